@@ -1,0 +1,4 @@
+from etl.commands.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+"""The decorators that make a Python function callable from a model."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
+
+T = TypeVar("T")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+if TYPE_CHECKING:
+    from pyarrow import Array as _Array
+else:
+    _Array = object  # pyarrow is slow to import, and only type checkers need it here
+
+
+class Batch(_Array, Generic[T]):
+    """Annotates a `pyarrow.Array` of T: the function gets or gives many rows at once."""
+
+
+Artifact = Path
+"""Annotates the folder that a fitted model's trainer wrote. In SQL, pass `{{ ref('model') }}`."""
+
+
+@overload
+def udf(function: Function, /) -> Function: ...
+@overload
+def udf(*, deterministic: bool = True) -> Callable[[Function], Function]: ...
+def udf(function: Any = None, /, *, deterministic: bool = True) -> Any:
+    """Make a function in `udfs/` callable from SQL under its own name.
+
+    The SQL types come from its annotations. Pass `deterministic=False` if the same arguments can
+    give another result: `--full-refresh` then recomputes the models that call it.
+    """
+    # The decorator is read from the source, so that planning a build imports no UDF.
+    return function if function is not None else lambda decorated: decorated
+
+
+def trainer(function: Function, /) -> Function:
+    """Make a function in `udfs/` the trainer of fitted models.
+
+    It is called as `function(rows, folder, **arguments)`, with the model's rows as a
+    `pyarrow.Table`. It writes its artifact into the folder, and may return a dict of facts about
+    it, which become the model's one row.
+    """
+    return function

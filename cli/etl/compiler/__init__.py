@@ -1,0 +1,1 @@
+"""From Jinja to a parsed query and its fingerprint."""

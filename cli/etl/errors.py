@@ -1,0 +1,50 @@
+"""Errors that a user can act on: where, why and what to do."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class EtlError(Exception):
+    """Something went wrong while building. The command exits 1."""
+
+    exit_code = 1
+
+    def __init__(
+        self, cause: str, *, file: object = None, line: int | None = None, fix: str | None = None
+    ) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.file = None if file is None else str(file)
+        self.line = line
+        self.fix = fix
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}" if self.file and self.line else self.file
+        message = f"{place}: {self.cause}" if place else self.cause
+        return f"{message}\nFix: {self.fix}" if self.fix else message
+
+
+class ProjectError(EtlError):
+    """The project or the command line is wrong, so nothing ran. The command exits 2."""
+
+    exit_code = 2
+
+
+def suggest(name: object, known: Iterable[str], otherwise: str | None = None) -> str:
+    """A fix for a name that is not among the known ones."""
+    choices = sorted(set(known))
+    if nearest := difflib.get_close_matches(str(name), choices, n=1):
+        return f"did you mean `{nearest[0]}`?"
+    return otherwise or f"use one of: {', '.join(choices[:40])}"
+
+
+def excerpt(value: object, width: int = 80) -> str:
+    """A short, one-line, quoted view of a user's value."""
+    if not isinstance(value, str):
+        shown = str(value)
+        return shown if len(shown) <= width else shown[:width] + "..."
+    return repr(value[:width]) + ("..." if len(value) > width else "")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,39 @@
+"""Megatron's indexed token files: `.bin` holds the ids, and `.idx` says where each sequence is."""
+
+import struct
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from etl.errors import EtlError
+
+_TYPE_CODES = {"uint16": 8, "int32": 4}
+
+
+def id_type(vocab_size: int) -> str:
+    return "uint16" if vocab_size <= 1 << 16 else "int32"
+
+
+def write_pair(sequences: Iterable[pa.Array], prefix: Path, dtype: str) -> int:
+    """Write one sequence per document. Returns the number of tokens."""
+    lengths = [np.zeros(0, np.int32)]
+    with prefix.with_suffix(".bin").open("wb") as file:
+        for lists in sequences:
+            flat = lists.flatten()
+            if lists.null_count or flat.null_count:
+                raise EtlError("the column `tokens` holds a null", fix="filter those rows out in the model")
+            ids = np.from_dlpack(flat)
+            if len(ids) and (ids.min() < 0 or ids.max() > np.iinfo(dtype).max):
+                raise EtlError(f"token ids from {ids.min()} to {ids.max()} do not fit {dtype}")
+            file.write(ids.astype(dtype).data)
+            lengths.append(np.from_dlpack(pc.list_value_length(lists)).astype(np.int32))
+    sizes = np.concatenate(lengths)
+    starts = (np.cumsum(sizes, dtype=np.int64) - sizes) * np.dtype(dtype).itemsize
+    with prefix.with_suffix(".idx").open("wb") as file:
+        file.write(b"MMIDIDX\0\0" + struct.pack("<QBQQ", 1, _TYPE_CODES[dtype], len(sizes), len(sizes) + 1))
+        for array in (sizes, starts, np.arange(len(sizes) + 1, dtype=np.int64)):
+            file.write(array.data)
+    return int(sizes.sum(dtype=np.int64))

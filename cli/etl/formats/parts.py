@@ -1,0 +1,87 @@
+"""Arrow batches as the store's Parquet parts, bounded in bytes."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from etl.formats.limits import PART_BYTES, ROW_GROUP_BYTES
+
+
+def write_part(table: pa.Table, path: Path) -> None:
+    # A dictionary or statistics for whole documents cost time and save nothing.
+    narrow = [name for name in table.column_names if table[name].nbytes < 64 * table.num_rows]
+    rows_per_group = max(1, table.num_rows * ROW_GROUP_BYTES // max(table.nbytes, 1))
+    pq.write_table(
+        table,
+        path,
+        compression="zstd",
+        compression_level=1,
+        use_dictionary=narrow,
+        write_statistics=narrow,
+        row_group_size=rows_per_group,
+        store_schema=False,
+    )
+
+
+def count_rows(path: Path) -> int | None:
+    """The rows in a part, or None if the file is missing or not whole."""
+    try:
+        return int(pq.read_metadata(path).num_rows)
+    except (OSError, pa.ArrowInvalid):
+        return None
+
+
+def row_sizes(batch: pa.RecordBatch) -> NDArray[np.int64]:
+    """About how many bytes each row holds. It depends on the values alone, not on the batch."""
+    sizes = np.zeros(batch.num_rows, np.int64)
+    for column in batch.columns:
+        sizes += _value_sizes(column)
+    return sizes
+
+
+def _value_sizes(values: pa.Array) -> NDArray[np.int64]:
+    kind = values.type
+    if kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
+        return _lengths(pc.binary_length(values)) + 8
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        lengths = _lengths(pc.list_value_length(values))
+        if pa.types.is_primitive(kind.value_type):
+            return lengths * max(1, kind.value_type.bit_width // 8) + 8
+        running = np.concatenate([[0], np.cumsum(_value_sizes(values.flatten()))])
+        ends = np.cumsum(lengths)
+        return running[ends] - running[ends - lengths] + 8
+    sizes = np.full(len(values), 8, np.int64)
+    if pa.types.is_struct(kind):
+        for child in values.flatten():
+            sizes += _value_sizes(child)
+    return sizes
+
+
+def _lengths(lengths: pa.Array) -> NDArray[np.int64]:
+    if lengths.null_count:
+        return np.array([length or 0 for length in lengths.to_pylist()], np.int64)
+    return np.from_dlpack(lengths).astype(np.int64)
+
+
+def cut_by_bytes(batches: Iterable[pa.RecordBatch], limit: int = PART_BYTES) -> Iterator[pa.Table]:
+    """Regroup batches into tables that end at the row which reaches the limit."""
+    held: list[pa.RecordBatch] = []
+    held_bytes = 0
+    for batch in batches:
+        sizes = row_sizes(batch)
+        while batch.num_rows:
+            running = np.cumsum(sizes) + held_bytes
+            taken = min(int(np.searchsorted(running, limit)) + 1, batch.num_rows)
+            held.append(batch.slice(0, taken))
+            held_bytes = int(running[taken - 1])
+            batch, sizes = batch.slice(taken), sizes[taken:]
+            if held_bytes >= limit:
+                yield pa.Table.from_batches(held)
+                held, held_bytes = [], 0
+    if held:
+        yield pa.Table.from_batches(held)

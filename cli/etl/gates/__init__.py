@@ -1,0 +1,1 @@
+"""Expectations, data tests and unit tests."""

@@ -1,0 +1,1 @@
+"""A project's files, its graph and the selectors over it."""

@@ -1,0 +1,1 @@
+"""Plan what is stale, run it, gate it and publish it."""

@@ -1,0 +1,58 @@
+"""What the store says about its data. These records are the stored format: see docs/store.md."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+
+class Column(NamedTuple):
+    name: str
+    type: str  # as DuckDB spells it
+
+
+class Part(NamedTuple):
+    key: str
+    rows: int
+    bytes: int
+
+
+@dataclass
+class Version:
+    """One immutable state of a relation: Parquet parts, or a query over pinned parents."""
+
+    relation: str
+    id: str
+    fingerprint: str
+    materialized: str
+    columns: list[Column]
+    rows: int
+    parts: list[Part] = field(default_factory=list)
+    sql: str | None = None
+    parents: dict[str, str] = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def column_names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Version":
+        columns = [Column(*column) for column in saved["columns"]]
+        parts = [Part(*part) for part in saved["parts"]]
+        return cls(**{**saved, "columns": columns, "parts": parts})
+
+
+@dataclass
+class Manifest:
+    """The published version of each relation, now and before the last build that changed one."""
+
+    published: dict[str, str] = field(default_factory=dict)
+    previous: dict[str, str] = field(default_factory=dict)
+    # By relation: the command-line vars of the build that published it.
+    vars: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # By relation: the keys of the checks that its published version has passed.
+    passed: dict[str, list[str]] = field(default_factory=dict)
+    # By relation: a version that was written but not published, kept for the next attempt.
+    unpublished: dict[str, str] = field(default_factory=dict)

@@ -1,0 +1,137 @@
+"""The folder that holds every version of every relation."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from etl.errors import EtlError, ProjectError
+from etl.store.files import TEMPORARY_PREFIX, remove, write_json
+from etl.store.records import Manifest, Part, Version
+
+FORMAT_VERSION = 1
+
+
+class Store:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._versions: dict[tuple[str, str], Version] = {}
+        self.manifest = self._read_manifest()
+
+    @property
+    def scratch(self) -> Path:
+        return self.root / f"{TEMPORARY_PREFIX}scratch"
+
+    def part_path(self, relation: str, key: str) -> Path:
+        return self.root / relation / "parts" / f"{key}.parquet"
+
+    def paths(self, relation: str, parts: Iterable[Part]) -> list[Path]:
+        return [self.part_path(relation, part.key) for part in parts]
+
+    def artifact_path(self, relation: str, version_id: str) -> Path:
+        return self.root / relation / "artifacts" / version_id
+
+    def notes_path(self, relation: str) -> Path:
+        """Where a source notes which input files it has read."""
+        return self.root / relation / "inputs.jsonl"
+
+    def save(self, version: Version) -> Version:
+        write_json(self._version_path(version.relation, version.id), version.to_json())
+        self._versions[version.relation, version.id] = version
+        return version
+
+    def find(self, relation: str, version_id: str | None) -> Version | None:
+        """The version, if it is stored whole."""
+        if version_id is None:
+            return None
+        if (relation, version_id) not in self._versions:
+            version = self._read_version(relation, version_id)
+            if version is None or not self._is_whole(version):
+                return None
+            self._versions[relation, version_id] = version
+        return self._versions[relation, version_id]
+
+    def get(self, relation: str, version_id: str) -> Version:
+        if version := self.find(relation, version_id):
+            return version
+        raise EtlError(
+            f"stored files of {relation} are missing or damaged",
+            file=self.root / relation,
+            fix="run `etl build` to make them again",
+        )
+
+    def published(self, relation: str) -> Version | None:
+        return self.find(relation, self.manifest.published.get(relation))
+
+    def save_manifest(self) -> None:
+        write_json(self.root / "manifest.json", {"format": FORMAT_VERSION, **asdict(self.manifest)})
+
+    def collect_garbage(self, spare: set[str]) -> None:
+        """Delete what the manifest cannot reach, except in the relations to `spare`."""
+        reachable = self._reachable()
+        for folder in self.root.iterdir():
+            if folder.name.startswith(TEMPORARY_PREFIX):
+                remove(folder)
+            elif folder.is_dir():
+                versions = [version for version in reachable if version.relation == folder.name]
+                kept = {version.id for version in versions}
+                kept.update(part.key for version in versions for part in version.parts)
+                # Versions go first, so that no record outlives its parts.
+                for kind in ("versions", "parts", "artifacts"):
+                    for path in (folder / kind).glob("*"):
+                        unreachable = path.stem not in kept and folder.name not in spare
+                        if unreachable or path.name.startswith(TEMPORARY_PREFIX):
+                            remove(path)
+
+    def _reachable(self) -> list[Version]:
+        manifest = self.manifest
+        pending = [*manifest.published.items(), *manifest.previous.items(), *manifest.unpublished.items()]
+        found: dict[tuple[str, str], Version | None] = {}
+        while pending:
+            pin = pending.pop()
+            if pin not in found:
+                version = found[pin] = self._versions.get(pin) or self._read_version(*pin)
+                # Stored rows stand alone. Only a query needs its parents.
+                if version and version.sql:
+                    pending.extend(version.parents.items())
+        return [version for version in found.values() if version]
+
+    def _is_whole(self, version: Version) -> bool:
+        if version.sql:
+            return all(self.find(*pin) for pin in version.parents.items())
+        if version.materialized == "fitted" and not self.artifact_path(version.relation, version.id).is_dir():
+            return False
+        try:
+            return all(
+                self.part_path(version.relation, part.key).stat().st_size == part.bytes
+                for part in version.parts
+            )
+        except FileNotFoundError:
+            return False
+
+    def _version_path(self, relation: str, version_id: str) -> Path:
+        return self.root / relation / "versions" / f"{version_id}.json"
+
+    def _read_version(self, relation: str, version_id: str) -> Version | None:
+        try:
+            return Version.from_json(json.loads(self._version_path(relation, version_id).read_bytes()))
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def _read_manifest(self) -> Manifest:
+        path = self.root / "manifest.json"
+        try:
+            saved: dict[str, Any] = json.loads(path.read_bytes())
+        except FileNotFoundError:
+            return Manifest()
+        except ValueError as error:
+            fix = "delete this file and run `etl build`, which finds the stored data again"
+            raise ProjectError("the store's manifest is damaged", file=path, fix=fix) from error
+        if (found := saved.pop("format", None)) != FORMAT_VERSION:
+            raise ProjectError(
+                f"this store has format {found}, and this release reads format {FORMAT_VERSION}",
+                file=path,
+                fix="upgrade corpus-etl, or build somewhere else with --target-path",
+            )
+        return Manifest(**saved)
