@@ -7,21 +7,27 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from etl.errors import EtlError
 
 _TYPE_CODES = {"uint16": 8, "int32": 4}
 
 
-def id_type(vocab_size: int) -> str:
-    return "uint16" if vocab_size <= 1 << 16 else "int32"
+def id_type(vocab_size: int | None, bits: int | None) -> str:
+    fits_16 = vocab_size is not None and vocab_size <= 1 << 16
+    if bits == 16 and vocab_size is not None and not fits_16:
+        raise EtlError(
+            f"a vocabulary of {vocab_size:,} does not fit 16 bits", fix="remove `token_bits`, or set it to 32"
+        )
+    return "uint16" if bits == 16 or (bits is None and fits_16) else "int32"
 
 
-def write_pair(sequences: Iterable[pa.Array], prefix: Path, dtype: str) -> int:
+def write_pair(parts: Iterable[Path], prefix: Path, dtype: str) -> int:
     """Write one sequence per document. Returns the number of tokens."""
     lengths = [np.zeros(0, np.int32)]
     with prefix.with_suffix(".bin").open("wb") as file:
-        for lists in sequences:
+        for lists in (chunk for part in parts for chunk in _token_column(part).chunks):
             flat = lists.flatten()
             if lists.null_count or flat.null_count:
                 raise EtlError("the column `tokens` holds a null", fix="filter those rows out in the model")
@@ -37,3 +43,7 @@ def write_pair(sequences: Iterable[pa.Array], prefix: Path, dtype: str) -> int:
         for array in (sizes, starts, np.arange(len(sizes) + 1, dtype=np.int64)):
             file.write(array.data)
     return int(sizes.sum(dtype=np.int64))
+
+
+def _token_column(part: Path) -> pa.ChunkedArray:
+    return pq.ParquetFile(part).read(["tokens"], use_threads=False)["tokens"]

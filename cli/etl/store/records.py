@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
+from etl._hashing import digest
+
 
 class Column(NamedTuple):
     name: str
@@ -24,7 +26,7 @@ class Version:
     fingerprint: str
     materialized: str
     columns: list[Column]
-    rows: int
+    rows: int | None  # an ephemeral model is never counted
     parts: list[Part] = field(default_factory=list)
     sql: str | None = None
     parents: dict[str, str] = field(default_factory=dict)
@@ -33,6 +35,15 @@ class Version:
     @property
     def column_names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    @property
+    def content_id(self) -> str:
+        """The same for versions that hold the same parts, so that work on them can be reused."""
+        return self.id if self.sql else digest(self.columns, [part.key for part in self.parts])
+
+    @property
+    def stored_bytes(self) -> int:
+        return sum(part.bytes for part in self.parts)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -50,9 +61,13 @@ class Manifest:
 
     published: dict[str, str] = field(default_factory=dict)
     previous: dict[str, str] = field(default_factory=dict)
-    # By relation: the command-line vars of the build that published it.
+    # By relation: the command-line vars that it read when it was last built.
     vars: dict[str, dict[str, Any]] = field(default_factory=dict)
-    # By relation: the keys of the checks that its published version has passed.
+    # By check: the key of what it last accepted, and its warning, if it gave one.
     passed: dict[str, list[str]] = field(default_factory=dict)
+    # By node: the checksum of its definition when it last succeeded.
+    checksums: dict[str, str] = field(default_factory=dict)
+    # By file or folder outside the store: what it was made from.
+    derived: dict[str, str] = field(default_factory=dict)
     # By relation: a version that was written but not published, kept for the next attempt.
     unpublished: dict[str, str] = field(default_factory=dict)

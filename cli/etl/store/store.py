@@ -14,14 +14,12 @@ FORMAT_VERSION = 1
 
 
 class Store:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, scratch: Path | None = None) -> None:
         self.root = root
+        self.scratch = scratch or root / f"{TEMPORARY_PREFIX}scratch"
         self._versions: dict[tuple[str, str], Version] = {}
         self.manifest = self._read_manifest()
-
-    @property
-    def scratch(self) -> Path:
-        return self.root / f"{TEMPORARY_PREFIX}scratch"
+        self._saved = asdict(self.manifest)
 
     def part_path(self, relation: str, key: str) -> Path:
         return self.root / relation / "parts" / f"{key}.parquet"
@@ -29,8 +27,18 @@ class Store:
     def paths(self, relation: str, parts: Iterable[Part]) -> list[Path]:
         return [self.part_path(relation, part.key) for part in parts]
 
-    def artifact_path(self, relation: str, version_id: str) -> Path:
-        return self.root / relation / "artifacts" / version_id
+    def artifact_path(self, relation: str, key: str) -> Path:
+        """A fitted model's folder, under the key of its one part."""
+        return self.root / relation / "artifacts" / key
+
+    def part(self, relation: str, key: str, rows: int) -> Part:
+        return Part(key, rows, self.part_path(relation, key).stat().st_size)
+
+    def holds(self, relation: str, parts: Iterable[Part]) -> bool:
+        try:
+            return all(self.part_path(relation, part.key).stat().st_size == part.bytes for part in parts)
+        except FileNotFoundError:
+            return False
 
     def notes_path(self, relation: str) -> Path:
         """Where a source notes which input files it has read."""
@@ -65,7 +73,9 @@ class Store:
         return self.find(relation, self.manifest.published.get(relation))
 
     def save_manifest(self) -> None:
-        write_json(self.root / "manifest.json", {"format": FORMAT_VERSION, **asdict(self.manifest)})
+        if (current := asdict(self.manifest)) != self._saved:
+            write_json(self.root / "manifest.json", {"format": FORMAT_VERSION, **current})
+            self._saved = current
 
     def collect_garbage(self, spare: set[str]) -> None:
         """Delete what the manifest cannot reach, except in the relations to `spare`."""
@@ -100,15 +110,10 @@ class Store:
     def _is_whole(self, version: Version) -> bool:
         if version.sql:
             return all(self.find(*pin) for pin in version.parents.items())
-        if version.materialized == "fitted" and not self.artifact_path(version.relation, version.id).is_dir():
-            return False
-        try:
-            return all(
-                self.part_path(version.relation, part.key).stat().st_size == part.bytes
-                for part in version.parts
-            )
-        except FileNotFoundError:
-            return False
+        if version.materialized == "fitted":
+            if not self.artifact_path(version.relation, version.parts[0].key).is_dir():
+                return False
+        return self.holds(version.relation, version.parts)
 
     def _version_path(self, relation: str, version_id: str) -> Path:
         return self.root / relation / "versions" / f"{version_id}.json"

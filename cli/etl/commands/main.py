@@ -1,0 +1,67 @@
+"""The `etl` command."""
+
+import os
+import sys
+import traceback
+from typing import Any
+
+import click
+
+from etl import __version__
+from etl.commands import building, flags, looking, setting_up
+from etl.errors import EtlError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except KeyboardInterrupt:
+            flags.console().log(
+                "error", "Interrupted. The next build goes on from the finished parts.", "Error"
+            )
+            ctx.exit(130)
+        except Exception as error:
+            console = flags.console()
+            if console.debug:
+                console.log("error", traceback.format_exc(), "Error")
+            console.log("error", f"Error: {_worded(error)}", "Error")
+            ctx.exit(error.exit_code if isinstance(error, EtlError) else 2)
+
+
+def _worded(error: Exception) -> EtlError:
+    if isinstance(error, EtlError):
+        return error
+    if isinstance(error, OSError) and error.strerror:
+        return EtlError(
+            error.strerror, file=error.filename, fix="check the path, its rights and the free space"
+        )
+    return EtlError(
+        f"unexpected {type(error).__name__}: {error}", fix="run again with --debug, and report it"
+    )
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(__version__, prog_name="etl")
+@flags.project_flags
+@flags.failure_flags
+def cli() -> None:
+    """Turn raw text into training data, with SQL models."""
+
+
+for command in (*building.COMMANDS, *looking.COMMANDS, *setting_up.COMMANDS):
+    cli.add_command(command)
+cli.add_command(looking.ls, "list")
+
+
+def main() -> None:
+    # The build runs its own threads. These pools would only spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    cli(prog_name="etl")

@@ -1,0 +1,216 @@
+"""Render a project's nodes: once to find the graph, and again to run them."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from sqlglot import exp
+
+from etl._hashing import digest, file_digest
+from etl.compiler.context import Mode, Relation, Scope
+from etl.compiler.parsing import called, named_tables, parse_query, relation_name, to_sql
+from etl.compiler.templates import Context, Templates
+from etl.errors import EtlError, ProjectError, suggest
+from etl.project.config import apply_config
+from etl.project.discovery import Project
+from etl.project.graph import Graph
+from etl.project.nodes import REJECTED_SUFFIX, Node
+from etl.project.yaml_file import Section
+
+_INLINE = Path("--inline")
+_ONE_EXPRESSION = re.compile(r"\s*\{\{((?:(?!\{\{).)*)\}\}\s*", re.DOTALL)
+_BARE_CALL = re.compile(r"\s*(ref|source|var|env_var)\(.*\)\s*")
+
+
+@dataclass
+class Compiled:
+    node: Node
+    text: str
+    tree: exp.Query
+    udfs: list[str]
+    written_line: Callable[[int], int | None]
+
+    @cached_property
+    def sql(self) -> str:
+        """The query without its comments and layout."""
+        return to_sql(self.tree)
+
+
+class Compiler:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._templates = Templates(project.macro_files, project.settings.root)
+        self._relations = {node.name: node for node in project.nodes if node.is_relation}
+
+    def parse(self) -> Graph:
+        """Give each node its config, parents and checksum."""
+        # Sources go first, since sources() leaves out the disabled ones.
+        for node in sorted(self.project.nodes, key=lambda node: node.kind != "source"):
+            self._parse(node)
+        enabled = {node.key: node for node in self.project.nodes if node.config.get("enabled", True)}
+        for node in list(enabled.values()):
+            if disabled := [parent for parent in node.parents if parent not in enabled]:
+                if node.is_relation:
+                    fix = f"enable `{disabled[0]}`, or read another model"
+                    raise ProjectError(
+                        f"it reads `{disabled[0]}`, which is disabled", file=node.path, fix=fix
+                    )
+                del enabled[node.key]
+        self._check_command_line_vars()
+        return Graph(enabled.values())
+
+    def compile(self, node: Node, mode: Mode) -> Compiled:
+        scope, context = self._context(node, mode)
+        text = self._render(node, context)
+        if hidden := [parent for parent in scope.parents if parent not in node.parents]:
+            fix = f"add this line at the top: -- depends_on: {{{{ ref('{hidden[0]}') }}}}"
+            raise ProjectError(f"`{hidden[0]}` is read only while running", file=node.path, fix=fix)
+
+        def written_line(rendered_line: int) -> int | None:
+            if node.subject:
+                return node.line
+            _, quiet = self._context(node, replace(mode, log=Mode().log))
+            return self._templates.written_line(node.code, quiet, rendered_line)
+
+        try:
+            tree = parse_query(text, self.project.udfs.functions)
+            self._check_tables(node, tree)
+        except EtlError as error:
+            error.file, error.line = str(node.path), written_line(error.line) if error.line else node.line
+            raise
+        return Compiled(node, text, tree, called(tree, self.project.udfs.functions), written_line)
+
+    def arguments(self, check: Node) -> dict[str, Any]:
+        """A check's arguments, with their Jinja evaluated."""
+        return self._evaluate(check.arguments, self._context(check, Mode())[1], check)
+
+    def relation_in(self, expression: str, check: Node) -> str:
+        """The relation that `ref('x')`, `source('x', 'y')` or `this` stands for."""
+        _, context = self._context(check, Mode())
+        with self._templates.locating_errors(str(check.path), check.line, context):
+            relation = self._templates.evaluate(expression, context)
+            return relation_name(relation.schema, relation.name)
+
+    def inline(self, code: str) -> Node:
+        """A query from the command line, which may also name models without ref()."""
+        node = Node("model", "inline_query", self.project.settings.name, _INLINE, code=code)
+        self._parse(node)
+        try:
+            text = self._render(node, self._context(node, Mode())[1])
+            tables = named_tables(parse_query(text, self.project.udfs.functions))
+        except EtlError:
+            return node  # compiling it will report this, with the line
+        named = [relation_name(table.db, table.name).removesuffix(REJECTED_SUFFIX) for table in tables]
+        node.parents += [
+            name for name in dict.fromkeys(named) if name in self._relations.keys() - node.parents
+        ]
+        return node
+
+    def _context(self, node: Node, mode: Mode) -> tuple[Scope, Context]:
+        scope = Scope(node, mode, self.project.settings, self._relations)
+        fixed = mode.overrides.get("macros", {})
+        overrides = {name: lambda *_, value=value, **__: value for name, value in fixed.items()}
+        return scope, self._templates.with_macros(scope.builtins(), overrides)
+
+    def _parse(self, node: Node) -> None:
+        scope, context = self._context(node, Mode())
+        node.config = {}
+        for layer in node.layers:
+            apply_config(node.kind, node.config, self._evaluate(layer, context, node), layer.file, layer.line)
+        definition: list[object] = []
+        if node.kind == "seed":
+            definition.append(file_digest(self.project.settings.root / node.path))
+        elif node.kind == "unit_test":
+            definition.append(node.arguments)
+        elif node.is_expectation:
+            definition += [node.column, self._evaluate(node.arguments, context, node)]
+        elif node.kind != "source":
+            definition.append(self._render(node, context))
+        for layer in scope.config_calls:
+            apply_config(node.kind, node.config, layer, node.path)
+        if node.materialized in ("incremental", "fixpoint"):
+            flags = {
+                "is_incremental": lambda: node.materialized == "incremental",
+                "is_first_round": lambda: False,
+            }
+            later = self._templates.with_macros(scope.builtins(), flags)
+            definition.append(self._render(node, later))
+
+        node.parents = list(dict.fromkeys([*filter(None, [node.subject]), *scope.parents]))
+        node.vars_read = scope.vars_read
+        udfs = self.project.udfs
+        calls = set(re.findall(r"(\w+)\s*\(", str(definition).lower())) & udfs.functions.keys()
+        code = [udfs.functions[name].fingerprint for name in sorted(calls)]
+        if trainer := udfs.trainers.get(node.config.get("trainer", "")):
+            code.append(trainer.fingerprint)
+        node.checksum = digest(definition, node.config, code)
+
+    def _render(self, node: Node, context: Context) -> str:
+        if node.subject:
+            return self._render_generic_test(node, context)
+        with self._templates.locating_errors(str(node.path), None, context):
+            return self._templates.render(node.code, str(node.path), context)
+
+    def _render_generic_test(self, check: Node, context: Context) -> str:
+        arguments = self._evaluate(check.arguments, context, check)
+        model: object = Relation(check.subject or "")
+        if where := check.config.get("where"):
+            model = f"(select * from {model} where {where})"
+        with self._templates.locating_errors(str(check.path), check.line, context):
+            if f"test_{check.test_name}" not in context:
+                known = [name[5:] for name in self._templates.macro_names if name.startswith("test_")]
+                raise ProjectError(f"unknown test `{check.test_name}`", fix=suggest(check.test_name, known))
+            column = {"column_name": check.column} if check.column else {}
+            return str(context[f"test_{check.test_name}"](model=model, **(column | arguments)))
+
+    def _evaluate(
+        self, value: Any, context: Context, node: Node, place: tuple[Any, Any] = (None, None)
+    ) -> Any:
+        """Evaluate the Jinja in YAML. A value that is one `{{ }}` keeps its type."""
+        if isinstance(value, Mapping):
+            lined = value if isinstance(value, Section) else Section(*place)
+            evaluated = Section(lined.file, lined.line)
+            evaluated.lines = lined.lines
+            for key, item in value.items():
+                evaluated[key] = self._evaluate(item, context, node, (lined.file, lined.lines.get(key)))
+            return evaluated
+        if isinstance(value, list):
+            return [self._evaluate(item, context, node, place) for item in value]
+        if not isinstance(value, str):
+            return value
+        with self._templates.locating_errors(str(place[0] or node.path), place[1] or node.line, context):
+            if whole := _ONE_EXPRESSION.fullmatch(value):
+                return self._templates.evaluate(whole[1], context)
+            if node.subject and _BARE_CALL.fullmatch(value):
+                return self._templates.evaluate(value, context)
+            return self._templates.render(value, "", context) if "{{" in value else value
+
+    def _check_tables(self, node: Node, tree: exp.Query) -> None:
+        own = [node.name] if node.materialized in ("incremental", "fixpoint") else []
+        for table in named_tables(tree):
+            name = relation_name(table.db, table.name)
+            declared = name.removesuffix(REJECTED_SUFFIX) if "." in name else name
+            if declared in (*node.parents, *own) and (table.db or node.path == _INLINE):
+                continue
+            if name == node.name:
+                fix = "only an incremental or a fixpoint model can read {{ this }}"
+            elif name in self._relations and "." not in name:
+                fix = f"write {{{{ ref('{name}') }}}}"
+            else:
+                known = [*self._relations, *(cte.alias for cte in tree.find_all(exp.CTE))]
+                fix = suggest(name, known, "read a model or seed with {{ ref('name') }}, or a source()")
+            raise EtlError(f"unknown table `{name}`", line=table.this.meta.get("line"), fix=fix)
+
+    def _check_command_line_vars(self) -> None:
+        settings = self.project.settings
+        known = {*settings.declared_vars, *(name for node in self.project.nodes for name in node.vars_read)}
+        if unknown := settings.options.vars.keys() - known:
+            # A var may be read in a branch that parsing did not take.
+            code = [*self._templates.macro_sources, *(node.code for node in self.project.nodes)]
+            known.update(re.findall(r"\bvar\(\s*['\"](\w+)", "\n".join(code)))
+            for name in sorted(unknown - known):
+                fix = suggest(name, known, "the vars are listed in project.yml")
+                raise ProjectError(f"unknown var `{name}` in --vars", fix=fix)

@@ -1,0 +1,175 @@
+"""The names that Jinja in a project can use."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+from typing import Any, NoReturn
+
+from etl.compiler.names import qualified
+from etl.errors import ProjectError, suggest
+from etl.project.config import apply_config
+from etl.project.nodes import REJECTED_SUFFIX, Node
+from etl.project.settings import Settings
+
+Rows = tuple[list[str], list[tuple[Any, ...]]]
+_REQUIRED: Any = object()
+
+
+@dataclass(frozen=True)
+class Mode:
+    """The circumstances of one rendering."""
+
+    # Absent while the project is being parsed, when `execute` is false.
+    run_query: Callable[[str], Rows] | None = None
+    log: Callable[[str, str], None] = lambda level, message: None
+    incremental: bool = False
+    first_round: bool = True
+    # What a unit test replaces: `vars`, `env_vars` and `macros`.
+    overrides: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+
+class Relation:
+    def __init__(self, relation: str) -> None:
+        self._relation = relation
+        schema, _, self.name = relation.rpartition(".")
+        self.identifier = self.name
+        self.schema = schema or "main"
+
+    def __str__(self) -> str:
+        return qualified(self._relation)
+
+    __repr__ = __str__
+
+
+class _Values(tuple[Any, ...]):
+    """A row or the columns of a result, by position or by name, as in dbt's tables."""
+
+    names: Sequence[str] = ()
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, str) and key not in self.names:
+            raise KeyError(key)
+        return super().__getitem__(self.names.index(key) if isinstance(key, str) else key)
+
+    def values(self) -> tuple[Any, ...]:
+        return tuple(self)
+
+
+def _named(values: Sequence[Any], names: Sequence[str]) -> _Values:
+    named = _Values(values)
+    named.names = names
+    return named
+
+
+class QueryResult:
+    def __init__(self, names: list[str], rows: list[tuple[Any, ...]]) -> None:
+        self.column_names = names
+        self.rows = [_named(row, names) for row in rows]
+        self.columns = _named([_Values(row[at] for row in rows) for at in range(len(names))], names)
+
+    def __iter__(self) -> Iterator[_Values]:
+        return iter(self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: int) -> _Values:
+        return self.rows[index]
+
+
+class Scope:
+    """Gives one rendering its functions, and notes what it asks for."""
+
+    def __init__(self, node: Node, mode: Mode, settings: Settings, relations: Mapping[str, Node]) -> None:
+        self._node = node
+        self._mode = mode
+        self._settings = settings
+        self._relations = relations
+        self.parents: dict[str, None] = {}
+        self.vars_read: set[str] = set()
+        self.config_calls: list[dict[str, Any]] = []
+
+    def builtins(self) -> dict[str, Any]:
+        target, mode = self._settings.target, self._mode
+        return {
+            "ref": self.ref,
+            "source": self.source,
+            "sources": self.sources,
+            "config": self.config,
+            "var": self.var,
+            "env_var": self.env_var,
+            "this": Relation(self._node.subject or self._node.name),
+            "target": SimpleNamespace(
+                name=target.name,
+                type=target.type,
+                schema="main",
+                threads=target.threads,
+                profile_name=self._settings.name,
+            ),
+            "execute": mode.run_query is not None,
+            "is_incremental": lambda: mode.incremental,
+            "is_first_round": lambda: mode.first_round,
+            "run_query": lambda sql: QueryResult(*(mode.run_query(str(sql)) if mode.run_query else ([], []))),
+            "log": lambda msg, info=False: mode.log("info" if info else "debug", str(msg)) or "",
+            "exceptions": SimpleNamespace(
+                raise_compiler_error=_raise_compiler_error,
+                warn=lambda message: mode.log("warn", f"{self._node.path}: {message}") or "",
+            ),
+            "zip": zip,
+        }
+
+    def ref(self, *names: str) -> Relation:
+        name = names[-1]  # dbt allows the project's name first
+        known = [node.name for node in self._relations.values() if node.kind != "source"]
+        if name not in known:
+            fix = suggest(name, known, f"add models/{name}.sql, or correct the name")
+            raise ProjectError(f"ref('{name}') names no model or seed", fix=fix)
+        self.parents[name] = None
+        return Relation(name)
+
+    def source(self, group: str, table: str) -> Relation:
+        name = f"{group}.{table}"
+        if name not in self._relations:
+            known = [other for other in self._relations if "." in other]
+            fix = suggest(name, known, "declare it under `sources:` in a .yml file in models/")
+            raise ProjectError(f"source('{group}', '{table}') is not declared", fix=fix)
+        self.parents[name] = None
+        relation = Relation(name)
+        vars(relation)["rejected"] = Relation(name + REJECTED_SUFFIX)
+        return relation
+
+    def sources(self, group: str) -> list[Relation]:
+        tables = [node for node in self._relations.values() if node.name.startswith(f"{group}.")]
+        if not (enabled := [node for node in tables if node.config.get("enabled", True)]):
+            fix = "declare it under `sources:` in a .yml file in models/"
+            raise ProjectError(f"the source group `{group}` has no tables", fix=fix)
+        return [self.source(*node.name.split(".")) for node in enabled]
+
+    def config(self, *mappings: dict[str, Any], **settings: Any) -> str:
+        for layer in (*mappings, settings):
+            # Checked here, where an error can still be given its line.
+            apply_config(self._node.kind, {}, layer, None)
+            self.config_calls.append(layer)
+        return ""
+
+    def var(self, name: str, default: Any = _REQUIRED) -> Any:
+        self.vars_read.add(name)
+        known = {**self._settings.vars, **self._mode.overrides.get("vars", {})}
+        if name not in known and default is _REQUIRED:
+            fix = suggest(name, known, "add it under `vars:` in project.yml, or pass it with --vars")
+            raise ProjectError(f"the var `{name}` is not set", fix=fix)
+        return known.get(name, default)
+
+    def env_var(self, name: str, default: Any = _REQUIRED) -> Any:
+        if name.startswith(("DBT_ENV_SECRET", "ETL_ENV_SECRET")):
+            raise ProjectError(f"`{name}` is a secret, and would be written into compiled SQL")
+        value = self._mode.overrides.get("env_vars", {}).get(name, os.environ.get(name, default))
+        if value is _REQUIRED:
+            fix = f"set it, or give a default: env_var('{name}', '...')"
+            raise ProjectError(f"the environment variable {name} is not set", fix=fix)
+        return value
+
+
+def _raise_compiler_error(message: object) -> NoReturn:
+    raise ProjectError(str(message))

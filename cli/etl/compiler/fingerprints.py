@@ -1,0 +1,57 @@
+"""What a model's version depends on."""
+
+import glob
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from etl._hashing import digest, file_digest
+from etl.compiler.compiler import Compiled
+from etl.compiler.parsing import files_read
+from etl.formats.locate import size_and_stamp
+from etl.project.config import as_list
+from etl.project.discovery import Project
+from etl.store.records import Version
+
+# Tags, exports and gates change no row.
+_SHAPING_KEYS = ("unique_key", "incremental_strategy", "trainer", "arguments")
+_HASHED_BYTES = 64 << 20
+
+
+def model_fingerprint(project: Project, queries: Sequence[Compiled], inputs: Mapping[str, Version]) -> str:
+    node = queries[0].node
+    trainer = project.udfs.trainers.get(node.config.get("trainer", ""))
+    return digest(
+        [query.sql for query in queries],
+        node.materialized,
+        {key: node.config.get(key) for key in _SHAPING_KEYS},
+        {name: version.id for name, version in inputs.items()},
+        [udf_fingerprints(project, query.udfs) for query in queries],
+        trainer and trainer.fingerprint,
+        file_fingerprints(project, queries),
+    )
+
+
+def udf_fingerprints(project: Project, names: Sequence[str]) -> dict[str, str]:
+    return {name: project.udfs.functions[name].fingerprint for name in names}
+
+
+def file_fingerprints(project: Project, queries: Sequence[Compiled]) -> list[object]:
+    """Of the files that a model lists under `files`, or reads in its SQL."""
+    patterns = as_list(queries[0].node.config.get("files"))
+    patterns += [path for query in queries for path in files_read(query.tree)]
+    found: list[object] = []
+    for pattern in patterns:
+        for start in (project.settings.root, Path.cwd()):
+            named = start / Path(pattern).expanduser()
+            matches = (
+                [named]
+                if named.exists()
+                else [start / one for one in glob.glob(pattern, root_dir=start, recursive=True)]
+            )
+            files = sorted(file for path in matches for file in [path, *path.rglob("*")] if file.is_file())
+            for file in files:
+                size, stamp = size_and_stamp(file)
+                found.append([file.name, file_digest(file) if size <= _HASHED_BYTES else stamp])
+            if files:
+                break
+    return found

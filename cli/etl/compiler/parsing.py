@@ -1,0 +1,100 @@
+"""From rendered SQL to a sqlglot tree, and back."""
+
+import logging
+import re
+from collections.abc import Collection, Iterator
+
+from sqlglot import Dialect, ErrorLevel, ParseError, TokenError, TokenType, exp
+
+from etl.errors import EtlError, excerpt
+
+_DUCKDB = Dialect.get_or_raise("duckdb")
+_UDF_MARK = "udf\0"
+
+logging.getLogger("sqlglot").setLevel(logging.ERROR)
+
+
+def parse_query(sql: str, udfs: Collection[str]) -> exp.Query:
+    """An error's line is that of `sql`."""
+    try:
+        tokens = _DUCKDB.tokenize(sql)
+        # sqlglot knows many engines' functions, and would rewrite a UDF that shares a name with one.
+        for token, following in zip(tokens, tokens[1:], strict=False):
+            is_call = following.token_type == TokenType.L_PAREN and token.token_type == TokenType.VAR
+            if is_call and token.text.lower() in udfs:
+                token.text = _UDF_MARK + token.text.lower()
+        parsed = _DUCKDB.parser().parse(tokens, sql)
+    except TokenError as error:
+        position = re.search(r" from (\d+):", str(error.__cause__))
+        cause = "not valid SQL: a quote or a comment is never closed"
+        raise EtlError(cause, line=int(position[1]) if position else None, fix="close it") from error
+    except ParseError as error:
+        first = error.errors[0] if error.errors else {}
+        reason = re.sub(
+            r" but got <Token.*| for <class.*", "", first.get("description") or "", flags=re.DOTALL
+        )
+        raise EtlError(
+            f"not valid SQL near {excerpt(first.get('highlight') or '')}: {reason}",
+            line=first.get("line"),
+            fix="look here and just before for a misspelt keyword, or a missing comma or bracket",
+        ) from error
+
+    statements = [tree for tree in parsed if tree is not None and not isinstance(tree, exp.Semicolon)]
+    if len(statements) == 1 and isinstance(
+        statements[0], exp.Pivot | exp.Values | exp.Summarize | exp.Describe
+    ):
+        statements = [exp.select("*").from_(exp.Subquery(this=statements[0]))]
+    if len(statements) != 1 or not isinstance(statements[0], exp.Query):
+        raise EtlError("this is not one SQL query", fix="write a single `select`, with `with` for its steps")
+    query = statements[0]
+    for node in query.find_all(exp.Anonymous, exp.Identifier):
+        if isinstance(node.this, str):
+            node.set("this", node.this.removeprefix(_UDF_MARK))
+    return query
+
+
+def to_sql(tree: exp.Expr) -> str:
+    return tree.sql(_DUCKDB, comments=False, normalize_functions=False, unsupported_level=ErrorLevel.IGNORE)
+
+
+def called(tree: exp.Expr, udfs: Collection[str]) -> list[str]:
+    return sorted({call.name.lower() for call in tree.find_all(exp.Anonymous)}.intersection(udfs))
+
+
+def relation_name(schema: str, name: str) -> str:
+    return name if schema in ("", "main") else f"{schema}.{name}"
+
+
+def find_cte(table: exp.Table) -> exp.CTE | None:
+    """The `with` entry that a table name means, if any."""
+    child: exp.Expr = table
+    while not table.db and (holder := child.parent):
+        if isinstance(holder, exp.With):
+            visible = holder.expressions if holder.recursive else holder.expressions[: child.index]
+        else:
+            clause = holder.args.get("with_")
+            visible = clause.expressions if clause and clause is not child else []
+        for cte in visible:
+            if cte.alias.lower() == table.name.lower():
+                return cte
+        child = holder
+    return None
+
+
+def named_tables(tree: exp.Expr) -> Iterator[exp.Table]:
+    """The tables that are neither `with` entries nor table functions."""
+    for table in tree.find_all(exp.Table, bfs=False):
+        if isinstance(table.this, exp.Identifier) and not find_cte(table):
+            yield table
+
+
+def files_read(tree: exp.Expr) -> list[str]:
+    """The paths given to `read_parquet` and its kin."""
+    paths: list[str] = []
+    for table in tree.find_all(exp.Table):
+        call = table.this
+        name = call.name.lower() if isinstance(call, exp.Anonymous) else call.key
+        if isinstance(call, exp.Func) and name.startswith(("read", "parquet_scan")):
+            first = call.this if isinstance(call.this, exp.Expr) else next(iter(call.expressions), None)
+            paths += [text.name for text in first.find_all(exp.Literal) if text.is_string] if first else []
+    return paths

@@ -1,0 +1,72 @@
+"""Bind a query to exact versions of what it reads."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from etl.compiler.parsing import called, named_tables, parse_query, relation_name, to_sql
+from etl.errors import EtlError
+from etl.store.records import Version
+from etl.store.store import Store
+
+STORED_SCHEMA = "_store"
+
+
+@dataclass
+class Query:
+    """A query that reads only stored parts: views are written out in it."""
+
+    tree: exp.Query
+    tables: dict[str, Version] = field(default_factory=dict)  # by their names in STORED_SCHEMA
+    udfs: list[str] = field(default_factory=list)
+
+    @property
+    def sql(self) -> str:
+        return to_sql(self.tree)
+
+
+def stored_name(version: Version) -> str:
+    return f"{version.relation}@{version.content_id}"
+
+
+def resolve(tree: exp.Query, inputs: Mapping[str, Version], store: Store, udfs: Collection[str]) -> Query:
+    tables: dict[str, Version] = {}
+
+    def bind(query: exp.Query, version_of: Callable[[str], Version | None]) -> exp.Query:
+        for column in list(query.find_all(exp.Column)):
+            if column.db:
+                column.set("db", None)
+            elif column.table == "main" and (version := version_of(column.name)):
+                column.replace(_artifact(version, store))
+        for table in list(named_tables(query)):
+            name = relation_name(table.db, table.name)
+            if not (version := version_of(name)):
+                raise EtlError(f"unknown table `{name}`", fix="read it with {{ ref('name') }}")
+            alias = table.args.get("alias") or exp.TableAlias(this=exp.to_identifier(table.name, quoted=True))
+            if version.sql:
+                inner = bind(parse_query(version.sql, udfs), _pinned(version, store))
+                kept = {key: table.args.get(key) for key in ("joins", "pivots", "sample")}
+                table.replace(exp.Subquery(this=inner, alias=alias, **kept))
+            else:
+                tables[stored_name(version)] = version
+                table.set("this", exp.to_identifier(stored_name(version), quoted=True))
+                table.set("db", exp.to_identifier(STORED_SCHEMA))
+                table.set("alias", alias)
+        return query
+
+    bound = bind(tree.copy(), inputs.get)
+    return Query(bound, tables, called(bound, udfs))
+
+
+def _pinned(view: Version, store: Store) -> Callable[[str], Version | None]:
+    return lambda name: store.get(name, view.parents[name]) if name in view.parents else None
+
+
+def _artifact(version: Version, store: Store) -> exp.Literal:
+    """Relative to the store, so that no key depends on where the store is."""
+    if version.materialized != "fitted":
+        fix = "put it after `from`; only a fitted model can be the argument of a UDF"
+        raise EtlError(f"ref('{version.relation}') is used as a value", fix=fix)
+    folder = store.artifact_path(version.relation, version.parts[0].key)
+    return exp.Literal.string(folder.relative_to(store.root).as_posix())

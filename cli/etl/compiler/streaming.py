@@ -1,0 +1,163 @@
+"""Decide whether a query can run on one stored part at a time, and how its rows are ordered."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from etl.compiler.parsing import called, find_cte, named_tables, to_sql
+from etl.compiler.resolving import Query
+from etl.formats.limits import PART_BYTES
+from etl.store.records import Column, Version
+
+PART_TABLE = "current part"
+
+# The aggregates of DuckDB that sqlglot takes for plain functions. A test keeps this list whole.
+_OTHER_AGGREGATES = frozenset(
+    """approx_count_distinct approx_top_k arbitrary arg_max_null arg_max_nulls_last arg_min_null
+    arg_min_nulls_last bit_and bit_or bit_xor bitstring_agg combine_aggr count_star decimal_average entropy
+    favg fsum geomean geometric_mean histogram histogram_exact json_group_array json_group_object
+    json_group_structure kahan_sum kurtosis kurtosis_pop lttb mad mean product reservoir_quantile sem
+    sum_no_overflow sumkahan variant_group_object wavg weighted_avg""".split()
+)
+_ROW_WISE_CLAUSES = {"expressions", "from_", "where", "joins", "laterals", "with_"}
+
+
+@dataclass(frozen=True)
+class Stream:
+    """A query to run once for each part of `driver`, which it reads as PART_TABLE."""
+
+    driver: Version
+    sql: str
+    lookups: dict[str, Version]
+
+
+class SortKey(NamedTuple):
+    column: str
+    descending: bool = False
+    nulls_first: bool = False
+
+
+def split_into_streams(query: Query) -> list[Stream] | None:
+    """Streams whose results add up to the query's, or None if it must see all rows at once."""
+    tree = query.tree.copy()
+    drivers = _drivers(tree, tree, query.udfs)
+    if not drivers:
+        return None
+    versions = [query.tables[table.name] for table in drivers]
+    sides = {table.name for table in named_tables(tree) if not any(table is driver for driver in drivers)}
+    lookups = {name: query.tables[name] for name in sorted(sides)}
+    # Every part reads the lookups again, so they must be small beside what streams.
+    if _bytes(list(lookups.values())) > max(PART_BYTES, _bytes(versions) // 4):
+        return None
+
+    streams = []
+    for current, version in zip(drivers, versions, strict=True):
+        tables = dict(lookups)
+        for table, other in zip(drivers, versions, strict=True):
+            empty = replace(other, parts=[])
+            name = PART_TABLE if table is current else f"no rows@{empty.content_id}"
+            table.set("this", exp.to_identifier(name, quoted=True))
+            if table is not current:
+                tables[name] = empty
+        streams.append(Stream(version, to_sql(tree), tables))
+    return streams
+
+
+def take_order(query: Query, columns: Sequence[Column]) -> tuple[Query, list[SortKey]]:
+    """Lift out a last `order by` over the result's own columns, for a sort in bounded memory."""
+    order = query.tree.args.get("order")
+    if not order or query.tree.args.get("limit") or query.tree.args.get("offset"):
+        return query, []
+    if (
+        (distinct := query.tree.args.get("distinct"))
+        and not isinstance(distinct, bool)
+        and distinct.args.get("on")
+    ):
+        return query, []
+    names = {column.name.lower(): column.name for column in columns}
+    projected = {to_sql(item.unalias()): item.alias_or_name for item in query.tree.selects}
+    keys = []
+    for item in order.expressions:
+        key = item.this
+        is_bare = isinstance(key, exp.Column) and not key.table
+        name = key.name if is_bare else projected.get(to_sql(key), "") if isinstance(key, exp.Column) else ""
+        if key.is_int and 0 < int(key.name) <= len(columns):
+            name = columns[int(key.name) - 1].name
+        if name.lower() not in names:
+            return query, []
+        keys.append(
+            SortKey(names[name.lower()], bool(item.args.get("desc")), bool(item.args.get("nulls_first")))
+        )
+    tree = query.tree.copy()
+    tree.set("order", None)
+    return replace(query, tree=tree), keys
+
+
+def scrambles_order(query: Query) -> bool:
+    """Whether the order of the rows is left to the threads."""
+    if query.tree.args.get("order"):
+        return False
+    hashed = query.tree.find(
+        exp.Group, exp.Distinct, exp.Join, exp.Window, exp.Pivot, exp.Except, exp.Intersect
+    )
+    return bool(hashed) or any(union.args.get("distinct") for union in query.tree.find_all(exp.Union))
+
+
+def is_aggregate(node: exp.Expr) -> bool:
+    if isinstance(node, exp.Anonymous):
+        return node.name.lower() in _OTHER_AGGREGATES
+    return isinstance(node, exp.AggFunc | exp.Window | exp.List)
+
+
+def _bytes(versions: Sequence[Version]) -> int:
+    return sum(version.stored_bytes for version in versions)
+
+
+def _drivers(node: exp.Expr, root: exp.Expr, udfs: Sequence[str]) -> list[exp.Table] | None:
+    """The stored tables whose rows pass through `node` one by one."""
+    clauses = {key for key, value in node.args.items() if value}
+    if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
+        if clauses - {"this", "db", "alias"}:
+            return None
+        if not (cte := find_cte(node)):
+            return [node]
+        readers = [table for table in root.find_all(exp.Table) if find_cte(table) is cte]
+        return _drivers(cte.this, root, udfs) if len(readers) == 1 else None
+    if isinstance(node, exp.Subquery) and clauses <= {"this", "alias"}:
+        return _drivers(node.this, root, udfs)
+    if isinstance(node, exp.Union) and clauses <= {"this", "expression", "by_name", "with_"}:
+        left, right = _drivers(node.this, root, udfs), _drivers(node.expression, root, udfs)
+        return left + right if left and right else None
+    if isinstance(node, exp.Select) and "from_" in clauses and clauses <= _ROW_WISE_CLAUSES:
+        return _drivers(node.args["from_"].this, root, udfs) if _is_row_wise(node, udfs) else None
+    return None
+
+
+def _is_row_wise(select: exp.Select, udfs: Sequence[str]) -> bool:
+    joins = select.args.get("joins") or []
+    if any(
+        join.side in ("RIGHT", "FULL")
+        or join.method == "POSITIONAL"
+        or join.kind == "OUTER"
+        and not join.side
+        for join in joins
+    ):
+        return False
+    for item in [*select.expressions, *joins, *filter(None, [select.args.get("where")])]:
+        for node in item.walk(prune=lambda inner: isinstance(inner, exp.Query)):
+            if is_aggregate(node) or _repeats_udfs(node, udfs):
+                return False
+    return True
+
+
+def _repeats_udfs(lookup: exp.Expr, udfs: Sequence[str]) -> bool:
+    """Whether a lookup calls a UDF, which would then run again for every part."""
+    if isinstance(lookup, exp.Table):
+        cte = find_cte(lookup)
+        return cte is not None and not cte.parent.recursive and _repeats_udfs(cte.this, udfs)  # type: ignore[union-attr]
+    if not isinstance(lookup, exp.Query):
+        return False
+    tables = list(lookup.find_all(exp.Table))
+    return bool(tables and called(lookup, udfs)) or any(_repeats_udfs(table, udfs) for table in tables)

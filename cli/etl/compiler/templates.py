@@ -1,0 +1,153 @@
+"""Jinja templates and macros, compiled on first use."""
+
+import re
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, NoReturn
+
+import jinja2
+from jinja2 import nodes
+
+from etl.errors import EtlError, ProjectError, suggest
+from etl.formats.text import read_text
+
+_COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
+_DEFINITION = re.compile(r"\{%[-+]?\s*macro\s+(\w+)")
+_TEST_START = re.compile(r"(\{%[-+]?\s*)test +")
+_TEST_END = re.compile(r"(\{%[-+]?\s*)endtest\b")
+_LINE_MARK = re.compile(r"\0(\d+)\0")
+# A macro is compiled under this name, so that a call to itself goes through `_call_macro` too.
+_BODY = "macro_body"
+
+Context = dict[str, Any]
+
+
+class _Return(Exception):  # noqa: N818
+    pass
+
+
+def _leave_macro(value: object) -> NoReturn:
+    raise _Return(value)
+
+
+class Templates:
+    def __init__(self, macro_files: Sequence[Path], root: Path) -> None:
+        self._jinja = jinja2.Environment(
+            undefined=jinja2.StrictUndefined,
+            extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"],
+            optimized=False,
+        )
+        self._sources: dict[str, str] = {}
+        self._macro_file: dict[str, str] = {}
+        self._trees: dict[str, nodes.Template] = {}
+        self._compiled: dict[tuple[str, str], jinja2.Template] = {}
+        self._expressions: dict[str, Callable[..., Any]] = {}
+        for path in macro_files:
+            self._index(path, str(path.relative_to(root) if path.is_relative_to(root) else path))
+
+    @property
+    def macro_names(self) -> list[str]:
+        return list(self._macro_file)
+
+    @property
+    def macro_sources(self) -> list[str]:
+        return list(self._sources.values())
+
+    def with_macros(self, builtins: Context, overrides: Context) -> Context:
+        context: Context = {"return": _leave_macro}
+        context |= {name: partial(self._call_macro, name, context) for name in self._macro_file}
+        context |= builtins | overrides
+        return context
+
+    def render(self, code: str, file: str, context: Context) -> str:
+        if (file, code) not in self._compiled:
+            self._compiled[file, code] = self._compile(self._jinja.parse(code, filename=file), file)
+        return self._compiled[file, code].render(context)
+
+    def evaluate(self, expression: str, context: Context) -> Any:
+        if expression not in self._expressions:
+            self._expressions[expression] = self._jinja.compile_expression(
+                expression, undefined_to_none=False
+            )
+        value = self._expressions[expression](context)
+        return str(value) if isinstance(value, jinja2.Undefined) else value
+
+    def written_line(self, code: str, context: Context, rendered_line: int) -> int:
+        """The line of `code` that made a line of its output. A macro's lines belong to the call."""
+        tree = self._jinja.parse(code)
+        for data in tree.find_all(nodes.TemplateData):
+            lines = enumerate(data.data.split("\n"), data.lineno)
+            data.data = "\n".join(f"\0{number}\0{line}" for number, line in lines)
+        lines_of_output = self._compile(tree, "").render(context).split("\n")
+        marks = _LINE_MARK.findall("\n".join(lines_of_output[: rendered_line - 1]))
+        marks += _LINE_MARK.findall("".join(lines_of_output[rendered_line - 1 : rendered_line]))
+        return int(marks[-1]) if marks else 1
+
+    @contextmanager
+    def locating_errors(self, file: str, line: int | None, context: Context) -> Iterator[None]:
+        """Turn whatever a template raises into an error at its file and line."""
+        try:
+            yield
+        except jinja2.TemplateSyntaxError as error:
+            in_macro = error.filename in self._sources
+            raise ProjectError(
+                f"not valid Jinja: {error.message}",
+                file=error.filename if in_macro else file,
+                line=error.lineno if in_macro else line or error.lineno,
+                fix="close each {{ with }}, each {% with %}, and each block with its end tag",
+            ) from error
+        except Exception as error:
+            if isinstance(error, EtlError) and error.file:
+                raise
+            frames = traceback.extract_tb(error.__traceback__)
+            own = [frame.lineno for frame in frames if frame.filename == file]
+            macros = [
+                f"{frame.filename}:{frame.lineno}" for frame in frames if frame.filename in self._sources
+            ]
+            located = _explained(error, context)
+            located.file, located.line = file, line or (own[-1] if own else None)
+            located.cause += f" (in the macro at {macros[-1]})" if macros else ""
+            if located is error:
+                raise
+            raise located from error
+
+    def _index(self, path: Path, file: str) -> None:
+        source = _TEST_END.sub(r"\1endmacro", _TEST_START.sub(r"\1macro test_", read_text(path)))
+        self._sources[file] = source
+        for name in _DEFINITION.findall(_COMMENT.sub("", source)):
+            self._macro_file[name] = file
+
+    def _compile(self, tree: nodes.Template, file: str) -> jinja2.Template:
+        code = self._jinja.compile(tree.set_environment(self._jinja), filename=file)  # type: ignore[call-overload]
+        return jinja2.Template.from_code(self._jinja, code, self._jinja.make_globals(None))
+
+    def _call_macro(self, name: str, context: Context, /, *arguments: Any, **keywords: Any) -> Any:
+        file = self._macro_file[name]
+        if (file, name) not in self._compiled:
+            if file not in self._trees:
+                self._trees[file] = self._jinja.parse(self._sources[file], filename=file)
+            *_, tree = (macro for macro in self._trees[file].find_all(nodes.Macro) if macro.name == name)
+            renamed = nodes.Macro(_BODY, tree.args, tree.defaults, tree.body, lineno=tree.lineno)
+            self._compiled[file, name] = self._compile(nodes.Template([renamed], lineno=1), file)
+        macro = getattr(self._compiled[file, name].make_module(context), _BODY)
+        macro.name = name
+        try:
+            return macro(*arguments, **keywords)
+        except _Return as returned:
+            return returned.args[0]
+
+
+def _explained(error: Exception, context: Context) -> EtlError:
+    if isinstance(error, EtlError):
+        return error
+    if isinstance(error, _Return):
+        return ProjectError("return() is used outside a macro", fix="move it into a macro")
+    if isinstance(error, RecursionError):
+        return ProjectError("a macro calls itself without end", fix="give it a case that does not call it")
+    if unknown := re.fullmatch(r"'(\w+)' is undefined", str(error)):
+        fix = suggest(unknown[1], context, "define it in macros/, or read a var with var('name')")
+        return ProjectError(f"unknown macro or name `{unknown[1]}`", fix=fix)
+    return ProjectError(f"Jinja failed: {error}", fix="check the values and arguments on this line")

@@ -1,0 +1,130 @@
+"""One DuckDB instance, with views over stored parts and the UDFs that queries need."""
+
+import glob
+import re
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from etl.compiler.names import literal, quoted
+from etl.compiler.resolving import STORED_SCHEMA
+from etl.errors import EtlError, excerpt
+from etl.store.records import Column, Version
+from etl.store.store import Store
+
+# Nothing reaches the network unless the user names a remote thing.
+OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
+# Types that Parquet, written through Arrow, cannot hold. They are stored as text.
+_STORED_AS_TEXT = re.compile(r"\b(INTERVAL|UHUGEINT|BIT|BIGNUM|TIME WITH TIME ZONE|UNION|VARIANT)\b")
+
+
+class SqlError(EtlError):
+    """DuckDB refused or failed a query. `line` is that of the SQL that it was given."""
+
+
+def scan_sql(columns: Sequence[Column], paths: Sequence[Path], rows: range | None = None) -> str:
+    if not paths:
+        nulls = ", ".join(f"cast(null as {column.type}) as {quoted(column.name)}" for column in columns)
+        return f"select {nulls} where false"
+    casts = ", ".join(f"cast({quoted(name)} as {kind}) as {quoted(name)}" for name, kind in columns)
+    files = literal([glob.escape(str(path)) for path in paths])
+    window = "" if rows is None else f" limit {len(rows)} offset {rows.start}"
+    return f"select {casts} from read_parquet({files}, hive_partitioning = false){window}"
+
+
+def version_sql(version: Version, store: Store) -> str:
+    return scan_sql(version.columns, store.paths(version.relation, [p for p in version.parts if p.rows]))
+
+
+def storable(sql: str, columns: Sequence[Column]) -> str:
+    unfit = [quoted(name) for name, kind in columns if _STORED_AS_TEXT.search(kind)]
+    casts = ", ".join(f"cast({name} as varchar) as {name}" for name in unfit)
+    return f"select * replace ({casts}) from ({sql})" if unfit else sql
+
+
+class Connection:
+    def __init__(self, store: Store, root: Path, threads: int, memory_limit: int | None) -> None:
+        self._store = store
+        config = OFFLINE | {"threads": threads, "temp_directory": str(store.scratch / uuid.uuid4().hex)}
+        if memory_limit:
+            config["memory_limit"] = f"{memory_limit}B"
+        store.scratch.mkdir(parents=True, exist_ok=True)
+        self.duckdb = duckdb.connect(config=config)
+        self.duckdb.execute(
+            f"""set enable_progress_bar = false; set arrow_large_buffer_size = true;
+            set enable_external_file_cache = false; set TimeZone = 'UTC';
+            set file_search_path = {literal(str(root))}; create schema {STORED_SCHEMA}"""
+        )
+        self._views: set[str] = set()
+        self._functions: set[str] = set()
+        self._udf_error: EtlError | None = None
+
+    def define(self, name: str, sql: str) -> None:
+        self.duckdb.execute(f"create or replace view {STORED_SCHEMA}.{quoted(name)} as {sql}")
+
+    def bind(self, tables: Mapping[str, Version]) -> None:
+        for name in tables.keys() - self._views:
+            self.define(name, version_sql(tables[name], self._store))
+            self._views.add(name)
+
+    def register(self, name: str, udf: Any) -> None:
+        """Each UDF stands behind a macro, which supplies its defaults and casts its arguments."""
+        if name in self._functions:
+            return
+
+        def call(*columns: Any) -> Any:
+            try:
+                return udf(*columns)
+            except EtlError as error:
+                self._udf_error = error  # DuckDB keeps only an exception's text
+                raise
+
+        slots, result, defaults = udf.signature
+        self.duckdb.create_function(
+            f"udf_{name}",
+            call,
+            [duckdb.sqltype(slot.sql_type) for slot in slots],
+            duckdb.sqltype(result.sql_type),
+            type="arrow",  # type: ignore[arg-type]
+            null_handling="special",  # type: ignore[arg-type]
+            # Otherwise DuckDB copies the call into each condition that uses its result.
+            side_effects=True,
+        )
+        forms = []
+        for given in range(len(slots) - len(defaults), len(slots) + 1):
+            names = [f"argument_{number}" for number in range(1, given + 1)]
+            values = [*names, *map(literal, defaults[given - len(slots) + len(defaults) :])]
+            casts = ", ".join(
+                f"cast({one} as {slot.sql_type})" for one, slot in zip(values, slots, strict=True)
+            )
+            forms.append(f"({', '.join(names)}) as {quoted(f'udf_{name}')}({casts})")
+        self.duckdb.execute(f"create macro {quoted(name)}{', '.join(forms)}")
+        self._functions.add(name)
+
+    @contextmanager
+    def explaining_errors(self) -> Iterator[None]:
+        self._udf_error = None
+        try:
+            yield
+        except (duckdb.Error, OSError) as error:
+            if self._udf_error:
+                raise self._udf_error from self._udf_error.__cause__
+            raise _explained(error) from error
+
+
+def _explained(error: Exception) -> EtlError:
+    message, _, pointer = str(error).partition("\n\nLINE ")
+    message = message.strip() if len(message) < 1500 else excerpt(message, 1500)
+    if "Out of Memory" in message:
+        fix = "raise --memory-limit, lower --threads, or keep `text` out of joins, groups and windows"
+        return EtlError(message.partition("\n")[0], fix=fix)
+    if isinstance(error, OSError) and error.errno:
+        return EtlError(
+            str(error.strerror), file=error.filename, fix="check the disk's free space and rights"
+        )
+    line = re.match(r"\d+", pointer)
+    return SqlError(message, line=int(line[0]) if line else None)

@@ -1,0 +1,109 @@
+"""Sort rows of any size in bounded memory.
+
+DuckDB runs out of memory on sorting long texts. So it ranks the keys alone, the rows are dealt
+into buckets of consecutive ranks, and each bucket is put in order by itself.
+"""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from etl.compiler.names import quoted
+from etl.compiler.streaming import SortKey
+from etl.engines.connection import Connection
+from etl.formats.arrays import integers
+from etl.formats.limits import PART_BYTES
+from etl.formats.parts import row_sizes
+
+_BUCKET_BYTES = 4 * PART_BYTES
+_RANK = "sort rank"
+
+
+class Sorter:
+    def __init__(self, folder: Path, keys: Sequence[SortKey]) -> None:
+        self._folder = folder
+        self._keys = keys
+        self._runs: list[tuple[int, int]] = []
+        folder.mkdir(parents=True)
+
+    def add(self, place: tuple[int, int], table: pa.Table) -> None:
+        """Take some rows, from any thread. `place` orders the rows whose keys are equal."""
+        _append(self._run_path(place), table)
+        sizes = np.concatenate([row_sizes(batch) for batch in table.to_batches()])
+        keys = [table[key.column] for key in self._keys]
+        names = [*(f"key_{number}" for number in range(len(keys))), "bytes"]
+        _append(
+            self._run_path(place).with_suffix(".keys"), pa.Table.from_arrays([*keys, integers(sizes)], names)
+        )
+        self._runs.append(place)
+
+    def buckets(self, connection: Connection) -> list[Path]:
+        """Deal the rows out. Each bucket is then read with `read_bucket`, from any thread."""
+        self._runs.sort()
+        if not self._runs:
+            return []
+        placements = self._placements(connection)
+        held = pa.Table.from_batches([], placements.schema)
+        used: set[int] = set()
+        for place in self._runs:
+            table = _read(self._run_path(place))
+            while held.num_rows < table.num_rows:
+                held = pa.concat_tables([held, pa.Table.from_batches([placements.read_next_batch()])])
+            own, held = held[: table.num_rows], held[table.num_rows :]
+            buckets = np.from_dlpack(own["bucket"].combine_chunks())
+            order = np.argsort(buckets, kind="stable")
+            table = table.append_column(_RANK, own["rank"]).take(integers(order))
+            for bucket, start, count in zip(
+                *np.unique(buckets[order], return_index=True, return_counts=True), strict=True
+            ):
+                _append(self._folder / f"bucket-{bucket}", table.slice(start, count))
+                used.add(int(bucket))
+            self._run_path(place).unlink()
+        return [self._folder / f"bucket-{bucket}" for bucket in sorted(used)]
+
+    def _placements(self, connection: Connection) -> pa.RecordBatchReader:
+        """The rank and the bucket of each row, in the order of the runs."""
+        connection.duckdb.execute("drop table if exists sort_keys")
+        start = 0
+        for place in self._runs:
+            keys = _read(self._run_path(place).with_suffix(".keys"))
+            keys = keys.append_column("arrival", integers(np.arange(start, start + keys.num_rows)))
+            rows = connection.duckdb.from_arrow(keys.__arrow_c_stream__())
+            rows.insert_into("sort_keys") if start else rows.create("sort_keys")
+            start += keys.num_rows
+        order = ", ".join(
+            f"{quoted(f'key_{number}')} {'desc' if key.descending else 'asc'} nulls {'first' if key.nulls_first else 'last'}"
+            for number, key in enumerate(self._keys)
+        )
+        return connection.duckdb.sql(
+            f"""select row_number() over sorted as rank,
+                cast((sum(bytes) over sorted - bytes) // {_BUCKET_BYTES} as bigint) as bucket
+            from sort_keys
+            window sorted as (order by {order}, arrival rows unbounded preceding)
+            order by arrival"""
+        ).to_arrow_reader(1 << 16)
+
+    def _run_path(self, place: tuple[int, int]) -> Path:
+        return self._folder / f"run-{place[0]}-{place[1]}"
+
+
+def read_bucket(path: Path) -> Iterator[pa.RecordBatch]:
+    table = _read(path)
+    path.unlink()
+    yield from table.drop_columns([_RANK]).take(pc.sort_indices(table[_RANK])).to_batches()
+
+
+def _append(path: Path, table: pa.Table) -> None:
+    with pa.OSFile(str(path), "ab") as file, pa.ipc.new_stream(file, table.schema) as writer:
+        writer.write_table(table)
+
+
+def _read(path: Path) -> pa.Table:
+    tables = []
+    with pa.OSFile(str(path)) as file:
+        while file.tell() < file.size():
+            tables.append(pa.ipc.open_stream(file).read_all())
+    return pa.concat_tables(tables)

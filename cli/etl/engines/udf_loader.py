@@ -1,0 +1,123 @@
+"""Import the Python in `udfs/`, and keep its compiled kernels between runs."""
+
+import importlib
+import importlib.machinery
+import importlib.util
+import os
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ClassVar
+
+from etl._hashing import digest
+from etl.errors import EtlError, excerpt
+from etl.project.python_source import SourceTree
+from etl.project.udf_index import Definition
+
+_NUMBA_LOCATORS = "UserProvidedCacheLocator,InTreeCacheLocator,UserWideCacheLocator"
+
+
+class KernelCache:
+    """Tells numba where a kernel is cached. Its own key misses an edit to a helper in another file."""
+
+    trees: ClassVar[list[SourceTree]] = []
+
+    def __init__(self, key: str, line: int) -> None:
+        self._key = key
+        self._line = line
+
+    @classmethod
+    def from_function(cls, function: Any, file: str) -> "KernelCache | None":
+        tree = next((tree for tree in cls.trees if Path(file).is_relative_to(tree.folder)), None)
+        if tree is None:
+            return None
+        key = digest(function.__module__, tree.files_digest(Path(file)))
+        return cls(key, function.__code__.co_firstlineno)
+
+    def get_cache_path(self) -> str:
+        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        return str(home / "corpus-etl" / "kernels" / self._key)
+
+    def ensure_cache_path(self) -> None:
+        os.makedirs(self.get_cache_path(), exist_ok=True)
+
+    def get_source_stamp(self) -> str:
+        return self._key
+
+    def get_disambiguator(self) -> str:
+        return str(self._line)
+
+
+class UdfLoader:
+    def __init__(self, announce: Callable[[str], None]) -> None:
+        self._announce = announce
+        self._lock = threading.RLock()
+        self._is_listening = False
+        os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = f"{__name__}.KernelCache,{_NUMBA_LOCATORS}"
+
+    def load(self, definition: Definition) -> Any:
+        tree = definition.tree
+        parts = definition.path.relative_to(tree.folder).with_suffix("").parts
+        module = ".".join([tree.package, *(part for part in parts if part != "__init__")])
+        with self._lock:
+            try:
+                _mount(tree)
+                loaded = getattr(importlib.import_module(module), definition.name)
+            except (Exception, SystemExit) as error:
+                raise python_failure(f"importing `{definition.name}`", error, definition) from error
+            if "numba" in sys.modules and not self._is_listening:
+                self._is_listening = True
+                _announce_compiling(self._announce)
+        return loaded
+
+
+def python_failure(what: str, error: BaseException, definition: Definition) -> EtlError:
+    """An error at the last line of the user's own code that ran."""
+    if isinstance(error, EtlError):
+        return error
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if Path(frame.filename).is_relative_to(definition.tree.folder)]
+    file, line = (own[-1].filename, own[-1].lineno) if own else (definition.path, definition.line)
+    fix = "correct the function or its input; --debug shows the traceback"
+    if isinstance(error, ModuleNotFoundError):
+        fix = f"install the package that provides `{error.name}` beside corpus-etl"
+    said = str(error) if len(str(error)) < 1000 else excerpt(str(error), 1000)
+    return EtlError(f"{what} raised {type(error).__name__}: {said}", file=file, line=line, fix=fix)
+
+
+def _mount(tree: SourceTree) -> None:
+    if tree in KernelCache.trees:
+        return
+    KernelCache.trees.append(tree)
+    spec = importlib.machinery.ModuleSpec(tree.package, None, is_package=True)
+    spec.submodule_search_locations = [str(tree.folder)]
+    if (start := tree.folder / "__init__.py").is_file():
+        spec = importlib.util.spec_from_file_location(tree.package, start) or spec
+    package = sys.modules[tree.package] = importlib.util.module_from_spec(spec)
+    if tree.package == "udfs":
+        sys.path.append(str(tree.folder))  # for a plain `import helper`
+    if spec.loader and start.is_file():
+        spec.loader.exec_module(package)
+
+
+def _announce_compiling(announce: Callable[[str], None]) -> None:
+    from numba.core import event
+
+    announced: set[str] = set()
+
+    class Listener(event.Listener):
+        depth = 0
+
+        def on_start(self, started: Any) -> None:
+            file = Path(started.data["dispatcher"].py_func.__code__.co_filename).name
+            if not self.depth and file not in announced:
+                announced.add(file)
+                announce(f"Compiling the kernels in udfs/{file}. They are cached for later builds.")
+            self.depth += 1
+
+        def on_end(self, ended: Any) -> None:
+            self.depth -= 1
+
+    event.register("numba:compile", Listener())

@@ -1,0 +1,36 @@
+"""Run tasks on threads, in order, holding few at a time."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Protocol, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Progress(Protocol):
+    def expect(self, total_bytes: int) -> None: ...
+    def advance(self, rows: int, done_bytes: int) -> None: ...
+
+
+def map_in_order(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    threads: int,
+    on_abort: Callable[[], None] = lambda: None,
+) -> Iterator[Result]:
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[Result]] = deque()
+        try:
+            for item in items:
+                running.append(pool.submit(function, item))
+                if len(running) > threads:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        except BaseException:
+            for future in running:
+                future.cancel()
+            on_abort()
+            raise

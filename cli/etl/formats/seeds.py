@@ -1,0 +1,44 @@
+"""Small CSV tables, as analysts save them."""
+
+import csv
+import io
+import re
+
+from etl.errors import EtlError
+
+# A leading zero marks a code, not a number.
+_TYPES = {
+    "BOOLEAN": re.compile(r"true|false", re.IGNORECASE),
+    "BIGINT": re.compile(r"-?(0|[1-9][0-9]{0,17})"),
+    "DOUBLE": re.compile(r"-?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?"),
+}
+
+
+def parse_csv(text: str, file: object, delimiter: str | None = None) -> dict[str, list[str | None]]:
+    """The columns by name. An empty cell is null."""
+    delimiter = delimiter or max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
+    try:
+        rows = [(reader.line_num, row) for row in reader if any(row)]
+    except csv.Error as error:
+        fix = "close each quote, and double a quote inside a cell"
+        raise EtlError(f"not valid CSV: {error}", file=file, line=reader.line_num, fix=fix) from error
+    if not rows:
+        raise EtlError("the file is empty", file=file, fix="start it with a row of column names")
+    names = [name.strip() for name in rows[0][1]]
+    if "" in names or len({name.lower() for name in names}) < len(names):
+        fix = "give each column its own name"
+        raise EtlError("a column name is blank or repeated", file=file, line=rows[0][0], fix=fix)
+    for line, row in rows:
+        if len(row) != len(names):
+            cause = f"this row has {len(row)} cells, and the header has {len(names)}"
+            raise EtlError(
+                cause, file=file, line=line, fix=f"put quotes around a cell that holds `{delimiter}`"
+            )
+    return {name: [row[number] or None for _, row in rows[1:]] for number, name in enumerate(names)}
+
+
+def infer_type(cells: list[str | None]) -> str:
+    present = [cell.strip() for cell in cells if cell is not None]
+    fitting = (name for name, form in _TYPES.items() if present and all(map(form.fullmatch, present)))
+    return next(fitting, "VARCHAR")

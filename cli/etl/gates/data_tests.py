@@ -1,0 +1,20 @@
+"""dbt's data tests: a query that returns the rows at fault."""
+
+from etl.compiler.resolving import Query
+from etl.engines.duckdb_engine import DuckDBEngine
+from etl.errors import counted
+from etl.gates.outcome import SHOWN_ROWS, Outcome
+from etl.project.nodes import Node
+
+
+def run_data_test(engine: DuckDBEngine, check: Node, query: Query) -> Outcome:
+    config = check.config
+    limit = f" limit {config['limit']}" if "limit" in config else ""
+    error_if, warn_if = config.get("error_if", "!= 0"), config.get("warn_if", "!= 0")
+    sql = f"select count(*), count(*) {error_if}, count(*) {warn_if} from (select 1 from ({{}}){limit})"
+    ((failures, is_error, is_warning),) = engine.fetch(query, sql)[1]
+    if not is_warning and not (is_error and config.get("severity") != "warn"):
+        return Outcome("pass", failures=failures)
+    status = "fail" if is_error and config.get("severity") != "warn" else "warn"
+    examples = engine.fetch(query, f"select * from ({{}}) limit {SHOWN_ROWS}")
+    return Outcome(status, f"the test found {counted(failures, 'row')}", failures, examples)

@@ -1,0 +1,110 @@
+"""dbt's unit tests: a model's SQL on given rows must give the expected ones."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from etl._hashing import digest
+from etl.compiler.compiler import Compiler
+from etl.compiler.context import Mode
+from etl.compiler.names import literal, quoted
+from etl.engines.duckdb_engine import DuckDBEngine
+from etl.errors import EtlError, counted, suggest
+from etl.formats.seeds import parse_csv
+from etl.formats.text import read_text
+from etl.gates.outcome import SHOWN_ROWS, Outcome
+from etl.project.nodes import Node
+from etl.project.yaml_file import Section
+from etl.store.records import Column, Version
+
+
+def run_unit_test(
+    engine: DuckDBEngine,
+    compiler: Compiler,
+    check: Node,
+    model: Node,
+    parents: Mapping[str, Version],
+    mode: Mode,
+) -> Outcome:
+    """An input that is not given has no rows. A fitted one is the real thing."""
+    overrides = check.arguments.section("overrides")
+    overrides.allow_only(["vars", "env_vars", "macros"])
+    mode = replace(mode, overrides={key: overrides.section(key) for key in overrides})
+    inputs = {
+        name: version if version.materialized == "fitted" else replace(version, sql=None, parts=[])
+        for name, version in parents.items()
+    }
+    if model.materialized in ("incremental", "fixpoint"):
+        first = compiler.compile(model, replace(mode, overrides={**mode.overrides, "macros": {}}))
+        inputs[model.name] = Version(
+            model.name, "", "", "view", engine.describe(engine.prepare(first.tree, inputs)), 0
+        )
+    for given in check.arguments.sections("given"):
+        given.allow_only(["input", "rows", "format", "fixture"])
+        name = compiler.relation_in(given.required("input"), check)
+        if name not in inputs:
+            raise given.error(f"{model.name} does not read `{name}`", "input", suggest(name, inputs))
+        sql = _fixture(engine, given, inputs[name].columns, every_column=True)
+        inputs[name] = replace(inputs[name], id=digest(sql), sql=sql, parents={})
+
+    query = engine.prepare(compiler.compile(model, mode).tree, inputs)
+    expect = check.arguments.section("expect")
+    expect.allow_only(["rows", "format", "fixture"])
+    expected_sql = _fixture(engine, expect, engine.describe(query), every_column=False)
+    names, expected = engine.fetch(engine.prepare(expected_sql, {}))
+    _, actual = engine.fetch(query, f"select {', '.join(map(quoted, names))} from ({{}})")
+    missing, extra = _lacking(expected, actual), _lacking(actual, expected)
+    if not missing and not extra:
+        return Outcome("pass")
+    rows = [("missing", *row) for row in missing[:SHOWN_ROWS]] + [
+        ("extra", *row) for row in extra[:SHOWN_ROWS]
+    ]
+    message = f"{counted(len(missing), 'expected row')} missing, and {len(extra)} extra"
+    return Outcome("fail", message, len(missing) + len(extra), (["", *names], rows))
+
+
+def _lacking(wanted: list[tuple[Any, ...]], found: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+    by_text = {repr(row): row for row in wanted}
+    return [by_text[text] for text in (Counter(map(repr, wanted)) - Counter(map(repr, found))).elements()]
+
+
+def _fixture(engine: DuckDBEngine, spec: Section, columns: Sequence[Column], every_column: bool) -> str:
+    """A query for the fixture's rows, in the types of `columns`."""
+    form = spec.typed("format", str, "dict")
+    if form not in ("dict", "csv", "sql"):
+        raise spec.error(f"unknown format `{form}`", "format", "use dict, csv or sql")
+    if form == "sql":
+        text = _text(engine, spec, form)
+        given = [column.name for column in engine.describe(engine.prepare(text, {}))]
+        rows: list[dict[str, str]] = [{name: quoted(name) for name in given}]
+        origin = f" from ({text}\n)"
+    else:
+        records: Sequence[Mapping[str, Any]] = spec.sections("rows") if form == "dict" else []
+        if form == "csv":
+            cells = parse_csv(_text(engine, spec, form).strip(), spec.file, ",")
+            records = [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+        rows = [{name: literal(value) for name, value in record.items()} for record in records]
+        origin = "" if rows else " where false"
+
+    named = {name for row in rows for name in row}
+    for name in sorted(named - {column.name for column in columns}):
+        raise spec.error(
+            f"there is no column `{name}`", "rows", suggest(name, [column.name for column in columns])
+        )
+    chosen = [column for column in columns if every_column or not named or column.name in named]
+    selects = [
+        ", ".join(f"cast({row.get(name, 'null')} as {kind}) as {quoted(name)}" for name, kind in chosen)
+        for row in rows or [{}]
+    ]
+    return " union all ".join(f"select {values}{origin}" for values in selects)
+
+
+def _text(engine: DuckDBEngine, spec: Section, form: str) -> str:
+    if name := spec.typed("fixture", str):
+        return read_text(engine.project.settings.root / "tests" / "fixtures" / f"{name}.{form}")
+    if (text := spec.typed("rows", str)) is None:
+        raise EtlError(
+            "this fixture has no `rows`", file=spec.file, line=spec.line, fix="add `rows` or `fixture`"
+        )
+    return text

@@ -1,0 +1,128 @@
+"""The config keys of each kind of node, and their precedence."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from etl.errors import ProjectError, excerpt, suggest
+from etl.project.yaml_file import Section
+
+_TEXTS = (str, list)
+_COMMON: dict[str, Any] = {"enabled": bool, "tags": _TEXTS, "meta": dict}
+_RELATION: dict[str, Any] = _COMMON | {"allow_empty": bool}
+
+# A key maps to its Python types, or to the set of its values.
+KEYS: dict[str, dict[str, Any]] = {
+    "model": _RELATION
+    | {
+        "materialized": {"view", "table", "external", "ephemeral", "incremental", "fitted", "fixpoint"},
+        "export": _TEXTS,
+        "token_bits": {16, 32},
+        "files": _TEXTS,
+        "unique_key": _TEXTS,
+        "incremental_strategy": {"append", "delete+insert", "merge"},
+        "on_schema_change": {"ignore", "fail", "append_new_columns", "sync_all_columns"},
+        "trainer": str,
+        "arguments": dict,
+        "max_rounds": int,
+    },
+    "seed": _RELATION | {"column_types": dict, "delimiter": str},
+    "source": _RELATION
+    | {
+        "path": _TEXTS,
+        "format": {"jsonl", "parquet"},
+        "text_field": str,
+        "id_field": str,
+        "kind": {"web", "book", "code", "chat"},
+        "license": str,
+        "max_rejected_share": (int, float),
+        "allow_empty_files": bool,
+    },
+    "test": _COMMON
+    | {"severity": {"error", "warn"}, "error_if": str, "warn_if": str, "where": str, "limit": int},
+    "unit_test": _COMMON,
+}
+EXPORT_FORMATS = ("jsonl", "parquet", "megatron")
+
+
+def apply_config(
+    kind: str, config: dict[str, Any], layer: Mapping[str, Any], file: object, line: int | None = None
+) -> None:
+    """Check a layer of settings and put it over `config`. Tags add up, and `meta` merges."""
+    for written, value in layer.items():
+        key = written.removeprefix("+")
+        at = layer.lines.get(written, line) if isinstance(layer, Section) else line
+        if key not in KEYS[kind]:
+            raise ProjectError(
+                f"unknown config key `{key}`", file=file, line=at, fix=suggest(key, KEYS[kind])
+            )
+        if value is None:
+            config.pop(key, None)
+            continue
+        if key == "severity":
+            value = str(value).lower()
+        if fix := _fault(key, value):
+            raise ProjectError(f"`{key}` cannot be {excerpt(value)}", file=file, line=at, fix=fix)
+        if key == "tags":
+            value = list(dict.fromkeys([*config.get("tags", []), *as_list(value)]))
+        elif key == "meta":
+            value = {**config.get("meta", {}), **value}
+        config[key] = value
+
+
+def as_list(value: Any) -> list[Any]:
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _fault(key: str, value: Any) -> str | None:
+    allowed = next(keys[key] for keys in KEYS.values() if key in keys)
+    if isinstance(allowed, set):
+        known = isinstance(value, str | int) and value in allowed
+        return None if known else suggest(value, map(str, allowed))
+    if allowed is _TEXTS:
+        if not all(isinstance(item, str) for item in as_list(value)):
+            return "make it text, or a list of texts"
+        unknown = [item for item in as_list(value) if key == "export" and item not in EXPORT_FORMATS]
+        return suggest(unknown[0], EXPORT_FORMATS) if unknown else None
+    names = {bool: "true or false", dict: "a mapping", str: "text", int: "a whole number"}
+    return None if isinstance(value, allowed) else f"make it {names.get(allowed, 'a number')}"
+
+
+def folder_layers(kind: str, tree: Section, project: str, path: Sequence[str]) -> list[Section]:
+    """The settings in `project.yml` that reach a node, outermost first."""
+    layers = [_own_settings(kind, tree)]
+    # As in dbt, the folders may stand under the project's name.
+    for level in ([tree[project]] if isinstance(tree.get(project), Section) else []) + [tree]:
+        if level is not tree:
+            layers.append(_own_settings(kind, level))
+        for name in path:
+            if not isinstance(level.get(name), Section) or name in KEYS[kind]:
+                break
+            level = level[name]
+            layers.append(_own_settings(kind, level))
+    return layers
+
+
+def check_folders(kind: str, tree: Section, project: str, paths: Sequence[Sequence[str]]) -> list[str]:
+    """Warnings about settings that reach no node."""
+    warnings = []
+    for name, level in tree.items():
+        if _is_setting(kind, name, level) or level is None:
+            continue
+        below = paths if name == project else [path[1:] for path in paths if path and path[0] == name]
+        if below:
+            warnings += check_folders(kind, level, "", below)
+        else:
+            fix = suggest(name, [path[0] for path in paths if path], "remove these settings")
+            warnings.append(str(tree.error(f"no {kind} or folder is called `{name}`", name, fix)))
+    return warnings
+
+
+def _is_setting(kind: str, name: str, value: object) -> bool:
+    return name.startswith("+") or name in KEYS[kind] or not isinstance(value, Section | None)
+
+
+def _own_settings(kind: str, level: Section) -> Section:
+    own = Section(level.file, level.line)
+    own.update({name: value for name, value in level.items() if _is_setting(kind, name, value)})
+    own.lines = level.lines
+    return own

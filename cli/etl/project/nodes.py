@@ -1,0 +1,64 @@
+"""The things that a project declares."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from etl.project.yaml_file import Section
+
+REJECTED_SUFFIX = "__rejected"
+
+
+@dataclass(eq=False)
+class Node:
+    kind: str  # model, seed, source, test or unit_test
+    name: str  # for a source, `group.table`
+    project: str
+    path: Path  # within the project
+    folders: tuple[str, ...] = ()
+    line: int | None = None
+    code: str = ""
+    description: str = ""
+    # Settings from YAML, outermost first. They may hold Jinja.
+    layers: list[Section] = field(default_factory=list)
+
+    # Of a check that YAML declares: what it is on, which test it is, and with which arguments.
+    subject: str | None = None
+    test_name: str | None = None
+    column: str | None = None
+    arguments: Section = field(default_factory=Section)
+
+    # Filled in by the compiler.
+    config: dict[str, Any] = field(default_factory=dict)
+    parents: list[str] = field(default_factory=list)
+    vars_read: set[str] = field(default_factory=set)
+    checksum: str = ""
+
+    @property
+    def unique_id(self) -> str:
+        return f"{self.kind}.{self.project}.{self.name}"
+
+    @property
+    def key(self) -> str:
+        """Its name in the graph. Only relations can be parents."""
+        return self.name if self.is_relation else self.unique_id
+
+    @property
+    def fqn(self) -> list[str]:
+        return [self.project, *self.folders, *self.name.split(".")]
+
+    @property
+    def is_relation(self) -> bool:
+        return self.kind in ("model", "seed", "source")
+
+    @property
+    def is_expectation(self) -> bool:
+        return names_expectation(self.test_name or "")
+
+    @property
+    def materialized(self) -> str:
+        return self.config.get("materialized", "view") if self.kind == "model" else self.kind
+
+
+def names_expectation(name: str) -> bool:
+    return name.startswith("expect_") or name == "unexpected_rows_expectation"

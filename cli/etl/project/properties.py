@@ -1,0 +1,112 @@
+"""The YAML beside the models: descriptions, settings, sources and checks."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from etl.errors import excerpt, suggest
+from etl.project.config import KEYS
+from etl.project.nodes import REJECTED_SUFFIX, Node
+from etl.project.yaml_file import Section
+
+_CHECK_LISTS = ("expectations", "data_tests", "tests")
+_ENTRY_KEYS = ("name", "description", "config", "columns", "meta", *_CHECK_LISTS)
+_COLUMN_KEYS = ("name", "description", "data_type", "meta", "tags", *_CHECK_LISTS)
+
+
+def read_properties(file: Section, project: str, relations: dict[str, Node]) -> list[Node]:
+    """Add the file's sources and settings to `relations`, and return its checks."""
+    file.allow_only(["version", "models", "seeds", "sources", "unit_tests"])
+    checks: list[Node] = []
+    for kind in ("model", "seed"):
+        for entry in file.sections(f"{kind}s"):
+            entry.allow_only(_ENTRY_KEYS)
+            checks += _describe(_named(entry, "name", kind, relations), entry)
+    for group in file.sections("sources"):
+        group.allow_only(["name", "description", "config", "tables"])
+        for entry in group.sections("tables"):
+            node = _source(group, entry, project)
+            if relations.setdefault(node.name, node) is not node:
+                raise entry.error(f"the source `{node.name}` is declared twice", fix="rename one of them")
+            checks += _describe(node, entry)
+    for entry in file.sections("unit_tests"):
+        entry.allow_only(["name", "description", "model", "given", "expect", "overrides", "config"])
+        model = _named(entry, "model", "model", relations)
+        check = _check_on(model, "unit_test", entry.required("name"), entry)
+        check.arguments, check.layers = entry, [entry.section("config")]
+        checks.append(check)
+    return checks
+
+
+def _named(entry: Section, key: str, kind: str, relations: dict[str, Node]) -> Node:
+    name = entry.required(key)
+    known = {node.name: node for node in relations.values() if node.kind == kind}
+    if name not in known:
+        fix = suggest(name, known, f"add its file under {kind}s/, or remove this entry")
+        raise entry.error(f"there is no {kind} `{name}`", key, fix)
+    return known[name]
+
+
+def _source(group: Section, entry: Section, project: str) -> Node:
+    entry.allow_only([*_ENTRY_KEYS, *KEYS["source"]])
+    for named in (group, entry):
+        name = named.required("name")
+        if not re.fullmatch(r"\w[\w-]*", name) or name == "main" or name.endswith(REJECTED_SUFFIX):
+            raise named.error(f"`{name}` cannot name a source", "name", "choose a name of letters and `_`")
+    node = Node("source", f"{group['name']}.{entry['name']}", project, Path(str(entry.file)), line=entry.line)
+    node.layers = [group.section("config"), _subset(entry, set(KEYS["source"]))]
+    return node
+
+
+def _describe(node: Node, entry: Section) -> Iterator[Node]:
+    node.description = entry.typed("description", str, "")
+    node.layers.append(entry.section("config"))
+    yield from _checks(node, entry, None)
+    for column in entry.sections("columns"):
+        column.allow_only(_COLUMN_KEYS)
+        yield from _checks(node, column, column.required("name"))
+
+
+def _checks(node: Node, holder: Section, column: str | None) -> Iterator[Node]:
+    for key in _CHECK_LISTS:
+        for item in holder.typed(key, list, []):
+            test_name, body = _split_item(item, holder, key)
+            settings = {"name", "description", "config", "arguments", "kwargs", *KEYS["test"]}
+            arguments = _subset(body, set(body) - settings)
+            arguments.update(body.section("arguments") | body.section("kwargs"))
+            on = column or arguments.get("column") or arguments.get("column_name")
+            default_name = "_".join(filter(None, [test_name, node.name.replace(".", "_"), on and str(on)]))
+            check = _check_on(node, "test", body.typed("name", str, default_name), body)
+            check.test_name, check.column, check.arguments = test_name, column, arguments
+            check.layers = [_subset(body, set(KEYS["test"])), body.section("config")]
+            yield check
+
+
+def _split_item(item: object, holder: Section, key: str) -> tuple[str, Section]:
+    if isinstance(item, str):
+        return item, Section(holder.file, holder.lines[key])
+    if isinstance(item, Section):
+        # Great Expectations' own files name the expectation in a key, as dbt's long form does.
+        for naming in ("type", "expectation_type", "test_name"):
+            if naming in item:
+                return item.required(naming), _subset(item, set(item) - {naming})
+        if len(item) == 1:
+            name = next(iter(item))
+            return name, item.section(name)
+        cause = f"one entry of `{key}` has several keys: {', '.join(item)}"
+        raise item.error(cause, fix="indent the arguments further than the name of the test")
+    raise holder.error(f"`{key}` holds {excerpt(item)}", key, "write `- name` or `- name: {arguments}`")
+
+
+def _check_on(subject: Node, kind: str, name: str, entry: Section) -> Node:
+    path = Path(str(entry.file))
+    check = Node(kind, name, subject.project, path, subject.folders, entry.line, subject=subject.name)
+    check.description = entry.typed("description", str, "")
+    return check
+
+
+def _subset(section: Section, keys: set[str]) -> Section:
+    subset = Section(section.file, section.line)
+    subset.update({key: value for key, value in section.items() if key in keys})
+    subset.lines = section.lines
+    return subset

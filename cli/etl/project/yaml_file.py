@@ -1,0 +1,111 @@
+"""YAML that remembers its lines, so that errors can point at them."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from etl.errors import ProjectError, excerpt, suggest
+from etl.formats.text import read_text
+
+_KIND_NAMES = {
+    dict: "a mapping (`key: value`)",
+    list: "a list",
+    str: "text",
+    bool: "true or false",
+    int: "a whole number",
+}
+
+
+class Section(dict[str, Any]):
+    """A mapping in a YAML file."""
+
+    def __init__(self, file: object = None, line: int | None = None) -> None:
+        super().__init__()
+        self.file = file
+        self.line = line
+        self.lines: dict[str, int] = {}
+
+    def error(self, cause: str, key: str = "", fix: str | None = None) -> ProjectError:
+        return ProjectError(cause, file=self.file, line=self.lines.get(key, self.line), fix=fix)
+
+    def allow_only(self, known: Collection[str]) -> None:
+        for key in self:
+            if key not in known:
+                raise self.error(f"unknown key `{key}`", key, suggest(key, known))
+
+    def typed(self, key: str, kind: type, default: Any = None) -> Any:
+        value = self.get(key)
+        if value is None:
+            return default
+        if not isinstance(value, kind):
+            raise self.error(f"`{key}` is {excerpt(value)}", key, f"make it {_KIND_NAMES[kind]}")
+        return value
+
+    def required(self, key: str) -> str:
+        if not (value := self.typed(key, str)):
+            raise self.error(f"this entry has no `{key}`", fix=f"add `{key}: ...`")
+        return value
+
+    def section(self, key: str) -> "Section":
+        return self.typed(key, dict, Section(self.file, self.line))
+
+    def sections(self, key: str) -> list["Section"]:
+        entries = self.typed(key, list, [])
+        for entry in entries:
+            if not isinstance(entry, Section):
+                raise self.error(
+                    f"`{key}` holds {excerpt(entry)}", key, "start each entry with `- name: ...`"
+                )
+        return entries
+
+
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    file: object = None
+
+
+def _construct_section(loader: _Loader, node: yaml.MappingNode) -> Section:
+    section = Section(loader.file, node.start_mark.line + 1)
+    written: set[str] = set()
+    for key, _ in node.value:
+        if not isinstance(key, yaml.ScalarNode):
+            raise section.error("a value starts with `{{`", fix='put Jinja in quotes: "{{ ... }}"')
+        if key.value in written:
+            line = key.start_mark.line + 1
+            raise ProjectError(f"`{key.value}` is given twice", file=loader.file, line=line, fix="keep one")
+        written.add(key.value)
+    loader.flatten_mapping(node)
+    # Keys stay as written: `no` is a language, not a boolean.
+    for key, value in node.value:
+        section[key.value] = loader.construct_object(value, deep=True)
+        section.lines[key.value] = key.start_mark.line + 1
+    return section
+
+
+_Loader.add_constructor("tag:yaml.org,2002:map", _construct_section)
+
+
+def parse_yaml(text: str, file: object) -> Section:
+    loader = _Loader(text)
+    loader.file = file
+    try:
+        parsed = loader.get_single_data()
+    except (yaml.YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        raise ProjectError(
+            f"not valid YAML: {getattr(error, 'problem', None) or error}",
+            file=file,
+            line=mark.line + 1 if mark else None,
+            fix="check the indentation (spaces, not tabs), the brackets and the quotes up to this line",
+        ) from error
+    if parsed is None:
+        return Section(file)
+    if not isinstance(parsed, Section):
+        fix = "write `key: value`, with a space after the colon"
+        raise ProjectError(f"expected a YAML mapping, found {excerpt(parsed)}", file=file, fix=fix)
+    return parsed
+
+
+def load_yaml(root: Path, relative: Path | str) -> Section:
+    return parse_yaml(read_text(root / relative), relative)

@@ -1,0 +1,68 @@
+"""The files under the target path that are derived from the project and the store."""
+
+from typing import Any
+
+from etl import __version__
+from etl._hashing import digest
+from etl.compiler.compiler import Compiled
+from etl.project.nodes import Node
+from etl.runner.workspace import Workspace
+from etl.store.files import write_json
+
+
+def write_compiled(workspace: Workspace, compiled: Compiled) -> None:
+    node = compiled.node
+    within = (
+        node.path / f"{digest(node.name) if '/' in node.name else node.name[:200]}.sql"
+        if node.subject
+        else node.path
+    )
+    path = workspace.path / "compiled" / node.project / within
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(compiled.text.strip() + "\n", encoding="utf-8")
+
+
+def describe_node(workspace: Workspace, node: Node) -> dict[str, Any]:
+    return {
+        "unique_id": node.unique_id,
+        "name": node.name,
+        "resource_type": node.kind,
+        "fqn": node.fqn,
+        "original_file_path": str(node.path),
+        "description": node.description,
+        "config": ({"materialized": node.materialized} if node.kind == "model" else {}) | node.config,
+        "tags": node.config.get("tags", []),
+        "checksum": node.checksum,
+        "depends_on": {"nodes": [workspace.graph.nodes[parent].unique_id for parent in node.parents]},
+    }
+
+
+def write_manifest(workspace: Workspace) -> None:
+    graph = workspace.graph
+    manifest: dict[str, Any] = {
+        "metadata": {"etl_version": __version__, "project_name": workspace.settings.name},
+        **{key: {} for key in ("nodes", "sources", "parent_map", "child_map")},
+    }
+    for key, node in graph.nodes.items():
+        entry = describe_node(workspace, node)
+        if version := workspace.store.published(key) if node.is_relation else None:
+            entry |= {"version": version.id, "rows": version.rows, "columns": dict(version.columns)}
+        manifest["sources" if node.kind == "source" else "nodes"][node.unique_id] = entry
+        manifest["parent_map"][node.unique_id] = entry["depends_on"]["nodes"]
+        manifest["child_map"][node.unique_id] = [
+            graph.nodes[child].unique_id for child in graph.children[key]
+        ]
+    write_json(workspace.path / "manifest.json", manifest)
+
+
+def refresh_warehouse(workspace: Workspace) -> None:
+    store, path = workspace.store, workspace.path / "warehouse.duckdb"
+    found = (store.published(name) for name in sorted(store.manifest.published))
+    versions = [version for version in found if version and version.materialized != "ephemeral"]
+    state = digest(str(store.root), [(version.relation, version.id) for version in versions])
+    if store.manifest.derived.get(path.name) != state or not path.exists():
+        from etl.engines.warehouse import write_warehouse
+
+        write_warehouse(path, versions, store, workspace.settings.target.memory_limit)
+        store.manifest.derived[path.name] = state
+        store.save_manifest()

@@ -1,0 +1,134 @@
+"""What a user sees: dbt's lines, progress bars on a terminal, or JSON."""
+
+import json
+import re
+import sys
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any
+from unicodedata import east_asian_width
+
+import click
+
+# Escapes would be obeyed by a terminal, and the direction marks would reorder the line.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_COLORS = {"warn": "yellow", "error": "red"}
+_QUIET_SECONDS = 30
+
+
+def printable(text: str) -> str:
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def format_table(names: Sequence[str], rows: Sequence[Sequence[object]], width: int = 60) -> str:
+    def cell(value: object) -> str:
+        text = "null" if value is None else str(value)
+        text = printable(text[: width + 1]).replace("\n", "\\n").replace("\t", "\\t")
+        return text if len(text) <= width else text[: width - 3] + "..."
+
+    def columns_of(text: str) -> int:
+        return sum(2 if east_asian_width(character) in "WF" else 1 for character in text)
+
+    lines = [list(map(cell, row)) for row in (names, *rows)]
+    widths = [max(map(columns_of, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * size for size in widths])
+    padded = (
+        [text + " " * (size - columns_of(text)) for text, size in zip(line, widths, strict=True)]
+        for line in lines
+    )
+    return "\n".join(f"| {' | '.join(line)} |" for line in padded)
+
+
+class Console:
+    def __init__(self, log_format: str = "text", quiet: bool = False, debug: bool = False) -> None:
+        self.is_json = log_format == "json"
+        self.debug = debug
+        self.invocation_id = str(uuid.uuid4())
+        # A command whose result goes to standard output moves its log out of the way.
+        self.to_stderr = False
+        self._quiet = quiet
+        self._said: set[str] = set()
+        self._bars: Any = None
+
+    def log(
+        self, level: str, message: str, event: str = "Note", color: str | None = None, **data: Any
+    ) -> None:
+        if (level == "debug" and not self.debug) or (self._quiet and level != "error"):
+            return
+        now = datetime.now(UTC)
+        if self.is_json:
+            info = {
+                "name": event,
+                "level": level,
+                "msg": message,
+                "ts": now.isoformat(),
+                "invocation_id": self.invocation_id,
+            }
+            if message:
+                click.echo(json.dumps({"info": info, "data": data}, default=str), err=self.to_stderr)
+            return
+        for line in printable(message).split("\n"):
+            shown = f"{now:%H:%M:%S}  {click.style(line, fg=color or _COLORS.get(level))}"
+            if self._bars:
+                from rich.text import Text
+
+                self._bars.console.print(Text.from_ansi(shown), soft_wrap=True)
+            else:
+                click.echo(shown, err=self.to_stderr or (level == "error" and event == "Error"))
+
+    def once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self.log("info", message)
+
+    @contextmanager
+    def progress(self, name: str) -> Iterator["Meter"]:
+        if self.is_json or self._quiet or self.to_stderr or not sys.stdout.isatty():
+            yield Meter(name, self, None)
+            return
+        from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
+
+        columns = (
+            SpinnerColumn(),
+            TextColumn("{task.description}", markup=False),
+            BarColumn(24),
+            TextColumn("{task.fields[state]}"),
+        )
+        try:
+            with Progress(*columns, transient=True) as self._bars:
+                yield Meter(name, self, self._bars)
+        finally:
+            self._bars = None
+
+
+class Meter:
+    """One model's progress: a bar on a terminal, and otherwise a line now and then."""
+
+    def __init__(self, name: str, console: Console, bars: Any) -> None:
+        self._name = name
+        self._console = console
+        self._bars = bars
+        self._bar = bars.add_task(name, total=None, state="") if bars else None
+        self._started = self._reported = time.monotonic()
+        self._rows = self._bytes = self._total = 0
+
+    def expect(self, total_bytes: int) -> None:
+        self._total += total_bytes
+
+    def advance(self, rows: int, done_bytes: int) -> None:
+        self._rows += rows
+        self._bytes += done_bytes
+        now = time.monotonic()
+        state = f"{self._rows:,} rows"
+        if self._bytes:
+            rate = self._bytes / max(now - self._started, 1e-3)
+            minutes, seconds = divmod(round(max(0, self._total - self._bytes) / rate), 60)
+            state += f", {rate / 1e6:.1f} MB/s, {minutes}:{seconds:02} left"
+        if self._bars:
+            self._bars.update(self._bar, total=self._total or None, completed=self._bytes, state=state)
+        elif now - self._reported > _QUIET_SECONDS:
+            self._reported = now
+            self._console.log("info", f"{self._name}: {state}", "Progress", node=self._name, rows=self._rows)

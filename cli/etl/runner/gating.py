@@ -1,0 +1,130 @@
+"""Run checks against versions, and remember those that passed."""
+
+import time
+from collections.abc import Sequence
+
+from etl._hashing import digest
+from etl.errors import EtlError
+from etl.gates.outcome import Outcome
+from etl.project.nodes import Node
+from etl.runner.plans import Plan
+from etl.runner.results import Report, Result
+from etl.runner.sources import source_fault
+from etl.runner.workspace import Inputs, Workspace
+from etl.store.records import Version
+
+
+class Gatekeeper:
+    def __init__(self, workspace: Workspace, report: Report, retest: set[str], warn_error: bool) -> None:
+        """The checks in `retest` run even if they have passed on the same data."""
+        self._workspace = workspace
+        self._report = report
+        self._retest = retest
+        self._warn_error = warn_error
+        self._prefer_gx = bool(retest) and workspace.settings.target.test_with_great_expectations
+
+    def unit_tests(self, checks: Sequence[Node], model: Node, inputs: Inputs, fingerprint: str) -> list[Node]:
+        """The checks that failed."""
+        workspace = self._workspace
+        failed = []
+        for check in self._unsettled(checks, fingerprint):
+            from etl.gates.unit_tests import run_unit_test
+
+            started = time.monotonic()
+            try:
+                outcome = run_unit_test(
+                    workspace.engine, workspace.compiler, check, model, inputs, workspace.mode(inputs)
+                )
+            except EtlError as error:
+                outcome = _could_not_run(check, error)
+            failed += self._record(check, outcome, fingerprint, time.monotonic() - started)
+        return failed
+
+    def data_checks(self, checks: Sequence[Node], version: Version, versions: Inputs) -> list[Node]:
+        """The checks that failed. `versions` holds the new version in place of the published one."""
+        workspace = self._workspace
+        failed = []
+        if expectations := self._unsettled([check for check in checks if check.is_expectation], version.id):
+            from etl.gates.expectations import ExpectationRunner
+
+            started = time.monotonic()
+            runner = ExpectationRunner(workspace.engine, version, workspace.console.once)
+            outcomes = runner.run(
+                [(check, workspace.compiler.arguments(check)) for check in expectations], self._prefer_gx
+            )
+            seconds = (time.monotonic() - started) / len(outcomes)
+            for check, outcome in zip(expectations, outcomes, strict=True):
+                failed += self._record(check, outcome, version.id, seconds)
+        for check in checks:
+            data = digest([versions[parent].id for parent in check.parents])
+            if not check.is_expectation and self._unsettled([check], data):
+                started = time.monotonic()
+                failed += self._record(
+                    check, self._data_test(check, versions), data, time.monotonic() - started
+                )
+        return failed
+
+    def built_in_fault(self, node: Node, plan: Plan, version: Version, inputs: Inputs) -> EtlError | None:
+        """The gates that need no declaring: a source's rejected rows, and emptiness."""
+        if node.kind == "source" and (fault := source_fault(node, version)):
+            return fault
+        if version.rows != 0 or node.config.get("allow_empty", node.kind == "seed"):
+            return None
+        if plan.compiled is None:
+            return EtlError(
+                f"{node.name} has no rows",
+                file=node.path,
+                line=node.line,
+                fix="check its files, or set `allow_empty: true`",
+            )
+        from etl.gates.emptiness import explain_empty
+
+        engine = self._workspace.engine
+        reason = explain_empty(engine, engine.prepare(plan.compiled.tree, inputs))
+        fix = "loosen the rule, or, if no rows is right, add {{ config(allow_empty=true) }}"
+        return EtlError(f"{node.name} is empty. {reason}", file=node.path, fix=fix)
+
+    def _data_test(self, check: Node, versions: Inputs) -> Outcome:
+        from etl.gates.data_tests import run_data_test
+
+        workspace = self._workspace
+        inputs = workspace.inputs_of(check, versions)
+        try:
+            query, _ = workspace.bind(workspace.compile(check, inputs), inputs)
+            return run_data_test(workspace.engine, check, query)
+        except EtlError as error:
+            return _could_not_run(check, error)
+
+    def _unsettled(self, checks: Sequence[Node], data: str) -> list[Node]:
+        pending = []
+        for check in checks:
+            key, warning = self._workspace.store.manifest.passed.get(check.unique_id, ("", ""))
+            if (
+                check.key in self._retest
+                or key != digest(check.checksum, data)
+                or (warning and self._warn_error)
+            ):
+                pending.append(check)
+            elif warning:
+                self._report.add(Result(check, "warn", warning))
+        return pending
+
+    def _record(self, check: Node, outcome: Outcome, data: str, seconds: float) -> list[Node]:
+        if outcome.status == "warn" and self._warn_error:
+            outcome.status = "fail"
+        result = Result.of_check(check, outcome, seconds)
+        self._report.add(result)
+        manifest = self._workspace.store.manifest
+        if outcome.blocks:
+            manifest.passed.pop(check.unique_id, None)
+            return [check]
+        warning = result.message if outcome.status == "warn" else ""
+        manifest.passed[check.unique_id] = [digest(check.checksum, data), warning]
+        manifest.checksums[check.unique_id] = check.checksum
+        return []
+
+
+def _could_not_run(check: Node, error: EtlError) -> Outcome:
+    if not error.file:
+        error.file, error.line = str(check.path), check.line
+    return Outcome("error", str(error))

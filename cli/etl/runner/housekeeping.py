@@ -1,0 +1,78 @@
+"""The commands that look after a project's folder: init, clean and debug."""
+
+import importlib.metadata
+import platform
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from etl import __version__
+from etl.errors import ProjectError, counted
+from etl.project.settings import SHIPPED, Options, load_settings
+from etl.runner.console import Console
+from etl.runner.inspection import reading
+from etl.runner.validation import check_models
+from etl.store.files import remove
+from etl.store.lock import locked
+
+_STARTER = ("models", "profiles", "seeds", "tests/data", "tests/sample")
+_DERIVED = ("compiled", "manifest.json", "run_results.json", "report.html", "warehouse.duckdb.wal.old")
+_COSTLY = ("store", "export", "warehouse.duckdb", "warehouse.duckdb.wal")
+
+
+def init(folder: Path, console: Console) -> None:
+    clashing = [name for name in (*_STARTER, "project.yml") if (folder / name).exists()]
+    if clashing or folder.is_file():
+        cause = f"it already holds {', '.join(clashing)}" if clashing else "this is a file"
+        raise ProjectError(cause, file=folder, fix="choose a new folder")
+    for name in _STARTER:
+        shutil.copytree(SHIPPED / name, folder / name, copy_function=shutil.copyfile)
+    for name in ("macros", "udfs"):
+        (folder / name).mkdir(exist_ok=True)
+    project_name = re.sub(r"\W", "_", folder.resolve().name)
+    settings = (SHIPPED / "project.yml").read_text(encoding="utf-8")
+    renamed = re.sub(r"(?m)^name: .*", f'name: "{project_name}"', settings)
+    (folder / "project.yml").write_text(renamed, encoding="utf-8")
+    if not (folder / ".gitignore").exists():
+        (folder / ".gitignore").write_text("__pycache__/\ntarget/\n")
+    console.log("info", f"Created the project {project_name} in {folder}. Go there, and run `etl build`.")
+
+
+def clean(options: Options, console: Console, everything: bool) -> None:
+    """Only the tool's own files go, since --target-path may be any folder."""
+    path = load_settings(options).target.path
+    for area in (path / "sample", path):
+        # Each build leaves the lock file, so a folder without one is not ours.
+        if (area / ".lock").exists() or (area == path and (area / "compiled").exists()):
+            with locked(area, console.once):
+                for name in (*_DERIVED, *(_COSTLY if everything else ())):
+                    remove(area / name)
+    kept = "" if everything else " The store, the warehouse and the exports stay; --all removes them."
+    console.log("info", f"Cleaned {path}.{kept}")
+
+
+def debug(options: Options, console: Console) -> None:
+    console.log("info", f"etl {__version__}, Python {platform.python_version()}, {platform.platform()}")
+    libraries = ("duckdb", "sqlglot", "pyarrow", "numba", "great-expectations", "tokenizers")
+    console.log("info", ", ".join(f"{name} {importlib.metadata.version(name)}" for name in libraries))
+    with reading(options, console) as workspace:
+        settings, target = workspace.settings, workspace.settings.target
+        check_models(workspace, [node for node in workspace.graph.nodes.values() if node.kind == "model"])
+        udfs = counted(len(workspace.project.udfs.functions), "UDF")
+        console.log(
+            "info",
+            f"Project {settings.name} in {settings.root}: {counted(len(workspace.graph.nodes), 'node')}, {udfs} [OK]",
+        )
+        memory = f"{target.memory_limit / 1e9:g} GB" if target.memory_limit else "DuckDB's default"
+        console.log(
+            "info", f"Target {target.name}: {counted(target.workers, 'thread')}, memory limit {memory} [OK]"
+        )
+        tempfile.TemporaryFile(
+            dir=next(folder for folder in (target.path, *target.path.parents) if folder.exists())
+        ).close()
+        published = counted(len(workspace.store.manifest.published), "published relation")
+        console.log("info", f"Target path {target.path}: writable, {published} [OK]")
+        workspace.engine.fetch(workspace.engine.prepare("select 1", {}))
+        console.log("info", "Connection test [OK]")
+    console.log("info", "All checks passed.")

@@ -1,0 +1,114 @@
+"""The commands that look at a project: ls, compile and show."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from etl.compiler.context import Rows
+from etl.errors import EtlError, ProjectError
+from etl.project.nodes import Node
+from etl.project.settings import Options
+from etl.runner.artifacts import write_compiled, write_manifest
+from etl.runner.builder import Job
+from etl.runner.console import Console
+from etl.runner.plans import plan
+from etl.runner.results import Report
+from etl.runner.tasks import run_job
+from etl.runner.validation import check_models, view_calls_udf
+from etl.runner.workspace import Workspace, with_remembered_vars
+from etl.store.lock import locked
+
+
+@contextmanager
+def reading(options: Options, console: Console) -> Iterator[Workspace]:
+    """A workspace that takes no lock, and so keeps its temporary files out of the store."""
+    with tempfile.TemporaryDirectory() as scratch:
+        workspace = Workspace(options, console, Path(scratch))
+        try:
+            yield workspace
+        finally:
+            workspace.close_engine()
+
+
+def selected_nodes(
+    workspace: Workspace, select: Sequence[str], exclude: Sequence[str], state: Path | None
+) -> list[Node]:
+    graph = workspace.graph
+    keys = workspace.selector(state).select(select, exclude).keys
+    return [graph.nodes[key] for key in [*graph.order, *(check.key for check in graph.checks)] if key in keys]
+
+
+def compile_nodes(workspace: Workspace, nodes: Sequence[Node]) -> dict[Node, str]:
+    check_models(workspace, [node for node in nodes if node.kind == "model"])
+    texts = {}
+    for node in nodes:
+        if node.kind == "model" or (node.kind == "test" and not node.is_expectation):
+            inputs = workspace.published_inputs(node)
+            built = workspace.store.published(node.name) if node.materialized == "incremental" else None
+            compiled = workspace.compile(
+                node, inputs | ({node.name: built} if built else {}), incremental=bool(built)
+            )
+            if node.materialized == "view" and compiled.udfs:
+                raise view_calls_udf(node, compiled.udfs[0])
+            write_compiled(workspace, compiled)
+            texts[node] = compiled.text.strip()
+    write_manifest(workspace)
+    return texts
+
+
+def compile_inline(workspace: Workspace, sql: str) -> str:
+    node = workspace.compiler.inline(sql)
+    return workspace.compile(node, workspace.published_inputs(node)).text.strip()
+
+
+def show(
+    options: Options, console: Console, select: Sequence[str], inline: str | None, limit: int
+) -> list[tuple[str, Rows]]:
+    """A model that is up to date is read from the store. An edited one is previewed, and not stored."""
+    options = with_remembered_vars(options)
+    with reading(options, console) as workspace:
+        nodes = [workspace.compiler.inline(inline)] if inline else selected_nodes(workspace, select, (), None)
+        nodes = [node for node in nodes if node.is_relation]
+        if not nodes:
+            raise ProjectError("the selection holds no model, seed or source", fix="`etl ls` lists them")
+        previewed = ("view", "table", "external", "ephemeral")
+        needed = {
+            key for node in nodes for key in (node.parents if node.materialized in previewed else [node.key])
+        }
+        if missing := [key for key in needed if not workspace.store.published(key)]:
+            _build_missing(options, console, missing)
+            del workspace.store
+        return [(node.name, _rows(workspace, node, node.materialized in previewed, limit)) for node in nodes]
+
+
+def _rows(workspace: Workspace, node: Node, may_preview: bool, limit: int) -> Rows:
+    inputs = workspace.published_inputs(node)
+    planned = plan(workspace, node, inputs) if may_preview else None
+    version = planned.existing if planned else workspace.store.published(node.name)
+    if version:
+        query = workspace.engine.whole_of(version)
+    elif planned and planned.compiled:
+        query, _ = workspace.bind(planned.compiled, inputs)
+    try:
+        return workspace.engine.fetch(query, "{}" if limit < 0 else f"select * from ({{}}) limit {limit}")
+    except EtlError as error:
+        if not error.file:
+            error.file, error.line = str(node.path), None
+        raise
+
+
+def _build_missing(options: Options, console: Console, keys: Sequence[str]) -> None:
+    workspace = Workspace(options, console)
+    graph = workspace.graph
+    relations = graph.with_inputs(keys)
+    check_models(workspace, [graph.nodes[key] for key in relations if graph.nodes[key].kind == "model"])
+    checks = [
+        check for check in graph.checks if check.is_expectation and set(relations).issuperset(check.parents)
+    ]
+    with locked(workspace.path, console.once):
+        report = Report(console, relations)
+        run_job(workspace, Job(relations, set(), checks, trust_published=True), report)
+    if not report.succeeded:
+        report.summarize()
+        raise EtlError("a parent could not be built", fix="see the errors above")

@@ -1,0 +1,165 @@
+"""Make a new version of a model or a seed."""
+
+import contextlib
+import uuid
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from etl._hashing import digest, file_digest
+from etl.compiler.compiler import Compiled
+from etl.compiler.fingerprints import file_fingerprints
+from etl.compiler.names import qualified, quoted
+from etl.compiler.resolving import Query
+from etl.engines.udf_loader import python_failure
+from etl.engines.workers import Progress
+from etl.engines.writing import Writer, store_table
+from etl.errors import EtlError, suggest
+from etl.formats.arrays import strings
+from etl.formats.seeds import infer_type, parse_csv
+from etl.formats.text import read_text
+from etl.project.nodes import Node
+from etl.runner.incremental import merge_sql
+from etl.runner.validation import view_calls_udf
+from etl.runner.workspace import Inputs, Workspace
+from etl.store.files import remove
+from etl.store.records import Column, Version
+
+_MAX_ROUNDS = 100
+
+
+class Materializer:
+    def __init__(
+        self,
+        workspace: Workspace,
+        node: Node,
+        inputs: Inputs,
+        blank: Version,
+        progress: Progress,
+        salt: object,
+    ) -> None:
+        self._workspace = workspace
+        self._engine = workspace.engine
+        self._store = workspace.store
+        self._node = node
+        self._inputs = inputs
+        self._blank = blank
+        self._progress = progress
+        self._salt = salt
+
+    def build(self, queries: Sequence[Compiled], base: Version | None) -> Version:
+        """`base` is what an incremental model already holds."""
+        kind = self._node.materialized
+        if kind == "seed":
+            return self._seed()
+        self._salt = [self._salt, file_fingerprints(self._workspace.project, queries)]
+        if base:
+            return self._increment(base)
+        query, columns = self._workspace.bind(queries[0], self._inputs)
+        if kind in ("view", "ephemeral"):
+            return self._view(queries[0], query, columns)
+        if kind == "fitted":
+            return self._fit(query)
+        version = self._write(query, columns)
+        return self._repeat(version, queries[1]) if kind == "fixpoint" else version
+
+    def _write(self, query: Query, columns: list[Column] | None = None) -> Version:
+        columns = columns or self._engine.describe(query)
+        writer = Writer(self._engine, self._node.name, columns, self._progress, self._salt)
+        parts = writer.write(query)
+        if writer.reused_parts:
+            self._workspace.console.log(
+                "info", f"{self._node.name}: {writer.reused_parts} of {len(parts)} parts were already stored"
+            )
+        return replace(self._blank, columns=columns, rows=sum(part.rows for part in parts), parts=parts)
+
+    def _view(self, compiled: Compiled, query: Query, columns: list[Column]) -> Version:
+        version = replace(self._blank, columns=columns, rows=None, sql=compiled.sql)
+        if self._node.materialized == "ephemeral":
+            return version
+        if query.udfs:
+            raise view_calls_udf(self._node, query.udfs[0])
+        return replace(version, rows=self._engine.fetch(query, "select count(*) from ({})")[1][0][0])
+
+    def _seed(self) -> Version:
+        node = self._node
+        cells = parse_csv(
+            read_text(self._workspace.settings.root / node.path), node.path, node.config.get("delimiter")
+        )
+        declared = node.config.get("column_types", {})
+        for name in declared.keys() - cells.keys():
+            raise EtlError(f"`column_types` names `{name}`, which is no column", fix=suggest(name, cells))
+        return self._typed(cells, {name: declared.get(name) or infer_type(cells[name]) for name in cells})
+
+    def _typed(
+        self, cells: dict[str, list[str | None]], types: dict[str, str], salt: object = None
+    ) -> Version:
+        table = pa.Table.from_arrays(list(map(strings, cells.values())), list(cells))
+        part = store_table(self._store, self._node.name, table)
+        text = replace(self._blank, columns=[Column(name, "VARCHAR") for name in cells], parts=[part])
+        casts = ", ".join(f"cast({quoted(name)} as {kind}) as {quoted(name)}" for name, kind in types.items())
+        sql = f"select {casts} from {qualified(text.relation)}"
+        self._salt = [self._salt, salt]
+        return self._write(self._engine.prepare(sql, {text.relation: text}))
+
+    def _increment(self, base: Version) -> Version:
+        name = self._node.name
+        inputs = {**self._inputs, name: base}
+        new = self._write(
+            *self._workspace.bind(self._workspace.compile(self._node, inputs, incremental=True), inputs)
+        )
+        sql = merge_sql(self._node, base, new)
+        if sql is None:
+            return replace(new, rows=(base.rows or 0) + (new.rows or 0), parts=base.parts + new.parts)
+        return self._write(self._engine.prepare(sql, {"old": base, "new": new}))
+
+    def _repeat(self, version: Version, step: Compiled) -> Version:
+        """Feed the query its own result until that stops changing."""
+        limit = self._node.config.get("max_rounds", _MAX_ROUNDS)
+        before = self._contents(version)
+        for rounds in range(2, limit + 1):
+            version = self._write(*self._workspace.bind(step, {**self._inputs, self._node.name: version}))
+            before, previous = self._contents(version), before
+            if before == previous:
+                return replace(version, facts={"rounds": rounds})
+        fix = "make each round a step toward a result that repeats, or raise `max_rounds` in config()"
+        raise EtlError(f"the rows still changed after {limit} rounds", fix=fix)
+
+    def _contents(self, version: Version) -> Any:
+        sql = "select count(*), sum(hash(all_columns)) from ({}) as all_columns"
+        return self._engine.fetch(self._engine.whole_of(version), sql)[1]
+
+    def _fit(self, query: Query) -> Version:
+        trainers = self._workspace.project.udfs.trainers
+        definition = trainers[self._node.config["trainer"]]
+        function = self._engine.loader.load(definition)
+        rows = self._engine.arrow(query)
+        folder = self._store.scratch / uuid.uuid4().hex
+        folder.mkdir(parents=True)
+        try:
+            # So that a relative path in `arguments` means what it does everywhere else.
+            with contextlib.chdir(self._workspace.settings.root):
+                facts = {
+                    "training_rows": rows.num_rows,
+                    **(function(rows, folder, **self._node.config.get("arguments", {})) or {}),
+                }
+        except Exception as error:
+            raise python_failure(f"the trainer `{definition.name}`", error, definition) from error
+
+        files = {
+            str(path.relative_to(folder)): file_digest(path) for path in folder.rglob("*") if path.is_file()
+        }
+        kinds = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE"}
+        cells = {name: [None if value is None else str(value)] for name, value in facts.items()}
+        version = self._typed(
+            cells, {name: kinds.get(type(value), "VARCHAR") for name, value in facts.items()}, digest(files)
+        )
+        artifact = self._store.artifact_path(self._node.name, version.parts[0].key)
+        artifact.parent.mkdir(exist_ok=True)
+        if artifact.is_dir():
+            remove(folder)
+        else:
+            folder.rename(artifact)
+        return replace(version, facts=facts)

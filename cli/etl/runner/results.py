@@ -1,0 +1,147 @@
+"""What happened to each node: the console's lines, and `run_results.json`."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from etl import __version__
+from etl.errors import counted
+from etl.gates.outcome import Outcome
+from etl.project.nodes import Node
+from etl.runner.console import Console, format_table
+from etl.store.files import write_json
+
+BAD_STATUSES = ("fail", "error", "skipped")
+_WORDS = {"success": "OK", "skipped": "SKIP"}
+_COLORS = {
+    "success": "green",
+    "pass": "green",
+    "warn": "yellow",
+    "skipped": "yellow",
+    "fail": "red",
+    "error": "red",
+}
+_LINE_WIDTH = 76
+
+
+@dataclass
+class Result:
+    node: Node
+    status: str
+    message: str = ""
+    seconds: float = 0.0
+    rows: int | None = None
+    failures: int | None = None
+
+    @classmethod
+    def of_check(cls, check: Node, outcome: Outcome, seconds: float) -> "Result":
+        names, rows = outcome.examples
+        message = f"{outcome.message}\n{format_table(names, rows)}" if rows else outcome.message
+        return cls(check, outcome.status, message, seconds, failures=outcome.failures)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "unique_id": self.node.unique_id,
+            "status": self.status,
+            "rows": self.rows,
+            "execution_time": round(self.seconds, 4),
+            "message": self.message or None,
+            "failures": self.failures,
+        }
+
+
+class Report:
+    def __init__(self, console: Console, numbered: Sequence[str]) -> None:
+        self.results: list[Result] = []
+        self._console = console
+        self._numbers = {key: f"{at} of {len(numbered)}" for at, key in enumerate(numbered, 1)}
+        self._started = time.monotonic()
+
+    @property
+    def succeeded(self) -> bool:
+        return not any(result.status in BAD_STATUSES for result in self.results)
+
+    def start(self, node: Node) -> None:
+        self._console.log("info", self._line(node, "START", "RUN"), "NodeStart", unique_id=node.unique_id)
+
+    def add(self, result: Result, quietly: bool = False) -> None:
+        self.results.append(result)
+        word = _WORDS.get(result.status, result.status.upper())
+        word += f" {result.failures:,}" if result.failures and result.status != "pass" else ""
+        detail = (
+            counted(result.rows, "row")
+            if result.rows is not None and result.status not in BAD_STATUSES
+            else word
+        )
+        detail += f" in {result.seconds:.2f}s" if result.status not in ("skipped", "reused") else ""
+        line = self._line(result.node, "OK created" if word == "OK" else word, detail)
+        self._console.log(
+            "debug" if quietly else "info",
+            line,
+            "NodeFinished",
+            _COLORS.get(result.status),
+            **result.to_json(),
+        )
+
+    def summarize(self) -> None:
+        log = self._console.log
+        for result in self.results:
+            heading = {"warn": "Warning", "fail": "Failure", "error": "Error"}.get(result.status)
+            if heading:
+                node = result.node
+                place = f"{node.path}:{node.line}" if node.line else node.path
+                lines = "".join(f"\n  {line}" for line in result.message.split("\n"))
+                log("info", "")
+                level = "warn" if result.status == "warn" else "error"
+                log(
+                    level,
+                    f"{heading} in {node.kind.replace('_', ' ')} {node.name} ({place}){lines}",
+                    "NodeProblem",
+                    **result.to_json(),
+                )
+        counts = Counter(result.status for result in self.results)
+        totals = {
+            "PASS": counts["success"] + counts["pass"],
+            "WARN": counts["warn"],
+            "ERROR": counts["fail"] + counts["error"],
+            "SKIP": counts["skipped"],
+            "REUSED": counts["reused"],
+            "TOTAL": len(self.results),
+        }
+        log("info", "")
+        log("info", f"Finished in {time.monotonic() - self._started:.2f}s")
+        log(
+            "info",
+            "Done. " + " ".join(f"{name}={count}" for name, count in totals.items()),
+            "Done",
+            stats=totals,
+        )
+
+    def write(self, path: Path, arguments: dict[str, Any]) -> None:
+        metadata = {
+            "etl_version": __version__,
+            "generated_at": datetime.now(UTC).isoformat(),
+            "invocation_id": self._console.invocation_id,
+        }
+        results = [result.to_json() for result in self.results]
+        write_json(
+            path,
+            {
+                "metadata": metadata,
+                "args": arguments,
+                "elapsed_time": time.monotonic() - self._started,
+                "results": results,
+            },
+        )
+
+    def _line(self, node: Node, verb: str, detail: str) -> str:
+        if node.kind == "model":
+            what = f"sql {node.materialized} model main.{node.name}"
+        else:
+            what = f"{node.kind} {node.name}" if node.is_relation else node.name
+        number = self._numbers.get(node.key, " " * 4)
+        return f"{f'{number} {verb} {what} ':.<{_LINE_WIDTH}} [{detail}]"

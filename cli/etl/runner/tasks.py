@@ -1,0 +1,159 @@
+"""The commands that build: build, run, test, seed and retry."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from etl.errors import counted
+from etl.project.nodes import Node
+from etl.project.selectors import Selection
+from etl.project.settings import Options, load_settings
+from etl.runner.artifacts import refresh_warehouse, write_manifest
+from etl.runner.builder import Builder, Job
+from etl.runner.console import Console
+from etl.runner.funnel import show_funnel
+from etl.runner.results import BAD_STATUSES, Report
+from etl.runner.validation import check_models, refuse_forgotten_vars
+from etl.runner.workspace import Workspace, read_json, relations_of, with_remembered_vars
+from etl.store.lock import locked
+
+_KINDS = {"build": ("source", "seed", "model"), "run": ("model",), "seed": ("seed",), "test": ()}
+
+
+@dataclass(frozen=True)
+class Request:
+    which: str
+    select: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    state: Path | None = None
+    full_refresh: bool = False
+    fail_fast: bool = False
+    warn_error: bool = False
+
+
+def execute(options: Options, console: Console, request: Request, only: set[str] | None = None) -> bool:
+    """Whether every node succeeded. `only` holds unique ids, and stands in for the selection."""
+    workspace = Workspace(with_remembered_vars(options) if request.which == "test" else options, console)
+    graph = workspace.graph
+    if only is None:
+        selection = workspace.selector(request.state).select(request.select, request.exclude)
+    else:
+        keys = {key for key, node in graph.nodes.items() if node.unique_id in only}
+        excluded = workspace.selector(request.state).select((), request.exclude).excluded_checks
+        selection = Selection(keys, {key for key in keys if not graph.nodes[key].is_relation}, excluded)
+    job = _job(workspace, request, selection)
+    check_models(workspace, [graph.nodes[key] for key in job.relations if graph.nodes[key].kind == "model"])
+    _introduce(workspace)
+
+    with locked(workspace.path, console.once):
+        refuse_forgotten_vars(workspace, [key for key in job.relations if key not in job.selected])
+        report = Report(console, [] if request.which == "test" else job.relations)
+        try:
+            builder = run_job(
+                workspace,
+                job,
+                report,
+                is_whole=request.which == "build" and len(job.selected) == len(graph.order),
+            )
+        finally:
+            arguments = asdict(request) | {"vars": options.vars, "target": workspace.settings.target.name}
+            report.write(workspace.path / "run_results.json", arguments)
+    if not job.relations:
+        console.log("warn", "Nothing to do: the selection holds nothing that this command runs.")
+    if request.which in ("build", "run"):
+        show_funnel(workspace, builder.versions)
+    report.summarize()
+    return report.succeeded
+
+
+def retry(options: Options, console: Console) -> bool:
+    last = read_json(load_settings(options).target.path / "run_results.json")
+    unfinished = {result["unique_id"] for result in last["results"] if result["status"] in BAD_STATUSES}
+    if not unfinished:
+        console.log("info", "Nothing to retry: the last command succeeded.")
+        return True
+    arguments = last["args"]
+    flags = {name: arguments[name] for name in ("exclude", "full_refresh", "fail_fast", "warn_error")}
+    options = replace(options, vars=arguments["vars"] | options.vars)
+    return execute(options, console, Request(arguments["which"], **flags), unfinished)
+
+
+def run_job(workspace: Workspace, job: Job, report: Report, is_whole: bool = False) -> Builder:
+    """The caller holds the lock."""
+    store = workspace.store
+    builder = Builder(workspace, job, report)
+    try:
+        builder.run()
+        if is_whole and report.succeeded:
+            _forget_removed_nodes(workspace)
+    except KeyboardInterrupt:
+        builder.skip_the_rest()
+        raise
+    finally:
+        workspace.close_engine()
+        store.save_manifest()
+        refresh_warehouse(workspace)
+        write_manifest(workspace)
+    # What did not finish keeps its parts, for the next attempt.
+    relations = {name for key in workspace.graph.order for name in relations_of(workspace.graph.nodes[key])}
+    store.collect_garbage(spare=relations - builder.versions.keys())
+    return builder
+
+
+def _job(workspace: Workspace, request: Request, selection: Selection) -> Job:
+    graph = workspace.graph
+    selected = {key for key in selection.keys if graph.nodes[key].kind in _KINDS[request.which]}
+    is_test = request.which == "test"
+    asked = selection.keys if is_test else selection.named_checks if request.which == "build" else set()
+    read_by_checks = {parent for check in graph.checks if check.key in asked for parent in check.parents}
+    relations = graph.with_inputs(selected | read_by_checks)
+
+    def applies(check: Node) -> bool:
+        if not set(relations).issuperset(check.parents):
+            return False
+        # Expectations gate whatever is built, by any command.
+        return check.is_expectation or (
+            request.which in ("build", "test") and check.key not in selection.excluded_checks
+        )
+
+    checks = [check for check in graph.checks if applies(check)]
+    retest = {check.key for check in checks if check.key in selection.keys} if is_test else None
+    return Job(
+        relations, selected, checks, request.full_refresh, request.fail_fast, retest, request.warn_error
+    )
+
+
+def _introduce(workspace: Workspace) -> None:
+    log, target = workspace.console.log, workspace.settings.target
+    kinds = Counter(
+        "expectation" if node.is_expectation else node.kind for node in workspace.graph.nodes.values()
+    )
+    nouns = {"test": "data test", "unit_test": "unit test"}
+    log(
+        "info",
+        "Found "
+        + (", ".join(counted(count, nouns.get(kind, kind)) for kind, count in kinds.items()) or "nothing"),
+    )
+    for warning in workspace.project.warnings:
+        log("warn", warning)
+    log("info", f"Concurrency: {counted(target.workers, 'thread')} (target='{target.name}')")
+    log("info", "")
+
+
+def _forget_removed_nodes(workspace: Workspace) -> None:
+    manifest, nodes = workspace.store.manifest, workspace.graph.nodes.values()
+    known = {node.unique_id for node in nodes} | {
+        name for node in nodes if node.is_relation for name in relations_of(node)
+    }
+    for name in manifest.published.keys() - known:
+        manifest.previous = manifest.previous | {name: manifest.published[name]}
+    for entries in (
+        manifest.published,
+        manifest.unpublished,
+        manifest.vars,
+        manifest.passed,
+        manifest.checksums,
+    ):
+        for name in entries.keys() - known:
+            del entries[name]
