@@ -10,7 +10,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 if TYPE_CHECKING:
     from pyarrow import Array as _Array
 else:
-    _Array = object  # pyarrow is slow to import, and only type checkers need it here
+
+    class _Array:
+        """pyarrow is slow to import, and only type checkers need it here."""
 
 
 class Batch(_Array, Generic[T]):

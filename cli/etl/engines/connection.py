@@ -5,6 +5,7 @@ import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from inspect import Parameter, Signature
 from pathlib import Path
 from typing import Any
 
@@ -84,6 +85,9 @@ class Connection:
                 raise
 
         slots, result, defaults = udf.signature
+        # DuckDB counts the function's parameters.
+        counted = [Parameter(f"column_{number}", Parameter.POSITIONAL_ONLY) for number in range(len(slots))]
+        vars(call)["__signature__"] = Signature(counted)
         self.duckdb.create_function(
             f"udf_{name}",
             call,

@@ -81,8 +81,8 @@ class DuckDBEngine:
                 connection.duckdb.execute(f"create view {qualified(name)} as {scan_sql(version.columns, [])}")
                 if version.materialized == "fitted":
                     text = re.sub(rf"([(,]\s*){re.escape(qualified(name))}(?=\s*[,)])", r"\1''", text)
-            self._register(connection, udfs)
             with connection.explaining_errors():
+                self._register(connection, udfs)
                 connection.duckdb.execute(f"describe {text}")
         except SqlError as error:
             return error

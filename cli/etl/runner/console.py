@@ -54,7 +54,7 @@ class Console:
         self._bars: Any = None
 
     def log(
-        self, level: str, message: str, event: str = "Note", color: str | None = None, **data: Any
+        self, level: str, message: str, event: str = "Note", color: str | None = None, /, **data: Any
     ) -> None:
         if (level == "debug" and not self.debug) or (self._quiet and level != "error"):
             return

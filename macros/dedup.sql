@@ -1,0 +1,68 @@
+{#
+  Pairs of `key`s whose MinHash signatures are at least `threshold` alike: `one`, `other` and
+  `similarity`. `signatures` has one row for each key. In each LSH bucket a text is compared with the
+  first one and with its neighbour, so a huge bucket takes linear time.
+#}
+{% macro similar_pairs(signatures, key, threshold) -%}
+with buckets as (
+    select {{ key }} as member, unnest(lsh_bands(signature, {{ threshold }})) as bucket
+    from {{ signatures }}
+),
+
+neighbours as (
+    select member, first_value(member) over in_bucket as head, lag(member) over in_bucket as previous
+    from buckets
+    window in_bucket as (partition by bucket order by member)
+),
+
+candidates as (
+    select distinct unnest([head, previous]) as one, member as other
+    from neighbours
+    where previous is not null
+),
+
+compared as (
+    select one, other, minhash_similarity(ones.signature, others.signature) as similarity
+    from candidates
+    join {{ signatures }} as ones on ones.{{ key }} = one
+    join {{ signatures }} as others on others.{{ key }} = other
+)
+
+select * from compared where similarity >= {{ threshold }}
+{%- endmacro %}
+
+{#
+  The body of a fixpoint model that finds the connected components of `pairs`. It gives each
+  `member` but the smallest of a component, with that smallest as its `root`. A round is the
+  large-star and small-star steps of Kiveris et al. (2014), so even a long chain needs few.
+#}
+{% macro connected_components(pairs, one='one', other='other') -%}
+{% if is_first_round() -%}
+select distinct greatest({{ one }}, {{ other }}) as member, least({{ one }}, {{ other }}) as root
+from {{ pairs }}
+where {{ one }} <> {{ other }}
+{%- else -%}
+with both_ways as (
+    select member as node, root as neighbour from {{ this }}
+    union all
+    select root, member from {{ this }}
+),
+
+-- Each larger neighbour of a node moves to the smallest thing that the node knows.
+large_star as (
+    select neighbour as member, least(node, min(neighbour) over (partition by node)) as root
+    from both_ways
+    qualify neighbour > node
+),
+
+-- A node and its smaller neighbours move to the smallest of those.
+small_star as (
+    select unnest([member, root]) as node, min(root) over (partition by member) as smallest
+    from large_star
+)
+
+select distinct node as member, smallest as root
+from small_star
+where node <> smallest
+{%- endif %}
+{%- endmacro %}

@@ -1,0 +1,66 @@
+{# A min_ or max_ var as SQL, with what `thresholds_by_source` and `thresholds_by_kind` say of it. #}
+{% macro threshold(name) -%}
+  {%- set branches = [] -%}
+  {%- for column in ['source', 'kind'] -%}
+    {%- for owner, overrides in (var('thresholds_by_' ~ column, none) or {}).items() -%}
+      {%- set keys = [name] if name in overrides else _wildcards_for(name, overrides) -%}
+      {%- if keys -%}
+        {%- do branches.append('when ' ~ _matches(column, owner) ~ ' then ' ~ _bound(name, overrides[keys[-1]])) -%}
+      {%- endif -%}
+    {%- endfor -%}
+  {%- endfor -%}
+  {%- if branches -%}
+    case {{ branches | join(' ') }} else {{ _bound(name, var(name)) }} end
+  {%- else -%}
+    {{ _bound(name, var(name)) }}
+  {%- endif -%}
+{%- endmacro %}
+
+{# Refuse an override that names no var, which would otherwise do nothing. #}
+{% macro check_threshold_names() -%}
+  {%- for column in ['source', 'kind'] -%}
+    {%- for owner, overrides in (var('thresholds_by_' ~ column, none) or {}).items() -%}
+      {%- for name in overrides if '*' not in name -%}
+        {%- do var(name) -%}
+      {%- endfor -%}
+    {%- endfor -%}
+  {%- endfor -%}
+{%- endmacro %}
+
+{# A document's kind: that of its declared source, unless that is web and `source_kinds` knows better. #}
+{% macro document_kind() -%}
+case
+  when kind <> 'web' then kind
+  {%- for kind, patterns in (var('source_kinds', none) or {}).items() %}
+  {%- for pattern in _as_list(patterns) %}
+  when {{ _matches('source', pattern) }} then {{ sql_string(kind) }}
+  {%- endfor %}
+  {%- endfor %}
+  else 'web'
+end
+{%- endmacro %}
+
+{% macro _bound(name, value) %}
+  {% if value is none %}
+    {{ return('-1e18' if name.startswith('min_') else '1e18') }}
+  {% endif %}
+  {{ return(_number(name, value)) }}
+{% endmacro %}
+
+{% macro _matches(column, pattern) -%}
+  {%- if '*' in pattern -%}
+    {%- set escaped = pattern | replace('!', '!!') | replace('%', '!%') | replace('_', '!_') -%}
+    {{ column }} like {{ sql_string(escaped | replace('*', '%')) }}{{ " escape '!'" if escaped != pattern }}
+  {%- else -%}
+    {{ column }} = {{ sql_string(pattern) }}
+  {%- endif -%}
+{%- endmacro %}
+
+{% macro _wildcards_for(name, patterns) %}
+  {% set found = [] %}
+  {% for pattern in patterns if '*' in pattern %}
+    {% set start, _, end = pattern.partition('*') %}
+    {% do found.append(pattern) if name.startswith(start) and name.endswith(end) %}
+  {% endfor %}
+  {{ return(found) }}
+{% endmacro %}

@@ -1,0 +1,34 @@
+{# Any text as a SQL string. #}
+{% macro sql_string(value) -%}
+'{{ value | string | replace("'", "''") }}'
+{%- endmacro %}
+
+{# A text, or a list of texts, for `in`. #}
+{% macro sql_strings(values) -%}
+({% for value in _as_list(values) %}{{ sql_string(value) }}{{ ', ' if not loop.last }}{% else %}null{% endfor %})
+{%- endmacro %}
+
+{# A hash of the expressions and the var `seed`, for shuffling and sampling. It is text. #}
+{% macro seeded_hash() -%}
+md5(concat_ws(':', {{ sql_string(var('seed', 1)) }}, {{ varargs | join(', ') }}))
+{%- endmacro %}
+
+{# A var that must be a number. #}
+{% macro number_var(name, at_least=none, at_most=none) %}
+  {{ return(_number(name, var(name), at_least, at_most)) }}
+{% endmacro %}
+
+{% macro _number(name, value, at_least=none, at_most=none) %}
+  {% if value is not number or value is boolean %}
+    {{ exceptions.raise_compiler_error('`' ~ name ~ '` is "' ~ value ~ '", and must be a number') }}
+  {% elif at_least is not none and value < at_least %}
+    {{ exceptions.raise_compiler_error('`' ~ name ~ '` is ' ~ value ~ ', and must be ' ~ at_least ~ ' or more') }}
+  {% elif at_most is not none and value > at_most %}
+    {{ exceptions.raise_compiler_error('`' ~ name ~ '` is ' ~ value ~ ', and must be ' ~ at_most ~ ' or less') }}
+  {% endif %}
+  {{ return(value) }}
+{% endmacro %}
+
+{% macro _as_list(values) %}
+  {{ return([values] if values is string else values or []) }}
+{% endmacro %}

@@ -1,0 +1,27 @@
+models:
+  - name: cleaned
+    description: Every document, with its Unicode repaired, its whitespace tidied and e-mail addresses masked.
+    columns:
+      - name: doc_id
+        expectations:
+          - expect_column_values_to_not_be_null
+          - expect_column_values_to_be_unique
+      - name: text
+        expectations:
+          - expect_column_values_to_not_be_null
+          - expect_column_values_to_not_match_regex: {regex: '\x00'}
+
+unit_tests:
+  - name: cleans_prose_and_keeps_the_layout_of_code
+    model: cleaned
+    overrides:
+      vars: {email_mask: <EMAIL>}
+    given:
+      - input: ref('documents')
+        rows:
+          - {kind: web, text: "  The cafÃ©   opens.\r\n\r\n\r\nWrite to Ann@Example.ORG "}
+          - {kind: code, text: "def f(x):\r\n    return x@self.weight  # ann@example.org\r\n"}
+    expect:
+      rows:
+        - {text: "The café opens.\n\nWrite to <EMAIL>"}
+        - {text: "def f(x):\n    return x@self.weight  # <EMAIL>\n"}

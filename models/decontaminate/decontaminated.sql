@@ -1,0 +1,3 @@
+select *
+from {{ ref('deduped') }}
+anti join {{ ref('contamination') }} using (doc_id)

@@ -1,0 +1,3 @@
+select *
+from {{ ref('filtered') }}
+anti join {{ ref('duplicates') }} using (doc_id)

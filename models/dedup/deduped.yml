@@ -1,0 +1,8 @@
+models:
+  - name: deduped
+    description: The filtered documents, with one of each cluster of copies.
+    columns:
+      - name: doc_id
+        expectations:
+          - expect_column_values_to_not_be_null
+          - expect_column_values_to_be_unique

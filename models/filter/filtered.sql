@@ -1,0 +1,34 @@
+{{ check_threshold_names() }}
+
+-- threshold() gives the var of that name, or its override for the document's source or kind.
+select *
+from {{ ref('scored') }}
+where word_count >= {{ threshold('min_words') }}
+  and word_count <= {{ threshold('max_words') }}
+  {%- if var('languages') %}
+  and (kind = 'code' or language in {{ sql_strings(var('languages')) }})
+  {%- endif %}
+  and alphabetic_word_share >= {{ threshold('min_alphabetic_word_share') }}
+  and symbol_word_share <= {{ threshold('max_symbol_word_share') }}
+  and bullet_line_share <= {{ threshold('max_bullet_line_share') }}
+  and ellipsis_line_share <= {{ threshold('max_ellipsis_line_share') }}
+
+  -- Rules that were made for English.
+  and (language <> 'en' or mean_word_length >= {{ threshold('min_mean_word_length') }})
+  and (language <> 'en' or mean_word_length <= {{ threshold('max_mean_word_length') }})
+  and (language <> 'en' or stop_word_count >= {{ threshold('min_stop_words') }})
+
+  -- Repetition.
+  and repeated_line_share <= {{ threshold('max_repeated_line_share') }}
+  and repeated_line_char_share <= {{ threshold('max_repeated_line_char_share') }}
+  and repeated_paragraph_share <= {{ threshold('max_repeated_paragraph_share') }}
+  and repeated_paragraph_char_share <= {{ threshold('max_repeated_paragraph_char_share') }}
+  and top_2gram_char_share <= {{ threshold('max_top_2gram_char_share') }}
+  and top_3gram_char_share <= {{ threshold('max_top_3gram_char_share') }}
+  and top_4gram_char_share <= {{ threshold('max_top_4gram_char_share') }}
+  and repeated_5gram_char_share <= {{ threshold('max_repeated_5gram_char_share') }}
+  and repeated_6gram_char_share <= {{ threshold('max_repeated_6gram_char_share') }}
+  and repeated_7gram_char_share <= {{ threshold('max_repeated_7gram_char_share') }}
+  and repeated_8gram_char_share <= {{ threshold('max_repeated_8gram_char_share') }}
+  and repeated_9gram_char_share <= {{ threshold('max_repeated_9gram_char_share') }}
+  and repeated_10gram_char_share <= {{ threshold('max_repeated_10gram_char_share') }}

@@ -1,0 +1,8 @@
+{{ config(materialized='external', export=['jsonl']) }}
+
+select
+    doc_id, id, documents.source, url, text, meta, file, record, license, language,
+    position, split, epoch
+from {{ ref('decontaminated') }} as documents
+join {{ ref('mix_plan') }} using (doc_id)
+order by position

@@ -1,0 +1,11 @@
+models:
+  - name: tokenized
+    description: A sequence of token ids for each row of mixed, in the same order.
+    columns:
+      - name: doc_id
+        expectations:
+          - expect_column_values_to_not_be_null
+      - name: position
+        expectations:
+          - expect_column_values_to_not_be_null
+          - expect_column_values_to_be_unique

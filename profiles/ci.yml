@@ -1,0 +1,6 @@
+type: duckdb
+threads: 2
+memory_limit: 1GB
+
+# In `etl test`, Great Expectations itself judges every expectation.
+test_with_great_expectations: true

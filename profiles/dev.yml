@@ -1,0 +1,2 @@
+# The default target: DuckDB on every core.
+type: duckdb

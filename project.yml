@@ -1,0 +1,87 @@
+name: corpus
+
+# Refuse a model that has no expectation or data test.
+require_gates: true
+
+vars:
+  # --- Input
+  corpus: tests/sample/corpus  # JSONL or Parquet: a file, a folder, a glob, or a list of them
+  benchmarks: null  # test sets to keep out of the corpus, named in the same way
+  text_field: text  # the field of a corpus record that holds its text
+  max_rejected_share: 0.01  # of a file's records; one bad record is always allowed
+  source_kinds:  # which values of `source` are not web text; * matches anything
+    book: [book, books, books-*]
+    code: [code, code-*]
+    chat: [chat, chat-*]
+  seed: 1  # decides the shuffle, the samples, and which copy of a text stays
+
+  # --- Cleaning
+  email_mask: <EMAIL>  # what an address becomes; null leaves addresses as they are
+
+  # --- Filtering. These hold for web text, and null turns a rule off.
+  languages: null  # the ISO 639 codes to keep, like [en, de]; null keeps all
+  min_words: 50  # in any script: about 2 Han, 3 kana or 5 Thai characters make a word
+  max_words: 100000  # longer pages are mostly dumps and logs
+  min_mean_word_length: 3  # English only
+  max_mean_word_length: 10  # English only
+  min_stop_words: 2  # English only: the, be, to, of, and, that, have, with
+  min_alphabetic_word_share: 0.7  # words with a letter; Gopher's 0.8 drops financial news
+  max_symbol_word_share: 0.1  # words with # or an ellipsis
+  max_bullet_line_share: 0.9  # lines that start with a bullet
+  max_ellipsis_line_share: 0.3  # lines that end in an ellipsis
+  max_repeated_line_share: 0.3  # lines that are a copy of an earlier one
+  max_repeated_line_char_share: 0.2  # characters in those lines
+  max_repeated_paragraph_share: 0.3  # paragraphs that are a copy of an earlier one
+  max_repeated_paragraph_char_share: 0.2  # characters in those paragraphs
+  max_top_2gram_char_share: 0.2  # characters in the most common run of 2 words
+  max_top_3gram_char_share: 0.18  # the same, for 3 words
+  max_top_4gram_char_share: 0.16  # the same, for 4 words
+  max_repeated_5gram_char_share: 0.15  # characters in runs of 5 words that came up before
+  max_repeated_6gram_char_share: 0.14  # the same, for 6 words
+  max_repeated_7gram_char_share: 0.13  # the same, for 7 words
+  max_repeated_8gram_char_share: 0.12  # the same, for 8 words
+  max_repeated_9gram_char_share: 0.11  # the same, for 9 words
+  max_repeated_10gram_char_share: 0.1  # the same, for 10 words
+
+  thresholds_by_kind:  # a name may hold *, to set several at once
+    book:
+      min_words: 50
+      max_words: null
+      max_repeated_*_share: 0.5  # plays repeat their speakers, and verse its refrains
+    code:
+      min_words: 10
+      min_alphabetic_word_share: 0.25
+      "*_mean_word_length": null
+      min_stop_words: null
+      max_symbol_word_share: null
+      max_bullet_line_share: null
+      max_top_*_share: 0.6
+      max_repeated_*_share: 0.8
+    chat:
+      min_words: 2
+      min_alphabetic_word_share: 0.25
+      "*_mean_word_length": null
+      min_stop_words: null
+      max_symbol_word_share: null
+      max_ellipsis_line_share: null
+      max_top_*_share: null
+      max_repeated_*_share: 0.6
+  thresholds_by_source: {}  # wins over the kind, like {forum: {min_words: 20}}
+  min_source_kept_share: 0.1  # a source of which the filters keep less draws a warning
+
+  # --- Deduplication
+  near_threshold: 0.8  # the Jaccard similarity from which two texts are copies
+  shingle_words: 5  # texts are compared by their runs of this many words
+  minhash_permutations: 128  # more estimate the similarity better, and take more room
+
+  # --- Decontamination
+  contamination_words: 13  # a document goes if it shares a run of this many words with a benchmark
+
+  # --- Tokenizing
+  tokenizer: null  # a Hugging Face name or a tokenizer.json; null trains one on the corpus
+  end_token: null  # closes each document; null takes the tokenizer's own
+  vocab_size: 32768  # of a trained tokenizer, at most
+  tokenizer_documents: 10000  # how many documents it is trained on
+
+models:
+  +materialized: view

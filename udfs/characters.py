@@ -1,0 +1,71 @@
+"""Tables that tell kernels what each code point is."""
+
+import unicodedata
+from functools import cache
+
+import numpy as np
+
+from .arrays import Array
+from .kernels import kernel
+
+# A table's entry holds these flags, and above them how much of a word the character is.
+SPACE, LETTER, DIGIT = 1, 2, 4
+WEIGHT_SHIFT = 3
+WORD_WEIGHT = 30
+
+# Scripts without spaces, and about how many of their characters make a word.
+_UNSPACED = {
+    2: [(0x3400, 0x9FFF), (0xF900, 0xFAFF), (0x20000, 0x323AF)],  # Han
+    3: [(0x3041, 0x30FF), (0xFF66, 0xFF9F)],  # kana
+    5: [(0x0E01, 0x109F), (0x1780, 0x17FF)],  # Thai, Lao, Tibetan, Myanmar, Khmer
+}
+_WORD_BREAKS = "、。，．：；！？「」『』（）【】《》・፡።"
+_LAST_ASSIGNED = 0x323AF
+
+
+@cache
+def python_classes() -> Array:
+    """As `str.split` and `str.isalpha` see text."""
+    characters = np.arange(_LAST_ASSIGNED + 1, dtype=np.uint32).view("U1")
+    table = np.zeros(0x110000, np.uint8)
+    for flag, test in (
+        (SPACE, np.strings.isspace),
+        (LETTER, np.strings.isalpha),
+        (DIGIT, np.strings.isdigit),
+    ):
+        table[: len(characters)][test(characters)] |= flag
+    return table
+
+
+@cache
+def script_classes() -> Array:
+    """Vowel signs are letters too, and text without spaces has words."""
+    table = python_classes().copy()
+    table[[point for point in range(0x300, 0x2000) if unicodedata.category(chr(point))[0] == "M"]] |= LETTER
+    for word_length, ranges in _UNSPACED.items():
+        for first, last in ranges:
+            table[first : last + 1] |= WORD_WEIGHT // word_length << WEIGHT_SHIFT
+    table[[ord(mark) for mark in _WORD_BREAKS]] = SPACE
+    return table
+
+
+@cache
+def lower_case() -> Array:
+    """Full-width letters and digits become plain ones too."""
+    table = np.arange(0x10000, dtype=np.uint16)
+    table[:0x2200] = [ord(chr(point).lower()[0]) for point in range(0x2200)]
+    table[0xFF01:0xFF5F] = table[0x21:0x7F]
+    return table
+
+
+@kernel
+def decode(data: Array, at: int) -> tuple[int, int]:
+    """The code point that starts at a byte of valid UTF-8, and where the next one starts."""
+    lead = np.int64(data[np.uint64(at)])
+    if lead < 0x80:
+        return lead, at + 1  # type: ignore[return-value]
+    size = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
+    point = lead & (0x7F >> size)
+    for following in range(at + 1, at + size):
+        point = point << 6 | data[np.uint64(following)] & 0x3F
+    return point, at + size  # type: ignore[return-value]

@@ -1,0 +1,123 @@
+"""MinHash signatures and their LSH bands, with datasketch's permutations and choice of bands."""
+
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+
+from etl import Batch, udf
+
+from .characters import lower_case, script_classes
+from .arrays import Array, bytes_array, list_array, longest, offsets_and_bytes, number_array
+from .kernels import kernel
+from .words import HASH_START, MULTIPLIER, extend, finish, fold_words, hash_window, word_buffer
+
+# Pairs are verified, so a false candidate costs little and a missed one is lost for good.
+_FALSE_POSITIVE_WEIGHT = 0.05
+# Shingles at a time: few enough to stay in the processor's cache for every permutation.
+_BLOCK = 4096
+
+
+@udf
+def minhash_signature(
+    text: Batch[str], shingle_words: int = 5, permutations: int = 128, seed: int = 1
+) -> Batch[bytes]:
+    """Four bytes for each permutation. Case and punctuation do not count."""
+    if shingle_words < 1:
+        raise ValueError("a shingle needs one word or more")
+    offsets, data = offsets_and_bytes(text)
+    signatures = np.full((len(text), permutations), 0xFFFFFFFF, np.uint32)
+    buffers = word_buffer(longest(offsets)), np.empty(_BLOCK, np.uint32)
+    _sign_each(
+        offsets,
+        data,
+        script_classes(),
+        lower_case(),
+        shingle_words,
+        *_permutations(permutations, seed),
+        *buffers,
+        signatures,
+    )
+    return bytes_array(np.arange(len(text) + 1) * 4 * permutations, signatures, pa.large_binary())
+
+
+@udf
+def lsh_bands(signature: Batch[bytes], threshold: float) -> Batch[list[int]]:
+    """A key for each band. Texts about `threshold` alike, or more, very likely share one."""
+    values = _matrix(signature)
+    bands, rows = _band_shape(threshold, values.shape[1])
+    keys = np.tile(np.arange(1, bands + 1, dtype=np.uint64) * MULTIPLIER, (len(values), 1))
+    for row in range(rows):
+        keys = (keys ^ keys >> np.uint64(32) ^ values[:, row : bands * rows : rows]) * MULTIPLIER
+    return list_array(np.arange(len(values) + 1) * bands, keys.view(np.int64).ravel())
+
+
+@udf
+def minhash_similarity(first: Batch[bytes], second: Batch[bytes]) -> Batch[float]:
+    """The Jaccard similarity that two signatures estimate."""
+    return number_array((_matrix(first) == _matrix(second)).mean(axis=1))
+
+
+def _matrix(signatures: pa.Array) -> Array:
+    offsets, data = offsets_and_bytes(signatures)
+    return data[offsets[0] : offsets[-1]].view(np.uint32).reshape(len(signatures), longest(offsets) // 4)
+
+
+@cache
+def _permutations(count: int, seed: int) -> tuple[Array, Array]:
+    from datasketch import MinHash
+
+    factors, terms = MinHash(count, seed % 2**32).permutations
+    return np.array(factors, np.uint32), np.array(terms, np.uint32)
+
+
+@cache
+def _band_shape(threshold: float, permutations: int) -> tuple[int, int]:
+    if threshold >= 0.99:
+        return 1, permutations  # datasketch refuses a single band
+    from datasketch import MinHashLSH
+
+    index = MinHashLSH(threshold, permutations, (_FALSE_POSITIVE_WEIGHT, 1 - _FALSE_POSITIVE_WEIGHT))
+    return index.b, index.r
+
+
+@kernel
+def _sign_each(
+    offsets: Array,
+    data: Array,
+    classes: Array,
+    lower: Array,
+    shingle_words: int,
+    factors: Array,
+    terms: Array,
+    words: Array,
+    block: Array,
+    signatures: Array,
+) -> None:
+    for row in range(len(signatures)):
+        text = data[offsets[row] : offsets[row + 1]]
+        count = fold_words(text, classes, lower, words)
+        if not count:  # a text without words is like itself only
+            state = HASH_START
+            for byte in text:
+                state = extend(state, byte)
+            words[0], count = finish(state), 1
+        width = min(shingle_words, count)
+        shingles = count - width + 1
+        for start in range(0, shingles, len(block)):
+            size = min(len(block), shingles - start)
+            for index in range(size):
+                block[index] = hash_window(words, start + index, width) >> np.uint64(32)
+            _lower_signature(block[:size], factors, terms, signatures[row])
+
+
+@kernel
+def _lower_signature(shingles: Array, factors: Array, terms: Array, signature: Array) -> None:
+    """datasketch's `affine32` scheme: Murmur3's finalizer, then `a * h + b` in 32 bits."""
+    for index in range(len(shingles)):
+        mixed = shingles[index]
+        mixed = np.uint32((mixed ^ mixed >> np.uint32(16)) * np.uint32(0x85EBCA6B))
+        mixed = np.uint32((mixed ^ mixed >> np.uint32(13)) * np.uint32(0xC2B2AE35))
+        mixed = np.uint32(mixed ^ mixed >> np.uint32(16))
+        for at in range(len(signature)):
+            signature[at] = min(signature[at], np.uint32(factors[at] * mixed + terms[at]))

@@ -1,0 +1,69 @@
+"""Words as hashes, for comparing texts whatever their case and punctuation."""
+
+from typing import Any
+
+import numpy as np
+
+from .characters import DIGIT, LETTER, WEIGHT_SHIFT, decode
+from .arrays import Array
+from .kernels import kernel
+
+HASH_START = np.uint64(0xCBF29CE484222325)
+MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+
+@kernel
+def extend(state: Any, value: Any) -> Any:
+    return (state ^ np.uint64(value)) * MULTIPLIER
+
+
+@kernel
+def finish(state: Any) -> Any:
+    """Multiplying moves information only upward, so the high half is folded back down."""
+    state = (state ^ state >> np.uint64(32)) * MULTIPLIER
+    return state ^ state >> np.uint64(29)
+
+
+@kernel
+def fold_words(text: Array, classes: Array, lower: Array, hashes: Array) -> int:
+    """Hash each run of letters and digits, in lower case, and return how many there are.
+
+    In a script without spaces each character is a word, so that one edit shifts nothing. A hash
+    is odd if its word has a letter.
+    """
+    count, at = 0, 0
+    state, seen = HASH_START, 0
+    while at < len(text):
+        point, at = decode(text, at)
+        kind = classes[np.uint64(point)]
+        is_word, stands_alone = kind & (LETTER | DIGIT), kind >> WEIGHT_SHIFT
+        if seen and (stands_alone or not is_word):
+            hashes[count] = _word_hash(state, seen)
+            count += 1
+            state, seen = HASH_START, 0
+        if is_word:
+            state = extend(state, lower[np.uint64(point)] if point < len(lower) else point)
+            seen |= kind
+            if stands_alone or at == len(text):
+                hashes[count] = _word_hash(state, seen)
+                count += 1
+                state, seen = HASH_START, 0
+    return count
+
+
+@kernel
+def _word_hash(state: Any, seen: int) -> Any:
+    return finish(state) << np.uint64(1) | np.uint64(seen & LETTER != 0)
+
+
+@kernel
+def hash_window(hashes: Array, start: int, length: int) -> Any:
+    state = HASH_START
+    for at in range(start, start + length):
+        state = state * MULTIPLIER + hashes[np.uint64(at)]
+    return finish(state)
+
+
+def word_buffer(longest_text: int) -> Array:
+    """Room for the words of a text of this many bytes."""
+    return np.empty(longest_text // 2 + 2, np.uint64)
