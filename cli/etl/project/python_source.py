@@ -11,6 +11,8 @@ from etl.errors import ProjectError
 
 _WHOLE_MODULE = "*"
 _Import = ast.Import | ast.ImportFrom
+# An imported name, the file here that it comes from, if any, and its name there.
+_Binding = tuple[str, Path | None, str]
 
 
 class SourceTree:
@@ -20,6 +22,8 @@ class SourceTree:
         self.folder = folder
         self.package = package
         self._statements: dict[Path, list[ast.stmt]] = {}
+        self._bindings: dict[_Import, list[_Binding]] = {}
+        self._file_digests: dict[Path, str] = {}
         self._fingerprints: dict[tuple[Path, str], str] = {}
 
     def statements(self, path: Path) -> list[ast.stmt]:
@@ -39,6 +43,11 @@ class SourceTree:
 
     def files_digest(self, path: Path) -> str:
         """A hash of a file and of all the files here that it imports."""
+        if path not in self._file_digests:
+            self._file_digests[path] = digest(sorted(map(file_digest, self._imported_files(path))))
+        return self._file_digests[path]
+
+    def _imported_files(self, path: Path) -> set[Path]:
         files, pending = set(), [path]
         while pending:
             if (file := pending.pop()) not in files:
@@ -47,7 +56,7 @@ class SourceTree:
                 for node in walked:
                     if isinstance(node, _Import):
                         pending += [local for _, local, _ in self._imports(file, node) if local]
-        return digest(sorted(map(file_digest, files)))
+        return files
 
     def _closure_digest(self, path: Path, name: str) -> str:
         code: dict[tuple[Path, int], str] = {}
@@ -78,8 +87,12 @@ class SourceTree:
                         follow(file, node, _WHOLE_MODULE)
         return digest([code[place] for place in sorted(code)], sorted(libraries))
 
-    def _imports(self, file: Path, node: _Import) -> Iterator[tuple[str, Path | None, str]]:
-        """For each name bound: the file here that it comes from, if any, and its name there."""
+    def _imports(self, file: Path, node: _Import) -> list[_Binding]:
+        if node not in self._bindings:
+            self._bindings[node] = list(self._bind(file, node))
+        return self._bindings[node]
+
+    def _bind(self, file: Path, node: _Import) -> Iterator[_Binding]:
         for alias in node.names:
             if isinstance(node, ast.Import):
                 local = self._find(file, alias.name, 0)
@@ -108,7 +121,7 @@ def _may_affect(statement: ast.stmt, name: str) -> bool:
     if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
         return name in (statement.name, _WHOLE_MODULE)
     if isinstance(statement, ast.Assign) and all(isinstance(one, ast.Name) for one in statement.targets):
-        return name == _WHOLE_MODULE or any(ast.unparse(one) == name for one in statement.targets)
+        return name == _WHOLE_MODULE or any(vars(one)["id"] == name for one in statement.targets)
     if isinstance(statement, ast.AnnAssign) and isinstance(statement.target, ast.Name):
         return name in (statement.target.id, _WHOLE_MODULE)
     if isinstance(statement, ast.If) and ast.unparse(statement.test) == "__name__ == '__main__'":

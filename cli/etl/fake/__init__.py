@@ -1,0 +1,1 @@
+"""A seeded, made-up corpus whose faults are known."""
