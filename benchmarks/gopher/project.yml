@@ -1,0 +1,5 @@
+name: gopher
+require_gates: true
+
+vars:
+  corpus: ../../tests/sample/corpus
