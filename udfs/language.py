@@ -1,5 +1,6 @@
 """Language identification with CLD2, offline."""
 
+from itertools import pairwise
 from typing import TypedDict
 
 import numpy as np
@@ -7,10 +8,14 @@ import pycld2
 
 from etl import Batch, udf
 
-from .arrays import Array, offsets_and_bytes, struct_array, text_array
+from .arrays import offsets_and_bytes, struct_array, text_array
 
-# A long text is judged by slices from all through it, since its start is often a menu or a licence.
-_SLICES, _SLICE_BYTES = 4, 300
+# A text is judged by slices from all through it, since its start is often a menu or a licence.
+# A glance settles most texts, and the others get a longer look. Each is (slices, bytes in a slice).
+_GLANCE, _LONGER_LOOK = (3, 128), (5, 400)
+_SURE_PERCENT = 95
+# Languages without a close neighbour that a glance could take for them.
+_DISTINCT = {"en", "de", "fr", "it", "ja", "ko", "el", "th"}
 _ISO_CODES = {"un": "und", "xx": "und", "iw": "he", "jw": "jv"}
 
 
@@ -23,28 +28,33 @@ class Language(TypedDict):
 def detect_language(text: Batch[str]) -> Batch[Language]:
     """An ISO 639 code, or `und`, and the share of the text that is in that language."""
     offsets, data = offsets_and_bytes(text)
-    bounds = offsets.tolist()
+    view = data.data
     codes, percents = zip(
-        *(_detect(_excerpt(data[start:end])) for start, end in zip(bounds, bounds[1:], strict=False)),
-        strict=True,
+        *(_detect(view[start:end]) for start, end in pairwise(offsets.tolist())), strict=True
     )
     return struct_array({"language": text_array(list(codes)), "language_score": np.array(percents) / 100})
 
 
-def _excerpt(text: Array) -> str:
-    if len(text) <= _SLICES * _SLICE_BYTES:
-        return str(text.data, "utf-8")
-    step = len(text) // _SLICES
-    starts = range((step - _SLICE_BYTES) // 2, _SLICES * step, step)
-    return " ".join(str(text[start : start + _SLICE_BYTES].data, "utf-8", "ignore") for start in starts)
-
-
-def _detect(text: str) -> tuple[str, int]:
-    try:
-        _, _, guesses = pycld2.detect(text, isPlainText=True, bestEffort=True)
-    except pycld2.error:  # it refuses control characters
-        printable = "".join(character if character.isprintable() else " " for character in text)
-        _, _, guesses = pycld2.detect(printable, isPlainText=True, bestEffort=True)
-    _, code, percent, _ = guesses[0]
+def _detect(text: memoryview) -> tuple[str, int]:
+    code, percent = _guess(_excerpt(text, *_GLANCE), best_effort=False)
+    if code not in _DISTINCT or percent < _SURE_PERCENT:
+        code, percent = _guess(_excerpt(text, *_LONGER_LOOK), best_effort=True)
     code = code.partition("-")[0]
     return _ISO_CODES.get(code, code), percent
+
+
+def _excerpt(text: memoryview, slices: int, size: int) -> str:
+    if len(text) <= slices * size:
+        return str(text, "utf-8")
+    step = len(text) // slices
+    starts = range((step - size) // 2, slices * step, step)
+    return b" ".join([text[start : start + size] for start in starts]).decode(errors="ignore")
+
+
+def _guess(text: str, best_effort: bool) -> tuple[str, int]:
+    try:
+        _, _, guesses = pycld2.detect(text, isPlainText=True, bestEffort=best_effort)
+    except pycld2.error:  # it refuses control characters
+        printable = "".join(character if character.isprintable() else " " for character in text)
+        _, _, guesses = pycld2.detect(printable, isPlainText=True, bestEffort=best_effort)
+    return guesses[0][1:3]

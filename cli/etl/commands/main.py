@@ -1,7 +1,5 @@
 """The `etl` command."""
 
-import os
-import sys
 import traceback
 from typing import Any
 
@@ -9,6 +7,7 @@ import click
 
 from etl import __version__
 from etl.commands import building, flags, looking, setting_up
+from etl.commands.process import prepare_process
 from etl.errors import EtlError
 
 
@@ -59,9 +58,5 @@ cli.add_command(looking.ls, "list")
 
 
 def main() -> None:
-    # The build runs its own threads. These pools would only spin beside them.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
+    prepare_process()
     cli(prog_name="etl")
