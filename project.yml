@@ -29,25 +29,27 @@ vars:
   max_symbol_word_share: 0.1  # words with # or an ellipsis
   max_bullet_line_share: 0.9  # lines that start with a bullet
   max_ellipsis_line_share: 0.3  # lines that end in an ellipsis
-  max_repeated_line_share: 0.3  # lines that are a copy of an earlier one
-  max_repeated_line_char_share: 0.2  # characters in those lines
-  max_repeated_paragraph_share: 0.3  # paragraphs that are a copy of an earlier one
-  max_repeated_paragraph_char_share: 0.2  # characters in those paragraphs
+  max_repeated_line_share: 0.5  # lines that copy an earlier one; Gopher's 0.3 drops forum threads
+  max_repeated_line_char_share: 0.25  # characters in those lines
+  max_repeated_paragraph_share: 0.5  # paragraphs that copy an earlier one
+  max_repeated_paragraph_char_share: 0.25  # characters in those paragraphs
   max_top_2gram_char_share: 0.2  # characters in the most common run of 2 words
   max_top_3gram_char_share: 0.18  # the same, for 3 words
   max_top_4gram_char_share: 0.16  # the same, for 4 words
-  max_repeated_5gram_char_share: 0.15  # characters in runs of 5 words that came up before
-  max_repeated_6gram_char_share: 0.14  # the same, for 6 words
-  max_repeated_7gram_char_share: 0.13  # the same, for 7 words
-  max_repeated_8gram_char_share: 0.12  # the same, for 8 words
-  max_repeated_9gram_char_share: 0.11  # the same, for 9 words
-  max_repeated_10gram_char_share: 0.1  # the same, for 10 words
+  # The next six are twice Gopher's, which drop much good technical writing.
+  max_repeated_5gram_char_share: 0.3  # characters in runs of 5 words that came up before
+  max_repeated_6gram_char_share: 0.28  # the same, for 6 words
+  max_repeated_7gram_char_share: 0.26  # the same, for 7 words
+  max_repeated_8gram_char_share: 0.24  # the same, for 8 words
+  max_repeated_9gram_char_share: 0.22  # the same, for 9 words
+  max_repeated_10gram_char_share: 0.2  # the same, for 10 words
 
   thresholds_by_kind:  # a name may hold *, to set several at once
     book:
       min_words: 50
       max_words: null
-      max_repeated_*_share: 0.5  # plays repeat their speakers, and verse its refrains
+      max_ellipsis_line_share: null
+      max_repeated_*_share: 0.6  # plays repeat their speakers, and verse its refrains
     code:
       min_words: 10
       min_alphabetic_word_share: 0.25
