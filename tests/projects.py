@@ -1,0 +1,103 @@
+"""Drive projects as a user does: through files and the command line."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+from random import Random
+
+import duckdb
+import pytest
+
+from etl.fake import texts
+
+REPOSITORY = Path(__file__).resolve().parents[1]
+SOURCE = {
+    "models/sources.yml": "sources: [{name: raw, tables: [{name: corpus, path: data}]}]",
+    "models/docs.sql": "select * from {{ source('raw', 'corpus') }}",
+}
+
+
+def run_etl(*arguments, cwd, expect=0, env=None):
+    command = [sys.executable, "-m", "etl", *map(str, arguments)]
+    done = subprocess.run(command, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True)
+    done.output = done.stdout + done.stderr
+    assert done.returncode == expect, done.output
+    assert "--debug" in arguments or "Traceback" not in done.output, done.output
+    assert "Error: unexpected" not in done.output, done.output
+    return done
+
+
+def shared_file(name):
+    path = REPOSITORY.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"../shared/data/{name} is absent")
+    return path
+
+
+def prose(seed, language="en", sentences=15):
+    return texts.prose(Random(seed), language, sentences)
+
+
+def jsonl(records):
+    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records).encode()
+
+
+def documents(*texts):
+    return jsonl({"id": str(number), "text": text} for number, text in enumerate(texts))
+
+
+class Project:
+    def __init__(self, root):
+        self.root = root
+        self.target = root / "target" / "dev"
+
+    def write(self, files):
+        for name, content in files.items():
+            path = self.root / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(
+                content if isinstance(content, bytes) else textwrap.dedent(content).lstrip("\n").encode()
+            )
+        return self
+
+    def edit(self, name, old, new):
+        path = self.root / name
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+
+    def run(self, *arguments, expect=0, env=None, **variables):
+        flags = ["--vars", json.dumps(variables, default=str)] if variables else []
+        return run_etl(*arguments, *flags, cwd=self.root, expect=expect, env=env)
+
+    def results(self):
+        found = json.loads((self.target / "run_results.json").read_text())["results"]
+        return {result["unique_id"].split(".", 2)[2]: result for result in found}
+
+    def having(self, status, kind="model"):
+        results = self.results().items()
+        return {
+            name for name, one in results if one["status"] == status and one["unique_id"].startswith(kind)
+        }
+
+    def rebuilt_by(self, *arguments, **variables):
+        self.run("build", *arguments, **variables)
+        return self.having("success")
+
+    def query(self, sql):
+        with duckdb.connect(self.target / "warehouse.duckdb", read_only=True) as warehouse:
+            return warehouse.execute(sql).fetchall()
+
+    def column(self, sql):
+        return [row[0] for row in self.query(sql)]
+
+    def show(self, sql, *arguments):
+        return json.loads(
+            self.run("show", "--inline", sql, "--output", "json", "--limit", -1, *arguments).stdout
+        )["show"]
+
+    def exported(self, model):
+        files = sorted((self.target / "export" / model).glob("*.jsonl"))
+        return [json.loads(line) for path in files for line in path.read_bytes().splitlines()]

@@ -1,0 +1,106 @@
+"""Tokenizers and the Megatron export."""
+
+import json
+import struct
+
+import numpy as np
+import pytest
+from huggingface_hub import hf_hub_download
+from tokenizers import Tokenizer
+
+from projects import documents, prose
+
+
+def read_megatron(project):
+    """The id type and the sequences, read as Megatron-LM's IndexedDataset does."""
+    sequences = []
+    for path in sorted((project.target / "export/tokenized").glob("*.idx")):
+        index = path.read_bytes()
+        assert index[:9] == b"MMIDIDX\0\0"
+        version, code, count, boundaries = struct.unpack_from("<QBQQ", index, 9)
+        assert (version, boundaries, len(index)) == (1, count + 1, 34 + 12 * count + 8 * boundaries)
+        dtype, data = {8: np.uint16, 4: np.int32}[code], path.with_suffix(".bin").read_bytes()
+        lengths, starts = (
+            np.frombuffer(index, np.int32, count, 34),
+            np.frombuffer(index, np.int64, count, 34 + 4 * count),
+        )
+        sequences += [
+            np.frombuffer(data, dtype, length, start).tolist()
+            for length, start in zip(lengths, starts, strict=True)
+        ]
+    return dtype, sequences
+
+
+def word_tokenizer(size, template):
+    vocab = (
+        {"<unk>": 0, "<s>": 1, "</s>": 2} | {f"w{id}": id for id in range(3, size - 1)} | {"the": size - 1}
+    )
+    flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
+    pieces = [
+        {"Sequence" if name == "A" else "SpecialToken": {"id": name, "type_id": 0}} for name in template
+    ]
+    specials = {name: {"id": name, "ids": [vocab[name]], "tokens": [name]} for name in ("<s>", "</s>")}
+    pair = [*pieces, {"Sequence": {"id": "B", "type_id": 1}}]
+    return json.dumps(
+        {
+            "version": "1.0",
+            "added_tokens": [
+                {"id": vocab[name], "content": name, "special": True, **flags} for name in specials
+            ],
+            "pre_tokenizer": {"type": "Whitespace"},
+            "post_processor": {
+                "type": "TemplateProcessing",
+                "single": pieces,
+                "pair": pair,
+                "special_tokens": specials,
+            },
+            "model": {"type": "WordLevel", "vocab": vocab, "unk_token": "<unk>"},
+        }
+    )
+
+
+def test_the_trained_tokenizer_compresses_and_gives_the_text_back(built_starter):
+    tokenizer = Tokenizer.from_file(str(built_starter.target / "export/tokenized/tokenizer.json")).compile()
+    dtype, sequences = read_megatron(built_starter)
+    texts = [row["text"] for row in built_starter.exported("mixed")]
+    assert dtype is np.uint16
+    assert sequences == built_starter.column("select tokens from tokenized order by position")
+    assert [tokenizer.decode(ids[:-1]) for ids in sequences] == texts
+    assert {ids[-1] for ids in sequences} == {tokenizer.token_to_id("<|endoftext|>")}
+    assert sum(map(len, sequences)) == built_starter.column("select sum(token_count) from mix_plan")[0]
+    assert sum(map(len, sequences)) < sum(len(text.encode()) for text in texts) / 4
+
+
+def test_gpt2_gives_the_librarys_ids_and_a_spelled_end_token_is_text(pipeline):
+    try:
+        path = hf_hub_download("openai-community/gpt2", "tokenizer.json")
+    except OSError as error:
+        pytest.skip(f"GPT-2's tokenizer cannot be downloaded: {error}")
+    plain = prose(1)
+    pipeline.write({"data/a.jsonl": documents(plain, f"{prose(2)} <|endoftext|> Done.")})
+    pipeline.run("build", corpus="data", tokenizer="openai-community/gpt2")
+    ours, spelled = pipeline.column("select tokens from tokenized order by id")
+    assert ours == [*Tokenizer.from_file(path).compile().encode(plain).ids, 50256]
+    assert spelled.count(50256) == 1
+
+
+@pytest.mark.parametrize("template", [["<s>", "A"], ["<s>", "A", "</s>"]])
+def test_a_large_vocabulary_with_its_own_start_and_end(pipeline, template):
+    pipeline.write({"own.json": word_tokenizer(70_000, template)}).run("build", tokenizer="own.json")
+    dtype, sequences = read_megatron(pipeline)
+    assert dtype is np.int32
+    assert json.loads((pipeline.target / "export/tokenized/metadata.json").read_text())["dtype"] == "int32"
+    assert max(map(max, sequences)) == 69_999
+    assert {(ids[0], ids[-1], ids.count(1), ids.count(2)) for ids in sequences} == {(1, 2, 1, 1)}
+
+
+def test_an_edited_tokenizer_file_is_noticed_and_16_bits_cannot_be_forced(pipeline):
+    pipeline.edit("models/tokenize/tokenized.sql", "export=", "token_bits=16, export=")
+    pipeline.write({"own.json": word_tokenizer(100, ["A"])}).run("build", tokenizer="own.json")
+    pipeline.write({"own.json": word_tokenizer(70_000, ["A"])})
+    assert "70,000 does not fit 16 bits" in pipeline.run("build", expect=1, tokenizer="own.json").output
+    assert max(map(max, read_megatron(pipeline)[1])) == 99
+
+
+def test_a_missing_tokenizer_file_is_named(pipeline):
+    assert "nowhere.json" in pipeline.run("build", expect=1, tokenizer="nowhere.json").output
