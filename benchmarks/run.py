@@ -55,7 +55,8 @@ def pipeline(options: argparse.Namespace, work: Path) -> None:
     print(f"plain copy          {floor}")
     print(f"full build          {full}   {full.cpu_seconds / floor.cpu_seconds:.1f} times the copy's CPU")
     print(
-        f"store               {folder_bytes(target / 'store') / folder_bytes(options.corpus):.2f} times the input"
+        f"store               {folder_bytes(target / 'store') / folder_bytes(options.corpus):.2f} "
+        "times the input"
     )
     print(f"nothing to do       {middle([build(project, target, variables) for _ in range(options.runs)])}")
     print(f"min_words changed   {build(project, target, variables | {'min_words': 80})}")

@@ -1,5 +1,6 @@
 """Duplicates and contamination."""
 
+from itertools import pairwise
 from random import Random
 
 import pytest
@@ -77,13 +78,16 @@ def test_components_match_union_find_and_a_long_chain_takes_few_rounds(project):
     random = Random(0)
     order = random.sample(range(10_000), 10_000)
     edges = [
-        *zip(order, order[1:], strict=False),
+        *pairwise(order),
         *((random.randrange(10_000, 13_000), random.randrange(10_000, 13_000)) for _ in range(1500)),
     ]
     project.write(
         {
             "seeds/pairs.csv": "one,other\n" + "".join(f"{one},{other}\n" for one, other in edges),
-            "models/parts.sql": "{{ config(materialized='fixpoint', max_rounds=20) }} {{ connected_components(ref('pairs')) }}",
+            "models/parts.sql": (
+                "{{ config(materialized='fixpoint', max_rounds=20) }} "
+                "{{ connected_components(ref('pairs')) }}"
+            ),
         }
     ).run("build")
     leader = {}

@@ -3,9 +3,15 @@
 import pytest
 
 # The macro and the loop make the rendered lines differ from the written ones.
-START = "{{ config(materialized='table') }}\n{#\n#}\nselect {{ tall() }},\n{% for n in range(3) %}\n{{ n }} as c{{ n }},\n{% endfor %}\n"
+START = (
+    "{{ config(materialized='table') }}\n{#\n#}\nselect {{ tall() }},\n{% for n in range(3) %}\n"
+    "{{ n }} as c{{ n }},\n{% endfor %}\n"
+)
 BASE = {
-    "macros/tall.sql": "{% macro tall() %}1\n\n\n\nas one{% endmacro %}\n{% macro broken() %}\n{{ nothing.here }}{% endmacro %}",
+    "macros/tall.sql": (
+        "{% macro tall() %}1\n\n\n\nas one{% endmacro %}\n{% macro broken() %}\n"
+        "{{ nothing.here }}{% endmacro %}"
+    ),
     "models/base.sql": "select 'a' as text",
     "udfs/links.py": "from etl import udf\n@udf\ndef link_count(text: str) -> int:\n    return 0\n",
 }

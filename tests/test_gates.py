@@ -84,12 +84,17 @@ def test_a_check_that_cannot_run_is_a_failure(numbers, check, said):
 
 
 def test_an_empty_model_fails_and_names_the_rule_that_took_most(numbers):
-    sql = "with few as (select *, n + 1 as m from {{ ref('numbers') }}) select * from few where n < 8 and m > 100"
+    sql = (
+        "with few as (select *, "
+        "n + 1 as m from {{ ref('numbers') }}) select * from few where n < 8 and m > 100"
+    )
     output = numbers.write({"models/child.sql": sql}).run("build", expect=1).output
     assert output.index("10 by: m > 100") < output.index("2 by: n < 8")
     numbers.write(
         {
-            "models/child.sql": "{{ config(materialized='external', allow_empty=true, export=['jsonl', 'parquet']) }}"
+            "models/child.sql": (
+                "{{ config(materialized='external', allow_empty=true, export=['jsonl', 'parquet']) }}"
+            )
             + sql
         }
     )
@@ -114,8 +119,13 @@ def test_dbts_tests(project):
     project.write(
         {
             "seeds/known.csv": "code\na\nb\n",
-            "models/items.sql": "select * from (values (1, 'a'), (1, 'it''s'), (null, 'c'), (2, null)) as t(id, code)",
-            "tests/generic/positive.sql": "{% test above(model, column_name, n) %}from {{ model }} where {{ column_name }} <= {{ n }}{% endtest %}",
+            "models/items.sql": (
+                "select * from (values (1, 'a'), (1, 'it''s'), (null, 'c'), (2, null)) as t(id, code)"
+            ),
+            "tests/generic/positive.sql": (
+                "{% test above(model, column_name, n) %}from {{ model }} where {{ column_name }} "
+                "<= {{ n }}{% endtest %}"
+            ),
             "tests/singular.sql": "select * from {{ ref('items') }} where id = 2",
             "models/items.yml": """
                 models:
@@ -158,7 +168,9 @@ def test_dbts_tests(project):
 def test_unit_tests_run_before_their_model(numbers):
     numbers.write(
         {
-            "models/child.sql": "select n * {{ var('factor', 2) }} as twice, 'x' as other from {{ ref('numbers') }}",
+            "models/child.sql": (
+                "select n * {{ var('factor', 2) }} as twice, 'x' as other from {{ ref('numbers') }}"
+            ),
             "tests/fixtures/some.csv": "n\n4\n",
             "models/child.yml": """
                 unit_tests:

@@ -9,7 +9,7 @@ from etl.gates.catalog import EXPECTATIONS
 from etl.gates.measures import MEASURES
 
 WORDS = ["a", "ab", "é", "é7", "٣", "x y", "x\xa0y", "ab\n", "it's", "ABC"]
-PATTERNS = ["^a", "b$", r"\d", r"^\w+$", r"\s", r"(?i)abc", r"a(?=b)", r"\bb"]
+PATTERNS = ["^a", "b$", r"\d", r"^\w+$", r"\s", r"(?i)abc", r"a(?=b)", r"\bb", r"[^\d\s]\Z", r"\u00e9\D?$"]
 
 
 def cases():
@@ -75,7 +75,10 @@ def rows(seed, count, null_share):
     values = ", ".join(
         f"({maybe(random.randrange(10))}, {maybe(random.randrange(10))}, {maybe(word)})" for word in words
     )
-    return f"select n::bigint as n, m::bigint as m, word::varchar as word from (values {values}) as t(n, m, word)"
+    return (
+        "select n::bigint as n, m::bigint as m, "
+        f"word::varchar as word from (values {values}) as t(n, m, word)"
+    )
 
 
 @pytest.mark.parametrize(

@@ -35,9 +35,15 @@ QUERIES = [
     "select text from docs except select text from docs where record = 1",
     "with d as (select * from docs) select id from d where text in (select text from d where record = 1)",
     "with d as (select text, count(*) as n from docs group by all) select * from d where n > 1",
-    "with recursive r as (select record as n from docs union select n + 1 from r where n < 9) select * from r",
+    (
+        "with recursive r as (select record as n from docs union select n + 1 from r where n < 9) "
+        "select * from r"
+    ),
     "select * from (select * from docs limit 2)",
-    "select interval (record) day as i, 2::hugeint ** 3 as f, record::hugeint as h, {'a': [record]} as s, '{}'::json as j, map {id: 1} as m, null as nothing from docs",
+    (
+        "select interval (record) day as i, 2::hugeint ** 3 as f, record::hugeint as h, {'a': "
+        "[record]} as s, '{}'::json as j, map {id: 1} as m, null as nothing from docs"
+    ),
     "pivot (select file, text from docs) on file in ('0.jsonl', '1.jsonl') using count(*)",
 ]
 SORTS = ["text desc, id", "2, 1 desc", "missing nulls first, id", "missing desc, id", "length(text), id"]
@@ -70,7 +76,8 @@ def test_every_aggregate_of_duckdb_is_known():
     listed = duckdb.execute(
         """select function_name, min(len(parameters)) from duckdb_functions()
         where function_type = 'aggregate'
-           or function_type = 'macro' and regexp_matches(macro_definition, '\\b(sum|avg|string_agg|geomean|weighted_avg)\\(')
+           or function_type = 'macro' and regexp_matches(
+               macro_definition, '\\b(sum|avg|string_agg|geomean|weighted_avg)\\(')
               and not contains(macro_definition, 'SELECT')
         group by all"""
     ).fetchall()
@@ -81,7 +88,10 @@ def test_every_aggregate_of_duckdb_is_known():
 
 def test_long_texts_are_sorted_and_cut_into_bounded_parts(project):
     texts = [f"{number * 37 % 300:03} " * 125_000 for number in range(300)]
-    sql = "{{ config(materialized='external', export='jsonl') }} select id::int % 7 as k, text from {{ ref('docs') }} order by k, text"
+    sql = (
+        "{{ config(materialized='external', export='jsonl') }} select id::int % 7 as k, "
+        "text from {{ ref('docs') }} order by k, text"
+    )
     project.write(SOURCE | {"data/a.jsonl": documents(*texts), "models/sorted.sql": sql})
     project.run("build", "--memory-limit", "512MB")
     assert [(row["k"], row["text"]) for row in project.exported("sorted")] == sorted(
@@ -91,7 +101,10 @@ def test_long_texts_are_sorted_and_cut_into_bounded_parts(project):
 
 
 def test_a_seeded_sample_is_the_same_on_any_threads(project):
-    sql = "{{ config(materialized='external', export='jsonl') }} select id from {{ ref('docs') }} where {{ seeded_hash('id') }} < '1a' group by id"
+    sql = (
+        "{{ config(materialized='external', export='jsonl') }} select id from {{ ref('docs') }} "
+        "where {{ seeded_hash('id') }} < '1a' group by id"
+    )
     project.write(SOURCE | {"data/a.jsonl": documents(*["x"] * 150_000), "models/some.sql": sql})
     exports = []
     for threads in (1, 8):
@@ -104,7 +117,9 @@ def test_a_seeded_sample_is_the_same_on_any_threads(project):
 
 def test_the_warehouse_shows_each_materialization_as_dbt_duckdb_does(project):
     models = {
-        f"models/{kind}_model.sql": f"{{{{ config(materialized='{kind}') }}}} select * from {{{{ ref('base') }}}}"
+        f"models/{kind}_model.sql": (
+            f"{{{{ config(materialized='{kind}') }}}} select * from {{{{ ref('base') }}}}"
+        )
         for kind in ("view", "table", "external", "incremental")
     }
     project.write(
@@ -127,7 +142,9 @@ def test_the_warehouse_shows_each_materialization_as_dbt_duckdb_does(project):
 def test_an_ephemeral_model_may_call_a_udf_unless_a_view_reads_it(project):
     project.write(
         {
-            "models/inner.sql": "{{ config(materialized='ephemeral') }} select normalize_whitespace('a   b') as text",
+            "models/inner.sql": (
+                "{{ config(materialized='ephemeral') }} select normalize_whitespace('a   b') as text"
+            ),
             "models/outer.sql": "{{ config(materialized='table') }} select * from {{ ref('inner') }}",
         }
     ).run("build")
@@ -151,7 +168,10 @@ def test_incremental_appends_until_a_full_refresh(project):
 
 
 def test_incremental_replaces_by_key_and_follows_on_schema_change(project):
-    sql = "{{ config(materialized='incremental', unique_key='id', on_schema_change=var('policy', 'ignore')) }} from {{ ref('rows') }}"
+    sql = (
+        "{{ config(materialized='incremental', unique_key='id', on_schema_change=var('policy', "
+        "'ignore')) }} from {{ ref('rows') }}"
+    )
     project.write({"models/latest.sql": sql, "seeds/rows.csv": "id,v\n1,a\n2,a\n"}).run("build")
     project.write({"seeds/rows.csv": "id,v,w\n2,b,x\n3,b,x\n"})
     assert "columns differ from the stored ones: w" in project.run("build", expect=1, policy="fail").output
@@ -164,7 +184,8 @@ def test_incremental_replaces_by_key_and_follows_on_schema_change(project):
 def test_a_fixpoint_repeats_until_nothing_changes_or_says_that_it_does_not(project):
     sql = """
         {{ config(materialized='fixpoint', max_rounds=10) }}
-        {% if is_first_round() %} select {{ var('start') }} as n {% else %} select n // 2 as n from {{ this }} {% endif %}
+        {% if is_first_round() %} select {{ var('start') }} as n
+        {% else %} select n // 2 as n from {{ this }} {% endif %}
     """
     project.write({"models/halved.sql": sql}).run("build", start=100)
     assert project.query("from halved") == [(0,)]
@@ -189,8 +210,14 @@ def test_a_fitted_model_hands_its_artifact_to_a_udf(project):
         {
             "udfs/mean.py": code,
             "seeds/points.csv": "n\n1\n3\n",
-            "models/fit.sql": "{{ config(materialized='fitted', trainer='fit_mean', arguments={'scale': var('scale', 1)}) }} from {{ ref('points') }}",
-            "models/used.sql": "{{ config(materialized='table') }} select centred(n, {{ ref('fit') }}) as n from {{ ref('points') }}",
+            "models/fit.sql": (
+                "{{ config(materialized='fitted', trainer='fit_mean', arguments={'scale': var('scale', "
+                "1)}) }} from {{ ref('points') }}"
+            ),
+            "models/used.sql": (
+                "{{ config(materialized='table') }} select centred(n, "
+                "{{ ref('fit') }}) as n from {{ ref('points') }}"
+            ),
         }
     ).run("build")
     assert (project.query("from fit"), project.column("from used")) == ([(2, 2.0)], [-1, 1])

@@ -53,8 +53,14 @@ def test_init_build_and_extend(checkout, tmp_path, origin):
     run(site / "bin/etl", "init", "x", cwd=tmp_path, **installed)
     project = Project(tmp_path / "x").write(
         {
-            "udfs/links.py": "from etl import udf\n\n@udf\ndef the_count(text: str) -> int:\n    return text.count('the')\n",
-            "models/counts.sql": "{{ config(materialized='table') }} select text, the_count(text) as n from {{ ref('deduped') }}",
+            "udfs/links.py": (
+                "from etl import udf\n\n@udf\ndef the_count(text: str) -> int:\n"
+                "    return text.count('the')\n"
+            ),
+            "models/counts.sql": (
+                "{{ config(materialized='table') }} select text, "
+                "the_count(text) as n from {{ ref('deduped') }}"
+            ),
             "models/counts.yml": "models: [{name: counts, columns: [{name: n, data_tests: [not_null]}]}]",
         }
     )

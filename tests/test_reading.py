@@ -15,9 +15,15 @@ def reader(project):
     return project.write(
         SOURCE
         | {
-            "models/sources.yml": """sources: [{name: raw, tables: [{name: corpus, path: "{{ var('corpus', 'data') }}"}]}]""",
+            "models/sources.yml": """
+                sources:
+                  - name: raw
+                    tables: [{name: corpus, path: "{{ var('corpus', 'data') }}"}]
+            """,
             "models/docs.sql": "{{ config(export='jsonl') }} from {{ source('raw', 'corpus') }}",
-            "models/rejected.sql": "{{ config(allow_empty=true) }} from {{ source('raw', 'corpus').rejected }}",
+            "models/rejected.sql": (
+                "{{ config(allow_empty=true) }} from {{ source('raw', 'corpus').rejected }}"
+            ),
         }
     )
 

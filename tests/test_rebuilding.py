@@ -18,8 +18,12 @@ def built(project):
             "project.yml": "name: demo\nvars: {least: 1}\n",
             "data/a.jsonl": documents("one", "two words"),
             "seeds/labels.csv": "id,label\n0,x\n",
-            "macros/m.sql": "{% macro outer() %}{{ inner() }}{% endmacro %}{% macro inner() %}1{% endmacro %}",
-            "udfs/helper.py": "STEP = 1\n\ndef bump(n):\n    return n + STEP\n\ndef unused():\n    return 0\n",
+            "macros/m.sql": (
+                "{% macro outer() %}{{ inner() }}{% endmacro %}{% macro inner() %}1{% endmacro %}"
+            ),
+            "udfs/helper.py": (
+                "STEP = 1\n\ndef bump(n):\n    return n + STEP\n\ndef unused():\n    return 0\n"
+            ),
             "udfs/sizes.py": """
                 from etl import udf
                 from helper import bump

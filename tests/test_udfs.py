@@ -74,7 +74,10 @@ def test_a_call_runs_once_for_each_row_that_needs_it(project):
                 log.write("x")
             return {"a": n, "b": n}
     """
-    sql = "with m as (select pair(record) as p from {{ ref('docs') }} where record <= 10) select p.* from m where p.a > 1 and p.b < 9"
+    sql = (
+        "with m as (select pair(record) as p from {{ ref('docs') }} "
+        "where record <= 10) select p.* from m where p.a > 1 and p.b < 9"
+    )
     with_udfs(project, code).write(
         SOURCE | {"data/a.jsonl": documents(*"x" * 100), "models/m.sql": TABLE + sql}
     ).run("build")
@@ -84,7 +87,10 @@ def test_a_call_runs_once_for_each_row_that_needs_it(project):
 
 def test_a_batch_udf_may_return_its_input(project):
     with_udfs(project, "@udf\ndef same(text: Batch[str]) -> Batch[str]:\n    return text\n")
-    sql = "select count(*) as n from (select repeat(md5(range::varchar), 3) as t, same(t) as s from range(200000)) where s = t"
+    sql = (
+        "select count(*) as n from (select repeat(md5(range::varchar), 3) as t, "
+        "same(t) as s from range(200000)) where s = t"
+    )
     assert project.show(sql) == [{"n": 200_000}]
 
 
@@ -92,7 +98,10 @@ def test_a_batch_udf_may_return_its_input(project):
     "function",
     [
         "def fragile(text: str) -> int:\n    return 1 // len(text.strip('!'))",
-        "def fragile(text: Batch[str]) -> Batch[int]:\n    return [1 // len(one.strip('!')) for one in text.to_pylist()]",
+        (
+            "def fragile(text: Batch[str]) -> Batch[int]:\n"
+            "    return [1 // len(one.strip('!')) for one in text.to_pylist()]"
+        ),
     ],
 )
 def test_a_udf_that_raises_is_named_with_its_line_and_the_document(project, function):

@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from etl import Batch, udf
 
-from .characters import SPACE, decode, python_classes
 from .arrays import Array, bytes_array, number_array, offsets_and_bytes, text_array
+from .characters import SPACE, decode, python_classes
 from .kernels import kernel
 
 _MISREAD, _INVISIBLE, _UNCOMPOSED, _CONTINUES = 1, 2, 4, 8

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from etl import Artifact, Batch, trainer, udf
 
-from .characters import lower_case, script_classes
 from .arrays import Array, longest, number_array, offsets_and_bytes, struct_array, text_array
+from .characters import lower_case, script_classes
 from .kernels import kernel
 from .words import fold_words, hash_window, word_buffer
 

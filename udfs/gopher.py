@@ -6,8 +6,8 @@ import numpy as np
 
 from etl import Batch, udf
 
-from .characters import python_classes, script_classes
 from .arrays import Array, struct_array
+from .characters import python_classes, script_classes
 from .text_counts import count_text
 
 _STOP_WORDS = ["the", "be", "to", "of", "and", "that", "have", "with"]

@@ -14,6 +14,7 @@ from .arrays import offsets_and_bytes, struct_array, text_array
 # A glance settles most texts, and the others get a longer look. Each is (slices, bytes in a slice).
 _GLANCE, _LONGER_LOOK = (3, 128), (5, 400)
 _SURE_PERCENT = 95
+_SHORT_BYTES = 256
 # Languages without a close neighbour that a glance could take for them.
 _DISTINCT = {"en", "de", "fr", "it", "ja", "ko", "el", "th"}
 _ISO_CODES = {"un": "und", "xx": "und", "iw": "he", "jw": "jv"}
@@ -38,7 +39,13 @@ def detect_language(text: Batch[str]) -> Batch[Language]:
 def _detect(text: memoryview) -> tuple[str, int]:
     code, percent = _guess(_excerpt(text, *_GLANCE), best_effort=False)
     if code not in _DISTINCT or percent < _SURE_PERCENT:
-        code, percent = _guess(_excerpt(text, *_LONGER_LOOK), best_effort=True)
+        longer = _excerpt(text, *_LONGER_LOOK)
+        code, percent = _guess(longer, best_effort=False)
+        # Made to guess, CLD2 calls the languages that it does not know English.
+        if code == "un" and (
+            (forced := _guess(longer, best_effort=True))[0] != "en" or len(text) < _SHORT_BYTES
+        ):
+            code, percent = forced
     code = code.partition("-")[0]
     return _ISO_CODES.get(code, code), percent
 

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from etl import Batch, udf
 
+from .arrays import Array, bytes_array, list_array, longest, number_array, offsets_and_bytes
 from .characters import lower_case, script_classes
-from .arrays import Array, bytes_array, list_array, longest, offsets_and_bytes, number_array
 from .kernels import kernel
 from .words import HASH_START, MULTIPLIER, extend, finish, fold_words, hash_window, word_buffer
 

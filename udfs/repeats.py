@@ -52,7 +52,7 @@ def count_ngrams(words: Array, ends: Array, count: int, scratch: Any, counts: An
             equal = copies[first[index]]
             if equal == 1:
                 continue
-            start, key = np.int64(starts[index]), keys[index]
+            start, key = int(np.int64(starts[index])), keys[index]
             repeated_chars += ends[start + size] - ends[start]
             if first[index] != index:
                 covered_chars += ends[start + size] - ends[max(start, covered_until)]

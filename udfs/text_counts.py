@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from .characters import LETTER, SPACE, WEIGHT_SHIFT, WORD_WEIGHT, decode
 from .arrays import Array, longest, offsets_and_bytes
+from .characters import LETTER, SPACE, WEIGHT_SHIFT, WORD_WEIGHT, decode
 from .kernels import kernel
 from .repeats import LONGEST_NGRAM, count_ngrams, group, scratch_for
 from .words import HASH_START, extend, finish
@@ -142,9 +142,7 @@ def _split_lines(
         counts["line_chars"] += chars
         if start < end:
             opening, _ = decode(text, start)
-            counts["bullet_lines"] += (
-                opening == _STAR or opening == _DASH or (not raw and opening in _OTHER_BULLETS)
-            )
+            counts["bullet_lines"] += opening in (_STAR, _DASH) or (not raw and opening in _OTHER_BULLETS)
         if end - start >= 3:
             one, two, three = text[end - 3], text[end - 2], text[end - 1]
             is_dots = not raw and one == _DOT and two == _DOT and three == _DOT

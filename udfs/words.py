@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .characters import DIGIT, LETTER, WEIGHT_SHIFT, decode
 from .arrays import Array
+from .characters import DIGIT, LETTER, WEIGHT_SHIFT, decode
 from .kernels import kernel
 
 HASH_START = np.uint64(0xCBF29CE484222325)

@@ -21,7 +21,9 @@ def _command(which: str) -> click.Command:
     def command(**chosen: Any) -> None:
         from etl.runner.tasks import Request, execute
 
-        failing = {name: bool(flags.shared_value(name)) for name in ("fail_fast", "warn_error")}
+        failing: dict[str, Any] = {
+            name: bool(flags.shared_value(name)) for name in ("fail_fast", "warn_error")
+        }
         succeeded = execute(flags.options(), flags.console(), Request(which, **chosen, **failing))
         raise SystemExit(0 if succeeded else 1)
 

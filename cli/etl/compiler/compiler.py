@@ -129,10 +129,10 @@ class Compiler:
             definition += [node.column, self._evaluate(node.arguments, context, node)]
         elif node.kind != "source":
             definition.append(self._render(node, context))
-        for layer in scope.config_calls:
-            apply_config(node.kind, node.config, layer, node.path)
+        for call in scope.config_calls:
+            apply_config(node.kind, node.config, call, node.path)
         if node.materialized in ("incremental", "fixpoint"):
-            flags = {
+            flags: Context = {
                 "is_incremental": lambda: node.materialized == "incremental",
                 "is_first_round": lambda: False,
             }

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
+from jinja2 import ChainableUndefined
+
 from etl.compiler.names import qualified
 from etl.errors import ProjectError, suggest
 from etl.project.config import apply_config
@@ -78,6 +80,13 @@ class QueryResult:
         return self.rows[index]
 
 
+class _NotYetRun(ChainableUndefined):
+    """What run_query gives while the project is parsed: empty, whatever is asked of it."""
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> "_NotYetRun":  # type: ignore[override]
+        return self
+
+
 class Scope:
     """Gives one rendering its functions, and notes what it asks for."""
 
@@ -110,11 +119,11 @@ class Scope:
             "execute": mode.run_query is not None,
             "is_incremental": lambda: mode.incremental,
             "is_first_round": lambda: mode.first_round,
-            "run_query": lambda sql: QueryResult(*(mode.run_query(str(sql)) if mode.run_query else ([], []))),
-            "log": lambda msg, info=False: mode.log("info" if info else "debug", str(msg)) or "",
+            "run_query": self.run_query,
+            "log": lambda msg, info=False: self._say("info" if info else "debug", msg),
             "exceptions": SimpleNamespace(
                 raise_compiler_error=_raise_compiler_error,
-                warn=lambda message: mode.log("warn", f"{self._node.path}: {message}") or "",
+                warn=lambda message: self._say("warn", f"{self._node.path}: {message}"),
             ),
             "zip": zip,
         }
@@ -169,6 +178,13 @@ class Scope:
             fix = f"set it, or give a default: env_var('{name}', '...')"
             raise ProjectError(f"the environment variable {name} is not set", fix=fix)
         return value
+
+    def run_query(self, sql: object) -> object:
+        return QueryResult(*self._mode.run_query(str(sql))) if self._mode.run_query else _NotYetRun()
+
+    def _say(self, level: str, message: object) -> str:
+        self._mode.log(level, str(message))
+        return ""
 
 
 def _raise_compiler_error(message: object) -> NoReturn:

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Collection, Iterator
+from itertools import pairwise
 
 from sqlglot import Dialect, ErrorLevel, ParseError, TokenError, TokenType, exp
 
@@ -19,7 +20,7 @@ def parse_query(sql: str, udfs: Collection[str]) -> exp.Query:
     try:
         tokens = _DUCKDB.tokenize(sql)
         # sqlglot knows many engines' functions, and would rewrite a UDF that shares a name with one.
-        for token, following in zip(tokens, tokens[1:], strict=False):
+        for token, following in pairwise(tokens):
             is_call = following.token_type == TokenType.L_PAREN and token.token_type == TokenType.VAR
             if is_call and token.text.lower() in udfs:
                 token.text = _UDF_MARK + token.text.lower()

@@ -14,13 +14,14 @@ from etl.store.records import Column, Version
 PART_TABLE = "current part"
 
 # The aggregates of DuckDB that sqlglot takes for plain functions. A test keeps this list whole.
-_OTHER_AGGREGATES = frozenset(
-    """approx_count_distinct approx_top_k arbitrary arg_max_null arg_max_nulls_last arg_min_null
-    arg_min_nulls_last bit_and bit_or bit_xor bitstring_agg combine_aggr count_star decimal_average entropy
-    favg fsum geomean geometric_mean histogram histogram_exact json_group_array json_group_object
+_AGGREGATE_NAMES = """
+    approx_count_distinct approx_top_k arbitrary arg_max_null arg_max_nulls_last arg_min_null
+    arg_min_nulls_last bit_and bit_or bit_xor bitstring_agg combine_aggr count_star decimal_average
+    entropy favg fsum geomean geometric_mean histogram histogram_exact json_group_array json_group_object
     json_group_structure kahan_sum kurtosis kurtosis_pop lttb mad mean product reservoir_quantile sem
-    sum_no_overflow sumkahan variant_group_object wavg weighted_avg""".split()
-)
+    sum_no_overflow sumkahan variant_group_object wavg weighted_avg
+"""
+_OTHER_AGGREGATES = frozenset(_AGGREGATE_NAMES.split())
 _ROW_WISE_CLAUSES = {"expressions", "from_", "where", "joins", "laterals", "with_"}
 
 
@@ -140,8 +141,7 @@ def _is_row_wise(select: exp.Select, udfs: Sequence[str]) -> bool:
     if any(
         join.side in ("RIGHT", "FULL")
         or join.method == "POSITIONAL"
-        or join.kind == "OUTER"
-        and not join.side
+        or (join.kind == "OUTER" and not join.side)
         for join in joins
     ):
         return False

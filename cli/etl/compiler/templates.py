@@ -25,7 +25,7 @@ _BODY = "macro_body"
 Context = dict[str, Any]
 
 
-class _Return(Exception):  # noqa: N818
+class _Return(Exception):
     pass
 
 

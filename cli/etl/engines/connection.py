@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+from duckdb.func import FunctionNullHandling, PythonUDFType
 
 from etl.compiler.names import literal, quoted
 from etl.compiler.resolving import STORED_SCHEMA
@@ -50,7 +51,10 @@ def storable(sql: str, columns: Sequence[Column]) -> str:
 class Connection:
     def __init__(self, store: Store, root: Path, threads: int, memory_limit: int | None) -> None:
         self._store = store
-        config = OFFLINE | {"threads": threads, "temp_directory": str(store.scratch / uuid.uuid4().hex)}
+        config: dict[str, Any] = OFFLINE | {
+            "threads": threads,
+            "temp_directory": str(store.scratch / uuid.uuid4().hex),
+        }
         if memory_limit:
             config["memory_limit"] = f"{memory_limit}B"
         store.scratch.mkdir(parents=True, exist_ok=True)
@@ -93,8 +97,8 @@ class Connection:
             call,
             [duckdb.sqltype(slot.sql_type) for slot in slots],
             duckdb.sqltype(result.sql_type),
-            type="arrow",  # type: ignore[arg-type]
-            null_handling="special",  # type: ignore[arg-type]
+            type=PythonUDFType.ARROW,
+            null_handling=FunctionNullHandling.SPECIAL,
             # Otherwise DuckDB copies the call into each condition that uses its result.
             side_effects=True,
         )

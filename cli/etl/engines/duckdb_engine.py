@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 from sqlglot import exp
 
 from etl.compiler.names import literal, qualified, quoted
-from etl.compiler.resolving import Query, resolve
 from etl.compiler.parsing import parse_query
+from etl.compiler.resolving import Query, resolve
 from etl.engines.connection import Connection, SqlError, scan_sql
 from etl.engines.udf_loader import UdfLoader
 from etl.engines.workers import map_in_order

@@ -11,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from etl.compiler.names import quoted
 from etl.compiler.streaming import SortKey
 from etl.engines.connection import Connection
 from etl.formats.arrays import integers
@@ -75,7 +74,8 @@ class Sorter:
             rows.insert_into("sort_keys") if start else rows.create("sort_keys")
             start += keys.num_rows
         order = ", ".join(
-            f"{quoted(f'key_{number}')} {'desc' if key.descending else 'asc'} nulls {'first' if key.nulls_first else 'last'}"
+            f"key_{number} {'desc' if key.descending else 'asc'} "
+            f"nulls {'first' if key.nulls_first else 'last'}"
             for number, key in enumerate(self._keys)
         )
         return connection.duckdb.sql(

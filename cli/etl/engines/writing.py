@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from etl._hashing import digest, file_digest
 from etl.compiler.fingerprints import udf_fingerprints
-from etl.compiler.resolving import STORED_SCHEMA, Query
 from etl.compiler.names import quoted
+from etl.compiler.resolving import STORED_SCHEMA, Query
 from etl.compiler.streaming import (
     PART_TABLE,
     SortKey,

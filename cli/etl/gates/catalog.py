@@ -10,7 +10,9 @@ _FAMILIES = {
     "expect_column_pair_values_": "a_to_be_greater_than_b to_be_equal to_be_in_set",
     "expect_column_values_to_be_": """between dateutil_parseable decreasing in_set in_type_list increasing
         json_parseable null of_type unique""",
-    "expect_column_values_to_match_": "json_schema like_pattern like_pattern_list regex regex_list strftime_format",
+    "expect_column_values_to_match_": (
+        "json_schema like_pattern like_pattern_list regex regex_list strftime_format"
+    ),
     "expect_column_values_to_not_": """be_in_set be_null be_outliers match_like_pattern
         match_like_pattern_list match_regex match_regex_list""",
     "expect_column_": """kl_divergence_to_be_less_than max_to_be_between mean_to_be_between

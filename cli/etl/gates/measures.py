@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from etl.compiler.names import literal, quoted
 from etl.errors import counted, excerpt
+from etl.gates.regexes import to_re2
 
 
 class Verdict(NamedTuple):
@@ -64,7 +65,10 @@ def _share(mostly: float) -> Callable[[int, int], Verdict]:
 
     def judge(judged: int, unexpected: int) -> Verdict:
         allowed = f", and {1 - mostly:.2%} may be" if mostly < 1 else ""
-        message = f"{unexpected:,} of {counted(judged, 'row')} unexpected ({unexpected / max(judged, 1):.2%}{allowed})"
+        message = (
+            f"{unexpected:,} of {counted(judged, 'row')} unexpected "
+            f"({unexpected / max(judged, 1):.2%}{allowed})"
+        )
         return Verdict(not judged or (judged - unexpected) / judged >= mostly, message, unexpected)
 
     return judge
@@ -112,7 +116,9 @@ def _regex(negation: str, column: str, regex: str, mostly: float = 1) -> Measure
 def _regexes(
     column: str, regex_list: list[str], match_on: str = "any", mostly: float = 1, *, negation: str = ""
 ) -> Measure:
-    return _patterns(negation + " regexp_matches({}, {})", column, regex_list, match_on, mostly)
+    return _patterns(
+        negation + " regexp_matches({}, {})", column, list(map(to_re2, _listed(regex_list))), match_on, mostly
+    )
 
 
 def _like(negation: str, column: str, like_pattern: str, mostly: float = 1, escape: str = "") -> Measure:
@@ -138,7 +144,10 @@ def _unique(column_list: list[str], mostly: float = 1) -> Measure:
     """Every member of a group of equal rows counts."""
     names = list(map(quoted, _listed(column_list)))
     judged = "(" + " or ".join(f"{name} is not null" for name in names) + ")"
-    groups = f"select {', '.join(names)}, count(*) as copies from model where {judged} group by all having count(*) > 1"
+    groups = (
+        f"select {', '.join(names)}, "
+        f"count(*) as copies from model where {judged} group by all having count(*) > 1"
+    )
     return Measure(
         [f"count(*) filter ({judged})", f"(select coalesce(sum(copies), 0) from ({groups}))"],
         _share(mostly),
@@ -146,7 +155,7 @@ def _unique(column_list: list[str], mostly: float = 1) -> Measure:
     )
 
 
-def _pair(sign: str, column_A: str, column_B: str, mostly: float = 1) -> Measure:  # noqa: N803
+def _pair(sign: str, column_A: str, column_B: str, mostly: float = 1) -> Measure:
     first, second = quoted(column_A), quoted(column_B)
     return _rows(
         f"({first} is not null or {second} is not null)", f"coalesce({first} {sign} {second}, false)", mostly

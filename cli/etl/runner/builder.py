@@ -99,6 +99,8 @@ class Builder:
         if planned.compiled:
             write_compiled(workspace, planned.compiled)
         is_unchanged = bool(published and planned.existing and planned.existing.id == published.id)
+        if job.retest is not None and is_unchanged:
+            checks = [check for check in checks if check.key in job.retest]
         unit_tests = [check for check in checks if check.kind == "unit_test"]
         if self._gates.unit_tests(unit_tests, node, inputs, planned.fingerprint) and not (
             is_testing and is_unchanged

@@ -9,13 +9,15 @@ from etl.store.records import Version
 
 def show_funnel(workspace: Workspace, versions: Mapping[str, Version]) -> None:
     """A stage is a model that has documents, and reads documents."""
-    stages = []
+    stages, rows = [], []
     for key in workspace.graph.order:
-        if key in versions and _has_documents(versions[key]) and versions[key].rows is not None:
-            if parents := _document_parents(workspace, key, versions):
-                read = sum((parent.rows or 0) + parent.facts.get("rejected", 0) for parent in parents)
-                stages.append({"model": key, "in": read, "out": versions[key].rows})
-    rows = [_row(*stage.values()) for stage in stages]  # type: ignore[arg-type]
+        version = versions.get(key)
+        if not version or version.rows is None or not _has_documents(version):
+            continue
+        if parents := _document_parents(workspace, key, versions):
+            read = sum((parent.rows or 0) + parent.facts.get("rejected", 0) for parent in parents)
+            stages.append({"model": key, "in": read, "out": version.rows})
+            rows.append(_row(key, read, version.rows))
     if rows:
         workspace.console.log("info", "")
         workspace.console.log(

@@ -62,7 +62,10 @@ def debug(options: Options, console: Console) -> None:
         udfs = counted(len(workspace.project.udfs.functions), "UDF")
         console.log(
             "info",
-            f"Project {settings.name} in {settings.root}: {counted(len(workspace.graph.nodes), 'node')}, {udfs} [OK]",
+            (
+                f"Project {settings.name} in {settings.root}: "
+                f"{counted(len(workspace.graph.nodes), 'node')}, {udfs} [OK]"
+            ),
         )
         memory = f"{target.memory_limit / 1e9:g} GB" if target.memory_limit else "DuckDB's default"
         console.log(

@@ -21,10 +21,8 @@ def merge_sql(node: Node, old: Version, new: Version) -> str | None:
             )
 
     def select(version: Version, table: str) -> str:
-        values = (
-            f"cast({f'{table}.{quoted(name)}' if name in version.column_names else 'null'} as {kind}) as {quoted(name)}"
-            for name, kind in columns
-        )
+        held = {name: f"{table}.{quoted(name)}" for name in version.column_names}
+        values = (f"cast({held.get(name, 'null')} as {kind}) as {quoted(name)}" for name, kind in columns)
         return f"select {', '.join(values)} from {table}"
 
     same_key = " and ".join(f'"old".{quoted(key)} = "new".{quoted(key)}' for key in keys)

@@ -40,7 +40,10 @@ class SourceFiles:
 
         if self._passed_over:
             names = ", ".join(path.name for path in self._passed_over[:5])
-            message = f"{self._node.name}: left out {counted(len(self._passed_over), 'file')} of other types: {names}"
+            message = (
+                f"{self._node.name}: "
+                f"left out {counted(len(self._passed_over), 'file')} of other types: {names}"
+            )
             self._workspace.console.log("warn", message)
         return Ingest(self._workspace, self._layout, self._settings, progress).run(
             self._files, self.fingerprint
@@ -61,6 +64,9 @@ def source_fault(node: Node, version: Version) -> EtlError | None:
             return EtlError(cause, file=name, fix=f"set `text_field` of {node.name} in {node.path}")
         elif rejected > max(1, share * records):
             line, reason = file["first_rejected"]
-            cause = f"{rejected:,} of {records:,} records were rejected, more than {share:.1%}. The first: {reason}"
+            cause = (
+                f"{rejected:,} of {records:,} records were rejected, more than {share:.1%}. "
+                f"The first: {reason}"
+            )
             return EtlError(cause, file=name, line=line, fix="mend the file, or raise `max_rejected_share`")
     return None

@@ -12,6 +12,12 @@ from etl.runner.console import Console
 from etl.runner.plans import plan
 from etl.runner.workspace import Workspace
 
+_FIRST_GATE = """
+models:
+  - name: {}
+    expectations:
+      - expect_table_row_count_to_be_between: {{min_value: 1}}"""
+
 
 def check_models(workspace: Workspace, models: Sequence[Node]) -> None:
     trainers = workspace.project.udfs.trainers
@@ -32,8 +38,7 @@ def check_models(workspace: Workspace, models: Sequence[Node]) -> None:
             raise ProjectError(
                 f"`{node.name}` has no expectation or data test, and project.yml sets `require_gates`",
                 file=node.path,
-                fix=f"put this in {node.path.with_suffix('.yml')}:\nmodels:\n  - name: {node.name}\n    expectations:\n"
-                "      - expect_table_row_count_to_be_between: {min_value: 1}",
+                fix=f"put this in {node.path.with_suffix('.yml')}:{_FIRST_GATE.format(node.name)}",
             )
 
 

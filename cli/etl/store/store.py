@@ -110,9 +110,9 @@ class Store:
     def _is_whole(self, version: Version) -> bool:
         if version.sql:
             return all(self.find(*pin) for pin in version.parents.items())
-        if version.materialized == "fitted":
-            if not self.artifact_path(version.relation, version.parts[0].key).is_dir():
-                return False
+        is_fitted = version.materialized == "fitted"
+        if is_fitted and not self.artifact_path(version.relation, version.parts[0].key).is_dir():
+            return False
         return self.holds(version.relation, version.parts)
 
     def _version_path(self, relation: str, version_id: str) -> Path:

@@ -1,0 +1,55 @@
+"""The docs cover the public surface, and what they say of the code holds."""
+
+import ast
+import re
+
+from etl.commands.main import cli
+from etl.project.config import KEYS
+from etl.project.udf_index import UdfIndex
+from projects import REPOSITORY
+
+
+def page(name):
+    return (REPOSITORY / "docs" / f"{name}.md").read_text()
+
+
+def missing(names, text):
+    assert names
+    return [name for name in names if not re.search(rf"`{re.escape(name)}\b", text)]
+
+
+def test_every_command_flag_and_config_key_is_documented():
+    options = [option for command in cli.commands.values() for option in command.params]
+    flags = [flag for option in options for flag in option.opts if flag.startswith("--")]
+    assert missing([*(f"etl {name}" for name in cli.commands), *flags], page("commands")) == []
+    keys = [key for known in KEYS.values() for key in known]
+    assert missing(keys, page("projects") + page("gates")) == []
+
+
+def test_every_udf_and_macro_is_documented():
+    index = UdfIndex(REPOSITORY / "udfs", REPOSITORY / "udfs")
+    sources = "".join(path.read_text() for path in (REPOSITORY / "macros").glob("*.sql"))
+    macros = re.findall(r"{% macro ([a-z]\w*)", sources)
+    assert missing([*index.functions, *index.trainers, *macros], page("library")) == []
+
+
+def test_the_udf_examples_run(project):
+    examples = re.findall(r"```python\n(.*?)```", page("udfs"), re.DOTALL)
+    fitted = re.findall(r"```sql\n(.*?)```", page("udfs"), re.DOTALL)[-1].partition("\n")[2]
+    project.write({f"udfs/example_{at}.py": code for at, code in enumerate(examples)})
+    project.write({"models/mean_length.sql": fitted, "seeds/scored.csv": "text,word_count\na,1\nb,3\n"})
+    sql = "select link_count('http') a, occurrences('b b', 'b') b, centred(5, {{ ref('mean_length') }}) c"
+    assert project.show(sql) == [{"a": 1, "b": 2, "c": 3}]
+
+
+def test_each_folder_imports_only_from_those_below_it():
+    rows = re.findall(r"^\| (`.*?) \|", page("development"), re.MULTILINE)
+    order = [name for row in rows for name in re.findall(r"\w+", row)]
+    tool = REPOSITORY / "cli/etl"
+    assert set(order) == {path.parent.name for path in tool.glob("*/__init__.py")}
+    for path in tool.glob("*/*.py"):
+        modules = [
+            node.module for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.ImportFrom)
+        ]
+        above = [f"etl.{name}" for name in order[: order.index(path.parent.name)]]
+        assert not [module for module in modules if module.startswith(tuple(above))], path
