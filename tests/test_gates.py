@@ -229,3 +229,23 @@ def test_a_build_succeeds_while_a_client_holds_the_warehouse(numbers, opening):
         assert numbers.column("select count(*) from child") == [20]
         assert process.communicate("\n")[0] == "10\n"
     assert numbers.column("show tables") == ["child", "numbers"]
+
+
+def test_show_publishes_no_parent_that_fails_a_data_test(numbers):
+    numbers.write(gate("numbers", "accepted_values: {column_name: n, values: [1]}", key="data_tests"))
+    numbers.run("show", "-s", "child", expect=1)
+    assert numbers.column("show tables") == []
+
+
+def test_the_yaml_wins_over_a_generic_tests_own_severity(numbers):
+    macro = "{% test never(model) %}{{ config(severity='warn') }} from {{ model }}{% endtest %}"
+    numbers.write({"macros/never.sql": macro} | gate("numbers", "never", key="data_tests")).run("build")
+    numbers.write(gate("numbers", "never: {config: {severity: error}}", key="data_tests")).run(
+        "build", expect=1
+    )
+
+
+def test_a_model_that_cannot_be_exported_is_not_published(numbers):
+    numbers.edit("models/numbers.sql", "'external'", "'external', export='megatron'")
+    assert "need a column `tokens`" in numbers.run("build", expect=1).output
+    assert numbers.column("show tables") == []

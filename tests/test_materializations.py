@@ -72,6 +72,19 @@ def test_stored_results_equal_the_plain_query(project):
         assert arrange(project.query(f"from q{at}")) == arrange(project.query(sql)), sql
 
 
+def test_rows_that_differ_only_in_text_and_types_stored_as_text_keep_their_order(project):
+    external = "{{ config(materialized='external') }} "
+    texts = "select distinct 'web' as source, md5(range::varchar) as text from range(400000)"
+    days = "select to_days(unnest([10, 100, 2, 9])) as span order by span"
+    project.write({"models/texts.sql": external + texts, "models/spans.sql": external + days})
+    orders = []
+    for threads in (1, 4):
+        project.run("build", "--full-refresh", "--threads", threads)
+        orders.append(project.query("from texts"))
+    assert orders[0] == orders[1]
+    assert [span.days for span in project.column("from spans")] == [2, 9, 10, 100]
+
+
 def test_every_aggregate_of_duckdb_is_known():
     listed = duckdb.execute(
         """select function_name, min(len(parameters)) from duckdb_functions()

@@ -162,6 +162,12 @@ def test_kinds_and_sources_have_their_own_thresholds(pipeline):
     )
     assert set(pipeline.column("select source from filtered")) == {"chat", "forum"}
     assert "web" in pipeline.results()["no_source_loses_nearly_everything"]["message"]
+    assert (
+        "wbe"
+        in pipeline.run(
+            "build", "-s", "filtered", corpus="data", thresholds_by_source={"wbe": {"min_words": 5}}
+        ).output
+    )
     misspelt = pipeline.run("build", expect=2, thresholds_by_source={"forum": {"min_wrods": 5}})
     assert "did you mean `min_words`?" in misspelt.output
 

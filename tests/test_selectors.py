@@ -79,3 +79,11 @@ def test_a_selection_builds_what_it_needs_and_no_more(project):
     )
     project.run("seed")
     assert list(project.results()) == ["weights"]
+
+
+def test_a_test_on_several_models(project):
+    project.write({"models/a.sql": "select 1 as n", "models/z.sql": "select 2 as n"})
+    project.write({"tests/apart.sql": "from {{ ref('a') }} join {{ ref('z') }} using (n)"})
+    assert listed(project, "-s", "a") == {"a", "apart"}
+    assert listed(project, "-s", "a", "--indirect-selection", "cautious") == {"a"}
+    assert "Not running apart, which also reads z" in project.run("build", "-s", "a").output

@@ -141,7 +141,7 @@ def test_a_faulty_udf_is_explained(project, code, said):
     assert "udfs/mine.py:" in output
 
 
-def test_full_refresh_recomputes_only_what_is_not_deterministic(project):
+def test_full_refresh_recomputes_a_model(project):
     with_udfs(
         project,
         "import uuid\n@udf(deterministic=False)\ndef fresh(text: str) -> str:\n    return uuid.uuid4().hex\n",
@@ -155,5 +155,5 @@ def test_full_refresh_recomputes_only_what_is_not_deterministic(project):
     ).run("build")
     first = project.query("from m")
     assert project.rebuilt_by() == set()
-    assert project.rebuilt_by("--full-refresh") == {"m"}
+    assert project.rebuilt_by("--full-refresh", "-s", "m") == {"m"}
     assert project.query("from m") != first

@@ -31,7 +31,7 @@ def udf(function: Any = None, /, *, deterministic: bool = True) -> Any:
     """Make a function in `udfs/` callable from SQL under its own name.
 
     The SQL types come from its annotations. Pass `deterministic=False` if the same arguments can
-    give another result: `--full-refresh` then recomputes the models that call it.
+    give another result: a model that calls it then reuses no part of an earlier build.
     """
     # The decorator is read from the source, so that planning a build imports no UDF.
     return function if function is not None else lambda decorated: decorated

@@ -28,7 +28,10 @@ def _command(which: str) -> click.Command:
         raise SystemExit(0 if succeeded else 1)
 
     refresh = click.option(
-        "--full-refresh", "-f", is_flag=True, help="Start incremental and non-deterministic models afresh."
+        "--full-refresh",
+        "-f",
+        is_flag=True,
+        help="Build the selected models from scratch, even if nothing changed.",
     )
     named = click.command(which, cls=flags.ListingCommand, help=_SUMMARIES[which])
     return named(command if which == "test" else refresh(command))

@@ -72,6 +72,12 @@ select_flag = click.option(
 )
 selection_flags = _together(
     select_flag,
+    click.option(
+        "--indirect-selection",
+        type=click.Choice(["eager", "cautious", "buildable", "empty"]),
+        default="eager",
+        help="Which checks come along with the selected models, as in dbt.",
+    ),
     click.option("--exclude", multiple=True, metavar="SELECTOR...", help="Leave these out."),
     click.option(
         "--state",

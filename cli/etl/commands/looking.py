@@ -2,7 +2,7 @@
 
 import json
 from decimal import Decimal
-from pathlib import Path
+from typing import Any
 
 import click
 
@@ -25,13 +25,13 @@ Selectors = tuple[str, ...]
     help="What to print of each.",
 )
 @flags.project_flags
-def ls(select: Selectors, exclude: Selectors, state: Path | None, kinds: Selectors, output: str) -> None:
+def ls(kinds: Selectors, output: str, **selection: Any) -> None:
     """List the selected models, seeds, sources and checks."""
     from etl.runner.artifacts import describe_node
     from etl.runner.inspection import reading, selected_nodes
 
     with reading(flags.options(), flags.console(results_on_stdout=True)) as workspace:
-        for node in selected_nodes(workspace, select, exclude, state):
+        for node in selected_nodes(workspace, **selection):
             if not kinds or node.kind in kinds:
                 forms = {
                     "selector": ("source:" if node.kind == "source" else "") + ".".join(node.fqn),
@@ -46,7 +46,7 @@ def ls(select: Selectors, exclude: Selectors, state: Path | None, kinds: Selecto
 @flags.selection_flags
 @click.option("--inline", metavar="SQL", help="Render this query instead.")
 @flags.project_flags
-def compile_sql(select: Selectors, exclude: Selectors, state: Path | None, inline: str | None) -> None:
+def compile_sql(inline: str | None, **selection: Any) -> None:
     """Render the selected models into compiled/, and check that they parse."""
     from etl.runner import inspection
 
@@ -54,9 +54,7 @@ def compile_sql(select: Selectors, exclude: Selectors, state: Path | None, inlin
         if inline:
             click.echo(printable(inspection.compile_inline(workspace, inline)))
             return
-        texts = inspection.compile_nodes(
-            workspace, inspection.selected_nodes(workspace, select, exclude, state)
-        )
+        texts = inspection.compile_nodes(workspace, inspection.selected_nodes(workspace, **selection))
         if len(models := [text for node, text in texts.items() if node.kind == "model"]) == 1:
             click.echo(printable(models[0]))
         workspace.console.log(

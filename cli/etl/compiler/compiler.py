@@ -15,13 +15,14 @@ from etl.compiler.parsing import called, named_tables, parse_query, relation_nam
 from etl.compiler.templates import Context, Templates
 from etl.errors import EtlError, ProjectError, suggest
 from etl.project.config import apply_config
-from etl.project.discovery import Project
+from etl.project.discovery import Project, files_under
 from etl.project.graph import Graph
 from etl.project.nodes import REJECTED_SUFFIX, Node
 from etl.project.yaml_file import Section
 
 _INLINE = Path("--inline")
 _ONE_EXPRESSION = re.compile(r"\s*\{\{((?:(?!\{\{).)*)\}\}\s*", re.DOTALL)
+_SQL_COMMENT = re.compile(r"('[^']*')|--[^\n]*|/\*.*?\*/", re.DOTALL)
 _BARE_CALL = re.compile(r"\s*(ref|source|var|env_var)\(.*\)\s*")
 
 
@@ -65,6 +66,7 @@ class Compiler:
     def compile(self, node: Node, mode: Mode) -> Compiled:
         scope, context = self._context(node, mode)
         text = self._render(node, context)
+        node.vars_read |= scope.vars_read
         if hidden := [parent for parent in scope.parents if parent not in node.parents]:
             fix = f"add this line at the top: -- depends_on: {{{{ ref('{hidden[0]}') }}}}"
             raise ProjectError(f"`{hidden[0]}` is read only while running", file=node.path, fix=fix)
@@ -117,36 +119,44 @@ class Compiler:
 
     def _parse(self, node: Node) -> None:
         scope, context = self._context(node, Mode())
-        node.config = {}
-        for layer in node.layers:
-            apply_config(node.kind, node.config, self._evaluate(layer, context, node), layer.file, layer.line)
-        definition: list[object] = []
-        if node.kind == "seed":
-            definition.append(file_digest(self.project.settings.root / node.path))
-        elif node.kind == "unit_test":
-            definition.append(node.arguments)
-        elif node.is_expectation:
-            definition += [node.column, self._evaluate(node.arguments, context, node)]
-        elif node.kind != "source":
-            definition.append(self._render(node, context))
-        for call in scope.config_calls:
-            apply_config(node.kind, node.config, call, node.path)
+        layers = [self._evaluate(layer, context, node) for layer in node.layers]
+        _configure(node, layers)
+        definition = [node.code, *self._definition(node, context)]
+        # A generic test's config() only gives defaults, where a model's has the last word.
+        _configure(node, scope.config_calls + layers if node.subject else layers + scope.config_calls)
+        if node.is_expectation and (keys := sorted(node.config.keys() & {"error_if", "warn_if", "limit"})):
+            cause = f"an expectation takes no `{keys[0]}`"
+            raise ProjectError(cause, file=node.path, line=node.line, fix="use `mostly` and `severity`")
         if node.materialized in ("incremental", "fixpoint"):
-            flags: Context = {
-                "is_incremental": lambda: node.materialized == "incremental",
-                "is_first_round": lambda: False,
-            }
-            later = self._templates.with_macros(scope.builtins(), flags)
-            definition.append(self._render(node, later))
+            is_incremental = node.materialized == "incremental"
+            flags: Context = {"is_incremental": lambda: is_incremental, "is_first_round": lambda: False}
+            later = self._render(node, self._templates.with_macros(scope.builtins(), flags))
+            definition.append(later)
+            node.incremental_code = " ".join(_SQL_COMMENT.sub(r"\1", later).split()) if is_incremental else ""
 
         node.parents = list(dict.fromkeys([*filter(None, [node.subject]), *scope.parents]))
         node.vars_read = scope.vars_read
         udfs = self.project.udfs
-        calls = set(re.findall(r"(\w+)\s*\(", str(definition).lower())) & udfs.functions.keys()
-        code = [udfs.functions[name].fingerprint for name in sorted(calls)]
-        if trainer := udfs.trainers.get(node.config.get("trainer", "")):
-            code.append(trainer.fingerprint)
-        node.checksum = digest(definition, node.config, code)
+        calls = set(re.findall(r"(\w+)\s*\(", str(definition).lower()))
+        used = [udfs.functions.get(name) for name in sorted(calls)]
+        used += [
+            udfs.trainers.get(node.config.get("trainer", "")),
+            udfs.expectations.get(node.test_name or ""),
+        ]
+        node.checksum = digest(definition, node.config, [one.fingerprint for one in used if one])
+
+    def _definition(self, node: Node, context: Context) -> list[object]:
+        root = self.project.settings.root
+        if node.kind == "seed":
+            return [file_digest(root / node.path)]
+        if node.kind == "unit_test":
+            return [
+                node.arguments,
+                *map(file_digest, files_under(root / "tests" / "fixtures", ".csv", ".sql")),
+            ]
+        if node.is_expectation:
+            return [node.column, self._evaluate(node.arguments, context, node)]
+        return [] if node.kind == "source" else [self._render(node, context)]
 
     def _render(self, node: Node, context: Context) -> str:
         if node.subject:
@@ -164,7 +174,12 @@ class Compiler:
                 known = [name[5:] for name in self._templates.macro_names if name.startswith("test_")]
                 raise ProjectError(f"unknown test `{check.test_name}`", fix=suggest(check.test_name, known))
             column = {"column_name": check.column} if check.column else {}
-            return str(context[f"test_{check.test_name}"](model=model, **(column | arguments)))
+            call = {
+                "test": context[f"test_{check.test_name}"],
+                "arguments": {"model": model} | column | arguments,
+            }
+            # Through a template, which gives an error the macro's own line numbers.
+            return self._templates.render("{{ test(**arguments) }}", "", call)
 
     def _evaluate(
         self, value: Any, context: Context, node: Node, place: tuple[Any, Any] = (None, None)
@@ -214,3 +229,11 @@ class Compiler:
             for name in sorted(unknown - known):
                 fix = suggest(name, known, "the vars are listed in project.yml")
                 raise ProjectError(f"unknown var `{name}` in --vars", fix=fix)
+
+
+def _configure(node: Node, layers: list[Any]) -> None:
+    node.config = {}
+    for layer in layers:
+        apply_config(
+            node.kind, node.config, layer, getattr(layer, "file", node.path), getattr(layer, "line", None)
+        )

@@ -1,5 +1,6 @@
 """The names that Jinja in a project can use."""
 
+import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -51,7 +52,7 @@ class _Values(tuple[Any, ...]):
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, str) and key not in self.names:
-            raise KeyError(key)
+            raise ProjectError(f"the query has no column `{key}`", fix=suggest(key, self.names))
         return super().__getitem__(self.names.index(key) if isinstance(key, str) else key)
 
     def values(self) -> tuple[Any, ...]:
@@ -126,10 +127,15 @@ class Scope:
                 warn=lambda message: self._say("warn", f"{self._node.path}: {message}"),
             ),
             "zip": zip,
+            "tojson": json.dumps,
+            "fromjson": json.loads,
         }
 
-    def ref(self, *names: str) -> Relation:
-        name = names[-1]  # dbt allows the project's name first
+    def ref(self, name: str, within: str | None = None, /) -> Relation:
+        if within is not None:  # dbt allows the project's name first
+            if name != self._settings.name:
+                raise ProjectError(f"there is no project `{name}`", fix=f"write ref('{within}')")
+            name = within
         known = [node.name for node in self._relations.values() if node.kind != "source"]
         if name not in known:
             fix = suggest(name, known, f"add models/{name}.sql, or correct the name")

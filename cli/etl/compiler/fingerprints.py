@@ -23,6 +23,7 @@ def model_fingerprint(project: Project, queries: Sequence[Compiled], inputs: Map
     return digest(
         [query.sql for query in queries],
         node.materialized,
+        node.incremental_code,
         {key: node.config.get(key) for key in _SHAPING_KEYS},
         {name: version.id for name, version in inputs.items()},
         [udf_fingerprints(project, query.udfs) for query in queries],

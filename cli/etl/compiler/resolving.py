@@ -42,7 +42,7 @@ def resolve(tree: exp.Query, inputs: Mapping[str, Version], store: Store, udfs: 
         for table in list(named_tables(query)):
             name = relation_name(table.db, table.name)
             if not (version := version_of(name)):
-                raise EtlError(f"unknown table `{name}`", fix="read it with {{ ref('name') }}")
+                raise EtlError(f"unknown table `{name}`", fix="read it with ref(), and build it first")
             alias = table.args.get("alias") or exp.TableAlias(this=exp.to_identifier(table.name, quoted=True))
             if version.sql:
                 inner = bind(parse_query(version.sql, udfs), _pinned(version, store))

@@ -1,5 +1,6 @@
 """Decide whether a query can run on one stored part at a time, and how its rows are ordered."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from etl.formats.limits import PART_BYTES
 from etl.store.records import Column, Version
 
 PART_TABLE = "current part"
+ROW_HASH = "row hash"
 
 # The aggregates of DuckDB that sqlglot takes for plain functions. A test keeps this list whole.
 _AGGREGATE_NAMES = """
@@ -22,6 +24,7 @@ _AGGREGATE_NAMES = """
     sum_no_overflow sumkahan variant_group_object wavg weighted_avg
 """
 _OTHER_AGGREGATES = frozenset(_AGGREGATE_NAMES.split())
+_SORTS_UNLIKE_ITS_TEXT = re.compile("ENUM|INTERVAL|UHUGEINT|BIGNUM|TIME WITH|UNION|VARIANT|COLLATE")
 _ROW_WISE_CLAUSES = {"expressions", "from_", "where", "joins", "laterals", "with_"}
 
 
@@ -77,7 +80,7 @@ def take_order(query: Query, columns: Sequence[Column]) -> tuple[Query, list[Sor
         and distinct.args.get("on")
     ):
         return query, []
-    names = {column.name.lower(): column.name for column in columns}
+    names = {name.lower(): name for name, kind in columns if not _SORTS_UNLIKE_ITS_TEXT.search(kind)}
     projected = {to_sql(item.unalias()): item.alias_or_name for item in query.tree.selects}
     keys = []
     for item in order.expressions:
@@ -94,6 +97,11 @@ def take_order(query: Query, columns: Sequence[Column]) -> tuple[Query, list[Sor
     tree = query.tree.copy()
     tree.set("order", None)
     return replace(query, tree=tree), keys
+
+
+def with_row_hash(query: Query) -> Query:
+    rows = exp.select("*", f'hash(whole_row) as "{ROW_HASH}"').from_(query.tree.subquery("whole_row"))
+    return replace(query, tree=rows)
 
 
 def scrambles_order(query: Query) -> bool:

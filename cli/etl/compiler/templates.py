@@ -21,6 +21,7 @@ _TEST_END = re.compile(r"(\{%[-+]?\s*)endtest\b")
 _LINE_MARK = re.compile(r"\0(\d+)\0")
 # A macro is compiled under this name, so that a call to itself goes through `_call_macro` too.
 _BODY = "macro_body"
+_CLOSE_TAGS = "close each {{ with }}, each {% with %}, and each block with its end tag"
 
 Context = dict[str, Any]
 
@@ -97,7 +98,7 @@ class Templates:
                 f"not valid Jinja: {error.message}",
                 file=error.filename if in_macro else file,
                 line=error.lineno if in_macro else line or error.lineno,
-                fix="close each {{ with }}, each {% with %}, and each block with its end tag",
+                fix="correct the name" if isinstance(error, jinja2.TemplateAssertionError) else _CLOSE_TAGS,
             ) from error
         except Exception as error:
             if isinstance(error, EtlError) and error.file:
@@ -147,6 +148,8 @@ def _explained(error: Exception, context: Context) -> EtlError:
         return ProjectError("return() is used outside a macro", fix="move it into a macro")
     if isinstance(error, RecursionError):
         return ProjectError("a macro calls itself without end", fix="give it a case that does not call it")
+    if str(error) == "None is undefined":
+        return ProjectError("a query's result is used before it has run", fix="put this in {% if execute %}")
     if unknown := re.fullmatch(r"'(\w+)' is undefined", str(error)):
         fix = suggest(unknown[1], context, "define it in macros/, or read a var with var('name')")
         return ProjectError(f"unknown macro or name `{unknown[1]}`", fix=fix)

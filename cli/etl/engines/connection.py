@@ -64,6 +64,8 @@ class Connection:
             set enable_external_file_cache = false; set TimeZone = 'UTC';
             set file_search_path = {literal(str(root))}; create schema {STORED_SCHEMA}"""
         )
+        # It would gather 2,048 rows after each filter or join, however long their texts.
+        self.duckdb.execute("set enable_caching_operators = false")
         self._views: set[str] = set()
         self._functions: set[str] = set()
         self._udf_error: EtlError | None = None

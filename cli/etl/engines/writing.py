@@ -15,11 +15,13 @@ from etl.compiler.names import quoted
 from etl.compiler.resolving import STORED_SCHEMA, Query
 from etl.compiler.streaming import (
     PART_TABLE,
+    ROW_HASH,
     SortKey,
     Stream,
     scrambles_order,
     split_into_streams,
     take_order,
+    with_row_hash,
 )
 from etl.engines.connection import Connection, scan_sql, storable
 from etl.engines.duckdb_engine import DuckDBEngine
@@ -73,8 +75,8 @@ class Writer:
         self._udfs = query.udfs
         query, keys = take_order(query, self._columns)
         tasks = self._tasks(query)
-        if tasks is None and not keys and scrambles_order(query):
-            keys = self._keys_for_a_stable_order()
+        if tasks is None and scrambles_order(query):
+            query, keys = with_row_hash(query), [*(keys or self._short_columns()), SortKey(ROW_HASH)]
         if keys:
             return self._write_sorted(query, tasks, keys)
         if tasks is None:
@@ -95,13 +97,13 @@ class Writer:
         self._progress.expect(sum(task.part.bytes for task in tasks))
         return tasks
 
-    def _keys_for_a_stable_order(self) -> list[SortKey]:
+    def _short_columns(self) -> list[SortKey]:
         narrow = [
             name
             for name, kind in self._columns
             if name not in ("text", "meta") and not kind.endswith(("]", "BLOB"))
         ]
-        return [SortKey(name) for name in narrow or [self._columns[0].name]]
+        return [SortKey(name) for name in narrow]
 
     def _write_task(self, task: _Task) -> list[Part]:
         """The first file is put in place last: if it exists, so do the ones that follow it."""

@@ -84,6 +84,9 @@ def _fixture(engine: DuckDBEngine, spec: Section, columns: Sequence[Column], eve
         if form == "csv":
             cells = parse_csv(_text(engine, spec, form).strip(), spec.file, ",")
             records = [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
+        for name, kind in columns:
+            if "INT" in kind and any(isinstance(one.get(name), float) and one[name] % 1 for one in records):
+                raise spec.error(f"`{name}` holds whole numbers, and this has a fraction", "rows")
         rows = [{name: literal(value) for name, value in record.items()} for record in records]
         origin = "" if rows else " where false"
 

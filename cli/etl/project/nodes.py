@@ -33,6 +33,7 @@ class Node:
     parents: list[str] = field(default_factory=list)
     vars_read: set[str] = field(default_factory=set)
     checksum: str = ""
+    incremental_code: str = ""  # as is_incremental() renders it, without comments and layout
 
     @property
     def unique_id(self) -> str:

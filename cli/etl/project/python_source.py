@@ -10,6 +10,7 @@ from etl._hashing import digest, file_digest
 from etl.errors import ProjectError
 
 _WHOLE_MODULE = "*"
+_PLAIN_DECORATORS = {"udf", "trainer", "kernel", "jit", "njit", "cache", "lru_cache", "dataclass"}
 _Import = ast.Import | ast.ImportFrom
 # An imported name, the file here that it comes from, if any, and its name there.
 _Binding = tuple[str, Path | None, str]
@@ -119,7 +120,10 @@ class SourceTree:
 
 def _may_affect(statement: ast.stmt, name: str) -> bool:
     if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-        return name in (statement.name, _WHOLE_MODULE)
+        # Any other decorator may put the definition in a registry, to be used without its name.
+        calls = (one.func if isinstance(one, ast.Call) else one for one in statement.decorator_list)
+        decorators = {getattr(call, "attr", None) or getattr(call, "id", None) for call in calls}
+        return name in (statement.name, _WHOLE_MODULE) or not decorators <= _PLAIN_DECORATORS
     if isinstance(statement, ast.Assign) and all(isinstance(one, ast.Name) for one in statement.targets):
         return name == _WHOLE_MODULE or any(vars(one)["id"] == name for one in statement.targets)
     if isinstance(statement, ast.AnnAssign) and isinstance(statement.target, ast.Name):

@@ -32,11 +32,21 @@ class Selector:
     earlier_checksums: Callable[[], dict[str, str]]
     earlier_statuses: Callable[[], dict[str, str]]
 
-    def select(self, select: Sequence[str], exclude: Sequence[str] = ()) -> Selection:
+    def select(
+        self, select: Sequence[str], exclude: Sequence[str] = (), indirect: str = "eager"
+    ) -> Selection:
         chosen = self._union(select, True) if select else set(self.graph.nodes)
+        if select and indirect != "eager":
+            direct = self._union(select, False)
+            covered = {"cautious": direct, "buildable": direct | self.graph.ancestors(direct), "empty": set()}
+            chosen = {
+                key
+                for key in chosen
+                if key in direct or covered[indirect] >= set(self.graph.nodes[key].parents)
+            }
         keys = chosen - self._union(exclude, True)
         relations = {key for key, node in self.graph.nodes.items() if node.is_relation}
-        named = self._union(select, False) & keys - relations
+        named = (self._union(select, False) if select else keys) & keys - relations
         named = {key for key in named if not keys.intersection(self.graph.nodes[key].parents)}
         return Selection(keys, named, self._union(exclude, False) - relations)
 

@@ -85,10 +85,16 @@ def load_settings(options: Options) -> Settings:
         root=root,
         target=_target(root, profile, options),
         options=options,
-        declared_vars={**project.section("vars"), **profile.section("vars")},
+        declared_vars={**project.section("vars"), **_scoped_vars(project, name), **profile.section("vars")},
         require_gates=project.typed("require_gates", bool, False),
         folder_configs={"model": project.section("models"), "seed": project.section("seeds")},
     )
+
+
+def _scoped_vars(project: Section, name: str) -> dict[str, Any]:
+    """As in dbt, vars may stand under the project's name."""
+    scoped = project.section("vars").get(name)
+    return scoped if isinstance(scoped, dict) else {}
 
 
 def _find_root(project_dir: Path | None) -> Path:

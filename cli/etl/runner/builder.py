@@ -10,7 +10,7 @@ from etl.project.nodes import Node
 from etl.runner.artifacts import write_compiled
 from etl.runner.exports import export
 from etl.runner.gating import Gatekeeper
-from etl.runner.plans import plan
+from etl.runner.plans import Plan, plan
 from etl.runner.results import Report, Result
 from etl.runner.workspace import Workspace, relations_of
 from etl.store.records import Version
@@ -45,14 +45,11 @@ class Builder:
     def run(self) -> None:
         job = self._job
         place = {key: at for at, key in enumerate(job.relations)}
+        self._gates.data_checks([check for check in job.checks if not check.parents], {})
         for key in job.relations:
             node = self._workspace.graph.nodes[key]
             # A check on several relations gates the last of them.
-            checks = [
-                check
-                for check in job.checks
-                if max(check.parents, key=place.__getitem__, default=job.relations[-1]) == key
-            ]
+            checks = [one for one in job.checks if max(one.parents, key=place.__getitem__, default="") == key]
             stopped = job.fail_fast and not self._report.succeeded
             if stopped or not self.versions.keys() >= set(node.parents):
                 self._skip([node, *checks])
@@ -87,9 +84,9 @@ class Builder:
 
     def _build(self, node: Node, checks: list[Node]) -> Result | None:
         """None for a parent that needed nothing."""
-        workspace, store, job = self._workspace, self._store, self._job
-        is_selected, is_testing = node.key in job.selected, job.retest is not None
-        published = store.published(node.name)
+        workspace, job = self._workspace, self._job
+        is_selected = node.key in job.selected
+        published = self._store.published(node.name)
         if job.trust_published and published:
             self.versions |= self._with_companions(node, published)
             return None
@@ -98,50 +95,60 @@ class Builder:
         planned = plan(workspace, node, inputs, job.full_refresh and is_selected)
         if planned.compiled:
             write_compiled(workspace, planned.compiled)
-        is_unchanged = bool(published and planned.existing and planned.existing.id == published.id)
-        if job.retest is not None and is_unchanged:
-            checks = [check for check in checks if check.key in job.retest]
-        unit_tests = [check for check in checks if check.kind == "unit_test"]
-        if self._gates.unit_tests(unit_tests, node, inputs, planned.fingerprint) and not (
-            is_testing and is_unchanged
-        ):
+        is_current = published is not None and planned.existing == published
+        if published and is_current and job.retest is not None:
+            self._test_published(node, planned, published, [one for one in checks if one.key in job.retest])
+            return None
+        if self._gates.unit_tests(checks, node, inputs, planned.fingerprint):
             return Result(node, "skipped", "a unit test failed")
 
-        if not is_unchanged:
-            if not is_selected:
-                state = "stale" if published else "missing"
-                workspace.console.log(
-                    "info", f"Building {node.name}: the selection needs this parent, which is {state}"
-                )
-            self._report.start(node)
-        version = planned.existing
-        if version is None:
-            with workspace.console.progress(node.name) as progress:
-                version = planned.build(progress)
-        is_unchanged = bool(published and published.id == version.id)
+        if not is_current:
+            self._announce(node, is_selected, "stale" if published else "missing")
+        version = planned.existing or self._write(node, planned)
+        is_new = not published or published.id != version.id
         candidates = self._with_companions(node, version)
-        if not is_unchanged:
-            store.manifest.unpublished |= {name: one.id for name, one in candidates.items()}
-
+        if is_new:
+            self._store.manifest.unpublished |= {name: one.id for name, one in candidates.items()}
         if fault := self._gates.built_in_fault(node, planned, version, inputs):
             return Result(node, "fail", str(fault), rows=version.rows)
-        available = self.versions | candidates
-        data_checks = [check for check in checks if check.kind == "test"]
-        self._skip([check for check in data_checks if not available.keys() >= set(check.parents)])
-        runnable = [check for check in data_checks if available.keys() >= set(check.parents)]
-        # Testing reports on all that is published, so there one failure hides no other.
-        if (failed := self._gates.data_checks(runnable, version, available)) and not (
-            is_testing and is_unchanged
-        ):
-            kept = "The last good version stays published." if published and not is_unchanged else ""
-            message = f"its gate failed: {', '.join(check.name for check in failed)}. {kept}".strip()
+        if failed := self._run_checks(checks, candidates):
+            kept = " The last good version stays published." if published and is_new else ""
+            message = f"its gate failed: {', '.join(check.name for check in failed)}.{kept}"
             return Result(node, "fail", message, rows=version.rows)
 
-        self._publish(node, candidates, checks)
+        # The export goes first, so that a model which cannot be exported is not published.
         export(workspace, node, version)
-        if is_unchanged and not is_selected:
-            return None
-        return Result(node, "reused" if is_unchanged else "success", rows=version.rows)
+        self._publish(node, candidates, checks)
+        return (
+            Result(node, "success" if is_new else "reused", rows=version.rows)
+            if is_new or is_selected
+            else None
+        )
+
+    def _test_published(self, node: Node, planned: Plan, version: Version, checks: list[Node]) -> None:
+        """Nothing is held back here, so one failure hides no other."""
+        inputs = self._workspace.inputs_of(node, self.versions)
+        self.versions |= self._with_companions(node, version)
+        self._gates.unit_tests(checks, node, inputs, planned.fingerprint)
+        self._run_checks(checks, {})
+
+    def _announce(self, node: Node, is_selected: bool, state: str) -> None:
+        if not is_selected:
+            reason = f"the selection needs this parent, which is {state}"
+            self._workspace.console.log("info", f"Building {node.name}: {reason}")
+        self._report.start(node)
+
+    def _write(self, node: Node, planned: Plan) -> Version:
+        with self._workspace.console.progress(node.name) as progress:
+            return planned.build(progress)
+
+    def _run_checks(self, checks: list[Node], candidates: dict[str, Version]) -> list[Node]:
+        """The data checks that failed. One that also reads a failed relation is skipped."""
+        available = self.versions | candidates
+        data_checks = [check for check in checks if check.kind == "test"]
+        runnable = [check for check in data_checks if available.keys() >= set(check.parents)]
+        self._skip([check for check in data_checks if check not in runnable])
+        return self._gates.data_checks(runnable, available)
 
     def _with_companions(self, node: Node, version: Version) -> dict[str, Version]:
         return {name: self._store.get(name, version.id) for name in relations_of(node)}

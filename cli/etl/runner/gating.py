@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 
 from etl._hashing import digest
+from etl.compiler.fingerprints import model_fingerprint
 from etl.errors import EtlError
 from etl.gates.outcome import Outcome
 from etl.project.nodes import Node
@@ -27,7 +28,7 @@ class Gatekeeper:
         """The checks that failed."""
         workspace = self._workspace
         failed = []
-        for check in self._unsettled(checks, fingerprint):
+        for check in self._unsettled([one for one in checks if one.kind == "unit_test"], fingerprint):
             from etl.gates.unit_tests import run_unit_test
 
             started = time.monotonic()
@@ -40,28 +41,14 @@ class Gatekeeper:
             failed += self._record(check, outcome, fingerprint, time.monotonic() - started)
         return failed
 
-    def data_checks(self, checks: Sequence[Node], version: Version, versions: Inputs) -> list[Node]:
+    def data_checks(self, checks: Sequence[Node], versions: Inputs) -> list[Node]:
         """The checks that failed. `versions` holds the new version in place of the published one."""
-        workspace = self._workspace
         failed = []
-        if expectations := self._unsettled([check for check in checks if check.is_expectation], version.id):
-            from etl.gates.expectations import ExpectationRunner
-
-            started = time.monotonic()
-            runner = ExpectationRunner(workspace.engine, version, workspace.console.once)
-            outcomes = runner.run(
-                [(check, workspace.compiler.arguments(check)) for check in expectations], self._prefer_gx
-            )
-            seconds = (time.monotonic() - started) / len(outcomes)
-            for check, outcome in zip(expectations, outcomes, strict=True):
-                failed += self._record(check, outcome, version.id, seconds)
+        if expectations := [check for check in checks if check.is_expectation]:
+            failed += self._expectations(expectations, versions[expectations[0].parents[0]])
         for check in checks:
-            data = digest([versions[parent].id for parent in check.parents])
-            if not check.is_expectation and self._unsettled([check], data):
-                started = time.monotonic()
-                failed += self._record(
-                    check, self._data_test(check, versions), data, time.monotonic() - started
-                )
+            if not check.is_expectation:
+                failed += self._data_test(check, self._workspace.inputs_of(check, versions))
         return failed
 
     def built_in_fault(self, node: Node, plan: Plan, version: Version, inputs: Inputs) -> EtlError | None:
@@ -84,16 +71,31 @@ class Gatekeeper:
         fix = "loosen the rule, or, if no rows is right, add {{ config(allow_empty=true) }}"
         return EtlError(f"{node.name} is empty. {reason}", file=node.path, fix=fix)
 
-    def _data_test(self, check: Node, versions: Inputs) -> Outcome:
-        from etl.gates.data_tests import run_data_test
+    def _expectations(self, checks: Sequence[Node], version: Version) -> list[Node]:
+        if not (pending := self._unsettled(checks, version.id)):
+            return []
+        from etl.gates.expectations import ExpectationRunner
 
-        workspace = self._workspace
-        inputs = workspace.inputs_of(check, versions)
+        workspace, started = self._workspace, time.monotonic()
+        runner = ExpectationRunner(workspace.engine, version, workspace.console.once)
+        outcomes = runner.run([(one, workspace.compiler.arguments(one)) for one in pending], self._prefer_gx)
+        seconds = (time.monotonic() - started) / len(outcomes)
+        judged = zip(pending, outcomes, strict=True)
+        return [one for check, outcome in judged for one in self._record(check, outcome, version.id, seconds)]
+
+    def _data_test(self, check: Node, inputs: Inputs) -> list[Node]:
+        workspace, started, data = self._workspace, time.monotonic(), ""
         try:
-            query, _ = workspace.bind(workspace.compile(check, inputs), inputs)
-            return run_data_test(workspace.engine, check, query)
+            compiled = workspace.compile(check, inputs)
+            data = model_fingerprint(workspace.project, [compiled], inputs)
+            if not self._unsettled([check], data):
+                return []
+            from etl.gates.data_tests import run_data_test
+
+            outcome = run_data_test(workspace.engine, check, workspace.bind(compiled, inputs)[0])
         except EtlError as error:
-            return _could_not_run(check, error)
+            outcome = _could_not_run(check, error)
+        return self._record(check, outcome, data, time.monotonic() - started)
 
     def _unsettled(self, checks: Sequence[Node], data: str) -> list[Node]:
         pending = []

@@ -7,22 +7,25 @@ from etl.project.nodes import Node
 from etl.store.records import Column, Version
 
 
+def unique_key(node: Node, names: list[str]) -> list[str]:
+    keys = as_list(node.config.get("unique_key"))
+    for key in keys:
+        if key.lower() not in map(str.lower, names):
+            raise EtlError(f"`unique_key` names `{key}`, which is no column", fix=suggest(key, names))
+    return [] if node.config.get("incremental_strategy") == "append" else keys
+
+
 def merge_sql(node: Node, old: Version, new: Version) -> str | None:
     """A query over `old` and `new`, or None if the new parts can simply be added."""
-    appends = node.config.get("incremental_strategy") == "append"
-    keys = [] if appends else as_list(node.config.get("unique_key"))
+    keys = unique_key(node, new.column_names)
     columns = _columns(node, old, new)
     if not keys and old.columns == new.columns:
         return None
-    for key in keys:
-        if key not in new.column_names:
-            raise EtlError(
-                f"`unique_key` names `{key}`, which is no column", fix=suggest(key, new.column_names)
-            )
 
     def select(version: Version, table: str) -> str:
+        # The union widens a type that has changed, where a cast would round the values.
         held = {name: f"{table}.{quoted(name)}" for name in version.column_names}
-        values = (f"cast({held.get(name, 'null')} as {kind}) as {quoted(name)}" for name, kind in columns)
+        values = (f"{held.get(name, f'cast(null as {kind})')} as {quoted(name)}" for name, kind in columns)
         return f"select {', '.join(values)} from {table}"
 
     same_key = " and ".join(f'"old".{quoted(key)} = "new".{quoted(key)}' for key in keys)

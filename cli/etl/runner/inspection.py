@@ -32,10 +32,14 @@ def reading(options: Options, console: Console) -> Iterator[Workspace]:
 
 
 def selected_nodes(
-    workspace: Workspace, select: Sequence[str], exclude: Sequence[str], state: Path | None
+    workspace: Workspace,
+    select: Sequence[str],
+    exclude: Sequence[str],
+    state: Path | None,
+    indirect_selection: str = "eager",
 ) -> list[Node]:
     graph = workspace.graph
-    keys = workspace.selector(state).select(select, exclude).keys
+    keys = workspace.selector(state).select(select, exclude, indirect_selection).keys
     return [graph.nodes[key] for key in [*graph.order, *(check.key for check in graph.checks)] if key in keys]
 
 
@@ -103,9 +107,7 @@ def _build_missing(options: Options, console: Console, keys: Sequence[str]) -> N
     graph = workspace.graph
     relations = graph.with_inputs(keys)
     check_models(workspace, [graph.nodes[key] for key in relations if graph.nodes[key].kind == "model"])
-    checks = [
-        check for check in graph.checks if check.is_expectation and set(relations).issuperset(check.parents)
-    ]
+    checks = [check for check in graph.checks if check.parents and set(relations).issuperset(check.parents)]
     with locked(workspace.path, console.once):
         report = Report(console, relations)
         run_job(workspace, Job(relations, set(), checks, trust_published=True), report)

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from etl._hashing import digest, file_digest
 from etl.compiler.compiler import Compiled
-from etl.compiler.fingerprints import file_fingerprints
 from etl.compiler.names import qualified, quoted
+from etl.compiler.parsing import files_read
 from etl.compiler.resolving import Query
 from etl.engines.udf_loader import python_failure
 from etl.engines.workers import Progress
@@ -21,7 +21,7 @@ from etl.formats.arrays import strings
 from etl.formats.seeds import infer_type, parse_csv
 from etl.formats.text import read_text
 from etl.project.nodes import Node
-from etl.runner.incremental import merge_sql
+from etl.runner.incremental import merge_sql, unique_key
 from etl.runner.validation import view_calls_udf
 from etl.runner.workspace import Inputs, Workspace
 from etl.store.files import remove
@@ -32,13 +32,7 @@ _MAX_ROUNDS = 100
 
 class Materializer:
     def __init__(
-        self,
-        workspace: Workspace,
-        node: Node,
-        inputs: Inputs,
-        blank: Version,
-        progress: Progress,
-        salt: object,
+        self, workspace: Workspace, node: Node, inputs: Inputs, blank: Version, progress: Progress
     ) -> None:
         self._workspace = workspace
         self._engine = workspace.engine
@@ -47,17 +41,17 @@ class Materializer:
         self._inputs = inputs
         self._blank = blank
         self._progress = progress
-        self._salt = salt
 
     def build(self, queries: Sequence[Compiled], base: Version | None) -> Version:
         """`base` is what an incremental model already holds."""
         kind = self._node.materialized
         if kind == "seed":
             return self._seed()
-        self._salt = [self._salt, file_fingerprints(self._workspace.project, queries)]
         if base:
             return self._increment(base)
         query, columns = self._workspace.bind(queries[0], self._inputs)
+        if kind == "incremental":
+            unique_key(self._node, [column.name for column in columns])
         if kind in ("view", "ephemeral"):
             return self._view(queries[0], query, columns)
         if kind == "fitted":
@@ -67,7 +61,7 @@ class Materializer:
 
     def _write(self, query: Query, columns: list[Column] | None = None) -> Version:
         columns = columns or self._engine.describe(query)
-        writer = Writer(self._engine, self._node.name, columns, self._progress, self._salt)
+        writer = Writer(self._engine, self._node.name, columns, self._progress, self._blank.salt)
         parts = writer.write(query)
         if writer.reused_parts:
             self._workspace.console.log(
@@ -81,6 +75,11 @@ class Materializer:
             return version
         if query.udfs:
             raise view_calls_udf(self._node, query.udfs[0])
+        if paths := files_read(query.tree):
+            fix = "make it a seed or a source, or add {{ config(materialized='table') }}"
+            raise EtlError(
+                f"a view cannot read the file {paths[0]}, which could change without a gate", fix=fix
+            )
         return replace(version, rows=self._engine.fetch(query, "select count(*) from ({})")[1][0][0])
 
     def _seed(self) -> Version:
@@ -94,14 +93,13 @@ class Materializer:
         return self._typed(cells, {name: declared.get(name) or infer_type(cells[name]) for name in cells})
 
     def _typed(
-        self, cells: dict[str, list[str | None]], types: dict[str, str], salt: object = None
+        self, cells: dict[str, list[str | None]], types: dict[str, str], artifact: str | None = None
     ) -> Version:
         table = pa.Table.from_arrays(list(map(strings, cells.values())), list(cells))
-        part = store_table(self._store, self._node.name, table)
+        part = store_table(self._store, self._node.name, table, artifact)
         text = replace(self._blank, columns=[Column(name, "VARCHAR") for name in cells], parts=[part])
         casts = ", ".join(f"cast({quoted(name)} as {kind}) as {quoted(name)}" for name, kind in types.items())
         sql = f"select {casts} from {qualified(text.relation)}"
-        self._salt = [self._salt, salt]
         return self._write(self._engine.prepare(sql, {text.relation: text}))
 
     def _increment(self, base: Version) -> Version:

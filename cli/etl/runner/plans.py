@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 from etl._hashing import digest, file_digest
 from etl.compiler.compiler import Compiled
-from etl.compiler.fingerprints import model_fingerprint
+from etl.compiler.fingerprints import file_fingerprints, model_fingerprint
 from etl.engines.workers import Progress
+from etl.errors import EtlError
 from etl.project.nodes import Node
 from etl.runner.sources import SourceFiles
 from etl.runner.workspace import Inputs, Workspace
 from etl.store.records import Version
+from etl.store.store import Store
 
 
 @dataclass
@@ -42,23 +44,33 @@ def plan(workspace: Workspace, node: Node, inputs: Inputs, full_refresh: bool = 
         fingerprint = model_fingerprint(workspace.project, queries, inputs)
 
     udfs = workspace.project.udfs.functions
-    volatile = any(not udfs[name].deterministic for query in queries for name in query.udfs)
-    afresh = full_refresh and (volatile or node.materialized == "incremental")
-    grows = node.materialized == "incremental" and published and published.materialized == "incremental"
-    base = published if grows and not afresh else None
-    version_id = digest(fingerprint, base.id) if base else fingerprint
-    if afresh or volatile:
-        version_id = digest(uuid.uuid4())
-    existing = (
-        published if published and published.fingerprint == fingerprint else store.find(node.name, version_id)
-    )
+    is_forced = full_refresh and node.kind == "model"
+    is_volatile = any(not udfs[name].deterministic for query in queries for name in query.udfs)
+    nonce = uuid.uuid4().hex if is_forced or is_volatile else None
+    base = _rows_so_far(store, node) if node.materialized == "incremental" and not is_forced else None
+    version_id = digest(fingerprint, base and base.id, nonce) if base or nonce else fingerprint
+    is_current = published and published.fingerprint == fingerprint and not is_forced
+    existing = published if is_current else store.find(node.name, version_id)
 
     def build(progress: Progress) -> Version:
         from etl.runner.materializations import Materializer  # imports the engine
 
         blank = Version(node.name, version_id, fingerprint, node.materialized, [], 0)
         blank.parents = {name: version.id for name, version in inputs.items()}
-        salt = version_id if volatile else None
-        return store.save(Materializer(workspace, node, inputs, blank, progress, salt).build(queries, base))
+        # What changes the rows, and shows neither in the SQL nor in the parts that it reads.
+        hidden = [nonce, *(file_fingerprints(workspace.project, queries) if queries else [])]
+        hidden += [version.salt for version in inputs.values() if version.sql]
+        blank.salt = digest(hidden) if any(hidden) else None
+        return store.save(Materializer(workspace, node, inputs, blank, progress).build(queries, base))
 
-    return Plan(fingerprint, None if afresh else existing, build, queries[0] if queries else None)
+    return Plan(fingerprint, existing, build, queries[0] if queries else None)
+
+
+def _rows_so_far(store: Store, node: Node) -> Version | None:
+    published = store.published(node.name)
+    if published is None and node.name in store.manifest.published:
+        fix = "restore them, or start the model again with --full-refresh"
+        raise EtlError(
+            "stored files of this incremental model are missing", file=store.root / node.name, fix=fix
+        )
+    return published if published and published.materialized == "incremental" else None

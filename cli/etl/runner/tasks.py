@@ -27,6 +27,7 @@ class Request:
     select: Sequence[str] = ()
     exclude: Sequence[str] = ()
     state: Path | None = None
+    indirect_selection: str = "eager"
     full_refresh: bool = False
     fail_fast: bool = False
     warn_error: bool = False
@@ -37,7 +38,9 @@ def execute(options: Options, console: Console, request: Request, only: set[str]
     workspace = Workspace(with_remembered_vars(options) if request.which == "test" else options, console)
     graph = workspace.graph
     if only is None:
-        selection = workspace.selector(request.state).select(request.select, request.exclude)
+        selection = workspace.selector(request.state).select(
+            request.select, request.exclude, request.indirect_selection
+        )
     else:
         keys = {key for key, node in graph.nodes.items() if node.unique_id in only}
         excluded = workspace.selector(request.state).select((), request.exclude).excluded_checks
@@ -57,9 +60,13 @@ def execute(options: Options, console: Console, request: Request, only: set[str]
                 is_whole=request.which == "build" and len(job.selected) == len(graph.order),
             )
         finally:
-            arguments = asdict(request) | {"vars": options.vars, "target": workspace.settings.target.name}
+            arguments = asdict(request) | {
+                "vars": options.vars,
+                "sample": options.sample,
+                "target": workspace.settings.target.name,
+            }
             report.write(workspace.path / "run_results.json", arguments)
-    if not job.relations:
+    if not job.relations and not job.checks:
         console.log("warn", "Nothing to do: the selection holds nothing that this command runs.")
     if request.which in ("build", "run"):
         show_funnel(workspace, builder.versions)
@@ -68,14 +75,18 @@ def execute(options: Options, console: Console, request: Request, only: set[str]
 
 
 def retry(options: Options, console: Console) -> bool:
-    last = read_json(load_settings(options).target.path / "run_results.json")
+    target = load_settings(options).target.path
+    records = target / "run_results.json", target / "sample" / "run_results.json"
+    last = read_json(max(records, key=lambda path: path.stat().st_mtime_ns if path.exists() else 0))
     unfinished = {result["unique_id"] for result in last["results"] if result["status"] in BAD_STATUSES}
     if not unfinished:
         console.log("info", "Nothing to retry: the last command succeeded.")
         return True
     arguments = last["args"]
     flags = {name: arguments[name] for name in ("exclude", "full_refresh", "fail_fast", "warn_error")}
-    options = replace(options, vars=arguments["vars"] | options.vars)
+    options = replace(
+        options, vars=arguments["vars"] | options.vars, sample=options.sample or arguments["sample"]
+    )
     return execute(options, console, Request(arguments["which"], **flags), unfinished)
 
 
@@ -110,7 +121,7 @@ def _job(workspace: Workspace, request: Request, selection: Selection) -> Job:
     relations = graph.with_inputs(selected | read_by_checks)
 
     def applies(check: Node) -> bool:
-        if not set(relations).issuperset(check.parents):
+        if not set(relations).issuperset(check.parents) or not (check.parents or check.key in asked):
             return False
         # Expectations gate whatever is built, by any command.
         return check.is_expectation or (
@@ -118,6 +129,10 @@ def _job(workspace: Workspace, request: Request, selection: Selection) -> Job:
         )
 
     checks = [check for check in graph.checks if applies(check)]
+    for check in graph.checks:
+        if request.which == "build" and check.key in selection.keys and check not in checks:
+            others = ", ".join(parent for parent in check.parents if parent not in relations)
+            workspace.console.log("info", f"Not running {check.name}, which also reads {others}")
     retest = {check.key for check in checks if check.key in selection.keys} if is_test else None
     return Job(
         relations, selected, checks, request.full_refresh, request.fail_fast, retest, request.warn_error
@@ -146,6 +161,10 @@ def _forget_removed_nodes(workspace: Workspace) -> None:
     known = {node.unique_id for node in nodes} | {
         name for node in nodes if node.is_relation for name in relations_of(node)
     }
+    exported = {f"export/{node.name}" for node in nodes if node.config.get("export")}
+    for name in [name for name in manifest.derived if name.startswith("export/") and name not in exported]:
+        del manifest.derived[name]
+        workspace.console.log("warn", f"No model exports to {workspace.path / name} now, so it will go stale")
     for name in manifest.published.keys() - known:
         manifest.previous = manifest.previous | {name: manifest.published[name]}
     for entries in (

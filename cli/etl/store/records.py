@@ -30,6 +30,7 @@ class Version:
     parts: list[Part] = field(default_factory=list)
     sql: str | None = None
     parents: dict[str, str] = field(default_factory=dict)
+    salt: str | None = None
     facts: dict[str, Any] = field(default_factory=dict)
 
     @property
