@@ -29,7 +29,7 @@ from etl.engines.sorting import Sorter, read_bucket
 from etl.engines.workers import Progress
 from etl.errors import EtlError, excerpt
 from etl.formats.limits import PART_BYTES
-from etl.formats.parts import count_rows, cut_by_bytes, write_part
+from etl.formats.parts import count_rows, cut_by_bytes, unpacked_bytes, write_part
 from etl.store.files import remove, replacing, temporary_beside
 from etl.store.records import Column, Part
 from etl.store.store import Store
@@ -94,8 +94,11 @@ class Writer:
             for part in stream.driver.parts
             if part.rows
         ]
-        self._progress.expect(sum(task.part.bytes for task in tasks))
+        self._progress.expect(sum(map(self._input_bytes, tasks)))
         return tasks
+
+    def _input_bytes(self, task: _Task) -> int:
+        return unpacked_bytes(self._store.part_path(task.stream.driver.relation, task.part.key))
 
     def _short_columns(self) -> list[SortKey]:
         narrow = [
@@ -121,7 +124,7 @@ class Writer:
             if (rows := count_rows(self._path(key))) is None:
                 break
             parts.append(self._store.part(self._relation, key, rows))
-        self._progress.advance(task.part.rows, task.part.bytes)
+        self._progress.advance(task.part.rows, self._input_bytes(task))
         return parts
 
     def _write_sorted(self, query: Query, tasks: list[_Task] | None, keys: list[SortKey]) -> list[Part]:
@@ -134,7 +137,7 @@ class Writer:
 
         def run(numbered: tuple[int, _Task]) -> None:
             add(numbered[0], self._run_task(numbered[1]))
-            self._progress.advance(numbered[1].part.rows, numbered[1].part.bytes)
+            self._progress.advance(numbered[1].part.rows, self._input_bytes(numbered[1]))
 
         def finish(bucket: Path) -> list[Part]:
             return [

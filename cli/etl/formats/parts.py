@@ -36,6 +36,11 @@ def count_rows(path: Path) -> int | None:
         return None
 
 
+def unpacked_bytes(path: Path) -> int:
+    metadata = pq.read_metadata(path)
+    return sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups))
+
+
 def row_sizes(batch: pa.RecordBatch) -> NDArray[np.int64]:
     """About how many bytes each row holds. It depends on the values alone, not on the batch."""
     sizes = np.zeros(batch.num_rows, np.int64)
