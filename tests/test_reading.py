@@ -137,6 +137,12 @@ def test_lists_and_globs_keep_files_of_one_name_apart(reader):
     ]
 
 
+def test_a_seed_with_empty_columns_and_a_header_in_another_case(project):
+    project.write({"project.yml": "name: demo\nseeds: {+column_types: {weight: double}}"})
+    project.write({"seeds/s.csv": "WEIGHT,,\n2,,\n  \n"}).run("seed")
+    assert project.show("from s") == [{"weight": 2.0}]
+
+
 def test_seeds_as_spreadsheets_save_them(project):
     project.write(
         {

@@ -19,23 +19,25 @@ def parse_csv(text: str, file: object, delimiter: str | None = None) -> dict[str
     delimiter = delimiter or max(",;\t", key=text.lstrip().partition("\n")[0].count)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
     try:
-        rows = [(reader.line_num, row) for row in reader if any(row)]
+        rows = [(reader.line_num, row) for row in reader if "".join(row).strip()]
     except csv.Error as error:
         fix = "close each quote, and double a quote inside a cell"
         raise EtlError(f"not valid CSV: {error}", file=file, line=reader.line_num, fix=fix) from error
     if not rows:
         raise EtlError("the file is empty", file=file, fix="start it with a row of column names")
     names = [name.strip() for name in rows[0][1]]
-    if "" in names or len({name.lower() for name in names}) < len(names):
-        fix = "give each column its own name"
-        raise EtlError("a column name is blank or repeated", file=file, line=rows[0][0], fix=fix)
     for line, row in rows:
         if len(row) != len(names):
             cause = f"this row has {len(row)} cells, and the header has {len(names)}"
             raise EtlError(
                 cause, file=file, line=line, fix=f"put quotes around a cell that holds `{delimiter}`"
             )
-    return {name: [row[number] or None for _, row in rows[1:]] for number, name in enumerate(names)}
+    # Spreadsheets add columns that hold nothing at all.
+    used = [at for at in range(len(names)) if any(row[at].strip() for _, row in rows)]
+    if len({names[at].lower() for at in used} - {""}) < len(used):
+        fix = "give each column its own name, in the first row"
+        raise EtlError("a column name is blank or repeated", file=file, line=rows[0][0], fix=fix)
+    return {names[at]: [row[at] or None for _, row in rows[1:]] for at in used}
 
 
 def infer_type(cells: list[str | None]) -> str:

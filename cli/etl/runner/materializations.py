@@ -88,6 +88,8 @@ class Materializer:
             read_text(self._workspace.settings.root / node.path), node.path, node.config.get("delimiter")
         )
         declared = node.config.get("column_types", {})
+        spelling = {name.lower(): name for name in declared}
+        cells = {spelling.get(name.lower(), name): column for name, column in cells.items()}
         for name in declared.keys() - cells.keys():
             raise EtlError(f"`column_types` names `{name}`, which is no column", fix=suggest(name, cells))
         return self._typed(cells, {name: declared.get(name) or infer_type(cells[name]) for name in cells})
