@@ -113,12 +113,18 @@ def test_long_texts_are_sorted_and_cut_into_bounded_parts(project):
     assert max(path.stat().st_size for path in (project.target / "export/sorted").iterdir()) < 18 << 20
 
 
-def test_a_seeded_sample_is_the_same_on_any_threads(project):
-    sql = (
-        "{{ config(materialized='external', export='jsonl') }} select id from {{ ref('docs') }} "
-        "where {{ seeded_hash('id') }} < '1a' group by id"
+@pytest.mark.parametrize(
+    "sampling", ["where {{ seeded_hash('id') }} < '1a' group by id", "using sample 10% (bernoulli, 42)"]
+)
+def test_a_seeded_sample_is_the_same_on_any_threads(project, sampling):
+    sql = "{{ config(materialized='external', export='jsonl') }} select id from {{ ref('docs') }} " + sampling
+    project.write(
+        {
+            f"data/{at}.jsonl": jsonl({"id": f"{at}-{n}", "text": "x"} for n in range(15_000))
+            for at in range(10)
+        }
     )
-    project.write(SOURCE | {"data/a.jsonl": documents(*["x"] * 150_000), "models/some.sql": sql})
+    project.write(SOURCE | {"models/some.sql": sql})
     exports = []
     for threads in (1, 8):
         project.run("clean", "--all")

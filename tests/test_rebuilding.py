@@ -134,6 +134,7 @@ def test_a_kernel_sees_an_edit_to_a_helper_in_another_file(project, tmp_path):
     project.edit("udfs/helper.py", "return 1", "return 5")
     project.run("build", env=cache)
     assert project.query("from m") == [(6,)]
+    project.run("build", "--full-refresh", env={"XDG_CACHE_HOME": str(project.root / "project.yml")})
 
 
 def test_a_forgotten_var_stops_a_build_that_would_replace_parents(built):

@@ -1,13 +1,18 @@
 """Import the Python in `udfs/`, and keep its compiled kernels between runs."""
 
+import atexit
 import importlib
 import importlib.machinery
 import importlib.util
 import os
+import shutil
 import sys
+import tempfile
 import threading
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -37,8 +42,7 @@ class KernelCache:
         return cls(key, function.__code__.co_firstlineno)
 
     def get_cache_path(self) -> str:
-        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        return str(home / "corpus-etl" / "kernels" / self._key)
+        return str(_kernel_folder() / self._key)
 
     def ensure_cache_path(self) -> None:
         os.makedirs(self.get_cache_path(), exist_ok=True)
@@ -85,6 +89,19 @@ def python_failure(what: str, error: BaseException, definition: Definition) -> E
         fix = f"install the package that provides `{error.name}` beside corpus-etl"
     said = str(error) if len(str(error)) < 1000 else excerpt(str(error), 1000)
     return EtlError(f"{what} raised {type(error).__name__}: {said}", file=file, line=line, fix=fix)
+
+
+@cache
+def _kernel_folder() -> Path:
+    """Without a home to write in, as in some containers, kernels are compiled for each run."""
+    with suppress(OSError, RuntimeError):
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "corpus-etl" / "kernels"
+        folder.mkdir(parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            return folder
+    temporary = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, temporary, ignore_errors=True)
+    return Path(temporary)
 
 
 def _mount(tree: SourceTree) -> None:

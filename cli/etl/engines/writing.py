@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
+from sqlglot import exp
 
 from etl._hashing import digest, file_digest
 from etl.compiler.fingerprints import udf_fingerprints
@@ -156,7 +157,9 @@ class Writer:
             remove(folder)
 
     def _run_whole(self, query: Query) -> Iterator[pa.Table]:
-        with self._engine.whole(query.tables, query.udfs) as connection:
+        # DuckDB repeats a seeded `using sample` only on one thread.
+        connect = self._engine.worker if query.tree.find(exp.TableSample) else self._engine.whole
+        with connect(query.tables, query.udfs) as connection:
             for table in cut_by_bytes(self._batches(connection, query.sql)):
                 self._progress.advance(table.num_rows, 0)
                 yield table
