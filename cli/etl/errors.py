@@ -18,6 +18,12 @@ class EtlError(Exception):
         self.line = line
         self.fix = fix
 
+    def placed(self, file: object, line: int | None = None) -> "EtlError":
+        """This error, at the given place unless it already has one."""
+        if not self.file:
+            self.file, self.line = str(file), line
+        return self
+
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}" if self.file and self.line else self.file
         message = f"{place}: {self.cause}" if place else self.cause
@@ -28,6 +34,11 @@ class ProjectError(EtlError):
     """The project or the command line is wrong, so nothing ran. The command exits 2."""
 
     exit_code = 2
+
+
+def file_error(error: OSError) -> EtlError:
+    fix = "check the path, its rights and the free space"
+    return EtlError(error.strerror or str(error), file=error.filename, fix=fix)
 
 
 def suggest(name: object, known: Iterable[str], otherwise: str | None = None) -> str:

@@ -8,7 +8,7 @@ import click
 from etl import __version__
 from etl.commands import building, flags, looking, setting_up
 from etl.commands.process import prepare_process
-from etl.errors import EtlError
+from etl.errors import EtlError, file_error
 
 
 class _Commands(click.Group):
@@ -34,9 +34,7 @@ def _worded(error: Exception) -> EtlError:
     if isinstance(error, EtlError):
         return error
     if isinstance(error, OSError) and error.strerror:
-        return EtlError(
-            error.strerror, file=error.filename, fix="check the path, its rights and the free space"
-        )
+        return file_error(error)
     return EtlError(
         f"unexpected {type(error).__name__}: {error}", fix="run again with --debug, and report it"
     )

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from jinja2 import ChainableUndefined
 
-from etl.compiler.names import qualified
+from etl.compiler.names import qualified, split_relation
 from etl.errors import ProjectError, suggest
 from etl.project.config import apply_config
 from etl.project.nodes import REJECTED_SUFFIX, Node
@@ -35,9 +35,8 @@ class Mode:
 class Relation:
     def __init__(self, relation: str) -> None:
         self._relation = relation
-        schema, _, self.name = relation.rpartition(".")
+        self.schema, self.name = split_relation(relation)
         self.identifier = self.name
-        self.schema = schema or "main"
 
     def __str__(self) -> str:
         return qualified(self._relation)

@@ -5,9 +5,14 @@ def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def qualified(relation: str) -> str:
+def split_relation(relation: str) -> tuple[str, str]:
+    """Its schema and its name."""
     schema, _, name = relation.rpartition(".")
-    return f"{quoted(schema or 'main')}.{quoted(name)}"
+    return schema or "main", name
+
+
+def qualified(relation: str) -> str:
+    return ".".join(map(quoted, split_relation(relation)))
 
 
 def literal(value: object) -> str:

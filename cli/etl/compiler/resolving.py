@@ -1,6 +1,6 @@
 """Bind a query to exact versions of what it reads."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from sqlglot import exp
@@ -33,19 +33,19 @@ def stored_name(version: Version) -> str:
 def resolve(tree: exp.Query, inputs: Mapping[str, Version], store: Store, udfs: Collection[str]) -> Query:
     tables: dict[str, Version] = {}
 
-    def bind(query: exp.Query, version_of: Callable[[str], Version | None]) -> exp.Query:
+    def bind(query: exp.Query, versions: Mapping[str, Version]) -> exp.Query:
         for column in list(query.find_all(exp.Column)):
             if column.db:
                 column.set("db", None)
-            elif column.table == "main" and (version := version_of(column.name)):
+            elif column.table == "main" and (version := versions.get(column.name)):
                 column.replace(_artifact(version, store))
         for table in list(named_tables(query)):
             name = relation_name(table.db, table.name)
-            if not (version := version_of(name)):
+            if not (version := versions.get(name)):
                 raise EtlError(f"unknown table `{name}`", fix="read it with ref(), and build it first")
             alias = table.args.get("alias") or exp.TableAlias(this=exp.to_identifier(table.name, quoted=True))
             if version.sql:
-                inner = bind(parse_query(version.sql, udfs), _pinned(version, store))
+                inner = bind(parse_query(version.sql, udfs), store.parents_of(version))
                 kept = {key: table.args.get(key) for key in ("joins", "pivots", "sample")}
                 table.replace(exp.Subquery(this=inner, alias=alias, **kept))
             else:
@@ -55,12 +55,8 @@ def resolve(tree: exp.Query, inputs: Mapping[str, Version], store: Store, udfs: 
                 table.set("alias", alias)
         return query
 
-    bound = bind(tree.copy(), inputs.get)
+    bound = bind(tree.copy(), inputs)
     return Query(bound, tables, called(bound, udfs))
-
-
-def _pinned(view: Version, store: Store) -> Callable[[str], Version | None]:
-    return lambda name: store.get(name, view.parents[name]) if name in view.parents else None
 
 
 def _artifact(version: Version, store: Store) -> exp.Literal:

@@ -10,7 +10,7 @@ from sqlglot import exp
 from etl.compiler.parsing import called, find_cte, named_tables, to_sql
 from etl.compiler.resolving import Query
 from etl.formats.limits import PART_BYTES
-from etl.store.records import Column, Version
+from etl.store.records import STORED_AS_TEXT, Column, Version
 
 PART_TABLE = "current part"
 ROW_HASH = "row hash"
@@ -24,7 +24,7 @@ _AGGREGATE_NAMES = """
     sum_no_overflow sumkahan variant_group_object wavg weighted_avg
 """
 _OTHER_AGGREGATES = frozenset(_AGGREGATE_NAMES.split())
-_SORTS_UNLIKE_ITS_TEXT = re.compile("ENUM|INTERVAL|UHUGEINT|BIGNUM|TIME WITH|UNION|VARIANT|COLLATE")
+_SORTS_UNLIKE_ITS_TEXT = re.compile(f"ENUM|COLLATE|{STORED_AS_TEXT.pattern}")
 _ROW_WISE_CLAUSES = {"expressions", "from_", "where", "joins", "laterals", "with_"}
 
 

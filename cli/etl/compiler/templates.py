@@ -83,8 +83,7 @@ class Templates:
             lines = enumerate(data.data.split("\n"), data.lineno)
             data.data = "\n".join(f"\0{number}\0{line}" for number, line in lines)
         lines_of_output = self._compile(tree, "").render(context).split("\n")
-        marks = _LINE_MARK.findall("\n".join(lines_of_output[: rendered_line - 1]))
-        marks += _LINE_MARK.findall("".join(lines_of_output[rendered_line - 1 : rendered_line]))
+        marks = _LINE_MARK.findall("\n".join(lines_of_output[:rendered_line]))
         return int(marks[-1]) if marks else 1
 
     @contextmanager

@@ -12,20 +12,31 @@ from typing import Any
 import duckdb
 from duckdb.func import FunctionNullHandling, PythonUDFType
 
-from etl.compiler.names import literal, quoted
+from etl.compiler.names import literal, qualified, quoted, split_relation
 from etl.compiler.resolving import STORED_SCHEMA
-from etl.errors import EtlError, excerpt
-from etl.store.records import Column, Version
+from etl.errors import EtlError, excerpt, file_error
+from etl.store.records import STORED_AS_TEXT, Column, Version
 from etl.store.store import Store
-
-# Nothing reaches the network unless the user names a remote thing.
-OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
-# Types that Parquet, written through Arrow, cannot hold. They are stored as text.
-_STORED_AS_TEXT = re.compile(r"\b(INTERVAL|UHUGEINT|BIT|BIGNUM|TIME WITH TIME ZONE|UNION|VARIANT)\b")
 
 
 class SqlError(EtlError):
     """DuckDB refused or failed a query. `line` is that of the SQL that it was given."""
+
+
+def open_database(store: Store, memory_limit: int | None, **settings: Any) -> duckdb.DuckDBPyConnection:
+    store.scratch.mkdir(parents=True, exist_ok=True)
+    settings["temp_directory"] = str(store.scratch / uuid.uuid4().hex)
+    if memory_limit:
+        settings["memory_limit"] = f"{memory_limit}B"
+    # Nothing reaches the network unless the user names a remote thing.
+    offline = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
+    return duckdb.connect(config=settings | offline)
+
+
+def create_sql(kind: str, relation: str, query: str) -> str:
+    """Statements that make a view or a table under a relation's own name."""
+    schema, _ = split_relation(relation)
+    return f"create schema if not exists {quoted(schema)}; create {kind} {qualified(relation)} as {query}"
 
 
 def scan_sql(columns: Sequence[Column], paths: Sequence[Path], rows: range | None = None) -> str:
@@ -43,7 +54,7 @@ def version_sql(version: Version, store: Store) -> str:
 
 
 def storable(sql: str, columns: Sequence[Column]) -> str:
-    unfit = [quoted(name) for name, kind in columns if _STORED_AS_TEXT.search(kind)]
+    unfit = [quoted(name) for name, kind in columns if STORED_AS_TEXT.search(kind)]
     casts = ", ".join(f"cast({name} as varchar) as {name}" for name in unfit)
     return f"select * replace ({casts}) from ({sql})" if unfit else sql
 
@@ -51,14 +62,7 @@ def storable(sql: str, columns: Sequence[Column]) -> str:
 class Connection:
     def __init__(self, store: Store, root: Path, threads: int, memory_limit: int | None) -> None:
         self._store = store
-        config: dict[str, Any] = OFFLINE | {
-            "threads": threads,
-            "temp_directory": str(store.scratch / uuid.uuid4().hex),
-        }
-        if memory_limit:
-            config["memory_limit"] = f"{memory_limit}B"
-        store.scratch.mkdir(parents=True, exist_ok=True)
-        self.duckdb = duckdb.connect(config=config)
+        self.duckdb = open_database(store, memory_limit, threads=threads)
         self.duckdb.execute(
             f"""set enable_progress_bar = false; set arrow_large_buffer_size = true;
             set enable_external_file_cache = false; set TimeZone = 'UTC';
@@ -133,8 +137,6 @@ def _explained(error: Exception) -> EtlError:
         fix = "raise --memory-limit, lower --threads, or keep `text` out of joins, groups and windows"
         return EtlError(message.partition("\n")[0], fix=fix)
     if isinstance(error, OSError) and error.errno:
-        return EtlError(
-            str(error.strerror), file=error.filename, fix="check the disk's free space and rights"
-        )
+        return file_error(error)
     line = re.match(r"\d+", pointer)
     return SqlError(message, line=int(line[0]) if line else None)

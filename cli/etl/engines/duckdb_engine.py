@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 
 from sqlglot import exp
 
-from etl.compiler.names import literal, qualified, quoted
+from etl.compiler.names import literal, qualified
 from etl.compiler.parsing import parse_query
 from etl.compiler.resolving import Query, resolve
-from etl.engines.connection import Connection, SqlError, scan_sql
+from etl.engines.connection import Connection, SqlError, create_sql, scan_sql
 from etl.engines.udf_loader import UdfLoader
 from etl.engines.workers import map_in_order
 from etl.project.discovery import Project
@@ -75,10 +75,7 @@ class DuckDBEngine:
         connection = Connection(self.store, self.project.settings.root, 1, None)
         try:
             for name, version in inputs.items():
-                connection.duckdb.execute(
-                    f"create schema if not exists {quoted(name.rpartition('.')[0] or 'main')}"
-                )
-                connection.duckdb.execute(f"create view {qualified(name)} as {scan_sql(version.columns, [])}")
+                connection.duckdb.execute(create_sql("view", name, scan_sql(version.columns, [])))
                 if version.materialized == "fitted":
                     text = re.sub(rf"([(,]\s*){re.escape(qualified(name))}(?=\s*[,)])", r"\1''", text)
             with connection.explaining_errors():

@@ -44,6 +44,7 @@ class _Task:
     stream: Stream
     part: Part
     key: str
+    input_bytes: int
 
 
 def store_table(store: Store, relation: str, table: pa.Table, salt: object = None) -> Part:
@@ -90,16 +91,18 @@ class Writer:
             return None
         udfs = udf_fingerprints(self._engine.project, query.udfs)
         tasks = [
-            _Task(stream, part, digest(stream.sql, stream.driver.columns, udfs, self._salt, part.key))
+            _Task(
+                stream,
+                part,
+                digest(stream.sql, stream.driver.columns, udfs, self._salt, part.key),
+                unpacked_bytes(self._store.part_path(stream.driver.relation, part.key)),
+            )
             for stream in streams
             for part in stream.driver.parts
             if part.rows
         ]
-        self._progress.expect(sum(map(self._input_bytes, tasks)))
+        self._progress.expect(sum(task.input_bytes for task in tasks))
         return tasks
-
-    def _input_bytes(self, task: _Task) -> int:
-        return unpacked_bytes(self._store.part_path(task.stream.driver.relation, task.part.key))
 
     def _short_columns(self) -> list[SortKey]:
         narrow = [
@@ -125,7 +128,7 @@ class Writer:
             if (rows := count_rows(self._path(key))) is None:
                 break
             parts.append(self._store.part(self._relation, key, rows))
-        self._progress.advance(task.part.rows, self._input_bytes(task))
+        self._progress.advance(task.part.rows, task.input_bytes)
         return parts
 
     def _write_sorted(self, query: Query, tasks: list[_Task] | None, keys: list[SortKey]) -> list[Part]:
@@ -137,8 +140,9 @@ class Writer:
                 sorter.add((number, piece), table)
 
         def run(numbered: tuple[int, _Task]) -> None:
-            add(numbered[0], self._run_task(numbered[1]))
-            self._progress.advance(numbered[1].part.rows, self._input_bytes(numbered[1]))
+            number, task = numbered
+            add(number, self._run_task(task))
+            self._progress.advance(task.part.rows, task.input_bytes)
 
         def finish(bucket: Path) -> list[Part]:
             return [

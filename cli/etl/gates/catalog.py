@@ -34,7 +34,9 @@ def check_names(checks: Iterable[Node], custom: Iterable[str]) -> None:
     known = EXPECTATIONS.union(custom)
     for check in checks:
         if check.is_expectation and check.test_name not in known:
-            fix = suggest(check.test_name, known, "docs/gates.md lists them, and says how to add one")
+            fix = suggest(
+                check.test_name, known, "use a name from Great Expectations, or define your own in udfs/"
+            )
             raise ProjectError(
                 f"unknown expectation `{check.test_name}`", file=check.path, line=check.line, fix=fix
             )

@@ -13,8 +13,9 @@ def run_data_test(engine: DuckDBEngine, check: Node, query: Query) -> Outcome:
     error_if, warn_if = config.get("error_if", "!= 0"), config.get("warn_if", "!= 0")
     sql = f"select count(*), count(*) {error_if}, count(*) {warn_if} from (select 1 from ({{}}){limit})"
     ((failures, is_error, is_warning),) = engine.fetch(query, sql)[1]
-    if not is_warning and not (is_error and config.get("severity") != "warn"):
+    fails = is_error and config.get("severity") != "warn"
+    if not fails and not is_warning:
         return Outcome("pass", failures=failures)
-    status = "fail" if is_error and config.get("severity") != "warn" else "warn"
+    status = "fail" if fails else "warn"
     examples = engine.fetch(query, f"select * from ({{}}) limit {SHOWN_ROWS}")
     return Outcome(status, f"the test found {counted(failures, 'row')}", failures, examples)

@@ -27,10 +27,15 @@ class _Expectation:
     name: str
     arguments: dict[str, Any]
     measure: Measure | None
+    sample_size: tuple[int | None, int] | None = None  # costs a scan, so it is found once
 
     @property
     def columns(self) -> list[str]:
         return [str(name) for key in _COLUMN_ARGUMENTS for name in as_list(self.arguments.get(key))]
+
+    @property
+    def is_about_the_table(self) -> bool:
+        return self.name == "expect_column_to_exist" or self.name.startswith("expect_table_")
 
     @property
     def rows(self) -> str:
@@ -66,7 +71,7 @@ class ExpectationRunner:
         return _Expectation(check, name, given, measure(name, given, self._version.column_names))
 
     def _check_columns(self, one: _Expectation) -> None:
-        if one.name != "expect_column_to_exist" and not one.name.startswith("expect_table_"):
+        if not one.is_about_the_table:
             for column in one.columns:
                 if column not in self._version.column_names:
                     fix = suggest(column, self._version.column_names)
@@ -110,18 +115,17 @@ class ExpectationRunner:
         return outcome
 
     def _needed_columns(self, one: _Expectation) -> str:
-        is_narrow = (
-            one.columns and not one.name.startswith("expect_table_") and "row_condition" not in one.arguments
-        )
-        is_narrow = is_narrow and one.name != "expect_column_to_exist"
+        is_narrow = one.columns and not one.is_about_the_table and "row_condition" not in one.arguments
         return ", ".join(map(quoted, dict.fromkeys(one.columns) if is_narrow else self._version.column_names))
 
     def _sample_size(self, one: _Expectation) -> tuple[int | None, int]:
         """How many rows to sample, or None for all, and how many there are."""
-        size = f"sum(strlen(cast(row({self._needed_columns(one)}) as varchar)))"
-        rows, size_in_bytes = self._aggregate(one, ["count(*)", size])
-        fitting = min(SAMPLE_ROWS, max(1, rows * SAMPLE_BYTES // max(size_in_bytes or 0, 1)))
-        return (None if rows <= fitting else fitting), rows
+        if one.sample_size is None:
+            size = f"sum(strlen(cast(row({self._needed_columns(one)}) as varchar)))"
+            rows, size_in_bytes = self._aggregate(one, ["count(*)", size])
+            fitting = min(SAMPLE_ROWS, max(1, rows * SAMPLE_BYTES // max(size_in_bytes or 0, 1)))
+            one.sample_size = (None if rows <= fitting else fitting), rows
+        return one.sample_size
 
     def _ask_gx(self, one: _Expectation) -> Outcome:
         self._announce("Loading Great Expectations")

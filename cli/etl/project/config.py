@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from etl.errors import ProjectError, excerpt, suggest
-from etl.project.yaml_file import Section
+from etl.project.yaml_file import KIND_NAMES, Section
 
 _TEXTS = (str, list)
 _COMMON: dict[str, Any] = {"enabled": bool, "tags": _TEXTS, "meta": dict}
@@ -83,8 +83,7 @@ def _fault(key: str, value: Any) -> str | None:
             return "make it text, or a list of texts"
         unknown = [item for item in as_list(value) if key == "export" and item not in EXPORT_FORMATS]
         return suggest(unknown[0], EXPORT_FORMATS) if unknown else None
-    names = {bool: "true or false", dict: "a mapping", str: "text", int: "a whole number"}
-    return None if isinstance(value, allowed) else f"make it {names.get(allowed, 'a number')}"
+    return None if isinstance(value, allowed) else f"make it {KIND_NAMES.get(allowed, 'a number')}"
 
 
 def folder_layers(kind: str, tree: Section, project: str, path: Sequence[str]) -> list[Section]:
@@ -122,7 +121,4 @@ def _is_setting(kind: str, name: str, value: object) -> bool:
 
 
 def _own_settings(kind: str, level: Section) -> Section:
-    own = Section(level.file, level.line)
-    own.update({name: value for name, value in level.items() if _is_setting(kind, name, value)})
-    own.lines = level.lines
-    return own
+    return level.only([name for name, value in level.items() if _is_setting(kind, name, value)])

@@ -54,12 +54,8 @@ class Node:
 
     @property
     def is_expectation(self) -> bool:
-        return names_expectation(self.test_name or "")
+        return (self.test_name or "").startswith("expect_") or self.test_name == "unexpected_rows_expectation"
 
     @property
     def materialized(self) -> str:
         return self.config.get("materialized", "view") if self.kind == "model" else self.kind
-
-
-def names_expectation(name: str) -> bool:
-    return name.startswith("expect_") or name == "unexpected_rows_expectation"

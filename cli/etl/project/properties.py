@@ -54,7 +54,7 @@ def _source(group: Section, entry: Section, project: str) -> Node:
         if not re.fullmatch(r"\w[\w-]*", name) or name == "main" or name.endswith(REJECTED_SUFFIX):
             raise named.error(f"`{name}` cannot name a source", "name", "choose a name of letters and `_`")
     node = Node("source", f"{group['name']}.{entry['name']}", project, Path(str(entry.file)), line=entry.line)
-    node.layers = [group.section("config"), _subset(entry, set(KEYS["source"]))]
+    node.layers = [group.section("config"), entry.only(KEYS["source"])]
     return node
 
 
@@ -72,13 +72,13 @@ def _checks(node: Node, holder: Section, column: str | None) -> Iterator[Node]:
         for item in holder.typed(key, list, []):
             test_name, body = _split_item(item, holder, key)
             settings = {"name", "description", "config", "arguments", "kwargs", *KEYS["test"]}
-            arguments = _subset(body, set(body) - settings)
+            arguments = body.only(set(body) - settings)
             arguments.update(body.section("arguments") | body.section("kwargs"))
             on = column or arguments.get("column") or arguments.get("column_name")
             default_name = "_".join(filter(None, [test_name, node.name.replace(".", "_"), on and str(on)]))
             check = _check_on(node, "test", body.typed("name", str, default_name), body)
             check.test_name, check.column, check.arguments = test_name, column, arguments
-            check.layers = [_subset(body, set(KEYS["test"])), body.section("config")]
+            check.layers = [body.only(KEYS["test"]), body.section("config")]
             yield check
 
 
@@ -89,7 +89,7 @@ def _split_item(item: object, holder: Section, key: str) -> tuple[str, Section]:
         # Great Expectations' own files name the expectation in a key, as dbt's long form does.
         for naming in ("type", "expectation_type", "test_name"):
             if naming in item:
-                return item.required(naming), _subset(item, set(item) - {naming})
+                return item.required(naming), item.only(set(item) - {naming})
         if len(item) == 1:
             name = next(iter(item))
             return name, item.section(name)
@@ -103,10 +103,3 @@ def _check_on(subject: Node, kind: str, name: str, entry: Section) -> Node:
     check = Node(kind, name, subject.project, path, subject.folders, entry.line, subject=subject.name)
     check.description = entry.typed("description", str, "")
     return check
-
-
-def _subset(section: Section, keys: set[str]) -> Section:
-    subset = Section(section.file, section.line)
-    subset.update({key: value for key, value in section.items() if key in keys})
-    subset.lines = section.lines
-    return subset

@@ -35,9 +35,9 @@ class Selector:
     def select(
         self, select: Sequence[str], exclude: Sequence[str] = (), indirect: str = "eager"
     ) -> Selection:
-        chosen = self._union(select, True) if select else set(self.graph.nodes)
-        if select and indirect != "eager":
-            direct = self._union(select, False)
+        direct = self._union(select, False) if select else set(self.graph.nodes)
+        chosen = self._union(select, True) if select else direct
+        if indirect != "eager":
             covered = {"cautious": direct, "buildable": direct | self.graph.ancestors(direct), "empty": set()}
             chosen = {
                 key
@@ -46,8 +46,7 @@ class Selector:
             }
         keys = chosen - self._union(exclude, True)
         relations = {key for key, node in self.graph.nodes.items() if node.is_relation}
-        named = (self._union(select, False) if select else keys) & keys - relations
-        named = {key for key in named if not keys.intersection(self.graph.nodes[key].parents)}
+        named = {key for key in direct & keys - relations if keys.isdisjoint(self.graph.nodes[key].parents)}
         return Selection(keys, named, self._union(exclude, False) - relations)
 
     def _union(self, expressions: Sequence[str], with_checks: bool) -> set[str]:

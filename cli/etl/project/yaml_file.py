@@ -9,7 +9,7 @@ import yaml
 from etl.errors import ProjectError, excerpt, suggest
 from etl.formats.text import read_text
 
-_KIND_NAMES = {
+KIND_NAMES = {
     dict: "a mapping (`key: value`)",
     list: "a list",
     str: "text",
@@ -35,12 +35,18 @@ class Section(dict[str, Any]):
             if key not in known:
                 raise self.error(f"unknown key `{key}`", key, suggest(key, known))
 
+    def only(self, keys: Collection[str]) -> "Section":
+        subset = Section(self.file, self.line)
+        subset.update({key: value for key, value in self.items() if key in keys})
+        subset.lines = self.lines
+        return subset
+
     def typed(self, key: str, kind: type, default: Any = None) -> Any:
         value = self.get(key)
         if value is None:
             return default
         if not isinstance(value, kind):
-            raise self.error(f"`{key}` is {excerpt(value)}", key, f"make it {_KIND_NAMES[kind]}")
+            raise self.error(f"`{key}` is {excerpt(value)}", key, f"make it {KIND_NAMES[kind]}")
         return value
 
     def required(self, key: str) -> str:

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from etl.errors import EtlError
+from etl.errors import EtlError, file_error
 from etl.project.nodes import Node
 from etl.runner.artifacts import write_compiled
 from etl.runner.exports import export
@@ -69,12 +69,9 @@ class Builder:
         try:
             result = self._build(node, checks)
         except (EtlError, OSError) as raised:
-            error = raised if isinstance(raised, EtlError) else _file_error(raised)
-            if not error.file:
-                error.file, error.line = str(node.path), node.line
+            error = raised if isinstance(raised, EtlError) else file_error(raised)
             self._workspace.console.log("debug", traceback.format_exc())
-            result = Result(node, "error", str(error))
-            self.versions.pop(node.name, None)
+            result = Result(node, "error", str(error.placed(node.path, node.line)))
         if result:
             result.seconds = time.monotonic() - started
             self._report.add(result)
@@ -164,14 +161,8 @@ class Builder:
         given = self._workspace.settings.given_vars
         manifest.vars[node.name] = {name: given[name] for name in sorted(read) if name in given}
         manifest.checksums[node.unique_id] = node.checksum
-        self._store.save_manifest()
         self.versions |= versions
 
     def _skip(self, nodes: Sequence[Node]) -> None:
         for node in nodes:
             self._report.add(Result(node, "skipped"), quietly=not node.is_relation)
-
-
-def _file_error(error: OSError) -> EtlError:
-    fix = "check the free space and the rights of the target path"
-    return EtlError(error.strerror or str(error), file=error.filename, fix=fix)

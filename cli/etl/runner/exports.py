@@ -51,9 +51,7 @@ def _as_parts(workspace: Workspace, version: Version, progress: Progress) -> Ver
         return version
     from etl.engines.writing import Writer
 
-    query = workspace.engine.prepare(
-        version.sql, {name: workspace.store.get(name, pin) for name, pin in version.parents.items()}
-    )
+    query = workspace.engine.prepare(version.sql, workspace.store.parents_of(version))
     return replace(
         version,
         sql=None,

@@ -127,6 +127,4 @@ class Gatekeeper:
 
 
 def _could_not_run(check: Node, error: EtlError) -> Outcome:
-    if not error.file:
-        error.file, error.line = str(check.path), check.line
-    return Outcome("error", str(error))
+    return Outcome("error", str(error.placed(check.path, check.line)))

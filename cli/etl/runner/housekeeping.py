@@ -58,7 +58,7 @@ def debug(options: Options, console: Console) -> None:
     console.log("info", ", ".join(f"{name} {importlib.metadata.version(name)}" for name in libraries))
     with reading(options, console) as workspace:
         settings, target = workspace.settings, workspace.settings.target
-        check_models(workspace, [node for node in workspace.graph.nodes.values() if node.kind == "model"])
+        check_models(workspace, workspace.graph.nodes.values())
         udfs = counted(len(workspace.project.udfs.functions), "UDF")
         console.log(
             "info",

@@ -44,7 +44,7 @@ def selected_nodes(
 
 
 def compile_nodes(workspace: Workspace, nodes: Sequence[Node]) -> dict[Node, str]:
-    check_models(workspace, [node for node in nodes if node.kind == "model"])
+    check_models(workspace, nodes)
     texts = {}
     for node in nodes:
         if node.kind == "model" or (node.kind == "test" and not node.is_expectation):
@@ -97,8 +97,7 @@ def _rows(workspace: Workspace, node: Node, may_preview: bool, limit: int) -> Ro
     try:
         return workspace.engine.fetch(query, "{}" if limit < 0 else f"select * from ({{}}) limit {limit}")
     except EtlError as error:
-        if not error.file:
-            error.file, error.line = str(node.path), None
+        error.placed(node.path)
         raise
 
 
@@ -106,7 +105,7 @@ def _build_missing(options: Options, console: Console, keys: Sequence[str]) -> N
     workspace = Workspace(options, console)
     graph = workspace.graph
     relations = graph.with_inputs(keys)
-    check_models(workspace, [graph.nodes[key] for key in relations if graph.nodes[key].kind == "model"])
+    check_models(workspace, [graph.nodes[key] for key in relations])
     checks = [check for check in graph.checks if check.parents and set(relations).issuperset(check.parents)]
     with locked(workspace.path, console.once):
         report = Report(console, relations)

@@ -46,7 +46,7 @@ def execute(options: Options, console: Console, request: Request, only: set[str]
         excluded = workspace.selector(request.state).select((), request.exclude).excluded_checks
         selection = Selection(keys, {key for key in keys if not graph.nodes[key].is_relation}, excluded)
     job = _job(workspace, request, selection)
-    check_models(workspace, [graph.nodes[key] for key in job.relations if graph.nodes[key].kind == "model"])
+    check_models(workspace, [graph.nodes[key] for key in job.relations])
     _introduce(workspace)
 
     with locked(workspace.path, console.once):

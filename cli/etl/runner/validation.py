@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -19,9 +19,9 @@ models:
       - expect_table_row_count_to_be_between: {{min_value: 1}}"""
 
 
-def check_models(workspace: Workspace, models: Sequence[Node]) -> None:
+def check_models(workspace: Workspace, nodes: Iterable[Node]) -> None:
     trainers = workspace.project.udfs.trainers
-    for node in models:
+    for node in (node for node in nodes if node.kind == "model"):
         config = node.config
         if node.materialized == "fitted" and config.get("trainer") not in trainers:
             fix = suggest(

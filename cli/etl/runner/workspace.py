@@ -87,16 +87,14 @@ class Workspace:
         )
         return {version.relation: version for version in versions if version}
 
-    def mode(self, inputs: Inputs, **flags: bool) -> Mode:
+    def mode(self, inputs: Inputs, incremental: bool = False, first_round: bool = True) -> Mode:
         def run_query(sql: str) -> Rows:
             try:
                 return self.engine.fetch(self.engine.prepare(sql, inputs))
             except EtlError as error:
                 raise EtlError(f"run_query failed: {error.cause}", fix=error.fix) from error
 
-        return Mode(
-            run_query, self.console.log, flags.get("incremental", False), flags.get("first_round", True)
-        )
+        return Mode(run_query, self.console.log, incremental, first_round)
 
     def compile(self, node: Node, inputs: Inputs, **flags: bool) -> Compiled:
         return self.compiler.compile(node, self.mode(inputs, **flags))

@@ -1,9 +1,13 @@
 """What the store says about its data. These records are the stored format: see docs/store.md."""
 
+import re
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from etl._hashing import digest
+
+# Types that Parquet, written through Arrow, cannot hold.
+STORED_AS_TEXT = re.compile(r"\b(INTERVAL|UHUGEINT|BIT|BIGNUM|TIME WITH TIME ZONE|UNION|VARIANT)\b")
 
 
 class Column(NamedTuple):

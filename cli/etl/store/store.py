@@ -69,6 +69,9 @@ class Store:
             fix="run `etl build` to make them again",
         )
 
+    def parents_of(self, view: Version) -> dict[str, Version]:
+        return {name: self.get(name, pinned) for name, pinned in view.parents.items()}
+
     def published(self, relation: str) -> Version | None:
         return self.find(relation, self.manifest.published.get(relation))
 
