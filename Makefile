@@ -21,7 +21,7 @@ lint: setup
 # Needs uv.
 lock:
 	echo '# Every dependency, pinned. `make lock` writes this file.' > requirements.lock.new
-	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate >> requirements.lock.new
 	mv requirements.lock.new requirements.lock
 

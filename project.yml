@@ -5,10 +5,13 @@ require_gates: true
 
 vars:
   # --- Input
-  corpus: tests/sample/corpus  # JSONL or Parquet: a file, a folder, a glob, or a list of them
+  corpus: tests/sample/corpus  # a file, a folder, a glob or a URL, or a list of them
+  base_url: null  # if set, `corpus` is a file of paths below this, like Common Crawl's wet.paths.gz
   benchmarks: null  # test sets to keep out of the corpus, named in the same way
-  text_field: text  # the field of a corpus record that holds its text
+  format: null  # null tells it from each file; `text` makes each file one document
+  text_field: null  # the field of a record that holds its text, like page.body; null finds it
   max_rejected_share: 0.01  # of a file's records; one bad record is always allowed
+  on_damaged_file: fail  # set_aside makes such a file one rejected row, and goes on
   source_kinds:  # which values of `source` are not web text; * matches anything
     book: [book, books, books-*]
     code: [code, code-*]

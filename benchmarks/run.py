@@ -2,36 +2,14 @@
 
 import argparse
 import json
-import shutil
 import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.measure import Cost, folder_bytes, measure, middle
-
-Vars = dict[str, object]
-
-HERE = Path(__file__).resolve().parent
-WORKERS = 2
-RUN_SQL = "import duckdb, sys; duckdb.execute(sys.argv[1])"
-
-
-def build(project: Path, target: Path, variables: Vars, environment: dict[str, str] | None = None) -> Cost:
-    places = ["--project-dir", project, "--target-path", target, "--vars", json.dumps(variables, default=str)]
-    return measure([sys.executable, "-m", "etl", "build", "--threads", WORKERS, *places], environment)
-
-
-def fresh_build(project: Path, target: Path, variables: Vars) -> Cost:
-    shutil.rmtree(target, ignore_errors=True)
-    return build(project, target, variables)
-
-
-def plain_copy(corpus: Path, work: Path) -> Cost:
-    (work / "copy.jsonl").unlink(missing_ok=True)
-    inputs, output = (str(path).replace("'", "''") for path in (corpus / "*.jsonl", work / "copy.jsonl"))
-    sql = f"set threads = {WORKERS}; copy (from read_json('{inputs}')) to '{output}'"
-    return measure([sys.executable, "-c", RUN_SQL, sql])
+from benchmarks.commands import HERE, TOKENIZER, WORKERS, Vars, build, fresh_build, plain_copy
+from benchmarks.measure import folder_bytes, measure, middle
+from benchmarks.reading import extraction, ingest, scale
 
 
 def ids_in(folder: Path) -> set[str]:
@@ -41,10 +19,9 @@ def ids_in(folder: Path) -> set[str]:
 def pipeline(options: argparse.Namespace, work: Path) -> None:
     """The standard pipeline with GPT-2's tokenizer, beside DuckDB's plain copy."""
     project, target = HERE.parent, work / "target"
-    variables: Vars = {"corpus": options.corpus, "tokenizer": "openai-community/gpt2"}
-    print(
-        f"first sample build  {build(project, work / 'sample', {}, {'XDG_CACHE_HOME': str(work / 'cache')})}"
-    )
+    variables: Vars = {"corpus": options.corpus, "tokenizer": TOKENIZER}
+    no_kernels = {"XDG_CACHE_HOME": str(work / "cache")}
+    print(f"first sample build  {build(project, work / 'sample', {}, environment=no_kernels)}")
     fresh_build(project, target, {"tokenizer": variables["tokenizer"]})  # compiles and downloads
 
     runs = [
@@ -99,13 +76,23 @@ def gopher(options: argparse.Namespace, work: Path) -> None:
     )
 
 
-BENCHMARKS: dict[str, Callable[[argparse.Namespace, Path], None]] = {"pipeline": pipeline, "gopher": gopher}
+BENCHMARKS: dict[str, Callable[[argparse.Namespace, Path], None]] = {
+    "pipeline": pipeline,
+    "gopher": gopher,
+    "ingest": ingest,
+    "scale": scale,
+    "extraction": extraction,
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=BENCHMARKS)
-    parser.add_argument("corpus", type=lambda path: Path(path).resolve(), help="a folder of .jsonl files")
+    parser.add_argument(
+        "corpus",
+        type=lambda path: Path(path).resolve(),
+        help="a folder of .jsonl files; for extraction, a file of pages",
+    )
     parser.add_argument("--peer-python", help="the Python of the peer's environment")
     parser.add_argument("--runs", type=int, default=3, help="the median of this many is reported")
     options = parser.parse_args()

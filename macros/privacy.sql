@@ -16,3 +16,16 @@
     end
   {%- endif -%}
 {%- endmacro %}
+
+{#
+  The same for a text that may be JSON, and must stay valid: the `n` of `\n` starts no address. Each
+  escape is fenced off with U+0001, which `repair_unicode` has removed from the text.
+#}
+{% macro mask_emails_in_json(column, mask='<EMAIL>') -%}
+  {%- set fenced = "regexp_replace(" ~ column ~ ", '\\\\(?:u[0-9a-fA-F]{4}|[\\\\bfnrt])', '\\0' || chr(1), 'g')" -%}
+  {%- if mask is none -%}
+    {{ column }}
+  {%- else -%}
+    replace({{ mask_emails(fenced, mask) }}, chr(1), '')
+  {%- endif -%}
+{%- endmacro %}

@@ -116,7 +116,7 @@ PACKED = gzip.compress(documents(*map(str, range(5000))))
         ({"data/a.jsonl.gz": PACKED[: len(PACKED) * 6 // 10]}, "data", "a.jsonl.gz: cannot read the file"),
         ({"data/a.jsonl.gz": PACKED[:-6] + b"x" + PACKED[-5:]}, "data", "a.jsonl.gz: cannot read the file"),
         ({"data/a.parquet": b"PAR1 and then nothing"}, "data", "a.parquet: cannot read the file"),
-        ({"data/a.jsonl": jsonl([{"body": "x", "title": "y"}])}, "data", "The fields found are: body, title"),
+        ({"data/a.jsonl": jsonl([{"ask": "x", "say": "y"}])}, "data", "The fields found are: ask, say"),
         ({"data/a.jsonl": b""}, "data", "raw.corpus has no rows"),
         ({"data/README.md": "Notes"}, "data", "data: no data file is there"),
         ({}, "nowhere/*.jsonl", "nowhere/*.jsonl: no such file"),

@@ -21,3 +21,5 @@ models:
         description: Decides which cleaning and which thresholds apply.
         expectations:
           - expect_column_values_to_be_in_set: {value_set: [web, book, code, chat]}
+      - name: messages
+        description: A chat's turns, in OpenAI's form, of which `text` is a rendering. Null for other documents.

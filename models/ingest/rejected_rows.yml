@@ -3,7 +3,7 @@ models:
     description: A row for each input record that is not in documents.
     columns:
       - name: line
-        description: In a Parquet file, the row.
+        description: In a file that has no lines, like Parquet or WARC, the record's number.
         expectations:
           - expect_column_values_to_be_between: {min_value: 1}
       - name: reason

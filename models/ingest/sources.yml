@@ -4,8 +4,11 @@ sources:
     tables:
       - name: corpus
         path: "{{ var('corpus') }}"
+        base_url: "{{ var('base_url') }}"
+        format: "{{ var('format') }}"
         text_field: "{{ var('text_field') }}"
         max_rejected_share: "{{ var('max_rejected_share') }}"
+        on_damaged_file: "{{ var('on_damaged_file') }}"
 
   # Every table of this group is kept out of the corpus.
   - name: held_out

@@ -7,9 +7,9 @@ from pathlib import Path
 from etl._hashing import digest, file_digest
 from etl.compiler.compiler import Compiled
 from etl.compiler.parsing import files_read
-from etl.formats.locate import size_and_stamp
 from etl.project.config import as_list
 from etl.project.discovery import Project
+from etl.sources.files import state_of
 from etl.store.records import Version
 
 # Tags, exports and gates change no row.
@@ -51,8 +51,8 @@ def file_fingerprints(project: Project, queries: Sequence[Compiled]) -> list[obj
             )
             files = sorted(file for path in matches for file in [path, *path.rglob("*")] if file.is_file())
             for file in files:
-                size, stamp = size_and_stamp(file)
-                found.append([file.name, file_digest(file) if size <= _HASHED_BYTES else stamp])
+                is_small = file.stat().st_size <= _HASHED_BYTES
+                found.append([file.name, file_digest(file) if is_small else state_of(str(file))])
             if files:
                 break
     return found

@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 from sqlglot import exp
 
-from etl._hashing import digest, file_digest
+from etl._hashing import digest
 from etl.compiler.fingerprints import udf_fingerprints
 from etl.compiler.names import quoted
 from etl.compiler.resolving import STORED_SCHEMA, Query
@@ -31,9 +31,9 @@ from etl.engines.workers import Progress
 from etl.errors import EtlError, excerpt
 from etl.formats.limits import PART_BYTES
 from etl.formats.parts import count_rows, cut_by_bytes, unpacked_bytes, write_part
-from etl.store.files import remove, replacing, temporary_beside
+from etl.store.files import remove, replacing
+from etl.store.parts import store_table
 from etl.store.records import Column, Part
-from etl.store.store import Store
 
 _BATCH_ROWS = 2048
 _IDENTIFYING = ("doc_id", "id", "file", "record")
@@ -47,18 +47,6 @@ class _Task:
     input_bytes: int
 
 
-def store_table(store: Store, relation: str, table: pa.Table, salt: object = None) -> Part:
-    """A part named by its content, so that what was built on the same rows is found again."""
-    temporary = temporary_beside(store.part_path(relation, "new"))
-    try:
-        write_part(table, temporary)
-        key = digest(file_digest(temporary), salt)
-        temporary.replace(store.part_path(relation, key))
-    finally:
-        remove(temporary)
-    return store.part(relation, key, table.num_rows)
-
-
 class Writer:
     def __init__(
         self, engine: DuckDBEngine, relation: str, columns: Sequence[Column], progress: Progress, salt: object
@@ -67,6 +55,7 @@ class Writer:
         self._engine = engine
         self._store = engine.store
         self._relation = relation
+        self._folder = engine.store.parts_folder(relation)
         self._columns = columns
         self._progress = progress
         self._salt = salt
@@ -82,7 +71,7 @@ class Writer:
         if keys:
             return self._write_sorted(query, tasks, keys)
         if tasks is None:
-            return [store_table(self._store, self._relation, table) for table in self._run_whole(query)]
+            return [store_table(self._folder, table) for table in self._run_whole(query)]
         return [part for parts in self._engine.map(self._write_task, tasks) for part in parts]
 
     def _tasks(self, query: Query) -> list[_Task] | None:
@@ -145,9 +134,7 @@ class Writer:
             self._progress.advance(task.part.rows, task.input_bytes)
 
         def finish(bucket: Path) -> list[Part]:
-            return [
-                store_table(self._store, self._relation, table) for table in cut_by_bytes(read_bucket(bucket))
-            ]
+            return [store_table(self._folder, table) for table in cut_by_bytes(read_bucket(bucket))]
 
         try:
             if tasks is None:

@@ -1,112 +1,173 @@
-"""Turn input records into documents, or into rejected rows with a reason."""
+"""Turn the records of one file into documents, or say why they are none."""
 
 import hashlib
-import json
 import re
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import chain
+from typing import Any, TypeVar
 
 import msgspec
-import pyarrow as pa
 
-from etl.formats.arrays import integers, strings
-from etl.formats.layout import DOCUMENT_COLUMNS, EVERY_FIELD, REJECTED_COLUMNS, Layout
+from etl.formats.chat import CHAT_FIELDS, Turn, may_be_chat, read_turns, render, take_chat
+from etl.formats.fields import (
+    Fields,
+    RejectedError,
+    decode_fields,
+    find_text_field,
+    is_null,
+    leaves,
+    take,
+    take_text,
+    text_of,
+)
+from etl.formats.json_repair import check_depth, repair
+from etl.formats.layout import EVERY_FIELD, Layout
+from etl.formats.records import Record
 
-Fields = dict[str, msgspec.Raw]  # values stay as written
+Row = tuple[Any, ...]  # in the order of DOCUMENT_COLUMNS
+Result = TypeVar("Result")
 
-_decode_fields = msgspec.json.Decoder(Fields).decode
-_decode_text = msgspec.json.Decoder(str).decode
-_encode = msgspec.json.Encoder().encode
-_QUOTE = ord('"')
-# Each escape is consumed whole, so that the `u` after an escaped backslash starts none.
-_ESCAPE = re.compile(r"\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})|\\.", re.IGNORECASE)
-
-
-@dataclass
-class Block:
-    """Consecutive records of one file, each as a JSON object."""
-
-    file: str
-    first_record: int
-    lines: list[bytes]
-    line_numbers: list[int]
-    digest: str
-    input_bytes: int
-
-
-@dataclass
-class Parsed:
-    documents: pa.Table
-    rejected: pa.Table
-    repaired: int
-    fields: set[str] = field(default_factory=set)  # of the records that had no text
+LISTED_FIELDS = 50
+_SAMPLE_RECORDS = 100
+_SAMPLE_BYTES = 8 << 20
+_LIST_OF_OBJECTS = re.compile(rb"\[\s*\{")
 
 
-class _RejectedError(Exception):
-    pass
+class Converter:
+    def __init__(self, layout: Layout, file: str, kind: str) -> None:
+        """`kind` is that of a document of which neither the source nor the record says more."""
+        self._layout = layout
+        self._file = file
+        self._kind = layout.kind or kind
+        self._id_prefix = f"{layout.source}\0{file}\0"
+        self._table = layout.table
+        self._respellings: dict[str, str] = {}
+        self.text_field = layout.text_field or "text"
+        # Of the records that had no text.
+        self.other_fields: set[str] = set()
+
+    def adapt_to(self, records: Iterator[Record]) -> Iterator[Record]:
+        """Learn from the first records where the text is. Returns all of them."""
+        seen, sample, size = [], [], 0
+        for record in records:
+            seen.append(record)
+            size += len(record.data)
+            with suppress(RejectedError):
+                sample += [] if record.fault else [_mending(record.data, _checked)[0]]
+            if (
+                (sample and self.text_field in sample[-1])
+                or len(seen) == _SAMPLE_RECORDS
+                or size > _SAMPLE_BYTES
+            ):
+                break
+        names = {name for fields in sample for name in fields}
+        wanted = {self.text_field, self._layout.id_field, "url", "source", "license"}
+        if not self._layout.text_field and any(name.lower() in ("instruction", "messages") for name in names):
+            wanted.update(CHAT_FIELDS)
+        spellings = {name.lower(): name for name in sorted(names)}
+        self._respellings = {
+            spellings[one.lower()]: one for one in wanted - names if one.lower() in spellings
+        }
+        if not self._layout.text_field and "text" not in spellings:
+            plain = [fields for fields in map(self._respelled, sample) if not _is_chat(fields)]
+            self.text_field = (len(plain) == len(sample) and find_text_field(plain)) or "text"
+        return chain(seen, records)
+
+    def convert(self, data: bytes, number: int) -> tuple[Row, str | None]:
+        """The document, and what was repaired. Raises RejectedError."""
+        return _mending(data, lambda fields: self._row(self._respelled(fields), number))
+
+    def _respelled(self, fields: Fields) -> Fields:
+        if not self._respellings or not fields.keys().isdisjoint(self._respellings.values()):
+            return fields
+        return {self._respellings.get(name, name): value for name, value in fields.items()}
+
+    def _row(self, fields: Fields, number: int) -> Row:
+        layout = self._layout
+        written = take(fields, layout.id_field)
+        own_id = text_of(written)
+        if own_id is None and written is not None and not is_null(written):
+            own_id = bytes(written).decode()
+        source, url = take_text(fields, "source"), take_text(fields, "url")
+        license = take_text(fields, "license")
+        text, turns = self._take_content(fields)
+        meta = msgspec.json.encode(fields).decode() if fields else "{}"
+        check_depth(meta)
+        doc_id = hashlib.md5(f"{self._id_prefix}{number}".encode(), usedforsecurity=False).hexdigest()
+        kind = layout.kind or "chat" if turns else self._kind
+        source, license = source or self._table, license or layout.license
+        return doc_id, own_id, source, url, text, meta, self._file, number, license, kind, turns
+
+    def _take_content(self, fields: Fields) -> tuple[str, list[Turn] | None]:
+        name = self.text_field
+        if name == EVERY_FIELD:
+            if text := "\n".join(_texts_in(msgspec.json.decode(msgspec.json.encode(fields)))):
+                return text, None
+        elif not self._layout.text_field and may_be_chat(fields) and (chat := _take_chat(fields, name)):
+            return chat
+        value = take(fields, name)
+        if (plain := text_of(value)) is not None:
+            return self._extracted(plain), None
+        if value is not None and _LIST_OF_OBJECTS.match(value):
+            turns = read_turns(value, name)
+            return render(turns), turns
+        if len(self.other_fields) < LISTED_FIELDS:
+            self.other_fields.update(path for path, _ in leaves(fields | ({name: value} if value else {})))
+        if value is None:
+            raise RejectedError(f"no `{name}` field")
+        raise RejectedError(f"`{name}` is {'null' if is_null(value) else 'not a string'}")
+
+    def _extracted(self, text: str) -> str:
+        wanted = self._layout.extract_html
+        if not (self.text_field.lower().endswith("html") if wanted is None else wanted):
+            return text
+        from etl.formats.pages import extract_page
+
+        return extract_page(text).text
 
 
-def parse_block(block: Block, layout: Layout, limit: int | None = None) -> Parsed:
-    documents: list[tuple[Any, ...]] = []
-    rejected: list[tuple[Any, ...]] = []
-    repaired = 0
-    seen_fields: set[str] = set()
-    prefix = f"{layout.source}\0{block.file}\0"
-    for record, (line, number) in enumerate(
-        zip(block.lines, block.line_numbers, strict=True), block.first_record
-    ):
-        if len(documents) == limit:
-            break
-        try:
-            try:
-                values = _document(_decode_fields(line), layout, seen_fields)
-            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                values = _document(_repair(line), layout, seen_fields)
-                repaired += 1
-        except _RejectedError as reason:
-            rejected.append(
-                (block.file, number, str(reason), line.decode(errors="backslashreplace").rstrip("\r"))
-            )
-            continue
-        doc_id = hashlib.md5(f"{prefix}{record}".encode(), usedforsecurity=False).hexdigest()
-        own_id, source, url, text, meta, license = values
-        documents.append((doc_id, own_id, source, url, text, meta, block.file, record, license, layout.kind))
-    return Parsed(
-        _table(documents, DOCUMENT_COLUMNS), _table(rejected, REJECTED_COLUMNS), repaired, seen_fields
-    )
+def _mending(data: bytes, use: Callable[[Fields], Result]) -> tuple[Result, str | None]:
+    """Values are decoded late, so a fault can show at any point of their use."""
+    try:
+        return use(decode_fields(data)), None
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        mended, cause = repair(data)
+    try:
+        return use(decode_fields(mended)), cause
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise RejectedError(f"not valid JSON: {error}") from None
 
 
-def _document(fields: Fields, layout: Layout, seen_fields: set[str]) -> tuple[Any, ...]:
-    own_id = None
-    if (written := fields.pop(layout.id_field, None)) is not None:
-        plain = bytes(written)
-        own_id = _decode_text(plain) if plain[0] == _QUOTE else None if plain == b"null" else plain.decode()
-    source = _take_text(fields, "source")
-    url, license = _take_text(fields, "url"), _take_text(fields, "license")
-    if layout.text_field == EVERY_FIELD:
-        text = "\n".join(_texts_in(msgspec.json.decode(_encode(fields)))) or None
-    else:
-        text = _take_text(fields, layout.text_field, keep_null=True)
-    if text is None:
-        seen_fields.update(fields)
-        if layout.text_field not in fields:
-            raise _RejectedError(f"no `{layout.text_field}` field")
-        is_null = bytes(fields[layout.text_field]) == b"null"
-        raise _RejectedError(f"`{layout.text_field}` is {'null' if is_null else 'not a string'}")
-    meta = _encode(fields).decode() if fields else "{}"
-    return own_id, source or layout.table, url, text, meta, license or layout.license
+def _checked(fields: Fields) -> Fields:
+    msgspec.json.encode(fields).decode()
+    return fields
 
 
-def _take_text(fields: Fields, name: str, keep_null: bool = False) -> str | None:
-    """Remove and return a string. A value of another type stays, and so ends up in `meta`."""
-    written = fields.get(name)
-    if written is None:
+def _is_chat(fields: Fields) -> bool:
+    try:
+        return take_chat(dict(fields)) is not None
+    except (RejectedError, RecursionError):
+        return False
+
+
+def _take_chat(fields: Fields, text_field: str) -> tuple[str, list[Turn]] | None:
+    """A record with a text is a plain document, if what looked like its chat is none."""
+    rest = dict(fields)
+    try:
+        turns = take_chat(rest)
+    except RejectedError:
+        if text_of(fields.get(text_field)) is None:
+            raise
         return None
-    if memoryview(written)[0] == _QUOTE:
-        return _decode_text(fields.pop(name))
-    if not keep_null and bytes(written) == b"null":
-        del fields[name]
-    return None
+    if not turns:
+        return None
+    text = render(turns)
+    if text_of(rest.get("text")) == text:
+        del rest["text"]
+    fields.clear()
+    fields.update(rest)
+    return text, turns
 
 
 def _texts_in(value: object) -> list[str]:
@@ -115,28 +176,3 @@ def _texts_in(value: object) -> list[str]:
     if isinstance(value, list):
         return [text for item in value for text in _texts_in(item)]
     return [value] if isinstance(value, str) else []
-
-
-def _repair(line: bytes) -> Fields:
-    """Mend bad UTF-8, lone surrogates, raw control characters and NaN, which other writers emit."""
-    text = line.decode(errors="replace")
-    text = _ESCAPE.sub(lambda escape: "\\ufffd" if escape[1] else escape[0], text)
-    try:
-        try:
-            return _decode_fields(text)
-        except msgspec.DecodeError:
-            value = json.loads(text, strict=False, parse_float=msgspec.Raw, parse_constant=lambda _: None)
-            if not isinstance(value, dict):
-                raise _RejectedError("not a JSON object") from None
-            return _decode_fields(_encode(value))
-    except RecursionError:
-        raise _RejectedError("nested too deeply") from None
-    except ValueError as error:
-        raise _RejectedError(f"not valid JSON: {getattr(error, 'msg', error)}") from None
-
-
-def _table(rows: list[tuple[Any, ...]], columns: dict[str, str]) -> pa.Table:
-    values = list(zip(*rows, strict=True)) or [()] * len(columns)
-    kinds = zip(columns.values(), values, strict=True)
-    arrays = [integers(column) if kind == "BIGINT" else strings(column) for kind, column in kinds]
-    return pa.Table.from_arrays(arrays, list(columns))

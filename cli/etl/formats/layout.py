@@ -1,9 +1,15 @@
-"""The columns of a source, and where a record keeps them."""
+"""The columns of a source, and how its files are to be read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 EVERY_FIELD = "*"
 
+_TOOL_CALL = 'STRUCT(id VARCHAR, "type" VARCHAR, "function" STRUCT("name" VARCHAR, arguments VARCHAR))'
+_TURN = (
+    'STRUCT("role" VARCHAR, "content" VARCHAR, "name" VARCHAR, '
+    f"tool_calls {_TOOL_CALL}[], tool_call_id VARCHAR, meta VARCHAR)"
+)
 DOCUMENT_COLUMNS = {
     "doc_id": "VARCHAR",
     "id": "VARCHAR",
@@ -15,17 +21,24 @@ DOCUMENT_COLUMNS = {
     "record": "BIGINT",
     "license": "VARCHAR",
     "kind": "VARCHAR",
+    "messages": f"{_TURN}[]",
 }
 REJECTED_COLUMNS = {"file": "VARCHAR", "line": "BIGINT", "reason": "VARCHAR", "raw": "VARCHAR"}
 
 
 @dataclass(frozen=True)
 class Layout:
+    """The settings of a source that shape its rows. None leaves it to the content."""
+
     source: str  # as declared: `group.table`
     format: str | None = None
-    text_field: str = "text"
+    encoding: str | None = None
+    delimiter: str | None = None
+    exclude: Sequence[str] = ()
+    text_field: str | None = None
     id_field: str = "id"
-    kind: str = "web"
+    extract_html: bool | None = None
+    kind: str | None = None
     license: str | None = None
 
     @property

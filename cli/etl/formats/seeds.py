@@ -5,6 +5,7 @@ import io
 import re
 
 from etl.errors import EtlError
+from etl.formats.header import Header
 
 # A leading zero marks a code, not a number.
 _TYPES = {
@@ -12,12 +13,15 @@ _TYPES = {
     "BIGINT": re.compile(r"-?(0|[1-9][0-9]{0,17})"),
     "DOUBLE": re.compile(r"-?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?"),
 }
+_DECIMAL_COMMA = re.compile(r" *-?(0|[1-9][0-9]*)(,[0-9]+)?([eE][-+]?[0-9]+)? *")
+_FRACTION_TYPE = re.compile(r"double|float|real|decimal|numeric", re.IGNORECASE)
 
 
-def parse_csv(text: str, file: object, delimiter: str | None = None) -> dict[str, list[str | None]]:
+def parse_csv(text: str, file: object, header: Header) -> dict[str, list[str | None]]:
     """The columns by name. An empty cell is null."""
-    delimiter = delimiter or max(",;\t", key=text.lstrip().partition("\n")[0].count)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
+    # Blank lines keep the numbers of the others.
+    table = "\n" * header.lines_above + text.split("\n", header.lines_above)[-1]
+    reader = csv.reader(io.StringIO(table), delimiter=header.delimiter, strict=True)
     try:
         rows = [(reader.line_num, row) for row in reader if "".join(row).strip()]
     except csv.Error as error:
@@ -29,15 +33,24 @@ def parse_csv(text: str, file: object, delimiter: str | None = None) -> dict[str
     for line, row in rows:
         if len(row) != len(names):
             cause = f"this row has {len(row)} cells, and the header has {len(names)}"
-            raise EtlError(
-                cause, file=file, line=line, fix=f"put quotes around a cell that holds `{delimiter}`"
-            )
+            fix = f"put quotes around a cell that holds `{header.delimiter}`, and nothing above the header"
+            raise EtlError(cause, file=file, line=line, fix=fix)
     # Spreadsheets add columns that hold nothing at all.
     used = [at for at in range(len(names)) if any(row[at].strip() for _, row in rows)]
     if len({names[at].lower() for at in used} - {""}) < len(used):
         fix = "give each column its own name, in the first row"
         raise EtlError("a column name is blank or repeated", file=file, line=rows[0][0], fix=fix)
     return {names[at]: [row[at] or None for _, row in rows[1:]] for at in used}
+
+
+def with_decimal_points(
+    cells: list[str | None], delimiter: str, declared_type: str | None
+) -> list[str | None]:
+    """A spreadsheet that separates cells with semicolons writes 0,5 for a half."""
+    is_number = not declared_type or _FRACTION_TYPE.match(declared_type)
+    if delimiter == ";" and is_number and all(_DECIMAL_COMMA.fullmatch(cell) for cell in cells if cell):
+        return [cell and cell.replace(",", ".") for cell in cells]
+    return cells
 
 
 def infer_type(cells: list[str | None]) -> str:

@@ -11,6 +11,7 @@ from etl.compiler.context import Mode
 from etl.compiler.names import literal, quoted
 from etl.engines.duckdb_engine import DuckDBEngine
 from etl.errors import EtlError, counted, suggest
+from etl.formats.header import Header
 from etl.formats.seeds import parse_csv
 from etl.formats.text import read_text
 from etl.gates.outcome import SHOWN_ROWS, Outcome
@@ -82,7 +83,7 @@ def _fixture(engine: DuckDBEngine, spec: Section, columns: Sequence[Column], eve
     else:
         records: Sequence[Mapping[str, Any]] = spec.sections("rows") if form == "dict" else []
         if form == "csv":
-            cells = parse_csv(_text(engine, spec, form).strip(), spec.file, ",")
+            cells = parse_csv(_text(engine, spec, form).strip(), spec.file, Header(",", 0))
             records = [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
         for name, kind in columns:
             if "INT" in kind and any(isinstance(one.get(name), float) and one[name] % 1 for one in records):

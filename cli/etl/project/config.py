@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from etl.errors import ProjectError, excerpt, suggest
+from etl.formats.file_types import FORMATS
 from etl.project.yaml_file import KIND_NAMES, Section
 
 _TEXTS = (str, list)
@@ -29,12 +30,19 @@ KEYS: dict[str, dict[str, Any]] = {
     "source": _RELATION
     | {
         "path": _TEXTS,
-        "format": {"jsonl", "parquet"},
+        "base_url": str,
+        "immutable": bool,
+        "exclude": _TEXTS,
+        "format": set(FORMATS),
+        "encoding": str,
+        "delimiter": str,
         "text_field": str,
         "id_field": str,
+        "extract_html": bool,
         "kind": {"web", "book", "code", "chat"},
         "license": str,
         "max_rejected_share": (int, float),
+        "on_damaged_file": {"fail", "set_aside"},
         "allow_empty_files": bool,
     },
     "test": _COMMON
@@ -83,7 +91,23 @@ def _fault(key: str, value: Any) -> str | None:
             return "make it text, or a list of texts"
         unknown = [item for item in as_list(value) if key == "export" and item not in EXPORT_FORMATS]
         return suggest(unknown[0], EXPORT_FORMATS) if unknown else None
-    return None if isinstance(value, allowed) else f"make it {KIND_NAMES.get(allowed, 'a number')}"
+    if not isinstance(value, allowed):
+        return f"make it {KIND_NAMES.get(allowed, 'a number')}"
+    if key == "encoding" and not _is_encoding(value):
+        return "name an encoding that Python knows, like windows-1252, shift_jis or gb18030"
+    if key == "delimiter" and (len(value) != 1 or value in '"\r\n'):
+        return 'make it one character; a tab is "\\t", in double quotes'
+    if key == "max_rejected_share" and not 0 <= value <= 1:
+        return "make it a share from 0 to 1"
+    return None
+
+
+def _is_encoding(name: str) -> bool:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        return False
+    return True
 
 
 def folder_layers(kind: str, tree: Section, project: str, path: Sequence[str]) -> list[Section]:

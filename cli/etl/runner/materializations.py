@@ -15,16 +15,18 @@ from etl.compiler.parsing import files_read
 from etl.compiler.resolving import Query
 from etl.engines.udf_loader import python_failure
 from etl.engines.workers import Progress
-from etl.engines.writing import Writer, store_table
-from etl.errors import EtlError, suggest
+from etl.engines.writing import Writer
+from etl.errors import EtlError, excerpt, suggest
 from etl.formats.arrays import strings
-from etl.formats.seeds import infer_type, parse_csv
+from etl.formats.header import find_header
+from etl.formats.seeds import infer_type, parse_csv, with_decimal_points
 from etl.formats.text import read_text
 from etl.project.nodes import Node
 from etl.runner.incremental import merge_sql, unique_key
 from etl.runner.validation import view_calls_udf
 from etl.runner.workspace import Inputs, Workspace
 from etl.store.files import remove
+from etl.store.parts import store_table
 from etl.store.records import Column, Version
 
 _MAX_ROUNDS = 100
@@ -84,12 +86,17 @@ class Materializer:
 
     def _seed(self) -> Version:
         node = self._node
-        cells = parse_csv(
-            read_text(self._workspace.settings.root / node.path), node.path, node.config.get("delimiter")
-        )
+        text = read_text(self._workspace.settings.root / node.path)
         declared = node.config.get("column_types", {})
         spelling = {name.lower(): name for name in declared}
-        cells = {spelling.get(name.lower(), name): column for name, column in cells.items()}
+        header = find_header(text, node.config.get("delimiter"), spelling)
+        if header.title:
+            message = f"{node.path}: {excerpt(header.title)} is taken for a title above the header"
+            self._workspace.console.log("warn", message)
+        cells = {}
+        for written, column in parse_csv(text, node.path, header).items():
+            name = spelling.get(written.lower(), written)
+            cells[name] = with_decimal_points(column, header.delimiter, declared.get(name))
         for name in declared.keys() - cells.keys():
             raise EtlError(f"`column_types` names `{name}`, which is no column", fix=suggest(name, cells))
         return self._typed(cells, {name: declared.get(name) or infer_type(cells[name]) for name in cells})
@@ -98,7 +105,7 @@ class Materializer:
         self, cells: dict[str, list[str | None]], types: dict[str, str], artifact: str | None = None
     ) -> Version:
         table = pa.Table.from_arrays(list(map(strings, cells.values())), list(cells))
-        part = store_table(self._store, self._node.name, table, artifact)
+        part = store_table(self._store.parts_folder(self._node.name), table, artifact)
         text = replace(self._blank, columns=[Column(name, "VARCHAR") for name in cells], parts=[part])
         casts = ", ".join(f"cast({quoted(name)} as {kind}) as {quoted(name)}" for name, kind in types.items())
         sql = f"select {casts} from {qualified(text.relation)}"

@@ -28,7 +28,7 @@ class Plan:
 def plan(workspace: Workspace, node: Node, inputs: Inputs, full_refresh: bool = False) -> Plan:
     store = workspace.store
     if node.kind == "source":
-        files = SourceFiles(workspace, node)
+        files = SourceFiles(workspace, node, full_refresh)
         return Plan(files.fingerprint, files.existing(), files.read)
 
     published = store.published(node.name)

@@ -1,72 +1,92 @@
-"""A source's files, and whether the store already holds them."""
+"""A source's files, whether the store already holds them, and its gate."""
 
-from dataclasses import asdict
+from dataclasses import asdict, fields
+from typing import Any
 
 from etl._hashing import digest
 from etl.engines.workers import Progress
-from etl.errors import EtlError, counted
+from etl.errors import EtlError
 from etl.formats.layout import Layout
-from etl.formats.locate import locate
 from etl.project.config import as_list
 from etl.project.nodes import REJECTED_SUFFIX, Node
 from etl.runner.workspace import Workspace
+from etl.sources.locate import Locator
 from etl.store.records import Version
 
 # Raise this when the same file would be read differently.
-_READER_REVISION = 1
-_LAYOUT_KEYS = ("format", "text_field", "id_field", "kind", "license")
+_READER_REVISION = 2
 
 
 class SourceFiles:
-    def __init__(self, workspace: Workspace, node: Node) -> None:
+    def __init__(self, workspace: Workspace, node: Node, is_forced: bool) -> None:
+        config, settings = node.config, workspace.settings
         self._workspace = workspace
-        self._node = node
-        self._layout = Layout(
-            node.name, **{key: node.config[key] for key in _LAYOUT_KEYS if key in node.config}
-        )
-        self._files, self._passed_over = locate(as_list(node.config.get("path")), workspace.settings.root)
+        self._is_forced = is_forced
+        self._sets_damage_aside = config.get("on_damaged_file") == "set_aside"
+        given = {field.name: config[field.name] for field in fields(Layout) if field.name in config}
+        given["exclude"] = as_list(config.get("exclude"))
+        self._layout = Layout(node.name, **given)
+        output = settings.target.path.parent if settings.options.sample else settings.target.path
+        outputs = [settings.root / "target", output]
+        self._locator = Locator(self._layout, settings.root, outputs, config.get("immutable", False))
+        self._files = self._locator.locate(as_list(config.get("path")), config.get("base_url"))
         self._settings = digest(_READER_REVISION, asdict(self._layout))
-        stamps = [(file.name, file.stamp) for file in self._files]
-        self.fingerprint = digest(self._settings, workspace.settings.options.sample, stamps)
+        states = [(file.name, file.state) for file in self._files]
+        self.fingerprint = digest(self._settings, self._sets_damage_aside, settings.options.sample, states)
 
     def existing(self) -> Version | None:
-        store = self._workspace.store
-        version = store.published(self._node.name)
+        if self._is_forced or not all(file.state.stamp for file in self._files):
+            return None
+        store, name = self._workspace.store, self._layout.source
+        version = store.published(name)
         is_current = version and version.fingerprint == self.fingerprint
-        return version if is_current and store.published(self._node.name + REJECTED_SUFFIX) else None
+        return version if is_current and store.published(name + REJECTED_SUFFIX) else None
 
     def read(self, progress: Progress) -> Version:
         from etl.runner.ingest import Ingest  # imports Arrow
 
-        if self._passed_over:
-            names = ", ".join(path.name for path in self._passed_over[:5])
-            message = (
-                f"{self._node.name}: "
-                f"left out {counted(len(self._passed_over), 'file')} of other types: {names}"
-            )
-            self._workspace.console.log("warn", message)
-        return Ingest(self._workspace, self._layout, self._settings, progress).run(
-            self._files, self.fingerprint
+        ingest = Ingest(
+            self._workspace, self._layout, self._files, self._settings, self._sets_damage_aside, progress
         )
+        return ingest.run(self.fingerprint, self._locator.left_out, self._is_forced)
 
 
 def source_fault(node: Node, version: Version) -> EtlError | None:
     """The gate of every source."""
+    facts = version.facts
+    if facts["records"] != version.rows + facts["rejected"]:
+        cause = (
+            f"{facts['records']:,} records were read, but {version.rows:,} documents "
+            f"and {facts['rejected']:,} rejected rows are stored"
+        )
+        return EtlError(cause, file=node.path, line=node.line, fix="build with --full-refresh, and report it")
+    faults = (_file_fault(node, file, bool(version.rows)) for file in facts["troubled_files"])
+    return next(filter(None, faults), None)
+
+
+def _file_fault(node: Node, file: dict[str, Any], has_other_documents: bool) -> EtlError | None:
+    name, rejected = file["name"], file["rejected"]
+    records = file["documents"] + rejected + file["excused"]
     share = node.config.get("max_rejected_share", 0.01)
-    for file in version.facts["troubled_files"]:
-        name, rejected, records = file["name"], file["rejected"], file["rejected"] + file["documents"]
-        if not records:
-            if not node.config.get("allow_empty_files", True):
-                return EtlError("the file holds no records", file=name, fix="fill it, or leave it out")
-        elif not file["documents"] and file["fields"]:
-            field = node.config.get("text_field", "text")
-            cause = f"no record has text in `{field}`. The fields found are: {', '.join(file['fields'])}"
-            return EtlError(cause, file=name, fix=f"set `text_field` of {node.name} in {node.path}")
-        elif rejected > max(1, share * records):
-            line, reason = file["first_rejected"]
-            cause = (
-                f"{rejected:,} of {records:,} records were rejected, more than {share:.1%}. "
-                f"The first: {reason}"
-            )
-            return EtlError(cause, file=name, line=line, fix="mend the file, or raise `max_rejected_share`")
+    if not records and not node.config.get("allow_empty_files", True):
+        return EtlError("the file holds no records", file=name, fix="fill it, or leave it out")
+    # A file of one record, like a package.json, is within the one rejected row that any file may have.
+    if rejected <= (1 if has_other_documents else 0):
+        return None
+    line, reason = file["first_rejected"]
+    if not file["documents"] and file["fields"]:
+        field = file["text_field"]
+        missing = f"no record has text in `{field}`"
+        if "text_field" not in node.config:
+            missing += ", and no other field clearly holds it"
+        fix = (
+            f"set `text_field` of {node.name} in {node.path}; "
+            "or leave the file out with `exclude`, or read files whole with `format: text`"
+        )
+        return EtlError(f"{missing}. The fields found are: {', '.join(file['fields'])}", file=name, fix=fix)
+    if rejected > max(1, share * records):
+        cause = (
+            f"{rejected:,} of {records:,} records were rejected, more than {share:.1%}. The first: {reason}"
+        )
+        return EtlError(cause, file=name, line=line, fix="mend the file, or raise `max_rejected_share`")
     return None

@@ -21,8 +21,11 @@ class Store:
         self.manifest = self._read_manifest()
         self._saved = asdict(self.manifest)
 
+    def parts_folder(self, relation: str) -> Path:
+        return self.root / relation / "parts"
+
     def part_path(self, relation: str, key: str) -> Path:
-        return self.root / relation / "parts" / f"{key}.parquet"
+        return self.parts_folder(relation) / f"{key}.parquet"
 
     def paths(self, relation: str, parts: Iterable[Part]) -> list[Path]:
         return [self.part_path(relation, part.key) for part in parts]

@@ -1,4 +1,4 @@
-"""Settings of the whole process, which only the command line may make."""
+"""Settings of a whole process, which only the command line and its workers may make."""
 
 import ctypes
 import gc

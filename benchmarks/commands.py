@@ -1,0 +1,34 @@
+"""The commands that benchmarks measure."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+from benchmarks.measure import Cost, measure
+
+Vars = dict[str, object]
+
+HERE = Path(__file__).resolve().parent
+WORKERS = 2
+TOKENIZER = "openai-community/gpt2"
+RUN_SQL = "import duckdb, sys; duckdb.execute(sys.argv[1])"
+
+
+def build(
+    project: Path, target: Path, variables: Vars, *flags: str, environment: dict[str, str] | None = None
+) -> Cost:
+    places = ["--project-dir", project, "--target-path", target, "--vars", json.dumps(variables, default=str)]
+    return measure([sys.executable, "-m", "etl", "build", "--threads", WORKERS, *places, *flags], environment)
+
+
+def fresh_build(project: Path, target: Path, variables: Vars, *flags: str) -> Cost:
+    shutil.rmtree(target, ignore_errors=True)
+    return build(project, target, variables, *flags)
+
+
+def plain_copy(corpus: Path, work: Path) -> Cost:
+    (work / "copy.jsonl").unlink(missing_ok=True)
+    inputs, output = (str(path).replace("'", "''") for path in (corpus / "*.jsonl", work / "copy.jsonl"))
+    sql = f"set threads = {WORKERS}; copy (from read_json('{inputs}')) to '{output}'"
+    return measure([sys.executable, "-c", RUN_SQL, sql])

@@ -1,0 +1,136 @@
+"""CSV and TSV files as records. Every value is text, as written."""
+
+import csv
+from collections import deque
+from collections.abc import Iterator
+from typing import IO, NamedTuple
+
+from etl.errors import counted, excerpt
+from etl.formats.fields import TEXT_NAMES
+from etl.formats.header import DELIMITERS, find_header
+from etl.formats.layout import Layout
+from etl.formats.limits import RECORD_BYTES
+from etl.formats.records import DamagedError, Record, encode
+from etl.formats.streams import Stream
+from etl.formats.text import as_text, encoding_of, mend
+
+_NULL_IF_EMPTY = ("url", "source", "license")
+
+
+class _Line(NamedTuple):
+    number: int
+    text: str
+    repair: str | None
+    is_retried: bool = False
+
+
+class _Lines:
+    """Remembers the lines of the current row, so that they can be rejected or read again."""
+
+    def __init__(self, file: IO[str]) -> None:
+        self._file = file
+        self._number = self._size = 0
+        self._returned: deque[_Line] = deque()
+        self._taken: list[_Line] = []
+
+    def __iter__(self) -> "_Lines":
+        return self
+
+    def __next__(self) -> str:
+        if self._returned:
+            line = self._returned.popleft()
+        elif text := self._file.readline(RECORD_BYTES + 1):
+            self._number += 1
+            line = _Line(self._number, *mend(text))
+        else:
+            raise StopIteration
+        self._taken.append(line)
+        self._size += len(line.text)
+        if self._size > RECORD_BYTES:
+            cause = f"a row does not end within the limit of {RECORD_BYTES >> 20} MiB"
+            raise DamagedError(cause, line=self._taken[0].number)
+        return line.text
+
+    def end_row(self, is_broken: bool = False) -> list[_Line]:
+        """An open quote swallows the rows after it. They get one more try, which keeps the time linear."""
+        taken, self._taken, self._size = self._taken, [], 0
+        if is_broken and not any(line.is_retried for line in taken[1:]):
+            self._returned.extendleft(line._replace(is_retried=True) for line in reversed(taken[1:]))
+            return taken[:1]
+        return taken
+
+
+def read_rows(stream: Stream, layout: Layout, format: str) -> Iterator[Record]:
+    csv.field_size_limit(2 * RECORD_BYTES)
+    encoding = encoding_of(stream.head, layout.encoding)
+    start = stream.head.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in start.partition("\n")[0]:
+        raise DamagedError(f"cannot read the file: it starts with {excerpt(start, 40)}, which is not text")
+    preferred = "\t" if format == "tsv" else ","
+    header = find_header(start, layout.delimiter, _text_names(layout.text_field), preferred)
+    lines = _Lines(as_text(stream, encoding))
+    for _ in range(header.lines_above):
+        next(lines, None)
+    lines.end_row()
+    reader = csv.reader(lines, delimiter=header.delimiter, strict=True)
+    written = next(csv.reader(lines, delimiter=header.delimiter), [])
+    lines.end_row()
+    names = _distinct(written)
+    nullable = {name for name in names if name.lower() in (layout.id_field.lower(), *_NULL_IF_EMPTY)}
+    unnamed = {name for name, cell in zip(names, written, strict=True) if not cell.strip()}
+    remark = header.title and "the lines above the header were taken for a title"
+    while True:
+        fault = None
+        try:
+            cells = next(reader, None)
+        except csv.Error as error:
+            cells, fault = [], f"not valid CSV: {error}"
+        if cells is None:
+            return
+        taken = lines.end_row(is_broken=bool(fault))
+        raw = "".join(line.text for line in taken)
+        # Most TSV is not quoted, so a quote at the start of a cell is then part of it.
+        if fault and header.delimiter == "\t" and raw.count("\t") + 1 == len(names) and len(taken) == 1:
+            cells, fault = raw.rstrip("\n").split("\t"), None
+        if not fault and not "".join(cells).strip():
+            continue
+        if not fault and (len(cells) < len(names) - len(unnamed) or any(cells[len(names) :])):
+            fault = f"the row has {counted(len(cells), 'cell')}, and the header has {len(names)}"
+        if fault:
+            yield Record(taken[0].number, raw.encode(), fault=fault)
+            continue
+        row = {
+            name: cell if cell or name not in nullable else None
+            for name, cell in zip(names, cells, strict=False)
+            if cell or name not in unnamed
+        }
+        repair = next((line.repair for line in taken if line.repair), None)
+        yield Record(taken[0].number, encode(row), repair or remark)
+        remark = remark if repair else None
+
+
+def names_a_text_column(start: str, text_field: str | None) -> bool:
+    """Whether a file with no telling name starts like a table."""
+    first_line = next(iter(start.lower().splitlines()), "")
+    rows = (first_line.split(delimiter) for delimiter in DELIMITERS)
+    names = {"text", (text_field or "text").lower()}
+    return any(
+        len(cells) > 1
+        and not names.isdisjoint(cell.strip('"') for cell in cells)
+        and " " not in "".join(cells)
+        for cells in rows
+    )
+
+
+def _text_names(text_field: str | None) -> set[str]:
+    return {text_field.lower()} if text_field else {*TEXT_NAMES, "instruction", "messages"}
+
+
+def _distinct(cells: list[str]) -> list[str]:
+    names: dict[str, None] = {}
+    for number, cell in enumerate(cells, 1):
+        name = cell.strip() or f"column_{number}"
+        while name in names:
+            name += f"_{number}"
+        names[name] = None
+    return list(names)

@@ -1,0 +1,81 @@
+"""Tell a file's format from its first bytes, and from its name where text could be either."""
+
+import re
+
+import msgspec
+
+from etl.errors import excerpt
+from etl.formats.delimited import names_a_text_column
+from etl.formats.file_types import COMPRESSED, type_of
+from etl.formats.layout import Layout
+from etl.formats.records import DamagedError
+from etl.formats.streams import Stream
+from etl.formats.text import encoding_of
+
+_SIGNATURE = re.compile(
+    rb"(?P<parquet>PAR1)|(?P<arrow>ARROW1\0|\xff\xff\xff\xff)|(?P<warc>WARC/[01]\.)|(?P<pdf>%PDF-)"
+    rb"|(?P<zip>PK\x03\x04|PK\x05\x06)|(?P<tar>.{257}ustar[ \0])",
+    re.DOTALL,
+)
+_JSON_ARRAY = re.compile(r"\[\s*(\{\s*[\"}]|\]\s*$)")
+_INDENTED_OBJECT = re.compile(r"\{[^\r\n]*[\r\n]\s*\"")
+_JSON_OBJECT = re.compile(r'\{\s*"[^"\n]*"\s*:')
+_HTML = re.compile(r"(<\?xml[^>]*>\s*)?<(!doctype html|html)\b", re.IGNORECASE)
+# The first entry of a Word file.
+_WORD = (b"[Content_Types].xml", b"_rels/.rels", b"word/")
+_LFS_POINTER = "version https://git-lfs"
+
+
+def detect_format(name: str, stream: Stream, layout: Layout) -> str | None:
+    """One of FORMATS, `zip` or `tar`. None is for what holds no text."""
+    named = type_of(name)
+    if signature := _SIGNATURE.match(stream.head):
+        is_docx = signature["zip"] and (
+            "docx" in (named, layout.format) or stream.head[30:].startswith(_WORD)
+        )
+        return "docx" if is_docx else signature.lastgroup
+    start = stream.head.decode(encoding_of(stream.head, layout.encoding), "replace").lstrip()
+    if start.startswith(_LFS_POINTER):
+        raise DamagedError("this is a Git LFS pointer, and not the data", fix="run `git lfs pull`")
+    expected = layout.format or named
+    is_binary = "\0" in start
+    is_packed = COMPRESSED.search(name) or named == "archive"
+    if expected in ("parquet", "arrow", "warc", "pdf", "docx") or (is_packed and not stream.head):
+        if not _JSON_OBJECT.match(start) or layout.format:
+            found = f"starts with {excerpt(start, 40)}" if start else "is empty"
+            raise DamagedError(f"cannot read the file: it {found}, unlike any file of its type")
+        expected = None
+
+    if expected in ("json", "jsonl"):
+        return "jsonl" if layout.format == "jsonl" and start[:1] != "[" else _json_form(start)
+    if layout.format or expected == "html":
+        return expected
+    if expected in ("markup", "code"):
+        return "text"
+    if _JSON_OBJECT.match(start) or _JSON_ARRAY.match(start):
+        return _json_form(start)
+    if expected in ("csv", "tsv"):
+        return expected
+    if is_packed and (expected == "archive" or (is_binary and stream.head == stream.file.head)):
+        raise DamagedError(f"cannot read the file: it starts with {excerpt(start, 40)}, and is not packed")
+    if is_binary:
+        return expected
+    if _HTML.match(start):
+        return "html"
+    return "csv" if names_a_text_column(start, layout.text_field) else "text"
+
+
+def _json_form(start: str) -> str:
+    """`json` is a list of records, or records of several lines each."""
+    first_line, *later = re.split(r"[\r\n]+", start.rstrip(), maxsplit=1)
+    if later and _is_json(first_line):
+        return "jsonl"
+    return "json" if _JSON_ARRAY.match(start) or _INDENTED_OBJECT.match(start) else "jsonl"
+
+
+def _is_json(text: str) -> bool:
+    try:
+        msgspec.json.decode(text, type=msgspec.Raw)
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    return True

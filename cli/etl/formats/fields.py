@@ -1,0 +1,98 @@
+"""The fields of a record, with their values as written, and which of them holds the text."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+Fields = dict[str, msgspec.Raw]
+
+decode_fields = msgspec.json.Decoder(Fields).decode
+decode_text = msgspec.json.Decoder(str).decode
+
+TEXT_NAMES = (
+    *("text", "content", "contents", "body", "document"),
+    *("raw_content", "page_content", "markdown", "code", "html"),
+)
+_LABELS = ("id", "url", "source", "license", "title", "name")
+_QUOTE, _BRACE = b'"{'
+_NESTING = 3
+_PROSE_CHARACTERS = 20
+_BETWEEN_WORDS = re.compile(r"\s[^\W\d]|[^\0-\x7f]")
+
+
+class RejectedError(Exception):
+    """Why a record is no document."""
+
+
+def text_of(value: msgspec.Raw | None) -> str | None:
+    return decode_text(value) if value is not None and memoryview(value)[0] == _QUOTE else None
+
+
+def is_null(value: msgspec.Raw | None) -> bool:
+    return value is None or (len(value) == 4 and bytes(value) == b"null")
+
+
+def is_object(value: msgspec.Raw) -> bool:
+    return memoryview(value)[0] == _BRACE
+
+
+def take(fields: Fields, path: str) -> msgspec.Raw | None:
+    """Remove and return a value. A dot steps into an object, unless a field has that very name."""
+    if path in fields or "." not in path:
+        return fields.pop(path, None)
+    for name, value in fields.items():
+        if path.startswith(f"{name}.") and is_object(value):
+            inner = decode_fields(value)
+            if (found := take(inner, path[len(name) + 1 :])) is not None:
+                if inner:
+                    fields[name] = msgspec.Raw(msgspec.json.encode(inner))
+                else:
+                    del fields[name]
+                return found
+    return None
+
+
+def take_text(fields: Fields, name: str) -> str | None:
+    """Remove and return a string. A value of another type stays, and so ends up in `meta`."""
+    if (value := fields.get(name)) is None:
+        return None
+    if (text := text_of(value)) is not None or is_null(value):
+        del fields[name]
+    return text
+
+
+def leaves(fields: Fields, depth: int = _NESTING) -> Iterator[tuple[str, msgspec.Raw]]:
+    """Each value under its dotted path."""
+    for name, value in fields.items():
+        if depth > 1 and is_object(value) and (inner := decode_fields(value)):
+            yield from ((f"{name}.{path}", leaf) for path, leaf in leaves(inner, depth - 1))
+        else:
+            yield name, value
+
+
+def find_text_field(records: Sequence[Fields]) -> str | None:
+    """The one clear candidate: the longest prose, under a usual name or with no other prose beside it."""
+    texts: dict[str, list[str]] = defaultdict(list)
+    for fields in records:
+        for path, value in leaves(fields):
+            if _last_name(path) not in _LABELS and (text := text_of(value)) is not None:
+                texts[path].append(text)
+    sizes = {path: sum(map(len, values)) for path, values in texts.items()}
+    prose = [
+        path
+        for path, values in texts.items()
+        if sizes[path] >= _PROSE_CHARACTERS * len(values) and any(map(_BETWEEN_WORDS.search, values))
+    ]
+    usual = [path for path in texts if _last_name(path) in TEXT_NAMES]
+    usual = [path for path in usual if path in prose] or usual
+    if len(usual) == 1 and all(sizes[usual[0]] >= sizes[path] for path in prose):
+        return usual[0]
+    # A lone record is more likely a file of settings, and a long name a row that was taken for a header.
+    is_clear = len(prose) == 1 and len(texts[prose[0]]) > 1 and len(prose[0].split()) <= 3
+    return prose[0] if is_clear else None
+
+
+def _last_name(path: str) -> str:
+    return path.rpartition(".")[2].lower()

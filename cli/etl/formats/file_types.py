@@ -1,0 +1,91 @@
+"""What a file's name says of it. The content has the last word: see detect.py."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+RECORD_FORMATS = ("jsonl", "json", "csv", "tsv", "parquet", "arrow")
+WHOLE_FILE_FORMATS = ("text", "html", "pdf", "docx")
+FORMATS = (*RECORD_FORMATS, "warc", *WHOLE_FILE_FORMATS)
+
+_EXTENSIONS = {
+    "jsonl": "jsonl ndjson jsonlines",
+    "json": "json",
+    "csv": "csv",
+    "tsv": "tsv tab",
+    "parquet": "parquet pq",
+    "arrow": "arrow arrows feather ipc",
+    "warc": "warc wet",
+    "text": "txt text",
+    "markup": "md markdown mdx rst adoc org tex",
+    "html": "html htm xhtml",
+    "pdf": "pdf",
+    "docx": "docx",
+    "archive": "tar tgz tbz2 txz zip",
+    "code": """
+        asm bash bat c cc cfg clj cmake cpp cs css cu cxx dart el erl ex exs f90 go gradle groovy h hpp hs ini
+        ipynb java jl js jsx kt lean lisp lua m mjs ml nim php pl pm proto ps1 py pyi pyx r rb rs s scala scss
+        sh sol sql svelte swift tcl tf toml ts tsx v vb vue xml yaml yml zig zsh
+    """,
+    # Not a corpus, though some of it is text or a zip file.
+    "other": """
+        aria2 bak cdx cdxj crc crdownload epub idx incomplete jar lock md5 npz odp ods odt part partial pptx
+        pt pth rtf sha1 sha256 sha512 svg swp tmp whl xlsx
+        7z avi bin bmp class db dll doc duckdb exe flac gif ico jpeg jpg mov mp3 mp4 npy o ogg pkl png pyc rar
+        safetensors so sqlite tif tiff ttf wav webm webp woff woff2 xls
+    """,
+}
+_TYPES = {extension: kind for kind, extensions in _EXTENSIONS.items() for extension in extensions.split()}
+_READ_BY = {
+    "jsonl": {"jsonl", "json"},
+    "json": {"jsonl", "json"},
+    "csv": {"csv", "tsv"},
+    "tsv": {"csv", "tsv"},
+    "text": {"text", "markup", "code", "html", "json", "jsonl", "csv", "tsv"},
+}
+COMPRESSED = re.compile(r"\.(gz|gzip|zst|zstd|bz2|xz)$", re.IGNORECASE)
+_PAPERWORK = re.compile(r"(readme|licen[cs]es?|copying|notice|citation|changelog)(\.\w+)?", re.IGNORECASE)
+# What Hugging Face, Spark, editors and checksum tools leave beside data.
+_BOOKKEEPING = re.compile(
+    r"(dataset_infos?|dataset_dict|state)\.json|cache-[0-9a-f]+(_\d+_of_\d+)?\.arrow|~\$.*|.*~"
+    r"|_(SUCCESS|(common_)?metadata|(started|committed)_\d+)|(?i:(md5|sha\d+|check)sums?(\.txt)?|desktop\.ini)"
+)
+
+
+def type_of(name: str) -> str | None:
+    base = COMPRESSED.sub("", name.rpartition("/")[2]).lower()
+    if base in ("makefile", "dockerfile"):
+        return "code"
+    return _TYPES.get(base.rpartition(".")[2]) if "." in base else None
+
+
+def readable_name(name: str) -> str:
+    """The bytes of a name that is not UTF-8 are spelled out, so that it can be stored."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def is_hidden(name: str) -> bool:
+    return any(part.startswith(".") or part == "__MACOSX" for part in name.split("/"))
+
+
+def is_excluded(name: str, patterns: Sequence[str]) -> bool:
+    """A pattern may match the whole path, or any run of its folders and file."""
+    return any(fnmatchcase(f"/{name}/", f"*/{pattern.strip('/')}/*") for pattern in patterns)
+
+
+def may_hold_data(name: str, format: str | None) -> bool:
+    kind = type_of(name)
+    if kind == "other" or _BOOKKEEPING.fullmatch(name.rpartition("/")[2]):
+        return False
+    return format is None or kind in (None, "archive") or kind in _READ_BY.get(format, {format})
+
+
+def is_paperwork(name: str) -> bool:
+    is_prose = type_of(name) in (None, "text", "markup")
+    return is_prose and bool(_PAPERWORK.fullmatch(name.rpartition("/")[2]))
+
+
+def are_mostly_documents(names: Sequence[str]) -> bool:
+    """Among documents a README is one more. Beside data files, it describes them."""
+    documents = sum(type_of(name) in (*WHOLE_FILE_FORMATS, "markup", "code") for name in names)
+    return 2 * documents > len(names)

@@ -1,0 +1,66 @@
+"""What reading a source gave: lines for the user, and facts for its gate."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from etl.errors import counted
+from etl.runner.console import Console
+from etl.sources.notes import Tally
+
+_SHOWN = 5
+
+
+def facts_of(tallies: Sequence[Tally]) -> dict[str, Any]:
+    troubled = [
+        {
+            "name": tally.name,
+            "documents": tally.documents,
+            "rejected": tally.rejected,
+            "excused": tally.excused,
+            "fields": tally.fields,
+            "text_field": tally.text_field,
+            "first_rejected": tally.first_rejected,
+        }
+        for tally in tallies
+        if tally.is_troubled
+    ]
+    return {
+        "records": sum(tally.records for tally in tallies),
+        "repaired": sum(finding.times for tally in tallies for finding in tally.repairs.values()),
+        "troubled_files": troubled,
+    }
+
+
+def announce(console: Console, source: str, tallies: Sequence[Tally], left_out: Sequence[str]) -> None:
+    def warn(message: str) -> None:
+        console.log("warn", f"{source}: {message}")
+
+    total = Tally("", "")
+    ways: Counter[tuple[str, str]] = Counter()
+    for tally in tallies:
+        total.add(tally)
+        ways[tally.format, tally.text_field] += tally.files
+    if ways:
+        described = (
+            counted(files, f"{format} file") + ("" if field in ("text", "*") else f" (text from `{field}`)")
+            for (format, field), files in ways.most_common(_SHOWN * 2)
+        )
+        console.log("info", f"{source}: {counted(total.records, 'record')} in {', '.join(described)}")
+    if left_out:
+        warn(f"left out {counted(len(left_out), 'file')} of other types: {_first(left_out)}")
+    if damaged := [tally.name for tally in tallies if tally.damage]:
+        warn(f"set aside {counted(len(damaged), 'damaged file')}: {_first(damaged)}")
+    if empty := [tally.name for tally in tallies if not tally.records]:
+        warn(f"no records in {_first(empty)}")
+    repaired = sum(finding.times for finding in total.repairs.values())
+    if (rejected := total.rejected + total.excused) or repaired:
+        warn(f"{counted(rejected, 'record')} rejected, and {repaired:,} repaired")
+    if first := next((tally for tally in tallies if tally.first_rejected), None):
+        warn("  the first fault is at {}:{}: {}".format(first.name, *first.first_rejected or ()))
+    for cause, finding in total.repairs.items():
+        warn(f"  {finding.times:,} from {finding.file}:{finding.line} on: {cause}")
+
+
+def _first(names: Sequence[str]) -> str:
+    return ", ".join([*names[:_SHOWN], *(["..."] if len(names) > _SHOWN else [])])

@@ -1,0 +1,67 @@
+"""An input file, local or remote."""
+
+import os
+import re
+from typing import IO, NamedTuple
+
+from etl.errors import EtlError
+
+_URL = re.compile(r"\w+://")
+
+
+class State(NamedTuple):
+    size: int | None
+    # Changes whenever the content may have. None if a server gives nothing to tell by.
+    stamp: str | None
+
+
+IMMUTABLE = State(None, "immutable")
+
+
+class InputFile(NamedTuple):
+    location: str  # an absolute path or a URL
+    name: str  # within its source, so that moving a corpus changes no doc_id
+    state: State
+    # By the user or a list of paths, and not found in a folder.
+    is_named: bool
+
+    @property
+    def place(self) -> str:
+        return without_secrets(self.location)
+
+    def open(self) -> IO[bytes]:
+        if not is_url(self.location):
+            return open(self.location, "rb")
+        from etl.sources.remote import open_url
+
+        return open_url(self.location)
+
+    def check_unchanged(self) -> None:
+        if self.state.stamp and self.state != IMMUTABLE and state_of(self.location) != self.state:
+            fix = "build again once it is whole; the other files are not read twice"
+            raise EtlError("the file changed during the build", file=self.place, fix=fix)
+
+
+def is_url(location: str) -> bool:
+    return bool(_URL.match(location))
+
+
+def without_secrets(location: str) -> str:
+    """A web address may carry a password, or a signature in its query."""
+    if not location.startswith(("http://", "https://")):
+        return location
+    return re.sub(r"^(\w+://)[^/]*@", r"\1", re.split(r"[?#]", location)[0])
+
+
+def state_of(location: str) -> State | None:
+    """None if there is no such file."""
+    if is_url(location):
+        from etl.sources.remote import state_of_url
+
+        return state_of_url(location)
+    try:
+        status = os.stat(location)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    # The change time catches a copy that keeps the size and the modification time.
+    return State(status.st_size, f"{status.st_mtime_ns}:{status.st_ctime_ns}")

@@ -1,0 +1,121 @@
+"""From files, folders, globs, URLs and lists of paths to input files with stable names."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from etl._hashing import digest
+from etl.errors import EtlError, excerpt
+from etl.formats import file_types
+from etl.formats.layout import Layout
+from etl.sources.files import IMMUTABLE, InputFile, State, is_url, state_of, without_secrets
+from etl.sources.local import expand_path
+
+_REQUESTS_AT_ONCE = 8
+_WEB = ("http://", "https://")
+
+
+class Locator:
+    def __init__(self, layout: Layout, root: Path, outputs: Sequence[Path], is_immutable: bool) -> None:
+        self._layout = layout
+        self._root = root
+        self._outputs = outputs
+        self._is_immutable = is_immutable
+        # What folders held besides data.
+        self.left_out: list[str] = []
+
+    def locate(self, entries: Sequence[str], base_url: str | None) -> list[InputFile]:
+        """With a `base_url`, the entries are files that list paths below it."""
+        files = [file for entry in entries for file in self._files_of(entry, are_lists=bool(base_url))]
+        if base_url:
+            files = [listed for file in files for listed in self._listed_in(file, base_url)]
+        first_of = {file.location: file for file in reversed(files)}
+        return sorted(_named_apart(list(first_of.values())), key=lambda file: file.name)
+
+    def _files_of(self, entry: str, are_lists: bool) -> list[InputFile]:
+        entry = unquote(entry[7:]) if entry.startswith("file://") else entry
+        if not are_lists and file_types.COMPRESSED.sub("", entry).endswith(".paths"):
+            fix = "set `base_url` to where they start, like https://data.commoncrawl.org"
+            raise EtlError("this is a list of paths", file=entry, fix=fix)
+        if self._is_immutable and entry.startswith(_WEB):
+            base, found = entry, {entry: IMMUTABLE}
+        elif is_url(entry):
+            from etl.sources.remote import expand_url
+
+            base, found = expand_url(entry)
+        else:
+            base, found = expand_path(entry, self._root, self._outputs)
+        if list(found) == [base]:
+            return [InputFile(base, os.path.basename(_plain_path(base)), found[base], True)]
+
+        skipped = len(base.rstrip("/")) + 1
+        files = [
+            InputFile(location, file_types.readable_name(location[skipped:]), state, False)
+            for location, state in found.items()
+        ]
+        files = [file for file in files if not file_types.is_excluded(file.name, self._layout.exclude)]
+        if not (data := files if are_lists else self._data_among(files)):
+            seen = f" (found {', '.join(file.name for file in files[:5])})" if files else ""
+            fix = "name the data files, or a folder or glob of them; a file that is named is always read"
+            raise EtlError(f"no data file is there{seen}", file=entry, fix=fix)
+        self.left_out += sorted({file.name for file in files} - {file.name for file in data})
+        return data
+
+    def _data_among(self, files: list[InputFile]) -> list[InputFile]:
+        for format in (self._layout.format, None):
+            chosen = [file for file in files if file_types.may_hold_data(file.name, format)]
+            if data := [file for file in chosen if not file_types.is_paperwork(file.name)]:
+                return chosen if file_types.are_mostly_documents([file.name for file in data]) else data
+        return []
+
+    def _listed_in(self, listing: InputFile, base_url: str) -> list[InputFile]:
+        from etl.formats.streams import Stream, decompressed
+        from etl.formats.text import decode
+
+        with listing.open() as file:
+            lines = decode(decompressed(Stream(file, listing.place)).read())[0].split("\n")
+        for number, line in enumerate(lines, 1):
+            if ".." in line.strip().split("/") or is_url(line) or line.startswith("{") or "\0" in line:
+                fix = "with `base_url`, `path` must name a file with one relative path on each line"
+                cause = f"{excerpt(line)} is no path below `base_url`"
+                raise EtlError(cause, file=listing.place, line=number, fix=fix)
+        names = [line.strip().lstrip("/") for line in lines if line.strip()]
+        names = [name for name in names if not file_types.is_excluded(name, self._layout.exclude)]
+        base = (base_url if is_url(base_url) else os.path.abspath(self._root / base_url)).rstrip("/")
+
+        def listed(name: str) -> InputFile:
+            location = f"{base}/{quote(name, safe='/%=') if base.startswith(_WEB) else name}"
+            state: State | None = IMMUTABLE if self._is_immutable else state_of(location)
+            if state is None:
+                fix = f"check `base_url`, or take the file off {listing.place}"
+                raise EtlError("no such file", file=without_secrets(location), fix=fix)
+            return InputFile(location, name, state, True)
+
+        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+            return list(pool.map(listed, names))
+
+
+def _plain_path(location: str) -> str:
+    path = unquote(without_secrets(location)) if location.startswith(_WEB) else location
+    return os.path.normpath("/" + file_types.readable_name(path).lstrip("/"))
+
+
+def _named_apart(files: list[InputFile]) -> list[InputFile]:
+    """Files of one name go by their paths from the folder that all files share."""
+    uses = Counter(file.name for file in files)
+    if len(uses) == len(files):
+        return files
+    paths = [_plain_path(file.location) for file in files]
+    shared = os.path.commonpath(list(map(os.path.dirname, paths)))
+    longer = [
+        file._replace(name=os.path.relpath(path, shared)) for file, path in zip(files, paths, strict=True)
+    ]
+    renamed = [long if uses[file.name] > 1 else file for file, long in zip(files, longer, strict=True)]
+    for named in (renamed, longer):
+        if len({file.name for file in named}) == len(files):
+            return named
+    # Only their queries differ.
+    return [long._replace(name=f"{digest(long.location)[:8]}/{long.name}") for long in longer]

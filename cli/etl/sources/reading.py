@@ -1,0 +1,233 @@
+"""Read input files, through their compression and archives, into parts."""
+
+import io
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from etl.errors import EtlError
+from etl.formats import file_types
+from etl.formats.archives import entries
+from etl.formats.detect import detect_format
+from etl.formats.documents import LISTED_FIELDS, Converter
+from etl.formats.fields import RejectedError
+from etl.formats.json_files import Span, read_lines, read_span
+from etl.formats.layout import DOCUMENT_COLUMNS, REJECTED_COLUMNS, Layout
+from etl.formats.limits import RECORD_BYTES
+from etl.formats.readers import read_records
+from etl.formats.records import DamagedError, Record, blaming
+from etl.formats.streams import CHUNK_BYTES, Stream, decompressed
+from etl.sources.files import InputFile
+from etl.sources.notes import Finding, Note, Tally, summed
+from etl.sources.sink import Sink
+from etl.sources.units import Unit
+
+
+@dataclass(frozen=True)
+class Job:
+    layout: Layout
+    sets_damage_aside: bool
+    documents_folder: Path
+    rejected_folder: Path
+    scratch: Path
+
+
+class Step(NamedTuple):
+    """The file being read, and what was done since the last step."""
+
+    place: str
+    documents: int
+    input_bytes: int
+
+
+class _EnoughError(Exception):
+    pass
+
+
+def read_unit(job: Job, unit: Unit, report: Callable[[Step], None]) -> Note:
+    reader = Reader(job, report)
+    for file in unit.files:
+        reader.read(file, unit.span)
+    note = reader.finish()
+    if unit.span:
+        note.span, note.is_last = unit.span.number, unit.span.is_last
+    return note
+
+
+class Reader:
+    def __init__(self, job: Job, report: Callable[[Step], None]) -> None:
+        self._job = job
+        self._layout = job.layout
+        self._report = report
+        self._documents = Sink(job.documents_folder, DOCUMENT_COLUMNS)
+        self._rejected = Sink(job.rejected_folder, REJECTED_COLUMNS)
+        self._files: list[str] = []
+        self._tallies: list[Tally] = []
+        self._left_out: list[str] = []
+        self._reported_documents = self._reported_bytes = 0
+        self._enough: int | None = None
+
+    @property
+    def documents(self) -> int:
+        return self._documents.count
+
+    def read(self, file: InputFile, span: Span | None = None, limit: int | None = None) -> None:
+        self._files.append(file.name)
+        self._enough = limit and self.documents + limit
+        self._reported_bytes = 0
+        self._step(file.place, 0)
+        try:
+            if span:
+                self._read_span(file, span)
+            else:
+                with suppress(_EnoughError):
+                    self._read_entry(file.name, file.place, file.open, None, file.is_named)
+        except (EtlError, OSError):
+            file.check_unchanged()  # a file that is being written looks damaged
+            raise
+        file.check_unchanged()
+        self._step(file.place, span.size if span else file.state.size or 0)
+
+    def finish(self) -> Note:
+        parts = self._documents.flush(), self._rejected.flush()
+        return Note("", self._files, 0, True, *parts, summed(self._tallies), self._left_out)
+
+    def _read_span(self, file: InputFile, span: Span) -> None:
+        converter = Converter(self._layout, file.name, "web")
+        with file.open() as raw:
+            converter.adapt_to(read_lines(Stream(raw, file.place), self._layout.encoding))
+        with open(file.location, "rb", CHUNK_BYTES) as lines:
+            tally = Tally(file.name, "jsonl", files=int(span.number == 0))
+            self._take(read_span(lines, span), converter, tally, span.record, None)
+
+    def _read_entry(
+        self,
+        name: str,
+        place: str,
+        open_entry: Callable[[], Any],
+        parent: Stream | None,
+        is_named: bool = False,
+    ) -> None:
+        marks = self._documents.mark(), self._rejected.mark(), len(self._tallies)
+        try:
+            with blaming(place):
+                raw = open_entry()
+            with closing(raw):
+                self._read_stream(name, Stream(raw, place, parent), is_named)
+        except DamagedError as error:
+            if error.file != place or not self._job.sets_damage_aside:
+                raise
+            # What came before a bad checksum cannot be trusted.
+            self._documents.go_back_to(marks[0])
+            self._rejected.go_back_to(marks[1])
+            del self._tallies[marks[2] :]
+            self._rejected.add((name, error.line or 1, f"damaged file: {error.cause}", ""), 0)
+            self._tallies.append(Tally(name, "damaged", records=1, excused=1, damage=error.cause))
+
+    def _read_stream(self, name: str, packed: Stream, is_named: bool) -> None:
+        with blaming(packed.place):
+            stream = decompressed(packed)
+            format = detect_format(name, stream, self._layout)
+        if format in ("tar", "zip"):
+            self._read_archive(name, stream, format)
+        elif format:
+            self._read_records(name, stream, format)
+        elif is_named:
+            fix = "convert it to one of: " + ", ".join(file_types.FORMATS)
+            raise DamagedError(
+                "this is not text, nor any format that can be read", file=stream.place, fix=fix
+            )
+        else:
+            self._left_out.append(name)
+            return
+        stream.drain()
+
+    def _read_archive(self, name: str, stream: Stream, format: str) -> None:
+        def read(inner: str, open_entry: Callable[[], Any]) -> None:
+            self._read_entry(f"{name}/{inner}", f"{stream.place}/{inner}", open_entry, stream)
+
+        data: list[str] = []
+        paperwork: dict[str, bytes] = {}
+        with closing(entries(stream, format, self._job.scratch)) as found:
+            for inner, open_entry in found:
+                if file_types.is_hidden(inner) or file_types.is_excluded(inner, self._layout.exclude):
+                    continue
+                if not open_entry or not file_types.may_hold_data(inner, self._layout.format):
+                    self._left_out.append(f"{name}/{inner}")
+                elif file_types.is_paperwork(inner) and sum(map(len, paperwork.values())) < RECORD_BYTES:
+                    # Whether it is a document shows only at the end.
+                    with blaming(stream.place), closing(open_entry()) as entry:
+                        paperwork[inner] = entry.read(RECORD_BYTES + 1)
+                else:
+                    data.append(inner)
+                    read(inner, open_entry)
+        if file_types.are_mostly_documents(data):
+            for inner, content in paperwork.items():
+                read(inner, partial(io.BytesIO, content))
+        else:
+            self._left_out += [f"{name}/{inner}" for inner in paperwork]
+
+    def _read_records(self, name: str, stream: Stream, format: str) -> None:
+        layout = self._layout
+        kind = "code" if format == "text" and file_types.type_of(name) == "code" else "web"
+        with closing(read_records(stream, name, format, layout, self._job.scratch)) as records:
+            if format not in file_types.RECORD_FORMATS:  # their readers name the fields
+                layout = replace(layout, text_field="text", id_field="id", extract_html=False)
+            converter, tally = Converter(layout, name, kind), Tally(name, format)
+            self._take(converter.adapt_to(records), converter, tally, 1, stream.file)
+        if not tally.is_troubled:
+            tally.name = ""
+
+    def _take(
+        self, records: Iterator[Record], converter: Converter, tally: Tally, first: int, file: Stream | None
+    ) -> None:
+        self._tallies.append(tally)
+        tally.text_field = converter.text_field
+        for number, (line, data, repair, fault, is_excused) in enumerate(records, first):
+            tally.records += 1
+            if not fault:
+                try:
+                    row, mended = converter.convert(data, number)
+                except RejectedError as reason:
+                    fault = str(reason)
+            if fault:
+                self._reject(tally, line, fault, data, is_excused)
+                tally.fields = sorted(converter.other_fields)[:LISTED_FIELDS]
+                continue
+            if cause := repair or mended:
+                tally.repairs.setdefault(cause, Finding(0, tally.name, line)).times += 1
+            if self._documents.add(row, len(data)) and file:
+                self._step(file.place, file.pulled)
+            if self._documents.count == self._enough:
+                raise _EnoughError
+
+    def _reject(self, tally: Tally, line: int, reason: str, data: bytes, is_excused: bool) -> None:
+        raw = data.decode(errors="backslashreplace").rstrip("\r\n")
+        self._rejected.add((tally.name, line, reason, raw), len(data))
+        if is_excused:
+            tally.excused += 1
+        else:
+            tally.rejected += 1
+            tally.first_rejected = tally.first_rejected or (line, reason)
+
+    def _step(self, place: str, input_bytes: int) -> None:
+        self._report(
+            Step(place, self.documents - self._reported_documents, input_bytes - self._reported_bytes)
+        )
+        self._reported_documents, self._reported_bytes = self.documents, input_bytes
+
+
+def read_sample(job: Job, files: Sequence[InputFile], wanted: int, report: Callable[[Step], None]) -> Note:
+    """The first documents of files from all through the source. Large files make up for small ones."""
+    reader = Reader(job, report)
+    stride = max(1, len(files) // wanted)
+    for start in range(stride):
+        chosen = sorted(files[start::stride], key=lambda file: file.state.size or 0)
+        for done, file in enumerate(chosen):
+            if reader.documents == wanted:
+                return reader.finish()
+            reader.read(file, limit=-((reader.documents - wanted) // (len(chosen) - done)))
+    return reader.finish()

@@ -1,0 +1,136 @@
+"""Find and stream remote files, trying again when the network fails."""
+
+import glob
+import io
+import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import IO, Any, TypeVar
+
+from etl.errors import EtlError
+from etl.formats.file_types import is_hidden
+from etl.sources.files import State, without_secrets
+from etl.sources.services import Service, may_pass, service_for
+
+Result = TypeVar("Result")
+
+_PAUSES = (0.25, 1, 2, 4, 8)
+_LONGEST_PAUSE = 120
+# To S3 and the hub, each read is a request.
+_BUFFER_BYTES = 8 << 20
+_QUERY = re.compile(r"\?[^\s'\")]+")
+
+
+def state_of_url(url: str) -> State | None:
+    try:
+        return _retrying(url, lambda service: service.state(url))
+    except FileNotFoundError:
+        return None
+
+
+def expand_url(url: str) -> tuple[str, dict[str, State]]:
+    """The folder that names are relative to, and the files. A named file is its own base."""
+    from fsspec.utils import glob_translate
+
+    is_web, parts = url.startswith("http"), url.rstrip("/").split("/")
+    fixed = next((at for at, part in enumerate(parts) if glob.has_magic(part)), len(parts))
+    if is_web and (url.endswith("/") or "*" in without_secrets(url)):
+        fix = "name each file, or put their paths in a file and set `base_url`"
+        raise EtlError("a web server's folder cannot be listed", file=without_secrets(url), fix=fix)
+    if (is_web or fixed == len(parts)) and (state := state_of_url(url if is_web else url.rstrip("/"))):
+        return url, {url: state}
+
+    base, pattern = "/".join(parts[:fixed]), "/".join(parts[fixed:]) or "*"
+    matches = re.compile(f"{glob_translate(pattern)}|{glob_translate(f'{pattern}/**')}").match
+    with suppress(FileNotFoundError):
+        is_recursive = "/" in pattern or "." not in pattern
+        found = _retrying(base, lambda service: service.listing(base, is_recursive))
+        if files := {
+            f"{base}/{path}": found[path] for path in found if matches(path) and not is_hidden(path)
+        }:
+            return base, files
+    raise _missing(url)
+
+
+def open_url(url: str) -> IO[bytes]:
+    return io.BufferedReader(_Resuming(url), _BUFFER_BYTES)
+
+
+class _Resuming(io.RawIOBase):
+    """After a failure, reading goes on where it stopped."""
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._position = 0
+        self._stream: Any = None
+        self._size: int | None = None
+        self._read(0)
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return self._size is not None
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        target = offset + (0, self._position, self._size or 0)[whence]
+        if target != self._position:
+            self._drop()
+            self._position = target
+        return target
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._read(len(buffer))
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+    def close(self) -> None:
+        self._drop()
+        super().close()
+
+    def _read(self, size: int) -> bytes:
+        def attempt(service: Service) -> bytes:
+            try:
+                if self._stream is None:
+                    self._stream, known = service.open_at(self._url, self._position)
+                    self._size = known if self._size is None else self._size
+                return self._stream.read(size) if size else b""
+            except Exception:
+                self._drop()
+                raise
+
+        if self._size is not None and not 0 <= self._position < self._size:
+            return b""
+        try:
+            return _retrying(self._url, attempt)
+        except FileNotFoundError:
+            raise _missing(self._url) from None
+
+    def _drop(self) -> None:
+        stream, self._stream = self._stream, None
+        if stream is not None:
+            stream.close()
+
+
+def _retrying(url: str, action: Callable[[Service], Result]) -> Result:
+    pauses, advice = iter(_PAUSES), "check the address and the network"
+    while True:
+        try:
+            service = service_for(url)
+            advice = service.advice
+            return action(service)
+        except (EtlError, FileNotFoundError):
+            raise
+        except Exception as error:  # each client has its own kinds
+            if not may_pass(url, error) or (pause := next(pauses, None)) is None:
+                cause = re.sub(r"//[^/\s]*@", "//", _QUERY.sub("", str(error)))
+                raise EtlError(f"cannot fetch it: {cause}", file=without_secrets(url), fix=advice) from error
+            asked = getattr(getattr(error, "response", None), "headers", {}).get("Retry-After", "")
+            time.sleep(min(max(pause, int(asked) if asked.isdigit() else 0), _LONGEST_PAUSE))
+
+
+def _missing(url: str) -> EtlError:
+    cause = "no such file or folder, and no file matches it"
+    return EtlError(cause, file=without_secrets(url), fix=service_for(url).advice)

@@ -1,0 +1,165 @@
+"""What S3, the Hugging Face hub and web servers have in common: look up a file, list a folder, read."""
+
+import os
+import re
+import threading
+from functools import cache
+from typing import Any, Protocol
+
+from etl.errors import EtlError
+from etl.sources.files import State, without_secrets
+
+_TIMEOUT_SECONDS = 60
+_S3_PASSING = re.compile(
+    r"NETWORK_CONNECTION|SLOW_DOWN|INTERNAL_FAILURE|UNAVAILABLE|TIMEOUT|THROTTL|status 5"
+)
+
+
+class Service(Protocol):
+    advice: str
+
+    def state(self, url: str) -> State:
+        """Raises FileNotFoundError, for a folder too."""
+
+    def listing(self, url: str, is_recursive: bool) -> dict[str, State]:
+        """By path below the URL."""
+
+    def open_at(self, url: str, offset: int) -> tuple[Any, int | None]:
+        """Something to read, and the file's size if reading can start anywhere."""
+
+
+def service_for(url: str) -> Service:
+    scheme, _, rest = url.partition("://")
+    if scheme == "s3":
+        return _s3(rest.partition("/")[0])
+    if scheme in ("hf", "http", "https"):
+        return _Hub() if scheme == "hf" else _Web()
+    fix = "use a local path, s3://, hf:// or https://"
+    raise EtlError(f"`{scheme}://` cannot be read", file=without_secrets(url), fix=fix)
+
+
+def may_pass(url: str, error: Exception) -> bool:
+    """Whether trying again could help."""
+    if status := getattr(getattr(error, "response", None), "status_code", None):
+        return status >= 500 or status in (408, 429)
+    if url.startswith("s3://"):
+        return bool(_S3_PASSING.search(str(error)))
+    return not isinstance(error, ValueError | NotImplementedError)
+
+
+class _S3:
+    advice = "check the address, the AWS credentials and AWS_REGION"
+
+    def __init__(self, bucket: str) -> None:
+        from pyarrow import fs
+
+        self._arrow = fs
+        endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+        region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+        self._files = fs.S3FileSystem(
+            endpoint_override=endpoint,
+            region=(region or "us-east-1") if endpoint else fs.resolve_s3_region(bucket),
+            connect_timeout=_TIMEOUT_SECONDS,
+            request_timeout=_TIMEOUT_SECONDS,
+        )
+
+    def state(self, url: str) -> State:
+        found = self._files.get_file_info(url[5:])
+        if not found.is_file:
+            raise FileNotFoundError
+        return self._state(found)
+
+    def listing(self, url: str, is_recursive: bool) -> dict[str, State]:
+        found = self._files.get_file_info(self._arrow.FileSelector(url[5:], recursive=is_recursive))
+        return {one.path[len(url) - 4 :]: self._state(one) for one in found if one.is_file}
+
+    def open_at(self, url: str, offset: int) -> tuple[Any, int | None]:
+        file = self._files.open_input_file(url[5:])
+        file.seek(min(offset, file.size()))
+        return file, file.size()
+
+    def _state(self, found: Any) -> State:
+        # A listing can give fractions of a second, which a lookup does not.
+        return State(found.size, str(found.mtime_ns // 10**9))
+
+
+_s3 = cache(_S3)
+
+
+class _Hub:
+    advice = "write hf://datasets/OWNER/NAME/PATH, and set HF_TOKEN if the data set is gated or private"
+
+    def __init__(self) -> None:
+        from huggingface_hub import HfFileSystem
+
+        self._files = HfFileSystem()
+
+    def state(self, url: str) -> State:
+        found = self._files.info(url, refresh=True)
+        if found["type"] != "file":
+            raise FileNotFoundError
+        return self._state(found)
+
+    def listing(self, url: str, is_recursive: bool) -> dict[str, State]:
+        found: list[Any] = self._files.ls(url, detail=True, recursive=is_recursive, refresh=True)
+        skipped = len(self._files.resolve_path(url).unresolve()) + 1
+        return {one["name"][skipped:]: self._state(one) for one in found if one["type"] == "file"}
+
+    def open_at(self, url: str, offset: int) -> tuple[Any, int | None]:
+        file = self._files.open(url, cache_type="none")
+        file.seek(offset)
+        return file, file.size
+
+    def _state(self, found: dict[str, Any]) -> State:
+        return State(found["size"], found.get("blob_id") or found.get("xet_hash"))
+
+
+class _Web:
+    """By requests, since fsspec's client neither resumes a stream nor notices that it was cut."""
+
+    advice = "check the address and the network"
+    _local = threading.local()
+
+    def state(self, url: str) -> State:
+        response = self._request("HEAD", url)
+        # A signed address is good for GET alone.
+        if response.status_code in (401, 403, 405, 501):
+            response = self._request("GET", url)
+        response.close()
+        self._check(response)
+        size, headers = self._size(response), response.headers
+        return State(size, headers.get("ETag") or headers.get("Last-Modified"))
+
+    def listing(self, url: str, is_recursive: bool) -> dict[str, State]:
+        raise FileNotFoundError
+
+    def open_at(self, url: str, offset: int) -> tuple[Any, int | None]:
+        response = self._request("GET", url, {"Range": f"bytes={offset}-"} if offset else {})
+        self._check(response)
+        if response.status_code != 206:
+            while offset and (passed := response.raw.read(min(offset, 1 << 20))):
+                offset -= len(passed)
+        return response.raw, self._size(response) if response.headers.get(
+            "Accept-Ranges"
+        ) == "bytes" else None
+
+    def _request(self, method: str, url: str, headers: dict[str, str] | None = None) -> Any:
+        import requests
+
+        from etl import __version__
+
+        if not hasattr(self._local, "session"):
+            self._local.session = requests.Session()
+        sent = {"Accept-Encoding": "identity", "User-Agent": f"corpus-etl/{__version__}", **(headers or {})}
+        return self._local.session.request(
+            method, url, headers=sent, stream=method == "GET", timeout=_TIMEOUT_SECONDS
+        )
+
+    def _check(self, response: Any) -> None:
+        if response.status_code in (404, 410):
+            raise FileNotFoundError
+        response.raise_for_status()
+
+    def _size(self, response: Any) -> int | None:
+        length = response.headers.get("Content-Length", "")
+        return int(length) if length.isdigit() and response.status_code == 200 else None
