@@ -26,8 +26,9 @@ def ingest(options: argparse.Namespace, work: Path) -> None:
     target, one, small, same = (work / name for name in ("target", "one", "small", "same"))
     for folder in (one, small, same):
         folder.mkdir()
-    (one / "all.jsonl").write_bytes(b"".join(_lines(options.corpus)))
-    (same / "all.jsonl").write_bytes(b"".join(islice(_lines(options.corpus), SMALL_FILES)))
+    for folder, count in ((one, None), (same, SMALL_FILES)):
+        with (folder / "all.jsonl").open("wb") as file:
+            file.writelines(islice(_lines(options.corpus), count))
     for number, line in enumerate(_lines(same)):
         (small / f"{number:05}.jsonl").write_bytes(line)
 

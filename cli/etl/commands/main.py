@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from etl import __version__
-from etl._process import prepare_process
 from etl.commands import building, flags, looking, setting_up
+from etl.commands.process import prepare_process
 from etl.errors import EtlError, file_error
 
 

@@ -18,7 +18,7 @@ _SIGNATURE = re.compile(
     re.DOTALL,
 )
 _JSON_ARRAY = re.compile(r"\[\s*(\{\s*[\"}]|\]\s*$)")
-_INDENTED_OBJECT = re.compile(r"\{[^\r\n]*[\r\n]\s*\"")
+_WITHIN_OBJECT = re.compile(r'\s*"')
 _JSON_OBJECT = re.compile(r'\{\s*"[^"\n]*"\s*:')
 _HTML = re.compile(r"(<\?xml[^>]*>\s*)?<(!doctype html|html)\b", re.IGNORECASE)
 # The first entry of a Word file.
@@ -67,10 +67,12 @@ def detect_format(name: str, stream: Stream, layout: Layout) -> str | None:
 
 def _json_form(start: str) -> str:
     """`json` is a list of records, or records of several lines each."""
-    first_line, *later = re.split(r"[\r\n]+", start.rstrip(), maxsplit=1)
+    first_line, _, later = start.rstrip().partition("\n" if "\n" in start else "\r")
     if later and _is_json(first_line):
         return "jsonl"
-    return "json" if _JSON_ARRAY.match(start) or _INDENTED_OBJECT.match(start) else "jsonl"
+    return (
+        "json" if _JSON_ARRAY.match(start) or (start[:1] == "{" and _WITHIN_OBJECT.match(later)) else "jsonl"
+    )
 
 
 def _is_json(text: str) -> bool:

@@ -24,6 +24,7 @@ from etl.formats.fields import (
 from etl.formats.json_repair import check_depth, repair
 from etl.formats.layout import EVERY_FIELD, Layout
 from etl.formats.records import Record
+from etl.formats.usual import Content, usual_decoder
 
 Row = tuple[Any, ...]  # in the order of DOCUMENT_COLUMNS
 Result = TypeVar("Result")
@@ -31,7 +32,11 @@ Result = TypeVar("Result")
 LISTED_FIELDS = 50
 _SAMPLE_RECORDS = 100
 _SAMPLE_BYTES = 8 << 20
+_DECODING_ERRORS = (msgspec.DecodeError, UnicodeError, RecursionError)
 _LIST_OF_OBJECTS = re.compile(rb"\[\s*\{")
+
+# So that `meta` does not depend on the order of a record's fields, nor on how it was decoded.
+_encode_sorted = msgspec.json.Encoder(order="deterministic").encode
 
 
 class Converter:
@@ -43,6 +48,7 @@ class Converter:
         self._id_prefix = f"{layout.source}\0{file}\0"
         self._table = layout.table
         self._respellings: dict[str, str] = {}
+        self._decode_usual: Callable[[bytes], Content] | None = None
         self.text_field = layout.text_field or "text"
         # Of the records that had no text.
         self.other_fields: set[str] = set()
@@ -72,34 +78,50 @@ class Converter:
         if not self._layout.text_field and "text" not in spellings:
             plain = [fields for fields in map(self._respelled, sample) if not _is_chat(fields)]
             self.text_field = (len(plain) == len(sample) and find_text_field(plain)) or "text"
+        if sample and self._is_plain(sample[-1]):
+            self._decode_usual = usual_decoder(tuple(sample[-1]), self._layout.id_field, self.text_field)
         return chain(seen, records)
 
     def convert(self, data: bytes, number: int) -> tuple[Row, str | None]:
         """The document, and what was repaired. Raises RejectedError."""
-        return _mending(data, lambda fields: self._row(self._respelled(fields), number))
+        if self._decode_usual:
+            try:
+                return self._row(self._decode_usual(data), None, number), None
+            except _DECODING_ERRORS:
+                pass
+        return _mending(data, lambda fields: self._row(*self._content(self._respelled(fields)), number))
+
+    def _is_plain(self, fields: Fields) -> bool:
+        is_special = (
+            self._respellings or self._is_html() or may_be_chat(fields) or "." in self._layout.id_field
+        )
+        return self.text_field in fields and self.text_field != EVERY_FIELD and not is_special
 
     def _respelled(self, fields: Fields) -> Fields:
         if not self._respellings or not fields.keys().isdisjoint(self._respellings.values()):
             return fields
         return {self._respellings.get(name, name): value for name, value in fields.items()}
 
-    def _row(self, fields: Fields, number: int) -> Row:
+    def _content(self, fields: Fields) -> tuple[Content, list[Turn] | None]:
+        own_id = take(fields, self._layout.id_field)
+        source, url, license = (take_text(fields, name) for name in ("source", "url", "license"))
+        text, turns = self._take_text(fields)
+        return Content(own_id, source, url, license, text, fields), turns
+
+    def _row(self, content: Content, turns: list[Turn] | None, number: int) -> Row:
         layout = self._layout
-        written = take(fields, layout.id_field)
-        own_id = text_of(written)
-        if own_id is None and written is not None and not is_null(written):
-            own_id = bytes(written).decode()
-        source, url = take_text(fields, "source"), take_text(fields, "url")
-        license = take_text(fields, "license")
-        text, turns = self._take_content(fields)
-        meta = msgspec.json.encode(fields).decode() if fields else "{}"
+        written_id, source, url, license, text, others = content
+        own_id = text_of(written_id)
+        if own_id is None and written_id and not is_null(written_id):
+            own_id = bytes(written_id).decode()
+        meta = _encode_sorted(others).decode() if others else "{}"
         check_depth(meta)
         doc_id = hashlib.md5(f"{self._id_prefix}{number}".encode(), usedforsecurity=False).hexdigest()
         kind = layout.kind or "chat" if turns else self._kind
         source, license = source or self._table, license or layout.license
         return doc_id, own_id, source, url, text, meta, self._file, number, license, kind, turns
 
-    def _take_content(self, fields: Fields) -> tuple[str, list[Turn] | None]:
+    def _take_text(self, fields: Fields) -> tuple[str, list[Turn] | None]:
         name = self.text_field
         if name == EVERY_FIELD:
             if text := "\n".join(_texts_in(msgspec.json.decode(msgspec.json.encode(fields)))):
@@ -118,9 +140,12 @@ class Converter:
             raise RejectedError(f"no `{name}` field")
         raise RejectedError(f"`{name}` is {'null' if is_null(value) else 'not a string'}")
 
-    def _extracted(self, text: str) -> str:
+    def _is_html(self) -> bool:
         wanted = self._layout.extract_html
-        if not (self.text_field.lower().endswith("html") if wanted is None else wanted):
+        return self.text_field.lower().endswith("html") if wanted is None else wanted
+
+    def _extracted(self, text: str) -> str:
+        if not self._is_html():
             return text
         from etl.formats.pages import extract_page
 
@@ -131,11 +156,11 @@ def _mending(data: bytes, use: Callable[[Fields], Result]) -> tuple[Result, str 
     """Values are decoded late, so a fault can show at any point of their use."""
     try:
         return use(decode_fields(data)), None
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    except _DECODING_ERRORS:
         mended, cause = repair(data)
     try:
         return use(decode_fields(mended)), cause
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+    except _DECODING_ERRORS as error:
         raise RejectedError(f"not valid JSON: {error}") from None
 
 

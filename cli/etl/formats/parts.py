@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
@@ -50,6 +49,8 @@ def row_sizes(batch: pa.RecordBatch) -> NDArray[np.int64]:
 
 
 def _value_sizes(values: pa.Array) -> NDArray[np.int64]:
+    import pyarrow.compute as pc  # reading a source does without
+
     kind = values.type
     if kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
         return _lengths(pc.binary_length(values)) + 8

@@ -96,10 +96,10 @@ class Ingest:
     def _read(self, units: Iterator[Unit], unread: list[InputFile]) -> Generator[Note, None, None]:
         workers = self._workspace.settings.target.workers
         size = sum(file.state.size or 0 for file in unread)
-        is_slow = size > _WORTH_PROCESSES_BYTES or any(is_url(file.location) for file in unread)
+        is_remote = any(is_url(file.location) for file in unread)
         first = list(islice(units, 2))
-        if workers > 1 and len(first) > 1 and is_slow:
-            return read_in_processes(self._job, chain(first, units), workers, self._advance)
+        if workers > 1 and len(first) > 1 and (is_remote or size > _WORTH_PROCESSES_BYTES):
+            return read_in_processes(self._job, chain(first, units), workers, is_remote, self._advance)
         return (read_unit(self._job, unit, self._advance) for unit in chain(first, units))
 
     def _advance(self, step: Step) -> None:

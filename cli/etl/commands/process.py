@@ -1,5 +1,6 @@
-"""Settings of a whole process, which only the command line and its workers may make."""
+"""Settings of the whole process, which only the command line may make."""
 
+import atexit
 import ctypes
 import gc
 import os
@@ -13,6 +14,7 @@ def prepare_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and batches make millions of objects, and few cycles.
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)  # spares a last collection of them all
     # glibc gives a part's buffers back to the system, and then pays a page fault for each 4 kB of the next.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         for setting, size in ((_M_MMAP_THRESHOLD, 32), (_M_TRIM_THRESHOLD, 128), (_M_TOP_PAD, 64)):

@@ -1,0 +1,47 @@
+"""Decode a record in one pass if it has the fields that its file began with. Most do."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+import msgspec
+
+from etl.formats.fields import Fields
+
+_OWN_COLUMNS = ("source", "url", "license")
+
+
+class Content(NamedTuple):
+    id: msgspec.Raw | None
+    source: str | None
+    url: str | None
+    license: str | None
+    text: str
+    others: Fields
+
+
+@lru_cache(maxsize=64)
+def usual_decoder(
+    names: tuple[str, ...], id_field: str, text_field: str
+) -> Callable[[bytes], Content] | None:
+    """It raises for any other record. None if no such decoder can be made."""
+    others = [name for name in names if name not in (id_field, text_field, *_OWN_COLUMNS)]
+    absent = msgspec.Raw()
+    fields = [
+        ("text", str, msgspec.field(name=text_field)),
+        ("id", msgspec.Raw, msgspec.field(name=id_field, default=absent)),
+        *((name, str | None, None) for name in _OWN_COLUMNS),
+        *((f"_{at}", msgspec.Raw, msgspec.field(name=one, default=absent)) for at, one in enumerate(others)),
+    ]
+    try:
+        usual = msgspec.defstruct("Usual", fields, forbid_unknown_fields=True, gc=False)
+    except ValueError:  # a name has two roles, or needs an escape
+        return None
+    decode, astuple = msgspec.json.Decoder(usual).decode, msgspec.structs.astuple
+
+    def content(data: bytes) -> Content:
+        text, own_id, source, url, license, *values = astuple(decode(data))
+        rest = {name: value for name, value in zip(others, values, strict=True) if value}
+        return Content(own_id or None, source, url, license, text, rest)
+
+    return content
