@@ -13,6 +13,7 @@ from random import Random
 from statistics import mean
 
 import duckdb
+
 from benchmarks.commands import HERE, TOKENIZER, Vars, build, fresh_build, plain_copy
 from benchmarks.measure import Cost, middle
 

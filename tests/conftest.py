@@ -3,7 +3,7 @@ import shutil
 import pytest
 from hypothesis import settings
 
-from projects import Project, run_etl
+from projects import Project, Reader, run_etl
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
@@ -15,6 +15,11 @@ def project(tmp_path):
     made = Project(tmp_path / "project")
     made.write({"project.yml": "name: demo\n"})
     return made
+
+
+@pytest.fixture
+def reader(project):
+    return Reader(project.root)
 
 
 @pytest.fixture(scope="session")
@@ -31,3 +36,12 @@ def pipeline(built_starter, tmp_path):
     """A copy of the built starter, to change."""
     shutil.copytree(built_starter.root, tmp_path / "starter")
     return Project(tmp_path / "starter")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fuzz-rounds", type=int, default=300, help="mutations of each sample file")
+
+
+@pytest.fixture
+def fuzz_rounds(request):
+    return request.config.getoption("--fuzz-rounds")

@@ -101,3 +101,33 @@ class Project:
     def exported(self, model):
         files = sorted((self.target / "export" / model).glob("*.jsonl"))
         return [json.loads(line) for path in files for line in path.read_bytes().splitlines()]
+
+
+class Reader(Project):
+    """One source on the folder `data`, shown as the models `docs` and `rejected`."""
+
+    def __init__(self, root):
+        super().__init__(root)
+        rejected = "{{ config(allow_empty=true) }} from {{ source('raw', 'corpus').rejected }}"
+        docs = "{{ config(export='jsonl') }} from {{ source('raw', 'corpus') }}"
+        self.write({"models/docs.sql": docs, "models/rejected.sql": rejected}).source()
+
+    def source(self, **settings):
+        table = {"name": "corpus", "path": "{{ var('corpus', 'data') }}", **settings}
+        return self.write(
+            {"models/sources.yml": json.dumps({"sources": [{"name": "raw", "tables": [table]}]})}
+        )
+
+    def read(self, files=None, *flags, expect=0, env=None, **settings):
+        """What a build says of these files in `data`."""
+        self.write({f"data/{name}": content for name, content in (files or {}).items()}).source(**settings)
+        return self.run("build", *flags, expect=expect, env=env).output
+
+    def texts(self):
+        return self.column("select text from docs")
+
+    def by_file(self, columns="text"):
+        found = {}
+        for file, *values in self.query(f"select file, {columns} from docs"):
+            found.setdefault(file, []).append(tuple(values) if len(values) > 1 else values[0])
+        return found

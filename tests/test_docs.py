@@ -23,7 +23,7 @@ def test_every_command_flag_and_config_key_is_documented():
     flags = [flag for option in options for flag in option.opts if flag.startswith("--")]
     assert missing([*(f"etl {name}" for name in cli.commands), *flags], page("commands")) == []
     keys = [key for known in KEYS.values() for key in known]
-    assert missing(keys, page("projects") + page("gates")) == []
+    assert missing(keys, page("projects") + page("sources") + page("gates")) == []
 
 
 def test_every_udf_and_macro_is_documented():

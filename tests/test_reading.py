@@ -1,4 +1,4 @@
-"""Sources and seeds: every record is a document or a rejected row."""
+"""Every record is a document or a rejected row."""
 
 import gzip
 import json
@@ -7,25 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from projects import SOURCE, documents, jsonl
-
-
-@pytest.fixture
-def reader(project):
-    return project.write(
-        SOURCE
-        | {
-            "models/sources.yml": """
-                sources:
-                  - name: raw
-                    tables: [{name: corpus, path: "{{ var('corpus', 'data') }}"}]
-            """,
-            "models/docs.sql": "{{ config(export='jsonl') }} from {{ source('raw', 'corpus') }}",
-            "models/rejected.sql": (
-                "{{ config(allow_empty=true) }} from {{ source('raw', 'corpus').rejected }}"
-            ),
-        }
-    )
+from projects import documents, jsonl
 
 
 def test_values_reach_the_export_unchanged(reader):
@@ -135,24 +117,3 @@ def test_lists_and_globs_keep_files_of_one_name_apart(reader):
         ("x/a.jsonl", "x"),
         ("y/a.jsonl", "y"),
     ]
-
-
-def test_a_seed_with_empty_columns_and_a_header_in_another_case(project):
-    project.write({"project.yml": "name: demo\nseeds: {+column_types: {weight: double}}"})
-    project.write({"seeds/s.csv": "WEIGHT,,\n2,,\n  \n"}).run("seed")
-    assert project.show("from s") == [{"weight": 2.0}]
-
-
-def test_seeds_as_spreadsheets_save_them(project):
-    project.write(
-        {
-            "seeds/s.csv": 'name;zip;n;share;ok\r\n"Zoë; Ann";007;1;0.5;TRUE\r\n;010;;2;false\r\n\r\n'.encode(
-                "cp1252"
-            )
-        }
-    ).run("seed")
-    assert project.query("from s") == [("Zoë; Ann", "007", 1, 0.5, True), (None, "010", None, 2.0, False)]
-    assert (
-        "s.csv:3: this row has 3 cells"
-        in project.write({"seeds/s.csv": "a,b\n1,2\n1,2,3\n"}).run("seed", expect=1).output
-    )

@@ -1,6 +1,7 @@
 """Errors that a user can act on: where, why and what to do."""
 
 import difflib
+import errno
 from collections.abc import Iterable
 
 
@@ -38,6 +39,8 @@ class ProjectError(EtlError):
 
 def file_error(error: OSError) -> EtlError:
     fix = "check the path, its rights and the free space"
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        fix = "free some space and build again, which goes on from the finished parts"
     return EtlError(error.strerror or str(error), file=error.filename, fix=fix)
 
 

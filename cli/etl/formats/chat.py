@@ -11,7 +11,7 @@ Turn = dict[str, Any]
 
 _TURN_LISTS = ("messages", "conversations", "conversation")
 _OPENING_FIELDS = frozenset((*_TURN_LISTS, "instruction"))
-CHAT_FIELDS = (*_OPENING_FIELDS, "input", "context", "output", "response", "system", "history")
+CHAT_FIELDS = (*_TURN_LISTS, "instruction", "input", "context", "output", "response", "system", "history")
 _ROLES = {
     "human": "user",
     "gpt": "assistant",

@@ -23,43 +23,36 @@ _JSON_OBJECT = re.compile(r'\{\s*"[^"\n]*"\s*:')
 _HTML = re.compile(r"(<\?xml[^>]*>\s*)?<(!doctype html|html)\b", re.IGNORECASE)
 # The first entry of a Word file.
 _WORD = (b"[Content_Types].xml", b"_rels/.rels", b"word/")
+_WITH_SIGNATURE = ("parquet", "arrow", "warc", "pdf", "docx", "archive")
 _LFS_POINTER = "version https://git-lfs"
 
 
 def detect_format(name: str, stream: Stream, layout: Layout) -> str | None:
     """One of FORMATS, `zip` or `tar`. None is for what holds no text."""
-    named = type_of(name)
+    expected = layout.format or type_of(name)
     if signature := _SIGNATURE.match(stream.head):
-        is_docx = signature["zip"] and (
-            "docx" in (named, layout.format) or stream.head[30:].startswith(_WORD)
-        )
+        is_docx = signature["zip"] and (type_of(name) == "docx" or stream.head[30:].startswith(_WORD))
         return "docx" if is_docx else signature.lastgroup
     start = stream.head.decode(encoding_of(stream.head, layout.encoding), "replace").lstrip()
+    looks_like_json = bool(_JSON_OBJECT.match(start) or _JSON_ARRAY.match(start))
     if start.startswith(_LFS_POINTER):
         raise DamagedError("this is a Git LFS pointer, and not the data", fix="run `git lfs pull`")
-    expected = layout.format or named
-    is_binary = "\0" in start
-    is_packed = COMPRESSED.search(name) or named == "archive"
-    if expected in ("parquet", "arrow", "warc", "pdf", "docx") or (is_packed and not stream.head):
-        if not _JSON_OBJECT.match(start) or layout.format:
-            found = f"starts with {excerpt(start, 40)}" if start else "is empty"
-            raise DamagedError(f"cannot read the file: it {found}, unlike any file of its type")
-        expected = None
+    # Browsers unpack a download and keep its name, so text under such a name is no damage.
+    is_not_unpacked = COMPRESSED.search(name) and not stream.is_unpacking and ("\0" in start or not start)
+    if is_not_unpacked or (expected in _WITH_SIGNATURE and (layout.format or not looks_like_json)):
+        found = f"starts with {excerpt(start, 40)}" if start else "is empty"
+        raise DamagedError(f"cannot read the file: it {found}, unlike any file of its type")
 
     if expected in ("json", "jsonl"):
-        return "jsonl" if layout.format == "jsonl" and start[:1] != "[" else _json_form(start)
+        return _json_form(start)
     if layout.format or expected == "html":
         return expected
     if expected in ("markup", "code"):
         return "text"
-    if _JSON_OBJECT.match(start) or _JSON_ARRAY.match(start):
+    if looks_like_json:
         return _json_form(start)
-    if expected in ("csv", "tsv"):
-        return expected
-    if is_packed and (expected == "archive" or (is_binary and stream.head == stream.file.head)):
-        raise DamagedError(f"cannot read the file: it starts with {excerpt(start, 40)}, and is not packed")
-    if is_binary:
-        return expected
+    if expected in ("csv", "tsv") or "\0" in start:
+        return None if expected == "other" else expected
     if _HTML.match(start):
         return "html"
     return "csv" if names_a_text_column(start, layout.text_field) else "text"
@@ -70,9 +63,8 @@ def _json_form(start: str) -> str:
     first_line, _, later = start.rstrip().partition("\n" if "\n" in start else "\r")
     if later and _is_json(first_line):
         return "jsonl"
-    return (
-        "json" if _JSON_ARRAY.match(start) or (start[:1] == "{" and _WITHIN_OBJECT.match(later)) else "jsonl"
-    )
+    is_indented = start[:1] == "{" and _WITHIN_OBJECT.match(later)
+    return "json" if is_indented or _JSON_ARRAY.match(start) else "jsonl"
 
 
 def _is_json(text: str) -> bool:

@@ -37,7 +37,7 @@ class Stream(io.BufferedIOBase):
         self.tail = b""
         self.pulled = 0
         self._inner = inner
-        self._is_unpacking = is_unpacking
+        self.is_unpacking = is_unpacking
         self._ahead: deque[bytes] = deque()
         self._position = self._unpacked = 0
         self._has_ended = False
@@ -62,7 +62,7 @@ class Stream(io.BufferedIOBase):
             pieces.append(piece[:wanted])
             wanted -= len(pieces[-1])
         # Parsing is far slower than unpacking, so find out now whether the limit will be passed.
-        while self._is_unpacking and self.file._excess > 0 and self._pull(CHUNK_BYTES):
+        while self.is_unpacking and self.file._excess > 0 and self._pull(CHUNK_BYTES):
             pass
         data = b"".join(pieces)
         self._position += len(data)
@@ -108,7 +108,7 @@ class Stream(io.BufferedIOBase):
         self._has_ended = len(data) < size
         self.pulled += len(data)
         self.tail = (self.tail + data[-8:])[-8:]
-        if self._is_unpacking:
+        if self.is_unpacking:
             self.count_unpacked(len(data))
         if data:
             self._ahead.append(data)

@@ -16,6 +16,7 @@ from etl.runner.funnel import show_funnel
 from etl.runner.results import BAD_STATUSES, Report
 from etl.runner.validation import check_models, refuse_forgotten_vars
 from etl.runner.workspace import Workspace, read_json, relations_of, with_remembered_vars
+from etl.store.files import remove_temporaries
 from etl.store.lock import locked
 
 _KINDS = {"build": ("source", "seed", "model"), "run": ("model",), "seed": ("seed",), "test": ()}
@@ -93,6 +94,8 @@ def retry(options: Options, console: Console) -> bool:
 def run_job(workspace: Workspace, job: Job, report: Report, is_whole: bool = False) -> Builder:
     """The caller holds the lock."""
     store = workspace.store
+    store.sweep()
+    remove_temporaries(workspace.path, "", "export/")
     builder = Builder(workspace, job, report)
     try:
         builder.run()

@@ -3,7 +3,8 @@
 import os
 import re
 import threading
-from functools import cache
+import time
+from functools import cache, lru_cache
 from typing import Any, Protocol
 
 from etl.errors import EtlError
@@ -95,10 +96,12 @@ class _Hub:
         self._files = HfFileSystem()
 
     def state(self, url: str) -> State:
-        found = self._files.info(url, refresh=True)
-        if found["type"] != "file":
+        """From its folder's listing, since mirrors of the hub refuse the lookup of one path."""
+        folder, _, name = url.rpartition("/")
+        is_root = not self._files.resolve_path(url).path
+        if is_root or not (found := _recent_listing(folder, time.monotonic() // 60).get(name)):
             raise FileNotFoundError
-        return self._state(found)
+        return found
 
     def listing(self, url: str, is_recursive: bool) -> dict[str, State]:
         found: list[Any] = self._files.ls(url, detail=True, recursive=is_recursive, refresh=True)
@@ -112,6 +115,11 @@ class _Hub:
 
     def _state(self, found: dict[str, Any]) -> State:
         return State(found["size"], found.get("blob_id") or found.get("xet_hash"))
+
+
+@lru_cache(maxsize=256)
+def _recent_listing(folder: str, minute: float) -> dict[str, State]:
+    return _Hub().listing(folder, False)
 
 
 class _Web:

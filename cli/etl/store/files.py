@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import re
 import shutil
 import sys
 import uuid
@@ -11,6 +12,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 TEMPORARY_PREFIX = ".tmp-"
+SCRATCH = f"{TEMPORARY_PREFIX}scratch"
+# A target path may hold the user's files too.
+_OURS = re.compile(rf"{SCRATCH}$|{TEMPORARY_PREFIX}[0-9a-f]{{12}}(\.|$)")
 
 
 def temporary_beside(path: Path) -> Path:
@@ -25,6 +29,14 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def remove_temporaries(root: Path, *folders: str) -> None:
+    """What a killed process left in these globs of folders."""
+    for folder in folders:
+        for path in list(root.glob(f"{folder}{TEMPORARY_PREFIX}*")):
+            if _OURS.match(path.name):
+                remove(path)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path for a file or folder, which takes the place of `path` on success."""
@@ -35,6 +47,9 @@ def replacing(path: Path) -> Iterator[Path]:
             _exchange(temporary, path)
         else:
             os.replace(temporary, path)
+    except OSError as error:
+        error.filename = error.filename or str(path)  # a full disk names no file
+        raise
     finally:
         remove(temporary)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from etl.errors import EtlError, ProjectError
-from etl.store.files import TEMPORARY_PREFIX, remove, write_json
+from etl.store.files import SCRATCH, remove, remove_temporaries, write_json
 from etl.store.records import Manifest, Part, Version
 
 FORMAT_VERSION = 1
@@ -16,7 +16,7 @@ FORMAT_VERSION = 1
 class Store:
     def __init__(self, root: Path, scratch: Path | None = None) -> None:
         self.root = root
-        self.scratch = scratch or root / f"{TEMPORARY_PREFIX}scratch"
+        self.scratch = scratch or root / SCRATCH
         self._versions: dict[tuple[str, str], Version] = {}
         self.manifest = self._read_manifest()
         self._saved = asdict(self.manifest)
@@ -86,19 +86,22 @@ class Store:
     def collect_garbage(self, spare: set[str]) -> None:
         """Delete what the manifest cannot reach, except in the relations to `spare`."""
         reachable = self._reachable()
+        self.sweep()
         for folder in self.root.iterdir():
-            if folder.name.startswith(TEMPORARY_PREFIX):
-                remove(folder)
-            elif folder.is_dir():
+            if folder.is_dir() and folder.name not in spare:
                 versions = [version for version in reachable if version.relation == folder.name]
                 kept = {version.id for version in versions}
                 kept.update(part.key for version in versions for part in version.parts)
                 # Versions go first, so that no record outlives its parts.
                 for kind in ("versions", "parts", "artifacts"):
-                    for path in (folder / kind).glob("*"):
-                        unreachable = path.stem not in kept and folder.name not in spare
-                        if unreachable or path.name.startswith(TEMPORARY_PREFIX):
+                    # A part goes before `<key>-1`, which it would otherwise vouch for.
+                    for path in sorted((folder / kind).glob("*"), key=lambda path: path.stem):
+                        if path.stem not in kept:
                             remove(path)
+
+    def sweep(self) -> None:
+        """Delete unfinished files. The caller holds the lock."""
+        remove_temporaries(self.root, "", "*/", "*/*/")
 
     def _reachable(self) -> list[Version]:
         manifest = self.manifest

@@ -1,0 +1,311 @@
+"""Real builds are killed, interrupted, starved of disk and run twice at once."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from projects import Project, Reader, documents, jsonl
+
+# A build stops in `hold` for as long as the file `hold-<text>` exists.
+UDFS = """
+    import time
+    from pathlib import Path
+    from etl import udf
+
+    @udf
+    def hold(text: str) -> str:
+        while len(text) < 9 and Path(f"hold-{text}").exists():
+            Path("holding").touch()
+            time.sleep(0.02)
+        return text
+"""
+MODELS = {
+    "udfs/hold.py": UDFS,
+    "models/docs.sql": "from {{ source('raw', 'corpus') }}",
+    "models/loud.sql": """
+        {{ config(materialized='external', export=['jsonl', 'parquet']) }}
+        select doc_id, upper(hold(text)) as text from {{ ref('docs') }}
+    """,
+    "models/shuffled.sql": """
+        {{ config(materialized='table', export='jsonl') }}
+        select doc_id, text from {{ ref('loud') }} order by doc_id
+    """,
+}
+
+
+def corpus(edition, files=8):
+    """Enough to be read by several processes. Each file starts with its own name."""
+    random = Random(edition)
+    return {
+        f"data/{number}.jsonl": documents(str(number), *(random.randbytes(1500).hex() for _ in range(200)))
+        for number in range(files)
+    }
+
+
+def contents(project):
+    """Each table and export by itself, since each is published by itself."""
+    tables = {
+        name: project.query(f"select doc_id, md5(text) from {name}") for name in ("docs", "loud", "shuffled")
+    }
+    folders = (path for path in (project.target / "export").iterdir() if not path.name.startswith("."))
+    exports = {
+        f"export/{one.name}": {path.name: hash(path.read_bytes()) for path in one.iterdir()}
+        for one in folders
+    }
+    return tables | exports
+
+
+@pytest.fixture(scope="module")
+def editions(tmp_path_factory):
+    """What unbroken builds of the old corpus and of the new one give."""
+    project = Reader(tmp_path_factory.mktemp("unbroken")).write({"project.yml": "name: demo", **MODELS})
+    found = []
+    for edition in ("old", "new"):
+        project.write(corpus(edition)).run("build")
+        found.append(contents(project))
+    return found
+
+
+@pytest.fixture
+def stale(reader):
+    """Built from the old corpus, with the new one in its place."""
+    reader.write(MODELS | corpus("old")).run("build")
+    return reader.write(corpus("new"))
+
+
+@pytest.fixture
+def start():
+    started = []
+
+    def start_build(project, *flags):
+        command = [sys.executable, "-m", "etl", "build", *map(str, flags)]
+        output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        started.append(subprocess.Popen(command, cwd=project.root, start_new_session=True, **output))
+        return started[-1]
+
+    yield start_build
+    for build in started:
+        if build.poll() is None:
+            os.killpg(build.pid, signal.SIGKILL)
+        build.wait()
+        build.stdout.close()
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+    return found
+
+
+def read_until(build, text):
+    assert any(text in line for line in build.stdout), f"the build ended without saying `{text}`"
+
+
+def hold_at(project, start, file, *flags):
+    project.write({f"hold-{file}": ""})
+    build = start(project, *flags)
+    wait_until((project.root / "holding").exists)
+    return build
+
+
+def assert_whole(project, editions):
+    found = contents(project)
+    assert [name for name in editions[0] if all(found[name] != one[name] for one in editions)] == []
+
+
+def assert_recovers(project, editions):
+    output = project.run("build").output
+    assert contents(project) == editions[1]
+    assert list(project.target.rglob(".tmp-*")) == []
+    return output
+
+
+def test_killed_at_random_moments(stale, editions, start):
+    random, before = Random(1), stale.root.parent / "before"
+    shutil.copytree(stale.target, before)
+    # Timed from the build's own lines, so that the kills fall in each step on a machine of any speed.
+    for moment in (
+        "START source",
+        "raw.corpus: ",
+        "START sql external",
+        "Exported loud",
+        "Exported shuffled",
+    ):
+        shutil.rmtree(stale.target)
+        shutil.copytree(before, stale.target)
+        for _ in range(2):
+            build = start(stale)
+            any(moment in line for line in build.stdout)
+            time.sleep(random.uniform(0, 0.3))
+            build.kill()
+            build.communicate()  # ends only once no worker is left either
+            assert_whole(stale, editions)
+        assert_recovers(stale, editions)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT], ids=["kill", "ctrl-c"])
+def test_a_stopped_build_goes_on_from_its_finished_parts(stale, editions, start, stop):
+    build = hold_at(stale, start, 5, "--threads", 1)
+    os.killpg(build.pid, stop)
+    time.sleep(0.2)
+    (stale.root / "hold-5").unlink()
+    output = build.communicate()[0]
+    if stop == signal.SIGINT:
+        assert build.returncode == 130 and "Interrupted" in output and "Traceback" not in output
+    assert_whole(stale, editions)
+    assert contents(stale)["loud"] == editions[0]["loud"]
+    output = assert_recovers(stale, editions)
+    assert "START source" not in output
+    assert any(f"loud: {count} of 8 parts were already stored" in output for count in (5, 6, 7))
+
+
+def workers_of(build):
+    if sys.platform != "linux":
+        pytest.skip("needs /proc")
+    return list(map(int, Path(f"/proc/{build.pid}/task/{build.pid}/children").read_text().split()))
+
+
+def stop_a_worker(project, start):
+    """A build that is reading a large file, with one of its workers frozen."""
+    project.write({"data/large.jsonl": jsonl([{"text": "word " * 20}]) * 600_000})
+    build = start(project, "--threads", 2)
+    worker = wait_until(lambda: workers_of(build))[0]
+    os.kill(worker, signal.SIGSTOP)
+    return build, worker
+
+
+def spans_read(project):
+    with suppress(FileNotFoundError):
+        return (project.target / "store/raw.corpus/inputs.jsonl").read_text().splitlines()
+    return []
+
+
+def test_ctrl_c_while_reading_keeps_the_finished_spans(reader, start):
+    build, worker = stop_a_worker(reader, start)
+    finished = wait_until(lambda: spans_read(reader)[:2] if len(spans_read(reader)) > 2 else None)
+    os.killpg(build.pid, signal.SIGINT)
+    output = build.communicate()[0]
+    assert build.returncode == 130 and "Traceback" not in output and not Path(f"/proc/{worker}").exists()
+
+    part = reader.target / f"store/raw.corpus/parts/{json.loads(finished[0])['documents'][0][0]}.parquet"
+    written = part.stat().st_mtime_ns
+    reader.run("build")
+    assert part.stat().st_mtime_ns == written
+    assert reader.column("select record from docs") == list(range(1, 600_001))
+
+
+def test_a_reader_that_dies_names_its_file(reader, start):
+    build, worker = stop_a_worker(reader, start)
+    os.kill(worker, signal.SIGKILL)
+    assert "large.jsonl: the process that read it ended: Killed" in build.communicate()[0]
+    assert build.returncode == 1
+
+
+@pytest.mark.parametrize(
+    "change",
+    [lambda file: file.truncate(50), lambda file: file.write(documents("more"))],
+    ids=["cut", "added"],
+)
+def test_a_file_that_changes_while_it_is_read(reader, start, change):
+    reader.read({"a.jsonl": documents("a")})
+    reader.write({"data/b.jsonl": documents("b")}).run("build")
+    build, worker = stop_a_worker(reader, start)
+    with (reader.root / "data/large.jsonl").open("ab") as file:
+        change(file)
+    with suppress(ProcessLookupError):  # the other worker may have noticed already
+        os.kill(worker, signal.SIGCONT)
+    assert "large.jsonl: the file changed during the build" in build.communicate()[0]
+    assert (build.returncode, reader.texts()) == (1, ["a", "b"])
+    reader.read({"large.jsonl": documents("c")})
+    assert reader.texts() == ["a", "b", "c"]
+
+
+def test_a_file_that_changes_after_it_was_read(reader, editions, start):
+    build = hold_at(reader.write(MODELS | corpus("old")), start, 0)
+    reader.write(corpus("new"))
+    (reader.root / "hold-0").unlink()
+    build.communicate()
+    assert (build.returncode, contents(reader)) == (0, editions[0])
+    assert_recovers(reader, editions)
+
+
+def test_a_second_build_waits_and_says_for_whom(stale, editions, start):
+    first = hold_at(stale, start, 3)
+    second = start(stale)
+    read_until(second, f"Waiting for process {first.pid} on ")
+    assert contents(stale) == editions[0]
+    (stale.root / "hold-3").unlink()
+    assert "START" not in second.communicate()[0]
+    assert (first.wait(), second.returncode, contents(stale)) == (0, 0, editions[1])
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """A file system of its own, which lives as long as the process that holds its namespace."""
+    folder = tmp_path / "disk"
+    folder.mkdir()
+    script = 'mount -t tmpfs -o size=100m tmpfs "$0" && echo mounted && read _'
+    command = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", script, folder]
+    if not shutil.which("unshare"):
+        pytest.skip("needs unshare, to mount a small file system")
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        if not holder.stdout.readline():
+            pytest.skip("this system lets no user mount a small file system")
+        yield folder, holder.pid
+
+
+def test_a_full_disk(reader, editions, small_disk):
+    folder, holder = small_disk
+    seen = Path(f"/proc/{holder}/root{folder}")
+
+    def inside(*arguments):
+        enter = [
+            "nsenter",
+            "--target",
+            holder,
+            "--user",
+            "--mount",
+            "--preserve-credentials",
+            f"--wd={reader.root}",
+        ]
+        done = subprocess.run(
+            list(map(str, [*enter, sys.executable, *arguments])), capture_output=True, text=True
+        )
+        return done.returncode, done.stdout + done.stderr
+
+    def build():
+        return inside("-m", "etl", "build", "--target-path", folder / "target")
+
+    def copied_out():
+        """To the same path outside, since the warehouse holds absolute ones."""
+        shutil.rmtree(folder / "target", ignore_errors=True)
+        project = Project(reader.root)
+        project.target = shutil.copytree(seen / "target", folder / "target")
+        return project
+
+    reader.write(MODELS | corpus("old"))
+    assert build()[0] == 0
+    reader.write(corpus("new"))
+    failures = 0
+    for megabytes in (0, 1, 3, 4, 8, 12, 16, 20):
+        (seen / "filler").unlink(missing_ok=True)
+        (seen / "filler").write_bytes(bytes(shutil.disk_usage(seen).free - (megabytes << 20)))
+        code, output = build()
+        if code:
+            failures += 1
+            assert code == 1 and "No space left" in output and "unexpected" not in output, output
+        assert_whole(copied_out(), editions)
+    (seen / "filler").unlink()
+    assert failures >= 4 and build()[0] == 0
+    assert contents(copied_out()) == editions[1]

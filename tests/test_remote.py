@@ -1,0 +1,151 @@
+"""S3, the hub and web servers, all on loopback."""
+
+import gzip
+
+import boto3
+import pytest
+from moto.server import ThreadedMotoServer
+
+from packing import parquet, warc_gz, warc_record, zipped
+from projects import documents, jsonl, prose
+from servers import serving
+
+ROWS = [{"text": prose(seed)} for seed in range(400)]
+TEXTS = [row["text"] for row in ROWS]
+
+
+@pytest.fixture
+def site(monkeypatch, tmp_path):
+    with serving() as server:
+        settings = {"HF_ENDPOINT": server.url, "HF_HOME": str(tmp_path / "hub"), "HF_HUB_DISABLE_XET": "1"}
+        for name, value in (settings | {"no_proxy": "127.0.0.1"}).items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture
+def s3(monkeypatch):
+    """A client, and the requests that the server has had."""
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    settings = {
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{server.get_host_and_port()[1]}",
+        "AWS_ACCESS_KEY_ID": "dummy",
+        "AWS_SECRET_ACCESS_KEY": "dummy",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+    monkeypatch.delenv("AWS_ENDPOINT_URL_S3", raising=False)
+    for name, value in settings.items():
+        monkeypatch.setenv(name, value)
+    client = boto3.client("s3")
+    client.create_bucket(Bucket="corpus")
+    yield client
+    server.stop()
+
+
+def test_s3(reader, s3, caplog):
+    def put(name, content):
+        s3.put_object(Bucket="corpus", Key=f"crawl/{name}", Body=content)
+
+    def downloads():
+        lines = [record.getMessage() for record in caplog.records if record.name == "werkzeug"]
+        caplog.clear()
+        return {
+            line.split("GET /corpus/crawl/")[1].split()[0] for line in lines if "GET /corpus/crawl/" in line
+        }
+
+    caplog.set_level("INFO", "werkzeug")
+    put("a.jsonl.gz", gzip.compress(documents("a")))
+    put("año 2/b.parquet", parquet(ROWS, row_group_size=100))
+    put("_SUCCESS", b"")
+    reader.read(path="s3://corpus/crawl")
+    assert reader.by_file() == {"a.jsonl.gz": ["a"], "año 2/b.parquet": TEXTS}
+    assert len(downloads()) == 2
+
+    put("c.zip", zipped({"c.txt": b"c"}))
+    put("a.jsonl.gz", gzip.compress(documents("changed")))
+    reader.read(path="s3://corpus/crawl/")
+    assert reader.texts() == ["changed", *TEXTS, "c"]
+    assert downloads() == {"a.jsonl.gz", "c.zip"}
+    reader.read(path=["s3://corpus/crawl/*.gz", "s3://corpus/crawl/c.zip"])
+    assert (reader.texts(), downloads()) == (["changed", "c"], set())
+    for missing in ("s3://corpus/crawl/*.csv", "s3://corpus/nothing"):
+        assert f"{missing}: no such file" in reader.read(path=missing, expect=1)
+    assert "NO_SUCH_BUCKET" in reader.read(path="s3://nowhere/a.jsonl", expect=1)
+
+
+def test_the_hub(reader, site):
+    site.files = {
+        "README.md": b"A card",
+        "data/train.parquet": parquet(ROWS),
+        "data/test.jsonl": documents("a"),
+    }
+    reader.read(path="hf://datasets/owner/set")
+    assert reader.by_file() == {"data/test.jsonl": ["a"], "data/train.parquet": TEXTS}
+    site.downloads()
+    site.files["data/test.jsonl"] = documents("b")
+    reader.read(path="hf://datasets/owner/set")
+    assert (reader.texts(), site.downloads()) == (["b", *TEXTS], ["data/test.jsonl"])
+    for path in (
+        "hf://datasets/owner/set/data/te*",
+        "hf://datasets/owner/set@main/**/*.jsonl",
+        "hf://datasets/owner/set/data/test.jsonl",
+    ):
+        reader.read(path=path)
+        assert reader.texts() == ["b"]
+    assert "HF_TOKEN" in reader.read(path="hf://datasets/owner/other", expect=1)
+
+
+@pytest.mark.parametrize("has_ranges", [True, False])
+def test_a_download_goes_on_after_failures(reader, site, has_ranges):
+    site.has_ranges = has_ranges
+    site.files = {"a b.jsonl": jsonl(ROWS), "c.parquet": parquet(ROWS, row_group_size=100)}
+    site.faults = {"a b.jsonl": [503, "cut", 429], "c.parquet": ["cut"]}
+    urls = [f"{site.url}/a%20b.jsonl?signature=1", f"{site.url}/c.parquet"]
+    reader.read(path=urls)
+    assert reader.by_file() == {"a b.jsonl": TEXTS, "c.parquet": TEXTS}
+    assert ("GET", "a b.jsonl", f"bytes={len(jsonl(ROWS)) // 2}-") in site.requests
+    site.downloads()
+    reader.read(path=urls)
+    assert (reader.having("success"), site.downloads()) == (set(), [])
+
+
+def test_a_refused_download_is_not_a_damaged_file_and_shows_no_secret(reader, site):
+    site.files, site.faults = {"a.jsonl": documents("a")}, {"a.jsonl": [403]}
+    url = site.url.replace("//", "//ann:hidden@") + "/a.jsonl?token=hidden"
+    output = reader.read(path=url, on_damaged_file="set_aside", expect=1)
+    assert f"{site.url}/a.jsonl: cannot fetch it: 403" in output and "hidden" not in output
+    assert "b.jsonl: no such file" in reader.read(path=f"{site.url}/b.jsonl", expect=1)
+    assert "cannot be listed" in reader.read(path=f"{site.url}/*.jsonl", expect=1)
+    assert "`ftp://` cannot be read" in reader.read(path="ftp://127.0.0.1/a.jsonl", expect=1)
+
+
+def test_a_server_that_cannot_tell_of_changes_is_read_each_time(reader, site):
+    site.has_tags = False
+    for text, rebuilt in (("a", {"docs", "rejected"}), ("a", set()), ("b", {"docs", "rejected"})):
+        site.files = {"a.jsonl": documents(text)}
+        reader.read(path=f"{site.url}/a.jsonl")
+        assert (reader.texts(), reader.having("success")) == ([text], rebuilt)
+
+
+def test_a_file_of_paths_as_common_crawl_publishes(reader, site):
+    names = [f"crawl-data/segments/{n}/wet/0.warc.wet.gz" for n in range(3)]
+    site.files = {
+        name: warc_gz(warc_record(name.encode(), "conversion", media="text/plain")) for name in names
+    }
+    site.files["wet.paths.gz"] = gzip.compress("\n".join(names[:2]).encode())
+    listing = f"{site.url}/wet.paths.gz"
+    assert "set `base_url`" in reader.read(path=listing, expect=1)
+    reader.read(path=listing, base_url=site.url)
+    assert reader.by_file() == {name: [name] for name in names[:2]}
+
+    site.downloads()
+    reader.read({"more.paths": "\r\n".join(names).encode()}, path="data/more.paths", base_url=f"{site.url}/")
+    assert (reader.texts(), site.downloads()) == (names, names[2:])
+    reader.read(path="data/more.paths", base_url=site.url, immutable=True)
+    site.downloads()
+    reader.read(path="data/more.paths", base_url=site.url, immutable=True)
+    assert (reader.texts(), site.requests) == (names, [])
+    output = reader.read({"bad.paths": b"a\n../b\n"}, path="data/bad.paths", base_url=site.url, expect=1)
+    assert "bad.paths:2: '../b' is no path below" in output
