@@ -8,6 +8,7 @@ vars:
   corpus: tests/sample/corpus  # a file, a folder, a glob or a URL, or a list of them
   base_url: null  # if set, `corpus` is a file of paths below this, like Common Crawl's wet.paths.gz
   benchmarks: null  # test sets to keep out of the corpus, named in the same way
+  exclude: []  # globs of files or folders in it to leave out
   format: null  # null tells it from each file; `text` makes each file one document
   text_field: null  # the field of a record that holds its text, like page.body; null finds it
   max_rejected_share: 0.01  # of a file's records; one bad record is always allowed

@@ -74,6 +74,7 @@ def test_a_folder_of_documents(reader):
     files = {
         "README.md": b"# Title\r\n\r\n[A link](x)\r\n",
         "notes/café.TXT": "Le café “noir”".encode("cp1252"),
+        "notes/gustar.txt": b"a" * 256 + b"gustar ",
         "notes/wide.txt": "語".encode("utf-16"),
         "src/f.py": code.encode(),
         "src/package.json": b'{\n "name": "f",\n "description": "Wraps a value in a list"\n}',
@@ -87,6 +88,7 @@ def test_a_folder_of_documents(reader):
     assert reader.by_file("text, kind") == {
         "README.md": [("# Title\n\n[A link](x)\n", "web")],
         "notes/café.TXT": [("Le café “noir”", "web")],
+        "notes/gustar.txt": [("a" * 256 + "gustar ", "web")],
         "notes/wide.txt": [("語", "web")],
         "page.html": [("The café opens at nine.", "web")],
         "src/f.py": [(code, "code")],
@@ -102,8 +104,10 @@ def test_a_folder_of_documents(reader):
 def test_odd_names_links_and_the_target_path(reader):
     reader.write({"data/a.txt": "a", os.fsdecode(b"data/caf\xe9.txt"): "b"})
     (reader.root / "data/loop").symlink_to(reader.root / "data")
+    (reader.root / "data/gone.jsonl").symlink_to("nowhere")
+    assert "gone.jsonl: this is a link to nothing" in reader.read(expect=1)
     for _ in range(2):
-        reader.read(path=".", exclude=["models", "*.yml"])
+        reader.read(path=".", exclude=["models", "*.yml", "gone.*"])
         assert reader.by_file() == {"data/a.txt": ["a"], "data/caf\\xe9.txt": ["b"]}
 
 

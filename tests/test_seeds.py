@@ -33,6 +33,7 @@ def test_every_way_of_saving_a_seed_gives_the_same_rows(project):
         "german.csv": german.encode("cp1252"),
         "stated.csv": f"sep=;\r\n{german}".encode(),
         "titled.csv": f"Mix weights;\r\n;\r\n{german};\r\n".encode(),
+        "typed.csv": 'weight, source\n0.5, "bücher"\n2, web\n'.encode(),
         "headed.csv": f"Mix weights\n{plain}".encode(),
         "spaced.csv": (
             "\n\n" + plain.replace("source,weight", "SOURCE, Weight ").replace("\n", "\r")
@@ -42,6 +43,11 @@ def test_every_way_of_saving_a_seed_gives_the_same_rows(project):
     assert "titled.csv: 'Mix weights' is taken for a title" in output
     for name in forms:
         assert project.query(f"select source, weight from {name[:-4]}") == [("bücher", 0.5), ("web", 2)], name
+
+
+def test_a_line_above_the_header_that_may_be_one_itself_is_named(project):
+    output = project.write({"seeds/s.csv": "```csv\na,b\n1,2\n```\n"}).run("seed", expect=1).output
+    assert "s.csv:2: this row has 2 cells, and the header has 1" in output
 
 
 def test_a_list_of_one_column_keeps_its_header(project):

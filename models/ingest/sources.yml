@@ -5,6 +5,7 @@ sources:
       - name: corpus
         path: "{{ var('corpus') }}"
         base_url: "{{ var('base_url') }}"
+        exclude: "{{ var('exclude') }}"
         format: "{{ var('format') }}"
         text_field: "{{ var('text_field') }}"
         max_rejected_share: "{{ var('max_rejected_share') }}"

@@ -72,8 +72,8 @@ def read_rows(stream: Stream, layout: Layout, format: str) -> Iterator[Record]:
     for _ in range(header.lines_above):
         next(lines, None)
     lines.end_row()
-    reader = csv.reader(lines, delimiter=header.delimiter, strict=True)
-    written = next(csv.reader(lines, delimiter=header.delimiter), [])
+    reader = header.reader(lines)
+    written: list[str] = next(header.reader(lines, strict=False), [])
     lines.end_row()
     names = _distinct(written)
     nullable = {name for name in names if name.lower() in (layout.id_field.lower(), *_NULL_IF_EMPTY)}

@@ -13,8 +13,8 @@ from etl.formats.streams import Stream
 from etl.formats.text import encoding_of
 
 _SIGNATURE = re.compile(
-    rb"(?P<parquet>PAR1)|(?P<arrow>ARROW1\0|\xff\xff\xff\xff)|(?P<warc>WARC/[01]\.)|(?P<pdf>%PDF-)"
-    rb"|(?P<zip>PK\x03\x04|PK\x05\x06)|(?P<tar>.{257}ustar[ \0])",
+    rb"(?P<parquet>PAR1\x15)|(?P<arrow>ARROW1\0|\xff\xff\xff\xff)|(?P<warc>WARC/[01]\.)|(?P<pdf>%PDF-)"
+    rb"|(?P<zip>PK\x03\x04|PK\x05\x06)|(?P<tar>.{257}ustar(  )?\0)",
     re.DOTALL,
 )
 _JSON_ARRAY = re.compile(r"\[\s*(\{\s*[\"}]|\]\s*$)")

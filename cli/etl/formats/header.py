@@ -4,10 +4,10 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 DELIMITERS = ",;\t|"
 
@@ -20,6 +20,11 @@ class Header(NamedTuple):
     delimiter: str
     lines_above: int
     title: str | None = None
+    # As typed by hand: `source, weight`.
+    is_spaced: bool = False
+
+    def reader(self, lines: Iterable[str], strict: bool = True) -> Any:
+        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=self.is_spaced, strict=strict)
 
 
 class _Row(NamedTuple):
@@ -45,9 +50,14 @@ def find_header(
             width = len(rows[at].cells)
             is_known = any(cell.lower() in known_names for cell in rows[at].cells)
             agreeing = sum(len(row.cells) == width for row in rows[at:]) / len(rows[at:])
-            if at and candidate == "|" != delimiter and not is_known:  # more likely a list of patterns
+            # Every line is one cell to a delimiter that is not used, and a list of patterns has many `|`.
+            if not (is_known or candidate in (delimiter, preferred)) and (
+                width == 1 or (at and candidate == "|")
+            ):
                 continue
-            header = Header(candidate, rows[at].lines_above, rows[0].cells[0] if at else None)
+            line = start.split("\n", rows[at].lines_above + 1)[rows[at].lines_above]
+            is_spaced = width > 1 and line.count(f"{candidate} ") == width - 1
+            header = Header(candidate, rows[at].lines_above, rows[0].cells[0] if at else None, is_spaced)
             readings.append(((is_known, width > 1, not at, agreeing, width), header))
     return max(readings, key=lambda one: one[0])[1] if readings else Header(delimiter or preferred, 0)
 

@@ -21,7 +21,7 @@ def parse_csv(text: str, file: object, header: Header) -> dict[str, list[str | N
     """The columns by name. An empty cell is null."""
     # Blank lines keep the numbers of the others.
     table = "\n" * header.lines_above + text.split("\n", header.lines_above)[-1]
-    reader = csv.reader(io.StringIO(table), delimiter=header.delimiter, strict=True)
+    reader = header.reader(io.StringIO(table))
     try:
         rows = [(reader.line_num, row) for row in reader if "".join(row).strip()]
     except csv.Error as error:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 from typing import IO, NamedTuple
 
 from etl.errors import EtlError
@@ -16,6 +17,7 @@ class State(NamedTuple):
 
 
 IMMUTABLE = State(None, "immutable")
+NO_FILE = State(None, "no file")
 
 
 class InputFile(NamedTuple):
@@ -62,6 +64,8 @@ def state_of(location: str) -> State | None:
     try:
         status = os.stat(location)
     except (FileNotFoundError, NotADirectoryError):
+        return None
+    if not stat.S_ISREG(status.st_mode):
         return None
     # The change time catches a copy that keeps the size and the modification time.
     return State(status.st_size, f"{status.st_mtime_ns}:{status.st_ctime_ns}")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from etl.errors import EtlError
-from etl.sources.files import State, state_of
+from etl.sources.files import NO_FILE, State, state_of
 
 
 def expand_path(entry: str, root: Path, outputs: Sequence[Path]) -> tuple[str, dict[str, State]]:
@@ -25,15 +25,13 @@ def expand_path(entry: str, root: Path, outputs: Sequence[Path]) -> tuple[str, d
         # A build must not read what it wrote, unless the user points there.
         seen = {str(output) for output in outputs if not Path(base).resolve().is_relative_to(output)}
         paths = [path for path in paths if not path.startswith(tuple(f"{output}/" for output in seen))]
-        return base, {path: _state(path) for match in paths for path in _files_in(match, seen)}
+        return base, {path: state_of(path) or NO_FILE for match in paths for path in _files_in(match, seen)}
     fix = "check the path; a relative one starts at the project's folder, or else at the current one"
     raise EtlError("no such file or folder, and no file matches it", file=entry, fix=fix)
 
 
 def _files_in(path: str, seen: set[str]) -> Iterator[str]:
     if not os.path.isdir(path):
-        if os.path.exists(path) and not os.path.isfile(path):
-            raise EtlError("this is a pipe or a device", file=path, fix="save its content to a file")
         yield path
     elif (real := os.path.realpath(path)) not in seen:  # links can form a loop
         seen.add(real)
@@ -41,11 +39,3 @@ def _files_in(path: str, seen: set[str]) -> Iterator[str]:
             found = sorted((entry.path, entry.is_file()) for entry in entries if entry.name[0] != ".")
         for inner, is_file in found:
             yield from [inner] if is_file else _files_in(inner, seen)
-
-
-def _state(path: str) -> State:
-    if state := state_of(path):
-        return state
-    raise EtlError(
-        "the file is gone, or is a link to nothing", file=path, fix="restore it, or remove the link"
-    )

@@ -11,7 +11,7 @@ from etl._hashing import digest
 from etl.errors import EtlError, excerpt
 from etl.formats import file_types
 from etl.formats.layout import Layout
-from etl.sources.files import IMMUTABLE, InputFile, State, is_url, state_of, without_secrets
+from etl.sources.files import IMMUTABLE, NO_FILE, InputFile, State, is_url, state_of, without_secrets
 from etl.sources.local import expand_path
 
 _REQUESTS_AT_ONCE = 8
@@ -30,6 +30,9 @@ class Locator:
     def locate(self, entries: Sequence[str], base_url: str | None) -> list[InputFile]:
         """With a `base_url`, the entries are files that list paths below it."""
         files = [file for entry in entries for file in self._files_of(entry, are_lists=bool(base_url))]
+        if gone := next((file for file in files if file.state == NO_FILE), None):
+            fix = "restore the file, or leave it out with `exclude`"
+            raise EtlError("this is a link to nothing, a pipe or a device", file=gone.place, fix=fix)
         if base_url:
             files = [listed for file in files for listed in self._listed_in(file, base_url)]
         first_of = {file.location: file for file in reversed(files)}
