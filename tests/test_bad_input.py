@@ -39,6 +39,7 @@ DAMAGED = {
     "cut.jsonl.zst": cut(zstd(LINES)),
     "cut.jsonl.bz2": cut(bz2.compress(LINES)),
     "cut.jsonl.xz": cut(lzma.compress(LINES)),
+    "changed later.jsonl.xz": lzma.compress(LINES) + changed(lzma.compress(documents("a"))),
     "cut.json": cut(json.dumps(ROWS).encode()),
     "unclosed.json": json.dumps(ROWS).encode()[:-1],
     "cut.parquet": cut(parquet(ROWS)),
@@ -75,7 +76,7 @@ def test_damaged_files_can_be_set_aside_whole(reader):
     rejected = dict(reader.query("select file, reason from rejected"))
     assert set(rejected) == {*DAMAGED, "z.zip/b.jsonl.gz"}
     assert all(reason.startswith("damaged file: ") for reason in rejected.values())
-    assert "changed.jsonl.gz: cannot read the file" in reader.read(expect=1)
+    assert f"{min(DAMAGED)}: cannot read the file" in reader.read(expect=1)
 
 
 def test_a_bad_record_has_its_line_in_each_format(reader):
@@ -101,10 +102,32 @@ def test_quotes_in_a_tsv_that_has_no_quoting(reader):
     reader.read({"a.tsv": b'n\ttext\n1\t"Go," she said\n2\t"open\n3\tc\n'})
     assert reader.texts() == ['"Go," she said', '"open', "c"]
 
+    # Quotes that would pair up across rows, after a start that tells nothing.
+    late = [*["plain"] * 10_000, '"open', "between", 'six foot two"']
+    early = ['"To be"', 'a 2" nail']
+    files = {"a.tsv": late, "b.tsv": early}
+    reader.read({name: "\n1\t".join(["n\ttext", *texts]).encode() + b"\n" for name, texts in files.items()})
+    assert reader.by_file() == files
+
+
+def test_the_lines_of_a_cell_that_is_cut_are_no_rows(reader):
+    reader.read({"a.csv": b'text\na\n""\n"one\ntwo\nthr'})
+    assert (reader.texts(), reader.column("select raw from rejected")) == (["a", ""], ['"one\ntwo\nthr'])
+
+
+def test_a_source_of_one_record_files_that_mostly_fail(reader):
+    files = {f"{seed}.json": jsonl([{"article": prose(seed)}]) for seed in range(3)}
+    assert "The fields found are: article" in reader.read(files | {"notes.txt": b"a"}, expect=1)
+
+
+def test_no_other_field_stands_in_for_an_empty_text(reader):
+    rows = [{"content": None, "summary": prose(1)}] * 100 + [{"content": prose(2), "summary": "a"}]
+    assert "The first: `content` is null" in reader.read({"a.jsonl": jsonl(rows)}, expect=1)
+
 
 def test_a_table_with_no_header_is_refused(reader):
     table = "".join(f'{seed},"{prose(seed, sentences=1)}"\n' for seed in range(5))
-    assert "no other field clearly holds it" in reader.read({"a.csv": table.encode()}, expect=1)
+    assert "no other field clearly holds it" in reader.read({"a.csv": b"1,Good\n" + table.encode()}, expect=1)
 
 
 def test_late_keys_and_changing_types_are_kept(reader):

@@ -102,6 +102,9 @@ def test_broken_chats_are_rejected_and_look_alikes_are_not_chats(reader):
         "`messages` is not a list of turns",
         "`output` is not a string",
     ]
+    spelled_out, own = good | {"text": "### Human: Hi"}, good | {"text": "An article"}
+    reader.read({"a.jsonl": jsonl([spelled_out, own])})
+    assert reader.texts() == ["user: Hi", "An article"]
     reader.read({"b.jsonl": jsonl([{"chosen": good["messages"]}])}, path="data/b.jsonl", text_field="chosen")
     assert reader.query("select text, len(messages) from docs") == [("user: Hi", 1)]
 
@@ -109,7 +112,7 @@ def test_broken_chats_are_rejected_and_look_alikes_are_not_chats(reader):
 def test_the_pipeline_cleans_each_turn_and_renders_the_text_again(pipeline):
     arguments = json.dumps({"to": "Ann\nann@example.org", "code": "x\n@app.route"})
     turns = [
-        {"role": "user", "content": "  Write   to ann@example.org about the cafÃ©. "},
+        {"role": "user", "content": "  Write   to A\\bob@example.org about the cafÃ©. "},
         {
             "role": "assistant",
             "content": "```\na  = 1\n```",
@@ -121,12 +124,12 @@ def test_the_pipeline_cleans_each_turn_and_renders_the_text_again(pipeline):
     (row,) = pipeline.exported("mixed")
     masked = json.dumps({"to": "Ann\n<EMAIL>", "code": "x\n@app.route"})
     assert without_nulls(row["messages"]) == [
-        {"role": "user", "content": "Write to <EMAIL> about the café."},
+        {"role": "user", "content": "Write to A\\<EMAIL> about the café."},
         turns[1] | {"tool_calls": [call("send", masked, id="c1")]},
         turns[2] | {"content": '{"sent":  "to\\t<EMAIL>"}'},
     ]
     assert row["text"] == (
-        f"user: Write to <EMAIL> about the café.\n\nassistant: ```\na  = 1\n```\nsend({masked})\n\n"
+        f"user: Write to A\\<EMAIL> about the café.\n\nassistant: ```\na  = 1\n```\nsend({masked})\n\n"
         'tool: {"sent":  "to\\t<EMAIL>"}'
     )
 

@@ -37,6 +37,9 @@ def test_every_format_gives_the_same_documents(reader):
         "joined.jsonl": b"".join(b"\xef\xbb\xbf" + jsonl([row]) for row in ROWS),
         "a.jsonl.bz2": bz2.compress(LINES),
         "a.jsonl.xz": lzma.compress(LINES),
+        "padded.jsonl.xz": b"".join(lzma.compress(jsonl([row])) + bytes(4) for row in ROWS),
+        "scrapy.jl": LINES,
+        "dated.csv": ("Exported,2024-01-01,a\n" + TABLE).encode(),
         "part-00000": gzip.compress(LINES),
         "not really.jsonl.gz": LINES,
         "lines.txt": LINES,
@@ -119,6 +122,14 @@ def test_a_saved_hugging_face_dataset(reader):
         files[f"train/{name}"] = arrow(ROWS)
     reader.read(files)
     assert reader.by_file("id") == {"train/data-00000-of-00001.arrow": ["007", "8"]}
+
+
+def test_the_columns_of_a_partitioned_table(reader):
+    table = pa.table({"text": ["a"], "score": [float("nan")], "until": pa.array([2**38], pa.timestamp("s"))})
+    assert "NaN became null" in reader.read({"source=news/lang=pt%20BR/0.parquet": parquet(table)})
+    (row,) = reader.exported("docs")
+    assert row["meta"].pop("until").startswith("10680-07-14")
+    assert (row["source"], row["meta"]) == ("news", {"lang": "pt BR", "score": None})
 
 
 def test_pdf_and_docx_and_their_missing_extra(reader, tmp_path):

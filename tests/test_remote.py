@@ -147,5 +147,8 @@ def test_a_file_of_paths_as_common_crawl_publishes(reader, site):
     site.downloads()
     reader.read(path="data/more.paths", base_url=site.url, immutable=True)
     assert (reader.texts(), site.requests) == (names, [])
+    site.files |= {f"next/{name}": documents("next") for name in names}
+    reader.read(path="data/more.paths", base_url=f"{site.url}/next", immutable=True)
+    assert reader.texts() == ["next"] * 3
     output = reader.read({"bad.paths": b"a\n../b\n"}, path="data/bad.paths", base_url=site.url, expect=1)
     assert "bad.paths:2: '../b' is no path below" in output

@@ -1,6 +1,12 @@
 {{ config(materialized='external') }}
 
 {% set mask = var('email_mask') %}
+{% set masked_content %}
+    case
+        when turn.role = 'tool' then {{ mask_emails_in_json('turn.content', mask) }}
+        else {{ mask_emails('turn.content', mask) }}
+    end
+{% endset %}
 
 -- Each step cleans the text, and each turn of a chat.
 with repaired as (
@@ -32,9 +38,7 @@ masked as (
             when kind = 'code' then {{ mask_emails('text', mask, cautious=true) }}
             else {{ mask_emails('text', mask) }}
         end as text,
-        {{ each_turn(
-            mask_emails_in_json('turn.content', mask), mask_emails_in_json('tool_call.function.arguments', mask)
-        ) }} as messages
+        {{ each_turn(masked_content, mask_emails_in_json('tool_call.function.arguments', mask)) }} as messages
     )
     from spaced
 )

@@ -1,5 +1,6 @@
 """Alpaca, ShareGPT and OpenAI records as turns in OpenAI's form. What has no place there goes to `meta`."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -24,8 +25,8 @@ _decode_objects = msgspec.json.Decoder(list[Fields]).decode
 _decode_history = msgspec.json.Decoder(list[tuple[str, str]] | None).decode
 
 
-def may_be_chat(fields: Fields) -> bool:
-    return not _OPENING_FIELDS.isdisjoint(fields)
+def may_be_chat(names: Iterable[str]) -> bool:
+    return not _OPENING_FIELDS.isdisjoint(names)
 
 
 def take_chat(fields: Fields) -> list[Turn] | None:

@@ -1,6 +1,7 @@
-"""CSV and TSV files as records. Every value is text, as written."""
+"""CSV and TSV files as records. Every value is text, with plain newlines."""
 
 import csv
+import re
 from collections import deque
 from collections.abc import Iterator
 from typing import IO, NamedTuple
@@ -15,6 +16,8 @@ from etl.formats.streams import Stream
 from etl.formats.text import as_text, encoding_of, mend
 
 _NULL_IF_EMPTY = ("url", "source", "license")
+_NAME = re.compile(r"(\S+( \S+){0,2})?")
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 
 
 class _Line(NamedTuple):
@@ -31,7 +34,7 @@ class _Lines:
         self._file = file
         self._number = self._size = 0
         self._returned: deque[_Line] = deque()
-        self._taken: list[_Line] = []
+        self.taken: list[_Line] = []
 
     def __iter__(self) -> "_Lines":
         return self
@@ -44,16 +47,22 @@ class _Lines:
             line = _Line(self._number, *mend(text))
         else:
             raise StopIteration
-        self._taken.append(line)
+        self.taken.append(line)
         self._size += len(line.text)
         if self._size > RECORD_BYTES:
             cause = f"a row does not end within the limit of {RECORD_BYTES >> 20} MiB"
-            raise DamagedError(cause, line=self._taken[0].number)
+            raise DamagedError(cause, line=self.taken[0].number)
         return line.text
+
+    def are_rows_of(self, columns: int) -> bool:
+        """Much TSV has no quoting. A quote at the start of a cell must then not join its rows."""
+        return columns > 1 and all(
+            line.text.count("\t") + 1 == columns for line in (self.taken[0], self.taken[-1])
+        )
 
     def end_row(self, is_broken: bool = False) -> list[_Line]:
         """An open quote swallows the rows after it. They get one more try, which keeps the time linear."""
-        taken, self._taken, self._size = self._taken, [], 0
+        taken, self.taken, self._size = self.taken, [], 0
         if is_broken and not any(line.is_retried for line in taken[1:]):
             self._returned.extendleft(line._replace(is_retried=True) for line in reversed(taken[1:]))
             return taken[:1]
@@ -72,13 +81,15 @@ def read_rows(stream: Stream, layout: Layout, format: str) -> Iterator[Record]:
     for _ in range(header.lines_above):
         next(lines, None)
     lines.end_row()
-    reader = header.reader(lines)
+    is_tabbed = header.delimiter == "\t"
+    is_quoted = not (is_tabbed and _has_bare_quotes(start.split("\n")[header.lines_above : -1]))
+    reader = header.reader(lines) if is_quoted else (line.rstrip("\n").split("\t") for line in lines)
     written: list[str] = next(header.reader(lines, strict=False), [])
     lines.end_row()
     names = _distinct(written)
     nullable = {name for name in names if name.lower() in (layout.id_field.lower(), *_NULL_IF_EMPTY)}
     unnamed = {name for name, cell in zip(names, written, strict=True) if not cell.strip()}
-    remark = header.title and "the lines above the header were taken for a title"
+    remark = header.title and f"{excerpt(header.title)} is taken for a title above the header"
     while True:
         fault = None
         try:
@@ -87,12 +98,15 @@ def read_rows(stream: Stream, layout: Layout, format: str) -> Iterator[Record]:
             cells, fault = [], f"not valid CSV: {error}"
         if cells is None:
             return
-        taken = lines.end_row(is_broken=bool(fault))
+        is_unquoted = is_tabbed and (fault or len(lines.taken) > 1) and lines.are_rows_of(len(names))
+        # With one column, any line of a broken cell would pass for a row.
+        taken = lines.end_row(is_broken=bool(is_unquoted or (fault and len(names) > 1)))
         raw = "".join(line.text for line in taken)
-        # Most TSV is not quoted, so a quote at the start of a cell is then part of it.
-        if fault and header.delimiter == "\t" and raw.count("\t") + 1 == len(names) and len(taken) == 1:
+        if is_unquoted and len(taken) == 1:
             cells, fault = raw.rstrip("\n").split("\t"), None
-        if not fault and not "".join(cells).strip():
+        elif is_unquoted:
+            fault = "a quote is not closed"
+        if not fault and not "".join(cells).strip() and raw != '""\n':
             continue
         if not fault and (len(cells) < len(names) - len(unnamed) or any(cells[len(names) :])):
             fault = f"the row has {counted(len(cells), 'cell')}, and the header has {len(names)}"
@@ -109,6 +123,13 @@ def read_rows(stream: Stream, layout: Layout, format: str) -> Iterator[Record]:
         remark = remark if repair else None
 
 
+def _has_bare_quotes(lines: list[str]) -> bool:
+    """A program that quotes cells leaves no quote outside one."""
+    rows = [line.split("\t") for line in lines if line]
+    cells = (cell for row in rows for cell in row if '"' in cell)
+    return len(set(map(len, rows))) == 1 < len(rows[0]) and not all(map(_QUOTED.fullmatch, cells))
+
+
 def names_a_text_column(start: str, text_field: str | None) -> bool:
     """Whether a file with no telling name starts like a table."""
     first_line = next(iter(start.lower().splitlines()), "")
@@ -117,7 +138,7 @@ def names_a_text_column(start: str, text_field: str | None) -> bool:
     return any(
         len(cells) > 1
         and not names.isdisjoint(cell.strip('"') for cell in cells)
-        and " " not in "".join(cells)
+        and all(map(_NAME.fullmatch, cells))
         for cells in rows
     )
 

@@ -47,8 +47,9 @@ def detect_format(name: str, stream: Stream, layout: Layout) -> str | None:
         return _json_form(start)
     if layout.format or expected == "html":
         return expected
-    if expected in ("markup", "code"):
-        return "text"
+    if expected in ("markup", "code"):  # .jl is Julia, and Scrapy's name for JSONL
+        first, _, later = start.partition("\n")
+        return "jsonl" if looks_like_json and _JSON_OBJECT.match(later) and _is_json(first) else "text"
     if looks_like_json:
         return _json_form(start)
     if expected in ("csv", "tsv") or "\0" in start:

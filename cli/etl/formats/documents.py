@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import chain
 from typing import Any, TypeVar
+from urllib.parse import unquote
 
 import msgspec
 
@@ -47,9 +48,11 @@ class Converter:
         self._kind = layout.kind or kind
         self._id_prefix = f"{layout.source}\0{file}\0"
         self._table = layout.table
+        self._partitions = _partitions(file)
         self._respellings: dict[str, str] = {}
         self._decode_usual: Callable[[bytes], Content] | None = None
         self.text_field = layout.text_field or "text"
+        self.has_chats = False
         # Of the records that had no text.
         self.other_fields: set[str] = set()
 
@@ -69,15 +72,17 @@ class Converter:
                 break
         names = {name for fields in sample for name in fields}
         wanted = {self.text_field, self._layout.id_field, "url", "source", "license"}
-        if not self._layout.text_field and any(name.lower() in ("instruction", "messages") for name in names):
+        if not self._layout.text_field and may_be_chat(map(str.lower, names)):
             wanted.update(CHAT_FIELDS)
         spellings = {name.lower(): name for name in sorted(names)}
         self._respellings = {
             spellings[one.lower()]: one for one in wanted - names if one.lower() in spellings
         }
-        if not self._layout.text_field and "text" not in spellings:
-            plain = [fields for fields in map(self._respelled, sample) if not _is_chat(fields)]
-            self.text_field = (len(plain) == len(sample) and find_text_field(plain)) or "text"
+        if not self._layout.text_field:
+            respelled = list(map(self._respelled, sample))
+            self.has_chats = any(map(_is_chat, respelled))
+            if "text" not in spellings and not self.has_chats:
+                self.text_field = find_text_field(respelled) or "text"
         if sample and self._is_plain(sample[-1]):
             self._decode_usual = usual_decoder(tuple(sample[-1]), self._layout.id_field, self.text_field)
         return chain(seen, records)
@@ -92,10 +97,9 @@ class Converter:
         return _mending(data, lambda fields: self._row(*self._content(self._respelled(fields)), number))
 
     def _is_plain(self, fields: Fields) -> bool:
-        is_special = (
-            self._respellings or self._is_html() or may_be_chat(fields) or "." in self._layout.id_field
-        )
-        return self.text_field in fields and self.text_field != EVERY_FIELD and not is_special
+        is_renamed = self._respellings or self._partitions or "." in self._layout.id_field
+        is_derived = self.text_field == EVERY_FIELD or self._is_html() or may_be_chat(fields)
+        return self.text_field in fields and not (is_renamed or is_derived)
 
     def _respelled(self, fields: Fields) -> Fields:
         if not self._respellings or not fields.keys().isdisjoint(self._respellings.values()):
@@ -103,6 +107,7 @@ class Converter:
         return {self._respellings.get(name, name): value for name, value in fields.items()}
 
     def _content(self, fields: Fields) -> tuple[Content, list[Turn] | None]:
+        fields = self._partitions | fields
         own_id = take(fields, self._layout.id_field)
         source, url, license = (take_text(fields, name) for name in ("source", "url", "license"))
         text, turns = self._take_text(fields)
@@ -171,28 +176,39 @@ def _checked(fields: Fields) -> Fields:
 
 def _is_chat(fields: Fields) -> bool:
     try:
-        return take_chat(dict(fields)) is not None
-    except (RejectedError, RecursionError):
+        return may_be_chat(fields) and _take_chat(dict(fields), "text") is not None
+    except (RejectedError, *_DECODING_ERRORS):
         return False
 
 
 def _take_chat(fields: Fields, text_field: str) -> tuple[str, list[Turn]] | None:
-    """A record with a text is a plain document, if what looked like its chat is none."""
-    rest = dict(fields)
+    """A record with a text of its own is a plain document, unless that text only spells out its chat."""
+    rest, own_text = dict(fields), text_of(fields.get(text_field))
     try:
         turns = take_chat(rest)
     except RejectedError:
-        if text_of(fields.get(text_field)) is None:
+        if own_text is None:
             raise
         return None
-    if not turns:
+    openings = ((turn["content"] or "").strip().partition("\n")[0] for turn in turns or ())
+    if not turns or (own_text and not all(opening in own_text for opening in openings)):
         return None
     text = render(turns)
-    if text_of(rest.get("text")) == text:
-        del rest["text"]
+    if own_text == text:
+        del rest[text_field]
     fields.clear()
     fields.update(rest)
     return text, turns
+
+
+def _partitions(file: str) -> Fields:
+    """Spark and pandas keep a partition's columns in its path, as in `lang=en/`."""
+    pairs = (folder.partition("=") for folder in file.split("/")[:-1])
+    values = {name: unquote(value) for name, sign, value in pairs if name and sign}
+    return {
+        name: msgspec.Raw(msgspec.json.encode(None if value == "__HIVE_DEFAULT_PARTITION__" else value))
+        for name, value in values.items()
+    }
 
 
 def _texts_in(value: object) -> list[str]:

@@ -19,6 +19,7 @@ _LABELS = ("id", "url", "source", "license", "title", "name")
 _QUOTE, _BRACE = b'"{'
 _NESTING = 3
 _PROSE_CHARACTERS = 20
+_NAME = re.compile(r"[\w.-]{1,40}( text)?", re.IGNORECASE)
 _BETWEEN_WORDS = re.compile(r"\s[^\W\d]|[^\0-\x7f]")
 
 
@@ -73,12 +74,12 @@ def leaves(fields: Fields, depth: int = _NESTING) -> Iterator[tuple[str, msgspec
 
 
 def find_text_field(records: Sequence[Fields]) -> str | None:
-    """The one clear candidate: the longest prose, under a usual name or with no other prose beside it."""
+    """The one clear candidate: the longest text under a usual name, or else the only prose."""
     texts: dict[str, list[str]] = defaultdict(list)
     for fields in records:
         for path, value in leaves(fields):
-            if _last_name(path) not in _LABELS and (text := text_of(value)) is not None:
-                texts[path].append(text)
+            if _last_name(path) not in _LABELS and ((text := text_of(value)) is not None or is_null(value)):
+                texts[path] += [text] if text else []
     sizes = {path: sum(map(len, values)) for path, values in texts.items()}
     prose = [
         path
@@ -87,10 +88,12 @@ def find_text_field(records: Sequence[Fields]) -> str | None:
     ]
     usual = [path for path in texts if _last_name(path) in TEXT_NAMES]
     usual = [path for path in usual if path in prose] or usual
-    if len(usual) == 1 and all(sizes[usual[0]] >= sizes[path] for path in prose):
+    # One that is empty so far is still the place for the text, and no other field stands in for it.
+    if len(usual) == 1 and sizes[usual[0]] in (0, max(sizes[path] for path in [*usual, *(prose or texts)])):
         return usual[0]
-    # A lone record is more likely a file of settings, and a long name a row that was taken for a header.
-    is_clear = len(prose) == 1 and len(texts[prose[0]]) > 1 and len(prose[0].split()) <= 3
+    # A lone record is more likely a file of settings, and odd names a row that was taken for a header.
+    has_names = not any(name[:1].isdigit() for name in records[0]) if records else False
+    is_clear = len(prose) == 1 and len(texts[prose[0]]) > 1 and has_names and _NAME.fullmatch(prose[0])
     return prose[0] if is_clear else None
 
 

@@ -65,7 +65,7 @@ def readable_name(name: str) -> str:
 
 
 def is_hidden(name: str) -> bool:
-    return any(part.startswith(".") or part == "__MACOSX" for part in name.split("/"))
+    return any(part.startswith(".") for part in name.split("/"))
 
 
 def is_excluded(name: str, patterns: Sequence[str]) -> bool:

@@ -35,6 +35,10 @@ class _Row(NamedTuple):
     def filled(self) -> int:
         return sum(map(bool, self.cells))
 
+    @property
+    def has_number(self) -> bool:
+        return any(cell[:1].isdigit() for cell in self.cells)
+
 
 def find_header(
     start: str, delimiter: str | None = None, known_names: Collection[str] = (), preferred: str = ","
@@ -58,7 +62,7 @@ def find_header(
             line = start.split("\n", rows[at].lines_above + 1)[rows[at].lines_above]
             is_spaced = width > 1 and line.count(f"{candidate} ") == width - 1
             header = Header(candidate, rows[at].lines_above, rows[0].cells[0] if at else None, is_spaced)
-            readings.append(((is_known, width > 1, not at, agreeing, width), header))
+            readings.append(((is_known, width > 1, agreeing, not at, width), header))
     return max(readings, key=lambda one: one[0])[1] if readings else Header(delimiter or preferred, 0)
 
 
@@ -75,8 +79,9 @@ def _sample(start: str, delimiter: str) -> list[_Row]:
 def _header_row(rows: list[_Row], known_names: Collection[str]) -> int:
     for at, row in enumerate(rows[:_TITLE_ROWS]):
         if any(cell.lower() in known_names for cell in row.cells):
-            # Below a row of the same shape, it is a value.
-            return at if all(above.filled < max(2, row.filled) for above in rows[:at]) else 0
+            # Below a row that could name the columns, it is a value.
+            could_name = (one.filled >= max(2, row.filled) and not one.has_number for one in rows[:at])
+            return 0 if any(could_name) else at
     usual = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
     for at, row in enumerate(rows[: min(_TITLE_ROWS, len(rows) - 1)]):
         following = rows[at + 1]

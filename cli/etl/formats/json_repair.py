@@ -43,7 +43,8 @@ def repair(data: bytes) -> tuple[bytes, str]:
     except RecursionError:
         raise RejectedError(TOO_DEEP) from None
     except ValueError as error:
-        raise RejectedError(f"not valid JSON: {getattr(error, 'msg', error)}") from None
+        cause = re.sub("( starting)? at$", "", getattr(error, "msg", str(error)))
+        raise RejectedError(f"not valid JSON: {cause}") from None
 
 
 def check_depth(valid_json: str) -> None:

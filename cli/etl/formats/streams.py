@@ -127,6 +127,35 @@ def decompressed(stream: Stream) -> Stream:
 
 def _decompressor(packed: Any, compression: str | None) -> Any:
     if compression == "xz":
-        return lzma.LZMAFile(packed)
+        return io.BufferedReader(_XzStreams(packed))
     # pyarrow's streams notice a cut or a bad checksum, which DuckDB's and zstandard's do not.
     return pa.CompressedInputStream(pa.PythonFile(packed, "r"), compression)
+
+
+class _XzStreams(io.RawIOBase):
+    """LZMAFile takes padding, or damage in a later stream, for the end of the file."""
+
+    def __init__(self, packed: Stream) -> None:
+        self._packed = packed
+        self._decoder = lzma.LZMADecompressor()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = b""
+        while not data:
+            if self._decoder.eof:
+                given = self._decoder.unused_data.lstrip(b"\0")
+                while not given and (more := self._packed.read(HEAD_BYTES)):
+                    given = more.lstrip(b"\0")
+                if not given:
+                    break
+                self._decoder = lzma.LZMADecompressor(lzma.FORMAT_XZ)
+            elif not self._decoder.needs_input:
+                given = b""
+            elif not (given := self._packed.read(HEAD_BYTES)):
+                raise EOFError
+            data = self._decoder.decompress(given, len(buffer))
+        buffer[: len(data)] = data
+        return len(data)

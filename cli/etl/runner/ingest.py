@@ -106,8 +106,9 @@ class Ingest:
         self._progress.advance(step.documents, step.input_bytes)
 
     def _key(self, names: list[str]) -> str:
-        states = [self._files[name].state for name in names]
-        return digest(self._settings, names, states) if all(one.stamp for one in states) else uuid.uuid4().hex
+        files = [self._files[name] for name in names]
+        is_known = all(file.state.stamp for file in files)
+        return digest(self._settings, [file.identity for file in files]) if is_known else uuid.uuid4().hex
 
     def _earlier_notes(self) -> list[Note]:
         notes = []

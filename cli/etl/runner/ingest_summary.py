@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 from etl.errors import counted
@@ -58,8 +59,8 @@ def announce(console: Console, source: str, tallies: Sequence[Tally], left_out: 
         warn(f"{counted(rejected, 'record')} rejected, and {repaired:,} repaired")
     if first := next((tally for tally in tallies if tally.first_rejected), None):
         warn("  the first fault is at {}:{}: {}".format(first.name, *first.first_rejected or ()))
-    for cause, finding in total.repairs.items():
-        warn(f"  {finding.times:,} from {finding.file}:{finding.line} on: {cause}")
+    for cause, finding in islice(total.repairs.items(), 2 * _SHOWN):
+        warn(f"  {counted(finding.times, 'repair')}, first at {finding.file}:{finding.line}: {cause}")
 
 
 def _first(names: Sequence[str]) -> str:

@@ -31,7 +31,7 @@ class SourceFiles:
         self._locator = Locator(self._layout, settings.root, outputs, config.get("immutable", False))
         self._files = self._locator.locate(as_list(config.get("path")), config.get("base_url"))
         self._settings = digest(_READER_REVISION, asdict(self._layout))
-        states = [(file.name, file.state) for file in self._files]
+        states = [file.identity for file in self._files]
         self.fingerprint = digest(self._settings, self._sets_damage_aside, settings.options.sample, states)
 
     def existing(self) -> Version | None:
@@ -60,18 +60,19 @@ def source_fault(node: Node, version: Version) -> EtlError | None:
             f"and {facts['rejected']:,} rejected rows are stored"
         )
         return EtlError(cause, file=node.path, line=node.line, fix="build with --full-refresh, and report it")
-    faults = (_file_fault(node, file, bool(version.rows)) for file in facts["troubled_files"])
-    return next(filter(None, faults), None)
+    # A file of one record, like a package.json, may lose it, unless that is so for most of the source.
+    failed = sum(1 for file in facts["troubled_files"] if file["rejected"] and not file["documents"])
+    is_common = not version.rows or failed > max(1, version.rows)
+    return next(filter(None, (_file_fault(node, file, is_common) for file in facts["troubled_files"])), None)
 
 
-def _file_fault(node: Node, file: dict[str, Any], has_other_documents: bool) -> EtlError | None:
+def _file_fault(node: Node, file: dict[str, Any], do_most_files_fail: bool) -> EtlError | None:
     name, rejected = file["name"], file["rejected"]
     records = file["documents"] + rejected + file["excused"]
     share = node.config.get("max_rejected_share", 0.01)
     if not records and not node.config.get("allow_empty_files", True):
         return EtlError("the file holds no records", file=name, fix="fill it, or leave it out")
-    # A file of one record, like a package.json, is within the one rejected row that any file may have.
-    if rejected <= (1 if has_other_documents else 0):
+    if rejected <= (0 if do_most_files_fail and not file["documents"] else 1):
         return None
     line, reason = file["first_rejected"]
     if not file["documents"] and file["fields"]:
@@ -84,7 +85,7 @@ def _file_fault(node: Node, file: dict[str, Any], has_other_documents: bool) -> 
             "or leave the file out with `exclude`, or read files whole with `format: text`"
         )
         return EtlError(f"{missing}. The fields found are: {', '.join(file['fields'])}", file=name, fix=fix)
-    if rejected > max(1, share * records):
+    if rejected > share * records:
         cause = (
             f"{rejected:,} of {records:,} records were rejected, more than {share:.1%}. The first: {reason}"
         )

@@ -31,6 +31,11 @@ class InputFile(NamedTuple):
     def place(self) -> str:
         return without_secrets(self.location)
 
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """Only a local file's times are fine enough to tell it from another of its name."""
+        return self.name, self.state, (is_url(self.location) or self.state == IMMUTABLE) and self.place
+
     def open(self) -> IO[bytes]:
         if not is_url(self.location):
             return open(self.location, "rb")

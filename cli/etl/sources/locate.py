@@ -60,7 +60,7 @@ class Locator:
             for location, state in found.items()
         ]
         files = [file for file in files if not file_types.is_excluded(file.name, self._layout.exclude)]
-        if not (data := files if are_lists else self._data_among(files)):
+        if not (data := files if are_lists or file_types.is_paperwork(entry) else self._data_among(files)):
             seen = f" (found {', '.join(file.name for file in files[:5])})" if files else ""
             fix = "name the data files, or a folder or glob of them; a file that is named is always read"
             raise EtlError(f"no data file is there{seen}", file=entry, fix=fix)
@@ -70,6 +70,8 @@ class Locator:
     def _data_among(self, files: list[InputFile]) -> list[InputFile]:
         for format in (self._layout.format, None):
             chosen = [file for file in files if file_types.may_hold_data(file.name, format)]
+            if format == "text" and chosen:
+                return chosen
             if data := [file for file in chosen if not file_types.is_paperwork(file.name)]:
                 return chosen if file_types.are_mostly_documents([file.name for file in data]) else data
         return []

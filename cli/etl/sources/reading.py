@@ -25,6 +25,8 @@ from etl.sources.notes import Finding, Note, Tally, summed
 from etl.sources.sink import Sink
 from etl.sources.units import Unit
 
+_FINDER_FILES = ("__MACOSX", "._*", ".DS_Store")
+
 
 @dataclass(frozen=True)
 class Job:
@@ -151,20 +153,25 @@ class Reader:
 
         data: list[str] = []
         paperwork: dict[str, bytes] = {}
+        held_bytes = 0
         with closing(entries(stream, format, self._job.scratch)) as found:
             for inner, open_entry in found:
-                if file_types.is_hidden(inner) or file_types.is_excluded(inner, self._layout.exclude):
+                if file_types.is_excluded(inner, [*self._layout.exclude, *_FINDER_FILES]):
                     continue
-                if not open_entry or not file_types.may_hold_data(inner, self._layout.format):
+                is_data = file_types.may_hold_data(inner, self._layout.format) and not file_types.is_hidden(
+                    inner
+                )
+                if not open_entry or not is_data:
                     self._left_out.append(f"{name}/{inner}")
-                elif file_types.is_paperwork(inner) and sum(map(len, paperwork.values())) < RECORD_BYTES:
+                elif file_types.is_paperwork(inner) and held_bytes < RECORD_BYTES:
                     # Whether it is a document shows only at the end.
                     with blaming(stream.place), closing(open_entry()) as entry:
                         paperwork[inner] = entry.read(RECORD_BYTES + 1)
+                    held_bytes += len(paperwork[inner])
                 else:
                     data.append(inner)
                     read(inner, open_entry)
-        if file_types.are_mostly_documents(data):
+        if self._layout.format == "text" or file_types.are_mostly_documents(data):
             for inner, content in paperwork.items():
                 read(inner, partial(io.BytesIO, content))
         else:
@@ -185,7 +192,7 @@ class Reader:
         self, records: Iterator[Record], converter: Converter, tally: Tally, first: int, file: Stream | None
     ) -> None:
         self._tallies.append(tally)
-        tally.text_field = converter.text_field
+        tally.text_field = "messages" if converter.has_chats else converter.text_field
         for number, (line, data, repair, fault, is_excused) in enumerate(records, first):
             tally.records += 1
             if not fault:
