@@ -170,6 +170,28 @@ def test_a_stopped_build_goes_on_from_its_finished_parts(stale, editions, start,
     assert any(f"loud: {count} of 8 parts were already stored" in output for count in (5, 6, 7))
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "select sum(hash(range)) as n from range(1000000000000)",
+        "select max(hold('x' || range)) as text from range(9)",
+    ],
+    ids=["query", "udf"],
+)
+def test_ctrl_c_within_a_query(project, start, sql):
+    model = "{{ config(materialized='table') }} " + sql
+    build = start(
+        project.write({"udfs/hold.py": UDFS, "hold-x0": "", "models/slow.sql": model}), "--threads", 1
+    )
+    read_until(build, "START")
+    if "hold" in sql:
+        wait_until((project.root / "holding").exists)
+    time.sleep(1.5)
+    os.killpg(build.pid, signal.SIGINT)
+    assert "Interrupted. The next build" in build.communicate(timeout=60)[0]
+    assert (build.returncode, project.having("skipped")) == (130, {"slow"})
+
+
 def workers_of(build):
     if sys.platform != "linux":
         pytest.skip("needs /proc")

@@ -18,6 +18,8 @@ from etl.errors import EtlError, excerpt, file_error
 from etl.store.records import STORED_AS_TEXT, Column, Version
 from etl.store.store import Store
 
+_CTRL_C = re.compile(r"Query interrupted|.*executing the UDF: KeyboardInterrupt")
+
 
 class SqlError(EtlError):
     """DuckDB refused or failed a query. `line` is that of the SQL that it was given."""
@@ -31,6 +33,17 @@ def open_database(store: Store, memory_limit: int | None, **settings: Any) -> du
     # Nothing reaches the network unless the user names a remote thing.
     offline = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
     return duckdb.connect(config=settings | offline)
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """DuckDB turns a Ctrl-C, during a query or a UDF, into an error of its own."""
+    try:
+        yield
+    except (RuntimeError, duckdb.Error, OSError) as error:
+        if _CTRL_C.match(str(error)):
+            raise KeyboardInterrupt from error
+        raise
 
 
 def create_sql(kind: str, relation: str, query: str) -> str:
@@ -123,7 +136,8 @@ class Connection:
     def explaining_errors(self) -> Iterator[None]:
         self._udf_error = None
         try:
-            yield
+            with interruptible():
+                yield
         except (duckdb.Error, OSError) as error:
             if self._udf_error:
                 raise self._udf_error from self._udf_error.__cause__

@@ -9,7 +9,7 @@ import duckdb
 from etl.compiler.names import literal, quoted
 from etl.compiler.parsing import parse_query
 from etl.compiler.resolving import STORED_SCHEMA, resolve
-from etl.engines.connection import create_sql, open_database, version_sql
+from etl.engines.connection import create_sql, interruptible, open_database, version_sql
 from etl.errors import EtlError
 from etl.store.files import remove, replacing
 from etl.store.records import Version
@@ -22,7 +22,7 @@ def write_warehouse(path: Path, versions: Sequence[Version], store: Store, memor
     """A reader locks the file against writers, so a new file takes its place."""
     with replacing(path) as temporary:
         try:
-            with open_database(store, memory_limit) as database:
+            with interruptible(), open_database(store, memory_limit) as database:
                 database.execute(f"attach {literal(str(temporary))} as warehouse (row_group_size 8192)")
                 database.execute(f"use warehouse; create schema {STORED_SCHEMA}")
                 for version in versions:

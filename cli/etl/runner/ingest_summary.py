@@ -16,6 +16,7 @@ def facts_of(tallies: Sequence[Tally]) -> dict[str, Any]:
     troubled = [
         {
             "name": tally.name,
+            "format": tally.format,
             "documents": tally.documents,
             "rejected": tally.rejected,
             "excused": tally.excused,

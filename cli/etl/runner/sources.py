@@ -84,6 +84,8 @@ def _file_fault(node: Node, file: dict[str, Any], do_most_files_fail: bool) -> E
             f"set `text_field` of {node.name} in {node.path}; "
             "or leave the file out with `exclude`, or read files whole with `format: text`"
         )
+        if file["format"] in ("csv", "tsv"):
+            fix += ". If these are not its columns, put a header in its first row, or set `delimiter`"
         return EtlError(f"{missing}. The fields found are: {', '.join(file['fields'])}", file=name, fix=fix)
     if rejected > share * records:
         cause = (
