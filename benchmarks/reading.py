@@ -33,13 +33,16 @@ def ingest(options: argparse.Namespace, work: Path) -> None:
     for number, line in enumerate(_lines(same)):
         (small / f"{number:05}.jsonl").write_bytes(line)
 
-    def read(corpus: Path) -> Cost:
-        return fresh_build(PROJECT, target, {"corpus": corpus}, "--select", "source:raw.corpus")
+    def read(corpus: Path, selection: str = "source:raw.corpus") -> Cost:
+        return fresh_build(PROJECT, target, {"corpus": corpus}, "--select", selection)
 
-    runs = [(plain_copy(options.corpus, work), read(options.corpus), read(one)) for _ in range(options.runs)]
+    runs = [
+        (plain_copy(options.corpus, work), read(options.corpus), read(one), read(options.corpus, "documents"))
+        for _ in range(options.runs)
+    ]
     floor, *costs = (middle(costs) for costs in zip(*runs, strict=True))
     print(f"plain copy            {floor}")
-    for name, cost in zip(("ingest", "ingest of one file"), costs, strict=True):
+    for name, cost in zip(("ingest", "ingest of one file", "with documents, gated"), costs, strict=True):
         ratio, cores = cost.cpu_seconds / floor.cpu_seconds, cost.cpu_seconds / cost.wall_seconds
         print(f"{name:21} {cost}   {ratio:.2f} times the copy's CPU, {cores:.2f} cores busy")
 
