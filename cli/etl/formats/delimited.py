@@ -8,7 +8,7 @@ from typing import IO, NamedTuple
 
 from etl.errors import counted, excerpt
 from etl.formats.fields import TEXT_NAMES
-from etl.formats.header import DELIMITERS, find_header
+from etl.formats.header import DELIMITERS, Header, find_header
 from etl.formats.layout import Layout
 from etl.formats.limits import RECORD_BYTES
 from etl.formats.records import DamagedError, Record, encode
@@ -80,38 +80,17 @@ def read_rows(stream: Stream, layout: Layout, format: str) -> Iterator[Record]:
     lines = _Lines(as_text(stream, encoding))
     for _ in range(header.lines_above):
         next(lines, None)
-    lines.end_row()
-    is_tabbed = header.delimiter == "\t"
-    is_quoted = not (is_tabbed and _has_bare_quotes(start.split("\n")[header.lines_above : -1]))
-    reader = header.reader(lines) if is_quoted else (line.rstrip("\n").split("\t") for line in lines)
     written: list[str] = next(header.reader(lines, strict=False), [])
     lines.end_row()
     names = _distinct(written)
     nullable = {name for name in names if name.lower() in (layout.id_field.lower(), *_NULL_IF_EMPTY)}
     unnamed = {name for name, cell in zip(names, written, strict=True) if not cell.strip()}
     remark = header.title and f"{excerpt(header.title)} is taken for a title above the header"
-    while True:
-        fault = None
-        try:
-            cells = next(reader, None)
-        except csv.Error as error:
-            cells, fault = [], f"not valid CSV: {error}"
-        if cells is None:
-            return
-        is_unquoted = is_tabbed and (fault or len(lines.taken) > 1) and lines.are_rows_of(len(names))
-        # With one column, any line of a broken cell would pass for a row.
-        taken = lines.end_row(is_broken=bool(is_unquoted or (fault and len(names) > 1)))
-        raw = "".join(line.text for line in taken)
-        if is_unquoted and len(taken) == 1:
-            cells, fault = raw.rstrip("\n").split("\t"), None
-        elif is_unquoted:
-            fault = "a quote is not closed"
-        if not fault and not "".join(cells).strip() and raw != '""\n':
-            continue
+    for taken, cells, fault in _split(lines, header, start, len(names)):
         if not fault and (len(cells) < len(names) - len(unnamed) or any(cells[len(names) :])):
             fault = f"the row has {counted(len(cells), 'cell')}, and the header has {len(names)}"
         if fault:
-            yield Record(taken[0].number, raw.encode(), fault=fault)
+            yield Record(taken[0].number, "".join(line.text for line in taken).encode(), fault=fault)
             continue
         row = {
             name: cell if cell or name not in nullable else None
@@ -121,6 +100,34 @@ def read_rows(stream: Stream, layout: Layout, format: str) -> Iterator[Record]:
         repair = next((line.repair for line in taken if line.repair), None)
         yield Record(taken[0].number, encode(row), repair or remark)
         remark = remark if repair else None
+
+
+def _split(
+    lines: _Lines, header: Header, start: str, columns: int
+) -> Iterator[tuple[list[_Line], list[str], str | None]]:
+    """The lines of each row that is not blank, and its cells or its fault."""
+    is_tabbed = header.delimiter == "\t"
+    is_quoted = not (is_tabbed and _has_bare_quotes(start.split("\n")[header.lines_above : -1]))
+    reader = header.reader(lines) if is_quoted else map(_at_tabs, lines)
+    while True:
+        try:
+            cells, fault = next(reader), None
+        except StopIteration:
+            return
+        except csv.Error as error:
+            cells, fault = [], f"not valid CSV: {error}"
+        if is_tabbed and (fault or len(lines.taken) > 1) and lines.are_rows_of(columns):
+            taken = lines.end_row(is_broken=True)
+            cells, fault = _at_tabs(taken[0].text), "a quote is not closed" if taken[1:] else None
+        else:
+            # With one column, any line of a broken cell would pass for a row.
+            taken = lines.end_row(is_broken=bool(fault) and columns > 1)
+        if fault or "".join(cells).strip() or taken[0].text == '""\n':
+            yield taken, cells, fault
+
+
+def _at_tabs(line: str) -> list[str]:
+    return line.rstrip("\n").split("\t")
 
 
 def _has_bare_quotes(lines: list[str]) -> bool:

@@ -55,9 +55,8 @@ def find_header(
             is_known = any(cell.lower() in known_names for cell in rows[at].cells)
             agreeing = sum(len(row.cells) == width for row in rows[at:]) / len(rows[at:])
             # Every line is one cell to a delimiter that is not used, and a list of patterns has many `|`.
-            if not (is_known or candidate in (delimiter, preferred)) and (
-                width == 1 or (at and candidate == "|")
-            ):
+            is_doubtful = width == 1 or (at and candidate == "|")
+            if is_doubtful and not is_known and candidate not in (delimiter, preferred):
                 continue
             line = start.split("\n", rows[at].lines_above + 1)[rows[at].lines_above]
             is_spaced = width > 1 and line.count(f"{candidate} ") == width - 1

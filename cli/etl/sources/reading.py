@@ -69,7 +69,7 @@ class Reader:
         self._files: list[str] = []
         self._tallies: list[Tally] = []
         self._left_out: list[str] = []
-        self._reported_documents = self._reported_bytes = 0
+        self._reported_documents = self._reported_bytes = self._finished_bytes = 0
         self._enough: int | None = None
 
     @property
@@ -79,8 +79,7 @@ class Reader:
     def read(self, file: InputFile, span: Span | None = None, limit: int | None = None) -> None:
         self._files.append(file.name)
         self._enough = limit and self.documents + limit
-        self._reported_bytes = 0
-        self._step(file.place, 0)
+        self._step(file.place)
         try:
             if span:
                 self._read_span(file, span)
@@ -91,10 +90,11 @@ class Reader:
             file.check_unchanged()  # a file that is being written looks damaged
             raise
         file.check_unchanged()
-        self._step(file.place, span.size if span else file.state.size or 0)
+        self._finished_bytes += span.size if span else file.state.size or 0
 
     def finish(self) -> Note:
         parts = self._documents.flush(), self._rejected.flush()
+        self._step(self._files[-1] if self._files else "")
         return Note("", self._files, 0, True, *parts, summed(self._tallies), self._left_out)
 
     def _read_span(self, file: InputFile, span: Span) -> None:
@@ -139,9 +139,7 @@ class Reader:
             self._read_records(name, stream, format)
         elif is_named:
             fix = "convert it to one of: " + ", ".join(file_types.FORMATS)
-            raise DamagedError(
-                "this is not text, nor any format that can be read", file=stream.place, fix=fix
-            )
+            raise DamagedError("this is not text, nor a known format", file=stream.place, fix=fix)
         else:
             self._left_out.append(name)
             return
@@ -158,10 +156,8 @@ class Reader:
             for inner, open_entry in found:
                 if file_types.is_excluded(inner, [*self._layout.exclude, *_FINDER_FILES]):
                     continue
-                is_data = file_types.may_hold_data(inner, self._layout.format) and not file_types.is_hidden(
-                    inner
-                )
-                if not open_entry or not is_data:
+                is_data = file_types.may_hold_data(inner, self._layout.format)
+                if not open_entry or not is_data or file_types.is_hidden(inner):
                     self._left_out.append(f"{name}/{inner}")
                 elif file_types.is_paperwork(inner) and held_bytes < RECORD_BYTES:
                     # Whether it is a document shows only at the end.
@@ -220,11 +216,10 @@ class Reader:
             tally.rejected += 1
             tally.first_rejected = tally.first_rejected or (line, reason)
 
-    def _step(self, place: str, input_bytes: int) -> None:
-        self._report(
-            Step(place, self.documents - self._reported_documents, input_bytes - self._reported_bytes)
-        )
-        self._reported_documents, self._reported_bytes = self.documents, input_bytes
+    def _step(self, place: str, bytes_of_file: int = 0) -> None:
+        done = self._finished_bytes + bytes_of_file
+        self._report(Step(place, self.documents - self._reported_documents, done - self._reported_bytes))
+        self._reported_documents, self._reported_bytes = self.documents, done
 
 
 def read_sample(job: Job, files: Sequence[InputFile], wanted: int, report: Callable[[Step], None]) -> Note:
