@@ -9,13 +9,12 @@ from typing import IO, NamedTuple
 from etl.errors import counted, excerpt
 from etl.formats.fields import TEXT_NAMES
 from etl.formats.header import DELIMITERS, Header, find_header
-from etl.formats.layout import Layout
+from etl.formats.layout import OWN_FIELDS, Layout
 from etl.formats.limits import RECORD_BYTES
 from etl.formats.records import DamagedError, Record, encode
 from etl.formats.streams import Stream
-from etl.formats.text import as_text, encoding_of, mend
+from etl.formats.text import as_text, encoding_of, mend, preview
 
-_NULL_IF_EMPTY = ("url", "source", "license")
 _NAME = re.compile(r"(\S+( \S+){0,2})?")
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 
@@ -71,21 +70,20 @@ class _Lines:
 
 def read_rows(stream: Stream, layout: Layout, format: str) -> Iterator[Record]:
     csv.field_size_limit(2 * RECORD_BYTES)
-    encoding = encoding_of(stream.head, layout.encoding)
-    start = stream.head.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
+    start = preview(stream.head, layout.encoding).replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in start.partition("\n")[0]:
         raise DamagedError(f"cannot read the file: it starts with {excerpt(start, 40)}, which is not text")
     preferred = "\t" if format == "tsv" else ","
     header = find_header(start, layout.delimiter, _text_names(layout.text_field), preferred)
-    lines = _Lines(as_text(stream, encoding))
+    lines = _Lines(as_text(stream, encoding_of(stream.head, layout.encoding)))
     for _ in range(header.lines_above):
         next(lines, None)
     written: list[str] = next(header.reader(lines, strict=False), [])
     lines.end_row()
     names = _distinct(written)
-    nullable = {name for name in names if name.lower() in (layout.id_field.lower(), *_NULL_IF_EMPTY)}
+    nullable = {name for name in names if name.lower() in (layout.id_field.lower(), *OWN_FIELDS)}
     unnamed = {name for name, cell in zip(names, written, strict=True) if not cell.strip()}
-    remark = header.title and f"{excerpt(header.title)} is taken for a title above the header"
+    remark = header.remark
     for taken, cells, fault in _split(lines, header, start, len(names)):
         if not fault and (len(cells) < len(names) - len(unnamed) or any(cells[len(names) :])):
             fault = f"the row has {counted(len(cells), 'cell')}, and the header has {len(names)}"

@@ -10,7 +10,7 @@ from etl.formats.file_types import COMPRESSED, type_of
 from etl.formats.layout import Layout
 from etl.formats.records import DamagedError
 from etl.formats.streams import Stream
-from etl.formats.text import encoding_of
+from etl.formats.text import preview
 
 _SIGNATURE = re.compile(
     rb"(?P<parquet>PAR1\x15)|(?P<arrow>ARROW1\0|\xff\xff\xff\xff)|(?P<warc>WARC/[01]\.)|(?P<pdf>%PDF-)"
@@ -33,7 +33,7 @@ def detect_format(name: str, stream: Stream, layout: Layout) -> str | None:
     if signature := _SIGNATURE.match(stream.head):
         is_docx = signature["zip"] and (type_of(name) == "docx" or stream.head[30:].startswith(_WORD))
         return "docx" if is_docx else signature.lastgroup
-    start = stream.head.decode(encoding_of(stream.head, layout.encoding), "replace").lstrip()
+    start = preview(stream.head, layout.encoding).lstrip()
     looks_like_json = bool(_JSON_OBJECT.match(start) or _JSON_ARRAY.match(start))
     if start.startswith(_LFS_POINTER):
         raise DamagedError("this is a Git LFS pointer, and not the data", fix="run `git lfs pull`")

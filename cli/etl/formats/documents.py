@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
@@ -23,7 +23,7 @@ from etl.formats.fields import (
     text_of,
 )
 from etl.formats.json_repair import check_depth, repair
-from etl.formats.layout import EVERY_FIELD, Layout
+from etl.formats.layout import EVERY_FIELD, OWN_FIELDS, Layout
 from etl.formats.records import Record
 from etl.formats.usual import Content, usual_decoder
 
@@ -58,20 +58,9 @@ class Converter:
 
     def adapt_to(self, records: Iterator[Record]) -> Iterator[Record]:
         """Learn from the first records where the text is. Returns all of them."""
-        seen, sample, size = [], [], 0
-        for record in records:
-            seen.append(record)
-            size += len(record.data)
-            with suppress(RejectedError):
-                sample += [] if record.fault else [_mending(record.data, _checked)[0]]
-            if (
-                (sample and self.text_field in sample[-1])
-                or len(seen) == _SAMPLE_RECORDS
-                or size > _SAMPLE_BYTES
-            ):
-                break
+        seen, sample = _first_records(records, self.text_field)
         names = {name for fields in sample for name in fields}
-        wanted = {self.text_field, self._layout.id_field, "url", "source", "license"}
+        wanted = {self.text_field, self._layout.id_field, *OWN_FIELDS}
         if not self._layout.text_field and may_be_chat(map(str.lower, names)):
             wanted.update(CHAT_FIELDS)
         spellings = {name.lower(): name for name in sorted(names)}
@@ -109,7 +98,7 @@ class Converter:
     def _content(self, fields: Fields) -> tuple[Content, list[Turn] | None]:
         fields = self._partitions | fields
         own_id = take(fields, self._layout.id_field)
-        source, url, license = (take_text(fields, name) for name in ("source", "url", "license"))
+        source, url, license = (take_text(fields, name) for name in OWN_FIELDS)
         text, turns = self._take_text(fields)
         return Content(own_id, source, url, license, text, fields), turns
 
@@ -167,6 +156,20 @@ def _mending(data: bytes, use: Callable[[Fields], Result]) -> tuple[Result, str 
         return use(decode_fields(mended)), cause
     except _DECODING_ERRORS as error:
         raise RejectedError(f"not valid JSON: {error}") from None
+
+
+def _first_records(records: Iterator[Record], text_field: str) -> tuple[list[Record], list[Fields]]:
+    """Up to the first that has the text field, and the fields of those that can be read."""
+    seen, sample, size = [], [], 0
+    for record in islice(records, _SAMPLE_RECORDS):
+        seen.append(record)
+        size += len(record.data)
+        if not record.fault:
+            with suppress(RejectedError):
+                sample.append(_mending(record.data, _checked)[0])
+        if (sample and text_field in sample[-1]) or size > _SAMPLE_BYTES:
+            break
+    return seen, sample
 
 
 def _checked(fields: Fields) -> Fields:

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
+from etl.formats.layout import OWN_FIELDS
+
 Fields = dict[str, msgspec.Raw]
 
 decode_fields = msgspec.json.Decoder(Fields).decode
@@ -15,7 +17,7 @@ TEXT_NAMES = (
     *("text", "content", "contents", "body", "document"),
     *("raw_content", "page_content", "markdown", "code", "html"),
 )
-_LABELS = ("id", "url", "source", "license", "title", "name")
+_LABELS = ("id", *OWN_FIELDS, "title", "name")
 _QUOTE, _BRACE = b'"{'
 _NESTING = 3
 _PROSE_CHARACTERS = 20

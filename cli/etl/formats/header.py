@@ -9,6 +9,8 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
+from etl.errors import excerpt
+
 DELIMITERS = ",;\t|"
 
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
@@ -22,6 +24,10 @@ class Header(NamedTuple):
     title: str | None = None
     # As typed by hand: `source, weight`.
     is_spaced: bool = False
+
+    @property
+    def remark(self) -> str | None:
+        return self.title and f"{excerpt(self.title)} is taken for a title above the header"
 
     def reader(self, lines: Iterable[str], strict: bool = True) -> Any:
         return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=self.is_spaced, strict=strict)

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 EVERY_FIELD = "*"
+# Fields of a record that fill the columns of their names.
+OWN_FIELDS = ("source", "url", "license")
 
 _TOOL_CALL = 'STRUCT(id VARCHAR, "type" VARCHAR, "function" STRUCT("name" VARCHAR, arguments VARCHAR))'
 _TURN = (

@@ -23,6 +23,11 @@ def encoding_of(head: bytes, declared: str | None = None) -> str:
     return codecs.lookup(declared).name if declared and not is_marked else found
 
 
+def preview(head: bytes, declared: str | None) -> str:
+    """The start of a file, to tell what it is. It may end within a character."""
+    return head.decode(encoding_of(head, declared), "replace")
+
+
 def as_text(stream: Any, encoding: str) -> io.TextIOWrapper:
     """With plain newlines. Bytes that are not UTF-8 are kept for `mend`."""
     return io.TextIOWrapper(stream, encoding, "surrogateescape" if encoding.startswith("utf-8") else "strict")

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from etl.formats.fields import Fields
-
-_OWN_COLUMNS = ("source", "url", "license")
+from etl.formats.layout import OWN_FIELDS
 
 
 class Content(NamedTuple):
@@ -25,12 +24,12 @@ def usual_decoder(
     names: tuple[str, ...], id_field: str, text_field: str
 ) -> Callable[[bytes], Content] | None:
     """It raises for any other record. None if no such decoder can be made."""
-    others = [name for name in names if name not in (id_field, text_field, *_OWN_COLUMNS)]
+    others = [name for name in names if name not in (id_field, text_field, *OWN_FIELDS)]
     absent = msgspec.Raw()
     fields = [
         ("text", str, msgspec.field(name=text_field)),
         ("id", msgspec.Raw, msgspec.field(name=id_field, default=absent)),
-        *((name, str | None, None) for name in _OWN_COLUMNS),
+        *((name, str | None, None) for name in OWN_FIELDS),
         *((f"_{at}", msgspec.Raw, msgspec.field(name=one, default=absent)) for at, one in enumerate(others)),
     ]
     try:

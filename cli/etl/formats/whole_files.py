@@ -11,7 +11,7 @@ from etl.errors import EtlError
 from etl.formats.limits import RECORD_BYTES
 from etl.formats.records import Record, encode, too_large
 from etl.formats.streams import Stream
-from etl.formats.text import decode, encoding_of
+from etl.formats.text import decode, preview
 
 _SHOWN_BYTES = 200
 
@@ -25,7 +25,7 @@ def read_whole(stream: Stream, name: str, format: str, encoding: str | None) -> 
     if format in ("pdf", "docx"):
         fields["text"] = _pdf_text(data) if format == "pdf" else _docx_text(data, stream)
         fault = None if fields["text"] else "it holds no text; a scan needs OCR first"
-    elif "\0" in stream.head.decode(encoding_of(data, encoding), "replace"):
+    elif "\0" in preview(stream.head, encoding):
         fault = "not text: it holds zero bytes"
     elif format == "html":
         from etl.formats.pages import decode_page, extract_page

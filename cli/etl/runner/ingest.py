@@ -74,7 +74,6 @@ class Ingest:
         done = _wholly_read(notes)
         spans = {(note.files[0], note.span) for note in notes}
         unread = [file for name, file in self._files.items() if name not in done]
-        self._progress.expect(sum(file.state.size or 0 for file in unread))
         units = (
             unit
             for unit in plan_units(list(self._files.values()), done, self._job.layout)
@@ -96,6 +95,7 @@ class Ingest:
     def _read(self, units: Iterator[Unit], unread: list[InputFile]) -> Generator[Note, None, None]:
         workers = self._workspace.settings.target.workers
         size = sum(file.state.size or 0 for file in unread)
+        self._progress.expect(size)
         is_remote = any(is_url(file.location) for file in unread)
         first = list(islice(units, 2))
         if workers > 1 and len(first) > 1 and (is_remote or size > _WORTH_PROCESSES_BYTES):

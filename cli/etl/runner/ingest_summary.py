@@ -29,7 +29,7 @@ def facts_of(tallies: Sequence[Tally]) -> dict[str, Any]:
     ]
     return {
         "records": sum(tally.records for tally in tallies),
-        "repaired": sum(finding.times for tally in tallies for finding in tally.repairs.values()),
+        "repaired": sum(tally.repaired for tally in tallies),
         "troubled_files": troubled,
     }
 
@@ -55,9 +55,8 @@ def announce(console: Console, source: str, tallies: Sequence[Tally], left_out: 
         warn(f"set aside {counted(len(damaged), 'damaged file')}: {_first(damaged)}")
     if empty := [tally.name for tally in tallies if not tally.records]:
         warn(f"no records in {_first(empty)}")
-    repaired = sum(finding.times for finding in total.repairs.values())
-    if (rejected := total.rejected + total.excused) or repaired:
-        warn(f"{counted(rejected, 'record')} rejected, and {repaired:,} repaired")
+    if (rejected := total.rejected + total.excused) or total.repaired:
+        warn(f"{counted(rejected, 'record')} rejected, and {total.repaired:,} repaired")
     if first := next((tally for tally in tallies if tally.first_rejected), None):
         warn("  the first fault is at {}:{}: {}".format(first.name, *first.first_rejected or ()))
     for cause, finding in islice(total.repairs.items(), 2 * _SHOWN):

@@ -16,7 +16,7 @@ from etl.compiler.resolving import Query
 from etl.engines.udf_loader import python_failure
 from etl.engines.workers import Progress
 from etl.engines.writing import Writer
-from etl.errors import EtlError, excerpt, suggest
+from etl.errors import EtlError, suggest
 from etl.formats.arrays import strings
 from etl.formats.header import find_header
 from etl.formats.seeds import infer_type, parse_csv, with_decimal_points
@@ -90,9 +90,8 @@ class Materializer:
         declared = node.config.get("column_types", {})
         spelling = {name.lower(): name for name in declared}
         header = find_header(text, node.config.get("delimiter"), spelling)
-        if header.title:
-            message = f"{node.path}: {excerpt(header.title)} is taken for a title above the header"
-            self._workspace.console.log("warn", message)
+        if header.remark:
+            self._workspace.console.log("warn", f"{node.path}: {header.remark}")
         cells = {}
         for written, column in parse_csv(text, node.path, header).items():
             name = spelling.get(written.lower(), written)

@@ -53,9 +53,17 @@ def is_url(location: str) -> bool:
     return bool(_URL.match(location))
 
 
+def is_web(location: str) -> bool:
+    return location.startswith(("http://", "https://"))
+
+
+def nothing_at(location: str, fix: str) -> EtlError:
+    return EtlError("no such file or folder, and no file matches it", file=without_secrets(location), fix=fix)
+
+
 def without_secrets(location: str) -> str:
     """A web address may carry a password, or a signature in its query."""
-    if not location.startswith(("http://", "https://")):
+    if not is_web(location):
         return location
     return re.sub(r"^(\w+://)[^/]*@", r"\1", re.split(r"[?#]", location)[0])
 

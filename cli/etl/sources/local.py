@@ -5,8 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from etl.errors import EtlError
-from etl.sources.files import NO_FILE, State, state_of
+from etl.sources.files import NO_FILE, State, nothing_at, state_of
 
 
 def expand_path(entry: str, root: Path, outputs: Sequence[Path]) -> tuple[str, dict[str, State]]:
@@ -24,10 +23,11 @@ def expand_path(entry: str, root: Path, outputs: Sequence[Path]) -> tuple[str, d
             continue
         # A build must not read what it wrote, unless the user points there.
         seen = {str(output) for output in outputs if not Path(base).resolve().is_relative_to(output)}
-        paths = [path for path in paths if not path.startswith(tuple(f"{output}/" for output in seen))]
+        within_outputs = tuple(f"{output}/" for output in seen)
+        paths = [path for path in paths if not path.startswith(within_outputs)]
         return base, {path: state_of(path) or NO_FILE for match in paths for path in _files_in(match, seen)}
     fix = "check the path; a relative one starts at the project's folder, or else at the current one"
-    raise EtlError("no such file or folder, and no file matches it", file=entry, fix=fix)
+    raise nothing_at(entry, fix)
 
 
 def _files_in(path: str, seen: set[str]) -> Iterator[str]:

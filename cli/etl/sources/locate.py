@@ -11,11 +11,10 @@ from etl._hashing import digest
 from etl.errors import EtlError, excerpt
 from etl.formats import file_types
 from etl.formats.layout import Layout
-from etl.sources.files import IMMUTABLE, NO_FILE, InputFile, State, is_url, state_of, without_secrets
+from etl.sources.files import IMMUTABLE, NO_FILE, InputFile, State, is_url, is_web, state_of, without_secrets
 from etl.sources.local import expand_path
 
 _REQUESTS_AT_ONCE = 8
-_WEB = ("http://", "https://")
 
 
 class Locator:
@@ -43,7 +42,7 @@ class Locator:
         if not are_lists and file_types.COMPRESSED.sub("", entry).endswith(".paths"):
             fix = "set `base_url` to where they start, like https://data.commoncrawl.org"
             raise EtlError("this is a list of paths", file=entry, fix=fix)
-        if self._is_immutable and entry.startswith(_WEB):
+        if self._is_immutable and is_web(entry):
             base, found = entry, {entry: IMMUTABLE}
         elif is_url(entry):
             from etl.sources.remote import expand_url
@@ -92,7 +91,7 @@ class Locator:
         base = (base_url if is_url(base_url) else os.path.abspath(self._root / base_url)).rstrip("/")
 
         def listed(name: str) -> InputFile:
-            location = f"{base}/{quote(name, safe='/%=') if base.startswith(_WEB) else name}"
+            location = f"{base}/{quote(name, safe='/%=') if is_web(base) else name}"
             state: State | None = IMMUTABLE if self._is_immutable else state_of(location)
             if state is None:
                 fix = f"check `base_url`, or take the file off {listing.place}"
@@ -104,7 +103,7 @@ class Locator:
 
 
 def _plain_path(location: str) -> str:
-    path = unquote(without_secrets(location)) if location.startswith(_WEB) else location
+    path = unquote(without_secrets(location)) if is_web(location) else location
     return os.path.normpath("/" + file_types.readable_name(path).lstrip("/"))
 
 

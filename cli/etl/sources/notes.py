@@ -37,6 +37,10 @@ class Tally(msgspec.Struct, omit_defaults=True):
         return self.records - self.rejected - self.excused
 
     @property
+    def repaired(self) -> int:
+        return sum(finding.times for finding in self.repairs.values())
+
+    @property
     def is_troubled(self) -> bool:
         return bool(self.rejected or self.damage) or not self.documents
 

@@ -10,7 +10,7 @@ from typing import IO, Any, TypeVar
 
 from etl.errors import EtlError
 from etl.formats.file_types import is_hidden
-from etl.sources.files import State, without_secrets
+from etl.sources.files import State, is_web, nothing_at, without_secrets
 from etl.sources.services import Service, may_pass, service_for
 
 Result = TypeVar("Result")
@@ -33,12 +33,14 @@ def expand_url(url: str) -> tuple[str, dict[str, State]]:
     """The folder that names are relative to, and the files. A named file is its own base."""
     from fsspec.utils import glob_translate
 
-    is_web, parts = url.startswith("http"), url.rstrip("/").split("/")
+    parts = url.rstrip("/").split("/")
     fixed = next((at for at, part in enumerate(parts) if glob.has_magic(part)), len(parts))
-    if is_web and (url.endswith("/") or "*" in without_secrets(url)):
+    if is_web(url) and (url.endswith("/") or "*" in without_secrets(url)):
         fix = "name each file, or put their paths in a file and set `base_url`"
         raise EtlError("a web server's folder cannot be listed", file=without_secrets(url), fix=fix)
-    if (is_web or fixed == len(parts)) and (state := state_of_url(url if is_web else url.rstrip("/"))):
+    if (is_web(url) or fixed == len(parts)) and (
+        state := state_of_url(url if is_web(url) else url.rstrip("/"))
+    ):
         return url, {url: state}
 
     base, pattern = "/".join(parts[:fixed]), "/".join(parts[fixed:]) or "*"
@@ -50,7 +52,7 @@ def expand_url(url: str) -> tuple[str, dict[str, State]]:
             f"{base}/{path}": found[path] for path in found if matches(path) and not is_hidden(path)
         }:
             return base, files
-    raise _missing(url)
+    raise nothing_at(url, service_for(url).advice)
 
 
 def open_url(url: str) -> IO[bytes]:
@@ -106,7 +108,7 @@ class _Resuming(io.RawIOBase):
         try:
             return _retrying(self._url, attempt)
         except FileNotFoundError:
-            raise _missing(self._url) from None
+            raise nothing_at(self._url, service_for(self._url).advice) from None
 
     def _drop(self) -> None:
         stream, self._stream = self._stream, None
@@ -129,8 +131,3 @@ def _retrying(url: str, action: Callable[[Service], Result]) -> Result:
                 raise EtlError(f"cannot fetch it: {cause}", file=without_secrets(url), fix=advice) from error
             asked = getattr(getattr(error, "response", None), "headers", {}).get("Retry-After", "")
             time.sleep(min(max(pause, int(asked) if asked.isdigit() else 0), _LONGEST_PAUSE))
-
-
-def _missing(url: str) -> EtlError:
-    cause = "no such file or folder, and no file matches it"
-    return EtlError(cause, file=without_secrets(url), fix=service_for(url).advice)

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from typing import Any, Protocol
 
 from etl.errors import EtlError
-from etl.sources.files import State, without_secrets
+from etl.sources.files import State, is_web, without_secrets
 
 _TIMEOUT_SECONDS = 60
 _S3_PASSING = re.compile(
@@ -33,8 +33,10 @@ def service_for(url: str) -> Service:
     scheme, _, rest = url.partition("://")
     if scheme == "s3":
         return _s3(rest.partition("/")[0])
-    if scheme in ("hf", "http", "https"):
-        return _Hub() if scheme == "hf" else _Web()
+    if scheme == "hf":
+        return _Hub()
+    if is_web(url):
+        return _Web()
     fix = "use a local path, s3://, hf:// or https://"
     raise EtlError(f"`{scheme}://` cannot be read", file=without_secrets(url), fix=fix)
 
@@ -147,9 +149,8 @@ class _Web:
         if response.status_code != 206:
             while offset and (passed := response.raw.read(min(offset, 1 << 20))):
                 offset -= len(passed)
-        return response.raw, self._size(response) if response.headers.get(
-            "Accept-Ranges"
-        ) == "bytes" else None
+        has_ranges = response.headers.get("Accept-Ranges") == "bytes"
+        return response.raw, self._size(response) if has_ranges else None
 
     def _request(self, method: str, url: str, headers: dict[str, str] | None = None) -> Any:
         import requests
