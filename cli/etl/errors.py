@@ -44,6 +44,10 @@ def file_error(error: OSError) -> EtlError:
     return EtlError(error.strerror or str(error), file=error.filename, fix=fix)
 
 
+def missing_extra(purpose: str, extra: str) -> EtlError:
+    return ProjectError(f"{purpose} needs the extra `{extra}`: run `pip install 'corpus-etl[{extra}]'`")
+
+
 def suggest(name: object, known: Iterable[str], otherwise: str | None = None) -> str:
     """A fix for a name that is not among the known ones."""
     choices = sorted(set(known))

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from etl.project.settings import Options
+from etl.project.profiles import Options
 from etl.project.yaml_file import parse_yaml
 from etl.runner.console import Console
 

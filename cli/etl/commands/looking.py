@@ -28,7 +28,8 @@ Selectors = tuple[str, ...]
 def ls(kinds: Selectors, output: str, **selection: Any) -> None:
     """List the selected models, seeds, sources and checks."""
     from etl.runner.artifacts import describe_node
-    from etl.runner.inspection import reading, selected_nodes
+    from etl.runner.inspection import selected_nodes
+    from etl.runner.workspace import reading
 
     with reading(flags.options(), flags.console(results_on_stdout=True)) as workspace:
         for node in selected_nodes(workspace, **selection):
@@ -49,8 +50,9 @@ def ls(kinds: Selectors, output: str, **selection: Any) -> None:
 def compile_sql(inline: str | None, **selection: Any) -> None:
     """Render the selected models into compiled/, and check that they parse."""
     from etl.runner import inspection
+    from etl.runner.workspace import reading
 
-    with inspection.reading(flags.options(), flags.console(results_on_stdout=True)) as workspace:
+    with reading(flags.options(), flags.console(results_on_stdout=True)) as workspace:
         if inline:
             click.echo(printable(inspection.compile_inline(workspace, inline)))
             return

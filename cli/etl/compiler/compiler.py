@@ -11,6 +11,7 @@ from sqlglot import exp
 
 from etl._hashing import digest, file_digest
 from etl.compiler.context import Mode, Relation, Scope
+from etl.compiler.dispatch import Adapter
 from etl.compiler.parsing import called, named_tables, parse_query, relation_name, to_sql
 from etl.compiler.templates import Context, Templates
 from etl.errors import EtlError, ProjectError, suggest
@@ -33,6 +34,11 @@ class Compiled:
     tree: exp.Query
     udfs: list[str]
     written_line: Callable[[int], int | None]
+    # If a macro has a form of its own for Spark.
+    for_spark: "Compiled | None" = None
+
+    def on(self, engine: str) -> "Compiled":
+        return self.for_spark if self.for_spark and engine == "spark" else self
 
     @cached_property
     def sql(self) -> str:
@@ -83,7 +89,10 @@ class Compiler:
         except EtlError as error:
             error.file, error.line = str(node.path), written_line(error.line) if error.line else node.line
             raise
-        return Compiled(node, text, tree, called(tree, self.project.udfs.functions), written_line)
+        compiled = Compiled(node, text, tree, called(tree, self.project.udfs.functions), written_line)
+        if context["adapter"].has_spark_form and mode.engine != "spark":
+            compiled.for_spark = self.compile(node, replace(mode, engine="spark", log=Mode().log))
+        return compiled
 
     def arguments(self, check: Node) -> dict[str, Any]:
         """A check's arguments, with their Jinja evaluated."""
@@ -115,13 +124,21 @@ class Compiler:
         scope = Scope(node, mode, self.project.settings, self._relations)
         fixed = mode.overrides.get("macros", {})
         overrides = {name: lambda *_, value=value, **__: value for name, value in fixed.items()}
-        return scope, self._templates.with_macros(scope.builtins(), overrides)
+        return scope, self._with_macros(scope, mode.engine, overrides)
+
+    def _with_macros(self, scope: Scope, engine: str, overrides: Context) -> Context:
+        adapter = Adapter(engine, self.project.udfs.functions)
+        builtins = {"adapter": adapter, "dispatch": adapter.dispatch, **scope.builtins()}
+        adapter.macros = self._templates.with_macros(builtins, overrides)
+        return adapter.macros
 
     def _parse(self, node: Node) -> None:
         scope, context = self._context(node, Mode())
         layers = [self._evaluate(layer, context, node) for layer in node.layers]
         _configure(node, layers)
         definition = [node.code, *self._definition(node, context)]
+        if context["adapter"].has_spark_form:
+            definition.append(self._definition(node, self._with_macros(scope, "spark", {})))
         # A generic test's config() only gives defaults, where a model's has the last word.
         _configure(node, scope.config_calls + layers if node.subject else layers + scope.config_calls)
         if node.is_expectation and (keys := sorted(node.config.keys() & {"error_if", "warn_if", "limit"})):
@@ -130,7 +147,7 @@ class Compiler:
         if node.materialized in ("incremental", "fixpoint"):
             is_incremental = node.materialized == "incremental"
             flags: Context = {"is_incremental": lambda: is_incremental, "is_first_round": lambda: False}
-            later = self._render(node, self._templates.with_macros(scope.builtins(), flags))
+            later = self._render(node, self._with_macros(scope, "duckdb", flags))
             definition.append(later)
             node.incremental_code = " ".join(_SQL_COMMENT.sub(r"\1", later).split()) if is_incremental else ""
 

@@ -17,6 +17,13 @@ from etl.project.settings import Settings
 
 Rows = tuple[list[str], list[tuple[Any, ...]]]
 _REQUIRED: Any = object()
+_SECRETS = (
+    "DBT_ENV_SECRET",
+    "ETL_ENV_SECRET",
+    "AWS_ACCESS_KEY_ID",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_SESSION_TOKEN",
+)
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,8 @@ class Mode:
     log: Callable[[str, str], None] = lambda level, message: None
     incremental: bool = False
     first_round: bool = True
+    # Whose macros `dispatch` prefers.
+    engine: str = "duckdb"
     # What a unit test replaces: `vars`, `env_vars` and `macros`.
     overrides: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
@@ -176,8 +185,9 @@ class Scope:
         return known.get(name, default)
 
     def env_var(self, name: str, default: Any = _REQUIRED) -> Any:
-        if name.startswith(("DBT_ENV_SECRET", "ETL_ENV_SECRET")):
+        if name.startswith(_SECRETS):
             raise ProjectError(f"`{name}` is a secret, and would be written into compiled SQL")
+        self._node.env_vars_read.add(name)
         value = self._mode.overrides.get("env_vars", {}).get(name, os.environ.get(name, default))
         if value is _REQUIRED:
             fix = f"set it, or give a default: env_var('{name}', '...')"

@@ -9,6 +9,7 @@ from etl.compiler.compiler import Compiled
 from etl.compiler.parsing import files_read
 from etl.project.config import as_list
 from etl.project.discovery import Project
+from etl.project.udf_index import UdfIndex
 from etl.sources.files import state_of
 from etl.store.records import Version
 
@@ -19,6 +20,8 @@ _HASHED_BYTES = 64 << 20
 
 def model_fingerprint(project: Project, queries: Sequence[Compiled], inputs: Mapping[str, Version]) -> str:
     node = queries[0].node
+    # Both forms, so that the engine is not in it.
+    queries = [*queries, *(query.for_spark for query in queries if query.for_spark)]
     trainer = project.udfs.trainers.get(node.config.get("trainer", ""))
     return digest(
         [query.sql for query in queries],
@@ -26,14 +29,14 @@ def model_fingerprint(project: Project, queries: Sequence[Compiled], inputs: Map
         node.incremental_code,
         {key: node.config.get(key) for key in _SHAPING_KEYS},
         {name: version.id for name, version in inputs.items()},
-        [udf_fingerprints(project, query.udfs) for query in queries],
+        [udf_fingerprints(project.udfs, query.udfs) for query in queries],
         trainer and trainer.fingerprint,
         file_fingerprints(project, queries),
     )
 
 
-def udf_fingerprints(project: Project, names: Sequence[str]) -> dict[str, str]:
-    return {name: project.udfs.functions[name].fingerprint for name in names}
+def udf_fingerprints(udfs: UdfIndex, names: Sequence[str]) -> dict[str, str]:
+    return {name: udfs.functions[name].fingerprint for name in names}
 
 
 def file_fingerprints(project: Project, queries: Sequence[Compiled]) -> list[object]:

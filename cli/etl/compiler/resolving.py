@@ -8,7 +8,7 @@ from sqlglot import exp
 from etl.compiler.parsing import called, named_tables, parse_query, relation_name, to_sql
 from etl.errors import EtlError
 from etl.store.records import Version
-from etl.store.store import Store
+from etl.store.store import Store, artifact_name
 
 STORED_SCHEMA = "_store"
 
@@ -30,7 +30,9 @@ def stored_name(version: Version) -> str:
     return f"{version.relation}@{version.content_id}"
 
 
-def resolve(tree: exp.Query, inputs: Mapping[str, Version], store: Store, udfs: Collection[str]) -> Query:
+def resolve(
+    tree: exp.Query, inputs: Mapping[str, Version], store: Store, udfs: Collection[str], engine: str
+) -> Query:
     tables: dict[str, Version] = {}
 
     def bind(query: exp.Query, versions: Mapping[str, Version]) -> exp.Query:
@@ -38,14 +40,14 @@ def resolve(tree: exp.Query, inputs: Mapping[str, Version], store: Store, udfs: 
             if column.db:
                 column.set("db", None)
             elif column.table == "main" and (version := versions.get(column.name)):
-                column.replace(_artifact(version, store))
+                column.replace(_artifact(version))
         for table in list(named_tables(query)):
             name = relation_name(table.db, table.name)
             if not (version := versions.get(name)):
                 raise EtlError(f"unknown table `{name}`", fix="read it with ref(), and build it first")
             alias = table.args.get("alias") or exp.TableAlias(this=exp.to_identifier(table.name, quoted=True))
             if version.sql:
-                inner = bind(parse_query(version.sql, udfs), store.parents_of(version))
+                inner = bind(parse_query(version.sql_on(engine), udfs), store.parents_of(version))
                 kept = {key: table.args.get(key) for key in ("joins", "pivots", "sample")}
                 table.replace(exp.Subquery(this=inner, alias=alias, **kept))
             else:
@@ -59,10 +61,9 @@ def resolve(tree: exp.Query, inputs: Mapping[str, Version], store: Store, udfs: 
     return Query(bound, tables, called(bound, udfs))
 
 
-def _artifact(version: Version, store: Store) -> exp.Literal:
+def _artifact(version: Version) -> exp.Literal:
     """Relative to the store, so that no key depends on where the store is."""
     if version.materialized != "fitted":
         fix = "put it after `from`; only a fitted model can be the argument of a UDF"
         raise EtlError(f"ref('{version.relation}') is used as a value", fix=fix)
-    folder = store.artifact_path(version.relation, version.parts[0].key)
-    return exp.Literal.string(folder.relative_to(store.root).as_posix())
+    return exp.Literal.string(artifact_name(version.relation, version.parts[0].key))

@@ -15,7 +15,9 @@ from duckdb.func import FunctionNullHandling, PythonUDFType
 from etl.compiler.names import literal, qualified, quoted, split_relation
 from etl.compiler.resolving import STORED_SCHEMA
 from etl.errors import EtlError, excerpt, file_error
+from etl.store.files import Place
 from etl.store.records import STORED_AS_TEXT, Column, Version
+from etl.store.s3 import S3Path, arrow_filesystem
 from etl.store.store import Store
 
 _CTRL_C = re.compile(r"Query interrupted|.*executing the UDF: KeyboardInterrupt")
@@ -32,7 +34,14 @@ def open_database(store: Store, memory_limit: int | None, **settings: Any) -> du
         settings["memory_limit"] = f"{memory_limit}B"
     # Nothing reaches the network unless the user names a remote thing.
     offline = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
-    return duckdb.connect(config=settings | offline)
+    database = duckdb.connect(config=settings | offline)
+    if isinstance(store.root, S3Path):
+        # DuckDB's own reader for S3 is an extension that it would download.
+        from fsspec.implementations.arrow import ArrowFSWrapper
+
+        files = type("S3Files", (ArrowFSWrapper,), {"protocol": "s3", "root_marker": ""})
+        database.register_filesystem(files(arrow_filesystem(store.root.bucket)))
+    return database
 
 
 @contextmanager
@@ -52,7 +61,7 @@ def create_sql(kind: str, relation: str, query: str) -> str:
     return f"create schema if not exists {quoted(schema)}; create {kind} {qualified(relation)} as {query}"
 
 
-def scan_sql(columns: Sequence[Column], paths: Sequence[Path], rows: range | None = None) -> str:
+def scan_sql(columns: Sequence[Column], paths: Sequence[Place], rows: range | None = None) -> str:
     if not paths:
         nulls = ", ".join(f"cast(null as {column.type}) as {quoted(column.name)}" for column in columns)
         return f"select {nulls} where false"

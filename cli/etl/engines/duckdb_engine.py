@@ -6,35 +6,38 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
-
-from sqlglot import exp
+from typing import Any
 
 from etl.compiler.names import literal, qualified
-from etl.compiler.parsing import parse_query
-from etl.compiler.resolving import Query, resolve
-from etl.engines.connection import Connection, SqlError, create_sql, scan_sql
+from etl.compiler.resolving import Query
+from etl.engines.connection import Connection, SqlError, create_sql, scan_sql, version_sql
+from etl.engines.engine import Engine, Item, Output, Result, Written
 from etl.engines.udf_loader import UdfLoader
 from etl.engines.workers import map_in_order
-from etl.project.discovery import Project
+from etl.project.udf_index import UdfIndex
 from etl.store.records import Column, Version
 from etl.store.store import Store
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-class DuckDBEngine:
+class DuckDBEngine(Engine):
     """A whole query runs on one instance with every thread. Parts run on one-thread instances."""
 
-    def __init__(self, project: Project, store: Store, announce: Callable[[str], None]) -> None:
-        self.project = project
-        self.store = store
-        self.loader = UdfLoader(announce)
-        target = project.settings.target
-        self._memory_limit = target.memory_limit
-        self.threads = target.workers
-        self._shared = Connection(store, project.settings.root, self.threads, target.memory_limit)
+    name = "duckdb"
+    row_position = "row_number() over ()"
+
+    def __init__(
+        self,
+        store: Store,
+        udfs: UdfIndex,
+        root: Path,
+        loader: UdfLoader,
+        threads: int,
+        memory_limit: int | None,
+    ) -> None:
+        super().__init__(store, udfs, root, loader)
+        self._memory_limit = memory_limit
+        self.threads = threads
+        self._shared = Connection(store, root, threads, memory_limit)
         self._workers: list[Connection] = []
         self._idle: queue.SimpleQueue[Connection] = queue.SimpleQueue()
         self._udfs: dict[str, Any] = {}
@@ -43,13 +46,6 @@ class DuckDBEngine:
     def close(self) -> None:
         for connection in (self._shared, *self._workers):
             connection.duckdb.close()
-
-    def prepare(self, sql: str | exp.Query, inputs: Mapping[str, Version]) -> Query:
-        udfs = self.project.udfs.functions
-        return resolve(parse_query(sql, udfs) if isinstance(sql, str) else sql, inputs, self.store, udfs)
-
-    def whole_of(self, version: Version) -> Query:
-        return self.prepare(f"select * from {qualified(version.relation)}", {version.relation: version})
 
     def describe(self, query: Query) -> list[Column]:
         with self.whole(query.tables, query.udfs) as connection:
@@ -61,7 +57,6 @@ class DuckDBEngine:
         ]
 
     def fetch(self, query: Query, around: str = "{}") -> tuple[list[str], list[tuple[Any, ...]]]:
-        """`around` is SQL in which the first `{}` stands for the query."""
         with self.whole(query.tables, query.udfs) as connection:
             result = connection.duckdb.execute(around.replace("{}", query.sql, 1))
             return [column[0] for column in result.description], result.fetchall()
@@ -72,7 +67,7 @@ class DuckDBEngine:
 
     def refusal(self, text: str, inputs: Mapping[str, Version], udfs: Sequence[str]) -> SqlError | None:
         """Why DuckDB refuses SQL as it was rendered, with the line in that text."""
-        connection = Connection(self.store, self.project.settings.root, 1, None)
+        connection = Connection(self.store, self.root, 1, None)
         try:
             for name, version in inputs.items():
                 connection.duckdb.execute(create_sql("view", name, scan_sql(version.columns, [])))
@@ -87,9 +82,9 @@ class DuckDBEngine:
             connection.duckdb.close()
         return None
 
-    def copy(self, version: Version, paths: Sequence[Path], destination: Path, format: str) -> None:
+    def copy(self, version: Version, destination: Path, format: str) -> None:
         """Write stored parts as one JSONL or Parquet file. Callable from any thread."""
-        sql = scan_sql(version.columns, paths)
+        sql = version_sql(version, self.store)
         options = "format parquet, compression zstd, compression_level 1, row_group_size 8192"
         if format == "jsonl":
             options = "format json"
@@ -98,6 +93,14 @@ class DuckDBEngine:
                 sql = f"select * replace ({nested} as meta) from ({sql})"
         with self.worker({}, []) as connection:
             connection.duckdb.execute(f"copy ({sql}) to {literal(str(destination))} ({options})")
+
+    def write(self, query: Query, output: Output) -> Written:
+        from etl.engines.writing import Writer  # imports Arrow
+
+        return Writer(self, output).write(query)
+
+    def spread(self, function: Callable[[Any, Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        return self.map(lambda item: function(self, item), items)
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         def interrupt() -> None:
@@ -119,7 +122,7 @@ class DuckDBEngine:
             connection = self._idle.get_nowait()
         except queue.Empty:
             share = self._memory_limit and self._memory_limit // self.threads
-            connection = Connection(self.store, self.project.settings.root, 1, share)
+            connection = Connection(self.store, self.root, 1, share)
             self._workers.append(connection)
         try:
             with connection.explaining_errors():
@@ -135,5 +138,5 @@ class DuckDBEngine:
 
             with self._udf_lock:
                 if name not in self._udfs:
-                    self._udfs[name] = Udf(self.project.udfs.functions[name], self.loader, self.store.root)
+                    self._udfs[name] = Udf(self.udfs.functions[name], self.loader, self.store.local_folder)
             connection.register(name, self._udfs[name])

@@ -13,11 +13,10 @@ import pyarrow.compute as pc
 
 from etl.compiler.streaming import ROW_HASH, SortKey
 from etl.engines.connection import Connection
+from etl.engines.write_plan import BUCKET_BYTES
 from etl.formats.arrays import integers
-from etl.formats.limits import PART_BYTES
 from etl.formats.parts import row_sizes
 
-_BUCKET_BYTES = 4 * PART_BYTES
 _RANK = "sort rank"
 
 
@@ -82,7 +81,7 @@ class Sorter:
         )
         return connection.duckdb.sql(
             f"""select row_number() over sorted as rank,
-                cast((sum(bytes) over sorted - bytes) // {_BUCKET_BYTES} as bigint) as bucket
+                cast((sum(bytes) over sorted - bytes) // {BUCKET_BYTES} as bigint) as bucket
             from sort_keys
             window sorted as (order by {order}, arrival rows unbounded preceding)
             order by arrival"""

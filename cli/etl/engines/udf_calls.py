@@ -20,9 +20,11 @@ _ANNOTATIONS = "annotate it with str, int, float, bool, bytes, list[...], a Type
 class Udf:
     """A null in a parameter that is not annotated `| None` gives null, without a call."""
 
-    def __init__(self, definition: Definition, loader: UdfLoader, store_root: Path) -> None:
+    def __init__(
+        self, definition: Definition, loader: UdfLoader, artifact_folder: Callable[[str], Path]
+    ) -> None:
         self._definition = definition
-        self._store_root = store_root
+        self._artifact_folder = artifact_folder
         self._function: Callable[..., Any] = loader.load(definition)
         try:
             self.signature = read_signature(self._function)
@@ -104,7 +106,7 @@ class Udf:
 
     def _plain(self, position: int, value: Any) -> Any:
         is_artifact = self.signature.parameters[position].is_artifact and value is not None
-        return self._store_root / value if is_artifact else value
+        return self._artifact_folder(value) if is_artifact else value
 
 
 def _one_array(values: pa.Array | pa.ChunkedArray) -> pa.Array:

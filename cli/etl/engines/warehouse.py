@@ -1,7 +1,7 @@
 """`warehouse.duckdb`: every published relation under its own name, for any DuckDB client."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import duckdb
@@ -15,10 +15,10 @@ from etl.store.files import remove, replacing
 from etl.store.records import Version
 from etl.store.store import Store
 
-_NATIVE = ("table", "incremental", "seed")
 
-
-def write_warehouse(path: Path, versions: Sequence[Version], store: Store, memory_limit: int | None) -> None:
+def write_warehouse(
+    path: Path, versions: Sequence[Version], native: Collection[str], store: Store, memory_limit: int | None
+) -> None:
     """A reader locks the file against writers, so a new file takes its place."""
     with replacing(path) as temporary:
         try:
@@ -26,7 +26,7 @@ def write_warehouse(path: Path, versions: Sequence[Version], store: Store, memor
                 database.execute(f"attach {literal(str(temporary))} as warehouse (row_group_size 8192)")
                 database.execute(f"use warehouse; create schema {STORED_SCHEMA}")
                 for version in versions:
-                    _add(database, version, store)
+                    _add(database, version, version.relation in native, store)
                 database.execute("use memory; detach warehouse")
         except duckdb.Error as error:
             raise EtlError(f"cannot write the warehouse: {error}", file=path) from error
@@ -37,12 +37,12 @@ def write_warehouse(path: Path, versions: Sequence[Version], store: Store, memor
             os.replace(log, log.with_name(f"{log.name}.old"))
 
 
-def _add(database: duckdb.DuckDBPyConnection, version: Version, store: Store) -> None:
+def _add(database: duckdb.DuckDBPyConnection, version: Version, is_native: bool, store: Store) -> None:
     if not version.sql:
-        kind = "table" if version.materialized in _NATIVE else "view"
+        kind = "table" if is_native else "view"
         database.execute(create_sql(kind, version.relation, version_sql(version, store)))
         return
-    query = resolve(parse_query(version.sql, ()), store.parents_of(version), store, ())
+    query = resolve(parse_query(version.sql, ()), store.parents_of(version), store, (), "duckdb")
     for stored, parent in query.tables.items():
         view = f"{STORED_SCHEMA}.{quoted(stored)}"
         database.execute(f"create view if not exists {view} as {version_sql(parent, store)}")

@@ -23,10 +23,10 @@ def id_type(vocab_size: int | None, bits: int | None) -> str:
     return "uint16" if bits == 16 or (bits is None and fits_16) else "int32"
 
 
-def write_pair(parts: Iterable[Path], prefix: Path, dtype: str) -> int:
+def write_pair(parts: Iterable[pq.ParquetFile], bin_path: Path, idx_path: Path, dtype: str) -> int:
     """Write one sequence per document. Returns the number of tokens."""
     lengths = [np.zeros(0, np.int32)]
-    with prefix.with_suffix(".bin").open("wb") as file:
+    with bin_path.open("wb") as file:
         for lists in (chunk for part in parts for chunk in _token_column(part).chunks):
             flat = lists.flatten()
             if lists.null_count or flat.null_count:
@@ -38,12 +38,12 @@ def write_pair(parts: Iterable[Path], prefix: Path, dtype: str) -> int:
             lengths.append(np.from_dlpack(pc.list_value_length(lists)).astype(np.int32))
     sizes = np.concatenate(lengths)
     starts = (np.cumsum(sizes, dtype=np.int64) - sizes) * np.dtype(dtype).itemsize
-    with prefix.with_suffix(".idx").open("wb") as file:
+    with idx_path.open("wb") as file:
         file.write(b"MMIDIDX\0\0" + struct.pack("<QBQQ", 1, _TYPE_CODES[dtype], len(sizes), len(sizes) + 1))
         for array in (sizes, starts, np.arange(len(sizes) + 1, dtype=np.int64)):
             file.write(array.data)
     return int(sizes.sum(dtype=np.int64))
 
 
-def _token_column(part: Path) -> pa.ChunkedArray:
-    return pq.ParquetFile(part).read(["tokens"], use_threads=False)["tokens"]
+def _token_column(part: pq.ParquetFile) -> pa.ChunkedArray:
+    return part.read(["tokens"], use_threads=False)["tokens"]

@@ -27,19 +27,6 @@ def write_part(table: pa.Table, path: Path) -> None:
     )
 
 
-def count_rows(path: Path) -> int | None:
-    """The rows in a part, or None if the file is missing or not whole."""
-    try:
-        return int(pq.read_metadata(path).num_rows)
-    except (OSError, pa.ArrowInvalid):
-        return None
-
-
-def unpacked_bytes(path: Path) -> int:
-    metadata = pq.read_metadata(path)
-    return sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups))
-
-
 def row_sizes(batch: pa.RecordBatch) -> NDArray[np.int64]:
     """About how many bytes each row holds. It depends on the values alone, not on the batch."""
     sizes = np.zeros(batch.num_rows, np.int64)

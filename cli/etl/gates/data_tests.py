@@ -1,13 +1,13 @@
 """dbt's data tests: a query that returns the rows at fault."""
 
 from etl.compiler.resolving import Query
-from etl.engines.duckdb_engine import DuckDBEngine
+from etl.engines.engine import Engine
 from etl.errors import counted
 from etl.gates.outcome import SHOWN_ROWS, Outcome
 from etl.project.nodes import Node
 
 
-def run_data_test(engine: DuckDBEngine, check: Node, query: Query) -> Outcome:
+def run_data_test(engine: Engine, check: Node, query: Query) -> Outcome:
     config = check.config
     limit = f" limit {config['limit']}" if "limit" in config else ""
     error_if, warn_if = config.get("error_if", "!= 0"), config.get("warn_if", "!= 0")

@@ -6,11 +6,11 @@ from sqlglot import exp
 
 from etl.compiler.parsing import to_sql
 from etl.compiler.resolving import Query
-from etl.engines.duckdb_engine import DuckDBEngine
+from etl.engines.engine import Engine
 from etl.errors import EtlError, counted
 
 
-def explain_empty(engine: DuckDBEngine, query: Query) -> str:
+def explain_empty(engine: Engine, query: Query) -> str:
     """Name the conditions that took the most rows, in the last `where` that had rows to take."""
     for select in query.tree.find_all(exp.Select):
         if not (where := select.args.get("where")):

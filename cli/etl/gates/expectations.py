@@ -6,7 +6,7 @@ from typing import Any
 
 from etl.compiler.names import quoted
 from etl.engines.connection import SqlError
-from etl.engines.duckdb_engine import DuckDBEngine
+from etl.engines.engine import Engine
 from etl.errors import EtlError, suggest
 from etl.gates import gx
 from etl.gates.measures import Measure, Verdict, measure
@@ -45,7 +45,7 @@ class _Expectation:
 
 
 class ExpectationRunner:
-    def __init__(self, engine: DuckDBEngine, version: Version, announce: Callable[[str], None]) -> None:
+    def __init__(self, engine: Engine, version: Version, announce: Callable[[str], None]) -> None:
         self._engine = engine
         self._version = version
         self._query = engine.whole_of(version)
@@ -129,13 +129,14 @@ class ExpectationRunner:
 
     def _ask_gx(self, one: _Expectation) -> Outcome:
         self._announce("Loading Great Expectations")
-        if custom := self._engine.project.udfs.expectations.get(one.name):
+        if custom := self._engine.udfs.expectations.get(one.name):
             self._engine.loader.load(custom)
         wanted, rows = self._sample_size(one)
         sql = f"{one.rows} select {self._needed_columns(one)} from model"
         if wanted:
             # By position, so that the rows keep their order and equal values are sampled apart.
-            sql += f" qualify md5_number_lower(cast(row_number() over () as varchar)) % {rows} < {wanted}"
+            position = self._engine.row_position
+            sql += f" qualify md5_number_lower(cast({position} as varchar)) % {rows} < {wanted}"
         table = self._engine.arrow(self._query, sql)
         verdict, values = gx.judge(one.name, one.arguments, table)
         scope = f"a sample of {table.num_rows:,} of {rows:,} rows" if wanted else "all rows"

@@ -9,7 +9,7 @@ from etl._hashing import digest
 from etl.compiler.compiler import Compiler
 from etl.compiler.context import Mode
 from etl.compiler.names import literal, quoted
-from etl.engines.duckdb_engine import DuckDBEngine
+from etl.engines.engine import Engine
 from etl.errors import EtlError, counted, suggest
 from etl.formats.header import Header
 from etl.formats.seeds import parse_csv
@@ -21,7 +21,7 @@ from etl.store.records import Column, Version
 
 
 def run_unit_test(
-    engine: DuckDBEngine,
+    engine: Engine,
     compiler: Compiler,
     check: Node,
     model: Node,
@@ -47,12 +47,15 @@ def run_unit_test(
         if name not in inputs:
             raise given.error(f"{model.name} does not read `{name}`", "input", suggest(name, inputs))
         sql = _fixture(engine, given, inputs[name].columns, every_column=True)
-        inputs[name] = replace(inputs[name], id=digest(sql), sql=sql, parents={})
+        inputs[name] = replace(inputs[name], id=digest(sql), sql=sql, parents={}, facts={})
 
-    query = engine.prepare(compiler.compile(model, mode).tree, inputs)
+    compiled = compiler.compile(model, mode)
+    query = engine.prepare(compiled.on(engine.name).tree, inputs)
     expect = check.arguments.section("expect")
     expect.allow_only(["rows", "format", "fixture"])
-    expected_sql = _fixture(engine, expect, engine.describe(query), every_column=False)
+    expected_sql = _fixture(
+        engine, expect, engine.describe(engine.prepare(compiled.tree, inputs)), every_column=False
+    )
     names, expected = engine.fetch(engine.prepare(expected_sql, {}))
     _, actual = engine.fetch(query, f"select {', '.join(map(quoted, names))} from ({{}})")
     missing, extra = _lacking(expected, actual), _lacking(actual, expected)
@@ -70,7 +73,7 @@ def _lacking(wanted: list[tuple[Any, ...]], found: list[tuple[Any, ...]]) -> lis
     return [by_text[text] for text in (Counter(map(repr, wanted)) - Counter(map(repr, found))).elements()]
 
 
-def _fixture(engine: DuckDBEngine, spec: Section, columns: Sequence[Column], every_column: bool) -> str:
+def _fixture(engine: Engine, spec: Section, columns: Sequence[Column], every_column: bool) -> str:
     """A query for the fixture's rows, in the types of `columns`."""
     form = spec.typed("format", str, "dict")
     if form not in ("dict", "csv", "sql"):
@@ -104,9 +107,9 @@ def _fixture(engine: DuckDBEngine, spec: Section, columns: Sequence[Column], eve
     return " union all ".join(f"select {values}{origin}" for values in selects)
 
 
-def _text(engine: DuckDBEngine, spec: Section, form: str) -> str:
+def _text(engine: Engine, spec: Section, form: str) -> str:
     if name := spec.typed("fixture", str):
-        return read_text(engine.project.settings.root / "tests" / "fixtures" / f"{name}.{form}")
+        return read_text(engine.root / "tests" / "fixtures" / f"{name}.{form}")
     if (text := spec.typed("rows", str)) is None:
         raise EtlError(
             "this fixture has no `rows`", file=spec.file, line=spec.line, fix="add `rows` or `fixture`"

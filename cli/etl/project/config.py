@@ -8,6 +8,7 @@ from etl.formats.file_types import FORMATS
 from etl.project.yaml_file import KIND_NAMES, Section
 
 _TEXTS = (str, list)
+_ENGINES = {"duckdb", "spark"}
 _COMMON: dict[str, Any] = {"enabled": bool, "tags": _TEXTS, "meta": dict}
 _RELATION: dict[str, Any] = _COMMON | {"allow_empty": bool}
 
@@ -17,6 +18,7 @@ KEYS: dict[str, dict[str, Any]] = {
     | {
         "materialized": {"view", "table", "external", "ephemeral", "incremental", "fitted", "fixpoint"},
         "export": _TEXTS,
+        "engine": _ENGINES,
         "token_bits": {16, 32},
         "files": _TEXTS,
         "unique_key": _TEXTS,
@@ -29,6 +31,7 @@ KEYS: dict[str, dict[str, Any]] = {
     "seed": _RELATION | {"column_types": dict, "delimiter": str},
     "source": _RELATION
     | {
+        "engine": _ENGINES,
         "path": _TEXTS,
         "base_url": str,
         "immutable": bool,

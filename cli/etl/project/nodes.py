@@ -32,6 +32,7 @@ class Node:
     config: dict[str, Any] = field(default_factory=dict)
     parents: list[str] = field(default_factory=list)
     vars_read: set[str] = field(default_factory=set)
+    env_vars_read: set[str] = field(default_factory=set)
     checksum: str = ""
     incremental_code: str = ""  # as is_incremental() renders it, without comments and layout
 

@@ -4,22 +4,22 @@ from typing import Any
 
 from etl import __version__
 from etl._hashing import digest
-from etl.compiler.compiler import Compiled
 from etl.project.nodes import Node
 from etl.runner.workspace import Workspace
 from etl.store.files import write_json
 
+_NATIVE = ("table", "incremental", "seed")
 
-def write_compiled(workspace: Workspace, compiled: Compiled) -> None:
-    node = compiled.node
+
+def write_compiled(workspace: Workspace, node: Node, text: str, suffix: str = ".sql") -> None:
     within = (
         node.path / f"{digest(node.name) if '/' in node.name else node.name[:200]}.sql"
         if node.subject
         else node.path
     )
-    path = workspace.path / "compiled" / node.project / within
+    path = workspace.path / "compiled" / node.project / within.with_suffix(suffix)
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(compiled.text.strip() + "\n", encoding="utf-8")
+    path.write_text(text.strip() + "\n", encoding="utf-8")
 
 
 def describe_node(workspace: Workspace, node: Node) -> dict[str, Any]:
@@ -59,10 +59,14 @@ def refresh_warehouse(workspace: Workspace) -> None:
     store, path = workspace.store, workspace.path / "warehouse.duckdb"
     found = (store.published(name) for name in sorted(store.manifest.published))
     versions = [version for version in found if version and version.materialized != "ephemeral"]
-    state = digest(str(store.root), [(version.relation, version.id) for version in versions])
+    # What Spark builds may not fit on this machine.
+    on_spark = {node.key for node in workspace.on_spark(workspace.graph.nodes.values())}
+    native = {one.relation for one in versions if one.materialized in _NATIVE} - on_spark
+    pinned = [(version.relation, version.id) for version in versions]
+    state = digest(str(store.root), pinned, sorted(native), str(path))
     if store.manifest.derived.get(path.name) != state or not path.exists():
         from etl.engines.warehouse import write_warehouse
 
-        write_warehouse(path, versions, store, workspace.settings.target.memory_limit)
+        write_warehouse(path, versions, native, store, workspace.settings.target.memory_limit)
         store.manifest.derived[path.name] = state
         store.save_manifest()

@@ -91,7 +91,7 @@ class Builder:
         inputs = workspace.inputs_of(node, self.versions)
         planned = plan(workspace, node, inputs, job.full_refresh and is_selected)
         if planned.compiled:
-            write_compiled(workspace, planned.compiled)
+            write_compiled(workspace, node, planned.compiled.on(workspace.engine_name(node)).text)
         is_current = published is not None and planned.existing == published
         if published and is_current and job.retest is not None:
             self._test_published(node, planned, published, [one for one in checks if one.key in job.retest])

@@ -79,10 +79,10 @@ class Console:
             else:
                 click.echo(shown, err=self.to_stderr or (level == "error" and event == "Error"))
 
-    def once(self, message: str) -> None:
+    def once(self, message: str, level: str = "info") -> None:
         if message not in self._said:
             self._said.add(message)
-            self.log("info", message)
+            self.log(level, message)
 
     @contextmanager
     def progress(self, name: str) -> Iterator["Meter"]:

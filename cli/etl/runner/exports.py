@@ -1,9 +1,14 @@
 """Write published models to `export/<model>/`, whole or not at all."""
 
+import json
 import math
-import shutil
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from etl._hashing import digest
 from etl.engines.workers import Progress
@@ -11,106 +16,162 @@ from etl.errors import EtlError
 from etl.project.config import as_list
 from etl.project.nodes import Node
 from etl.runner.workspace import Workspace
-from etl.store.files import replacing, write_json
-from etl.store.records import Part, Version
+from etl.store.files import Place, children, copy, remove, remove_temporaries, replacing, write_json
+from etl.store.records import Version
+from etl.store.s3 import S3Path
+from etl.store.store import artifact_name
 
 _MAX_FILES = 1000
+_MANIFEST = "manifest.json"
+_PREFIX = "export-"
+
+
+def export_key(workspace: Workspace, name: str) -> str:
+    """Its name in the store's manifest, which several targets may share."""
+    target = workspace.settings.target
+    is_usual = target.owns_store and target.export == target.path / "export"
+    return f"export/{name}" if is_usual else f"{target.export}/{name}"
 
 
 def export(workspace: Workspace, node: Node, version: Version) -> None:
     if not (formats := as_list(node.config.get("export"))):
         return
-    folder = workspace.path / "export" / node.name
-    derived = workspace.store.manifest.derived
+    folder = workspace.settings.target.export / node.name
+    derived, key = workspace.store.manifest.derived, export_key(workspace, node.name)
 
     def state() -> str:
-        files = sorted((path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in folder.glob("*"))
-        return digest(version.id, formats, node.config.get("token_bits"), files)
+        return digest(version.id, formats, node.config.get("token_bits"), _contents(folder))
 
-    if derived.get(f"export/{node.name}") == state():
+    if derived.get(key) == state():
         return
-    with workspace.console.progress(f"export {node.name}") as progress, replacing(folder) as fresh:
-        fresh.mkdir()
-        stored = _as_parts(workspace, version, progress)
-        parts = [part for part in stored.parts if part.rows]
-        size = math.ceil(len(parts) / _MAX_FILES) or 1
-        shards = [parts[start : start + size] for start in range(0, len(parts), size)] or [[]]
-        progress.expect(stored.stored_bytes * len(formats))
+    with workspace.console.progress(f"export {node.name}") as progress, _fresh(folder, version) as fresh:
+        exporter = _Exporter(workspace, node, _as_parts(workspace, node, version, progress), fresh, progress)
         for form in formats:
-            if form == "megatron":
-                _write_token_files(workspace, node, stored, shards, fresh, progress)
-            else:
-                _write_documents(workspace, stored, shards, fresh, form, progress)
-    derived[f"export/{node.name}"] = state()
+            exporter.write(form)
+    derived[key] = state()
     workspace.console.log("info", f"Exported {node.name} to {folder}", "Exported", path=str(folder))
 
 
-def _as_parts(workspace: Workspace, version: Version, progress: Progress) -> Version:
+def _contents(folder: Place) -> object:
+    if isinstance(folder, Path):
+        return sorted((path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in folder.glob("*"))
+    prefix = _published_prefix(folder)
+    return prefix and (prefix, (folder / prefix).sizes())
+
+
+def _published_prefix(folder: S3Path) -> str | None:
+    with suppress(FileNotFoundError, ValueError, KeyError):
+        return json.loads((folder / _MANIFEST).read_bytes())["prefix"]
+    return None
+
+
+@contextmanager
+def _fresh(folder: Place, version: Version) -> Iterator[Place]:
+    """An empty folder, which is published on success. S3 cannot rename one, so a manifest names it."""
+    if isinstance(folder, Path):
+        with replacing(folder) as temporary:
+            temporary.mkdir()
+            yield temporary
+            remove_temporaries(temporary, "")  # of a task that was tried twice
+        return
+    previous, fresh = _published_prefix(folder), folder / f"{_PREFIX}{uuid.uuid4().hex[:12]}"
+    yield fresh
+    files = [{"url": str(fresh / name), "bytes": size} for name, size in sorted(fresh.sizes().items())]
+    write_json(folder / _MANIFEST, {"prefix": fresh.name, "rows": version.rows, "files": files})
+    for old in children(folder):
+        if old.name.startswith(_PREFIX) and old.name not in (fresh.name, previous):
+            remove(old)
+
+
+def _as_parts(workspace: Workspace, node: Node, version: Version, progress: Progress) -> Version:
     """A view's rows are written out first. The next clean-up removes them."""
     if not version.sql:
         return version
-    from etl.engines.writing import Writer
+    from etl.engines.engine import Output
 
-    query = workspace.engine.prepare(version.sql, workspace.store.parents_of(version))
-    return replace(
-        version,
-        sql=None,
-        parts=Writer(workspace.engine, version.relation, version.columns, progress, version.id).write(query),
-    )
+    engine = workspace.engine_for(node)
+    query = engine.prepare(version.sql_on(engine.name), workspace.store.parents_of(version))
+    written = engine.write(query, Output(version.relation, version.columns, progress, version.id))
+    return replace(version, sql=None, parts=written.parts)
 
 
-def _write_documents(
-    workspace: Workspace,
-    version: Version,
-    shards: list[list[Part]],
-    folder: Path,
-    form: str,
-    progress: Progress,
-) -> None:
-    def write(number: int) -> None:
-        paths = workspace.store.paths(version.relation, shards[number])
-        workspace.engine.copy(version, paths, folder / f"part-{number:05}.{form}", form)
-        _advance(progress, shards[number])
+class _Exporter:
+    def __init__(
+        self, workspace: Workspace, node: Node, version: Version, folder: Place, progress: Progress
+    ) -> None:
+        self._workspace = workspace
+        self._node = node
+        self._version = version
+        self._folder = folder
+        self._progress = progress
+        self._engine = workspace.engine_for(node)
+        if self._engine.unseen([folder]):
+            workspace.console.once("Executors cannot see the exports' folder, so this machine writes them.")
+            self._engine = workspace.engine
 
-    list(workspace.engine.map(write, range(len(shards))))
+    def write(self, form: str) -> None:
+        if form == "megatron":
+            self._write_token_files()
+        else:
+            self._write_shards(partial(_documents, form))
+
+    def _write_shards(self, writer: Callable[[Any, Version, Place], int]) -> int:
+        parts = [part for part in self._version.parts if part.rows]
+        size = math.ceil(len(parts) / _MAX_FILES) or 1
+        groups = [parts[start : start + size] for start in range(0, len(parts), size)] or [[]]
+        shards = [(at, replace(self._version, parts=group)) for at, group in enumerate(groups)]
+        self._progress.expect(self._version.stored_bytes)
+        total = 0
+        for number, count in self._engine.spread(partial(_write_shard, writer, self._folder), shards):
+            self._progress.advance(sum(part.rows for part in groups[number]), shards[number][1].stored_bytes)
+            total += count
+        return total
+
+    def _write_token_files(self) -> None:
+        from etl.formats import megatron
+
+        if not dict(self._version.columns).get("tokens", "").endswith(("INT[]", "INTEGER[]")):
+            raise EtlError(
+                "Megatron files need a column `tokens`, a list of integers",
+                fix="add it, or export as jsonl or parquet",
+            )
+        tokenizer = _tokenizer(self._workspace, self._node)
+        facts = tokenizer.facts if tokenizer else {}
+        dtype = megatron.id_type(facts.get("vocab_size"), self._node.config.get("token_bits"))
+        tokens = self._write_shards(partial(_tokens, dtype))
+        write_json(
+            self._folder / "metadata.json",
+            {"dtype": dtype, "sequences": self._version.rows, "tokens": tokens, "tokenizer": facts},
+        )
+        if tokenizer:
+            name = artifact_name(tokenizer.relation, tokenizer.parts[0].key)
+            for path in self._workspace.store.local_folder(name).iterdir():
+                copy(path, self._folder / path.name)
 
 
-def _write_token_files(
-    workspace: Workspace,
-    node: Node,
-    version: Version,
-    shards: list[list[Part]],
-    folder: Path,
-    progress: Progress,
-) -> None:
+def _write_shard(
+    writer: Callable[[Any, Version, Place], int], folder: Place, engine: Any, shard: tuple[int, Version]
+) -> tuple[int, int]:
+    if isinstance(folder, Path) and not folder.is_dir():
+        fix = "set `export` in the profile to a place on S3, or to a folder that every machine has"
+        raise EtlError("an executor cannot see this folder", file=folder.parent, fix=fix)
+    number, version = shard
+    return number, writer(engine, version, folder / f"part-{number:05}")
+
+
+def _documents(form: str, engine: Any, shard: Version, stem: Place) -> int:
+    with replacing(stem.with_suffix(f".{form}")) as path:
+        engine.copy(shard, path, form)
+    return 0
+
+
+def _tokens(dtype: str, engine: Any, shard: Version, stem: Place) -> int:
     from etl.formats import megatron
+    from etl.store.parts import open_part
 
-    if not dict(version.columns).get("tokens", "").endswith(("INT[]", "INTEGER[]")):
-        raise EtlError(
-            "Megatron files need a column `tokens`, a list of integers",
-            fix="add it, or export as jsonl or parquet",
-        )
-    store = workspace.store
-    tokenizer = _tokenizer(workspace, node)
-    facts = tokenizer.facts if tokenizer else {}
-    dtype = megatron.id_type(facts.get("vocab_size"), node.config.get("token_bits"))
-
-    def write(number: int) -> int:
-        tokens = megatron.write_pair(
-            store.paths(version.relation, shards[number]), folder / f"part-{number:05}", dtype
-        )
-        _advance(progress, shards[number])
-        return tokens
-
-    tokens = sum(workspace.engine.map(write, range(len(shards))))
-    write_json(
-        folder / "metadata.json",
-        {"dtype": dtype, "sequences": version.rows, "tokens": tokens, "tokenizer": facts},
-    )
-    if tokenizer:
-        shutil.copytree(
-            store.artifact_path(tokenizer.relation, tokenizer.parts[0].key), folder, dirs_exist_ok=True
-        )
+    parts = map(open_part, engine.store.paths(shard.relation, shard.parts))
+    with replacing(stem.with_suffix(".bin")) as ids, replacing(stem.with_suffix(".idx")) as index:
+        return megatron.write_pair(parts, ids, index, dtype)
 
 
 def _tokenizer(workspace: Workspace, node: Node) -> Version | None:
@@ -121,7 +182,3 @@ def _tokenizer(workspace: Workspace, node: Node) -> Version | None:
             if version and version.materialized == "fitted" and "vocab_size" in version.facts:
                 return version
     return None
-
-
-def _advance(progress: Progress, parts: list[Part]) -> None:
-    progress.advance(sum(part.rows for part in parts), sum(part.bytes for part in parts))

@@ -34,7 +34,12 @@ class Gatekeeper:
             started = time.monotonic()
             try:
                 outcome = run_unit_test(
-                    workspace.engine, workspace.compiler, check, model, inputs, workspace.mode(inputs)
+                    workspace.engine_for(model),
+                    workspace.compiler,
+                    check,
+                    model,
+                    inputs,
+                    workspace.mode(model, inputs),
                 )
             except EtlError as error:
                 outcome = _could_not_run(check, error)
@@ -66,8 +71,8 @@ class Gatekeeper:
             )
         from etl.gates.emptiness import explain_empty
 
-        engine = self._workspace.engine
-        reason = explain_empty(engine, engine.prepare(plan.compiled.tree, inputs))
+        engine = self._workspace.engine_for(node)
+        reason = explain_empty(engine, engine.prepare(plan.compiled.on(engine.name).tree, inputs))
         fix = "loosen the rule, or, if no rows is right, add {{ config(allow_empty=true) }}"
         return EtlError(f"{node.name} is empty. {reason}", file=node.path, fix=fix)
 
@@ -77,7 +82,7 @@ class Gatekeeper:
         from etl.gates.expectations import ExpectationRunner
 
         workspace, started = self._workspace, time.monotonic()
-        runner = ExpectationRunner(workspace.engine, version, workspace.console.once)
+        runner = ExpectationRunner(workspace.engine_for(checks[0]), version, workspace.console.once)
         outcomes = runner.run([(one, workspace.compiler.arguments(one)) for one in pending], self._prefer_gx)
         seconds = (time.monotonic() - started) / len(outcomes)
         judged = zip(pending, outcomes, strict=True)
@@ -92,7 +97,7 @@ class Gatekeeper:
                 return []
             from etl.gates.data_tests import run_data_test
 
-            outcome = run_data_test(workspace.engine, check, workspace.bind(compiled, inputs)[0])
+            outcome = run_data_test(workspace.engine_for(check), check, workspace.bind(compiled, inputs)[0])
         except EtlError as error:
             outcome = _could_not_run(check, error)
         return self._record(check, outcome, data, time.monotonic() - started)

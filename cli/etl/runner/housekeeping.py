@@ -9,10 +9,11 @@ from pathlib import Path
 
 from etl import __version__
 from etl.errors import ProjectError, counted
-from etl.project.settings import SHIPPED, Options, load_settings
+from etl.project.profiles import Options
+from etl.project.settings import SHIPPED, load_settings
 from etl.runner.console import Console
-from etl.runner.inspection import reading
 from etl.runner.validation import check_models
+from etl.runner.workspace import reading
 from etl.store.files import remove
 from etl.store.lock import locked
 
@@ -41,7 +42,8 @@ def init(folder: Path, console: Console) -> None:
 
 def clean(options: Options, console: Console, everything: bool) -> None:
     """Only the tool's own files go, since --target-path may be any folder."""
-    path = load_settings(options).target.path
+    target = load_settings(options).target
+    path = target.path
     for area in (path / "sample", path):
         # Each build leaves the lock file, so a folder without one is not ours.
         if (area / ".lock").exists() or (area == path and (area / "compiled").exists()):
@@ -49,6 +51,10 @@ def clean(options: Options, console: Console, everything: bool) -> None:
                 for name in (*_DERIVED, *(_COSTLY if everything else ())):
                     remove(area / name)
     kept = "" if everything else " The store, the warehouse and the exports stay; --all removes them."
+    if named := [
+        str(place) for place in (target.store, target.export) if not str(place).startswith(f"{path}/")
+    ]:
+        kept += f" What the profile names is never removed: {', '.join(named)}."
     console.log("info", f"Cleaned {path}.{kept}")
 
 

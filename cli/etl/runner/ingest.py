@@ -4,7 +4,10 @@ import uuid
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, suppress
+from functools import partial
 from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -18,9 +21,12 @@ from etl.sources.files import InputFile, is_url
 from etl.sources.notes import Note, summed
 from etl.sources.processes import read_in_processes
 from etl.sources.reading import Job, Step, read_sample, read_unit
-from etl.sources.units import Unit, plan_units
-from etl.store.files import replacing
+from etl.sources.units import Unit, plan_units, spans_of
+from etl.store.files import journal
 from etl.store.records import Column, Part, Version
+
+if TYPE_CHECKING:
+    from etl.runner.spark_ingest import SparkReader
 
 # Less is read sooner than another process starts.
 _WORTH_PROCESSES_BYTES = 4 << 20
@@ -35,6 +41,7 @@ class Ingest:
         settings: str,
         sets_damage_aside: bool,
         progress: Progress,
+        is_on_spark: bool,
     ) -> None:
         self._workspace = workspace
         self._store = store = workspace.store
@@ -44,10 +51,15 @@ class Ingest:
         self._names = layout.source, layout.source + REJECTED_SUFFIX
         documents, rejected = map(store.parts_folder, self._names)
         self._job = Job(layout, sets_damage_aside, documents, rejected, store.scratch)
+        self._is_on_spark = is_on_spark
 
     def run(self, fingerprint: str, left_out: list[str], is_forced: bool) -> Version:
         if sample := self._workspace.settings.options.sample:
-            notes = [read_sample(self._job, list(self._files.values()), sample, self._advance)]
+            files = list(self._files.values())
+            spark = self._spark_reader(files)
+            notes = [
+                spark.sample(files, sample) if spark else read_sample(self._job, files, sample, self._advance)
+            ]
         else:
             notes = self._read_all([] if is_forced else self._earlier_notes())
         notes.sort(key=lambda note: (note.files[:1], note.span))
@@ -74,33 +86,41 @@ class Ingest:
         done = _wholly_read(notes)
         spans = {(note.files[0], note.span) for note in notes}
         unread = [file for name, file in self._files.items() if name not in done]
+        spark = self._spark_reader(unread)
+        cut = spark.spans(unread) if spark else partial(spans_of, layout=self._job.layout)
         units = (
             unit
-            for unit in plan_units(list(self._files.values()), done, self._job.layout)
+            for unit in plan_units(list(self._files.values()), done, cut)
             if not unit.span or (unit.files[0].name, unit.span.number) not in spans
         )
 
-        path = self._store.notes_path(self._names[0])
-        with replacing(path) as fresh:
-            fresh.write_bytes(msgspec.json.Encoder().encode_lines(notes))
+        self._progress.expect(_size(unread))
+        reading = spark.read(list(units)) if spark else self._read(units, unread)
+        earlier = msgspec.json.Encoder().encode_lines(notes)
         # A line for each finished unit, so that a build which is killed resumes after it.
-        with path.open("ab") as log, closing(self._read(units, unread)) as finished:
+        with journal(self._store.notes_path(self._names[0]), earlier) as add, closing(reading) as finished:
             for note in finished:
                 note.key = self._key(note.files)
-                log.write(msgspec.json.encode(note) + b"\n")
-                log.flush()
+                add(msgspec.json.encode(note) + b"\n")
                 notes.append(note)
         return notes
 
     def _read(self, units: Iterator[Unit], unread: list[InputFile]) -> Generator[Note, None, None]:
         workers = self._workspace.settings.target.workers
-        size = sum(file.state.size or 0 for file in unread)
-        self._progress.expect(size)
-        is_remote = any(is_url(file.location) for file in unread)
+        is_remote = not isinstance(self._store.root, Path) or any(is_url(file.location) for file in unread)
         first = list(islice(units, 2))
-        if workers > 1 and len(first) > 1 and (is_remote or size > _WORTH_PROCESSES_BYTES):
+        if workers > 1 and len(first) > 1 and (is_remote or _size(unread) > _WORTH_PROCESSES_BYTES):
             return read_in_processes(self._job, chain(first, units), workers, is_remote, self._advance)
         return (read_unit(self._job, unit, self._advance) for unit in chain(first, units))
+
+    def _spark_reader(self, unread: list[InputFile]) -> "SparkReader | None":
+        if not self._is_on_spark or not unread:
+            return None
+        from etl.runner.spark_ingest import SparkReader
+
+        reader = SparkReader(self._workspace.spark, self._job, self._advance, self._workspace.console.once)
+        reader.share(unread)
+        return reader
 
     def _advance(self, step: Step) -> None:
         self._progress.advance(step.documents, step.input_bytes)
@@ -111,9 +131,10 @@ class Ingest:
         return digest(self._settings, [file.identity for file in files]) if is_known else uuid.uuid4().hex
 
     def _earlier_notes(self) -> list[Note]:
-        notes = []
-        path = self._store.notes_path(self._names[0])
-        for line in path.read_bytes().splitlines() if path.exists() else []:
+        notes, lines = [], []
+        with suppress(FileNotFoundError):
+            lines = self._store.notes_path(self._names[0]).read_bytes().splitlines()
+        for line in lines:
             with suppress(ValueError, msgspec.DecodeError):  # cut short, or of an earlier reader
                 notes.append(msgspec.json.decode(line, type=Note))
         return [note for note in notes if self._still_holds(note)]
@@ -131,6 +152,10 @@ def _wholly_read(notes: list[Note]) -> set[str]:
     """A file that is read in spans needs its last one, and all before that."""
     counts = Counter(name for note in notes for name in note.files)
     return {name for note in notes if note.is_last for name in note.files if counts[name] == note.span + 1}
+
+
+def _size(files: Sequence[InputFile]) -> int:
+    return sum(file.state.size or 0 for file in files)
 
 
 def _rows(parts: Sequence[Part]) -> int:

@@ -1,14 +1,12 @@
 """The commands that look at a project: ls, compile and show."""
 
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from etl.compiler.context import Rows
 from etl.errors import EtlError, ProjectError
 from etl.project.nodes import Node
-from etl.project.settings import Options
+from etl.project.profiles import Options
 from etl.runner.artifacts import write_compiled, write_manifest
 from etl.runner.builder import Job
 from etl.runner.console import Console
@@ -16,19 +14,7 @@ from etl.runner.plans import plan
 from etl.runner.results import Report
 from etl.runner.tasks import run_job
 from etl.runner.validation import check_models, view_calls_udf
-from etl.runner.workspace import Workspace, with_remembered_vars
-from etl.store.lock import locked
-
-
-@contextmanager
-def reading(options: Options, console: Console) -> Iterator[Workspace]:
-    """A workspace that takes no lock, and so keeps its temporary files out of the store."""
-    with tempfile.TemporaryDirectory() as scratch:
-        workspace = Workspace(options, console, Path(scratch))
-        try:
-            yield workspace
-        finally:
-            workspace.close_engine()
+from etl.runner.workspace import Workspace, reading, with_remembered_vars
 
 
 def selected_nodes(
@@ -55,15 +41,26 @@ def compile_nodes(workspace: Workspace, nodes: Sequence[Node]) -> dict[Node, str
             )
             if node.materialized == "view" and compiled.udfs:
                 raise view_calls_udf(node, compiled.udfs[0])
-            write_compiled(workspace, compiled)
-            texts[node] = compiled.text.strip()
+            texts[node] = compiled.on(workspace.engine_name(node)).text.strip()
+            write_compiled(workspace, node, texts[node])
+    if workspace.on_spark(nodes):
+        from etl.runner.portability import check_ahead
+
+        for node, text in check_ahead(workspace, nodes).items():
+            write_compiled(workspace, node, text, ".spark.sql")
     write_manifest(workspace)
     return texts
 
 
 def compile_inline(workspace: Workspace, sql: str) -> str:
     node = workspace.compiler.inline(sql)
-    return workspace.compile(node, workspace.published_inputs(node)).text.strip()
+    if workspace.on_spark([node]):
+        from etl.runner.portability import check_ahead
+
+        check_ahead(workspace, [node])
+    return (
+        workspace.compile(node, workspace.published_inputs(node)).on(workspace.engine_name(node)).text.strip()
+    )
 
 
 def show(
@@ -107,7 +104,9 @@ def _build_missing(options: Options, console: Console, keys: Sequence[str]) -> N
     relations = graph.with_inputs(keys)
     check_models(workspace, [graph.nodes[key] for key in relations])
     checks = [check for check in graph.checks if check.parents and set(relations).issuperset(check.parents)]
-    with locked(workspace.path, console.once):
+    if workspace.settings.target.emr is not None:
+        raise EtlError(f"{', '.join(keys)} is not built", fix="run `etl build` with this target first")
+    with workspace.writing():
         report = Report(console, relations)
         run_job(workspace, Job(relations, set(), checks, trust_published=True), report)
     if not report.succeeded:

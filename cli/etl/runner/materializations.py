@@ -4,6 +4,7 @@ import contextlib
 import uuid
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -13,19 +14,17 @@ from etl.compiler.compiler import Compiled
 from etl.compiler.names import qualified, quoted
 from etl.compiler.parsing import files_read
 from etl.compiler.resolving import Query
+from etl.engines.engine import Engine, Output
 from etl.engines.udf_loader import python_failure
 from etl.engines.workers import Progress
-from etl.engines.writing import Writer
-from etl.errors import EtlError, suggest
+from etl.errors import EtlError
 from etl.formats.arrays import strings
-from etl.formats.header import find_header
-from etl.formats.seeds import infer_type, parse_csv, with_decimal_points
-from etl.formats.text import read_text
 from etl.project.nodes import Node
 from etl.runner.incremental import merge_sql, unique_key
+from etl.runner.seeds import read_seed
 from etl.runner.validation import view_calls_udf
 from etl.runner.workspace import Inputs, Workspace
-from etl.store.files import remove
+from etl.store.files import put, remove
 from etl.store.parts import store_table
 from etl.store.records import Column, Version
 
@@ -37,7 +36,7 @@ class Materializer:
         self, workspace: Workspace, node: Node, inputs: Inputs, blank: Version, progress: Progress
     ) -> None:
         self._workspace = workspace
-        self._engine = workspace.engine
+        self._engine = workspace.engine_for(node)
         self._store = workspace.store
         self._node = node
         self._inputs = inputs
@@ -48,7 +47,11 @@ class Materializer:
         """`base` is what an incremental model already holds."""
         kind = self._node.materialized
         if kind == "seed":
-            return self._seed()
+            return self._typed(
+                *read_seed(
+                    self._workspace.settings.root, self._node, partial(self._workspace.console.log, "warn")
+                )
+            )
         if base:
             return self._increment(base)
         query, columns = self._workspace.bind(queries[0], self._inputs)
@@ -61,18 +64,23 @@ class Materializer:
         version = self._write(query, columns)
         return self._repeat(version, queries[1]) if kind == "fixpoint" else version
 
-    def _write(self, query: Query, columns: list[Column] | None = None) -> Version:
+    def _write(
+        self, query: Query, columns: list[Column] | None = None, engine: Engine | None = None
+    ) -> Version:
         columns = columns or self._engine.describe(query)
-        writer = Writer(self._engine, self._node.name, columns, self._progress, self._blank.salt)
-        parts = writer.write(query)
-        if writer.reused_parts:
+        parts, reused = (engine or self._engine).write(
+            query, Output(self._node.name, columns, self._progress, self._blank.salt)
+        )
+        if reused:
             self._workspace.console.log(
-                "info", f"{self._node.name}: {writer.reused_parts} of {len(parts)} parts were already stored"
+                "info", f"{self._node.name}: {reused} of {len(parts)} parts were already stored"
             )
         return replace(self._blank, columns=columns, rows=sum(part.rows for part in parts), parts=parts)
 
     def _view(self, compiled: Compiled, query: Query, columns: list[Column]) -> Version:
         version = replace(self._blank, columns=columns, rows=None, sql=compiled.sql)
+        if compiled.for_spark:
+            version.facts = {"spark_sql": compiled.for_spark.sql}
         if self._node.materialized == "ephemeral":
             return version
         if query.udfs:
@@ -84,22 +92,6 @@ class Materializer:
             )
         return replace(version, rows=self._engine.fetch(query, "select count(*) from ({})")[1][0][0])
 
-    def _seed(self) -> Version:
-        node = self._node
-        text = read_text(self._workspace.settings.root / node.path)
-        declared = node.config.get("column_types", {})
-        spelling = {name.lower(): name for name in declared}
-        header = find_header(text, node.config.get("delimiter"), spelling)
-        if header.remark:
-            self._workspace.console.log("warn", f"{node.path}: {header.remark}")
-        cells = {}
-        for written, column in parse_csv(text, node.path, header).items():
-            name = spelling.get(written.lower(), written)
-            cells[name] = with_decimal_points(column, header.delimiter, declared.get(name))
-        for name in declared.keys() - cells.keys():
-            raise EtlError(f"`column_types` names `{name}`, which is no column", fix=suggest(name, cells))
-        return self._typed(cells, {name: declared.get(name) or infer_type(cells[name]) for name in cells})
-
     def _typed(
         self, cells: dict[str, list[str | None]], types: dict[str, str], artifact: str | None = None
     ) -> Version:
@@ -108,7 +100,7 @@ class Materializer:
         text = replace(self._blank, columns=[Column(name, "VARCHAR") for name in cells], parts=[part])
         casts = ", ".join(f"cast({quoted(name)} as {kind}) as {quoted(name)}" for name, kind in types.items())
         sql = f"select {casts} from {qualified(text.relation)}"
-        return self._write(self._engine.prepare(sql, {text.relation: text}))
+        return self._write(self._engine.prepare(sql, {text.relation: text}), engine=self._workspace.engine)
 
     def _increment(self, base: Version) -> Version:
         name = self._node.name
@@ -163,9 +155,6 @@ class Materializer:
             cells, {name: kinds.get(type(value), "VARCHAR") for name, value in facts.items()}, digest(files)
         )
         artifact = self._store.artifact_path(self._node.name, version.parts[0].key)
-        artifact.parent.mkdir(exist_ok=True)
-        if artifact.is_dir():
-            remove(folder)
-        else:
-            folder.rename(artifact)
+        put(folder, artifact)
+        remove(folder)
         return replace(version, facts=facts)

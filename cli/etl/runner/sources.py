@@ -1,6 +1,7 @@
 """A source's files, whether the store already holds them, and its gate."""
 
 from dataclasses import asdict, fields
+from pathlib import Path
 from typing import Any
 
 from etl._hashing import digest
@@ -22,12 +23,16 @@ class SourceFiles:
         config, settings = node.config, workspace.settings
         self._workspace = workspace
         self._is_forced = is_forced
+        self._is_on_spark = workspace.engine_name(node) == "spark"
         self._sets_damage_aside = config.get("on_damaged_file") == "set_aside"
         given = {field.name: config[field.name] for field in fields(Layout) if field.name in config}
         given["exclude"] = as_list(config.get("exclude"))
         self._layout = Layout(node.name, **given)
         output = settings.target.path.parent if settings.options.sample else settings.target.path
-        outputs = [settings.root / "target", output]
+        named = [
+            place for place in (settings.target.store, settings.target.export) if isinstance(place, Path)
+        ]
+        outputs = [settings.root / "target", output, *named]
         self._locator = Locator(self._layout, settings.root, outputs, config.get("immutable", False))
         self._files = self._locator.locate(as_list(config.get("path")), config.get("base_url"))
         self._settings = digest(_READER_REVISION, asdict(self._layout))
@@ -46,7 +51,13 @@ class SourceFiles:
         from etl.runner.ingest import Ingest  # imports Arrow
 
         ingest = Ingest(
-            self._workspace, self._layout, self._files, self._settings, self._sets_damage_aside, progress
+            self._workspace,
+            self._layout,
+            self._files,
+            self._settings,
+            self._sets_damage_aside,
+            progress,
+            self._is_on_spark,
         )
         return ingest.run(self.fingerprint, self._locator.left_out, self._is_forced)
 

@@ -5,19 +5,21 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from etl.engines.spark.requirements import require_spark
 from etl.errors import counted
 from etl.project.nodes import Node
+from etl.project.profiles import Options
 from etl.project.selectors import Selection
-from etl.project.settings import Options, load_settings
+from etl.project.settings import load_settings
 from etl.runner.artifacts import refresh_warehouse, write_manifest
 from etl.runner.builder import Builder, Job
 from etl.runner.console import Console
+from etl.runner.exports import export_key
 from etl.runner.funnel import show_funnel
 from etl.runner.results import BAD_STATUSES, Report
 from etl.runner.validation import check_models, refuse_forgotten_vars
-from etl.runner.workspace import Workspace, read_json, relations_of, with_remembered_vars
+from etl.runner.workspace import Workspace, read_json, reading, relations_of, with_remembered_vars
 from etl.store.files import remove_temporaries
-from etl.store.lock import locked
 
 _KINDS = {"build": ("source", "seed", "model"), "run": ("model",), "seed": ("seed",), "test": ()}
 
@@ -49,8 +51,9 @@ def execute(options: Options, console: Console, request: Request, only: set[str]
     job = _job(workspace, request, selection)
     check_models(workspace, [graph.nodes[key] for key in job.relations])
     _introduce(workspace)
+    _check_for_spark(workspace, [*(graph.nodes[key] for key in job.relations), *job.checks])
 
-    with locked(workspace.path, console.once):
+    with workspace.writing():
         refuse_forgotten_vars(workspace, [key for key in job.relations if key not in job.selected])
         report = Report(console, [] if request.which == "test" else job.relations)
         try:
@@ -95,7 +98,9 @@ def run_job(workspace: Workspace, job: Job, report: Report, is_whole: bool = Fal
     """The caller holds the lock."""
     store = workspace.store
     store.sweep()
-    remove_temporaries(workspace.path, "", "export/")
+    for folder in (workspace.path, workspace.settings.target.export):
+        if isinstance(folder, Path):
+            remove_temporaries(folder, "")
     builder = Builder(workspace, job, report)
     try:
         builder.run()
@@ -142,6 +147,20 @@ def _job(workspace: Workspace, request: Request, selection: Selection) -> Job:
     )
 
 
+def _check_for_spark(workspace: Workspace, nodes: list[Node]) -> None:
+    """Before the hours that the parents may take."""
+    if not (nodes := workspace.on_spark(nodes)):
+        return
+    if workspace.settings.target.emr is None:
+        require_spark()
+    succeeded = workspace.settings.target.open_store().manifest.checksums
+    if changed := [node for node in nodes if succeeded.get(node.unique_id) != node.checksum]:
+        from etl.runner.portability import check_ahead
+
+        with reading(workspace.settings.options, workspace.console) as looking:
+            check_ahead(looking, [looking.graph.nodes[node.key] for node in changed])
+
+
 def _introduce(workspace: Workspace) -> None:
     log, target = workspace.console.log, workspace.settings.target
     kinds = Counter(
@@ -164,10 +183,13 @@ def _forget_removed_nodes(workspace: Workspace) -> None:
     known = {node.unique_id for node in nodes} | {
         name for node in nodes if node.is_relation for name in relations_of(node)
     }
-    exported = {f"export/{node.name}" for node in nodes if node.config.get("export")}
-    for name in [name for name in manifest.derived if name.startswith("export/") and name not in exported]:
-        del manifest.derived[name]
-        workspace.console.log("warn", f"No model exports to {workspace.path / name} now, so it will go stale")
+    exported = {node.name for node in nodes if node.config.get("export")}
+    for key in list(manifest.derived):
+        name = key.rpartition("/")[2]
+        if key == export_key(workspace, name) and name not in exported:
+            del manifest.derived[key]
+            folder = workspace.settings.target.export / name
+            workspace.console.log("warn", f"No model exports to {folder} now, so it will go stale")
     for name in manifest.published.keys() - known:
         manifest.previous = manifest.previous | {name: manifest.published[name]}
     for entries in (

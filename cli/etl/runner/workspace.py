@@ -2,7 +2,9 @@
 
 import json
 import re
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -15,26 +17,30 @@ from etl.errors import EtlError, ProjectError, suggest
 from etl.gates.catalog import check_names
 from etl.project.discovery import discover
 from etl.project.nodes import REJECTED_SUFFIX, Node
+from etl.project.profiles import Options
 from etl.project.selectors import Selector
-from etl.project.settings import Options, load_settings
+from etl.project.settings import load_settings
 from etl.runner.console import Console
+from etl.store.lock import locked
 from etl.store.records import Column, Version
 from etl.store.store import Store
 
 if TYPE_CHECKING:
     from etl.engines.duckdb_engine import DuckDBEngine
+    from etl.engines.engine import Engine
 
 Inputs = Mapping[str, Version]
 
 
 def with_remembered_vars(options: Options) -> Options:
-    store = Store(load_settings(options).target.path / "store")
+    store = load_settings(options).target.open_store()
     remembered = {name: value for read in store.manifest.vars.values() for name, value in read.items()}
     return replace(options, remembered_vars=remembered)
 
 
 class Workspace:
     def __init__(self, options: Options, console: Console, scratch: Path | None = None) -> None:
+        """With a `scratch` of its own it only looks at the store, which takes no Spark."""
         self.console = console
         self.settings = load_settings(options)
         self.project = discover(self.settings)
@@ -43,26 +49,61 @@ class Workspace:
         check_names(self.graph.checks, self.project.udfs.expectations)
         self.path = self.settings.target.path
         self._scratch = scratch
+        self._only_looks = scratch is not None
 
     @cached_property
     def store(self) -> Store:
         """Opened late, so that a build reads it only once it holds the lock."""
-        return Store(self.path / "store", self._scratch)
+        return self.settings.target.open_store(self._scratch)
 
     @cached_property
     def engine(self) -> "DuckDBEngine":
         from etl.engines.duckdb_engine import DuckDBEngine  # a build with nothing to do never pays for this
+        from etl.engines.udf_loader import UdfLoader
 
-        return DuckDBEngine(self.project, self.store, self.console.once)
+        target, loader = self.settings.target, UdfLoader(self.console.once)
+        return DuckDBEngine(
+            self.store, self.project.udfs, self.settings.root, loader, target.workers, target.memory_limit
+        )
+
+    @cached_property
+    def spark(self) -> "Engine":
+        from etl.engines.spark.engine import SparkEngine
+
+        return SparkEngine(self.engine, self.settings, self.console.once)
+
+    def engine_name(self, node: Node) -> str:
+        """A check runs where its model does, or on Spark if any relation that it reads does."""
+        if node.is_relation:
+            return "duckdb" if node.kind == "seed" else node.config.get("engine", self.settings.target.type)
+        names = [self.engine_name(self.graph.nodes[parent]) for parent in node.parents]
+        return "spark" if "spark" in names else "duckdb"
+
+    def on_spark(self, nodes: Iterable[Node]) -> list[Node]:
+        return [node for node in nodes if self.engine_name(node) == "spark"]
+
+    def engine_for(self, node: Node) -> "Engine":
+        is_on_spark = self.engine_name(node) == "spark" and not self._only_looks
+        return self.spark if is_on_spark else self.engine
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Hold the locks of the target path and of the store."""
+        target = self.settings.target
+        with locked(self.path, self.console.once), ExitStack() as stack:
+            if not target.owns_store and target.store != self.path:
+                self.store.confirm_lock = stack.enter_context(locked(target.store, self.console.once))
+            yield
 
     def close_engine(self) -> None:
-        if engine := vars(self).pop("engine", None):
-            engine.close()
+        for name in ("spark", "engine"):
+            if engine := vars(self).pop(name, None):
+                engine.close()
 
     def selector(self, state: Path | None) -> Selector:
         def checksums() -> dict[str, str]:
             if state is None:
-                return Store(self.path / "store").manifest.checksums
+                return self.settings.target.open_store().manifest.checksums
             manifest = read_json(state / "manifest.json")
             nodes = {**manifest.get("nodes", {}), **manifest.get("sources", {})}
             return {unique_id: node["checksum"] for unique_id, node in nodes.items()}
@@ -87,20 +128,31 @@ class Workspace:
         )
         return {version.relation: version for version in versions if version}
 
-    def mode(self, inputs: Inputs, incremental: bool = False, first_round: bool = True) -> Mode:
+    def mode(self, node: Node, inputs: Inputs, incremental: bool = False, first_round: bool = True) -> Mode:
         def run_query(sql: str) -> Rows:
             try:
-                return self.engine.fetch(self.engine.prepare(sql, inputs))
+                engine = self.engine_for(node)
+                return engine.fetch(engine.prepare(sql, inputs))
             except EtlError as error:
                 raise EtlError(f"run_query failed: {error.cause}", fix=error.fix) from error
 
         return Mode(run_query, self.console.log, incremental, first_round)
 
     def compile(self, node: Node, inputs: Inputs, **flags: bool) -> Compiled:
-        return self.compiler.compile(node, self.mode(inputs, **flags))
+        return self.compiler.compile(node, self.mode(node, inputs, **flags))
 
     def bind(self, compiled: Compiled, inputs: Inputs) -> tuple[Query, list[Column]]:
-        """The query and its columns, or an error at the line of the model as it was written."""
+        """The query for the node's engine, and its columns."""
+        query, columns = self.describe(compiled, inputs)
+        if (engine := self.engine_for(compiled.node)).name == "spark":
+            from etl.runner.portability import check_portable
+
+            check_portable(self, compiled, inputs)
+            query = engine.prepare(compiled.on("spark").tree, inputs)
+        return query, columns
+
+    def describe(self, compiled: Compiled, inputs: Inputs) -> tuple[Query, list[Column]]:
+        """DuckDB's query and its columns, or an error at the line of the model as it was written."""
         from etl.engines.connection import SqlError
 
         node = compiled.node
@@ -140,3 +192,14 @@ def read_json(path: Path) -> dict[str, Any]:
     except (OSError, ValueError) as error:
         fix = "run `etl build` first, or point --state at the target path of an earlier build"
         raise ProjectError("there is no record of an earlier run here", file=path, fix=fix) from error
+
+
+@contextmanager
+def reading(options: Options, console: Console) -> Iterator[Workspace]:
+    """A workspace that takes no lock, and so keeps its temporary files out of the store."""
+    with tempfile.TemporaryDirectory() as scratch:
+        workspace = Workspace(options, console, Path(scratch))
+        try:
+            yield workspace
+        finally:
+            workspace.close_engine()

@@ -36,9 +36,9 @@ class InputFile(NamedTuple):
         """Only a local file's times are fine enough to tell it from another of its name."""
         return self.name, self.state, (is_url(self.location) or self.state == IMMUTABLE) and self.place
 
-    def open(self) -> IO[bytes]:
+    def open(self, buffer_bytes: int = -1) -> IO[bytes]:
         if not is_url(self.location):
-            return open(self.location, "rb")
+            return open(self.location, "rb", buffer_bytes)
         from etl.sources.remote import open_url
 
         return open_url(self.location)

@@ -24,6 +24,7 @@ from etl.sources.files import InputFile
 from etl.sources.notes import Finding, Note, Tally, summed
 from etl.sources.sink import Sink
 from etl.sources.units import Unit
+from etl.store.files import Place
 
 _FINDER_FILES = ("__MACOSX", "._*", ".DS_Store")
 
@@ -32,8 +33,8 @@ _FINDER_FILES = ("__MACOSX", "._*", ".DS_Store")
 class Job:
     layout: Layout
     sets_damage_aside: bool
-    documents_folder: Path
-    rejected_folder: Path
+    documents_folder: Place
+    rejected_folder: Place
     scratch: Path
 
 
@@ -101,7 +102,7 @@ class Reader:
         converter = Converter(self._layout, file.name, "web")
         with file.open() as raw:
             converter.adapt_to(read_lines(Stream(raw, file.place), self._layout.encoding))
-        with open(file.location, "rb", CHUNK_BYTES) as lines:
+        with file.open(CHUNK_BYTES) as lines:
             tally = Tally(file.name, "jsonl", files=int(span.number == 0))
             self._take(read_span(lines, span), converter, tally, span.record, None)
 

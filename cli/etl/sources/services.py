@@ -1,16 +1,15 @@
 """What S3, the Hugging Face hub and web servers have in common: look up a file, list a folder, read."""
 
-import os
 import re
 import threading
 import time
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any, Protocol
 
 from etl.errors import EtlError
 from etl.sources.files import State, is_web, without_secrets
+from etl.store.s3 import S3_ADVICE, TIMEOUT_SECONDS, arrow_filesystem
 
-_TIMEOUT_SECONDS = 60
 _S3_PASSING = re.compile(
     r"NETWORK_CONNECTION|SLOW_DOWN|INTERNAL_FAILURE|UNAVAILABLE|TIMEOUT|THROTTL|status 5"
 )
@@ -32,7 +31,7 @@ class Service(Protocol):
 def service_for(url: str) -> Service:
     scheme, _, rest = url.partition("://")
     if scheme == "s3":
-        return _s3(rest.partition("/")[0])
+        return _S3(rest.partition("/")[0])
     if scheme == "hf":
         return _Hub()
     if is_web(url):
@@ -51,20 +50,13 @@ def may_pass(url: str, error: Exception) -> bool:
 
 
 class _S3:
-    advice = "check the address, the AWS credentials and AWS_REGION"
+    advice = S3_ADVICE
 
     def __init__(self, bucket: str) -> None:
         from pyarrow import fs
 
         self._arrow = fs
-        endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
-        region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
-        self._files = fs.S3FileSystem(
-            endpoint_override=endpoint,
-            region=(region or "us-east-1") if endpoint else fs.resolve_s3_region(bucket),
-            connect_timeout=_TIMEOUT_SECONDS,
-            request_timeout=_TIMEOUT_SECONDS,
-        )
+        self._files = arrow_filesystem(bucket)
 
     def state(self, url: str) -> State:
         found = self._files.get_file_info(url[5:])
@@ -84,9 +76,6 @@ class _S3:
     def _state(self, found: Any) -> State:
         # A listing can give fractions of a second, which a lookup does not.
         return State(found.size, str(found.mtime_ns // 10**9))
-
-
-_s3 = cache(_S3)
 
 
 class _Hub:
@@ -161,7 +150,7 @@ class _Web:
             self._local.session = requests.Session()
         sent = {"Accept-Encoding": "identity", "User-Agent": f"corpus-etl/{__version__}", **(headers or {})}
         return self._local.session.request(
-            method, url, headers=sent, stream=method == "GET", timeout=_TIMEOUT_SECONDS
+            method, url, headers=sent, stream=method == "GET", timeout=TIMEOUT_SECONDS
         )
 
     def _check(self, response: Any) -> None:

@@ -1,6 +1,5 @@
 """Gather documents and rejected rows into parts."""
 
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -8,6 +7,7 @@ import pyarrow as pa
 from etl.formats.arrays import integers, strings
 from etl.formats.documents import Row
 from etl.formats.limits import PART_BYTES, ROW_BYTES
+from etl.store.files import Place
 from etl.store.parts import store_table
 from etl.store.records import Part
 
@@ -31,7 +31,7 @@ class Mark(NamedTuple):
 
 
 class Sink:
-    def __init__(self, folder: Path, columns: dict[str, str]) -> None:
+    def __init__(self, folder: Place, columns: dict[str, str]) -> None:
         self._folder = folder
         self._columns = columns
         self._parts: list[Part] = []

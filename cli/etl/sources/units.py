@@ -1,6 +1,6 @@
 """Divide the reading into units of about one part: batches of small files, files, and spans of large ones."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -25,7 +25,9 @@ class Unit(NamedTuple):
     span: Span | None = None
 
 
-def plan_units(files: Sequence[InputFile], done: Collection[str], layout: Layout) -> Iterator[Unit]:
+def plan_units(
+    files: Sequence[InputFile], done: Collection[str], cut: Callable[[InputFile], Iterable[Span] | None]
+) -> Iterator[Unit]:
     """Where a batch ends depends on its own files, so that a build which resumes makes the same ones."""
     is_batching = len(list(islice(filter(_is_small, files), _FEW_FILES + 1))) > _FEW_FILES
     batch: list[InputFile] = []
@@ -40,13 +42,23 @@ def plan_units(files: Sequence[InputFile], done: Collection[str], layout: Layout
         if joins_batch:
             batch.append(file)
             size += file.state.size or 0
-        elif _can_be_cut(file, layout):
-            with open(file.location, "rb", CHUNK_BYTES) as lines:
-                yield from (Unit([file], span) for span in cut_into_spans(lines))
         else:
-            yield Unit([file])
+            spans = iter((is_large(file) and cut(file)) or ())
+            yield Unit([file], next(spans, None))
+            yield from (Unit([file], span) for span in spans)
     if batch:
         yield Unit(batch)
+
+
+def is_large(file: InputFile) -> bool:
+    return not is_url(file.location) and (file.state.size or 0) > _LARGE_BYTES
+
+
+def spans_of(file: InputFile, layout: Layout) -> Iterator[Span]:
+    """None at all if the file can only be read whole."""
+    if _can_be_cut(file, layout):
+        with file.open(CHUNK_BYTES) as lines:
+            yield from cut_into_spans(lines)
 
 
 def _is_small(file: InputFile) -> bool:
@@ -54,8 +66,6 @@ def _is_small(file: InputFile) -> bool:
 
 
 def _can_be_cut(file: InputFile, layout: Layout) -> bool:
-    if is_url(file.location) or (file.state.size or 0) <= _LARGE_BYTES:
-        return False
     with file.open() as raw:
         stream = Stream(raw, file.place)
     try:

@@ -1,4 +1,4 @@
-"""File operations that a crash cannot leave half done."""
+"""File operations that a crash cannot leave half done, on a disk or on S3."""
 
 import ctypes
 import json
@@ -6,24 +6,70 @@ import os
 import re
 import shutil
 import sys
+import tempfile
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from etl.store.s3 import S3Path
+
+Place = Path | S3Path
+
+_APPEND_SECONDS = 30
 TEMPORARY_PREFIX = ".tmp-"
 SCRATCH = f"{TEMPORARY_PREFIX}scratch"
 # A target path may hold the user's files too.
 _OURS = re.compile(rf"{SCRATCH}$|{TEMPORARY_PREFIX}[0-9a-f]{{12}}(\.|$)")
 
 
-def temporary_beside(path: Path) -> Path:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path.with_name(f"{TEMPORARY_PREFIX}{uuid.uuid4().hex[:12]}{path.suffix}")
+def temporary_beside(path: Place) -> Path:
+    folder = path.parent if isinstance(path, Path) else Path(tempfile.gettempdir())
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / f"{TEMPORARY_PREFIX}{uuid.uuid4().hex[:12]}{path.suffix}"
 
 
-def remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
+def size_of(path: Place) -> int:
+    return path.size() if isinstance(path, S3Path) else path.stat().st_size
+
+
+def children(folder: Place) -> list[Place]:
+    return list(folder.iterdir()) if isinstance(folder, S3Path) or folder.is_dir() else []
+
+
+def put(temporary: Path, path: Place) -> None:
+    """On S3, a folder appears file by file."""
+    if isinstance(path, S3Path):
+        path.upload(temporary)
+    elif temporary.is_dir() and path.exists():
+        _exchange(temporary, path)
+    else:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        os.replace(temporary, path)
+
+
+def move(source: Place, path: Place) -> None:
+    """Within one store. On S3 the source stays."""
+    if isinstance(source, S3Path) and isinstance(path, S3Path):
+        path.request("copy_object", CopySource={"Bucket": source.bucket, "Key": source.key})
+    else:
+        os.makedirs(os.path.dirname(str(path)), exist_ok=True)
+        os.replace(str(source), str(path))
+
+
+def copy(source: Path, path: Place) -> None:
+    if isinstance(path, S3Path):
+        path.upload(source)
+    else:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        (shutil.copytree if source.is_dir() else shutil.copy)(source, path)
+
+
+def remove(path: Place) -> None:
+    if isinstance(path, S3Path):
+        path.remove()
+    elif path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
@@ -38,15 +84,15 @@ def remove_temporaries(root: Path, *folders: str) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path for a file or folder, which takes the place of `path` on success."""
+def replacing(path: Place, instead: Callable[[], Place | None] = lambda: None) -> Iterator[Path]:
+    """Yield a temporary path for a file or folder, which takes the place of `path` on success.
+
+    `instead` may name another place by then.
+    """
     temporary = temporary_beside(path)
     try:
         yield temporary
-        if temporary.is_dir() and path.exists():
-            _exchange(temporary, path)
-        else:
-            os.replace(temporary, path)
+        put(temporary, instead() or path)
     except OSError as error:
         error.filename = error.filename or str(path)  # a full disk names no file
         raise
@@ -54,7 +100,31 @@ def replacing(path: Path) -> Iterator[Path]:
         remove(temporary)
 
 
-def write_json(path: Path, value: object) -> None:
+@contextmanager
+def journal(path: Place, start: bytes) -> Iterator[Callable[[bytes], None]]:
+    """Replace a file, and yield a function that adds to it. S3 cannot add, so it gets a copy now and then."""
+    with replacing(path) as fresh:
+        fresh.write_bytes(start)
+    if isinstance(path, Path):
+        with path.open("ab", buffering=0) as file:
+            yield lambda line: file.writelines([line])
+        return
+    content, sent = bytearray(start), time.monotonic()
+
+    def add(line: bytes) -> None:
+        nonlocal sent
+        content.extend(line)
+        if time.monotonic() - sent > _APPEND_SECONDS:
+            path.request("put_object", Body=bytes(content))
+            sent = time.monotonic()
+
+    try:
+        yield add
+    finally:
+        path.request("put_object", Body=bytes(content))
+
+
+def write_json(path: Place, value: object) -> None:
     with replacing(path) as temporary:
         temporary.write_text(json.dumps(value, indent=1, default=str) + "\n", encoding="utf-8")
 

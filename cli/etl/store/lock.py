@@ -1,25 +1,42 @@
-"""One writer at a time. The system frees the lock when its holder dies, however it dies."""
+"""One writer at a time. On a disk, the system frees the lock when its holder dies, however it dies."""
 
 import fcntl
 import os
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+
+from etl.store.files import Place
+from etl.store.lease import Lease
+from etl.store.s3 import S3Path
 
 
 @contextmanager
-def locked(folder: Path, on_wait: Callable[[str], None]) -> Iterator[None]:
+def locked(folder: Place, on_wait: Callable[[str], None]) -> Iterator[Callable[[], None]]:
+    """Yields a function that raises if the lock was lost."""
+    me = f"process {os.getpid()} on {socket.gethostname()}"
+
+    def wait_for(holder: str) -> None:
+        on_wait(f"Waiting for {holder}, which holds the lock on {folder}")
+
+    if isinstance(folder, S3Path):
+        lease = Lease(folder / ".lock", me)
+        lease.acquire(wait_for)
+        try:
+            yield lease.confirm
+        finally:
+            lease.release()
+        return
+
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / ".lock").open("a+", encoding="utf-8") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             file.seek(0)
-            holder = file.read().strip() or "another process"
-            on_wait(f"Waiting for {holder}, which holds the lock on {folder}")
+            wait_for(file.read().strip() or "another process")
             fcntl.flock(file, fcntl.LOCK_EX)
         file.truncate(0)
-        file.write(f"process {os.getpid()} on {socket.gethostname()}")
+        file.write(me)
         file.flush()
-        yield
+        yield lambda: None

@@ -50,6 +50,10 @@ class Version:
     def stored_bytes(self) -> int:
         return sum(part.bytes for part in self.parts)
 
+    def sql_on(self, engine: str) -> str:
+        """A view's query, with the macros that were written for that engine."""
+        return self.facts.get(f"{engine}_sql") or self.sql or ""
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 

@@ -1,49 +1,85 @@
 """The folder that holds every version of every relation."""
 
 import json
-from collections.abc import Iterable
+import re
+import threading
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from etl.errors import EtlError, ProjectError
-from etl.store.files import SCRATCH, remove, remove_temporaries, write_json
+from etl.store.files import (
+    SCRATCH,
+    Place,
+    children,
+    remove,
+    remove_temporaries,
+    replacing,
+    size_of,
+    write_json,
+)
 from etl.store.records import Manifest, Part, Version
+from etl.store.s3 import S3Path
 
 FORMAT_VERSION = 1
+_OURS = re.compile(r"[0-9a-f]{24}(-\d+)?")
+
+
+def artifact_name(relation: str, key: str) -> str:
+    return f"{relation}/artifacts/{key}"
 
 
 class Store:
-    def __init__(self, root: Path, scratch: Path | None = None) -> None:
+    def __init__(self, root: Place, scratch: Path) -> None:
+        """`scratch` is for this process's temporary files."""
         self.root = root
-        self.scratch = scratch or root / SCRATCH
+        self.scratch = scratch
+        # For temporary files that other machines must see.
+        self.staging = root / SCRATCH
+        self.confirm_lock: Callable[[], None] = lambda: None
         self._versions: dict[tuple[str, str], Version] = {}
-        self.manifest = self._read_manifest()
-        self._saved = asdict(self.manifest)
+        self._listed: dict[str, dict[str, int]] = {}
+        self._downloading = threading.Lock()
 
-    def parts_folder(self, relation: str) -> Path:
+    @cached_property
+    def manifest(self) -> Manifest:
+        manifest = self._read_manifest()
+        self._saved = asdict(manifest)
+        return manifest
+
+    def parts_folder(self, relation: str) -> Place:
         return self.root / relation / "parts"
 
-    def part_path(self, relation: str, key: str) -> Path:
+    def part_path(self, relation: str, key: str) -> Place:
         return self.parts_folder(relation) / f"{key}.parquet"
 
-    def paths(self, relation: str, parts: Iterable[Part]) -> list[Path]:
+    def paths(self, relation: str, parts: Iterable[Part]) -> list[Place]:
         return [self.part_path(relation, part.key) for part in parts]
 
-    def artifact_path(self, relation: str, key: str) -> Path:
+    def artifact_path(self, relation: str, key: str) -> Place:
         """A fitted model's folder, under the key of its one part."""
-        return self.root / relation / "artifacts" / key
+        return self.root / artifact_name(relation, key)
 
-    def part(self, relation: str, key: str, rows: int) -> Part:
-        return Part(key, rows, self.part_path(relation, key).stat().st_size)
+    def local_folder(self, name: str) -> Path:
+        """A folder of the store, on this machine's disk."""
+        folder = self.root / name
+        if isinstance(folder, Path):
+            return folder
+        with self._downloading:
+            if not (self.scratch / name).exists():
+                with replacing(self.scratch / name) as copy:
+                    folder.download_folder(copy)
+        return self.scratch / name
 
     def holds(self, relation: str, parts: Iterable[Part]) -> bool:
         try:
-            return all(self.part_path(relation, part.key).stat().st_size == part.bytes for part in parts)
+            return all(self._size(relation, part.key) == part.bytes for part in parts)
         except FileNotFoundError:
             return False
 
-    def notes_path(self, relation: str) -> Path:
+    def notes_path(self, relation: str) -> Place:
         """Where a source notes which input files it has read."""
         return self.root / relation / "inputs.jsonl"
 
@@ -80,28 +116,40 @@ class Store:
 
     def save_manifest(self) -> None:
         if (current := asdict(self.manifest)) != self._saved:
+            self.confirm_lock()
             write_json(self.root / "manifest.json", {"format": FORMAT_VERSION, **current})
             self._saved = current
 
     def collect_garbage(self, spare: set[str]) -> None:
         """Delete what the manifest cannot reach, except in the relations to `spare`."""
         reachable = self._reachable()
+        self.confirm_lock()
         self.sweep()
-        for folder in self.root.iterdir():
-            if folder.is_dir() and folder.name not in spare:
+        for folder in children(self.root):
+            if folder.name not in spare and not folder.name.startswith(".") and folder.is_dir():
                 versions = [version for version in reachable if version.relation == folder.name]
                 kept = {version.id for version in versions}
                 kept.update(part.key for version in versions for part in version.parts)
                 # Versions go first, so that no record outlives its parts.
                 for kind in ("versions", "parts", "artifacts"):
                     # A part goes before `<key>-1`, which it would otherwise vouch for.
-                    for path in sorted((folder / kind).glob("*"), key=lambda path: path.stem):
-                        if path.stem not in kept:
+                    for path in sorted(children(folder / kind), key=lambda path: path.stem):
+                        # A store may be put in a folder that holds other things.
+                        if path.stem not in kept and _OURS.fullmatch(path.stem):
                             remove(path)
 
     def sweep(self) -> None:
         """Delete unfinished files. The caller holds the lock."""
-        remove_temporaries(self.root, "", "*/", "*/*/")
+        if isinstance(self.root, S3Path):
+            remove(self.staging)
+        else:
+            remove_temporaries(self.root, "", "*/", "*/*/")
+
+    def _size(self, relation: str, key: str) -> int:
+        folder, name = self.parts_folder(relation), f"{key}.parquet"
+        if isinstance(folder, S3Path) and relation not in self._listed:
+            self._listed[relation] = folder.sizes()  # a thousand to a request
+        return self._listed.get(relation, {}).get(name) or size_of(folder / name)
 
     def _reachable(self) -> list[Version]:
         manifest = self.manifest
@@ -124,7 +172,7 @@ class Store:
             return False
         return self.holds(version.relation, version.parts)
 
-    def _version_path(self, relation: str, version_id: str) -> Path:
+    def _version_path(self, relation: str, version_id: str) -> Place:
         return self.root / relation / "versions" / f"{version_id}.json"
 
     def _read_version(self, relation: str, version_id: str) -> Version | None:

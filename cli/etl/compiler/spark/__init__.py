@@ -1,0 +1,1 @@
+"""DuckDB's SQL as Spark SQL that gives the same rows, or a refusal."""

@@ -1,0 +1,146 @@
+"""Scalar expressions. One that Spark cannot compute exactly goes whole to DuckDB, on the executors.
+
+Whole, since Spark would run a Python function for every row even behind a `case`, and not at all
+within a lambda.
+"""
+
+from contextlib import suppress
+
+from sqlglot import exp
+
+from etl.compiler.dispatch import SPARK_MARK
+from etl.compiler.parsing import called, to_sql
+from etl.compiler.spark.native import FUNCTIONS, VOLATILE, Native, UnlikeError, converted
+from etl.compiler.spark.state import Call, Field, State, function_name, is_sparks_own, listed, restored
+from etl.compiler.spark.types import BOOLEAN, Type, carrier, cast, is_plain, spark_type
+from etl.errors import EtlError
+
+# The tests hold these to DuckDB's results on Spark, where their namesakes differ or do not exist.
+_TESTED = """
+    array_contains array_to_string ceil chr create_sort_key error floor generate_series hash
+    json_extract json_extract_string list_distinct list_extract list_filter list_sort list_sum
+    list_transform lower ltrim md5_number_lower nfc_normalize range regexp_extract regexp_extract_all
+    regexp_full_match regexp_matches regexp_replace round row rtrim split_part str_split str_split_regex
+    struct_update trim upper
+"""
+_KNOWN = {"", *FUNCTIONS, *_TESTED.split()}
+
+
+class Scalars:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._native = Native(state)
+
+    def sql(self, bound: exp.Expr, runs_once: bool = False) -> str:
+        """`runs_once` is not allowed in an aggregate or a join's condition."""
+        bound = bound.copy().transform(self._lifting_subqueries, copy=False)
+        if self._state.is_untyped(bound):
+            return self._unchecked(bound)
+        with suppress(UnlikeError):
+            return self._native.sql(bound)
+        return self._by_duckdb(bound, runs_once)
+
+    def sql_as(self, bound: exp.Expr, type: Type, runs_once: bool = False) -> str:
+        is_same = type is None or str(self._state.type_of(bound)) == str(type)
+        return self.sql(bound if is_same else converted(bound, type), runs_once)
+
+    def is_native(self, bound: exp.Expr) -> bool:
+        with suppress(UnlikeError):
+            return self._state.is_untyped(bound) or bool(self._native.sql(bound))
+        return False
+
+    def condition(self, bound: exp.Expr, is_join: bool = False) -> str:
+        """Spark gets the terms that it can compute, so that it drops rows before Python sees them."""
+        self._state.need(bound)
+        bound = bound.unnest().copy().transform(self._lifting_subqueries, copy=False)
+        terms, foreign = [], []
+        for term in bound.flatten() if isinstance(bound, exp.And) else [bound]:
+            if self.is_native(term):
+                terms.append(self.sql_as(term, BOOLEAN))
+            elif is_join and isinstance(term, exp.EQ):  # a side at a time keeps it a join by key
+                type = self.common_type(term.left, term.right)
+                terms.append(f"{self.sql_as(term.left, type)} = {self.sql_as(term.right, type)}")
+            else:
+                foreign.append(term.copy())
+        return " and ".join(terms + ([self.sql_as(exp.and_(*foreign), BOOLEAN)] if foreign else []))
+
+    def common_type(self, *nodes: exp.Expr) -> Type:
+        try:
+            return self._native.common_type(nodes)
+        except UnlikeError:
+            raise self._state.refusal(nodes[0], "comparing unlike types", "cast one side") from None
+
+    def orderable(self, bound: exp.Expr) -> exp.Expr:
+        """Something that Spark sorts as DuckDB sorts the expression."""
+        if is_plain(self._state.type_of(bound)):
+            return bound
+        is_present = exp.Not(this=exp.Is(this=exp.paren(bound), expression=exp.null()))
+        return exp.case().when(is_present, sort_key([(bound, "asc nulls last")]))
+
+    def whole_number(self, bound: exp.Expr, what: str) -> int:
+        with suppress(EtlError, TypeError, ValueError):
+            if self._native.is_constant(bound):
+                return int(self._state.text_of(bound) or "")
+        raise self._state.refusal(bound, f"{what} that is no fixed whole number", "write the number")
+
+    def _lifting_subqueries(self, node: exp.Expr) -> exp.Expr:
+        """Spark's own `in` gives false for null in a column, and collects a `not in` on the driver."""
+        first = next(iter(node.expressions), None) if isinstance(node, exp.In) else None
+        if not isinstance(first, exp.Column) or not (rows := self._state.fields[first.name]).member:
+            return node
+        member = exp.column(rows.member)
+        type = self.common_type(node.this, member)
+        value, option = self.sql_as(node.this, type), self.sql_as(member, type)
+        doubt = f"select if(count(*) = 0, 0, if(count({rows.member}) = count(*), 1, 2)) from {rows.subquery}"
+        lifted = self._state.new_field("found", BOOLEAN, node)
+        lifted.subquery = (
+            f"case when exists (select 1 from {rows.subquery} where {option} = {value}) then true "
+            f"when ({doubt}) <= if({value} is null, 0, 1) then false end"
+        )
+        return lifted.column
+
+    def _by_duckdb(self, bound: exp.Expr, runs_once: bool) -> str:
+        state = self._state
+        for node in bound.find_all(exp.Func):
+            if (name := function_name(node)) in VOLATILE:
+                state.warn(node, f"`{name}` gives other values on each engine; use seeded_hash()")
+            elif name not in _KNOWN and name not in state.udfs:
+                outcome = "so DuckDB computes it on the executors, which is slower"
+                state.warn(node, f"`{name}` is not known to agree on Spark, {outcome}")
+        fields, type = state.fields_in(bound), state.type_of(bound)
+        given = listed(f"{restored(one)} as {one.id}" for one in fields) or "*"
+        sql = f"select cast(({to_sql(bound)}) as {carrier(type)}) from (select {given} from batch)"
+        arguments, udfs = tuple(one.id for one in fields) or ("unused",), tuple(called(bound, state.udfs))
+        name = state.unique(f"duckdb_{udfs[0]}" if udfs else "duckdb")
+        state.calls.append(Call(name, to_sql(bound), arguments, sql, spark_type(type), udfs, runs_once))
+        # Spark tells the number of rows by an argument.
+        return f"{name}({listed(_value(one) for one in fields) or 'true'})"
+
+    def _unchecked(self, bound: exp.Expr) -> str:
+        """Around one of Spark's own functions, types are unknown until a cast states one."""
+        state = self._state
+        if isinstance(bound, exp.Column):
+            return _value(state.fields[bound.name])
+        if type(bound) is exp.Cast:
+            return cast(self.sql(bound.this), state.type_of(bound))
+        if udfs := [name for name in called(bound, state.udfs) if name == function_name(bound)]:
+            what = f"the UDF `{udfs[0]}` on the result of Spark's own function"
+            raise state.refusal(bound, what, "cast that result in an earlier step")
+        node = bound.copy()
+        for child in list(node.iter_expressions()):
+            if isinstance(child, exp.Condition) and not isinstance(child, exp.If):
+                child.replace(exp.var(f"({self.sql(child)})"))
+        for inner in node.find_all(exp.Anonymous):
+            if is_sparks_own(inner):
+                inner.set("this", inner.name.removeprefix(SPARK_MARK))
+        return f"({node.sql('spark', comments=False)})"
+
+
+def sort_key(keys: list[tuple[exp.Expr, str]]) -> exp.Expr:
+    """Bytes that sort as these expressions do, in these directions."""
+    arguments = [one for key, direction in keys for one in (key.copy(), exp.Literal.string(direction))]
+    return exp.Anonymous(this="create_sort_key", expressions=arguments)
+
+
+def _value(field: Field) -> str:
+    return field.subquery or field.id

@@ -1,0 +1,75 @@
+"""Which column a name means, and which columns a star stands for."""
+
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from etl.compiler.spark.state import Field, State
+from etl.compiler.spark.types import kind_of, members
+
+
+@dataclass
+class Scope:
+    # By alias, in lower case.
+    tables: dict[str, list[Field]] = field(default_factory=dict)
+    # What `*` gives: a column that two tables are joined on with `using` is there once.
+    visible: list[Field] = field(default_factory=list)
+    outer: "Scope | None" = None
+
+    def find(self, path: list[str]) -> exp.Expr | None:
+        """A column, with or without its table, and then members of it."""
+        if len(path) > 1 and (found := named(self.tables.get(path[0].lower(), []), path[1])):
+            return with_members(found.column, path[2:])
+        found = named(self.visible, path[0])
+        return found and with_members(found.column, path[1:])
+
+    def find_further(self, path: list[str]) -> exp.Expr | None:
+        """A table as a struct, or something of an enclosing query."""
+        if len(path) == 1 and (fields := self.tables.get(path[0].lower())):
+            pairs = [exp.PropertyEQ(this=_identifier(one.name), expression=one.column) for one in fields]
+            return exp.Struct(expressions=pairs)
+        return self.outer and (self.outer.find(path) or self.outer.find_further(path))
+
+    def expand(self, item: exp.Expr, state: State) -> list[tuple[str, exp.Expr, bool]]:
+        """Each column's name and expression, and whether that is bound."""
+        star = item if isinstance(item, exp.Star) else item.this
+        path = [part.name for part in item.parts[:-1]] if isinstance(item, exp.Column) else []
+        if not isinstance(star, exp.Star) or star.args.get("ilike"):
+            raise state.refusal(item, "this kind of star", "name the struct in an earlier step")
+        if len(path) == 1 and path[0].lower() in self.tables:
+            columns = [(one.name, one.column) for one in self.tables[path[0].lower()]]
+        elif path:
+            struct = self.find(path)
+            if struct is None or kind_of(type := state.type_of(struct)) != "struct":
+                raise state.refusal(item, "this kind of star", "list the columns")
+            columns = [(name, with_members(struct, [name])) for name, _ in members(type)]  # type: ignore[misc]
+        else:
+            columns = [(one.name, one.column) for one in self.visible]
+
+        def means(written: exp.Expr, name: str, column: exp.Expr) -> bool:
+            table = written.text("table")
+            return written.name.lower() == name.lower() and (not table or self.find([table, name]) == column)
+
+        expanded = []
+        for name, column in columns:
+            if not any(means(one, name, column) for one in star.args.get("except_") or []):
+                new = [
+                    one.this for one in star.args.get("replace") or [] if one.alias.lower() == name.lower()
+                ]
+                names = [one.alias for one in star.args.get("rename") or [] if means(one.this, name, column)]
+                expanded.append(([*names, name][0], [*new, column][0], not new))
+        return expanded
+
+
+def named(fields: list[Field], name: str) -> Field | None:
+    return next((one for one in fields if one.name.lower() == name.lower()), None)
+
+
+def with_members(value: exp.Expr, names: list[str]) -> exp.Expr:
+    for name in names:
+        value = exp.Dot(this=value.copy(), expression=_identifier(name))
+    return value
+
+
+def _identifier(name: str) -> exp.Identifier:
+    return exp.to_identifier(name, quoted=True)

@@ -1,0 +1,1 @@
+"""Run queries as Spark SQL, and Python on Spark's executors."""

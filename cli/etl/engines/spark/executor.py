@@ -1,0 +1,121 @@
+"""What runs in the Python workers of executors. Each has a one-thread DuckDB, for parts and for UDFs."""
+
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from etl import __version__
+from etl.compiler.spark.state import Call
+from etl.engines.connection import scan_sql
+from etl.engines.duckdb_engine import DuckDBEngine
+from etl.engines.spark.failures import packed
+from etl.engines.udf_loader import UdfLoader
+from etl.errors import EtlError, file_error
+from etl.formats.arrays import integers
+from etl.project.udf_index import UdfIndex
+from etl.store.files import Place, replacing, size_of
+from etl.store.records import Column, Part
+from etl.store.store import Store
+
+_BATCH_ROWS = 2048
+
+
+@dataclass(frozen=True)
+class Site:
+    """What an executor needs to know."""
+
+    version: str
+    # Of the archive of UDFs, and of a file that shows the store to be the driver's.
+    name: str
+    store: Place
+    is_library_the_project: bool
+    # Where the driver has the UDFs, for errors.
+    library: str
+    udfs: str
+
+
+class Reading(NamedTuple):
+    relation: str
+    columns: list[Column]
+    # SQL for those columns in the types that Spark takes.
+    carried: str
+    # Each with the place of its first row.
+    parts: list[tuple[Part, int]]
+
+
+@contextmanager
+def working_at(site: Site) -> Iterator[DuckDBEngine]:
+    try:
+        yield _engine(site)
+    except (EtlError, OSError) as raised:
+        error = raised if isinstance(raised, EtlError) else file_error(raised)
+        for inner, folder in (("library", site.library), ("udfs", site.udfs)):
+            error.file = error.file and error.file.replace(str(_home(site) / inner), folder)
+        raise packed(error) from raised
+
+
+def _home(site: Site) -> Path:
+    """Spark removes it with the executor."""
+    from pyspark import SparkFiles
+
+    return Path(SparkFiles.getRootDirectory()).resolve() / site.name
+
+
+@cache
+def _engine(site: Site) -> DuckDBEngine:
+    if site.version != __version__:
+        cause = f"an executor has corpus-etl {__version__}, and the driver {site.version}"
+        raise EtlError(cause, fix="install the same version on every machine")
+    home = _home(site)
+    store = Store(site.store, home.with_suffix(".scratch"))
+    try:
+        size_of(store.staging / site.name)
+    except FileNotFoundError:
+        fix = "set `store` in the profile to a place on S3, or to a folder that every machine has"
+        raise EtlError("an executor cannot see the store", file=site.store, fix=fix) from None
+    if not home.exists():
+        with replacing(home) as fresh, zipfile.ZipFile(home.with_suffix(".zip")) as archive:
+            archive.extractall(fresh)
+    udfs = UdfIndex(home / ("udfs" if site.is_library_the_project else "library"), home / "udfs")
+    return DuckDBEngine(store, udfs, home, UdfLoader(lambda message: None), 1, None)
+
+
+def read_parts(
+    site: Site, readings: Any, schema: pa.Schema, numbers: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    """`readings` is a broadcast list, of which `numbers` picks some."""
+    with working_at(site) as engine, engine.worker({}, []) as connection:
+        for number in (one for batch in numbers for one in batch[0].to_pylist()):
+            relation, columns, carried, parts = readings.value[number]
+            for part, place in parts:
+                if not columns:
+                    yield pa.record_batch([integers(np.arange(place, place + part.rows))], schema=schema)
+                    continue
+                stored = scan_sql(columns, engine.store.paths(relation, [part]))
+                for batch in connection.duckdb.sql(f"select {carried} from ({stored})").to_arrow_reader(
+                    _BATCH_ROWS
+                ):
+                    places = integers(np.arange(place, place := place + batch.num_rows))
+                    arrays = zip([*batch.columns, places], schema.types, strict=True)
+                    yield pa.record_batch([array.cast(kind) for array, kind in arrays], schema=schema)
+
+
+def compute(site: Site, call: Call, kind: pa.DataType, arrays: Sequence[pa.Array]) -> pa.Array:
+    with working_at(site) as engine, engine.worker({}, call.udfs) as connection:
+        batch = pa.Table.from_arrays(list(arrays), list(call.arguments))
+        result = connection.duckdb.from_arrow(batch).query("batch", call.sql).to_arrow_table()
+        return result[0].combine_chunks().cast(kind)
+
+
+def run_items(
+    site: Site, function: Callable[[DuckDBEngine, Any], Any], reports: Any, items: Iterable[Any]
+) -> None:
+    with working_at(site) as engine:
+        reports.add([function(engine, item) for item in items])

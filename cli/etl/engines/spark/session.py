@@ -1,0 +1,206 @@
+"""Start Spark, give its executors the project's Python, and run jobs on it."""
+
+import logging
+import os
+import queue
+import signal
+import sys
+import threading
+import uuid
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from etl import __version__
+from etl.engines.spark.executor import Site
+from etl.engines.spark.failures import hide, unpacked
+from etl.engines.spark.requirements import is_submitted
+from etl.errors import EtlError
+from etl.formats.limits import PART_BYTES
+from etl.project.profiles import Target
+from etl.project.settings import SHIPPED, Settings
+from etl.store.files import replacing
+from etl.store.store import Store
+
+# The translation counts on these.
+_FIXED = {
+    "spark.sql.ansi.enabled": "true",
+    "spark.sql.caseSensitive": "false",
+    "spark.sql.parser.escapedStringLiterals": "false",
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.execution.arrow.useLargeVarTypes": "false",
+    # Before it has run, a scan in Python looks tiny to Spark, which would collect it on the driver.
+    "spark.sql.autoBroadcastJoinThreshold": "-1",
+}
+_DEFAULTS = {
+    "spark.sql.adaptive.autoBroadcastJoinThreshold": "10MB",
+    "spark.sql.execution.arrow.maxBytesPerBatch": str(PART_BYTES),
+    "spark.sql.inMemoryColumnarStorage.batchSize": "256",
+    "spark.sql.cteRecursionLevelLimit": "10000",
+    "spark.sql.cteRecursionRowLimit": "-1",
+    "spark.python.sql.dataFrameDebugging.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+}
+_ON_ONE_MACHINE = {
+    "spark.driver.host": "127.0.0.1",
+    "spark.ui.enabled": "false",
+}
+
+
+class Session:
+    def __init__(self, settings: Settings, store: Store) -> None:
+        target = settings.target
+        self._secrets = list(target.secrets.values())
+        self._log = "the driver's log" if is_submitted() else target.path / "spark.log"
+        with self.explaining_errors():
+            self.spark = _start(settings, self._log)
+            self.context = self.spark.sparkContext
+            self.site = self._share(settings.root, store)
+
+    @property
+    def slots(self) -> int:
+        return int(self.context.defaultParallelism)
+
+    def close(self) -> None:
+        with suppress(Exception):
+            self.spark.stop()
+
+    @contextmanager
+    def explaining_errors(self) -> Iterator[None]:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                yield
+        except Exception as error:
+            if not type(error).__module__.startswith(("pyspark", "py4j")):
+                raise
+            if isinstance(self._log, Path):
+                with self._log.open("a", encoding="utf-8") as log:
+                    log.write(hide(f"{error}\n", self._secrets))
+            raise unpacked(error, self._log, self._secrets) from None
+
+    def run(self, job: Callable[[Any], object]) -> Iterator[Any]:
+        """`job` gets an accumulator. What a task adds to it, as a list, is yielded once that task succeeds."""
+        reports: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        accumulator = self.context.accumulator([], _Reports(reports))
+        ended, failures = object(), []
+
+        def work() -> None:
+            try:
+                job(accumulator)
+            except Exception as error:
+                failures.append(error)
+            finally:
+                reports.put(ended)
+
+        worker = threading.Thread(target=work, daemon=True)
+        worker.start()
+        with self.explaining_errors():
+            try:
+                yield from iter(reports.get, ended)
+            except BaseException:
+                with suppress(Exception):
+                    self.context.cancelAllJobs()
+                raise
+            if failures:
+                raise failures[0]
+
+    def result(self, action: Callable[[], Any]) -> Any:
+        """The action runs on another thread, where Ctrl-C cannot break the connection to Java."""
+        results = []
+        list(self.run(lambda _: results.append(action())))
+        return results[0]
+
+    def _share(self, root: Path, store: Store) -> Site:
+        name = f"etl-{uuid.uuid4().hex[:12]}"
+        folders = {"library": SHIPPED / "udfs", "udfs": root / "udfs"}
+        store.scratch.mkdir(parents=True, exist_ok=True)
+        archive = store.scratch / f"{name}.zip"
+        with zipfile.ZipFile(archive, "w", strict_timestamps=False) as packed:
+            for inner, folder in folders.items():
+                packed.mkdir(inner)
+                for path in sorted(folder.rglob("*")):
+                    within = path.relative_to(folder)
+                    if path.is_file() and not any(part.startswith((".", "__pyc")) for part in within.parts):
+                        packed.write(path, f"{inner}/{within}")
+        self.context.addFile(str(archive))
+        with replacing(store.staging / name) as mark:
+            mark.touch()
+        return Site(
+            __version__, name, store.root, root == SHIPPED, str(folders["library"]), str(root / "udfs")
+        )
+
+
+class _Reports:
+    """An accumulator's rule for adding. The driver's copy passes on what arrives, and keeps nothing."""
+
+    def __init__(self, reports: queue.SimpleQueue[Any] | None = None) -> None:
+        self._reports = reports
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Reports, ()
+
+    def zero(self, value: list[Any]) -> list[Any]:
+        return []
+
+    def addInPlace(self, held: list[Any], added: list[Any]) -> list[Any]:
+        if self._reports is None:
+            return held + added
+        for report in added:
+            self._reports.put(report)
+        return held
+
+
+def _start(settings: Settings, log: Path | str) -> Any:
+    import pyspark
+    from pyspark.sql import SparkSession
+
+    if tuple(map(int, pyspark.__version__.split(".")[:2])) < (4, 1):
+        fix = "use Spark 4.1 or later, which on EMR is emr-spark-8.2.0"
+        raise EtlError(f"Spark {pyspark.__version__} has no Arrow UDFs", fix=fix)
+    for name in ("py4j", "SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+        logging.getLogger(name).disabled = True
+    builder = SparkSession.builder.config(map=_conf(settings.name, settings.target))
+    try:
+        if isinstance(log, str):
+            return builder.getOrCreate()
+        os.environ.setdefault("SPARK_HOME", str(Path(pyspark.__file__).parent))
+        with _output_into(log):
+            return builder.getOrCreate()
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # Spark's own talks to Java in mid-call
+
+
+def _conf(project: str, target: Target) -> dict[str, str]:
+    conf = {"spark.app.name": f"etl {project}", **_DEFAULTS}
+    if not is_submitted():
+        master = target.master or target.conf.get("spark.master") or f"local[{target.threads}]"
+        conf["spark.master"] = master
+        if master.startswith("local"):
+            memory = target.memory_limit or (2 << 30) + (target.threads << 29)
+            conf |= _ON_ONE_MACHINE | {"spark.driver.memory": f"{max(memory >> 20, 512)}m"}
+            os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+            os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    if python := target.conf.get("spark.pyspark.python"):
+        os.environ["PYSPARK_PYTHON"] = python  # only spark-submit reads the setting
+    return conf | target.conf | _FIXED
+
+
+@contextmanager
+def _output_into(log: Path) -> Iterator[None]:
+    """Java keeps the descriptors that it starts with."""
+    log.parent.mkdir(parents=True, exist_ok=True)
+    sys.stdout.flush()
+    log.write_bytes(b"")
+    kept = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+    try:
+        with log.open("ab") as file:
+            for descriptor in kept:
+                os.dup2(file.fileno(), descriptor)
+        yield
+    finally:
+        for descriptor, copy in kept.items():
+            os.dup2(copy, descriptor)
+            os.close(copy)

@@ -1,0 +1,118 @@
+"""The executors' side of writing parts."""
+
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from etl.engines.duckdb_engine import DuckDBEngine
+from etl.engines.spark.executor import Site, working_at
+from etl.engines.write_plan import PIECE_BYTES, in_buckets
+from etl.errors import EtlError
+from etl.formats.parts import cut_by_bytes, row_sizes
+from etl.store.files import Place, replacing
+from etl.store.parts import find_pieces, store_pieces, store_table
+from etl.store.records import Part
+
+# A streamed row's place is its task's number, and then this many bits for its own.
+ROW_BITS = 32
+
+Batches = Iterable[pa.RecordBatch]
+Restore = Callable[[pa.RecordBatch], Batches]
+
+
+class Sink(NamedTuple):
+    folder: Place
+    staging: Place
+    # From Spark's rows, as the table `batch`, to the model's columns.
+    sql: str
+
+
+class Staged(NamedTuple):
+    order: tuple[int, int]
+    name: str
+    rows: int
+    bytes: int
+
+
+def consume(
+    site: Site, sink: Sink, function: Callable[..., Iterable[Any]], reports: Any, batches: Batches
+) -> Iterator[pa.RecordBatch]:
+    with working_at(site) as engine, engine.worker({}, []) as connection:
+
+        def restore(batch: pa.RecordBatch) -> Batches:
+            rows = connection.duckdb.from_arrow(pa.table(batch)).query("batch", sink.sql)
+            return rows.to_arrow_table().to_batches()
+
+        reports.add(list(function(sink, restore, batches)))
+    yield from ()
+
+
+def write_tasks(
+    keys: Any, sink: Sink, restore: Restore, batches: Batches
+) -> Iterator[tuple[str, Place | None]]:
+    """When Java dies, the batches just seem to end. So the driver puts the last task's file in place."""
+    held, has_ended = sink.staging / f"{uuid.uuid4().hex}.parquet", False
+
+    def runs() -> Iterator[tuple[int, pa.RecordBatch]]:
+        nonlocal has_ended
+        last = -1
+        for batch in batches:
+            numbers = np.from_dlpack(batch["place"]) >> ROW_BITS
+            if np.any(np.diff(numbers, prepend=last) < 0):
+                raise EtlError("Spark gave a part's rows out of order", fix="report it")
+            for last, start, count in zip(
+                *np.unique(numbers, return_index=True, return_counts=True), strict=True
+            ):
+                yield int(last), batch.slice(start, count)
+        has_ended = True
+
+    for number, own in groupby(runs(), key=lambda run: run[0]):
+        tables = cut_by_bytes((one for _, batch in own for one in restore(batch)), PIECE_BYTES)
+        store_pieces(sink.folder, keys.value[number], tables, lambda: held if has_ended else None)
+        yield keys.value[number], held if has_ended else None
+
+
+def find(sink: Sink, engine: DuckDBEngine, keys: Sequence[str]) -> list[tuple[str, list[Part]]]:
+    return [(key, find_pieces(sink.folder, key)) for key in keys]
+
+
+def find_or_leave_empty(
+    sink: Sink, engine: DuckDBEngine, keys: Sequence[str]
+) -> list[tuple[str, list[Part]]]:
+    """After a job that succeeded, a task without a file is one that gave no rows."""
+
+    def empty(key: str) -> list[Part]:
+        store_pieces(sink.folder, key, iter(()))
+        return find_pieces(sink.folder, key)
+
+    return [(key, parts or empty(key)) for key, parts in find(sink, engine, keys)]
+
+
+def stage(sink: Sink, restore: Restore, batches: Batches) -> Iterator[Staged]:
+    from pyspark import TaskContext
+
+    options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+    for number, table in enumerate(cut_by_bytes(one for batch in batches for one in restore(batch))):
+        name = f"{uuid.uuid4().hex}.arrow"
+        with (
+            replacing(sink.staging / name) as path,
+            pa.ipc.new_stream(str(path), table.schema, options=options) as file,
+        ):
+            file.write_table(table)
+        size = sum(int(row_sizes(batch).sum()) for batch in table.to_batches())
+        yield Staged((TaskContext.get().partitionId(), number), name, table.num_rows, size)
+
+
+def assemble(
+    sink: Sink, engine: DuckDBEngine, bucket: tuple[int, list[tuple[Staged, int]]]
+) -> tuple[int, list[Part]]:
+    wanted, pieces = bucket
+    batches = (
+        one for piece, _ in pieces for one in pa.ipc.open_stream((sink.staging / piece.name).read_bytes())
+    )
+    own = (batch for number, batch in in_buckets(batches, pieces[0][1]) if number == wanted)
+    return wanted, [store_table(sink.folder, table) for table in cut_by_bytes(own)]

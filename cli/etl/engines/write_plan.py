@@ -1,0 +1,79 @@
+"""How a query's rows become parts. Both engines follow it, and so store the same parts in the same order."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from etl._hashing import digest
+from etl.compiler.fingerprints import udf_fingerprints
+from etl.compiler.resolving import Query
+from etl.compiler.streaming import (
+    ROW_HASH,
+    SortKey,
+    Stream,
+    scrambles_order,
+    split_into_streams,
+    take_order,
+    with_row_hash,
+)
+from etl.engines.engine import Output
+from etl.formats.limits import PART_BYTES
+from etl.formats.parts import row_sizes
+from etl.project.udf_index import UdfIndex
+from etl.store.records import Part
+
+# Twice the usual size, so that a part which grows a little stays one part.
+PIECE_BYTES = 2 * PART_BYTES
+# A whole result is cut into buckets of this size, and each bucket by itself into parts.
+BUCKET_BYTES = 4 * PART_BYTES
+
+
+@dataclass(frozen=True)
+class Task:
+    stream: Stream
+    part: Part
+    key: str
+
+
+class WritePlan(NamedTuple):
+    query: Query
+    # None if the query must see all rows at once.
+    tasks: list[Task] | None
+    keys: list[SortKey]
+
+
+def plan_writing(query: Query, output: Output, udfs: UdfIndex) -> WritePlan:
+    query, keys = take_order(query, output.columns)
+    streams = split_into_streams(query)
+    if streams is None:
+        if scrambles_order(query):
+            narrow = [
+                SortKey(name)
+                for name, kind in output.columns
+                if name not in ("text", "meta") and not kind.endswith(("]", "BLOB"))
+            ]
+            return WritePlan(with_row_hash(query), None, [*(keys or narrow), SortKey(ROW_HASH)])
+        return WritePlan(query, None, keys)
+    code = udf_fingerprints(udfs, query.udfs)
+    tasks = [
+        Task(stream, part, digest(stream.sql, stream.driver.columns, code, output.salt, part.key))
+        for stream in streams
+        for part in stream.driver.parts
+        if part.rows
+    ]
+    return WritePlan(query, tasks, keys)
+
+
+def in_buckets(batches: Iterable[pa.RecordBatch], before: int = 0) -> Iterator[tuple[int, pa.RecordBatch]]:
+    """Rows with the number of their bucket, which the bytes before them decide."""
+    for batch in batches:
+        sizes = row_sizes(batch)
+        numbers = (np.cumsum(sizes) - sizes + before) // BUCKET_BYTES
+        before += int(sizes.sum())
+        for number, start, count in zip(
+            *np.unique(numbers, return_index=True, return_counts=True), strict=True
+        ):
+            yield int(number), batch.slice(start, count)

@@ -1,0 +1,174 @@
+"""A target: its file in `profiles/`, with the command line's flags over it."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from etl.errors import ProjectError, suggest
+from etl.project.yaml_file import Section, load_yaml
+from etl.store.files import SCRATCH, Place
+from etl.store.s3 import S3Path
+from etl.store.store import Store
+
+_KEYS = ("type", "threads", "memory_limit", "vars", "test_with_great_expectations", "store", "export")
+_SPARK_KEYS = ("master", "conf", "emr")
+_TYPES = ("duckdb", "spark", "emr")
+_ENV_VAR = re.compile(r"""\{\{\s*env_var\(\s*(['"])(\w+)\1\s*(?:,\s*(['"])(.*?)\3\s*)?\)\s*\}\}""")
+_SECRET_NAME = re.compile(r"(?i)secret|password|token|credential|(access|account|private|api)[._]?key")
+# What one worker needs for a part, its result and their copies.
+_WORKER_BYTES = 256 << 20
+_UNITS = {"kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12}
+_UNITS |= {"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40}
+
+
+@dataclass(frozen=True)
+class Options:
+    """The flags that every command shares."""
+
+    project_dir: Path | None = None
+    target: str | None = None
+    vars: dict[str, Any] = field(default_factory=dict)
+    threads: int | None = None
+    memory_limit: str | None = None
+    target_path: Path | None = None
+    sample: int | None = None
+    # Of earlier builds. Commands that only look at a build use them, so as to rebuild nothing.
+    remembered_vars: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    path: Path
+    store: Place
+    export: Place
+    threads: int
+    memory_limit: int | None
+    test_with_great_expectations: bool
+    # The engine of whatever does not name one.
+    type: str
+    master: str | None
+    conf: dict[str, str] = field(repr=False)
+    emr: Section | None
+
+    @property
+    def workers(self) -> int:
+        """The threads that the memory limit can feed."""
+        return (
+            min(self.threads, max(1, self.memory_limit // _WORKER_BYTES))
+            if self.memory_limit
+            else self.threads
+        )
+
+    @property
+    def owns_store(self) -> bool:
+        return self.store == self.path / "store"
+
+    @property
+    def secrets(self) -> dict[str, str]:
+        """The Spark settings that look like credentials."""
+        return {
+            name: value
+            for name, value in self.conf.items()
+            if _SECRET_NAME.search(name) and not name.lower().endswith(("provider", "enabled", "file"))
+        }
+
+    def open_store(self, scratch: Path | None = None) -> Store:
+        beside = self.store if isinstance(self.store, Path) else self.path
+        return Store(self.store, scratch or beside / SCRATCH)
+
+
+def load_profile(root: Path, name: str) -> Section:
+    files = {path.stem: path.relative_to(root) for path in (root / "profiles").glob("*.y*ml")}
+    if name in files:
+        profile = load_yaml(root, files[name])
+    elif name == "dev":
+        profile = Section()
+    else:
+        fix = suggest(name, [*files, "dev"], f"add profiles/{name}.yml")
+        raise ProjectError(f"unknown target `{name}`", fix=fix)
+    profile.allow_only([*_KEYS, *_SPARK_KEYS])
+    for key in profile.keys() - {"vars"}:
+        profile[key] = _with_env_vars(profile[key], profile, key)
+    if (kind := profile.typed("type", str, "duckdb")) not in _TYPES:
+        raise profile.error(f"unknown engine `{kind}`", "type", suggest(kind, _TYPES))
+    if "emr" in profile and kind != "emr":
+        raise profile.error("only a profile of `type: emr` takes `emr`", "emr", "change one of the two")
+    return profile
+
+
+def make_target(root: Path, profile: Section, options: Options) -> Target:
+    name = options.target or "dev"
+    if options.target_path and options.target_path.parts[:1] == ("s3:",):
+        fix = f"set `store` and `export` in profiles/{name}.yml, which may be on S3"
+        raise ProjectError("--target-path must be a folder on this machine", fix=fix)
+    path = options.target_path.resolve() if options.target_path else root / "target" / name
+    path = path / "sample" if options.sample else path
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    threads = options.threads or profile.typed("threads", int, cores)
+    if threads < 1:
+        raise profile.error(f"`threads` is {threads}", "threads", "make it 1 or more")
+    limit = options.memory_limit or profile.get("memory_limit")
+    origin = "--memory-limit" if options.memory_limit else profile.file
+
+    def area(key: str) -> Place:
+        if not (named := _place(root, profile, key)):
+            return path / key
+        return named / ".sample" if options.sample else named
+
+    kind, conf = profile.typed("type", str, "duckdb"), profile.section("conf")
+    for key, value in conf.items():
+        if not key.startswith("spark.") or not isinstance(value, str | int | float):
+            raise conf.error(f"`{key}` is no Spark setting", key, "write it like `spark.executor.memory: 8g`")
+    return Target(
+        name=name,
+        path=path,
+        store=area("store"),
+        export=area("export"),
+        threads=threads,
+        memory_limit=None if limit is None else _bytes(str(limit), origin),
+        test_with_great_expectations=profile.typed("test_with_great_expectations", bool, False),
+        type="spark" if kind == "emr" else kind,
+        master=profile.typed("master", str),
+        conf={key: str(one).lower() if isinstance(one, bool) else str(one) for key, one in conf.items()},
+        emr=profile.section("emr") if kind == "emr" else None,
+    )
+
+
+def _place(root: Path, profile: Section, key: str) -> Place | None:
+    if not (written := profile.typed(key, str)):
+        return None
+    if re.fullmatch(r"s3a?://[\w.-]+(/.*)?", written):
+        return S3Path.parse(written.replace("s3a://", "s3://", 1))
+    if "://" in written:
+        raise profile.error(
+            f"`{key}` is no place that can be written", key, "use a folder or s3://bucket/path"
+        )
+    return (root / Path(written).expanduser()).resolve()
+
+
+def _with_env_vars(value: Any, section: Section, key: str) -> Any:
+    def look_up(call: re.Match[str]) -> str:
+        if (found := os.environ.get(call[2], call[4])) is None:
+            fix = f"set it, or give a default: env_var('{call[2]}', '...')"
+            raise section.error(f"the environment variable {call[2]} is not set", key, fix)
+        return found
+
+    if isinstance(value, Section):
+        value.update({inner: _with_env_vars(item, value, inner) for inner, item in value.items()})
+    elif isinstance(value, list):
+        return [_with_env_vars(item, section, key) for item in value]
+    elif isinstance(value, str):
+        if "{{" in _ENV_VAR.sub("", value):
+            raise section.error("a profile's only Jinja is env_var", key, "write {{ env_var('NAME') }}")
+        return _ENV_VAR.sub(look_up, value)
+    return value
+
+
+def _bytes(size: str, origin: object) -> int:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) *([kmgt])(i?)b?", size.strip().lower())
+    if not match or not float(match[1]):
+        raise ProjectError(f"`{size}` is not a memory limit", file=origin, fix="write it like 1GB or 512MB")
+    return int(float(match[1]) * _UNITS[f"{match[2]}{match[3]}b"])

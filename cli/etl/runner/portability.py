@@ -1,0 +1,107 @@
+"""Find what Spark would refuse, without Spark and before anything is built."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from etl.compiler.compiler import Compiled
+from etl.compiler.spark.state import NotPortableError
+from etl.engines.spark.engine import to_spark
+from etl.errors import EtlError, ProjectError
+from etl.formats.layout import DOCUMENT_COLUMNS, REJECTED_COLUMNS
+from etl.project.nodes import Node
+from etl.runner.seeds import read_seed
+from etl.runner.workspace import Inputs, Workspace, relations_of
+from etl.store.records import Column, Part, Version
+
+
+def check_portable(workspace: Workspace, compiled: Compiled, inputs: Inputs) -> str:
+    """The query as Spark SQL. A view is checked by itself, so here it counts as a table."""
+    compiled, node = compiled.on("spark"), compiled.node
+    tables = {name: replace(version, sql=None) for name, version in inputs.items()}
+    try:
+        translation = to_spark(workspace.engine, workspace.engine.prepare(compiled.tree, tables))
+    except NotPortableError as error:
+        error.file, error.line = (
+            str(node.path),
+            compiled.written_line(error.line) if error.line else node.line,
+        )
+        raise
+    for message, line in translation.state.warnings.items():
+        warning = EtlError(message, file=node.path, line=line and compiled.written_line(line))
+        workspace.console.once(str(warning), "warn")
+    return translation.text
+
+
+def check_ahead(workspace: Workspace, nodes: Sequence[Node]) -> dict[Node, str]:
+    """The Spark SQL of those that are meant for Spark. Each is given the columns that its parents will have."""
+    shapes = _Shapes(workspace)
+    texts: dict[Node, str] = {}
+    refusals = []
+    for node in nodes:
+        is_query = node.kind == "model" or (node.kind == "test" and not node.is_expectation)
+        if is_query and workspace.engine_name(node) == "spark":
+            try:
+                for compiled, inputs in shapes.queries(node):
+                    texts.setdefault(node, check_portable(workspace, compiled, inputs))
+            except NotPortableError as error:
+                refusals.append(str(error))
+            except EtlError as error:
+                reason = error.cause.partition("\n")[0]
+                workspace.console.once(
+                    f"{node.path} is checked for Spark only when it is built: {reason}", "warn"
+                )
+    if refusals:
+        raise ProjectError("\n".join(refusals))
+    return texts
+
+
+class _Shapes:
+    """Versions without rows."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._known: dict[str, Version] = {}
+
+    def queries(self, node: Node) -> list[tuple[Compiled, Inputs]]:
+        first = self._first_query(node)
+        if node.materialized not in ("incremental", "fixpoint"):
+            return [first]
+        inputs = {**first[1], **self._of(node)}
+        is_incremental = node.materialized == "incremental"
+        later = self._compile(node, inputs, incremental=is_incremental, first_round=is_incremental)
+        return [first, (later, inputs)]
+
+    def _first_query(self, node: Node) -> tuple[Compiled, Inputs]:
+        parents = (self._workspace.graph.nodes[key] for key in node.parents)
+        inputs = {name: version for parent in parents for name, version in self._of(parent).items()}
+        return self._compile(node, inputs), inputs
+
+    def _compile(self, node: Node, inputs: Inputs, **flags: bool) -> Compiled:
+        workspace = self._workspace
+        mode = replace(workspace.mode(node, inputs, **flags), run_query=_needs_rows, log=lambda *_: None)
+        compiled = workspace.compiler.compile(node, mode)
+        workspace.describe(compiled, inputs)
+        return compiled
+
+    def _of(self, node: Node) -> dict[str, Version]:
+        names = relations_of(node)
+        if node.name not in self._known:
+            for name, columns in zip(names, self._columns(node), strict=True):
+                parts = [Part("not built", 0, 0)]  # a fitted model's folder is named by one
+                self._known[name] = Version(name, "", "", node.materialized, columns, 0, parts)
+        return {name: self._known[name] for name in names}
+
+    def _columns(self, node: Node) -> list[list[Column]]:
+        workspace = self._workspace
+        if node.kind == "source":
+            return [[Column(*one) for one in known.items()] for known in (DOCUMENT_COLUMNS, REJECTED_COLUMNS)]
+        if node.kind == "seed":
+            return [[Column(*one) for one in read_seed(workspace.settings.root, node)[1].items()]]
+        if node.materialized == "fitted":
+            published = workspace.store.published(node.name)
+            return [published.columns if published else [Column("training_rows", "BIGINT")]]
+        return [workspace.describe(*self._first_query(node))[1]]
+
+
+def _needs_rows(sql: str) -> tuple[list[str], list[tuple[object, ...]]]:
+    raise EtlError("run_query needs the rows of its parents")

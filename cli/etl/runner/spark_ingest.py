@@ -1,0 +1,93 @@
+"""Read input files on Spark's executors."""
+
+import os
+import uuid
+from collections.abc import Callable, Collection, Generator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from etl.engines.engine import Engine
+from etl.errors import EtlError, counted
+from etl.formats.json_files import Span
+from etl.sources.files import InputFile, State, is_url
+from etl.sources.notes import Note
+from etl.sources.reading import Job, Step, read_sample, read_unit
+from etl.sources.units import Unit, is_large, spans_of
+from etl.store.files import copy
+
+
+class SparkReader:
+    def __init__(
+        self, engine: Engine, job: Job, report: Callable[[Step], None], announce: Callable[[str], None]
+    ) -> None:
+        self._engine = engine
+        self._job = job
+        self._report = report
+        self._announce = announce
+        self._copies = engine.store.staging / uuid.uuid4().hex
+        self._copied: dict[str, InputFile] = {}
+
+    def share(self, files: Collection[InputFile]) -> None:
+        """Copy to the store those that only this machine has, such as the project's own."""
+        local = [file for file in files if not is_url(file.location)]
+        one_per_folder = {os.path.dirname(file.location): Path(file.location) for file in local}
+        unseen = self._engine.unseen(list(one_per_folder.values()))
+        hidden = [file for file in local if one_per_folder[os.path.dirname(file.location)] in unseen]
+        if hidden:
+            self._announce(
+                f"Executors cannot see {counted(len(hidden), 'input file')}, which go by the store."
+            )
+        for file in hidden:
+            place = self._copies / file.location.lstrip("/")
+            copy(Path(file.location), place)
+            file.check_unchanged()
+            self._copied[file.name] = file._replace(location=str(place), state=State(file.state.size, None))
+
+    def spans(self, files: Collection[InputFile]) -> Callable[[InputFile], list[Span] | None]:
+        large = [self._seen(file) for file in files if is_large(file)]
+        found = dict(self._spread(_cut, large))
+        return lambda file: found.get(file.name)
+
+    def read(self, units: Sequence[Unit]) -> Generator[Note, None, None]:
+        seen = [unit._replace(files=list(map(self._seen, unit.files))) for unit in units]
+        for note, step in self._spread(_read, seen):
+            self._report(step)
+            yield note
+
+    def sample(self, files: Sequence[InputFile], wanted: int) -> Note:
+        (note,) = self._spread(partial(_sample, wanted), [list(map(self._seen, files))])
+        return note
+
+    def _seen(self, file: InputFile) -> InputFile:
+        return self._copied.get(file.name, file)
+
+    def _spread(self, function: Callable[..., Any], items: Sequence[Any]) -> Generator[Any, None, None]:
+        try:
+            yield from self._engine.spread(partial(_on_executor, function, self._job), items)
+        except EtlError as error:
+            error.file = error.file and error.file.removeprefix(str(self._copies))
+            raise
+
+
+def _on_executor(function: Callable[..., Any], job: Job, engine: Engine, item: Any) -> Any:
+    return function(replace(job, scratch=engine.store.scratch), item)
+
+
+def _cut(job: Job, file: InputFile) -> tuple[str, list[Span]]:
+    return file.name, list(spans_of(file, job.layout))
+
+
+def _read(job: Job, unit: Unit) -> tuple[Note, Step]:
+    for file in unit.files:
+        if not is_url(file.location) and not os.path.exists(file.location):
+            fix = "put the corpus on S3, or in a folder that every machine has"
+            raise EtlError("an executor cannot see this file", file=file.place, fix=fix)
+    steps: list[Step] = []
+    note = read_unit(job, unit, steps.append)
+    return note, Step("", sum(step.documents for step in steps), sum(step.input_bytes for step in steps))
+
+
+def _sample(wanted: int, job: Job, files: list[InputFile]) -> Note:
+    return read_sample(job, files, wanted, lambda step: None)

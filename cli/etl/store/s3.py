@@ -1,0 +1,164 @@
+"""A path on S3, with the part of `pathlib.Path` that the store uses.
+
+boto3 writes, since only its uploads are whole or nothing. Arrow reads Parquet, since it can seek.
+"""
+
+import os
+import posixpath
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from etl.errors import EtlError, missing_extra
+
+S3_ADVICE = "check the address, the AWS credentials and AWS_REGION"
+TIMEOUT_SECONDS = 60
+
+
+class AwsError(EtlError):
+    code = ""
+
+
+@cache
+def aws_client(service: str, region: str | None = None) -> Any:
+    try:
+        import boto3
+        from botocore.config import Config
+    except ImportError:
+        raise missing_extra("writing to S3 or using EMR", "aws") from None
+    # boto3 alone would not read AWS_REGION.
+    session = boto3.Session(region_name=region or os.environ.get("AWS_REGION"))
+    return session.client(service, config=Config(retries={"mode": "standard"}, max_pool_connections=32))
+
+
+@contextmanager
+def explaining_aws_errors(place: object, fix: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not type(error).__module__.startswith(("boto", "s3transfer")):
+            raise
+        explained = AwsError(str(error), file=place, fix=fix)
+        explained.code = (getattr(error, "response", None) or {}).get("Error", {}).get("Code", "")
+        raise explained from error
+
+
+@cache
+def arrow_filesystem(bucket: str) -> Any:
+    from pyarrow import fs
+
+    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+    return fs.S3FileSystem(
+        endpoint_override=endpoint,
+        region=(region or "us-east-1") if endpoint else fs.resolve_s3_region(bucket),
+        connect_timeout=TIMEOUT_SECONDS,
+        request_timeout=TIMEOUT_SECONDS,
+    )
+
+
+@dataclass(frozen=True)
+class S3Path:
+    bucket: str
+    key: str
+
+    @classmethod
+    def parse(cls, url: str) -> "S3Path":
+        bucket, _, key = url.removeprefix("s3://").partition("/")
+        return cls(bucket, key.strip("/"))
+
+    def __str__(self) -> str:
+        return f"s3://{self.bucket}/{self.key}".rstrip("/")
+
+    def __truediv__(self, name: str) -> "S3Path":
+        return S3Path(self.bucket, posixpath.join(self.key, name))
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.key)
+
+    @property
+    def stem(self) -> str:
+        return posixpath.splitext(self.name)[0]
+
+    @property
+    def suffix(self) -> str:
+        return posixpath.splitext(self.name)[1]
+
+    def with_suffix(self, suffix: str) -> "S3Path":
+        return S3Path(self.bucket, posixpath.splitext(self.key)[0] + suffix)
+
+    def request(self, operation: str, **arguments: Any) -> Any:
+        """A call of boto3's on this object."""
+        with self._client() as client:
+            return getattr(client, operation)(Bucket=self.bucket, Key=self.key, **arguments)
+
+    def read_bytes(self) -> bytes:
+        with self._client():
+            return self.request("get_object")["Body"].read()
+
+    def size(self) -> int:
+        return self.request("head_object")["ContentLength"]
+
+    def open_seekable(self) -> Any:
+        return arrow_filesystem(self.bucket).open_input_file(f"{self.bucket}/{self.key}")
+
+    def is_dir(self) -> bool:
+        return any(page["KeyCount"] for page in self._pages(PaginationConfig={"MaxItems": 1, "PageSize": 1}))
+
+    def iterdir(self) -> Iterator["S3Path"]:
+        for page in self._pages(Delimiter="/"):
+            keys = [entry["Key"] for entry in page.get("Contents", []) if not entry["Key"].endswith("/")]
+            keys += [entry["Prefix"].rstrip("/") for entry in page.get("CommonPrefixes", [])]
+            yield from (S3Path(self.bucket, key) for key in keys)
+
+    def sizes(self) -> dict[str, int]:
+        """Of all objects below, by their paths from here."""
+        found = (entry for page in self._pages() for entry in page.get("Contents", []))
+        return {entry["Key"].removeprefix(self._prefix): entry["Size"] for entry in found}
+
+    def upload(self, source: Path) -> None:
+        """A file, or a folder with all in it."""
+        if source.is_dir():
+            (self / "").request("put_object")  # so that an empty folder exists too
+            for inner in sorted(source.iterdir()):
+                (self / inner.name).upload(inner)
+        else:
+            self.request("upload_file", Filename=str(source))
+
+    def download_folder(self, destination: Path) -> None:
+        destination.mkdir(parents=True)
+        for name in self.sizes():
+            if name and not name.endswith("/") and ".." not in name.split("/"):
+                (destination / name).parent.mkdir(parents=True, exist_ok=True)
+                (self / name).request("download_file", Filename=str(destination / name))
+
+    def remove(self) -> None:
+        """The object, and all below it."""
+        self.request("delete_object")
+        for page in self._pages():
+            if objects := [{"Key": entry["Key"]} for entry in page.get("Contents", [])]:
+                with self._client() as client:
+                    client.delete_objects(Bucket=self.bucket, Delete={"Objects": objects, "Quiet": True})
+
+    @property
+    def _prefix(self) -> str:
+        return posixpath.join(self.key, "")
+
+    def _pages(self, **arguments: Any) -> Iterator[dict[str, Any]]:
+        with self._client() as client:
+            lister = client.get_paginator("list_objects_v2")
+            yield from lister.paginate(Bucket=self.bucket, Prefix=self._prefix, **arguments)
+
+    @contextmanager
+    def _client(self) -> Iterator[Any]:
+        try:
+            with explaining_aws_errors(self, S3_ADVICE):
+                yield aws_client("s3")
+        except AwsError as error:
+            if error.code in ("NoSuchKey", "404"):
+                raise FileNotFoundError(2, "No such object", str(self)) from error
+            raise

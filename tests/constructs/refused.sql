@@ -1,0 +1,17 @@
+-- A query on each line, which `etl compile --target spark` refuses, and a word of the alternative.
+
+select approx_quantile(id, 0.5) from t -- quantile_cont
+select approx_count_distinct(id) from t -- count(distinct
+select entropy(id) from t -- list_aggregate
+with recursive r (i) as (select 1 union select i + 1 from r where i < 3) select i from r -- fixpoint
+select * from t using sample 2 -- seeded_hash
+select columns('^.$') from t -- list the columns
+select unnest(s) from t -- name.*
+select g, count(*) from t group by rollup (g) -- each grouping
+select t.id from t asof join t as o on t.id >= o.id -- window
+select t.id from t left join t as o on regexp_matches(t.txt, o.g) -- inner join
+select id from t order by g collate nocase -- lower(x)
+select id from t where n > all (select 1) -- exists
+select sum(n) over (order by id groups 1 preceding) from t -- rows
+select * from (pivot t on g in ('a') using sum(n)) -- plain `select`
+select * from glob('*.txt') -- source or a seed
