@@ -11,7 +11,7 @@ demo: setup
 	$(BIN)/etl show --inline "select id, source, language, text from {{ ref('mixed') }}"
 
 test: setup
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses auto --dist loadgroup
 
 lint: setup
 	$(BIN)/ruff check .

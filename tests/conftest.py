@@ -1,4 +1,8 @@
+import os
 import shutil
+import signal
+import subprocess
+import sys
 
 import pytest
 from hypothesis import settings
@@ -38,7 +42,50 @@ def pipeline(built_starter, tmp_path):
     return Project(tmp_path / "starter")
 
 
+@pytest.fixture
+def s3(monkeypatch):
+    """A client of a server on loopback, which has the bucket `corpus`."""
+    import boto3
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    settings = {
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{server.get_host_and_port()[1]}",
+        "AWS_ACCESS_KEY_ID": "dummy",
+        "AWS_SECRET_ACCESS_KEY": "dummy-secret-key",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+    monkeypatch.delenv("AWS_ENDPOINT_URL_S3", raising=False)
+    for name, value in settings.items():
+        monkeypatch.setenv(name, value)
+    client = boto3.client("s3")
+    client.create_bucket(Bucket="corpus")
+    yield client
+    server.stop()
+
+
+@pytest.fixture
+def start():
+    started = []
+
+    def start_build(project, *flags):
+        command = [sys.executable, "-m", "etl", "build", *map(str, flags)]
+        output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        started.append(subprocess.Popen(command, cwd=project.root, start_new_session=True, **output))
+        return started[-1]
+
+    yield start_build
+    for build in started:
+        if build.poll() is None:
+            os.killpg(build.pid, signal.SIGKILL)
+        build.wait()
+        build.stdout.close()
+
+
 def pytest_addoption(parser):
+    parser.addoption("--all-engines", action="store_true", help="also the slow comparisons with Spark")
     parser.addoption("--fuzz-rounds", type=int, default=300, help="mutations of each sample file")
 
 

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import textwrap
+import time
 from pathlib import Path
 from random import Random
 
@@ -35,6 +36,18 @@ def shared_file(name):
     if not path.exists():
         pytest.skip(f"../shared/data/{name} is absent")
     return path
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+    return found
+
+
+def read_until(build, text):
+    assert any(text in line for line in build.stdout), f"the build ended without saying `{text}`"
 
 
 def prose(seed, language="en", sentences=15):

@@ -13,7 +13,7 @@ from random import Random
 
 import pytest
 
-from projects import Project, Reader, documents, jsonl
+from projects import Project, Reader, documents, jsonl, read_until, wait_until
 
 # A build stops in `hold` for as long as the file `hold-<text>` exists.
 UDFS = """
@@ -80,36 +80,6 @@ def stale(reader):
     """Built from the old corpus, with the new one in its place."""
     reader.write(MODELS | corpus("old")).run("build")
     return reader.write(corpus("new"))
-
-
-@pytest.fixture
-def start():
-    started = []
-
-    def start_build(project, *flags):
-        command = [sys.executable, "-m", "etl", "build", *map(str, flags)]
-        output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        started.append(subprocess.Popen(command, cwd=project.root, start_new_session=True, **output))
-        return started[-1]
-
-    yield start_build
-    for build in started:
-        if build.poll() is None:
-            os.killpg(build.pid, signal.SIGKILL)
-        build.wait()
-        build.stdout.close()
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
-    return found
-
-
-def read_until(build, text):
-    assert any(text in line for line in build.stdout), f"the build ended without saying `{text}`"
 
 
 def hold_at(project, start, file, *flags):

@@ -2,9 +2,7 @@
 
 import gzip
 
-import boto3
 import pytest
-from moto.server import ThreadedMotoServer
 
 from packing import parquet, warc_gz, warc_record, zipped
 from projects import documents, jsonl, prose
@@ -21,27 +19,6 @@ def site(monkeypatch, tmp_path):
         for name, value in (settings | {"no_proxy": "127.0.0.1"}).items():
             monkeypatch.setenv(name, value)
         yield server
-
-
-@pytest.fixture
-def s3(monkeypatch):
-    """A client, and the requests that the server has had."""
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    settings = {
-        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{server.get_host_and_port()[1]}",
-        "AWS_ACCESS_KEY_ID": "dummy",
-        "AWS_SECRET_ACCESS_KEY": "dummy",
-        "AWS_DEFAULT_REGION": "us-east-1",
-        "AWS_EC2_METADATA_DISABLED": "true",
-    }
-    monkeypatch.delenv("AWS_ENDPOINT_URL_S3", raising=False)
-    for name, value in settings.items():
-        monkeypatch.setenv(name, value)
-    client = boto3.client("s3")
-    client.create_bucket(Bucket="corpus")
-    yield client
-    server.stop()
 
 
 def test_s3(reader, s3, caplog):

@@ -44,6 +44,16 @@ def file_error(error: OSError) -> EtlError:
     return EtlError(error.strerror or str(error), file=error.filename, fix=fix)
 
 
+def worded(error: Exception) -> EtlError:
+    if isinstance(error, EtlError):
+        return error
+    if isinstance(error, OSError) and error.strerror:
+        return file_error(error)
+    return ProjectError(
+        f"unexpected {type(error).__name__}: {error}", fix="run again with --debug, and report it"
+    )
+
+
 def missing_extra(purpose: str, extra: str) -> EtlError:
     return ProjectError(f"{purpose} needs the extra `{extra}`: run `pip install 'corpus-etl[{extra}]'`")
 

@@ -17,7 +17,7 @@ select id, unnest(generate_series(1, n % 10)) as i from t
 select id, x, i from t, unnest(l) with ordinality as z (x, i) order by all
 select id, x, i from t cross join unnest(l) with ordinality as z (x, i) where x > 1 order by id, i
 select id, x from t left join unnest(l) as z (x) on true -- in any order
-select id, i from t, range(2) as r (i) -- in any order
+select id, i from t, range(2) as r (i) order by i, id
 select * from generate_series(5, 1, -2) as r (i), (values (1, 'a')) as v (k, w)
 
 -- Aggregates

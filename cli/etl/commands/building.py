@@ -18,13 +18,18 @@ def _command(which: str) -> click.Command:
     @flags.selection_flags
     @flags.project_flags
     @flags.failure_flags
+    @click.option("--dry-run", is_flag=True, help="Print the requests to EMR, and send none.")
     def command(**chosen: Any) -> None:
         from etl.runner.tasks import Request, execute
 
         failing: dict[str, Any] = {
             name: bool(flags.shared_value(name)) for name in ("fail_fast", "warn_error")
         }
-        succeeded = execute(flags.options(), flags.console(), Request(which, **chosen, **failing))
+        succeeded = execute(
+            flags.options(),
+            flags.console(results_on_stdout=chosen["dry_run"]),
+            Request(which, **chosen, **failing),
+        )
         raise SystemExit(0 if succeeded else 1)
 
     refresh = click.option(

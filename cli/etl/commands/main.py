@@ -8,7 +8,7 @@ import click
 from etl import __version__
 from etl.commands import building, flags, looking, setting_up
 from etl.commands.process import prepare_process
-from etl.errors import EtlError, ProjectError, file_error
+from etl.errors import worded
 
 
 class _Commands(click.Group):
@@ -26,19 +26,9 @@ class _Commands(click.Group):
             console = flags.console()
             if console.debug:
                 console.log("error", traceback.format_exc(), "Error")
-            worded = _worded(error)
-            console.log("error", f"Error: {worded}", "Error")
-            ctx.exit(worded.exit_code)
-
-
-def _worded(error: Exception) -> EtlError:
-    if isinstance(error, EtlError):
-        return error
-    if isinstance(error, OSError) and error.strerror:
-        return file_error(error)
-    return ProjectError(
-        f"unexpected {type(error).__name__}: {error}", fix="run again with --debug, and report it"
-    )
+            explained = worded(error)
+            console.log("error", f"Error: {explained}", "Error")
+            ctx.exit(explained.exit_code)
 
 
 @click.group(

@@ -9,11 +9,13 @@ from sqlglot import exp
 
 from etl.compiler.parsing import called, find_cte, named_tables, to_sql
 from etl.compiler.resolving import Query
+from etl.compiler.row_order import with_places
 from etl.formats.limits import PART_BYTES
 from etl.store.records import STORED_AS_TEXT, Column, Version
 
 PART_TABLE = "current part"
-ROW_HASH = "row hash"
+# A column that orders rows with equal keys, and is not stored.
+TIE_BREAK = "tie break"
 
 # The aggregates of DuckDB that sqlglot takes for plain functions. A test keeps this list whole.
 _AGGREGATE_NAMES = """
@@ -35,6 +37,8 @@ class Stream:
     driver: Version
     sql: str
     lookups: dict[str, Version]
+    # The same with the column PLACE, if the rows can change their order.
+    placed_sql: str | None
 
 
 class SortKey(NamedTuple):
@@ -65,7 +69,8 @@ def split_into_streams(query: Query) -> list[Stream] | None:
             table.set("this", exp.to_identifier(name, quoted=True))
             if table is not current:
                 tables[name] = empty
-        streams.append(Stream(version, to_sql(tree), tables))
+        placed = with_places(tree)
+        streams.append(Stream(version, to_sql(tree), tables, to_sql(placed) if placed else None))
     return streams
 
 
@@ -100,7 +105,7 @@ def take_order(query: Query, columns: Sequence[Column]) -> tuple[Query, list[Sor
 
 
 def with_row_hash(query: Query) -> Query:
-    rows = exp.select("*", f'hash(whole_row) as "{ROW_HASH}"').from_(query.tree.subquery("whole_row"))
+    rows = exp.select("*", f'hash(whole_row) as "{TIE_BREAK}"').from_(query.tree.subquery("whole_row"))
     return replace(query, tree=rows)
 
 

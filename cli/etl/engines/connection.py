@@ -99,6 +99,10 @@ class Connection:
     def define(self, name: str, sql: str) -> None:
         self.duckdb.execute(f"create or replace view {STORED_SCHEMA}.{quoted(name)} as {sql}")
 
+    def over_batch(self, rows: Any, sql: str) -> Any:
+        """The relation for SQL that reads an Arrow table as `batch`."""
+        return self.duckdb.from_arrow(rows).query("batch", sql)
+
     def bind(self, tables: Mapping[str, Version]) -> None:
         for name in tables.keys() - self._views:
             self.define(name, version_sql(tables[name], self._store))

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from etl.compiler.streaming import ROW_HASH, SortKey
+from etl.compiler.streaming import TIE_BREAK, SortKey
 from etl.engines.connection import Connection
 from etl.engines.write_plan import BUCKET_BYTES
 from etl.formats.arrays import integers
@@ -30,7 +30,7 @@ class Sorter:
     def add(self, place: tuple[int, int], table: pa.Table) -> None:
         """Take some rows, from any thread. `place` orders the rows whose keys are equal."""
         _append(
-            self._run_path(place), table.select([name for name in table.column_names if name != ROW_HASH])
+            self._run_path(place), table.select([name for name in table.column_names if name != TIE_BREAK])
         )
         sizes = np.concatenate([row_sizes(batch) for batch in table.to_batches()])
         keys = [table[key.column] for key in self._keys]

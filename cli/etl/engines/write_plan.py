@@ -11,7 +11,7 @@ from etl._hashing import digest
 from etl.compiler.fingerprints import udf_fingerprints
 from etl.compiler.resolving import Query
 from etl.compiler.streaming import (
-    ROW_HASH,
+    TIE_BREAK,
     SortKey,
     Stream,
     scrambles_order,
@@ -55,11 +55,15 @@ def plan_writing(query: Query, output: Output, udfs: UdfIndex) -> WritePlan:
                 for name, kind in output.columns
                 if name not in ("text", "meta") and not kind.endswith(("]", "BLOB"))
             ]
-            return WritePlan(with_row_hash(query), None, [*(keys or narrow), SortKey(ROW_HASH)])
+            return WritePlan(with_row_hash(query), None, [*(keys or narrow), SortKey(TIE_BREAK)])
         return WritePlan(query, None, keys)
     code = udf_fingerprints(udfs, query.udfs)
     tasks = [
-        Task(stream, part, digest(stream.sql, stream.driver.columns, code, output.salt, part.key))
+        Task(
+            stream,
+            part,
+            digest(stream.placed_sql or stream.sql, stream.driver.columns, code, output.salt, part.key),
+        )
         for stream in streams
         for part in stream.driver.parts
         if part.rows

@@ -12,7 +12,8 @@ from sqlglot import exp
 
 from etl.compiler.names import quoted
 from etl.compiler.resolving import STORED_SCHEMA, Query
-from etl.compiler.streaming import PART_TABLE, SortKey
+from etl.compiler.row_order import PLACE
+from etl.compiler.streaming import PART_TABLE, TIE_BREAK, SortKey
 from etl.engines.connection import Connection, scan_sql, storable
 from etl.engines.duckdb_engine import DuckDBEngine
 from etl.engines.engine import Output, Written
@@ -57,14 +58,19 @@ class Writer:
         if parts := find_pieces(self._folder, task.key):
             self._reused += 1
         else:
-            with closing(self._run_task(task)) as tables:
+            sql = task.stream.sql
+            if placed := task.stream.placed_sql:
+                sql = f"select * exclude ({quoted(PLACE)}) from ({placed}) order by {quoted(PLACE)}"
+            with closing(self._run_task(task, sql)) as tables:
                 store_pieces(self._folder, task.key, tables)
         self._progress.advance(task.part.rows, self._input_bytes[task.key])
         return parts or find_pieces(self._folder, task.key)
 
     def _write_sorted(self, query: Query, tasks: list[Task] | None, keys: list[SortKey]) -> list[Part]:
         folder = self._store.scratch / uuid.uuid4().hex
-        sorter = Sorter(folder, keys)
+        # The place then breaks ties, which spares each part a sort of its own.
+        is_placed = bool(tasks) and all(task.stream.placed_sql for task in tasks or [])
+        sorter = Sorter(folder, [*keys, SortKey(TIE_BREAK)] if is_placed else keys)
 
         def add(number: int, tables: Iterable[pa.Table]) -> None:
             for piece, table in enumerate(tables):
@@ -72,7 +78,9 @@ class Writer:
 
         def run(numbered: tuple[int, Task]) -> None:
             number, task = numbered
-            add(number, self._run_task(task))
+            place = f"{quoted(PLACE)} + {number << 32} as {quoted(TIE_BREAK)}"
+            placed = f"select * exclude ({quoted(PLACE)}), {place} from ({task.stream.placed_sql})"
+            add(number, self._run_task(task, placed if is_placed else task.stream.sql))
             self._progress.advance(task.part.rows, self._input_bytes[task.key])
 
         def finish(bucket: Path) -> list[Part]:
@@ -98,11 +106,11 @@ class Writer:
                     self._progress.advance(table.num_rows, 0)
                     yield table
 
-    def _run_task(self, task: Task) -> Generator[pa.Table, None, None]:
+    def _run_task(self, task: Task, sql: str) -> Generator[pa.Table, None, None]:
         try:
             with self._engine.worker(task.stream.lookups, self._udfs) as connection:
                 self._show_part(connection, task)
-                yield from cut_by_bytes(self._batches(connection, task.stream.sql), PIECE_BYTES)
+                yield from cut_by_bytes(self._batches(connection, sql), PIECE_BYTES)
         except EtlError as error:
             if "Interrupt" not in error.cause and "Out of Memory" not in error.cause:
                 error.cause += self._name_failing_document(task)

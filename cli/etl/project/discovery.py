@@ -52,12 +52,12 @@ def discover(settings: Settings) -> Project:
 
 
 def files_under(folder: Path, *suffixes: str) -> list[Path]:
-    """Hidden files and editors' lock files are left out."""
+    """Of any suffix, if none is given. Hidden files, caches and editors' lock files are left out."""
     return sorted(
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in suffixes
-        and not any(name.startswith((".", "~$")) for name in path.relative_to(folder).parts)
+        if (path.suffix.lower() in suffixes or not suffixes)
+        and not any(name.startswith((".", "~$", "__pycache__")) for name in path.relative_to(folder).parts)
         and path.is_file()
     )
 

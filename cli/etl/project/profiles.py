@@ -16,7 +16,9 @@ _KEYS = ("type", "threads", "memory_limit", "vars", "test_with_great_expectation
 _SPARK_KEYS = ("master", "conf", "emr")
 _TYPES = ("duckdb", "spark", "emr")
 _ENV_VAR = re.compile(r"""\{\{\s*env_var\(\s*(['"])(\w+)\1\s*(?:,\s*(['"])(.*?)\3\s*)?\)\s*\}\}""")
-_SECRET_NAME = re.compile(r"(?i)secret|password|token|credential|(access|account|private|api)[._]?key")
+_SECRET_NAME = re.compile(
+    r"(?i)secret|password|token(?![a-z])|credential|(access|account|private|api)[._]?key"
+)
 # What one worker needs for a part, its result and their copies.
 _WORKER_BYTES = 256 << 20
 _UNITS = {"kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12}
@@ -69,15 +71,15 @@ class Target:
     @property
     def secrets(self) -> dict[str, str]:
         """The Spark settings that look like credentials."""
-        return {
-            name: value
-            for name, value in self.conf.items()
-            if _SECRET_NAME.search(name) and not name.lower().endswith(("provider", "enabled", "file"))
-        }
+        return {name: value for name, value in self.conf.items() if looks_secret(name)}
 
     def open_store(self, scratch: Path | None = None) -> Store:
         beside = self.store if isinstance(self.store, Path) else self.path
         return Store(self.store, scratch or beside / SCRATCH)
+
+
+def looks_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name)) and not name.lower().endswith(("provider", "enabled", "file"))
 
 
 def load_profile(root: Path, name: str) -> Section:
@@ -114,7 +116,7 @@ def make_target(root: Path, profile: Section, options: Options) -> Target:
     origin = "--memory-limit" if options.memory_limit else profile.file
 
     def area(key: str) -> Place:
-        if not (named := _place(root, profile, key)):
+        if not (named := place_in(root, profile, key)):
             return path / key
         return named / ".sample" if options.sample else named
 
@@ -137,7 +139,7 @@ def make_target(root: Path, profile: Section, options: Options) -> Target:
     )
 
 
-def _place(root: Path, profile: Section, key: str) -> Place | None:
+def place_in(root: Path, profile: Section, key: str) -> Place | None:
     if not (written := profile.typed(key, str)):
         return None
     if re.fullmatch(r"s3a?://[\w.-]+(/.*)?", written):

@@ -44,7 +44,10 @@ def export(workspace: Workspace, node: Node, version: Version) -> None:
 
     if derived.get(key) == state():
         return
-    with workspace.console.progress(f"export {node.name}") as progress, _fresh(folder, version) as fresh:
+    with (
+        workspace.console.progress(f"export {node.name}") as progress,
+        _fresh(folder, version, workspace.store.confirm_lock) as fresh,
+    ):
         exporter = _Exporter(workspace, node, _as_parts(workspace, node, version, progress), fresh, progress)
         for form in formats:
             exporter.write(form)
@@ -66,7 +69,7 @@ def _published_prefix(folder: S3Path) -> str | None:
 
 
 @contextmanager
-def _fresh(folder: Place, version: Version) -> Iterator[Place]:
+def _fresh(folder: Place, version: Version, confirm_lock: Callable[[], None]) -> Iterator[Place]:
     """An empty folder, which is published on success. S3 cannot rename one, so a manifest names it."""
     if isinstance(folder, Path):
         with replacing(folder) as temporary:
@@ -77,6 +80,7 @@ def _fresh(folder: Place, version: Version) -> Iterator[Place]:
     previous, fresh = _published_prefix(folder), folder / f"{_PREFIX}{uuid.uuid4().hex[:12]}"
     yield fresh
     files = [{"url": str(fresh / name), "bytes": size} for name, size in sorted(fresh.sizes().items())]
+    confirm_lock()
     write_json(folder / _MANIFEST, {"prefix": fresh.name, "rows": version.rows, "files": files})
     for old in children(folder):
         if old.name.startswith(_PREFIX) and old.name not in (fresh.name, previous):

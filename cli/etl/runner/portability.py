@@ -21,10 +21,7 @@ def check_portable(workspace: Workspace, compiled: Compiled, inputs: Inputs) -> 
     try:
         translation = to_spark(workspace.engine, workspace.engine.prepare(compiled.tree, tables))
     except NotPortableError as error:
-        error.file, error.line = (
-            str(node.path),
-            compiled.written_line(error.line) if error.line else node.line,
-        )
+        error.placed(node.path, compiled.written_line(error.line) if error.line else node.line)
         raise
     for message, line in translation.state.warnings.items():
         warning = EtlError(message, file=node.path, line=line and compiled.written_line(line))
@@ -33,7 +30,7 @@ def check_portable(workspace: Workspace, compiled: Compiled, inputs: Inputs) -> 
 
 
 def check_ahead(workspace: Workspace, nodes: Sequence[Node]) -> dict[Node, str]:
-    """The Spark SQL of those that are meant for Spark. Each is given the columns that its parents will have."""
+    """The Spark SQL of those that run there, given the columns that their parents will have."""
     shapes = _Shapes(workspace)
     texts: dict[Node, str] = {}
     refusals = []
@@ -98,8 +95,7 @@ class _Shapes:
         if node.kind == "seed":
             return [[Column(*one) for one in read_seed(workspace.settings.root, node)[1].items()]]
         if node.materialized == "fitted":
-            published = workspace.store.published(node.name)
-            return [published.columns if published else [Column("training_rows", "BIGINT")]]
+            return [[Column("training_rows", "BIGINT")]]  # the others are known once it is trained
         return [workspace.describe(*self._first_query(node))[1]]
 
 

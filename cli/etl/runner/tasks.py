@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from etl.engines.spark.requirements import require_spark
-from etl.errors import counted
+from etl.errors import ProjectError, counted
 from etl.project.nodes import Node
 from etl.project.profiles import Options
 from etl.project.selectors import Selection
@@ -34,6 +34,7 @@ class Request:
     full_refresh: bool = False
     fail_fast: bool = False
     warn_error: bool = False
+    dry_run: bool = False
 
 
 def execute(options: Options, console: Console, request: Request, only: set[str] | None = None) -> bool:
@@ -50,9 +51,22 @@ def execute(options: Options, console: Console, request: Request, only: set[str]
         selection = Selection(keys, {key for key in keys if not graph.nodes[key].is_relation}, excluded)
     job = _job(workspace, request, selection)
     check_models(workspace, [graph.nodes[key] for key in job.relations])
-    _introduce(workspace)
-    _check_for_spark(workspace, [*(graph.nodes[key] for key in job.relations), *job.checks])
+    nodes, emr = [*(graph.nodes[key] for key in job.relations), *job.checks], workspace.settings.target.emr
+    if request.dry_run and emr is None:
+        raise ProjectError("--dry-run is for a target of `type: emr`", fix="`etl ls` lists what is selected")
+    _check_for_spark(workspace, nodes)
+    if emr is None:
+        return perform(workspace, request, selection, job)
+    from etl.runner.submitting import submit
 
+    return submit(workspace, emr, request, selection, nodes)
+
+
+def perform(workspace: Workspace, request: Request, selection: Selection, job: Job | None = None) -> bool:
+    """Carry out a command in this process."""
+    console, graph, options = workspace.console, workspace.graph, workspace.settings.options
+    job = job or _job(workspace, request, selection)
+    _introduce(workspace)
     with workspace.writing():
         refuse_forgotten_vars(workspace, [key for key in job.relations if key not in job.selected])
         report = Report(console, [] if request.which == "test" else job.relations)
@@ -151,9 +165,10 @@ def _check_for_spark(workspace: Workspace, nodes: list[Node]) -> None:
     """Before the hours that the parents may take."""
     if not (nodes := workspace.on_spark(nodes)):
         return
+    succeeded = {}
     if workspace.settings.target.emr is None:
         require_spark()
-    succeeded = workspace.settings.target.open_store().manifest.checksums
+        succeeded = workspace.settings.target.open_store().manifest.checksums
     if changed := [node for node in nodes if succeeded.get(node.unique_id) != node.checksum]:
         from etl.runner.portability import check_ahead
 

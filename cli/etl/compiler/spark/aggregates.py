@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from etl.compiler.spark.native import converted
 from etl.compiler.spark.scalars import Scalars, sort_key
-from etl.compiler.spark.state import Key, State, function_name, listed
+from etl.compiler.spark.state import Key, State, direction, function_name, listed
 from etl.compiler.spark.types import BIGINT, BOOLEAN, DOUBLE, INTEGERS, NUMBERS, VARCHAR, Type, cast, is_plain
 
 _ON_DOUBLES = {"avg": "avg", "mean": "avg", "stddev": "stddev_samp", "variance": "var_samp"}
@@ -30,12 +30,8 @@ class _Call:
     ignores_nulls: bool
 
 
-def is_descending(item: exp.Ordered) -> bool:
-    return bool(item.args.get("desc"))
-
-
-def direction(item: exp.Ordered) -> str:
-    return f"{'desc' if is_descending(item) else 'asc'} nulls {'first' if item.args.get('nulls_first') else 'last'}"
+def _direction(item: exp.Expr) -> str:
+    return direction(bool(item.args.get("desc")), bool(item.args.get("nulls_first")))
 
 
 class Aggregates:
@@ -69,7 +65,7 @@ class Aggregates:
     def window(self, bound: exp.Window, type: Type) -> str:
         call, spec, scalars = _taken_apart(bound.this), bound.args.get("spec"), self._scalars
         written = bound.args["order"].expressions if bound.args.get("order") else []
-        order = [f"{scalars.sql(scalars.orderable(item.this))} {direction(item)}" for item in written]
+        order = [f"{scalars.sql(scalars.orderable(item.this))} {_direction(item)}" for item in written]
         frame = self._frame(spec) if spec and call.name not in (*_RANKS, *_OFFSETS) else ""
         if not order and (frame.startswith("rows") or call.name in (*_RANKS, *_OFFSETS, *_PICKS)):
             has_peers = "rank" in call.name or call.name == "cume_dist"
@@ -78,8 +74,8 @@ class Aggregates:
                 frame = "rows between unbounded preceding and unbounded following"
             order = order or ["true"]
         partition = listed(map(scalars.sql, bound.args.get("partition_by") or []))
-        clauses = [partition and f"partition by {partition}", order and f"order by {listed(order)}"]
-        over = f" over ({' '.join(filter(None, [*clauses, order and frame]))})"  # type: ignore[arg-type]
+        clauses = [f"partition by {partition}"] * bool(partition)
+        over = f" over ({' '.join(clauses + [f'order by {listed(order)}', frame] * bool(order))})"
         if call.name not in (*_RANKS, *_OFFSETS, *_PICKS):
             return self.aggregate(bound.this, type, over)
         if call.order or call.filter:
@@ -142,7 +138,7 @@ class Aggregates:
 
     def _sorting(self, call: _Call) -> str | None:
         if call.order:
-            return self._scalars.sql(sort_key([(item.this, direction(item)) for item in call.order]))
+            return self._scalars.sql(sort_key([(item.this, _direction(item)) for item in call.order]))
         if all(key.field.type == BIGINT and not key.descending for key in self._order):
             return f"struct({listed(key.field.id for key in self._order)})" if self._order else None
         return self._scalars.sql(sort_key([(key.field.column, key.direction) for key in self._order]))

@@ -21,14 +21,14 @@ class Scope:
         if len(path) > 1 and (found := named(self.tables.get(path[0].lower(), []), path[1])):
             return with_members(found.column, path[2:])
         found = named(self.visible, path[0])
-        return found and with_members(found.column, path[1:])
+        return with_members(found.column, path[1:]) if found else None
 
     def find_further(self, path: list[str]) -> exp.Expr | None:
         """A table as a struct, or something of an enclosing query."""
         if len(path) == 1 and (fields := self.tables.get(path[0].lower())):
             pairs = [exp.PropertyEQ(this=_identifier(one.name), expression=one.column) for one in fields]
             return exp.Struct(expressions=pairs)
-        return self.outer and (self.outer.find(path) or self.outer.find_further(path))
+        return (self.outer.find(path) or self.outer.find_further(path)) if self.outer else None
 
     def expand(self, item: exp.Expr, state: State) -> list[tuple[str, exp.Expr, bool]]:
         """Each column's name and expression, and whether that is bound."""
@@ -39,8 +39,7 @@ class Scope:
         if len(path) == 1 and path[0].lower() in self.tables:
             columns = [(one.name, one.column) for one in self.tables[path[0].lower()]]
         elif path:
-            struct = self.find(path)
-            if struct is None or kind_of(type := state.type_of(struct)) != "struct":
+            if (struct := self.find(path)) is None or kind_of(type := state.type_of(struct)) != "struct":
                 raise state.refusal(item, "this kind of star", "list the columns")
             columns = [(name, with_members(struct, [name])) for name, _ in members(type)]  # type: ignore[misc]
         else:

@@ -8,7 +8,7 @@ from etl.compiler.parsing import to_sql
 from etl.compiler.spark.aggregates import Aggregates
 from etl.compiler.spark.binding import Binder, Lifted, Translate
 from etl.compiler.spark.scalars import Scalars
-from etl.compiler.spark.state import Key, Relation, State, listed
+from etl.compiler.spark.state import Key, Relation, State, direction, listed
 from etl.compiler.spark.tables import Rows
 from etl.compiler.spark.types import BIGINT, cast
 
@@ -163,7 +163,7 @@ class Select:
         scalars, rows, number = self._scalars, self._rows, self._state.unique("number")
         self._state.need(*keys, *(bound for bound, _, _ in order))
         sorting = [
-            f"{scalars.sql(scalars.orderable(self._grouped(bound)))} {Key(None, *way).direction}"  # type: ignore[arg-type]
+            f"{scalars.sql(scalars.orderable(self._grouped(bound)))} {direction(*way)}"
             for bound, *way in order
         ]
         partition = listed(scalars.sql(self._grouped(key)) for key in keys)
@@ -186,11 +186,7 @@ class Select:
             add(item.name, bound)
         for bound, descending, nulls_first in order:
             bound = self._grouped(bound)
-            if (
-                is_distinct
-                and not all(one in shown for one in [bound])
-                and not all(one in shown for one in bound.find_all(exp.Column))
-            ):
+            if is_distinct and bound not in shown and not set(shown).issuperset(bound.find_all(exp.Column)):
                 raise state.refusal(bound, "`distinct` in the order of other columns", "select them too")
             if (key := scalars.orderable(bound)) not in shown:
                 add("order", key)

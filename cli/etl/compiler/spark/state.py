@@ -43,6 +43,10 @@ class Field:
         return exp.column(self.id)
 
 
+def direction(descending: bool, nulls_first: bool) -> str:
+    return f"{'desc' if descending else 'asc'} nulls {'first' if nulls_first else 'last'}"
+
+
 class Key(NamedTuple):
     field: Field
     descending: bool = False
@@ -50,7 +54,7 @@ class Key(NamedTuple):
 
     @property
     def direction(self) -> str:
-        return f"{'desc' if self.descending else 'asc'} nulls {'first' if self.nulls_first else 'last'}"
+        return direction(self.descending, self.nulls_first)
 
     def __str__(self) -> str:
         return f"{self.field.id} {self.direction}"

@@ -152,9 +152,7 @@ class SparkEngine(Engine):
         )
         order = f"order by {listed(relation.order)}" if relation.order else ""
         with self.duckdb.worker({}, []) as connection:
-            yield connection.duckdb.from_arrow(table).query(
-                "batch", f"select {listed(columns)} from batch {order}"
-            )
+            yield connection.over_batch(table, f"select {listed(columns)} from batch {order}")
 
     def _define_scan(self, scan: Scan, needed: set[str], parts: Sequence[tuple[Part, int]] | None) -> None:
         """Python reads the parts, so Spark needs no connector for S3, and the rows keep their places."""

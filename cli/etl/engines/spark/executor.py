@@ -110,7 +110,7 @@ def read_parts(
 def compute(site: Site, call: Call, kind: pa.DataType, arrays: Sequence[pa.Array]) -> pa.Array:
     with working_at(site) as engine, engine.worker({}, call.udfs) as connection:
         batch = pa.Table.from_arrays(list(arrays), list(call.arguments))
-        result = connection.duckdb.from_arrow(batch).query("batch", call.sql).to_arrow_table()
+        result = connection.over_batch(batch, call.sql).to_arrow_table()
         return result[0].combine_chunks().cast(kind)
 
 

@@ -20,6 +20,7 @@ from etl.engines.spark.failures import hide, unpacked
 from etl.engines.spark.requirements import is_submitted
 from etl.errors import EtlError
 from etl.formats.limits import PART_BYTES
+from etl.project.discovery import files_under
 from etl.project.profiles import Target
 from etl.project.settings import SHIPPED, Settings
 from etl.store.files import replacing
@@ -82,7 +83,7 @@ class Session:
             raise unpacked(error, self._log, self._secrets) from None
 
     def run(self, job: Callable[[Any], object]) -> Iterator[Any]:
-        """`job` gets an accumulator. What a task adds to it, as a list, is yielded once that task succeeds."""
+        """`job` gets an accumulator. What a task adds to it, as a list, is yielded if it succeeds."""
         reports: queue.SimpleQueue[Any] = queue.SimpleQueue()
         accumulator = self.context.accumulator([], _Reports(reports))
         ended, failures = object(), []
@@ -121,10 +122,8 @@ class Session:
         with zipfile.ZipFile(archive, "w", strict_timestamps=False) as packed:
             for inner, folder in folders.items():
                 packed.mkdir(inner)
-                for path in sorted(folder.rglob("*")):
-                    within = path.relative_to(folder)
-                    if path.is_file() and not any(part.startswith((".", "__pyc")) for part in within.parts):
-                        packed.write(path, f"{inner}/{within}")
+                for path in files_under(folder):
+                    packed.write(path, f"{inner}/{path.relative_to(folder)}")
         self.context.addFile(str(archive))
         with replacing(store.staging / name) as mark:
             mark.touch()

@@ -44,8 +44,7 @@ def consume(
     with working_at(site) as engine, engine.worker({}, []) as connection:
 
         def restore(batch: pa.RecordBatch) -> Batches:
-            rows = connection.duckdb.from_arrow(pa.table(batch)).query("batch", sink.sql)
-            return rows.to_arrow_table().to_batches()
+            return connection.over_batch(pa.table(batch), sink.sql).to_arrow_table().to_batches()
 
         reports.add(list(function(sink, restore, batches)))
     yield from ()
@@ -61,7 +60,7 @@ def write_tasks(
         nonlocal has_ended
         last = -1
         for batch in batches:
-            numbers = np.from_dlpack(batch["place"]) >> ROW_BITS
+            numbers = batch["place"].to_numpy() >> ROW_BITS
             if np.any(np.diff(numbers, prepend=last) < 0):
                 raise EtlError("Spark gave a part's rows out of order", fix="report it")
             for last, start, count in zip(

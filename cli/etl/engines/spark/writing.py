@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
 
+import duckdb
 from sqlglot import exp
 
 from etl.compiler.names import quoted
@@ -114,15 +115,13 @@ class Writer:
         return [part for number in sorted(buckets) for part in buckets[number]]
 
     def _columns(self, frame: Frame) -> list[str]:
-        import duckdb
-
         fields = frame.translation.relation.fields
         return [
             f"{cast(field.id, duckdb.sqltype(column.type))} as column_{at}"
             for at, (field, column) in enumerate(zip(fields, self._output.columns, strict=False))
         ]
 
-    def _run(self, rows: Any, function: Callable[..., None]) -> Iterator[Any]:
+    def _run(self, rows: Any, function: Callable[..., Iterator[Any]]) -> Iterator[Any]:
         session = self._engine.session
         consume = partial(sinks.consume, session.site, self._sink, function)
         return session.run(

@@ -1,0 +1,1 @@
+"""Submit a build to Amazon EMR."""

@@ -1,0 +1,84 @@
+"""The files of a project that a build elsewhere needs. Nothing else in its folder leaves this machine."""
+
+import io
+import json
+import os
+import tarfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from etl.compiler.context import Mode
+from etl.compiler.parsing import files_read
+from etl.errors import EtlError, ProjectError
+from etl.project.config import as_list
+from etl.project.discovery import files_under
+from etl.project.nodes import Node
+from etl.project.profiles import load_profile, looks_secret
+from etl.runner.workspace import Workspace
+from etl.sources.files import is_url, without_secrets
+from etl.sources.local import expand_path
+
+_MAX_BYTES = 1 << 30
+_TO_S3 = "put it on S3 and name it by its URL, or keep it in the project under a relative path"
+
+
+def project_files(workspace: Workspace, nodes: Sequence[Node]) -> list[Path]:
+    root = workspace.settings.root
+    files = {
+        root / "project.yml",
+        *files_under(root / "tests", ".sql"),
+        *files_under(root / "tests/fixtures", ".csv"),
+    }
+    for folder in ("models", "macros", "seeds"):
+        files.update(files_under(root / folder, ".sql", ".yml", ".yaml", ".csv"))
+    files.update(files_under(root / "udfs"))
+    files.update(path for node in nodes for path in _data_files(workspace, node))
+    if (size := sum(path.stat().st_size for path in files)) > _MAX_BYTES:
+        cause = f"the project and its local data take {size / 1e9:.1f} GB, too much to send with each job"
+        raise ProjectError(cause, file=root, fix="put the corpus on S3, and name it by its URL")
+    return sorted(files)
+
+
+def write_project(workspace: Workspace, files: Sequence[Path], path: Path) -> None:
+    """Its one profile is the target's, as it looks from within the cluster."""
+    settings = workspace.settings
+    profile = load_profile(settings.root, settings.target.name)
+    kept = profile.only(["vars", "store", "export", "memory_limit", "test_with_great_expectations", "conf"])
+    text = json.dumps({**kept, "type": "spark"}, default=str, ensure_ascii=False).encode()
+    with tarfile.open(path, "w:gz", compresslevel=1, dereference=True) as archive:
+        for file in files:
+            archive.add(file, str(file.relative_to(settings.root)))
+        entry = tarfile.TarInfo(f"profiles/{settings.target.name}.yml")
+        entry.size = len(text)
+        archive.addfile(entry, io.BytesIO(text))
+
+
+def variables_read(nodes: Sequence[Node]) -> dict[str, str]:
+    """The environment variables that `env_var` asks for."""
+    for node in nodes:
+        for name in filter(looks_secret, sorted(node.env_vars_read & os.environ.keys())):
+            cause = f"{name} looks like a credential, and would be sent with the job"
+            raise ProjectError(cause, file=node.path, fix="give the job's role access instead")
+    return {name: os.environ[name] for node in nodes for name in node.env_vars_read & os.environ.keys()}
+
+
+def _data_files(workspace: Workspace, node: Node) -> Iterator[Path]:
+    root = workspace.settings.root
+    entries = as_list(node.config.get("path" if node.kind == "source" else "files"))
+    if node.kind == "model" and workspace.engine_name(node) == "duckdb" and "run_query" not in node.code:
+        entries += files_read(workspace.compiler.compile(node, Mode()).tree)
+    for entry in [*entries, *as_list(node.config.get("base_url"))]:
+        if is_url(entry) and not entry.startswith("file:"):
+            if without_secrets(entry) != entry:
+                cause = f"{without_secrets(entry)} may hold a credential, and would be sent with the job"
+                raise ProjectError(cause, file=node.path, fix="name the data by its s3:// URL")
+            continue
+        try:
+            found = list(map(Path, expand_path(entry, root, [root / "target"])[1]))
+        except EtlError:
+            if node.kind == "source":
+                raise
+            continue  # such as a tokenizer's name on the hub
+        if entry.startswith(("/", "~")) or not all(path.is_relative_to(root) for path in found):
+            raise ProjectError(f"{entry} is not there for the cluster", file=node.path, fix=_TO_S3)
+        yield from found

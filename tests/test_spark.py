@@ -1,0 +1,275 @@
+"""Builds on real Spark. A session takes seconds to start, so each test asks much of one."""
+
+import os
+import re
+import shlex
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from clusters import contents, files_under, need_spark, on_target
+from projects import REPOSITORY, SOURCE, Project, documents, run_etl, shared_file, wait_until
+
+TABLE = "{{ config(materialized='external') }}\n"
+SPARK = {"profiles/spark.yml": "type: spark\n"}
+OWN_UDF = {
+    "udfs/helpers/words.txt": "the",
+    "udfs/own.py": """
+        from pathlib import Path
+        from etl import udf
+
+        WORD = (Path(__file__).parent / "helpers" / "words.txt").read_text()
+
+        @udf
+        def the_count(text: str) -> int:
+            return text.count(WORD)
+    """,
+    "models/own.sql": TABLE + "select doc_id, the_count(text) as n from {{ ref('deduped') }}",
+    "models/own.yml": "models: [{name: own, columns: [{name: n, data_tests: [not_null]}]}]",
+}
+
+
+@pytest.fixture
+def spark_project(project):
+    need_spark()
+    return project.write(SPARK)
+
+
+def python_without(folders, tmp_path):
+    """A Python for which these folders are empty."""
+    if subprocess.run(["sh", "-c", "unshare -rm true"], capture_output=True).returncode:
+        pytest.skip("needs user namespaces, to hide a folder")
+    mounts = "".join(f"mount -t tmpfs none {shlex.quote(str(folder))} && " for folder in folders)
+    inner = f'{mounts}exec {shlex.quote(sys.executable)} "$@"'
+    path = tmp_path / "python"
+    path.write_text(f'#!/bin/sh\nexec unshare -rm sh -c {shlex.quote(inner)} sh "$@"\n')
+    path.chmod(0o755)
+    seen = subprocess.run(
+        [path, "-c", f"import os; print(os.listdir({str(folders[0])!r}))"], capture_output=True
+    )
+    assert seen.stdout == b"[]\n"
+    return path
+
+
+@pytest.mark.parametrize("corpus", ["sample", "web"])
+@pytest.mark.parametrize("master", ["local-cluster[2,1,1024]", "local[2]"])
+def test_the_pipeline_gives_the_same_rows_and_files(tmp_path, request, master, corpus):
+    need_spark()
+    is_cluster = "cluster" in master
+    if not request.config.getoption("--all-engines") and (corpus == "web" or not is_cluster):
+        pytest.skip("takes minutes; pass --all-engines")
+    variables = {"corpus": shared_file("web/wcxb.jsonl.gz")} if corpus == "web" else {}
+    run_etl("init", "starter", cwd=tmp_path)
+    duckdb = Project(tmp_path / "starter").write(OWN_UDF)
+    profile = f"type: spark\nmaster: {master}\n"
+    if is_cluster:
+        python = python_without([duckdb.root, REPOSITORY / "udfs"], tmp_path)
+        profile += f"store: ../store\nexport: ../export\nconf: {{spark.pyspark.python: {python}}}\n"
+    duckdb.write({"profiles/spark.yml": profile}).run("build", **variables)
+    said = duckdb.run("build", "--target", "spark", **variables).output
+    spark = on_target(duckdb, "spark")
+
+    models = duckdb.having("success")
+    assert spark.having("success") == models and len(models) > 15
+    assert [model for model in models if contents(spark, model) != contents(duckdb, model)] == []
+    exports = files_under(duckdb.target / "export")
+    assert files_under((tmp_path if is_cluster else spark.target) / "export") == exports
+    assert exports["tokenized/part-00000.bin"]
+    assert spark.having("pass", "test") == duckdb.having("pass", "test")
+    assert ("Executors cannot see" in said) == is_cluster
+    assert "agree" not in said
+
+    without_java = {"JAVA_HOME": str(tmp_path)}
+    shown = duckdb.run(
+        "show", "--target", "spark", "--inline", "select count(*) from mixed", env=without_java
+    )
+    assert str(len(duckdb.query("from mixed"))) in shown.stdout
+
+
+VARIED = SOURCE | {
+    "data/a.jsonl": documents("one", "two words", "write to a@example.org or B@Example.ORG"),
+    "data/b.jsonl": documents("😀" * 500 + "a", "a" * 100_000 + "@", "a" * 60 + "!"),
+    "macros/size.sql": """
+        {% macro size_of(text) %}{{ return(adapter.dispatch('size_of')(text)) }}{% endmacro %}
+        {% macro default__size_of(text) %}strlen({{ text }}){% endmacro %}
+        {% macro spark__size_of(text) %}bit_length({{ text }}) / 8{% endmacro %}
+        {% macro default__engine() %}'duckdb'{% endmacro %}
+        {% macro spark__engine() %}substring_index(version(), ' ', 1){% endmacro %}
+    """,
+    "udfs/counted.py": """
+        import os
+        from etl import udf
+
+        @udf
+        def noted(text: str, note: str) -> int:
+            with open(os.environ["CALLS"], "a") as file:
+                file.write(f"{note}\\n")
+            return len(text)
+
+        @udf
+        def broken(text: str) -> int:
+            return 1 // (len(text) - 3)
+    """,
+    "models/sizes.sql": "select doc_id, {{ size_of('text') }} as size from {{ ref('docs') }}",
+    "models/inlined.sql": "{{ config(materialized='ephemeral') }} from {{ ref('sizes') }} where size > 3",
+    "models/exported.sql": """
+        {{ config(export=['jsonl', 'parquet']) }}
+        select id, size from {{ ref('docs') }} join {{ ref('inlined') }} using (doc_id)
+    """,
+    "models/added.sql": """
+        {{ config(materialized='incremental', unique_key='doc_id') }}
+        select doc_id, text, {{ run_query("select count(*) from " ~ ref('docs'))[0][0] or 0 }} as among
+        from {{ ref('docs') }}
+        {% if is_incremental() %} where doc_id not in (select doc_id from {{ this }}) {% endif %}
+    """,
+    # Java's engine would not finish the second pattern.
+    "models/masked.sql": TABLE
+    + "select {{ mask_emails('text') }} as text, regexp_matches(text, '^(a|aa){1,99}$') as only_a "
+    + "from {{ ref('docs') }}",
+    "models/once.sql": TABLE
+    + """
+        with measured as (
+            select noted(text, 'all') as n, case when id = '0' then noted(text, 'some') end as m
+            from {{ ref('docs') }}
+        )
+        select n, n + 1 as next, m from measured where n > 3 and n < 1000 order by n
+    """,
+    "models/many.sql": "{{ config(materialized='table') }} select range as n from range(20000)",
+    "models/many.yml": """
+        models:
+          - name: many
+            columns: [{name: n, expectations: [expect_column_values_to_be_increasing]}]
+    """,
+    "models/small.sql": """
+        {{ config(materialized='table', engine='duckdb') }} select max(n) as n from {{ ref('many') }}
+    """,
+    "models/used.sql": TABLE + "select {{ adapter.dispatch('engine')() }} as engine from {{ ref('small') }}",
+}
+FAULTY = {
+    "models/bad_udf.sql": TABLE + "select broken(text) as n from {{ ref('docs') }}",
+    "models/bad_sql.sql": TABLE + "select 1 // (record - 2) as n from {{ ref('docs') }}",
+    "models/bad_gate.sql": TABLE + "select id from {{ ref('docs') }}",
+    "models/bad_gate.yml": """
+        models: [{name: bad_gate, columns: [{name: id, expectations: [expect_column_values_to_be_unique]}]}]
+    """,
+    "models/bad_filter.sql": TABLE + "from {{ ref('docs') }} where record > 0 and length(text) < 2",
+}
+
+
+def test_materializations_gates_and_errors(spark_project, tmp_path):
+    duckdb, spark = spark_project.write(VARIED), on_target(spark_project, "spark")
+    calls = tmp_path / "calls"
+    duckdb.run("build", env={"CALLS": os.devnull})
+    duckdb.run("build", "--target", "spark", env={"CALLS": str(calls)})
+    assert sorted(calls.read_text().split()) == ["all"] * 6 + ["some"] * 2
+    assert (duckdb.column("from used"), spark.column("from used")[0][:2]) == (["duckdb"], "4.")
+    assert "write to <EMAIL> or <EMAIL>" in spark.column("select text from masked")
+    assert spark.query("select table_name from duckdb_tables()") == [("small",)]
+    (sampled,) = (one["message"] for name, one in spark.results().items() if "increasing" in name)
+    assert "a sample of" in sampled and sampled in [one["message"] for one in duckdb.results().values()]
+
+    duckdb.write(FAULTY | {"data/c.jsonl": documents("later")})
+    duckdb.run("build", env={"CALLS": os.devnull}, expect=1)
+    said = duckdb.run("build", "--target", "spark", env={"CALLS": str(calls)}, expect=1).output
+    for model in ("sizes", "exported", "added", "masked", "once", "many", "small"):
+        assert contents(spark, model) == contents(duckdb, model), model
+    assert set(spark.column("select among from added")) == {6, 7}
+    assert files_under(spark.target / "export") == files_under(duckdb.target / "export")
+    assert "masked: 2 of 3 parts were already stored" in said
+
+    results = spark.results()
+    assert re.search(
+        r"project/udfs/counted.py:12: the UDF `broken` raised ZeroDivisionError.*\n.*'one'", said
+    )
+    assert "models/bad_sql.sql: Spark: [DIVIDE_BY_ZERO]" in results["bad_sql"]["message"]
+    assert "7 by: LENGTH(text) < 2" in results["bad_filter"]["message"]
+    assert spark.having("fail") == duckdb.having("fail") == {"bad_gate", "bad_filter"}
+    assert "7 of 7 rows unexpected" in said
+    assert "\tat " not in said
+
+
+HOLDING = SOURCE | {
+    "profiles/dev.yml": "store: shared\n",
+    "profiles/spark.yml": "type: spark\nstore: shared\nmaster: local[1]\n",
+    "udfs/hold.py": """
+        import time
+        from pathlib import Path
+        from etl import udf
+
+        @udf
+        def hold(text: str, folder: str) -> str:
+            while Path(folder, f"hold-{text}").exists():
+                Path(folder, "holding").touch()
+                time.sleep(0.05)
+            return text
+    """,
+    "models/loud.sql": """
+        {{ config(materialized='external', export='jsonl') }}
+        select upper(hold(text, '{{ var("folder") }}')) as text from {{ ref('docs') }}
+    """,
+}
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT], ids=["kill", "ctrl-c"])
+def test_a_stopped_build_leaves_the_last_good_version(spark_project, start, stop):
+    def edition(name):
+        return {f"data/{number}.jsonl": documents(f"{name}{number}", "more") for number in range(4)}
+
+    duckdb, spark = spark_project.write(HOLDING | edition("old")), on_target(spark_project, "spark")
+    duckdb.write({"project.yml": f"name: demo\nvars: {{folder: {duckdb.root}}}\n"}).run("build")
+    assert "Starting Spark" not in duckdb.run("build", "--target", "spark", "--select", "docs").output
+    assert spark.having("reused") == {"docs"}
+    good = contents(spark, "loud")
+
+    build = start(duckdb.write(edition("new") | {"hold-new3": ""}), "--target", "spark")
+    wait_until((duckdb.root / "holding").exists)
+    if stop == signal.SIGINT:
+        os.killpg(build.pid, stop)
+        output = build.communicate(timeout=60)[0]
+        assert build.returncode == 130 and "Interrupted" in output and "Traceback" not in output
+    else:
+        os.killpg(build.pid, stop)
+        build.communicate()
+    (duckdb.root / "hold-new3").unlink()
+    time.sleep(1)  # for any worker that outlived Java
+    assert contents(spark, "loud") == good
+    assert {row["text"] for row in duckdb.show("from loud", "--target", "spark")} >= {"OLD0", "OLD3"}
+
+    said = duckdb.run("build").output
+    assert re.search(r"loud: [23] of 4 parts were already stored", said)
+    assert duckdb.column("from loud") == [text for number in range(4) for text in (f"NEW{number}", "MORE")]
+    assert list((duckdb.root / "shared").rglob(".tmp-*")) == []
+
+
+def test_what_is_missing_is_named_in_one_line(project, tmp_path):
+    project.write(SPARK | {"models/one.sql": "select 1 as n"})
+    hiding = tmp_path / "site" / "sitecustomize.py"
+    hiding.parent.mkdir()
+    hiding.write_text("import sys\nsys.modules['pyspark'] = None\n")
+    done = project.run("build", "--target", "spark", expect=2, env={"PYTHONPATH": str(hiding.parent)})
+    assert re.fullmatch(r".*pip install 'corpus-etl\[spark\]'`\n", done.stderr)
+    need_spark()
+    done = project.run("build", "--target", "spark", expect=2, env={"JAVA_HOME": str(tmp_path)})
+    assert re.fullmatch(r".*Spark needs Java 17.*openjdk.*\n", done.stderr)
+
+
+def test_a_refusal_comes_before_any_work(spark_project):
+    spark_project.write(
+        SOURCE | {"data/a.jsonl": documents("a"), "models/m.sql": "from {{ ref('docs') }} using sample 1"}
+    )
+    said = spark_project.run("build", "--target", "spark", expect=2).output
+    assert "models/m.sql:1: `using sample` cannot run on Spark" in said and "START" not in said
+
+
+def test_the_form_of_a_macro_for_spark_is_in_the_fingerprint(project):
+    project.write(
+        {name: VARIED[name] for name in (*SOURCE, "data/a.jsonl", "macros/size.sql", "models/sizes.sql")}
+    )
+    project.run("build")
+    project.edit("macros/size.sql", "bit_length({{ text }}) / 8", "octet_length({{ text }})")
+    assert project.rebuilt_by() == {"sizes"}
+    project.edit("macros/size.sql", "default__size_of", "other__size_of")
+    assert "define `default__size_of`" in project.run("build", expect=2).output
