@@ -1,5 +1,6 @@
 """What the tests of Spark share."""
 
+import json
 import os
 
 import pytest
@@ -24,9 +25,12 @@ def on_target(project, name):
 
 
 def contents(project, model):
-    """Types and rows, in their order. As text, so that NaN equals itself."""
+    """Types and rows, in order unless a view leaves that to its reader. As text, for the sake of NaN."""
     types = project.query(f"select column_name, column_type from (describe {model})")
-    return types, [repr(row) for row in project.query(f"from {model}")]
+    rows = [repr(row) for row in project.query(f"from {model}")]
+    nodes = json.loads((project.target / "manifest.json").read_text())["nodes"].values()
+    is_view = any(node["name"] == model and node["config"].get("materialized") == "view" for node in nodes)
+    return types, sorted(rows) if is_view else rows
 
 
 def files_under(folder):

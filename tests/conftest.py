@@ -11,6 +11,8 @@ from projects import Project, Reader, run_etl
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
+# Spark lives too briefly here for Java's optimizing compiler to pay.
+os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
 
 
 @pytest.fixture
@@ -46,9 +48,11 @@ def pipeline(built_starter, tmp_path):
 def s3(monkeypatch):
     """A client of a server on loopback, which has the bucket `corpus`."""
     import boto3
+    from moto.moto_api._internal import moto_api_backend
     from moto.server import ThreadedMotoServer
 
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    moto_api_backend.reset()  # all servers of a process share their state
     server.start()
     settings = {
         "AWS_ENDPOINT_URL": f"http://127.0.0.1:{server.get_host_and_port()[1]}",

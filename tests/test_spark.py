@@ -1,5 +1,6 @@
 """Builds on real Spark. A session takes seconds to start, so each test asks much of one."""
 
+import json
 import os
 import re
 import shlex
@@ -100,7 +101,8 @@ VARIED = SOURCE | {
         {% macro spark__engine() %}substring_index(version(), ' ', 1){% endmacro %}
     """,
     "udfs/counted.py": """
-        import os
+        import json
+import os
         from etl import udf
 
         @udf
@@ -137,6 +139,13 @@ VARIED = SOURCE | {
         )
         select n, n + 1 as next, m from measured where n > 3 and n < 1000 order by n
     """,
+    # More than one bucket of the sort.
+    "models/large.sql": TABLE
+    + """
+        select repeat(md5(doc_id || n), 400) as text
+        from {{ ref('docs') }} join range(1000) as numbers (n) on record < 4
+        order by text
+    """,
     "models/many.sql": "{{ config(materialized='table') }} select range as n from range(20000)",
     "models/many.yml": """
         models:
@@ -149,7 +158,8 @@ VARIED = SOURCE | {
     "models/used.sql": TABLE + "select {{ adapter.dispatch('engine')() }} as engine from {{ ref('small') }}",
 }
 FAULTY = {
-    "models/bad_udf.sql": TABLE + "select broken(text) as n from {{ ref('docs') }}",
+    "models/bad_udf.sql": TABLE + "select sum(broken(text)) as n from {{ ref('docs') }}",
+    "models/bad_row.sql": TABLE + "select broken(text) as n from {{ ref('docs') }}",
     "models/bad_sql.sql": TABLE + "select 1 // (record - 2) as n from {{ ref('docs') }}",
     "models/bad_gate.sql": TABLE + "select id from {{ ref('docs') }}",
     "models/bad_gate.yml": """
@@ -157,6 +167,14 @@ FAULTY = {
     """,
     "models/bad_filter.sql": TABLE + "from {{ ref('docs') }} where record > 0 and length(text) < 2",
 }
+
+
+def part_rows(project, model):
+    store = project.target / "store"
+    version = json.loads((store / "manifest.json").read_text())["published"][model]
+    return [
+        part[1] for part in json.loads((store / model / "versions" / f"{version}.json").read_text())["parts"]
+    ]
 
 
 def test_materializations_gates_and_errors(spark_project, tmp_path):
@@ -178,12 +196,15 @@ def test_materializations_gates_and_errors(spark_project, tmp_path):
         assert contents(spark, model) == contents(duckdb, model), model
     assert set(spark.column("select among from added")) == {6, 7}
     assert files_under(spark.target / "export") == files_under(duckdb.target / "export")
+    assert part_rows(spark, "large") == part_rows(duckdb, "large") and len(part_rows(spark, "large")) > 4
     assert "masked: 2 of 3 parts were already stored" in said
 
     results = spark.results()
-    assert re.search(
-        r"project/udfs/counted.py:12: the UDF `broken` raised ZeroDivisionError.*\n.*'one'", said
-    )
+    for model in ("bad_udf", "bad_row"):
+        assert re.search(
+            r"project/udfs/counted.py:12: .* ZeroDivisionError.*\n.*'one'", results[model]["message"]
+        )
+    assert "file 'a.jsonl', record 1" in results["bad_row"]["message"]
     assert "models/bad_sql.sql: Spark: [DIVIDE_BY_ZERO]" in results["bad_sql"]["message"]
     assert "7 by: LENGTH(text) < 2" in results["bad_filter"]["message"]
     assert spark.having("fail") == duckdb.having("fail") == {"bad_gate", "bad_filter"}

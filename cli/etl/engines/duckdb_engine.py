@@ -97,7 +97,7 @@ class DuckDBEngine(Engine):
     def write(self, query: Query, output: Output) -> Written:
         from etl.engines.writing import Writer  # imports Arrow
 
-        return Writer(self, output).write(query)
+        return Writer(self, output, query.udfs).write(query)
 
     def spread(self, function: Callable[[Any, Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         return self.map(lambda item: function(self, item), items)

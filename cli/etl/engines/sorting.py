@@ -29,10 +29,9 @@ class Sorter:
 
     def add(self, place: tuple[int, int], table: pa.Table) -> None:
         """Take some rows, from any thread. `place` orders the rows whose keys are equal."""
-        _append(
-            self._run_path(place), table.select([name for name in table.column_names if name != TIE_BREAK])
-        )
-        sizes = np.concatenate([row_sizes(batch) for batch in table.to_batches()])
+        rows = table.select([name for name in table.column_names if name != TIE_BREAK])
+        _append(self._run_path(place), rows)
+        sizes = np.concatenate([row_sizes(batch) for batch in rows.to_batches()])
         keys = [table[key.column] for key in self._keys]
         names = [*(f"key_{number}" for number in range(len(keys))), "bytes"]
         _append(

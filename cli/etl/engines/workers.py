@@ -14,6 +14,11 @@ class Progress(Protocol):
     def advance(self, rows: int, done_bytes: int) -> None: ...
 
 
+class NoProgress:
+    def expect(self, total_bytes: int) -> None: ...
+    def advance(self, rows: int, done_bytes: int) -> None: ...
+
+
 def map_in_order(
     function: Callable[[Item], Result],
     items: Iterable[Item],

@@ -1,7 +1,7 @@
 """Write a query's result into the store as parts, on DuckDB."""
 
 import uuid
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import groupby
 from operator import itemgetter
@@ -30,18 +30,17 @@ _IDENTIFYING = ("doc_id", "id", "file", "record")
 
 
 class Writer:
-    def __init__(self, engine: DuckDBEngine, output: Output) -> None:
+    def __init__(self, engine: DuckDBEngine, output: Output, udfs: Sequence[str]) -> None:
         self._engine = engine
         self._store = engine.store
         self._output = output
         self._folder = engine.store.parts_folder(output.relation)
         self._progress = output.progress
-        self._udfs: list[str] = []
+        self._udfs = udfs
         self._input_bytes: dict[str, int] = {}
         self._reused = 0
 
     def write(self, query: Query) -> Written:
-        self._udfs = query.udfs
         query, tasks, keys = plan_writing(query, self._output, self._engine.udfs)
         for task in tasks or []:
             path = self._store.part_path(task.stream.driver.relation, task.part.key)
@@ -51,20 +50,23 @@ class Writer:
             return Written(self._write_sorted(query, tasks, keys))
         if tasks is None:
             return Written([store_table(self._folder, table) for table in self._run_whole(query)])
-        written = [part for parts in self._engine.map(self._write_task, tasks) for part in parts]
+        written = [part for parts in self._engine.map(self._find_or_write, tasks) for part in parts]
         return Written(written, self._reused)
 
-    def _write_task(self, task: Task) -> list[Part]:
-        if parts := find_pieces(self._folder, task.key):
-            self._reused += 1
-        else:
-            sql = task.stream.sql
-            if placed := task.stream.placed_sql:
-                sql = f"select * exclude ({quoted(PLACE)}) from ({placed}) order by {quoted(PLACE)}"
-            with closing(self._run_task(task, sql)) as tables:
-                store_pieces(self._folder, task.key, tables)
+    def write_task(self, task: Task) -> list[Part]:
+        sql = task.stream.sql
+        if placed := task.stream.placed_sql:
+            sql = f"select * exclude ({quoted(PLACE)}) from ({placed}) order by {quoted(PLACE)}"
+        with closing(self._run_task(task, sql)) as tables:
+            store_pieces(self._folder, task.key, tables)
+        return find_pieces(self._folder, task.key)
+
+    def _find_or_write(self, task: Task) -> list[Part]:
+        stored = find_pieces(self._folder, task.key)
+        self._reused += bool(stored)
+        parts = stored or self.write_task(task)
         self._progress.advance(task.part.rows, self._input_bytes[task.key])
-        return parts or find_pieces(self._folder, task.key)
+        return parts
 
     def _write_sorted(self, query: Query, tasks: list[Task] | None, keys: list[SortKey]) -> list[Part]:
         folder = self._store.scratch / uuid.uuid4().hex

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from etl.engines.emr.config import EmrConfig
+from etl.engines.spark.conf import SOCKETS
 from etl.errors import EtlError, ProjectError, missing_extra
 from etl.store.s3 import S3Path, aws_client, explaining_aws_errors
 
@@ -28,7 +29,7 @@ class Submission(NamedTuple):
     def settings(self, *python_settings: str) -> dict[str, str]:
         archives = filter(None, [f"{self.environment}#environment", self.conf.get("spark.archives")])
         pythons = dict.fromkeys([*python_settings, "spark.executorEnv.PYSPARK_PYTHON"], _PYTHON)
-        return self.conf | pythons | {"spark.archives": ",".join(archives)}
+        return SOCKETS | self.conf | pythons | {"spark.archives": ",".join(archives)}
 
 
 class Status(NamedTuple):

@@ -140,7 +140,9 @@ class SparkEngine(Engine):
         names = []
         if not any(map(is_sparks_own, tree.walk())):
             with self.duckdb.whole(query.tables, query.udfs) as connection:
-                names = connection.duckdb.sql(sql.replace(self.row_position, "1")).columns
+                names = connection.duckdb.sql(
+                    sql.replace(self.row_position, self.duckdb.row_position)
+                ).columns
         try:
             frame = self.frame(query)
         except NotPortableError as error:

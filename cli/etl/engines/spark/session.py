@@ -15,40 +15,15 @@ from pathlib import Path
 from typing import Any
 
 from etl import __version__
+from etl.engines.spark.conf import session_conf
 from etl.engines.spark.executor import Site
 from etl.engines.spark.failures import hide, unpacked
 from etl.engines.spark.requirements import is_submitted
 from etl.errors import EtlError
-from etl.formats.limits import PART_BYTES
 from etl.project.discovery import files_under
-from etl.project.profiles import Target
 from etl.project.settings import SHIPPED, Settings
 from etl.store.files import replacing
 from etl.store.store import Store
-
-# The translation counts on these.
-_FIXED = {
-    "spark.sql.ansi.enabled": "true",
-    "spark.sql.caseSensitive": "false",
-    "spark.sql.parser.escapedStringLiterals": "false",
-    "spark.sql.session.timeZone": "UTC",
-    "spark.sql.execution.arrow.useLargeVarTypes": "false",
-    # Before it has run, a scan in Python looks tiny to Spark, which would collect it on the driver.
-    "spark.sql.autoBroadcastJoinThreshold": "-1",
-}
-_DEFAULTS = {
-    "spark.sql.adaptive.autoBroadcastJoinThreshold": "10MB",
-    "spark.sql.execution.arrow.maxBytesPerBatch": str(PART_BYTES),
-    "spark.sql.inMemoryColumnarStorage.batchSize": "256",
-    "spark.sql.cteRecursionLevelLimit": "10000",
-    "spark.sql.cteRecursionRowLimit": "-1",
-    "spark.python.sql.dataFrameDebugging.enabled": "false",
-    "spark.ui.showConsoleProgress": "false",
-}
-_ON_ONE_MACHINE = {
-    "spark.driver.host": "127.0.0.1",
-    "spark.ui.enabled": "false",
-}
 
 
 class Session:
@@ -161,7 +136,7 @@ def _start(settings: Settings, log: Path | str) -> Any:
         raise EtlError(f"Spark {pyspark.__version__} has no Arrow UDFs", fix=fix)
     for name in ("py4j", "SQLQueryContextLogger", "DataFrameQueryContextLogger"):
         logging.getLogger(name).disabled = True
-    builder = SparkSession.builder.config(map=_conf(settings.name, settings.target))
+    builder = SparkSession.builder.config(map=session_conf(settings.name, settings.target))
     try:
         if isinstance(log, str):
             return builder.getOrCreate()
@@ -170,21 +145,6 @@ def _start(settings: Settings, log: Path | str) -> Any:
             return builder.getOrCreate()
     finally:
         signal.signal(signal.SIGINT, signal.default_int_handler)  # Spark's own talks to Java in mid-call
-
-
-def _conf(project: str, target: Target) -> dict[str, str]:
-    conf = {"spark.app.name": f"etl {project}", **_DEFAULTS}
-    if not is_submitted():
-        master = target.master or target.conf.get("spark.master") or f"local[{target.threads}]"
-        conf["spark.master"] = master
-        if master.startswith("local"):
-            memory = target.memory_limit or (2 << 30) + (target.threads << 29)
-            conf |= _ON_ONE_MACHINE | {"spark.driver.memory": f"{max(memory >> 20, 512)}m"}
-            os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-            os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    if python := target.conf.get("spark.pyspark.python"):
-        os.environ["PYSPARK_PYTHON"] = python  # only spark-submit reads the setting
-    return conf | target.conf | _FIXED
 
 
 @contextmanager

@@ -9,8 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from etl.engines.duckdb_engine import DuckDBEngine
+from etl.engines.engine import Output
 from etl.engines.spark.executor import Site, working_at
-from etl.engines.write_plan import PIECE_BYTES, in_buckets
+from etl.engines.write_plan import PIECE_BYTES, Task, in_buckets
+from etl.engines.writing import Writer
 from etl.errors import EtlError
 from etl.formats.parts import cut_by_bytes, row_sizes
 from etl.store.files import Place, replacing
@@ -73,6 +75,11 @@ def write_tasks(
         tables = cut_by_bytes((one for _, batch in own for one in restore(batch)), PIECE_BYTES)
         store_pieces(sink.folder, keys.value[number], tables, lambda: held if has_ended else None)
         yield keys.value[number], held if has_ended else None
+
+
+def write_in_place(output: Output, udfs: list[str], engine: DuckDBEngine, task: Task) -> str:
+    Writer(engine, output, udfs).write_task(task)
+    return task.key
 
 
 def find(sink: Sink, engine: DuckDBEngine, keys: Sequence[str]) -> list[tuple[str, list[Part]]]:

@@ -13,7 +13,7 @@ from sqlglot import exp
 from etl.compiler.names import quoted
 from etl.compiler.parsing import parse_query
 from etl.compiler.resolving import Query
-from etl.compiler.spark.state import listed
+from etl.compiler.spark.state import is_sparks_own, listed
 from etl.compiler.spark.types import cast
 from etl.compiler.streaming import PART_TABLE, SortKey
 from etl.engines.connection import storable
@@ -21,6 +21,7 @@ from etl.engines.engine import Output, Written
 from etl.engines.spark import sinks
 from etl.engines.spark.engine import Frame, SparkEngine
 from etl.engines.spark.sinks import ROW_BITS, Sink, Staged
+from etl.engines.workers import NoProgress
 from etl.engines.write_plan import BUCKET_BYTES, Task, plan_writing
 from etl.store.files import move, remove
 from etl.store.records import Part
@@ -48,24 +49,36 @@ class Writer:
         try:
             if keys or tasks is None:
                 return Written(self._write_whole(_ordered(query, keys)))
-            return self._write_tasks(tasks, query.udfs)
+            return self._write_tasks(tasks, query)
         finally:
             remove(self._sink.staging)
 
-    def _write_tasks(self, tasks: list[Task], udfs: list[str]) -> Written:
+    def _write_tasks(self, tasks: list[Task], query: Query) -> Written:
         """One job makes all the parts that are not stored yet."""
         by_key = {task.key: task for task in tasks}
         stored = {key: parts for key, parts in self._for_each(sinks.find, list(by_key)) if parts}
         reused = sum(task.key in stored for task in tasks)
         if stale := [task for key, task in by_key.items() if key not in stored]:
             self._progress.expect(sum(task.part.bytes for task in stale))
-            keys = self._engine.session.context.broadcast([task.key for task in stale])
-            for key, held in self._run(self._stream(stale, udfs), partial(sinks.write_tasks, keys)):
-                if held:
-                    move(held, self._sink.folder / f"{key}.parquet")
+            write = self._in_place if _only_feeds_python(query, stale) else self._through_spark
+            for key in write(stale, query.udfs):
                 self._progress.advance(by_key[key].part.rows, by_key[key].part.bytes)
             stored.update(self._for_each(sinks.find_or_leave_empty, [task.key for task in stale]))
         return Written([part for task in tasks for part in stored[task.key]], reused)
+
+    def _in_place(self, tasks: list[Task], udfs: list[str]) -> Iterator[str]:
+        def lean(task: Task) -> Task:
+            return replace(task, stream=replace(task.stream, driver=replace(task.stream.driver, parts=[])))
+
+        write = partial(sinks.write_in_place, replace(self._output, progress=NoProgress()), udfs)
+        return self._engine.spread(write, list(map(lean, tasks)))
+
+    def _through_spark(self, tasks: list[Task], udfs: list[str]) -> Iterator[str]:
+        keys = self._engine.session.context.broadcast([task.key for task in tasks])
+        for key, held in self._run(self._stream(tasks, udfs), partial(sinks.write_tasks, keys)):
+            if held:
+                move(held, self._sink.folder / f"{key}.parquet")
+            yield key
 
     def _stream(self, tasks: list[Task], udfs: list[str]) -> Any:
         """The rows of each task together and in order, with their places in a last column."""
@@ -132,6 +145,12 @@ class Writer:
         engine = self._engine if len(keys) > _WORTH_A_JOB else self._engine.duckdb
         batches = [keys[start : start + 50] for start in range(0, len(keys), 50)]
         return (found for batch in engine.spread(partial(function, self._sink), batches) for found in batch)
+
+
+def _only_feeds_python(query: Query, tasks: list[Task]) -> bool:
+    """Spark would only carry the rows from one Python worker to the next, at several times the work's cost."""
+    has_lookups = any(version.parts for task in tasks for version in task.stream.lookups.values())
+    return bool(query.udfs) and not has_lookups and not any(map(is_sparks_own, query.tree.walk()))
 
 
 def _ordered(query: Query, keys: list[SortKey]) -> Query:
