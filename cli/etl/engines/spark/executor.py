@@ -1,6 +1,9 @@
 """What runs in the Python workers of executors. Each has a one-thread DuckDB, for parts and for UDFs."""
 
+import gc
+import sys
 import zipfile
+import zipimport
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -59,6 +62,15 @@ def working_at(site: Site) -> Iterator[DuckDBEngine]:
         for inner, folder in (("library", site.library), ("udfs", site.udfs)):
             error.file = error.file and error.file.replace(str(_home(site) / inner), folder)
         raise packed(error) from raised
+    _spare_later_tasks(len(sys.modules))
+
+
+@cache
+def _spare_later_tasks(modules: int) -> None:
+    """For each task, a worker would index Spark's archives again, and search its libraries for garbage."""
+    zipimport.zipimporter.invalidate_caches = lambda self: None  # type: ignore[method-assign]
+    gc.collect()
+    gc.freeze()
 
 
 def _home(site: Site) -> Path:

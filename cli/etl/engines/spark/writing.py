@@ -148,7 +148,7 @@ class Writer:
 
 
 def _only_feeds_python(query: Query, tasks: list[Task]) -> bool:
-    """Spark would only carry the rows from one Python worker to the next, at several times the work's cost."""
+    """Spark would only carry rows between Python workers, which costs more than their work."""
     has_lookups = any(version.parts for task in tasks for version in task.stream.lookups.values())
     return bool(query.udfs) and not has_lookups and not any(map(is_sparks_own, query.tree.walk()))
 
