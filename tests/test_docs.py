@@ -47,9 +47,9 @@ def test_each_folder_imports_only_from_those_below_it():
     order = [name for row in rows for name in re.findall(r"\w+", row)]
     tool = REPOSITORY / "cli/etl"
     assert set(order) == {path.parent.name for path in tool.glob("*/__init__.py")}
-    for path in tool.glob("*/*.py"):
+    for path in tool.glob("*/**/*.py"):
         modules = [
             node.module for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.ImportFrom)
         ]
-        above = [f"etl.{name}" for name in order[: order.index(path.parent.name)]]
+        above = [f"etl.{name}" for name in order[: order.index(path.relative_to(tool).parts[0])]]
         assert not [module for module in modules if module.startswith(tuple(above))], path

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from etl import __version__
+from etl.engines.spark.requirements import require_spark
 from etl.errors import ProjectError, counted
 from etl.project.profiles import Options
 from etl.project.settings import SHIPPED, load_settings
@@ -84,4 +85,20 @@ def debug(options: Options, console: Console) -> None:
         console.log("info", f"Target path {target.path}: writable, {published} [OK]")
         workspace.engine.fetch(workspace.engine.prepare("select 1", {}))
         console.log("info", "Connection test [OK]")
+        if target.emr is not None:
+            from etl.engines.emr.config import read_config
+
+            read_config(target, target.emr)
+            console.log("info", "EMR settings [OK]")
+        elif workspace.on_spark(workspace.graph.nodes.values()):
+            require_spark()
+            with workspace.writing():
+                list(workspace.spark.spread(_nothing, [None]))
+                workspace.close_engine()
+                workspace.store.sweep()
+            console.log("info", "Spark starts, and an executor sees the store [OK]")
     console.log("info", "All checks passed.")
+
+
+def _nothing(engine: object, item: None) -> None:
+    pass
