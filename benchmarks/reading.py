@@ -61,7 +61,7 @@ def ingest(options: argparse.Namespace, work: Path) -> None:
 def scale(options: argparse.Namespace, work: Path) -> None:
     """The standard pipeline under a limit of 1 GB, on the corpus and on ten times as much."""
     target, large = work / "target", work / "large"
-    write_copies(options.corpus, large)
+    write_copies(options.corpus, large, COPIES)
 
     def run(corpus: Path) -> tuple[Cost, int]:
         cost = fresh_build(
@@ -84,7 +84,7 @@ def scale(options: argparse.Namespace, work: Path) -> None:
     )
 
 
-def write_copies(corpus: Path, folder: Path) -> None:
+def write_copies(corpus: Path, folder: Path, copies: int) -> None:
     """Each copy shuffles the words of each line in its own way, so no text is like one of another copy."""
 
     def shuffled(line: str, copy: int) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.commands import HERE, TOKENIZER, WORKERS, Vars, build, fresh_build, plain_copy
+from benchmarks.engines import spark
 from benchmarks.measure import folder_bytes, measure, middle
 from benchmarks.reading import extraction, ingest, scale
 
@@ -81,6 +82,7 @@ BENCHMARKS: dict[str, Callable[[argparse.Namespace, Path], None]] = {
     "gopher": gopher,
     "ingest": ingest,
     "scale": scale,
+    "spark": spark,
     "extraction": extraction,
 }
 

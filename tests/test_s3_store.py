@@ -97,6 +97,12 @@ def test_one_build_at_a_time_and_a_frozen_one_loses_its_turn(project, s3, start,
     assert json.loads(exported(s3, "loud")["loud/part-00000.jsonl"]) == {"text": "B"}
 
 
+def test_credentials_in_a_sources_address_are_not_recorded(reader, s3):
+    said = reader.run("build", corpus="s3://KEY:dummy-secret-key@corpus/a.jsonl", expect=2).output
+    assert "holds credentials" in said and "dummy-secret-key" not in said
+    assert not reader.target.exists()
+
+
 @pytest.mark.parametrize(
     ("profile", "flags", "code", "words"),
     [

@@ -8,10 +8,13 @@ import signal
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
+import pyarrow as pa
 import pytest
 
 from clusters import contents, files_under, need_spark, on_target
+from etl.engines.spark import sinks
 from projects import REPOSITORY, SOURCE, Project, documents, run_etl, shared_file, wait_until
 
 TABLE = "{{ config(materialized='external') }}\n"
@@ -263,6 +266,16 @@ def test_a_stopped_build_leaves_the_last_good_version(spark_project, start, stop
     assert re.search(r"loud: [23] of 4 parts were already stored", said)
     assert duckdb.column("from loud") == [text for number in range(4) for text in (f"NEW{number}", "MORE")]
     assert list((duckdb.root / "shared").rglob(".tmp-*")) == []
+
+
+def test_rows_that_may_have_been_cut_off_are_not_put_in_place(tmp_path):
+    """A worker cannot tell Java's death from the end of its rows, and no kill can be timed to show it."""
+    sink = sinks.Sink(tmp_path / "parts", tmp_path / "staging", "")
+    batch = pa.record_batch({"place": [0, 1, 1 << sinks.ROW_BITS]})
+    keys = SimpleNamespace(value=["whole", "last"])
+    reports = dict(sinks.write_tasks(keys, sink, lambda rows: [rows], [batch]))
+    assert [path.name for path in sink.folder.iterdir()] == ["whole.parquet"]
+    assert reports["whole"] is None and list(sink.staging.iterdir()) == [reports["last"]]
 
 
 def test_what_is_missing_is_named_in_one_line(project, tmp_path):

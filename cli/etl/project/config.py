@@ -1,5 +1,6 @@
 """The config keys of each kind of node, and their precedence."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -71,6 +72,9 @@ def apply_config(
             continue
         if key == "severity":
             value = str(value).lower()
+        if re.search(r"s3a?://[^/:]*:[^@]*@", str(value)):
+            fix = "give them in the environment or in ~/.aws"
+            raise ProjectError(f"the address in `{key}` holds credentials", file=file, line=at, fix=fix)
         if fix := _fault(key, value):
             raise ProjectError(f"`{key}` cannot be {excerpt(value)}", file=file, line=at, fix=fix)
         if key == "tags":

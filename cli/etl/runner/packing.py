@@ -32,6 +32,11 @@ def project_files(workspace: Workspace, nodes: Sequence[Node]) -> list[Path]:
     for folder in ("models", "macros", "seeds"):
         files.update(files_under(root / folder, ".sql", ".yml", ".yaml", ".csv"))
     files.update(files_under(root / "udfs"))
+    for node in workspace.graph.nodes.values():  # the vars go along, whatever is selected
+        for entry in [*as_list(node.config.get("path")), *as_list(node.config.get("base_url"))]:
+            if without_secrets(entry) != entry:
+                cause = f"{without_secrets(entry)} may hold a credential, and would be sent with the job"
+                raise ProjectError(cause, file=node.path, fix="name the data by its s3:// URL")
     files.update(path for node in nodes for path in _data_files(workspace, node))
     if (size := sum(path.stat().st_size for path in files)) > _MAX_BYTES:
         cause = f"the project and its local data take {size / 1e9:.1f} GB, too much to send with each job"
@@ -69,9 +74,6 @@ def _data_files(workspace: Workspace, node: Node) -> Iterator[Path]:
         entries += files_read(workspace.compiler.compile(node, Mode()).tree)
     for entry in [*entries, *as_list(node.config.get("base_url"))]:
         if is_url(entry) and not entry.startswith("file:"):
-            if without_secrets(entry) != entry:
-                cause = f"{without_secrets(entry)} may hold a credential, and would be sent with the job"
-                raise ProjectError(cause, file=node.path, fix="name the data by its s3:// URL")
             continue
         try:
             found = list(map(Path, expand_path(entry, root, [root / "target"])[1]))

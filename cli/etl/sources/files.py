@@ -64,7 +64,7 @@ def nothing_at(location: str, fix: str) -> EtlError:
 def without_secrets(location: str) -> str:
     """A web address may carry a password, or a signature in its query."""
     if not is_web(location):
-        return re.sub(r"^s3://[^/:]*:[^@]*@", "s3://", location)
+        return location
     return re.sub(r"^(\w+://)[^/]*@", r"\1", re.split(r"[?#]", location)[0])
 
 

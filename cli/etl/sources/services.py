@@ -31,9 +31,6 @@ class Service(Protocol):
 def service_for(url: str) -> Service:
     scheme, _, rest = url.partition("://")
     if scheme == "s3":
-        if without_secrets(url) != url:
-            fix = "give them in the environment or in ~/.aws, and change the key: it is in the run's records"
-            raise EtlError("this address holds credentials", file=without_secrets(url), fix=fix)
         return _S3(rest.partition("/")[0])
     if scheme == "hf":
         return _Hub()

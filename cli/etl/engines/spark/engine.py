@@ -120,7 +120,7 @@ class SparkEngine(Engine):
         """`streamed` are the parts that PART_TABLE stands for, each with the place of its first row."""
         translation = to_spark(self.duckdb, query, is_stream=streamed is not None)
         state, session = translation.state, self.session
-        stored = sum(scan.version.stored_bytes for scan in state.scans)
+        stored = sum(_bytes_read(scan, state.needed) for scan in state.scans)
         partitions = min(math.ceil(stored / _SHUFFLED_PER_TASK) or 1, _MAX_TASKS)
         with session.explaining_errors():
             if _PARTITIONS not in self._settings.target.conf:
@@ -213,6 +213,12 @@ class SparkEngine(Engine):
 
         schema = DataType.fromDDL(listed(f"{name} {type}" for name, type in types.items()))
         return schema, to_arrow_schema(schema)
+
+
+def _bytes_read(scan: Scan, needed: set[str]) -> float:
+    """A guess."""
+    names = [one.name for one in scan.fields if one.id in needed]
+    return scan.version.stored_bytes * (1 if "text" in names else len(names) / len(scan.fields))
 
 
 def _missing(engine: DuckDBEngine, paths: list[Path]) -> set[Place]:

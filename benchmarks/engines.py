@@ -1,0 +1,34 @@
+"""The standard pipeline on Spark, beside DuckDB."""
+
+import argparse
+import hashlib
+from pathlib import Path
+
+from benchmarks.commands import HERE, TOKENIZER, fresh_build
+from benchmarks.measure import folder_bytes
+from benchmarks.reading import write_copies
+
+_COPIES = 4
+
+
+def spark(options: argparse.Namespace, work: Path) -> None:
+    """At two sizes, which tells the rate from the cost of starting. Java's CPU time is not seen."""
+    write_copies(options.corpus, large := work / "large", _COPIES)
+    fresh_build(HERE.parent, work / "dev", {"tokenizer": TOKENIZER})  # compiles and downloads
+    seconds: dict[str, list[float]] = {"dev": [], "spark": []}
+    for corpus in (options.corpus, large):
+        for target, taken in seconds.items():
+            variables = {"corpus": corpus, "tokenizer": TOKENIZER}
+            taken.append(fresh_build(HERE.parent, work / target, variables, "--target", target).wall_seconds)
+            print(f"{target:5} {folder_bytes(corpus) / 1e6:6.0f} MB {taken[-1]:7.1f} wall s")
+        exports = [_digests(work / target / "export") for target in seconds]
+        print(f"{len(exports[0])} exported files, {len(exports[0] ^ exports[1])} not on both engines")
+    added = folder_bytes(large) - folder_bytes(options.corpus)
+    for target, (once, more) in seconds.items():
+        print(f"{target:5} {added / 1e6 / (more - once):.1f} MB/s for the added text")
+
+
+def _digests(folder: Path) -> set[tuple[Path, bytes]]:
+    return {
+        (path.relative_to(folder), hashlib.sha256(path.read_bytes()).digest()) for path in folder.glob("*/*")
+    }
