@@ -96,7 +96,7 @@ def write_copies(corpus: Path, folder: Path, copies: int) -> None:
         return indent + (" " if is_spaced else "").join(pieces)
 
     shutil.copytree(corpus, folder / "0")
-    for copy in range(1, COPIES):
+    for copy in range(1, copies):
         for path in sorted(corpus.glob("*.jsonl")):
             with (
                 path.open("rb") as lines,

@@ -51,7 +51,7 @@ MODELS = SOURCE | {
     """,
     "models/louder.sql": """
         {{ config(materialized='external', export='jsonl') }}
-        select loud(text) || '{{ env_var("ENDING", "") }}{{ var("mark", "") }}' as text,
+        select loud(text) || '{{ env_var("ENDING") if execute }}{{ var("mark", "") }}' as text,
             origin(text) as origin
         from {{ ref('docs') }}
     """,
@@ -265,6 +265,12 @@ def test_dry_run_failure_and_ctrl_c(project, s3, emr, start, way, starting, stop
             {"vars": {"corpus": "https://me:dummy-secret-key@127.0.0.1/a"}},
             "may hold a credential",
         ),
+        (
+            {"cluster_id": "j-1"},
+            {"conf": {"spark.executorEnv.HUB": "{{ env_var('AWS_SECRET_ACCESS_KEY') }}"}},
+            "looks like a credential",
+        ),
+        ({"cluster_id": "j-1"}, {"vars": {"api_key": "k"}}, "looks like a credential"),
         ({"cluster_id": "j-YOUR_CLUSTER"}, {}, "is not filled in"),
         ({"new_cluster": NEW_CLUSTER | {"ReleaseLabel": "emr-7.12.0"}}, {}, "older than 4.1"),
         ({"new_cluster": NEW_CLUSTER | {"Instance": 3}}, {}, 'Unknown parameter in input: "Instance"'),

@@ -262,3 +262,16 @@ def test_a_view_is_exported_and_a_lost_export_comes_back(project):
     assert project.rebuilt_by() == set()
     assert project.exported("out") == [{"id": "0", "text": "a"}, {"id": "1", "text": "b"}]
     assert project.query(f"from '{project.target}/export/out/*.parquet'") == [("0", "a"), ("1", "b")]
+
+
+def test_a_join_keeps_the_order_of_the_rows_and_adds_nothing_to_them(project):
+    table, numbers = "{{ config(materialized='table') }} ", "{{ ref('numbers') }}"
+    evens = "semi join range(0, 10000, 2) as evens (n) using (n)"
+    models = {
+        "numbers": "select range as n from range(5000)",
+        "joined": f"select * from {numbers} {evens}",
+        "whole": f"select t.to_json() as j, q.* from {numbers} as t {evens}, lateral (select t.*) as q",
+    }
+    project.write({f"models/{name}.sql": table + sql for name, sql in models.items()}).run("build")
+    assert project.query("from joined") == [(n,) for n in range(0, 5000, 2)]
+    assert project.query("from whole order by n limit 1") == [('{"n":0}', 0)]

@@ -99,13 +99,12 @@ VARIED = SOURCE | {
     "macros/size.sql": """
         {% macro size_of(text) %}{{ return(adapter.dispatch('size_of')(text)) }}{% endmacro %}
         {% macro default__size_of(text) %}strlen({{ text }}){% endmacro %}
-        {% macro spark__size_of(text) %}bit_length({{ text }}) / 8{% endmacro %}
+        {% macro spark__size_of(text) %}cast(bit_length({{ text }}) / 8 as bigint){% endmacro %}
         {% macro default__engine() %}'duckdb'{% endmacro %}
         {% macro spark__engine() %}substring_index(version(), ' ', 1){% endmacro %}
     """,
     "udfs/counted.py": """
-        import json
-import os
+        import os
         from etl import udf
 
         @udf
@@ -118,11 +117,15 @@ import os
         def broken(text: str) -> int:
             return 1 // (len(text) - 3)
     """,
-    "models/sizes.sql": "select doc_id, {{ size_of('text') }} as size from {{ ref('docs') }}",
+    "models/sizes.sql": """
+        select doc_id, {{ size_of('text') }} as size, cast({{ size_of('text') }} / 2 as int) as half,
+            text[{{ size_of('id') }}] as initial
+        from {{ ref('docs') }}
+    """,
     "models/inlined.sql": "{{ config(materialized='ephemeral') }} from {{ ref('sizes') }} where size > 3",
     "models/exported.sql": """
         {{ config(export=['jsonl', 'parquet']) }}
-        select id, size from {{ ref('docs') }} join {{ ref('inlined') }} using (doc_id)
+        select id, size, half, initial from {{ ref('docs') }} join {{ ref('inlined') }} using (doc_id)
     """,
     "models/added.sql": """
         {{ config(materialized='incremental', unique_key='doc_id') }}

@@ -15,3 +15,7 @@ select id from t where n > all (select 1) -- exists
 select sum(n) over (order by id groups 1 preceding) from t -- rows
 select * from (pivot t on g in ('a') using sum(n)) -- plain `select`
 select * from glob('*.txt') -- source or a seed
+select id from t where exists (select 1 from t as o where contains(lower(t.txt), o.g)) -- earlier step
+select array(select o.id from t as o where o.id = t.id) from t -- list(x
+select count(*) from t group by to_days(id) -- cast it
+select n from t, range(3) as r (id) join (select 1 as id) as z using (id) -- last

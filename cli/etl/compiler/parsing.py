@@ -24,6 +24,15 @@ def parse_query(sql: str, udfs: Collection[str]) -> exp.Query:
             is_call = following.token_type == TokenType.L_PAREN and token.token_type == TokenType.VAR
             if is_call and token.text.lower() in udfs:
                 token.text = _UDF_MARK + token.text.lower()
+        # It would also take `text[1]` for a type.
+        for before, token, bracket, inner in zip(tokens, tokens[1:], tokens[2:], tokens[3:], strict=False):
+            is_type = before.token_type in (TokenType.DCOLON, TokenType.ALIAS) or inner.text == "]"
+            if (
+                token.token_type == TokenType.TEXT
+                and bracket.token_type == TokenType.L_BRACKET
+                and not is_type
+            ):
+                token.token_type = TokenType.VAR
         parsed = _DUCKDB.parser().parse(tokens, sql)
     except TokenError as error:
         position = re.search(r" from (\d+):", str(error.__cause__))

@@ -2,18 +2,22 @@
 
 from sqlglot import exp
 
+from etl.compiler.names import quoted
 from etl.compiler.parsing import find_cte
 
+# The stored row's number in the high bits. The low ones tell apart the rows that `unnest` makes of it.
 PLACE = "place in part"
+_FIRST = f"select *, row_number() over () << 32 as {quoted(PLACE)}"
+_RENUMBERED = f"select * replace (({quoted(PLACE)} >> 32 << 32) + row_number() over () as {quoted(PLACE)})"
 
 
 def with_places(tree: exp.Query) -> exp.Query | None:
     """A streaming query with a last column PLACE. None if it needs none, or if its SQL would see it."""
-    tree = tree.copy()
-    nested = (select.find_ancestor(exp.Select, exp.CTE, exp.From) for select in tree.find_all(exp.Select))
-    if not tree.find(exp.Join) and not any(isinstance(holder, exp.Select) for holder in nested):
+    holder = exp.Subquery(this=tree.copy())
+    nested = (select.find_ancestor(exp.Select, exp.CTE, exp.From) for select in holder.find_all(exp.Select))
+    if not tree.find(exp.Join) and not any(isinstance(outer, exp.Select) for outer in nested):
         return None
-    return tree if not tree.find(exp.Columns) and _pass_on(tree) else None
+    return holder.this if not tree.find(exp.Columns, exp.PositionalColumn) and _pass_on(holder) else None
 
 
 def _pass_on(node: exp.Expr) -> bool:
@@ -22,23 +26,41 @@ def _pass_on(node: exp.Expr) -> bool:
     if isinstance(node, exp.Subquery):
         return _pass_on(node.this)
     if isinstance(node, exp.Select):
-        source = node.args["from_"].this
-        name = source.alias_or_name.lower()
-        if any(not column.table and column.name.lower() == name for column in node.find_all(exp.Column)):
-            return False  # the whole row, as a struct
-        for item in node.expressions:
-            if isinstance(item, exp.Star) or (item.is_star and item.text("table").lower() == name):
-                (item if isinstance(item, exp.Star) else item.this).append("except_", _place())
-        node.append("expressions", _place())
-        return _pass_on(source)
+        return _through_select(node)
     if isinstance(node, exp.Table) and (cte := find_cte(node)):
         return _pass_on(cte.this)
     table = node.copy()
     table.set("alias", None)
-    numbered = exp.select("*", exp.alias_(exp.maybe_parse("row_number() over ()"), PLACE, quoted=True))
-    node.replace(exp.Subquery(this=numbered.from_(table), alias=node.args["alias"]))
+    node.replace(exp.Subquery(this=_parsed(_FIRST).from_(table), alias=node.args["alias"]))
     return True
 
 
-def _place() -> exp.Column:
-    return exp.column(PLACE, quoted=True)
+def _through_select(select: exp.Select) -> bool:
+    source = select.args["from_"].this
+    name = source.alias_or_name.lower()
+    if any(_is_whole_row(one, select) for one in select.find_all(exp.Identifier) if one.name.lower() == name):
+        return False
+    for item in select.expressions:
+        if isinstance(item, exp.Star) or (item.is_star and item.text("table").lower() == name):
+            (item if isinstance(item, exp.Star) else item.this).append(
+                "except_", exp.column(PLACE, quoted=True)
+            )
+    select.append("expressions", exp.column(PLACE, quoted=True))
+    is_passed_on = _pass_on(source)
+    if any(item.find(exp.Explode, exp.Unnest) for item in select.expressions):
+        rows = exp.Subquery()
+        select.replace(_parsed(_RENUMBERED).from_(rows, copy=False))
+        rows.set("this", select)
+    return is_passed_on
+
+
+def _is_whole_row(name: exp.Identifier, select: exp.Select) -> bool:
+    """As in `t`, `t.to_json()`, and a `t.*` that is not the select's own."""
+    holder = name.parent
+    if isinstance(holder, exp.Column):
+        return not holder.table or (holder.is_star and holder.parent is not select)
+    return isinstance(holder, exp.Dot) and isinstance(holder.expression, exp.Func)
+
+
+def _parsed(sql: str) -> exp.Select:
+    return exp.maybe_parse(sql, dialect="duckdb")

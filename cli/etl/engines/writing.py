@@ -80,7 +80,7 @@ class Writer:
 
         def run(numbered: tuple[int, Task]) -> None:
             number, task = numbered
-            place = f"{quoted(PLACE)} + {number << 32} as {quoted(TIE_BREAK)}"
+            place = f"struct_pack(task := {number}, place := {quoted(PLACE)}) as {quoted(TIE_BREAK)}"
             placed = f"select * exclude ({quoted(PLACE)}), {place} from ({task.stream.placed_sql})"
             add(number, self._run_task(task, placed if is_placed else task.stream.sql))
             self._progress.advance(task.part.rows, self._input_bytes[task.key])

@@ -73,8 +73,8 @@ def apply_config(
         if key == "severity":
             value = str(value).lower()
         if re.search(r"s3a?://[^/:]*:[^@]*@", str(value)):
-            fix = "give them in the environment or in ~/.aws"
-            raise ProjectError(f"the address in `{key}` holds credentials", file=file, line=at, fix=fix)
+            cause = f"the address in `{key}` holds credentials"
+            raise ProjectError(cause, file=file, line=at, fix="give them in the environment or in ~/.aws")
         if fix := _fault(key, value):
             raise ProjectError(f"`{key}` cannot be {excerpt(value)}", file=file, line=at, fix=fix)
         if key == "tags":

@@ -71,7 +71,7 @@ class Target:
     @property
     def secrets(self) -> dict[str, str]:
         """The Spark settings that look like credentials."""
-        return {name: value for name, value in self.conf.items() if looks_secret(name)}
+        return {name: value for name, value in self.conf.items() if looks_secret(name) or holds_secret(value)}
 
     def open_store(self, scratch: Path | None = None) -> Store:
         beside = self.store if isinstance(self.store, Path) else self.path
@@ -80,6 +80,12 @@ class Target:
 
 def looks_secret(name: str) -> bool:
     return bool(_SECRET_NAME.search(name)) and not name.lower().endswith(("provider", "enabled", "file"))
+
+
+def holds_secret(text: str) -> bool:
+    """A password in a URL, or the value of an environment variable that looks secret."""
+    known = (value for name, value in os.environ.items() if looks_secret(name) and len(value) > 11)
+    return bool(re.search(r"://[^/\s]*:[^/\s]*@", text)) or any(value in text for value in known)
 
 
 def load_profile(root: Path, name: str) -> Section:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -83,7 +84,7 @@ def _fresh(folder: Place, version: Version, confirm_lock: Callable[[], None]) ->
     confirm_lock()
     write_json(folder / _MANIFEST, {"prefix": fresh.name, "rows": version.rows, "files": files})
     for old in children(folder):
-        if old.name.startswith(_PREFIX) and old.name not in (fresh.name, previous):
+        if re.fullmatch(f"{_PREFIX}[0-9a-f]{{12}}", old.name) and old.name not in (fresh.name, previous):
             remove(old)
 
 

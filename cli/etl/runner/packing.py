@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import tarfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,12 +14,14 @@ from etl.errors import EtlError, ProjectError
 from etl.project.config import as_list
 from etl.project.discovery import files_under
 from etl.project.nodes import Node
-from etl.project.profiles import load_profile, looks_secret
+from etl.project.profiles import holds_secret, load_profile, looks_secret
 from etl.runner.workspace import Workspace
 from etl.sources.files import is_url, without_secrets
 from etl.sources.local import expand_path
 
 _MAX_BYTES = 1 << 30
+_ENV_VAR = re.compile(rb"""env_var\(\s*['"](\w+)""")
+_USE_ROLE = "give the job's role access instead"
 _TO_S3 = "put it on S3 and name it by its URL, or keep it in the project under a relative path"
 
 
@@ -32,11 +35,16 @@ def project_files(workspace: Workspace, nodes: Sequence[Node]) -> list[Path]:
     for folder in ("models", "macros", "seeds"):
         files.update(files_under(root / folder, ".sql", ".yml", ".yaml", ".csv"))
     files.update(files_under(root / "udfs"))
-    for node in workspace.graph.nodes.values():  # the vars go along, whatever is selected
+    for node in workspace.project.nodes:  # their definitions go along, whatever is selected
         for entry in [*as_list(node.config.get("path")), *as_list(node.config.get("base_url"))]:
             if without_secrets(entry) != entry:
                 cause = f"{without_secrets(entry)} may hold a credential, and would be sent with the job"
                 raise ProjectError(cause, file=node.path, fix="name the data by its s3:// URL")
+    for name, value in workspace.settings.vars.items():
+        # Here a token is more often a piece of text.
+        if holds_secret(str(value)) or (value and looks_secret(name.replace("token", ""))):
+            cause = f"the var `{name}` looks like a credential, and would be sent with the job"
+            raise ProjectError(cause, fix=_USE_ROLE)
     files.update(path for node in nodes for path in _data_files(workspace, node))
     if (size := sum(path.stat().st_size for path in files)) > _MAX_BYTES:
         cause = f"the project and its local data take {size / 1e9:.1f} GB, too much to send with each job"
@@ -58,13 +66,16 @@ def write_project(workspace: Workspace, files: Sequence[Path], path: Path) -> No
         archive.addfile(entry, io.BytesIO(text))
 
 
-def variables_read(nodes: Sequence[Node]) -> dict[str, str]:
-    """The environment variables that `env_var` asks for."""
-    for node in nodes:
-        for name in filter(looks_secret, sorted(node.env_vars_read & os.environ.keys())):
-            cause = f"{name} looks like a credential, and would be sent with the job"
-            raise ProjectError(cause, file=node.path, fix="give the job's role access instead")
-    return {name: os.environ[name] for node in nodes for name in node.env_vars_read & os.environ.keys()}
+def variables_read(workspace: Workspace, files: Sequence[Path]) -> dict[str, str]:
+    """The environment variables that `env_var` asks for, also in branches that parsing did not take."""
+    places = {name: node.path for node in workspace.project.nodes for name in node.env_vars_read}
+    for path in (path for path in files if path.suffix in (".sql", ".yml", ".yaml")):
+        places |= {name.decode(): path for name in _ENV_VAR.findall(path.read_bytes())}
+    names = sorted(places.keys() & os.environ.keys())
+    for name in filter(looks_secret, names):
+        cause = f"{name} looks like a credential, and would be sent with the job"
+        raise ProjectError(cause, file=places[name], fix=_USE_ROLE)
+    return {name: os.environ[name] for name in names}
 
 
 def _data_files(workspace: Workspace, node: Node) -> Iterator[Path]:

@@ -42,6 +42,7 @@ def submit(
     settings, console = workspace.settings, workspace.console
     config = read_config(settings.target, section)
     run = config.staging / "runs" / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:8]}"
+    files = project_files(workspace, nodes)
     order = {
         "request": asdict(request) | {"state": None},
         "selection": {name: sorted(keys) for name, keys in asdict(selection).items()},
@@ -51,13 +52,13 @@ def submit(
             "sample": settings.options.sample,
         },
         "remembered_vars": settings.options.remembered_vars,
-        "environment": variables_read(list(workspace.graph.nodes.values())),
+        "environment": variables_read(workspace, files),
         "debug": console.debug,
     }
     uploads: Uploads = {
         run / "entry.py": lambda path: path.write_text(on_cluster.ENTRY_POINT),
         run / on_cluster.ORDER: lambda path: write_json(path, order),
-        run / on_cluster.PROJECT: partial(write_project, workspace, project_files(workspace, nodes)),
+        run / on_cluster.PROJECT: partial(write_project, workspace, files),
     }
     if not (archive := config.environment):
         environment = Environment(config, settings.root / "udfs")

@@ -58,11 +58,11 @@ class Lease:
     def _read(self) -> tuple[str | None, str, str]:
         """The object's tag, its holder, and the holder's id."""
         try:
-            response = self._path.request("get_object")
+            content, tag = self._path.read_tagged()
         except FileNotFoundError:
             return None, "", ""
-        holder, _, rest = response["Body"].read().decode(errors="replace").partition("\n")
-        return response["ETag"], holder, rest.partition("\n")[0]
+        holder, _, rest = content.decode(errors="replace").partition("\n")
+        return tag, holder, rest.partition("\n")[0]
 
     def _write(self, tag: str | None) -> bool:
         condition = {"IfMatch": tag} if tag else {"IfNoneMatch": "*"}

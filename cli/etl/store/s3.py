@@ -23,7 +23,7 @@ class AwsError(EtlError):
 
 
 @cache
-def aws_client(service: str, region: str | None = None) -> Any:
+def aws_client(service: str, region: str | None = None, attempts: int = 5) -> Any:
     try:
         import boto3
         from botocore.config import Config
@@ -31,7 +31,10 @@ def aws_client(service: str, region: str | None = None) -> Any:
         raise missing_extra("writing to S3 or using EMR", "aws") from None
     # boto3 alone would not read AWS_REGION.
     session = boto3.Session(region_name=region or os.environ.get("AWS_REGION"))
-    return session.client(service, config=Config(retries={"mode": "standard"}, max_pool_connections=32))
+    return session.client(
+        service,
+        config=Config(retries={"mode": "standard", "total_max_attempts": attempts}, max_pool_connections=32),
+    )
 
 
 @contextmanager
@@ -97,8 +100,13 @@ class S3Path:
             return getattr(client, operation)(Bucket=self.bucket, Key=self.key, **arguments)
 
     def read_bytes(self) -> bytes:
+        return self.read_tagged()[0]
+
+    def read_tagged(self) -> tuple[bytes, str]:
+        """The content and its ETag."""
         with self._client():
-            return self.request("get_object")["Body"].read()
+            response = self.request("get_object")
+            return response["Body"].read(), response["ETag"]
 
     def size(self) -> int:
         return self.request("head_object")["ContentLength"]
@@ -142,7 +150,11 @@ class S3Path:
         for page in self._pages():
             if objects := [{"Key": entry["Key"]} for entry in page.get("Contents", [])]:
                 with self._client() as client:
-                    client.delete_objects(Bucket=self.bucket, Delete={"Objects": objects, "Quiet": True})
+                    done = client.delete_objects(
+                        Bucket=self.bucket, Delete={"Objects": objects, "Quiet": True}
+                    )
+                for error in done.get("Errors", [])[:1]:
+                    raise AwsError(f"cannot delete {error['Key']}: {error['Code']}", file=self, fix=S3_ADVICE)
 
     @property
     def _prefix(self) -> str:

@@ -8,7 +8,18 @@ from sqlglot import exp
 from etl.compiler.spark.native import converted
 from etl.compiler.spark.scalars import Scalars, sort_key
 from etl.compiler.spark.state import Key, State, direction, function_name, listed
-from etl.compiler.spark.types import BIGINT, BOOLEAN, DOUBLE, INTEGERS, NUMBERS, VARCHAR, Type, cast, is_plain
+from etl.compiler.spark.types import (
+    BIGINT,
+    BOOLEAN,
+    DOUBLE,
+    INTEGERS,
+    NUMBERS,
+    SIGNED,
+    VARCHAR,
+    Type,
+    cast,
+    is_plain,
+)
 
 _ON_DOUBLES = {"avg": "avg", "mean": "avg", "stddev": "stddev_samp", "variance": "var_samp"}
 _ON_DOUBLES |= {name: name for name in ("stddev_samp", "stddev_pop", "var_samp", "var_pop")}
@@ -16,6 +27,7 @@ _RANKS = ("row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntil
 _OFFSETS = ("lag", "lead")
 _PICKS = ("first_value", "last_value", "nth_value")
 _UNTESTED = ("corr", "covar_pop", "covar_samp", "mode", "regr_slope", "regr_intercept", "regr_r2")
+_BY_KEY = "(one, other) -> if(one.key < other.key, -1, if(one.key > other.key, 1, 0))"
 _EXACT_FORMS = {"approx_quantile": "quantile_cont(x, q)", "approx_count_distinct": "count(distinct x)"}
 
 
@@ -58,6 +70,10 @@ class Aggregates:
         if call.name not in self._rules:
             general = f"list_aggregate(list(x order by ...), '{call.name}') on small groups"
             raise self._refusal(call, f"use {_EXACT_FORMS.get(call.name, general)}")
+        if call.is_distinct:
+            self._state.check_comparable(bound, *map(self._state.type_of, call.arguments))
+        if over and call.is_distinct and call.name == "count":
+            return cast(f"array_size(collect_set({self._filtered(call, call.arguments[0])}){over})", type)
         if over and (call.is_distinct or call.order):
             raise self._refusal(call, "take `distinct` and `order by` out of the window function")
         return cast(self._rules[call.name](call, type, over), type)
@@ -73,7 +89,9 @@ class Aggregates:
             if call.name in _PICKS and not frame.startswith("rows"):
                 frame = "rows between unbounded preceding and unbounded following"
             order = order or ["true"]
-        partition = listed(map(scalars.sql, bound.args.get("partition_by") or []))
+        keys = bound.args.get("partition_by") or []
+        self._state.check_comparable(bound, *map(self._state.type_of, keys))
+        partition = listed(map(scalars.sql, keys))
         clauses = [f"partition by {partition}"] * bool(partition)
         over = f" over ({' '.join(clauses + [f'order by {listed(order)}', frame] * bool(order))})"
         if call.name not in (*_RANKS, *_OFFSETS, *_PICKS):
@@ -118,8 +136,10 @@ class Aggregates:
     def _sum(self, call: _Call, type: Type, over: str) -> str:
         if call.name == "count_if":
             call.arguments = [converted(call.arguments[0], BOOLEAN)]
-        if type is not None and type.id not in (*NUMBERS, "boolean"):
-            raise self._refusal(call, "give it numbers")
+        if type is not None and type.id not in (
+            SIGNED if call.name.startswith("bit") else (*NUMBERS, "boolean")
+        ):
+            raise self._refusal(call, "cast its argument to bigint or double")
         return self._simple("sum" if call.name == "count_if" else call.name, call, type, over)
 
     def _statistic(self, call: _Call, type: Type, over: str) -> str:
@@ -159,9 +179,11 @@ class Aggregates:
         value = self._scalars.sql_as(call.arguments[0], VARCHAR if is_text else None)
         # A window meets its rows in its own order. The struct keeps a null, which Spark would drop.
         key = None if " order by " in over.replace("(", " ") else self._sorting(call)
-        entry = self._guarded(call, f"named_struct('key', {key or 0}, 'value', {value})", is_text)
+        entry = self._guarded(
+            call, f"named_struct('key', {key or 0}, 'value', {value})", is_text or call.ignores_nulls
+        )
         entries = f"collect_list({entry}){over}"
-        values = f"({f'array_sort({entries})' if key else entries}).value"
+        values = f"array_sort({entries}, {_BY_KEY}).value" if key else f"({entries}).value"
         values = f"array_distinct({values})" if call.is_distinct else values
         if is_text:
             separator = self._scalars.sql_as(call.arguments[1], VARCHAR) if call.arguments[1:] else "','"
@@ -170,11 +192,17 @@ class Aggregates:
 
     def _quantile(self, call: _Call, type: Type, over: str) -> str:
         share = [*call.arguments[1:], exp.Literal.number(0.5)][0]
-        exact = (*INTEGERS, "float") if call.name == "quantile_disc" else ()
-        if type is None or type.id not in ("double", *exact) or call.order or call.is_distinct:
-            raise self._refusal(call, "cast its argument to double, and ask for one quantile at a time")
-        name = "percentile_disc" if exact else "percentile_cont"
+        is_discrete = call.name == "quantile_disc"
+        is_number = type is not None and type.id in ("double", *((*INTEGERS, "float") * is_discrete))
+        if not is_number or call.order or call.is_distinct or "order by" in over or share.find(exp.Neg):
+            raise self._refusal(
+                call, "write quantile_cont(cast(x as double), q), for one q and a whole group"
+            )
+        name = "percentile_disc" if is_discrete else "percentile_cont"
         value = self._filtered(call, call.arguments[0], DOUBLE)
+        if type.id in INTEGERS:
+            failure = "raise_error('quantile_disc is not exact on Spark beyond 2^53')"
+            value = f"if(abs({value}) >= {1 << 53}D, {failure}, {value})"
         return f"{name}({self._scalars.sql_as(share, DOUBLE)}) within group (order by {value}){over}"
 
     def _untested(self, call: _Call, type: Type, over: str) -> str:

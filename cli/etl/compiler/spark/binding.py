@@ -54,6 +54,8 @@ class Binder:
             return self._lift(self.aggregates, bound, function_name(node) or "aggregate")
         if isinstance(node, exp.Explode | exp.Unnest) or _is_named(node, "generate_subscripts"):
             return self._unnest(node)
+        if isinstance(node, exp.PositionalColumn):
+            return self._scope.visible[node.this.to_py() - 1].column
         if _is_named(node, ROW_PLACE):
             return exp.maybe_parse(" + ".join([*(one.id for one in self.places), "cast(1 as bigint)"]))
         self._refuse_unsupported(node)
@@ -73,6 +75,12 @@ class Binder:
             isinstance(node, exp.Star) and node.parent_select is node.parent
         ):
             raise self._state.refusal(node, "a pattern of columns", "list the columns, with a Jinja loop")
+        if isinstance(node, exp.Array) and any(
+            isinstance(one, exp.Select | exp.SetOperation) for one in node.expressions
+        ):
+            raise self._state.refusal(
+                node, "`array(select ...)`", "write (select list(x order by ...) from ...)"
+            )
         if isinstance(node, exp.Collate):
             raise self._state.refusal(node, "`collate`", "compare lower(x) or strip_accents(x)")
         if isinstance(node, exp.Any | exp.All) and node.find(exp.Select):
@@ -92,17 +100,20 @@ class Binder:
             finally:
                 self.aliases[first], self.group_keys = alias, keys
         if (found := found or self._scope.find_further(path)) is None:
-            alternative = "give the column an alias where it is made, or write `lateral` before its subquery"
+            alternative = (
+                "use the column's alias; reach out one subquery at most, and from `from` with `lateral`"
+            )
             raise self._state.refusal(node, f"the name `{'.'.join(path)}`", alternative)
         return _at_line_of(node, found)
 
     def _subquery(self, node: exp.Expr, shadowed: Collection[str]) -> exp.Expr:
         self._state.combines_tables = True
         query = node.args["query"] if isinstance(node, exp.In) else node
-        rows = self._translate(node.this if isinstance(node, exp.Exists) else query, self._scope)
+        with self._state.nesting():
+            rows = self._translate(node.this if isinstance(node, exp.Exists) else query, self._scope)
         if isinstance(node, exp.Exists):
             field = self._state.new_field("found", BOOLEAN)
-            field.subquery = f"exists (select 1 from ({rows.sql}))"
+            field.inline = f"exists (select 1 from ({rows.sql}))"
             return field.column
         if len(rows.fields) != 1:
             raise self._state.refusal(node, "a subquery of several columns here", "use a semi join")
@@ -110,9 +121,9 @@ class Binder:
         self._state.need(only)
         field = self._state.new_field("subquery", only.type)
         if not isinstance(node, exp.In):
-            field.subquery = f"(select {only.id} from ({rows.sql}))"
+            field.inline = f"(select {only.id} from ({rows.sql}))"
             return field.column
-        field.subquery, field.member = f"({rows.sql})", only.id
+        field.inline, field.member = f"({rows.sql})", only.id
         return exp.In(this=self.bind(node.this, shadowed), expressions=[field.column])
 
     def _call(self, node: exp.Expr) -> exp.Expr:

@@ -7,7 +7,7 @@ from typing import Any
 from sqlglot import exp
 
 from etl.compiler.parsing import called
-from etl.compiler.spark.state import State, function_name, listed
+from etl.compiler.spark.state import State, function_name, is_sparks_own, listed
 from etl.compiler.spark.types import (
     BOOLEAN,
     INTEGERS,
@@ -109,7 +109,7 @@ class Native:
         return self._rules.get(type(node), self._text_function)(node)
 
     def is_constant(self, node: exp.Expr) -> bool:
-        if node.find(exp.Column) or called(node, self._state.udfs):
+        if node.find(exp.Column) or called(node, self._state.udfs) or any(map(is_sparks_own, node.walk())):
             return False
         return not any(function_name(inner) in VOLATILE for inner in node.find_all(exp.Func))
 
@@ -164,7 +164,7 @@ class Native:
 
     def _column(self, node: exp.Column) -> str:
         field = self._state.fields[node.name]
-        return field.subquery or field.id
+        return field.inline or field.id
 
     def _connective(self, node: exp.Connector) -> str:
         return "(" + f" {node.key} ".join(self._as(one, BOOLEAN) for one in node.flatten()) + ")"

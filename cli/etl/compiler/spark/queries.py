@@ -8,12 +8,14 @@ from sqlglot import exp
 
 from etl.compiler.parsing import find_cte
 from etl.compiler.resolving import Query
+from etl.compiler.spark.native import converted
 from etl.compiler.spark.scalars import Scalars
 from etl.compiler.spark.scopes import Scope, named
 from etl.compiler.spark.selects import Select
 from etl.compiler.spark.state import Ask, Field, Key, Relation, Scan, State, line_of, listed
-from etl.compiler.spark.tables import Rows, Tables, refuse_clauses
+from etl.compiler.spark.tables import Rows, Tables, refuse_clauses, renamed
 from etl.compiler.spark.types import BIGINT, cast
+from etl.compiler.streaming import PART_TABLE
 from etl.store.records import Version
 
 
@@ -30,9 +32,8 @@ class Translation:
         return "".join(f"-- {' '.join(note.splitlines())}\n" for note in notes) + self.relation.sql
 
 
-def translate(query: Query, ask: Ask, is_stream: bool = False) -> Translation:
+def translate(query: Query, ask: Ask) -> Translation:
     state = State(ask, query.udfs)
-    state.is_stream = is_stream
     relation = _Queries(state, Scalars(state), query.tables).query(query.tree, None)
     state.need(*relation.fields)
     return Translation(relation, state)
@@ -60,7 +61,7 @@ class _Queries:
         else:
             relation = self._compound(node, outer)
             if any(node.args.get(key) for key in ("order", "limit", "offset")):
-                rows = Rows(f"({relation.sql})", Scope({}, relation.fields, outer), relation.order)
+                rows = Rows(state, f"({relation.sql})", Scope({}, relation.fields, outer), relation.order)
                 relation = Select(state, self._scalars, self.query, node, rows).relation()
         if entries:
             recursive = "recursive " * any(_is_recursive(cte) for cte in node.args["with_"].expressions)
@@ -73,6 +74,12 @@ class _Queries:
             return self.query(node.this, outer)
         if isinstance(node, exp.Values):
             selects = [exp.select(*(row.expressions or [row.unnest()])) for row in node.copy().expressions]
+            for column in zip(*(one.expressions for one in selects), strict=True):
+                # Unlike in a union, a string takes the type of the other values.
+                if any(one.is_string for one in column) and not any(one.find(exp.Column) for one in column):
+                    type = self._scalars.common_type(*column)
+                    for value in column:
+                        value.replace(converted(value, type))
             relation = self._combined(node, "union all", [self.query(one, outer) for one in selects])
             names = [replace(one, name=f"col{at}") for at, one in enumerate(relation.fields)]
             return replace(relation, fields=names)
@@ -100,11 +107,17 @@ class _Queries:
                 state.new_field(given[0].name, state.united_type((one.type for one in given), node), *given)
             )
 
-        places = [
-            self._places(at, branch) if operator == "union all" else [] for at, branch in enumerate(branches)
+        # Of a stream's branches only one has rows, whose first place must still name their part.
+        streamed = [
+            one.order[0].field for one in branches if one.order and PART_TABLE in one.order[0].field.reads
         ]
-        order = [Key(state.new_field("place", BIGINT)) for _ in max(places, key=len)]
+        places = [
+            [*([] if streamed else [f"{at}L"]), *_places(branch)] if operator == "union all" else []
+            for at, branch in enumerate(branches)
+        ]
+        order = [Key(state.new_field("place", BIGINT, *streamed)) for _ in max(places, key=len)]
         if not order:
+            state.check_comparable(node, *(one.type for one in fields))
             state.need(*fields)
         selects = []
         for at, branch in enumerate(branches):
@@ -119,22 +132,11 @@ class _Queries:
             selects.append(f"select {listed(map('{} as {}'.format, values, ids))} from ({branch.sql})")
         return Relation(f"\n{operator}\n".join(selects), fields, order)
 
-    def _places(self, number: int, branch: Relation) -> list[str]:
-        """Numbers that put a branch's rows after those of the branches before it."""
-        places = [key.field.id for key in branch.order]
-        if any(key != Key(key.field) or key.field.type != BIGINT for key in branch.order):
-            places = [f"cast(row_number() over (order by {listed(branch.order)}) as bigint)"]
-        return (places or ["0L"]) if self._state.is_stream else [f"{number}L", *places]
-
     def _entry(self, cte: exp.CTE, outer: Scope | None) -> str:
         name, body = self._state.unique(cte.alias), cte.this
 
         def define(relation: Relation) -> None:
-            names = [
-                *cte.alias_column_names,
-                *(one.name for one in relation.fields[len(cte.alias_column_names) :]),
-            ]
-            fields = [replace(one, name=new) for one, new in zip(relation.fields, names, strict=False)]
+            fields = renamed(relation.fields, cte.alias_column_names)
             self._entries[id(cte)] = Relation(name, fields, relation.order)
 
         if not _is_recursive(cte):
@@ -142,9 +144,10 @@ class _Queries:
             return f"{name} as (\n{relation.sql}\n)"
         if not isinstance(body, exp.Union) or body.args.get("distinct") or cte.args.get("key_expressions"):
             raise self._state.refusal(cte, "a recursive `union`", "use `union all`, or a `fixpoint` model")
-        start = self.query(body.this, outer)
-        define(replace(start, order=[]))
-        step = self.query(body.expression, outer)
+        with self._state.nesting():
+            start = self.query(body.this, outer)
+            define(replace(start, order=[]))
+            step = self.query(body.expression, outer)
         self._state.need(*start.fields, *step.fields)
         values = (
             self._scalars.sql_as(new.column, old.type)
@@ -159,7 +162,7 @@ class _Queries:
         state = self._state
         if cte := find_cte(table):
             entry = self._entries[id(cte)]
-            own = dict.fromkeys([*entry.fields, *(key.field for key in entry.order)])
+            own = {one.id: one for one in [*entry.fields, *(key.field for key in entry.order)]}.values()
             fresh = {one.id: state.new_field(one.name, one.type, one) for one in own}
             sql = f"(select {listed(f'{old} as {new.id}' for old, new in fresh.items())} from {entry.sql})"
             order = [key._replace(field=fresh[key.field.id]) for key in entry.order]
@@ -171,8 +174,16 @@ class _Queries:
         scan = Scan(
             state.unique(version.relation), table.name, version, fields, state.new_field("place", BIGINT)
         )
+        scan.place.reads = frozenset([table.name])
         state.scans.append(scan)
         return Relation(scan.view, fields, [Key(scan.place)])
+
+
+def _places(branch: Relation) -> list[str]:
+    """Its order as ascending numbers, which can share columns with another branch's."""
+    if any(key != Key(key.field) or key.field.type != BIGINT for key in branch.order):
+        return [f"cast(row_number() over (order by {listed(branch.order)}) as bigint)"]
+    return [key.field.id for key in branch.order]
 
 
 def _is_recursive(cte: exp.CTE) -> bool:

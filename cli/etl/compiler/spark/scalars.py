@@ -4,6 +4,7 @@ Whole, since Spark would run a Python function for every row even behind a `case
 within a lambda.
 """
 
+from collections.abc import Collection
 from contextlib import suppress
 
 from sqlglot import exp
@@ -11,7 +12,7 @@ from sqlglot import exp
 from etl.compiler.dispatch import SPARK_MARK
 from etl.compiler.parsing import called, to_sql
 from etl.compiler.spark.native import FUNCTIONS, VOLATILE, Native, UnlikeError, converted
-from etl.compiler.spark.state import Call, Field, State, function_name, is_sparks_own, listed, restored
+from etl.compiler.spark.state import OUTER, Call, Field, State, function_name, is_sparks_own, listed, restored
 from etl.compiler.spark.types import BOOLEAN, Type, carrier, cast, is_plain, spark_type
 from etl.errors import EtlError
 
@@ -33,12 +34,14 @@ class Scalars:
 
     def sql(self, bound: exp.Expr, runs_once: bool = False) -> str:
         """`runs_once` is not allowed in an aggregate or a join's condition."""
-        bound = bound.copy().transform(self._lifting_subqueries, copy=False)
+        bound = bound.copy().transform(self._lifted, copy=False)
         if self._state.is_untyped(bound):
+            if not isinstance(bound.unnest(), exp.Column) and not is_sparks_own(bound.unnest()):
+                self._state.warn(bound, "what surrounds Spark's own function goes unchecked; cast its result")
             return self._unchecked(bound)
         with suppress(UnlikeError):
             return self._native.sql(bound)
-        return self._by_duckdb(bound, runs_once)
+        return self._by_duckdb(bound, runs_once and not self._state.is_nested)
 
     def sql_as(self, bound: exp.Expr, type: Type, runs_once: bool = False) -> str:
         is_same = type is None or str(self._state.type_of(bound)) == str(type)
@@ -49,20 +52,48 @@ class Scalars:
             return self._state.is_untyped(bound) or bool(self._native.sql(bound))
         return False
 
-    def condition(self, bound: exp.Expr, is_join: bool = False) -> str:
-        """Spark gets the terms that it can compute, so that it drops rows before Python sees them."""
-        self._state.need(bound)
-        bound = bound.unnest().copy().transform(self._lifting_subqueries, copy=False)
-        terms, foreign = [], []
-        for term in bound.flatten() if isinstance(bound, exp.And) else [bound]:
-            if self.is_native(term):
-                terms.append(self.sql_as(term, BOOLEAN))
-            elif is_join and isinstance(term, exp.EQ):  # a side at a time keeps it a join by key
+    def condition(self, bound: exp.Expr) -> list[str]:
+        """Filters to apply in turn: Spark's own terms drop rows before Python sees them."""
+        terms = self._terms(bound)
+        own = [self.sql_as(term, BOOLEAN) for term in terms if self.is_native(term)]
+        foreign = [term.copy() for term in terms if not self.is_native(term)]
+        # Pinned, since a later filter may fail on the rows that this one drops.
+        rest = [self._pinned(self.sql_as(exp.and_(*foreign), BOOLEAN))] if foreign else []
+        return [" and ".join(own)] * bool(own) + rest
+
+    def join_condition(self, bound: exp.Expr, right: Collection[str], is_inner: bool) -> str:
+        """`right` are the ids of one side. Python can see both sides only after an inner join."""
+        state = self._state
+
+        def is_one_sided(node: exp.Expr) -> bool:
+            return len({one.id in right for one in state.fields_in(node)}) < 2
+
+        def beforehand(node: exp.Expr) -> exp.Expr:
+            if isinstance(node, exp.Func) and not isinstance(node, exp.If) and is_one_sided(node):
+                leaf = state.new_field("side", state.type_of(node), node)
+                leaf.inline = self.sql(node)
+                return leaf.column
+            return node
+
+        made = []
+        for term in self._terms(bound):
+            if isinstance(term, exp.EQ) and is_one_sided(term.left) and is_one_sided(term.right):
                 type = self.common_type(term.left, term.right)
-                terms.append(f"{self.sql_as(term.left, type)} = {self.sql_as(term.right, type)}")
-            else:
-                foreign.append(term.copy())
-        return " and ".join(terms + ([self.sql_as(exp.and_(*foreign), BOOLEAN)] if foreign else []))
+                state.check_comparable(term, type)
+                made.append(f"{self.sql_as(term.left, type)} = {self.sql_as(term.right, type)}")
+                continue
+            if not (is_inner or is_one_sided(term) or self.is_native(term)):
+                term = term if term.find(exp.Lambda, exp.Comprehension) else term.transform(beforehand)
+                if not self.is_native(term):
+                    what = "a UDF or such a function on both sides of an outer, semi or anti join"
+                    raise state.refusal(bound, what, "make an inner join first, in a step of its own")
+            made.append(self.sql_as(term, BOOLEAN))
+        return " and ".join(made)
+
+    def _terms(self, condition: exp.Expr) -> list[exp.Expr]:
+        self._state.need(condition)
+        whole = condition.unnest().copy().transform(self._lifted, copy=False)
+        return list(whole.flatten()) if isinstance(whole, exp.And) else [whole]
 
     def common_type(self, *nodes: exp.Expr) -> Type:
         try:
@@ -83,24 +114,46 @@ class Scalars:
                 return int(self._state.text_of(bound) or "")
         raise self._state.refusal(bound, f"{what} that is no fixed whole number", "write the number")
 
-    def _lifting_subqueries(self, node: exp.Expr) -> exp.Expr:
-        """Spark's own `in` gives false for null in a column, and collects a `not in` on the driver."""
+    def _lifted(self, node: exp.Expr) -> exp.Expr:
+        """What only Spark can compute becomes a leaf, like a column."""
+        if self._state.states_a_type(node):
+            typed = self._state.new_field("typed", self._state.type_of(node), node)
+            inner = node.this.copy().transform(self._lifted, copy=False)
+            typed.inline = cast(self._unchecked(inner), typed.type)
+            return typed.column
+        # Spark's own `in` gives false for null in a column, and collects a `not in` on the driver.
         first = next(iter(node.expressions), None) if isinstance(node, exp.In) else None
         if not isinstance(first, exp.Column) or not (rows := self._state.fields[first.name]).member:
             return node
         member = exp.column(rows.member)
         type = self.common_type(node.this, member)
+        self._state.check_comparable(node, type)
         value, option = self.sql_as(node.this, type), self.sql_as(member, type)
-        doubt = f"select if(count(*) = 0, 0, if(count({rows.member}) = count(*), 1, 2)) from {rows.subquery}"
+        doubt = f"select if(count(*) = 0, 0, if(count({rows.member}) = count(*), 1, 2)) from {rows.inline}"
         lifted = self._state.new_field("found", BOOLEAN, node)
-        lifted.subquery = (
-            f"case when exists (select 1 from {rows.subquery} where {option} = {value}) then true "
+        lifted.inline = (
+            f"case when exists (select 1 from {rows.inline} where {option} = {value}) then true "
             f"when ({doubt}) <= if({value} is null, 0, 1) then false end"
         )
         return lifted.column
 
+    def _pinned(self, sql: str) -> str:
+        """Spark moves nothing past an expression that is not deterministic."""
+        return sql if self._state.is_nested else f"if(spark_partition_id() >= 0, {sql}, null)"
+
+    def _argument(self, field: Field) -> str:
+        """Spark cannot hand a subquery to Python."""
+        if not field.inline:
+            return field.id
+        name = self._state.unique("argument")
+        self._state.prerequisites.append(f"{self._pinned(field.inline)} as {name}")
+        return name
+
     def _by_duckdb(self, bound: exp.Expr, runs_once: bool) -> str:
         state = self._state
+        if any(column.meta.get(OUTER) for column in bound.find_all(exp.Column)):
+            what = "a UDF or such a function on a column of the enclosing query"
+            raise state.refusal(bound, what, "compute it in an earlier step, or make an inner join")
         for node in bound.find_all(exp.Func):
             if (name := function_name(node)) in VOLATILE:
                 state.warn(node, f"`{name}` gives other values on each engine; use seeded_hash()")
@@ -114,22 +167,21 @@ class Scalars:
         name = state.unique(f"duckdb_{udfs[0]}" if udfs else "duckdb")
         state.calls.append(Call(name, to_sql(bound), arguments, sql, spark_type(type), udfs, runs_once))
         # Spark tells the number of rows by an argument.
-        return f"{name}({listed(_value(one) for one in fields) or 'true'})"
+        return f"{name}({listed(map(self._argument, fields)) or 'true'})"
 
     def _unchecked(self, bound: exp.Expr) -> str:
         """Around one of Spark's own functions, types are unknown until a cast states one."""
         state = self._state
         if isinstance(bound, exp.Column):
-            return _value(state.fields[bound.name])
-        if type(bound) is exp.Cast:
-            return cast(self.sql(bound.this), state.type_of(bound))
+            return state.fields[bound.name].inline or bound.name
         if udfs := [name for name in called(bound, state.udfs) if name == function_name(bound)]:
             what = f"the UDF `{udfs[0]}` on the result of Spark's own function"
-            raise state.refusal(bound, what, "cast that result in an earlier step")
+            raise state.refusal(bound, what, "cast that result")
         node = bound.copy()
         for child in list(node.iter_expressions()):
-            if isinstance(child, exp.Condition) and not isinstance(child, exp.If):
-                child.replace(exp.var(f"({self.sql(child)})"))
+            if isinstance(child, exp.Condition) and not isinstance(child, exp.If | exp.PropertyEQ):
+                sql = self._unchecked(child) if state.is_untyped(child) else self.sql(child)
+                child.replace(exp.var(f"({sql})"))
         for inner in node.find_all(exp.Anonymous):
             if is_sparks_own(inner):
                 inner.set("this", inner.name.removeprefix(SPARK_MARK))
@@ -140,7 +192,3 @@ def sort_key(keys: list[tuple[exp.Expr, str]]) -> exp.Expr:
     """Bytes that sort as these expressions do, in these directions."""
     arguments = [one for key, direction in keys for one in (key.copy(), exp.Literal.string(direction))]
     return exp.Anonymous(this="create_sort_key", expressions=arguments)
-
-
-def _value(field: Field) -> str:
-    return field.subquery or field.id

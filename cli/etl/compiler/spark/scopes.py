@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from etl.compiler.spark.state import Field, State
+from etl.compiler.spark.state import OUTER, Field, State
 from etl.compiler.spark.types import kind_of, members
 
 
@@ -24,11 +24,14 @@ class Scope:
         return with_members(found.column, path[1:]) if found else None
 
     def find_further(self, path: list[str]) -> exp.Expr | None:
-        """A table as a struct, or something of an enclosing query."""
+        """A table as a struct, or a column of the enclosing query. Spark looks no further out."""
         if len(path) == 1 and (fields := self.tables.get(path[0].lower())):
             pairs = [exp.PropertyEQ(this=_identifier(one.name), expression=one.column) for one in fields]
             return exp.Struct(expressions=pairs)
-        return (self.outer.find(path) or self.outer.find_further(path)) if self.outer else None
+        found = self.outer.find(path) if self.outer else None
+        for column in found.find_all(exp.Column) if found else ():
+            column.meta[OUTER] = True
+        return found
 
     def expand(self, item: exp.Expr, state: State) -> list[tuple[str, exp.Expr, bool]]:
         """Each column's name and expression, and whether that is bound."""

@@ -37,7 +37,7 @@ class Select:
         node, rows, binder = self._node, self._rows, self._binder
         self._bind_items()
         if where := node.args.get("where"):
-            rows.keep(self._scalars.condition(binder.bind(where.this)))
+            rows.keep(*self._scalars.condition(binder.bind(where.this)))
         keys = self._group_keys()
         is_grouped = bool(node.args.get("group") or node.args.get("having") or binder.aggregates)
         binder.group_keys = keys if is_grouped else None
@@ -50,10 +50,10 @@ class Select:
         if is_grouped or binder.aggregates:
             self._group(keys)
         if having:
-            rows.keep(self._scalars.condition(self._grouped(having)))
+            rows.keep(*self._scalars.condition(self._grouped(having)))
         self._add_windows()
         if qualify:
-            rows.keep(self._scalars.condition(self._grouped(qualify)))
+            rows.keep(*self._scalars.condition(self._grouped(qualify)))
         self._unnest()
         if distinct_on:
             self._keep_first(distinct_on, order)
@@ -73,6 +73,7 @@ class Select:
 
     def _item_or(self, node: exp.Expr, by_name: bool = True) -> exp.Expr:
         """A number, or a bare name, can stand for one of the result's columns."""
+        node = node.unnest() if isinstance(node, exp.Paren) and not node.find(exp.Query) else node
         if node.is_int and 0 < node.to_py() <= len(self._items):
             return self._items[node.to_py() - 1].bound
         if by_name and isinstance(node, exp.Column) and not node.table:
@@ -109,7 +110,10 @@ class Select:
         state, rows = self._state, self._rows
         state.need(*keys)
         for key in dict.fromkeys(keys):
-            is_column = isinstance(key, exp.Column) and not state.fields[key.name].subquery
+            state.check_comparable(key, state.type_of(key))
+            if any(one.field in state.fields_in(key) for one in self._binder.unnests.values()):
+                raise state.refusal(key, "grouping by `unnest`", "unnest in an earlier step")
+            is_column = isinstance(key, exp.Column) and not state.fields[key.name].inline
             field = state.fields[key.name] if is_column else state.new_field("key", state.type_of(key), key)
             self._keys.append(Lifted(field, key))
             if not is_column:
@@ -121,7 +125,7 @@ class Select:
             for field, bound in self._binder.aggregates.values()
         ]
         grouping = f"\ngroup by {listed(ids)}" if ids else ""
-        rows.sql = f"(select {listed(ids + columns) or 'count(*)'}\nfrom {rows.sql}{grouping})"
+        rows.sql = f"(select {listed(ids + columns) or 'count(*)'}\nfrom {rows.source}{grouping})"
         rows.order = []
 
     def _grouped(self, bound: exp.Expr) -> exp.Expr:
@@ -161,6 +165,7 @@ class Select:
 
     def _keep_first(self, keys: list[exp.Expr], order: list[tuple[exp.Expr, bool, bool]]) -> None:
         scalars, rows, number = self._scalars, self._rows, self._state.unique("number")
+        self._state.check_comparable(self._node, *map(self._state.type_of, keys))
         self._state.need(*keys, *(bound for bound, _, _ in order))
         sorting = [
             f"{scalars.sql(scalars.orderable(self._grouped(bound)))} {direction(*way)}"
@@ -192,9 +197,10 @@ class Select:
                 add("order", key)
             keys.append(Key(fields[shown.index(key) if key in shown else -1], descending, nulls_first))
         state.need(*(key.field for key in keys), *(fields if is_distinct else []))
+        state.check_comparable(self._node, *(one.type for one in fields if is_distinct))
         carried = [] if is_distinct else self._rows.order
         columns += dict.fromkeys(key.field.id for key in carried)
-        sql = f"select {'distinct ' * is_distinct}" + ",\n  ".join(columns) + f"\nfrom {self._rows.sql}"
+        sql = f"select {'distinct ' * is_distinct}" + ",\n  ".join(columns) + f"\nfrom {self._rows.source}"
         return Relation(sql, fields[: len(shown)], keys + carried)
 
     def _limited(self, relation: Relation) -> Relation:
@@ -205,7 +211,8 @@ class Select:
                 if options and (options.args.get("percent") or options.args.get("with_ties")):
                     raise self._state.refusal(clause, "this kind of `limit`", "give a number of rows")
                 count = clause.args.get("count") or clause.expression
-                clauses.append(f"{word} {self._scalars.whole_number(count, f'a `{word}`')}")
+                if count.name.upper() not in ("ALL", "NULL") and not isinstance(count, exp.Null):
+                    clauses.append(f"{word} {self._scalars.whole_number(count, f'a `{word}`')}")
         if clauses:
             order = f"order by {listed(relation.order)} " if relation.order else ""
             relation.sql = f"select * from ({relation.sql})\n{order}{' '.join(clauses)}"

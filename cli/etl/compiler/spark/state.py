@@ -5,7 +5,8 @@ Every column gets a name that is unique in the whole query, so Spark has nothing
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -19,6 +20,9 @@ from etl.store.records import Version
 
 # Gives the types of a query on DuckDB or, with True, its first row. It raises EtlError.
 Ask = Callable[[str, bool], Any]
+
+# In the `meta` of a bound column: it belongs to an enclosing query.
+OUTER = "outer"
 
 _OR_DUCKDB = "or run the model on DuckDB with {{ config(engine='duckdb') }}"
 
@@ -34,8 +38,8 @@ class Field:
     type: Type
     # The ids of the stored columns that it is made from.
     reads: frozenset[str]
-    # For a subquery in an expression: its SQL, and the id of its column if it follows `in`.
-    subquery: str | None = None
+    # The SQL of one that is no column, like a subquery. For a subquery after `in`, the id of its column.
+    inline: str | None = None
     member: str | None = None
 
     @property
@@ -103,8 +107,10 @@ class State:
         self.calls: list[Call] = []
         self.needed: set[str] = set()
         self.warnings: dict[str, int | None] = {}
-        # Rows are tagged with the part that they came from, and one table has any.
-        self.is_stream = False
+        # Columns that the SQL just made needs from a step of their own.
+        self.prerequisites: list[str] = []
+        # Within a subquery or a recursion, where Spark allows nothing that is not deterministic.
+        self.is_nested = False
         self.combines_tables = False
         self.line: int | None = None
         self._ask = ask
@@ -130,10 +136,14 @@ class State:
     def type_of(self, bound: exp.Expr) -> Type:
         if isinstance(bound, exp.Column):
             return self.fields[bound.name].type
-        if isinstance(bound, exp.Cast) and self.is_untyped(bound.this):
-            bound = exp.Cast(this=exp.null(), to=bound.to.copy())
         if self.is_untyped(bound):
             return None
+        if any(map(self.states_a_type, bound.find_all(exp.Cast))):
+            bound = bound.transform(
+                lambda node: (
+                    exp.Cast(this=exp.null(), to=node.to.copy()) if self.states_a_type(node) else node
+                )
+            )
         if (sql := to_sql(bound)) not in self._types:
             given = ", ".join(f"{typed_null(one.type)} as {one.id}" for one in self.fields_in(bound))
             self._types[sql] = self._types_of(f"select {sql} from (select {given or 1})", bound)[0]
@@ -150,8 +160,26 @@ class State:
     def is_untyped(self, bound: exp.Expr) -> bool:
         return any(
             is_sparks_own(node) or (isinstance(node, exp.Column) and self.fields[node.name].type is None)
-            for node in bound.walk()
+            for node in bound.walk(prune=lambda inner: isinstance(inner, exp.Cast))
         )
+
+    def states_a_type(self, node: exp.Expr) -> bool:
+        return isinstance(node, exp.Cast) and self.is_untyped(node.this)
+
+    @contextmanager
+    def nesting(self) -> Iterator[None]:
+        was_nested, self.is_nested = self.is_nested, True
+        try:
+            yield
+        finally:
+            self.is_nested = was_nested
+
+    def check_comparable(self, node: exp.Expr, *types: Type) -> None:
+        """For what is grouped or matched. An interval travels as text, and Spark cannot compare maps."""
+        if any(re.search(r"\b(MAP\(|INTERVAL\b)", str(type)) for type in types):
+            raise self.refusal(
+                node, "grouping or matching by a map or an interval", "cast it to text or a number"
+            )
 
     def text_of(self, constant: exp.Expr) -> str | None:
         """Raises EtlError if computing it fails."""

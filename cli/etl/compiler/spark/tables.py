@@ -1,7 +1,9 @@
 """A `from` clause, with its joins."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from itertools import chain, count
 
 from sqlglot import exp
 
@@ -22,15 +24,25 @@ _UNSUPPORTED = {
 class Rows:
     """What can stand after `from`. All its columns go by their ids."""
 
+    state: State
     sql: str
     scope: Scope
     order: list[Key] = field(default_factory=list)
 
-    def with_columns(self, *columns: str) -> None:
-        self.sql = f"(select *, {listed(columns)}\nfrom {self.sql})"
+    @property
+    def source(self) -> str:
+        """With the columns that the SQL made since the last step needs."""
+        if needed := self.state.prerequisites:
+            self.sql = f"(select *, {listed(needed)}\nfrom {self.sql})"
+            needed.clear()
+        return self.sql
 
-    def keep(self, condition: str) -> None:
-        self.sql = f"(select * from {self.sql}\nwhere {condition})"
+    def with_columns(self, *columns: str) -> None:
+        self.sql = f"(select *, {listed(columns)}\nfrom {self.source})"
+
+    def keep(self, *conditions: str) -> None:
+        for condition in conditions:
+            self.sql = f"(select * from {self.source}\nwhere {condition})"
 
 
 def refuse_clauses(state: State, node: exp.Expr) -> None:
@@ -50,12 +62,18 @@ class Tables:
         self._read = read
 
     def joined(self, first: exp.Expr | None, joins: list[exp.Join], outer: Scope | None) -> Rows:
-        rows = Rows(f"(select 1 as {self._state.unique('one')})", Scope(outer=outer))
+        rows = Rows(self._state, f"(select 1 as {self._state.unique('one')})", Scope(outer=outer))
         if first is not None and _is_series(first) and not self._is_fixed_range(first):
             self._explode(rows, first, keeps_empty=False)
         elif first is not None:
             rows = self._table(first, outer)
+        is_after_comma = False
         for join in joins:
+            # A comma binds less tightly than `join`, which these would show.
+            if is_after_comma and (join.args.get("using") or join.side in ("RIGHT", "FULL")):
+                raise self._state.refusal(join, "this join after a comma", "put the comma's table last")
+            is_comma = not any(value for key, value in join.args.items() if key != "this")
+            is_after_comma |= is_comma and not isinstance(join.this, exp.Unnest)
             self._join(rows, join)
         return rows
 
@@ -74,14 +92,15 @@ class Tables:
         elif self._is_fixed_range(node):
             relation = self._range(node)
         elif isinstance(node, exp.Subquery | exp.Values | exp.Lateral) and not _is_series(node):
-            relation = self._translate(node if isinstance(node, exp.Values) else node.this, outer)
+            with self._state.nesting() if isinstance(node, exp.Lateral) else nullcontext():
+                relation = self._translate(node if isinstance(node, exp.Values) else node.this, outer)
             relation = replace(
                 relation, sql=f"{'lateral ' * isinstance(node, exp.Lateral)}(\n{relation.sql}\n)"
             )
         else:
             raise self._state.refusal(node, "a table function", "declare the file as a source or a seed")
-        fields = _renamed(relation.fields, node.alias_column_names)
-        return Rows(relation.sql, Scope({name.lower(): fields}, fields, outer), relation.order)
+        fields = renamed(relation.fields, node.alias_column_names)
+        return Rows(self._state, relation.sql, Scope({name.lower(): fields}, fields, outer), relation.order)
 
     def _join(self, left: Rows, join: exp.Join) -> None:
         if join.method:
@@ -96,7 +115,7 @@ class Tables:
                 raise self._state.refusal(join, "this join with a list", "unnest it in an earlier step")
             self._explode(left, join.this, keeps_empty=bool(side))
             if on is not None and not is_plain:
-                left.keep(self._scalars.condition(self._bind(on, left.scope)))
+                left.keep(*self._scalars.condition(self._bind(on, left.scope)))
             return
 
         self._state.combines_tables = True
@@ -110,28 +129,19 @@ class Tables:
             and (other := named(right.scope.visible, name.name))
         ]
         terms = [one.column.eq(other.column) for one, other in pairs] + ([self._bind(on, both)] if on else [])
-        if side or kind:
-            self._refuse_python_across(terms, left, right)
-        condition = self._scalars.condition(exp.and_(*terms), is_join=True) if terms else "true"
-        left.sql += f"\n{f'left {kind}' if kind else side or 'inner'} join {right.sql} on {condition}"
+        own = {one.id for fields in right.scope.tables.values() for one in fields}
+        condition = (
+            self._scalars.join_condition(exp.and_(*terms), own, not (side or kind)) if terms else "true"
+        )
+        left.sql = (
+            f"{left.source}\n{f'left {kind}' if kind else side or 'inner'} join {right.sql} on {condition}"
+        )
         if kind:
             return
         left.scope, left.order = both, left.order + right.order
         for one, other in pairs:
             merged = self._merged(left, one, other) if side == "full" else other if side == "right" else one
             both.visible = [merged if each is one else each for each in both.visible if each is not other]
-
-    def _refuse_python_across(self, terms: list[exp.Expr], left: Rows, right: Rows) -> None:
-        for whole in terms:
-            for term in whole.unnest().flatten() if isinstance(whole.unnest(), exp.And) else [whole.unnest()]:
-                for side in [term.left, term.right] if isinstance(term, exp.EQ) else [term]:
-                    ids = {one.id for one in self._state.fields_in(side)}
-                    own = {one.id for fields in right.scope.tables.values() for one in fields}
-                    if ids & own and ids - own and not self._scalars.is_native(side):
-                        what = "a UDF or such a function on both sides of an outer, semi or anti join"
-                        raise self._state.refusal(
-                            side, what, "make an inner join first, in a step of its own"
-                        )
 
     def _merged(self, rows: Rows, one: Field, other: Field) -> Field:
         either = exp.Coalesce(this=one.column, expressions=[other.column])
@@ -159,7 +169,7 @@ class Tables:
             position.name = ordinality.name if isinstance(ordinality, exp.Expr) else "ordinality"
             fields.append(position)
         aliased = node if node.args.get("alias") else call
-        fields = _renamed(fields, aliased.alias_column_names)
+        fields = renamed(fields, aliased.alias_column_names)
         scope = rows.scope
         rows.scope = Scope(
             scope.tables | {aliased.alias.lower(): fields}, scope.visible + fields, scope.outer
@@ -204,5 +214,11 @@ def _series_name(series: exp.Expr) -> str:
     return "range" if series.args.get("is_end_exclusive") else "generate_series"
 
 
-def _renamed(fields: list[Field], names: list[str]) -> list[Field]:
-    return [replace(one, name=names[at]) if at < len(names) else one for at, one in enumerate(fields)]
+def renamed(fields: list[Field], names: list[str]) -> list[Field]:
+    """As in DuckDB, a name that repeats gets a number."""
+    made: list[Field] = []
+    for at, one in enumerate(fields):
+        name = names[at] if at < len(names) else one.name
+        options = chain([name], (f"{name}_{number}" for number in count(1)))
+        made.append(replace(one, name=next(new for new in options if not named(made, new))))
+    return made

@@ -81,10 +81,12 @@ class EmrJob(ABC):
             raise ProjectError(report.generate_report(), file=file, fix=f"see AWS's reference for {name}")
 
     def _call(self, operation: str, **arguments: Any) -> Any:
+        # EMR cannot tell a request that is sent again from a second job. Serverless can, by its token.
+        attempts = 1 if operation == self.operation and self.service == "emr" else 5
         with explaining_aws_errors(
             None, "check the profile's `emr` section, the AWS credentials and the region"
         ):
-            return getattr(aws_client(self.service, self._config.region), operation)(**arguments)
+            return getattr(aws_client(self.service, self._config.region, attempts), operation)(**arguments)
 
 
 class ServerlessJob(EmrJob):
@@ -184,7 +186,8 @@ class StepJob(EmrJob):
         settings = {"spark.yarn.maxAppAttempts": "1"} | submission.settings(
             "spark.yarn.appMasterEnv.PYSPARK_PYTHON", "spark.yarn.appMasterEnv.PYSPARK_DRIVER_PYTHON"
         )
-        settings["spark.yarn.dist.archives"] = settings.pop("spark.archives")
+        archives = settings.pop("spark.archives"), settings.get("spark.yarn.dist.archives")
+        settings["spark.yarn.dist.archives"] = ",".join(filter(None, archives))
         conf = [word for name, value in settings.items() for word in ("--conf", f"{name}={value}")]
         command = [
             "spark-submit",

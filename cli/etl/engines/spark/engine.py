@@ -47,7 +47,7 @@ class Frame:
     partitions: int
 
 
-def to_spark(duckdb: DuckDBEngine, query: Query, is_stream: bool = False) -> Translation:
+def to_spark(duckdb: DuckDBEngine, query: Query) -> Translation:
     """It needs no Spark: DuckDB gives the types."""
 
     def ask(sql: str, fetch: bool) -> Any:
@@ -55,7 +55,7 @@ def to_spark(duckdb: DuckDBEngine, query: Query, is_stream: bool = False) -> Tra
             relation = connection.duckdb.sql(sql)
             return relation.fetchall()[0] if fetch else relation.types
 
-    return translate(query, ask, is_stream)
+    return translate(query, ask)
 
 
 class SparkEngine(Engine):
@@ -118,7 +118,7 @@ class SparkEngine(Engine):
 
     def frame(self, query: Query, streamed: Sequence[tuple[Part, int]] | None = None) -> Frame:
         """`streamed` are the parts that PART_TABLE stands for, each with the place of its first row."""
-        translation = to_spark(self.duckdb, query, is_stream=streamed is not None)
+        translation = to_spark(self.duckdb, query)
         state, session = translation.state, self.session
         stored = sum(_bytes_read(scan, state.needed) for scan in state.scans)
         partitions = min(math.ceil(stored / _SHUFFLED_PER_TASK) or 1, _MAX_TASKS)
