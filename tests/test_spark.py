@@ -83,7 +83,7 @@ def test_the_pipeline_gives_the_same_rows_and_files(tmp_path, request, master, c
     assert files_under((tmp_path if is_cluster else spark.target) / "export") == exports
     assert exports["tokenized/part-00000.bin"]
     assert spark.having("pass", "test") == duckdb.having("pass", "test")
-    assert ("Executors cannot see" in said) == is_cluster
+    assert ("Executors cannot see" in said) == (is_cluster and corpus == "sample")
     assert "agree" not in said
 
     without_java = {"JAVA_HOME": str(tmp_path)}
