@@ -1,4 +1,4 @@
-"""One SQL for both engines: the files in constructs/ give DuckDB's results on Spark, or are refused."""
+"""One SQL for both engines: the files in fixtures/constructs give the same results, or are refused."""
 
 import re
 
@@ -7,7 +7,7 @@ import pytest
 from clusters import contents, need_spark, on_target
 from projects import REPOSITORY, Project
 
-FOLDER = REPOSITORY / "tests" / "constructs"
+FOLDER = REPOSITORY / "tests" / "fixtures" / "constructs"
 # A model for each expression would take minutes.
 COLUMNS_PER_MODEL = 40
 BASE = {
