@@ -7,7 +7,6 @@ import shlex
 import signal
 import subprocess
 import sys
-import time
 from types import SimpleNamespace
 
 import pyarrow as pa
@@ -222,6 +221,7 @@ HOLDING = SOURCE | {
     "profiles/dev.yml": "store: shared\n",
     "profiles/spark.yml": "type: spark\nstore: shared\nmaster: local[1]\n",
     "udfs/hold.py": """
+        import os
         import time
         from pathlib import Path
         from etl import udf
@@ -229,7 +229,7 @@ HOLDING = SOURCE | {
         @udf
         def hold(text: str, folder: str) -> str:
             while Path(folder, f"hold-{text}").exists():
-                Path(folder, "holding").touch()
+                Path(folder, f"{os.getpid()}.holding").touch()
                 time.sleep(0.05)
             return text
     """,
@@ -238,6 +238,11 @@ HOLDING = SOURCE | {
         select upper(hold(text, '{{ var("folder") }}')) as text from {{ ref('docs') }}
     """,
 }
+
+
+def has_ended(process):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", process], capture_output=True, text=True).stdout
+    return state.strip()[:1] in ("", "Z")
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT], ids=["kill", "ctrl-c"])
@@ -252,16 +257,13 @@ def test_a_stopped_build_leaves_the_last_good_version(spark_project, start, stop
     good = contents(spark, "loud")
 
     build = start(duckdb.write(edition("new") | {"hold-new3": ""}), "--target", "spark")
-    wait_until((duckdb.root / "holding").exists)
+    (holding,) = wait_until(lambda: list(duckdb.root.glob("*.holding")))
+    os.killpg(build.pid, stop)
+    output = build.communicate(timeout=60)[0]
     if stop == signal.SIGINT:
-        os.killpg(build.pid, stop)
-        output = build.communicate(timeout=60)[0]
         assert build.returncode == 130 and "Interrupted" in output and "Traceback" not in output
-    else:
-        os.killpg(build.pid, stop)
-        build.communicate()
+    wait_until(lambda: has_ended(holding.stem))  # the worker is in a process group of its own
     (duckdb.root / "hold-new3").unlink()
-    time.sleep(1)  # for any worker that outlived Java
     assert contents(spark, "loud") == good
     assert {row["text"] for row in duckdb.show("from loud", "--target", "spark")} >= {"OLD0", "OLD3"}
 

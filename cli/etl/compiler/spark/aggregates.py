@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from etl.compiler.spark.native import converted
-from etl.compiler.spark.scalars import Scalars, sort_key
+from etl.compiler.spark.scalars import Scalars, is_present, sort_key
 from etl.compiler.spark.state import Key, State, direction, function_name, listed
 from etl.compiler.spark.types import (
     BIGINT,
@@ -153,7 +153,7 @@ class Aggregates:
             raise self._refusal(call, "use list(x order by ...)[1:n]")
         if value is measure and is_plain(type):
             return self._simple(call.name, call, type, over)
-        key = exp.case().when(_is_present(value), self._scalars.orderable(measure))
+        key = exp.case().when(is_present(value), self._scalars.orderable(measure))
         return f"{call.name[-3:]}_by({self._scalars.sql_as(value, type)}, {self._filtered(call, key)}){over}"
 
     def _sorting(self, call: _Call) -> str | None:
@@ -164,7 +164,7 @@ class Aggregates:
         return self._scalars.sql(sort_key([(key.field.column, key.direction) for key in self._order]))
 
     def _guarded(self, call: _Call, sql: str, skips_nulls: bool) -> str:
-        tests = [*filter(None, [call.filter]), *([_is_present(call.arguments[0])] if skips_nulls else [])]
+        tests = [*filter(None, [call.filter]), *([is_present(call.arguments[0])] if skips_nulls else [])]
         return f"if({self._scalars.sql_as(exp.and_(*tests), BOOLEAN)}, {sql}, null)" if tests else sql
 
     def _one(self, call: _Call, type: Type, over: str) -> str:
@@ -209,10 +209,6 @@ class Aggregates:
         self._state.warn(call.node, f"`{call.name}` is not known to agree on Spark; compare the results")
         values = listed(self._filtered(call, one) for one in call.arguments)
         return f"{call.name}({'distinct ' * call.is_distinct}{values}){over}"
-
-
-def _is_present(value: exp.Expr) -> exp.Expr:
-    return exp.Not(this=exp.Is(this=exp.paren(value), expression=exp.null()))
 
 
 def _taken_apart(node: exp.Expr) -> _Call:

@@ -247,9 +247,8 @@ class Native:
         shape = re.fullmatch(r"(%?)([^%_]*)(%?)", node.expression.name) if node.expression.is_string else None
         if not shape:
             raise UnlikeError
-        test = ("equal_null", "startswith", "endswith", "contains")[2 * len(shape[1]) + len(shape[3])]
-        (text,), pattern = self._texts([node.this]), spark_text(shape[2])
-        sql = f"({text} = {pattern})" if test == "equal_null" else f"{test}({text}, {pattern})"
+        forms = "({} = {})", "startswith({}, {})", "endswith({}, {})", "contains({}, {})"
+        sql = forms[2 * len(shape[1]) + len(shape[3])].format(*self._texts([node.this]), spark_text(shape[2]))
         return f"(not {sql})" if node.args.get("negate") else sql
 
     def _text_function(self, node: exp.Expr) -> str:

@@ -105,8 +105,7 @@ class Scalars:
         """Something that Spark sorts as DuckDB sorts the expression."""
         if is_plain(self._state.type_of(bound)):
             return bound
-        is_present = exp.Not(this=exp.Is(this=exp.paren(bound), expression=exp.null()))
-        return exp.case().when(is_present, sort_key([(bound, "asc nulls last")]))
+        return exp.case().when(is_present(bound), sort_key([(bound, "asc nulls last")]))
 
     def whole_number(self, bound: exp.Expr, what: str) -> int:
         with suppress(EtlError, TypeError, ValueError):
@@ -186,6 +185,10 @@ class Scalars:
             if is_sparks_own(inner):
                 inner.set("this", inner.name.removeprefix(SPARK_MARK))
         return f"({node.sql('spark', comments=False)})"
+
+
+def is_present(value: exp.Expr) -> exp.Expr:
+    return exp.Not(this=exp.Is(this=exp.paren(value), expression=exp.null()))
 
 
 def sort_key(keys: list[tuple[exp.Expr, str]]) -> exp.Expr:
