@@ -15,7 +15,7 @@ from etl.compiler.streaming import TIE_BREAK, SortKey
 from etl.engines.connection import Connection
 from etl.engines.write_plan import BUCKET_BYTES
 from etl.formats.arrays import integers
-from etl.formats.parts import row_sizes
+from etl.formats.parts import cut_by_number, row_sizes
 
 _RANK = "sort rank"
 
@@ -55,11 +55,9 @@ class Sorter:
             buckets = np.from_dlpack(own["bucket"].combine_chunks())
             order = np.argsort(buckets, kind="stable")
             table = table.append_column(_RANK, own["rank"]).take(integers(order))
-            for bucket, start, count in zip(
-                *np.unique(buckets[order], return_index=True, return_counts=True), strict=True
-            ):
-                _append(self._folder / f"bucket-{bucket}", table.slice(start, count))
-                used.add(int(bucket))
+            for bucket, rows in cut_by_number(table, buckets[order]):
+                _append(self._folder / f"bucket-{bucket}", rows)
+                used.add(bucket)
             self._run_path(place).unlink()
         return [self._folder / f"bucket-{bucket}" for bucket in sorted(used)]
 

@@ -21,7 +21,7 @@ from etl.compiler.streaming import (
 )
 from etl.engines.engine import Output
 from etl.formats.limits import PART_BYTES
-from etl.formats.parts import row_sizes
+from etl.formats.parts import cut_by_number, row_sizes
 from etl.project.udf_index import UdfIndex
 from etl.store.records import Part
 
@@ -77,7 +77,4 @@ def in_buckets(batches: Iterable[pa.RecordBatch], before: int = 0) -> Iterator[t
         sizes = row_sizes(batch)
         numbers = (np.cumsum(sizes) - sizes + before) // BUCKET_BYTES
         before += int(sizes.sum())
-        for number, start, count in zip(
-            *np.unique(numbers, return_index=True, return_counts=True), strict=True
-        ):
-            yield int(number), batch.slice(start, count)
+        yield from cut_by_number(batch, numbers)

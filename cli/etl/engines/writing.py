@@ -53,18 +53,19 @@ class Writer:
         written = [part for parts in self._engine.map(self._find_or_write, tasks) for part in parts]
         return Written(written, self._reused)
 
-    def write_task(self, task: Task) -> list[Part]:
+    def write_task(self, task: Task) -> None:
         sql = task.stream.sql
         if placed := task.stream.placed_sql:
             sql = f"select * exclude ({quoted(PLACE)}) from ({placed}) order by {quoted(PLACE)}"
         with closing(self._run_task(task, sql)) as tables:
             store_pieces(self._folder, task.key, tables)
-        return find_pieces(self._folder, task.key)
 
     def _find_or_write(self, task: Task) -> list[Part]:
-        stored = find_pieces(self._folder, task.key)
-        self._reused += bool(stored)
-        parts = stored or self.write_task(task)
+        if parts := find_pieces(self._folder, task.key):
+            self._reused += 1
+        else:
+            self.write_task(task)
+            parts = find_pieces(self._folder, task.key)
         self._progress.advance(task.part.rows, self._input_bytes[task.key])
         return parts
 

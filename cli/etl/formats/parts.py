@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -59,6 +60,12 @@ def _lengths(lengths: pa.Array) -> NDArray[np.int64]:
     if lengths.null_count:
         return np.array([length or 0 for length in lengths.to_pylist()], np.int64)
     return np.from_dlpack(lengths).astype(np.int64)
+
+
+def cut_by_number(rows: Any, numbers: NDArray[Any]) -> Iterator[tuple[int, Any]]:
+    """The slices of a table or a batch whose rows share a number. The numbers must ascend."""
+    for number, start, count in zip(*np.unique(numbers, return_index=True, return_counts=True), strict=True):
+        yield int(number), rows.slice(start, count)
 
 
 def cut_by_bytes(batches: Iterable[pa.RecordBatch], limit: int = PART_BYTES) -> Iterator[pa.Table]:

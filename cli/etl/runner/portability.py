@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from etl.compiler.compiler import Compiled
 from etl.compiler.spark.state import NotPortableError
@@ -38,7 +39,7 @@ def check_ahead(workspace: Workspace, nodes: Sequence[Node]) -> dict[Node, str]:
         is_query = node.kind == "model" or (node.kind == "test" and not node.is_expectation)
         if is_query and workspace.engine_name(node) == "spark":
             try:
-                for compiled, inputs in shapes.queries(node):
+                for compiled, inputs, _ in shapes.queries(node):
                     texts.setdefault(node, check_portable(workspace, compiled, inputs))
             except NotPortableError as error:
                 refusals.append(str(error))
@@ -52,33 +53,40 @@ def check_ahead(workspace: Workspace, nodes: Sequence[Node]) -> dict[Node, str]:
     return texts
 
 
+class _Described(NamedTuple):
+    compiled: Compiled
+    inputs: Inputs
+    columns: list[Column]
+
+
 class _Shapes:
     """Versions without rows."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._known: dict[str, Version] = {}
+        self._first: dict[Node, _Described] = {}
 
-    def queries(self, node: Node) -> list[tuple[Compiled, Inputs]]:
+    def queries(self, node: Node) -> list[_Described]:
         first = self._first_query(node)
         if node.materialized not in ("incremental", "fixpoint"):
             return [first]
-        inputs = {**first[1], **self._of(node)}
+        inputs = {**first.inputs, **self._of(node)}
         is_incremental = node.materialized == "incremental"
-        later = self._compile(node, inputs, incremental=is_incremental, first_round=is_incremental)
-        return [first, (later, inputs)]
+        return [first, self._describe(node, inputs, incremental=is_incremental, first_round=is_incremental)]
 
-    def _first_query(self, node: Node) -> tuple[Compiled, Inputs]:
-        parents = (self._workspace.graph.nodes[key] for key in node.parents)
-        inputs = {name: version for parent in parents for name, version in self._of(parent).items()}
-        return self._compile(node, inputs), inputs
+    def _first_query(self, node: Node) -> _Described:
+        if node not in self._first:
+            parents = (self._workspace.graph.nodes[key] for key in node.parents)
+            inputs = {name: version for parent in parents for name, version in self._of(parent).items()}
+            self._first[node] = self._describe(node, inputs)
+        return self._first[node]
 
-    def _compile(self, node: Node, inputs: Inputs, **flags: bool) -> Compiled:
+    def _describe(self, node: Node, inputs: Inputs, **flags: bool) -> _Described:
         workspace = self._workspace
         mode = replace(workspace.mode(node, inputs, **flags), run_query=_needs_rows, log=lambda *_: None)
         compiled = workspace.compiler.compile(node, mode)
-        workspace.describe(compiled, inputs)
-        return compiled
+        return _Described(compiled, inputs, workspace.describe(compiled, inputs)[1])
 
     def _of(self, node: Node) -> dict[str, Version]:
         names = relations_of(node)
@@ -96,7 +104,7 @@ class _Shapes:
             return [[Column(*one) for one in read_seed(workspace.settings.root, node)[1].items()]]
         if node.materialized == "fitted":
             return [[Column("training_rows", "BIGINT")]]  # the others are known once it is trained
-        return [workspace.describe(*self._first_query(node))[1]]
+        return [self._first_query(node).columns]
 
 
 def _needs_rows(sql: str) -> tuple[list[str], list[tuple[object, ...]]]:

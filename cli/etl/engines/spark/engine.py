@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -161,9 +162,7 @@ class SparkEngine(Engine):
         session, version = self.session, scan.version
         is_small = parts is None and version.stored_bytes < _BROADCAST_BYTES
         if parts is None:
-            starts = [0]
-            for part in version.parts:
-                starts.append(starts[-1] + part.rows)
+            starts = accumulate((part.rows for part in version.parts), initial=0)
             parts = [(part, start) for part, start in zip(version.parts, starts, strict=False) if part.rows]
         read = [
             (one, column)

@@ -38,8 +38,7 @@ class Site:
     # Of the archive of UDFs, and of a file that shows the store to be the driver's.
     name: str
     store: Place
-    is_library_the_project: bool
-    # Where the driver has the UDFs, for errors.
+    # Where the driver has the UDFs. In a checkout they are one folder.
     library: str
     udfs: str
 
@@ -95,7 +94,7 @@ def _engine(site: Site) -> DuckDBEngine:
     if not home.exists():
         with replacing(home) as fresh, zipfile.ZipFile(home.with_suffix(".zip")) as archive:
             archive.extractall(fresh)
-    udfs = UdfIndex(home / ("udfs" if site.is_library_the_project else "library"), home / "udfs")
+    udfs = UdfIndex(home / ("udfs" if site.library == site.udfs else "library"), home / "udfs")
     return DuckDBEngine(store, udfs, home, UdfLoader(lambda message: None), 1, None)
 
 

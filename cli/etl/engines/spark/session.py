@@ -102,9 +102,7 @@ class Session:
         self.context.addFile(str(archive))
         with replacing(store.staging / name) as mark:
             mark.touch()
-        return Site(
-            __version__, name, store.root, root == SHIPPED, str(folders["library"]), str(root / "udfs")
-        )
+        return Site(__version__, name, store.root, str(folders["library"]), str(folders["udfs"]))
 
 
 class _Reports:

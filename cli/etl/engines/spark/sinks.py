@@ -14,7 +14,7 @@ from etl.engines.spark.executor import Site, working_at
 from etl.engines.write_plan import PIECE_BYTES, Task, in_buckets
 from etl.engines.writing import Writer
 from etl.errors import EtlError
-from etl.formats.parts import cut_by_bytes, row_sizes
+from etl.formats.parts import cut_by_bytes, cut_by_number, row_sizes
 from etl.store.files import Place, replacing
 from etl.store.parts import find_pieces, store_pieces, store_table
 from etl.store.records import Part
@@ -65,10 +65,8 @@ def write_tasks(
             numbers = batch["place"].to_numpy() >> ROW_BITS
             if np.any(np.diff(numbers, prepend=last) < 0):
                 raise EtlError("Spark gave a part's rows out of order", fix="report it")
-            for last, start, count in zip(
-                *np.unique(numbers, return_index=True, return_counts=True), strict=True
-            ):
-                yield int(last), batch.slice(start, count)
+            for last, rows in cut_by_number(batch, numbers):
+                yield last, rows
         has_ended = True
 
     for number, own in groupby(runs(), key=lambda run: run[0]):
