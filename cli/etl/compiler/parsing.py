@@ -60,6 +60,11 @@ def parse_query(sql: str, udfs: Collection[str]) -> exp.Query:
     for node in query.find_all(exp.Anonymous, exp.Identifier):
         if isinstance(node.this, str):
             node.set("this", node.this.removeprefix(_UDF_MARK))
+    for select in query.find_all(exp.Select):
+        # Without the word `select`, a subquery's joins hang on its first table.
+        if (source := select.args.get("from_")) and (joins := source.this.args.get("joins")):
+            source.this.set("joins", None)
+            select.set("joins", [*joins, *(select.args.get("joins") or [])])
     return query
 
 

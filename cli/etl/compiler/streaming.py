@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from etl.compiler.lookups import KeyedJoin, keyed_joins
 from etl.compiler.parsing import called, find_cte, named_tables, to_sql
 from etl.compiler.resolving import Query
 from etl.compiler.row_order import with_places
@@ -27,7 +28,18 @@ _AGGREGATE_NAMES = """
 """
 _OTHER_AGGREGATES = frozenset(_AGGREGATE_NAMES.split())
 _SORTS_UNLIKE_ITS_TEXT = re.compile(f"ENUM|COLLATE|{STORED_AS_TEXT.pattern}")
+# A smaller lookup costs a part less than its own rows do.
+_WORTH_SLICING_ROWS = 50_000
 _ROW_WISE_CLAUSES = {"expressions", "from_", "where", "joins", "laterals", "with_"}
+
+
+class Slice(NamedTuple):
+    """A lookup, of which a part needs only the `rows` whose `key` is in its own `column`."""
+
+    name: str
+    rows: exp.Query
+    key: str
+    column: str
 
 
 @dataclass(frozen=True)
@@ -39,6 +51,9 @@ class Stream:
     lookups: dict[str, Version]
     # The same with the column PLACE, if the rows can change their order.
     placed_sql: str | None
+    # The same rows, from a query that reads each of `slices` as a table.
+    sliced: "Stream | None" = None
+    slices: Sequence[Slice] = ()
 
 
 class SortKey(NamedTuple):
@@ -56,10 +71,6 @@ def split_into_streams(query: Query) -> list[Stream] | None:
     versions = [query.tables[table.name] for table in drivers]
     sides = {table.name for table in named_tables(tree) if not any(table is driver for driver in drivers)}
     lookups = {name: query.tables[name] for name in sorted(sides)}
-    # Every part reads the lookups again, so they must be small beside what streams.
-    if _bytes(list(lookups.values())) > max(PART_BYTES, _bytes(versions) // 4):
-        return None
-
     streams = []
     for current, version in zip(drivers, versions, strict=True):
         tables = dict(lookups)
@@ -69,9 +80,55 @@ def split_into_streams(query: Query) -> list[Stream] | None:
             table.set("this", exp.to_identifier(name, quoted=True))
             if table is not current:
                 tables[name] = empty
-        placed = with_places(tree)
-        streams.append(Stream(version, to_sql(tree), tables, to_sql(placed) if placed else None))
+        lean, slices = _with_slices(tree, version, tables)
+        # Every part reads the other lookups again, so they must be small beside what streams.
+        if _bytes(_tables_in(lean, lookups)) > max(PART_BYTES, _bytes(versions) // 4):
+            return None
+        sliced = _stream(lean, version, tables) if slices else None
+        streams.append(replace(_stream(tree, version, tables), sliced=sliced, slices=slices))
     return streams
+
+
+def _stream(tree: exp.Query, driver: Version, lookups: dict[str, Version]) -> Stream:
+    placed = with_places(tree)
+    return Stream(driver, to_sql(tree), lookups, to_sql(placed) if placed else None)
+
+
+def _with_slices(
+    tree: exp.Query, driver: Version, lookups: dict[str, Version]
+) -> tuple[exp.Query, list[Slice]]:
+    if "file_index" in map(str.lower, driver.column_names):
+        return tree, []  # DuckDB gives that name to the number of a row's file
+    tree, slices = tree.copy(), list[Slice]()
+    current = next(table for table in named_tables(tree) if table.name == PART_TABLE)
+    for keyed in keyed_joins(tree, current, driver.column_names):
+        if _is_worth_slicing(keyed, driver, lookups):
+            slices.append(Slice(f"slice {len(slices)}", keyed.rows, keyed.key, keyed.column))
+            keyed.read_from(slices[-1].name)
+    return tree, slices
+
+
+def _is_worth_slicing(keyed: KeyedJoin, driver: Version, lookups: dict[str, Version]) -> bool:
+    """The lookup is large, and its rows are short enough for a part's share to fit in memory."""
+    read = [version for version in _tables_in(keyed.rows, lookups) if version.rows]
+    row_bytes = max((version.stored_bytes / (version.rows or 1) for version in read), default=0)
+    is_large = sum(version.rows or 0 for version in read) > _WORTH_SLICING_ROWS or _bytes(read) > PART_BYTES
+    return is_large and row_bytes * max((part.rows for part in driver.parts), default=0) <= 4 * PART_BYTES
+
+
+def _tables_in(tree: exp.Expr, lookups: dict[str, Version]) -> list[Version]:
+    """Leaving out `with` entries that nothing reads."""
+    found: dict[str, Version] = {}
+    pending, seen = [tree], set()
+    while pending:
+        start = pending.pop()
+        for table in start.walk(prune=lambda node: isinstance(node, exp.With)):
+            if isinstance(table, exp.Table) and (cte := find_cte(table)):
+                pending += [cte.this] * (id(cte) not in seen)
+                seen.add(id(cte))
+            elif isinstance(table, exp.Table) and table.name in lookups:
+                found[table.name] = lookups[table.name]
+    return list(found.values())
 
 
 def take_order(query: Query, columns: Sequence[Column]) -> tuple[Query, list[SortKey]]:

@@ -32,6 +32,9 @@ def open_database(store: Store, memory_limit: int | None, **settings: Any) -> du
     settings["temp_directory"] = str(store.scratch / uuid.uuid4().hex)
     if memory_limit:
         settings["memory_limit"] = f"{memory_limit}B"
+        # What it has freed but keeps would come on top of the limit.
+        settings["allocator_bulk_deallocation_flush_threshold"] = f"{memory_limit // 32}B"
+        settings["allocator_background_threads"] = True
     # Nothing reaches the network unless the user names a remote thing.
     offline = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
     database = duckdb.connect(config=settings | offline)
@@ -65,10 +68,13 @@ def scan_sql(columns: Sequence[Column], paths: Sequence[Place], rows: range | No
     if not paths:
         nulls = ", ".join(f"cast(null as {column.type}) as {quoted(column.name)}" for column in columns)
         return f"select {nulls} where false"
-    casts = ", ".join(f"cast({quoted(name)} as {kind}) as {quoted(name)}" for name, kind in columns)
     files = literal([glob.escape(str(path)) for path in paths])
     window = "" if rows is None else f" limit {len(rows)} offset {rows.start}"
-    return f"select {casts} from read_parquet({files}, hive_partitioning = false){window}"
+    return f"select {_casts(columns)} from read_parquet({files}, hive_partitioning = false){window}"
+
+
+def _casts(columns: Sequence[Column]) -> str:
+    return ", ".join(f"cast({quoted(name)} as {kind}) as {quoted(name)}" for name, kind in columns)
 
 
 def version_sql(version: Version, store: Store) -> str:
@@ -98,6 +104,11 @@ class Connection:
 
     def define(self, name: str, sql: str) -> None:
         self.duckdb.execute(f"create or replace view {STORED_SCHEMA}.{quoted(name)} as {sql}")
+
+    def define_rows(self, name: str, rows: Any, columns: Sequence[Column]) -> None:
+        """An Arrow table, in an order that does not depend on how it was made."""
+        self.duckdb.register(f"rows of {name}", rows)
+        self.define(name, f"select {_casts(columns)} from {quoted(f'rows of {name}')} order by all")
 
     def over_batch(self, rows: Any, sql: str) -> Any:
         """The relation for SQL that reads an Arrow table as `batch`."""

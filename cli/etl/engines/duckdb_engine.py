@@ -1,5 +1,6 @@
 """Run resolved queries on DuckDB."""
 
+import ctypes
 import queue
 import re
 import threading
@@ -46,6 +47,19 @@ class DuckDBEngine(Engine):
     def close(self) -> None:
         for connection in (self._shared, *self._workers):
             connection.duckdb.close()
+
+    def release_memory(self) -> None:
+        """Between models. What the workers and the allocators keep would come on top of the limit."""
+        if not self._memory_limit:
+            return
+        import pyarrow as pa
+
+        while self._workers:
+            self._workers.pop().duckdb.close()
+        self._idle = queue.SimpleQueue()
+        pa.default_memory_pool().release_unused()
+        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+            trim(0)
 
     def describe(self, query: Query) -> list[Column]:
         with self.whole(query.tables, query.udfs) as connection:

@@ -13,9 +13,10 @@ import pyarrow.compute as pc
 
 from etl.compiler.streaming import TIE_BREAK, SortKey
 from etl.engines.connection import Connection
+from etl.engines.spool import append, deal, read
 from etl.engines.write_plan import BUCKET_BYTES
 from etl.formats.arrays import integers
-from etl.formats.parts import cut_by_number, row_sizes
+from etl.formats.parts import row_sizes
 
 _RANK = "sort rank"
 
@@ -30,11 +31,11 @@ class Sorter:
     def add(self, place: tuple[int, int], table: pa.Table) -> None:
         """Take some rows, from any thread. `place` orders the rows whose keys are equal."""
         rows = table.select([name for name in table.column_names if name != TIE_BREAK])
-        _append(self._run_path(place), rows)
+        append(self._run_path(place), rows)
         sizes = np.concatenate([row_sizes(batch) for batch in rows.to_batches()])
         keys = [table[key.column] for key in self._keys]
         names = [*(f"key_{number}" for number in range(len(keys))), "bytes"]
-        _append(
+        append(
             self._run_path(place).with_suffix(".keys"), pa.Table.from_arrays([*keys, integers(sizes)], names)
         )
         self._runs.append(place)
@@ -48,17 +49,17 @@ class Sorter:
         held = pa.Table.from_batches([], placements.schema)
         used: set[int] = set()
         for place in self._runs:
-            table = _read(self._run_path(place))
+            table = read(self._run_path(place))
             while held.num_rows < table.num_rows:
                 held = pa.concat_tables([held, pa.Table.from_batches([placements.read_next_batch()])])
             own, held = held[: table.num_rows], held[table.num_rows :]
             buckets = np.from_dlpack(own["bucket"].combine_chunks())
-            order = np.argsort(buckets, kind="stable")
-            table = table.append_column(_RANK, own["rank"]).take(integers(order))
-            for bucket, rows in cut_by_number(table, buckets[order]):
-                _append(self._folder / f"bucket-{bucket}", rows)
+            for bucket, rows in deal(table.append_column(_RANK, own["rank"]), buckets):
+                append(self._folder / f"bucket-{bucket}", rows)
                 used.add(bucket)
             self._run_path(place).unlink()
+        placements.read_all()  # an open result would hold the table
+        connection.duckdb.execute("drop table sort_keys")
         return [self._folder / f"bucket-{bucket}" for bucket in sorted(used)]
 
     def _placements(self, connection: Connection) -> pa.RecordBatchReader:
@@ -66,7 +67,7 @@ class Sorter:
         connection.duckdb.execute("drop table if exists sort_keys")
         start = 0
         for place in self._runs:
-            keys = _read(self._run_path(place).with_suffix(".keys"))
+            keys = read(self._run_path(place).with_suffix(".keys"))
             keys = keys.append_column("arrival", integers(np.arange(start, start + keys.num_rows)))
             rows = connection.duckdb.from_arrow(keys.__arrow_c_stream__())
             rows.insert_into("sort_keys") if start else rows.create("sort_keys")
@@ -89,19 +90,6 @@ class Sorter:
 
 
 def read_bucket(path: Path) -> Iterator[pa.RecordBatch]:
-    table = _read(path)
+    table = read(path)
     path.unlink()
     yield from table.drop_columns([_RANK]).take(pc.sort_indices(table[_RANK])).to_batches()
-
-
-def _append(path: Path, table: pa.Table) -> None:
-    with pa.OSFile(str(path), "ab") as file, pa.ipc.new_stream(file, table.schema) as writer:
-        writer.write_table(table)
-
-
-def _read(path: Path) -> pa.Table:
-    tables = []
-    with pa.OSFile(str(path)) as file:
-        while file.tell() < file.size():
-            tables.append(pa.ipc.open_stream(file).read_all())
-    return pa.concat_tables(tables)

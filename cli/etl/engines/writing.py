@@ -17,6 +17,7 @@ from etl.compiler.streaming import PART_TABLE, TIE_BREAK, SortKey
 from etl.engines.connection import Connection, scan_sql, storable
 from etl.engines.duckdb_engine import DuckDBEngine
 from etl.engines.engine import Output, Written
+from etl.engines.slicing import Slicer
 from etl.engines.sorting import Sorter, read_bucket
 from etl.engines.write_plan import PIECE_BYTES, Task, in_buckets, plan_writing
 from etl.errors import EtlError, excerpt
@@ -39,13 +40,28 @@ class Writer:
         self._udfs = udfs
         self._input_bytes: dict[str, int] = {}
         self._reused = 0
+        self._scratch = engine.store.scratch / uuid.uuid4().hex
+        self._slicer = Slicer(engine, self._scratch)
 
     def write(self, query: Query) -> Written:
+        try:
+            return self._write(query)
+        finally:
+            remove(self._scratch)
+            self._engine.release_memory()
+
+    def _write(self, query: Query) -> Written:
         query, tasks, keys = plan_writing(query, self._output, self._engine.udfs)
         for task in tasks or []:
             path = self._store.part_path(task.stream.driver.relation, task.part.key)
             self._input_bytes[task.key] = unpacked_bytes(path)
             self._progress.expect(self._input_bytes[task.key])
+        if tasks:
+            sliceable = (task for task in tasks if task.stream.sliced)
+            self._slicer.prepare(
+                [task for task in sliceable if keys or not find_pieces(self._folder, task.key)]
+            )
+            tasks = list(map(self._slicer.applied, tasks))
         if keys:
             return Written(self._write_sorted(query, tasks, keys))
         if tasks is None:
@@ -70,10 +86,9 @@ class Writer:
         return parts
 
     def _write_sorted(self, query: Query, tasks: list[Task] | None, keys: list[SortKey]) -> list[Part]:
-        folder = self._store.scratch / uuid.uuid4().hex
         # The place then breaks ties, which spares each part a sort of its own.
         is_placed = bool(tasks) and all(task.stream.placed_sql for task in tasks or [])
-        sorter = Sorter(folder, [*keys, SortKey(TIE_BREAK)] if is_placed else keys)
+        sorter = Sorter(self._scratch / "sort", [*keys, SortKey(TIE_BREAK)] if is_placed else keys)
 
         def add(number: int, tables: Iterable[pa.Table]) -> None:
             for piece, table in enumerate(tables):
@@ -89,16 +104,13 @@ class Writer:
         def finish(bucket: Path) -> list[Part]:
             return [store_table(self._folder, table) for table in cut_by_bytes(read_bucket(bucket))]
 
-        try:
-            if tasks is None:
-                add(0, self._run_whole(query))
-            else:
-                list(self._engine.map(run, enumerate(tasks)))
-            with self._engine.whole({}, []) as connection:
-                buckets = sorter.buckets(connection)
-            return [part for parts in self._engine.map(finish, buckets) for part in parts]
-        finally:
-            remove(folder)
+        if tasks is None:
+            add(0, self._run_whole(query))
+        else:
+            list(self._engine.map(run, enumerate(tasks)))
+        with self._engine.whole({}, []) as connection:
+            buckets = sorter.buckets(connection)
+        return [part for parts in self._engine.map(finish, buckets) for part in parts]
 
     def _run_whole(self, query: Query) -> Iterator[pa.Table]:
         # DuckDB repeats a seeded `using sample` only on one thread.
@@ -147,6 +159,7 @@ class Writer:
 
     def _show_part(self, connection: Connection, task: Task, rows: range | None = None) -> None:
         driver = task.stream.driver
+        self._slicer.show(connection, task)
         connection.define(
             PART_TABLE, scan_sql(driver.columns, self._store.paths(driver.relation, [task.part]), rows)
         )

@@ -1,0 +1,93 @@
+"""Deal the rows of large lookups out to the parts that need them.
+
+Otherwise each part would read them all, and the time would grow with the square of the corpus.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from etl.compiler.names import quoted
+from etl.compiler.resolving import Query
+from etl.compiler.streaming import Slice
+from etl.engines.connection import Connection, SqlError, scan_sql, storable
+from etl.engines.duckdb_engine import DuckDBEngine
+from etl.engines.spool import append, deal, read
+from etl.engines.write_plan import BUCKET_BYTES, Task
+from etl.formats.parts import cut_by_bytes
+from etl.store.records import Column
+
+_PART = "part number"
+
+
+@dataclass
+class _Dealt:
+    columns: list[Column]
+    schema: pa.Schema
+    folder: Path
+
+
+class Slicer:
+    def __init__(self, engine: DuckDBEngine, folder: Path) -> None:
+        self._engine = engine
+        self._folder = folder
+        # By task: its number among those of its stream, and the stream's lookups by name.
+        self._tasks: dict[str, tuple[int, dict[str, _Dealt]]] = {}
+
+    def prepare(self, tasks: Sequence[Task]) -> None:
+        by_stream: dict[int, dict[str, Task]] = {}
+        for task in tasks:
+            if task.stream.sliced and len(task.stream.driver.parts) > 1:
+                by_stream.setdefault(id(task.stream), {})[task.key] = task
+        for stream_number, group in enumerate(by_stream.values()):
+            own = list(group.values())
+            if typed := self._describe(own[0]):
+                dealt = {
+                    one.name: self._deal(one, columns, own, self._folder / f"{stream_number} {one.name}")
+                    for one, columns in typed
+                }
+                self._tasks |= {task.key: (number, dealt) for number, task in enumerate(own)}
+
+    def applied(self, task: Task) -> Task:
+        """The task as it reads its slices, if it has any."""
+        return replace(task, stream=task.stream.sliced) if task.key in self._tasks else task  # type: ignore[arg-type]
+
+    def show(self, connection: Connection, task: Task) -> None:
+        number, lookups = self._tasks.get(task.key, (0, {}))
+        for name, dealt in lookups.items():
+            path = dealt.folder / str(number)
+            connection.define_rows(
+                name, read(path) if path.exists() else dealt.schema.empty_table(), dealt.columns
+            )
+
+    def _describe(self, task: Task) -> list[tuple[Slice, list[Column]]]:
+        stream = task.stream
+        try:
+            return [(one, self._engine.describe(Query(one.rows, stream.lookups))) for one in stream.slices]
+        except SqlError:
+            return []  # a subquery that reads the row it is joined to
+
+    def _deal(self, lookup: Slice, columns: list[Column], tasks: list[Task], folder: Path) -> _Dealt:
+        driver = tasks[0].stream.driver
+        paths = self._engine.store.paths(driver.relation, [task.part for task in tasks])
+        read_columns = [
+            Column(lookup.column, dict(driver.columns)[lookup.column]),
+            Column("file_index", "BIGINT"),
+        ]
+        sql = f"""select looked_up.*, parts.number as {quoted(_PART)}
+            from (select distinct * from ({scan_sql(read_columns, paths)})) as parts(key, number)
+            join ({Query(lookup.rows).sql}) as looked_up on parts.key = looked_up.{quoted(lookup.key)}"""
+        folder.mkdir(parents=True)
+        with self._engine.whole(tasks[0].stream.lookups, []) as connection:
+            batches = connection.duckdb.sql(storable(sql, columns)).to_arrow_reader(2048)
+            for number, rows in _by_part(batches):
+                append(folder / str(number), rows)
+        return _Dealt(columns, batches.schema.remove(len(columns)), folder)
+
+
+def _by_part(batches: pa.RecordBatchReader) -> Iterator[tuple[int, pa.Table]]:
+    for table in cut_by_bytes(batches, BUCKET_BYTES):
+        yield from deal(table.drop_columns([_PART]), np.from_dlpack(table[_PART].combine_chunks()))
