@@ -76,12 +76,27 @@ vars:
   min_source_kept_share: 0.1  # a source of which the filters keep less draws a warning
 
   # --- Deduplication
+  survivor_order: null  # SQL that puts the copy to keep first, like "source = 'books' desc, word_count desc"
+  reference: null  # files that are already held, like an earlier export; their copies leave the corpus
+  duplicate_key: null  # SQL, like canonical_url(url); one document stays for each value
   near_threshold: 0.8  # the Jaccard similarity from which two texts are copies
   shingle_words: 5  # texts are compared by their runs of this many words
-  minhash_permutations: 128  # more estimate the similarity better, and take more room
+  shingle_characters: null  # if set, by their runs of this many letters and digits instead
+  minhash_permutations: 128  # more miss fewer pairs, and take more room
+  minhash_bands: null  # null chooses them for near_threshold
+  semantic_model: null  # an ONNX model on the hub or in a folder, like Xenova/all-MiniLM-L6-v2
+  semantic_threshold: 0.95  # the cosine similarity from which two texts say the same
+  # Cuts each line, paragraph, sentences or span that this many documents hold, like {line: 20, span: 2}.
+  repeated_passages: {}
+  keep_one_passage: true  # false cuts it from the first document too
+  passage_sentences: 3  # how many make `sentences`
+  span_words: 50  # how many make a `span`, at least
 
   # --- Decontamination
-  contamination_words: 13  # a document goes if it shares a run of this many words with a benchmark
+  benchmark_fields: "*"  # the fields of a benchmark's records to look for, like [question, answer]
+  contamination_words: 13  # a run of this many words in common with a benchmark is a leak
+  max_ngram_documents: 10  # a run that more documents hold is a stock phrase
+  on_contamination: drop  # or cut, which takes out the matching text, or flag
 
   # --- Tokenizing
   tokenizer: null  # a Hugging Face name or a tokenizer.json; null trains one on the corpus
@@ -91,3 +106,6 @@ vars:
 
 models:
   +materialized: view
+  dedup:
+    semantic:
+      +enabled: "{{ var('semantic_model') is not none }}"

@@ -4,6 +4,9 @@ import json
 import shutil
 import sys
 from pathlib import Path
+from typing import Any
+
+import duckdb
 
 from benchmarks.measure import Cost, measure
 
@@ -32,3 +35,8 @@ def plain_copy(corpus: Path, work: Path) -> Cost:
     inputs, output = (str(path).replace("'", "''") for path in (corpus / "*.jsonl", work / "copy.jsonl"))
     sql = f"set threads = {WORKERS}; copy (from read_json('{inputs}')) to '{output}'"
     return measure([sys.executable, "-c", RUN_SQL, sql])
+
+
+def query(target: Path, sql: str) -> list[tuple[Any, ...]]:
+    with duckdb.connect(target / "warehouse.duckdb", read_only=True) as warehouse:
+        return warehouse.execute(sql).fetchall()

@@ -2,19 +2,18 @@
 
 import argparse
 import json
-import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from benchmarks.commands import HERE, TOKENIZER, WORKERS, Vars, build, fresh_build, plain_copy
+from benchmarks.commands import HERE, TOKENIZER, Vars, build, fresh_build, plain_copy
+from benchmarks.contamination import contamination
+from benchmarks.duplicates import accuracy, many
 from benchmarks.engines import spark
-from benchmarks.measure import folder_bytes, measure, middle
+from benchmarks.measure import folder_bytes, middle
 from benchmarks.reading import extraction, ingest, scale
-
-
-def ids_in(folder: Path) -> set[str]:
-    return {json.loads(line)["id"] for path in folder.glob("*.jsonl") for line in path.open("rb")}
+from benchmarks.workloads import PEERS, beside_peer
 
 
 def pipeline(options: argparse.Namespace, work: Path) -> None:
@@ -45,41 +44,12 @@ def pipeline(options: argparse.Namespace, work: Path) -> None:
     )
 
 
-def gopher(options: argparse.Namespace, work: Path) -> None:
-    """The Gopher rules, beside dolma."""
-    if not options.peer_python:
-        sys.exit("Pass --peer-python: a Python that has benchmarks/peers/requirements-dolma.txt installed.")
-    project, target = HERE / "gopher", work / "target"
-    fresh_build(project, target, {})  # compiles
-    peer = measure(
-        [
-            options.peer_python,
-            HERE / "peers" / "run_dolma.py",
-            "gopher",
-            options.corpus,
-            work / "peer",
-            "--workers",
-            WORKERS,
-        ]
-    )
-    ours = middle([fresh_build(project, target, {"corpus": options.corpus}) for _ in range(options.runs)])
-    everything, kept, kept_by_peer = (
-        ids_in(options.corpus),
-        ids_in(target / "export" / "kept"),
-        ids_in(work / "peer"),
-    )
-    print(f"dolma  {peer}   kept {len(kept_by_peer):,}")
-    print(f"etl    {ours}   kept {len(kept):,}")
-    print(f"{peer.cpu_seconds / ours.cpu_seconds:.1f} times less CPU")
-    differing = len(kept ^ kept_by_peer)
-    print(
-        f"{1 - differing / len(everything):.3%} of {len(everything):,} verdicts agree ({differing:,} differ)"
-    )
-
-
 BENCHMARKS: dict[str, Callable[[argparse.Namespace, Path], None]] = {
     "pipeline": pipeline,
-    "gopher": gopher,
+    **{name: partial(beside_peer, name) for name in PEERS},
+    "accuracy": accuracy,
+    "contamination": contamination,
+    "many": many,
     "ingest": ingest,
     "scale": scale,
     "spark": spark,
@@ -96,6 +66,8 @@ def main() -> None:
         help="a folder of .jsonl files; for extraction, a file of pages",
     )
     parser.add_argument("--peer-python", help="the Python of the peer's environment")
+    parser.add_argument("--test-sets", type=Path, help="for contamination: a folder with GSM8K and HumanEval")
+    parser.add_argument("--documents", type=int, default=10_000_000, help="for many: the largest size")
     parser.add_argument("--runs", type=int, default=3, help="the median of this many is reported")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:

@@ -22,3 +22,9 @@ array_to_string(list_transform({{ messages }}, lambda turn: turn.role || ': ' ||
   ), chr(10))
 )), chr(10) || chr(10))
 {%- endmacro %}
+
+{# A chat's text without its system prompt, which many chats share. Any other text as it is. #}
+{% macro without_system_prompt(text='text', messages='messages') -%}
+{% set turns = 'list_filter(' ~ messages ~ ", lambda one: one.role not in ('system', 'developer'))" -%}
+coalesce(nullif({{ render_chat(turns) }}, ''), {{ text }})
+{%- endmacro %}

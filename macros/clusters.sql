@@ -1,37 +1,4 @@
 {#
-  Pairs of `key`s whose MinHash signatures are at least `threshold` alike: `one`, `other` and
-  `similarity`. `signatures` has one row for each key. In each LSH bucket a text is compared with the
-  first one and with its neighbour, so a huge bucket takes linear time.
-#}
-{% macro similar_pairs(signatures, key, threshold) -%}
-with buckets as (
-    select {{ key }} as member, unnest(lsh_bands(signature, {{ threshold }})) as bucket
-    from {{ signatures }}
-),
-
-neighbours as (
-    select member, first_value(member) over in_bucket as head, lag(member) over in_bucket as previous
-    from buckets
-    window in_bucket as (partition by bucket order by member)
-),
-
-candidates as (
-    select distinct unnest([head, previous]) as one, member as other
-    from neighbours
-    where previous is not null
-),
-
-compared as (
-    select one, other, minhash_similarity(ones.signature, others.signature) as similarity
-    from candidates
-    join {{ signatures }} as ones on ones.{{ key }} = one
-    join {{ signatures }} as others on others.{{ key }} = other
-)
-
-select * from compared where similarity >= {{ threshold }}
-{%- endmacro %}
-
-{#
   The body of a fixpoint model that finds the connected components of `pairs`. It gives each
   `member` but the smallest of a component, with that smallest as its `root`. A round is the
   large-star and small-star steps of Kiveris et al. (2014), so even a long chain needs few.

@@ -18,6 +18,18 @@ md5(concat_ws(':', {{ sql_string(var('seed', 1)) }}, {{ varargs | join(', ') }})
   {{ return(_number(name, var(name), at_least, at_most)) }}
 {% endmacro %}
 
+{# A var that must be one of `choices`. #}
+{% macro choice_var(name, choices) %}
+  {{ return(_choice(name, var(name), choices)) }}
+{% endmacro %}
+
+{% macro _choice(name, value, choices) %}
+  {% if value not in choices %}
+    {{ exceptions.raise_compiler_error('`' ~ name ~ '` has "' ~ value ~ '", and takes one of: ' ~ choices | join(', ')) }}
+  {% endif %}
+  {{ return(value) }}
+{% endmacro %}
+
 {% macro _number(name, value, at_least=none, at_most=none) %}
   {% if value is not number or value is boolean %}
     {{ exceptions.raise_compiler_error('`' ~ name ~ '` is "' ~ value ~ '", and must be a number') }}

@@ -7,7 +7,7 @@ import sys
 import pytest
 from hypothesis import settings
 
-from projects import Project, Reader, run_etl
+from projects import UNFILTERED, Project, Reader, run_etl
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
@@ -42,6 +42,11 @@ def pipeline(built_starter, tmp_path):
     """A copy of the built starter, to change."""
     shutil.copytree(built_starter.root, tmp_path / "starter")
     return Project(tmp_path / "starter")
+
+
+@pytest.fixture
+def unfiltered(pipeline):
+    return pipeline.write(UNFILTERED)
 
 
 @pytest.fixture

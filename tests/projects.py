@@ -54,12 +54,21 @@ def prose(seed, language="en", sentences=15):
     return texts.prose(Random(seed), language, sentences)
 
 
+def words(seed, count):
+    """Words that no other seed gives."""
+    random = Random(seed)
+    return [f"w{random.randrange(10**9)}" for _ in range(count)]
+
+
 def jsonl(records):
     return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records).encode()
 
 
 def documents(*texts):
     return jsonl({"id": str(number), "text": text} for number, text in enumerate(texts))
+
+
+UNFILTERED = {"models/filter/filtered.sql": "select * from {{ ref('scored') }}"}
 
 
 class Project:

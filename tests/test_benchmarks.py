@@ -1,12 +1,26 @@
 """The benchmark projects build."""
 
+import pytest
+
 from projects import REPOSITORY, Project
 
 
+def kept_by(workload, target):
+    project = Project(REPOSITORY / "benchmarks" / workload)
+    project.target = target
+    project.run("build", "--target-path", target)
+    return project.exported("kept")
+
+
 def test_the_gopher_workload_keeps_english_prose_and_drops_junk(tmp_path):
-    gopher = Project(REPOSITORY / "benchmarks/gopher")
-    gopher.target = tmp_path
-    gopher.run("build", "--target-path", tmp_path)
-    kept = {row["meta"]["planted"] for row in gopher.exported("kept")}
+    kept = {row["meta"]["planted"] for row in kept_by("gopher", tmp_path)}
     assert "clean" in kept
     assert not kept & {"spam", "boilerplate", "too_short"}
+
+
+@pytest.mark.parametrize("workload", ["exact", "minhash"])
+def test_the_dedup_workloads_keep_one_of_each_text_or_family(tmp_path, workload):
+    kept = kept_by(workload, tmp_path)
+    assert len({row["text"] for row in kept}) == len(kept) > 450
+    families = [row["meta"].get("copy_of", row["id"]) for row in kept]
+    assert (len(set(families)) == len(families)) == (workload == "minhash")

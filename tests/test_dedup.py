@@ -1,77 +1,160 @@
-"""Duplicates and contamination."""
+"""The settings of dedup, and its macros in a project of one's own."""
 
-from itertools import pairwise
+import re
+from itertools import combinations, pairwise
 from random import Random
 
 import pytest
 
-from projects import documents, jsonl, prose
+from projects import REPOSITORY, SOURCE, documents, jsonl, wait_until, words
 
 
-def words(seed, count):
-    random = Random(seed)
-    return [f"w{random.randrange(10**9)}" for _ in range(count)]
+def survivors(project, records, **variables):
+    project.write({"data/a.jsonl": records}).run("build", "-s", "dedup", corpus="data", **variables)
+    return project.column("select id from deduped order by id")
 
 
-@pytest.fixture
-def unfiltered(pipeline):
-    return pipeline.write({"models/filter/filtered.sql": "select * from {{ ref('scored') }}"})
-
-
-def survivors(project, *texts, **variables):
-    project.write({"data/a.jsonl": documents(*texts)}).run("build", "-s", "dedup", corpus="data", **variables)
-    return sorted(project.column("select text from deduped"))
-
-
-def test_short_and_empty_texts_are_copies_only_of_themselves(unfiltered):
-    texts = ["red fox", "blue whale", "red fox", "", "   ", "hi", "yo", "!!!", "???", *["four times"] * 4]
-    assert survivors(unfiltered, *texts) == [
-        "",
-        "!!!",
-        "???",
-        "blue whale",
-        "four times",
-        "hi",
-        "red fox",
-        "yo",
+def test_the_threshold_is_applied_to_the_true_similarity(unfiltered):
+    """By their signatures alone, a third of these pairs would fall on the wrong side."""
+    texts = []
+    for seed in range(60):
+        page = words(seed, 104)
+        texts += [" ".join(page), " ".join(page[: 83 + seed % 2])]  # 79 or 80 shingles of 100
+    survivors(unfiltered, documents(*texts), minhash_bands=64)
+    assert unfiltered.query("select id::int // 2, similarity from duplicates order by 1") == [
+        (seed, 0.8) for seed in range(1, 60, 2)
     ]
+    assert len(survivors(unfiltered, documents(*texts), near_threshold=0.5)) == 60
+    assert len(survivors(unfiltered, documents(*texts), near_threshold=1)) == 120
 
 
-def test_a_shared_header_makes_no_duplicates(unfiltered):
-    texts = [" ".join(words(0, 150) + words(seed, 150)) for seed in range(1, 2001)]
-    assert len(survivors(unfiltered, *texts)) == 2000
+def test_character_shingles_see_through_moved_spaces(unfiltered):
+    text = " ".join(words(0, 80))
+    records = documents(text, re.sub(r"(\d{4})", r"\1 ", text))
+    assert len(survivors(unfiltered, records)) == 2
+    assert len(survivors(unfiltered, records, shingle_characters=12)) == 1
 
 
-def test_many_edits_of_one_page_are_one_cluster(unfiltered):
-    page = words(0, 300)
-    texts = [" ".join([*page[: n % 300], f"edit{n}", *page[n % 300 + 1 :]]) for n in range(3000)]
-    assert len(survivors(unfiltered, *texts)) == 1
-    assert unfiltered.column("select count(*) from near_pairs")[0] < 40 * 3000
+def test_a_shared_system_prompt_makes_no_copies(unfiltered):
+    def chat(name, prompt, question):
+        turns = {"system": words(prompt, 500), "user": words(question, 10), "assistant": ["Yes."]}
+        return {"id": name, "messages": [{"role": role, "content": " ".join(turns[role])} for role in turns]}
+
+    chats = [chat("a", "shared", 1), chat("b", "shared", 2), chat("c", "other", 2)]
+    assert survivors(unfiltered, jsonl(chats), survivor_order="id") == ["a", "b"]
 
 
-def test_one_changed_character_in_chinese_is_a_near_copy(unfiltered):
-    text = prose(1, "zh")
-    assert len(survivors(unfiltered, text, text[:50] + "龙" + text[51:], prose(2, "zh"))) == 2
-    assert unfiltered.column("select kind from duplicates") == ["near"]
+def test_the_order_chooses_the_survivor_through_every_stage_without_signing_again(unfiltered):
+    page = words(0, 200)
+    records = jsonl(
+        [
+            {"id": "first", "url": "example.org/a", "seen": "2021", "text": " ".join(words(1, 50))},
+            {"id": "second", "url": "example.org/a#top", "seen": "2022", "text": " ".join(page)},
+            {"id": "mirror", "seen": "2023", "text": " ".join(page[1:])},
+            {"id": "no url", "text": "other"},
+        ]
+    )
+    by_url = {"duplicate_key": "canonical_url(url)"}
+    latest = ["meta->>'seen' desc nulls last", "id"]
+    assert survivors(unfiltered, records, survivor_order=latest, **by_url) == ["mirror", "no url"]
+    assert unfiltered.query("select id, kept_id, kind from duplicates order by id") == [
+        ("first", "mirror", "key"),
+        ("second", "mirror", "near"),
+    ]
+    assert survivors(unfiltered, records, survivor_order="meta->>'seen'") == ["first", "no url", "second"]
+    assert {"signatures", "near_pairs", "clusters"} <= unfiltered.having("reused")
 
 
-def test_a_chain_has_the_same_survivor_however_it_is_split(unfiltered):
-    stream = words(0, 700)
-    chain = [{"id": str(n), "text": " ".join(stream[6 * n : 6 * n + 300])} for n in range(50)]
-    kept = []
-    for files in (1, 8):
-        unfiltered.write({f"in{files}/{at}.jsonl": jsonl(chain[at::files]) for at in range(files)})
-        unfiltered.run("build", "-s", "dedup", corpus=f"in{files}")
-        kept.append(unfiltered.column("select id from deduped"))
-    assert kept[0] == kept[1]
-    assert len(kept[0]) == 1
+def test_an_earlier_export_is_a_reference_and_only_new_files_are_signed(unfiltered):
+    old, new = ([" ".join(words(seed, 100)) for seed in seeds] for seeds in (range(5), range(5, 8)))
+    unfiltered.write({"old/a.jsonl": documents(*old)}).run("build", corpus="old")
+    (unfiltered.target / "export" / "mixed").rename(unfiltered.root / "held")
+    unfiltered.write({"held/twice.jsonl": documents(old[0])})
+    assert survivors(unfiltered, documents(old[0], old[1] + " more", new[0]), reference="held") == ["2"]
+    assert unfiltered.query("select id, kept_id, kind from duplicates order by id") == [
+        ("0", "0", "exact"),
+        ("1", "1", "near"),
+    ]
+    unfiltered.write({"data/b.jsonl": documents(old[2], new[1])})
+    said = unfiltered.run("build", "-s", "dedup", corpus="data", reference="held").output
+    stored, parts = map(
+        int, re.search(r"signatures: (\d+) of (\d+) parts were already stored", said).groups()
+    )
+    assert (parts - stored, len(unfiltered.query("from deduped"))) == (1, 2)
 
 
-def test_near_threshold_decides_what_is_a_copy(unfiltered):
-    pair = " ".join(words(0, 200)), " ".join(words(0, 160) + words(1, 40))
-    assert len(survivors(unfiltered, *pair, near_threshold=0.5)) == 1
-    assert len(survivors(unfiltered, *pair, near_threshold=0.9)) == 2
-    assert len(survivors(unfiltered, *pair, near_threshold=1)) == 2
+def test_two_texts_of_two_million_words_fit_a_small_memory_limit(unfiltered):
+    text = " ".join(f"w{number}" for number in range(2_000_000))
+    unfiltered.write({"data/a.jsonl": documents(text, text + " more")})
+    unfiltered.write({"models/filter/filtered.sql": "from {{ ref('documents') }}"})
+    unfiltered.run("build", "-s", "duplicates", "--memory-limit", "400MB", corpus="data")
+    assert unfiltered.column("select similarity > 0.99 from duplicates") == [True]
+    assert unfiltered.column("select octet_length(shingles) from shingle_samples") == [8192, 8192]
+
+
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        ({"minhash_bands": 500}, "`minhash_bands` is 500, and must be 128 or less"),
+        ({"repeated_passages": {"lines": 2}}, "takes one of: line, paragraph, sentences, span"),
+        ({"repeated_passages": {"line": 1}}, "must be 2 or more"),
+        ({"repeated_passages": "line"}, "must be a mapping"),
+        ({"on_contamination": "remove"}, "takes one of: drop, cut, flag"),
+    ],
+)
+def test_a_wrong_setting_is_refused_before_anything_runs(built_starter, variables, message):
+    assert message in built_starter.run("ls", expect=2, **variables).output
+
+
+def test_the_recipes_in_the_manual_run(project):
+    page = (REPOSITORY / "docs" / "dedup.md").read_text()
+    recipes = dict(
+        re.findall(r"^-- (models/\w+\.sql)\n(.*?)(?=^-- models|^```)", page, re.DOTALL | re.MULTILINE)
+    )
+    long = " ".join(words(0, 2000))
+    titles = ["Red Fox!", "red fox", "Blue whale", None, None]
+    texts = [long, long + " more", "other", "other", "third"]
+    records = [{"id": str(at), "title": title, "text": texts[at]} for at, title in enumerate(titles)]
+    project.write(
+        recipes | SOURCE | {"data/a.jsonl": jsonl(records), "models/filtered.sql": "from {{ ref('docs') }}"}
+    )
+    project.run("build")
+
+    def pairs(model):
+        return project.query(
+            f"select least(id, kept_id), greatest(id, kept_id), kind from {model} order by 1"
+        )
+
+    assert pairs("same_titles") == [("0", "1", "exact")]
+    assert pairs("simhash_duplicates") == [("0", "1", "near"), ("2", "3", "exact")]
+
+
+def test_simhash_pairs_are_all_those_within_the_distance(project):
+    random = Random(0)
+    hashes = {0}
+    for _ in range(60):
+        centre = random.getrandbits(64)
+        hashes |= {centre ^ sum(1 << bit for bit in random.sample(range(64), count)) for count in range(9)}
+    rows = "".join(f"{at},{value - (value >> 63 << 64)}\n" for at, value in enumerate(hashes))
+    project.write({"seeds/hashed.csv": f"key,simhash\n{rows}"})
+    project.write({"project.yml": "name: demo\nseeds: {+column_types: {simhash: bigint}}"}).run("seed")
+    for distance in (0, 3, 8):
+        found = project.show(f"{{{{ simhash_pairs(ref('hashed'), 'key', {distance}) }}}}")
+        distances = {
+            (one, other): (a ^ b).bit_count() for (one, a), (other, b) in combinations(enumerate(hashes), 2)
+        }
+        assert sorted((row["one"], row["other"], row["similarity"]) for row in found) == [
+            (*pair, 1 - bits / 64) for pair, bits in distances.items() if bits <= distance
+        ]
+
+
+def test_pairs_can_be_judged_by_their_signatures_alone(project):
+    texts = [" ".join(words(0, 200)), " ".join(words(0, 199)), " ".join(words(1, 200))]
+    project.write(SOURCE | {"data/a.jsonl": documents(*texts)}).run("build")
+    signed = "with signed as (select id, minhash_signature(text) as signature from {{ ref('docs') }})"
+    assert project.show(signed + " select one, other from ({{ similar_pairs('signed', 'id', 0.8) }})") == [
+        {"one": "0", "other": "1"}
+    ]
 
 
 def test_components_match_union_find_and_a_long_chain_takes_few_rounds(project):
@@ -105,24 +188,33 @@ def test_components_match_union_find_and_a_long_chain_takes_few_rounds(project):
     }
 
 
-def test_leaks_are_found_in_any_case_and_counting_is_no_leak(unfiltered):
-    item, brief, numbers = " ".join(words(1, 25)), " ".join(words(2, 9)), " ".join(map(str, range(30)))
-    items = [
-        {"id": "long", "question": item},
-        {"id": "brief", "turns": [brief]},
-        {"id": "numbers", "q": f"list: {numbers}"},
-    ]
-    texts = [f"{prose(1)} {item.upper().replace(' ', ', ')}!", f"{brief} {prose(2)}", f"{prose(3)} {numbers}"]
-    texts.append(f"{prose(4)} {' '.join(item.split()[:12])}")
-    unfiltered.write({"data/a.jsonl": documents(*texts), "held/a.jsonl": jsonl(items)})
-    unfiltered.run("build", "-s", "decontaminated", corpus="data", benchmarks="held")
-    assert unfiltered.query("select id, item from contamination order by id") == [
-        ("0", "long"),
-        ("1", "brief"),
-    ]
+def test_a_killed_fixpoint_goes_on_after_its_last_round(project, start):
+    code = """
+        import time
+        from pathlib import Path
+        from etl import udf
 
-    unfiltered.write({"held/b.jsonl": ""})
-    output = unfiltered.run(
-        "build", "-s", "decontaminated", expect=1, corpus="data", benchmarks="held"
-    ).output
-    assert "b.jsonl: the file holds no records" in output
+        @udf
+        def halve(n: int) -> int:
+            with open("seen", "a") as seen:
+                print(n, file=seen)
+            while n == 16 and Path("hold").exists():
+                time.sleep(0.02)
+            return n // 2
+    """
+    # Grouped, so that no stored part can stand in for a round.
+    sql = """
+        {{ config(materialized='fixpoint') }}
+        {% if is_first_round() %} select 64::bigint as n
+        {% else %} select halve(max(n)) as n from {{ this }} {% endif %}
+    """
+    project.write({"udfs/halve.py": code, "models/halved.sql": sql, "hold": "", "seen": ""})
+    build = start(project)
+    wait_until(lambda: "16" in (project.root / "seen").read_text())
+    build.kill()
+    build.wait()
+    (project.root / "hold").unlink()
+    assert "going on after round 3" in project.run("build").output
+    assert (project.root / "seen").read_text().split() == ["64", "32", "16", "16", "8", "4", "2", "1", "0"]
+    assert project.query("from halved") == [(0,)]
+    assert len(list((project.target / "store" / "halved" / "versions").iterdir())) == 1

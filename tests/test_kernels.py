@@ -12,11 +12,9 @@ from datasketch import MinHash
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from etl.engines.udf_loader import UdfLoader
-from etl.project.udf_index import UdfIndex
-from projects import REPOSITORY, prose
+from kernels import apply, udf
+from projects import prose
 
-INDEX = UdfIndex(REPOSITORY / "udfs", REPOSITORY / "udfs")
 PIECES = [
     "the ",
     "of ",
@@ -37,15 +35,6 @@ PIECES = [
 ]
 REPETITIVE = st.lists(st.sampled_from(PIECES), max_size=80).map("".join)
 SPACES = st.text(" \t\n\r\v\x85\xa0\u2028\u3000aé語", max_size=30)
-
-
-def udf(name):
-    return UdfLoader(print).load(INDEX.functions[name])
-
-
-def apply(name, texts, *arguments):
-    # Sliced, since an engine's batch need not start at its buffer's start.
-    return udf(name)(pa.array(["before", *texts])[1:], *arguments).to_pylist()
 
 
 def share(part, whole):

@@ -40,13 +40,16 @@ def text_array(texts: list[str]) -> pa.Array:
     return bytes_array(offsets_of([len(text) for text in encoded]), b"".join(encoded), pa.large_string())
 
 
-def list_array(offsets: Array, values: Array) -> pa.Array:
-    return pa.LargeListArray.from_arrays(number_array(offsets), number_array(values))
+def list_array(offsets: Array, values: Any) -> pa.Array:
+    return pa.LargeListArray.from_arrays(number_array(offsets), _as_arrow(values))
 
 
 def struct_array(fields: Mapping[str, Any]) -> pa.Array:
-    arrays = [values if isinstance(values, pa.Array) else number_array(values) for values in fields.values()]
-    return pa.StructArray.from_arrays(arrays, list(fields))
+    return pa.StructArray.from_arrays(list(map(_as_arrow, fields.values())), list(fields))
+
+
+def _as_arrow(values: Any) -> pa.Array:
+    return values if isinstance(values, pa.Array) else number_array(values)
 
 
 def offsets_of(lengths: list[int] | Array) -> Array:

@@ -50,6 +50,14 @@ def script_classes() -> Array:
 
 
 @cache
+def character_classes() -> Array:
+    """Every letter and digit is a word."""
+    table = script_classes().copy()
+    table[table & (LETTER | DIGIT) != 0] |= 1 << WEIGHT_SHIFT
+    return table
+
+
+@cache
 def lower_case() -> Array:
     """Full-width letters and digits become plain ones too."""
     table = np.arange(0x10000, dtype=np.uint16)

@@ -1,24 +1,41 @@
 """Find benchmark items inside documents, by the word n-grams that they share."""
 
-import json
-from functools import cache
+from collections.abc import Iterator
 from typing import Any, TypedDict
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from etl import Artifact, Batch, trainer, udf
+from etl import Artifact, Batch, udf
 
-from .arrays import Array, longest, number_array, offsets_and_bytes, struct_array, text_array
-from .characters import lower_case, script_classes
+from .arrays import (
+    Array,
+    list_array,
+    longest,
+    number_array,
+    offsets_and_bytes,
+    offsets_of,
+    struct_array,
+    text_array,
+)
+from .benchmark_index import Index, load_index
+from .characters import script_classes
 from .kernels import kernel
-from .words import fold_words, hash_window, word_buffer
+from .ngrams import Letters, hash_ending, hash_words, read_letters
+from .passages import Span
+from .words import place_words
 
-# A shorter item would match by chance. One between this and the n-gram size must match whole.
-_FEWEST_WORDS = 8
-# A run of numbers, or of the same few words, is no evidence.
-_FEWEST_DISTINCT_WORDS = 5
+_SHOWN_CHARACTERS = 2000
+
+
+class BenchmarkMatch(TypedDict):
+    benchmark: str
+    item: str
+    matched_text: str
+    share: float
+    ngrams: list[int]
+    spans: list[Span]
 
 
 class BenchmarkOverlap(TypedDict):
@@ -26,118 +43,116 @@ class BenchmarkOverlap(TypedDict):
     shared_ngrams: int
 
 
-@trainer
-def index_ngrams(rows: pa.Table, folder: Artifact, words: int = 13) -> dict[str, int]:
-    """Takes the columns `item` and `text`."""
-    if words < 1:
-        raise ValueError("an n-gram needs one word or more")
-    shortest = min(words, _FEWEST_WORDS)
-    offsets, data = (
-        offsets_and_bytes(rows["text"].combine_chunks())
-        if len(rows)
-        else (np.zeros(1, np.int64), np.empty(0))
-    )
-    hashes = word_buffer(longest(offsets))
-    found: list[Array] = [np.empty((0, 4), np.uint64)]
-    for item in range(len(rows)):
-        count = fold_words(data[offsets[item] : offsets[item + 1]], script_classes(), lower_case(), hashes)
-        if count >= shortest:
-            width = min(words, count)
-            entries = np.empty((count - width + 1, 4), np.uint64)
-            found.append(entries[: _list_ngrams(hashes, width, shortest, item, entries)])
-    keys, openings, widths, items = np.concatenate(found).T
-
-    # A bit for each n-gram's first words lets nearly every place in a document pass at one look.
-    bits = np.zeros(1 << max(10, (64 * len(keys)).bit_length() - 3), np.uint8)
-    places = openings % np.uint64(8 * len(bits))
-    np.bitwise_or.at(bits, places >> np.uint64(3), (1 << (places & np.uint64(7))).astype(np.uint8))
-    distinct, first = np.unique(keys, return_index=True)
-    for name, values in (("keys", distinct), ("items", items[first].astype(np.int64)), ("bits", bits)):
-        np.save(folder / f"{name}.npy", values)
-    description = {
-        "shortest": shortest,
-        "widths": np.unique(widths).tolist(),
-        "names": rows["item"].to_pylist(),
+@udf
+def benchmark_matches(text: Batch[str], index: Artifact) -> Batch[list[BenchmarkMatch]]:
+    """An entry for each item that the text shares n-grams with."""
+    loaded = load_index(index)
+    counts, matches = np.zeros(len(text), np.int64), []
+    for row, hits in _hits(text, loaded):
+        own = list(_matches(text[row].as_py(), hits, loaded))
+        counts[row] = len(own)
+        matches += own
+    columns = {name: [match[name] for match in matches] for name in BenchmarkMatch.__annotations__}
+    span_offsets, spans = _flattened(columns["spans"], (0, 2))
+    fields = {name: text_array(columns[name]) for name in ("benchmark", "item", "matched_text")} | {
+        "share": np.array(columns["share"], float),
+        "ngrams": list_array(*_flattened(columns["ngrams"], (0,))),
+        "spans": list_array(span_offsets, struct_array({"start": spans[:, 0], "length": spans[:, 1]})),
     }
-    (folder / "index.json").write_text(json.dumps(description))
-    return {"ngrams": len(distinct), "items_too_short": len(rows) - len(np.unique(items))}
+    return list_array(offsets_of(counts), struct_array(fields))
 
 
 @udf
 def benchmark_overlap(text: Batch[str], index: Artifact) -> Batch[BenchmarkOverlap]:
     """The first item that the text shares an n-gram with, or null, and how many n-grams match in all."""
-    arrays, shortest, names = _load(index)
-    offsets, data = offsets_and_bytes(text)
-    items, shared = np.zeros(len(text), np.int64), np.zeros(len(text), np.int64)
-    if len(arrays[0]):
-        _match_each(
-            offsets,
-            data,
-            script_classes(),
-            lower_case(),
-            word_buffer(longest(offsets)),
-            arrays,
-            shortest,
-            items,
-            shared,
-        )
-    matched = number_array(shared).cast(pa.bool_())
-    chosen = pc.if_else(matched, number_array(items), pa.nulls(len(text), pa.int64()))
-    return struct_array({"item": names.take(chosen), "shared_ngrams": shared})
+    loaded = load_index(index)
+    items, shared = [""] * len(text), np.zeros(len(text), np.int64)
+    for row, hits in _hits(text, loaded):
+        _, items[row] = loaded.items[loaded.piece_items[loaded.pieces[hits[0, 2]]]]
+        shared[row] = len(hits)
+    item = pc.if_else(
+        number_array(shared).cast(pa.bool_()), text_array(items), pa.nulls(len(text), pa.large_string())
+    )
+    return struct_array({"item": item, "shared_ngrams": shared})
 
 
-@cache
-def _load(index: Artifact) -> tuple[tuple[Array, ...], int, pa.Array]:
-    description = json.loads((index / "index.json").read_text())
-    arrays = [np.load(index / f"{name}.npy") for name in ("keys", "items", "bits")]
-    widths = np.array(description["widths"], np.int64)
-    return (*arrays, widths), description["shortest"], text_array(list(map(str, description["names"])))
+def _flattened(arrays: list[Array], empty: tuple[int, ...]) -> tuple[Array, Array]:
+    return offsets_of(list(map(len, arrays))), np.concatenate([np.empty(empty, np.int64), *arrays])
+
+
+def _hits(texts: pa.Array, index: Index) -> Iterator[tuple[int, Array]]:
+    """For each text with any: rows of an n-gram's first word, the word after it, and its first entry."""
+    if not len(index.keys):
+        return
+    offsets, data = offsets_and_bytes(texts)
+    letters = Letters.room(longest(offsets), index.ending_length)
+    hits = np.empty((1024, 4), np.int64)
+    while (count := _find_each(offsets, data, letters, index.bits, index.keys, index.longest, hits)) > len(
+        hits
+    ):
+        hits = np.empty((count, 4), np.int64)
+    rows, starts = np.unique(hits[:count, 0], return_index=True)
+    yield from zip(rows.tolist(), np.split(hits[:count, 1:], starts[1:]), strict=False)
+
+
+def _matches(text: str, hits: Array, index: Index) -> Iterator[dict[str, Any]]:
+    starts, stops = np.empty((2, len(text)), np.int32)
+    place_words(np.frombuffer(text.encode(), np.uint8), script_classes(), starts, stops)
+    # A row for each hit and each piece that has its n-gram.
+    owners = np.searchsorted(index.keys, index.keys[hits[:, 2]], "right") - hits[:, 2]
+    firsts, afters, entries = np.repeat(hits, owners, axis=0).T
+    entries = entries + np.arange(len(entries)) - np.repeat(np.cumsum(owners) - owners, owners)
+    items = index.piece_items[index.pieces[entries]]
+    order = np.lexsort((firsts, items))
+    for own in np.split(order, np.flatnonzero(np.diff(items[order])) + 1):
+        distinct = np.unique(entries[own])
+        pieces, counts = np.unique(index.pieces[distinct], return_counts=True)
+        reach = np.maximum.accumulate(afters[own])
+        breaks = np.flatnonzero(firsts[own][1:] > reach[:-1])
+        begins, ends = starts[firsts[own][[0, *breaks + 1]]], stops[reach[[*breaks, -1]] - 1]
+        widest = np.argmax(ends - begins)
+        benchmark, item = index.items[items[own[0]]]
+        yield {
+            "benchmark": benchmark,
+            "item": item,
+            "matched_text": text[begins[widest] : ends[widest]][:_SHOWN_CHARACTERS],
+            "share": (counts / index.piece_sizes[pieces]).max(),
+            "ngrams": np.unique(index.keys[distinct]).view(np.int64),
+            "spans": np.column_stack([begins + 1, ends - begins]),
+        }
 
 
 @kernel
-def _list_ngrams(hashes: Array, width: int, shortest: int, item: int, entries: Array) -> int:
-    listed = 0
-    for start in range(len(entries)):
-        distinct = 0
-        for at in range(start, start + width):
-            is_new = hashes[at] & np.uint64(1) != 0
-            for earlier in range(start, at):
-                is_new &= hashes[earlier] != hashes[at]
-            distinct += is_new
-        if distinct >= min(_FEWEST_DISTINCT_WORDS, width):
-            entries[listed, 0] = hash_window(hashes, start, width)
-            entries[listed, 1] = hash_window(hashes, start, shortest)
-            entries[listed, 2] = width
-            entries[listed, 3] = item
-            listed += 1
-    return listed
-
-
-@kernel
-def _match_each(
-    offsets: Array,
-    data: Array,
-    classes: Array,
-    lower: Array,
-    hashes: Array,
-    index: Any,
-    shortest: int,
-    found: Array,
-    shared: Array,
-) -> None:
-    keys, items, bits, widths = index
-    mask = np.uint64(8 * len(bits) - 1)
-    for row in range(len(found)):
-        count = fold_words(data[offsets[row] : offsets[row + 1]], classes, lower, hashes)
-        for start in range(count - shortest + 1):
-            place = hash_window(hashes, start, shortest) & mask
-            if not bits[place >> np.uint64(3)] >> (place & np.uint64(7)) & np.uint64(1):
+def _find_each(
+    offsets: Array, data: Array, letters: Letters, bits: Array, keys: Array, longest: int, hits: Array
+) -> int:
+    """Hits beyond the room for them are only counted."""
+    count = 0
+    for row in range(len(offsets) - 1):
+        for stop in range(1, read_letters(data[offsets[row] : offsets[row + 1]], letters) + 1):
+            if not _is_set(bits, hash_ending(letters, stop)):
                 continue
-            for width in widths:
-                at = _position(keys, hash_window(hashes, start, width)) if start + width <= count else -1
-                if at >= 0:
-                    found[row] = found[row] if shared[row] else items[at]
-                    shared[row] += 1
+            first = stop - 1
+            while first >= 0 and letters.lengths[stop] - letters.lengths[first] <= longest:
+                key = hash_words(letters, first, stop)
+                entry = _position(keys, key) if _is_set(bits, key) else -1
+                if entry >= 0:
+                    if count < len(hits):
+                        hits[count, 0], hits[count, 1], hits[count, 2], hits[count, 3] = (
+                            row,
+                            first,
+                            stop,
+                            entry,
+                        )
+                    count += 1
+                first -= 1
+    return count
+
+
+@kernel
+def _is_set(bits: Array, key: Any) -> bool:
+    place = key & np.uint64(8 * len(bits) - 1)
+    return bits[place >> np.uint64(3)] >> (place & np.uint64(7)) & np.uint64(1) != 0
 
 
 @kernel

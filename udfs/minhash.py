@@ -8,44 +8,31 @@ import pyarrow as pa
 from etl import Batch, udf
 
 from .arrays import Array, bytes_array, list_array, longest, number_array, offsets_and_bytes
-from .characters import lower_case, script_classes
 from .kernels import kernel
-from .words import HASH_START, MULTIPLIER, extend, finish, fold_words, hash_window, word_buffer
+from .shingles import Shingler, hash_shingles
+from .words import MULTIPLIER
 
 # Pairs are verified, so a false candidate costs little and a missed one is lost for good.
 _FALSE_POSITIVE_WEIGHT = 0.05
-# Shingles at a time: few enough to stay in the processor's cache for every permutation.
-_BLOCK = 4096
 
 
 @udf
 def minhash_signature(
-    text: Batch[str], shingle_words: int = 5, permutations: int = 128, seed: int = 1
+    text: Batch[str], shingle_size: int = 5, permutations: int = 128, seed: int = 1, unit: str = "word"
 ) -> Batch[bytes]:
     """Four bytes for each permutation. Case and punctuation do not count."""
-    if shingle_words < 1:
-        raise ValueError("a shingle needs one word or more")
-    offsets, data = offsets_and_bytes(text)
     signatures = np.full((len(text), permutations), 0xFFFFFFFF, np.uint32)
-    buffers = word_buffer(longest(offsets)), np.empty(_BLOCK, np.uint32)
-    _sign_each(
-        offsets,
-        data,
-        script_classes(),
-        lower_case(),
-        shingle_words,
-        *_permutations(permutations, seed),
-        *buffers,
-        signatures,
-    )
+    _sign_each(Shingler.of(text, shingle_size, unit), *_permutations(permutations, seed), signatures)
     return bytes_array(np.arange(len(text) + 1) * 4 * permutations, signatures, pa.large_binary())
 
 
 @udf
-def lsh_bands(signature: Batch[bytes], threshold: float) -> Batch[list[int]]:
+def lsh_bands(signature: Batch[bytes], threshold: float, bands: int = 0) -> Batch[list[int]]:
     """A key for each band. Texts about `threshold` alike, or more, very likely share one."""
     values = _matrix(signature)
-    bands, rows = _band_shape(threshold, values.shape[1])
+    if not 0 <= bands <= values.shape[1]:
+        raise ValueError(f"{values.shape[1]} permutations cannot make {bands} bands")
+    bands, rows = (bands, values.shape[1] // bands) if bands else _band_shape(threshold, values.shape[1])
     keys = np.tile(np.arange(1, bands + 1, dtype=np.uint64) * MULTIPLIER, (len(values), 1))
     for row in range(rows):
         keys = (keys ^ keys >> np.uint64(32) ^ values[:, row : bands * rows : rows]) * MULTIPLIER
@@ -82,40 +69,17 @@ def _band_shape(threshold: float, permutations: int) -> tuple[int, int]:
 
 
 @kernel
-def _sign_each(
-    offsets: Array,
-    data: Array,
-    classes: Array,
-    lower: Array,
-    shingle_words: int,
-    factors: Array,
-    terms: Array,
-    words: Array,
-    block: Array,
-    signatures: Array,
-) -> None:
+def _sign_each(shingler: Shingler, factors: Array, terms: Array, signatures: Array) -> None:
     for row in range(len(signatures)):
-        text = data[offsets[row] : offsets[row + 1]]
-        count = fold_words(text, classes, lower, words)
-        if not count:  # a text without words is like itself only
-            state = HASH_START
-            for byte in text:
-                state = extend(state, byte)
-            words[0], count = finish(state), 1
-        width = min(shingle_words, count)
-        shingles = count - width + 1
-        for start in range(0, shingles, len(block)):
-            size = min(len(block), shingles - start)
-            for index in range(size):
-                block[index] = hash_window(words, start + index, width) >> np.uint64(32)
-            _lower_signature(block[:size], factors, terms, signatures[row])
+        shingles = shingler.hashes[: hash_shingles(shingler, row)]
+        _lower_signature(shingles, factors, terms, signatures[row])
 
 
 @kernel
 def _lower_signature(shingles: Array, factors: Array, terms: Array, signature: Array) -> None:
     """datasketch's `affine32` scheme: Murmur3's finalizer, then `a * h + b` in 32 bits."""
     for index in range(len(shingles)):
-        mixed = shingles[index]
+        mixed = np.uint32(shingles[index] >> np.uint64(32))
         mixed = np.uint32((mixed ^ mixed >> np.uint32(16)) * np.uint32(0x85EBCA6B))
         mixed = np.uint32((mixed ^ mixed >> np.uint32(13)) * np.uint32(0xC2B2AE35))
         mixed = np.uint32(mixed ^ mixed >> np.uint32(16))

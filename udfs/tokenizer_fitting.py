@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,8 @@ import pyarrow as pa
 from tokenizers import Tokenizer
 
 from etl import Artifact, trainer
+
+from .hub import model_file, model_settings
 
 _END_OF_TEXT = "<|endoftext|>"
 _USUAL_END_TOKENS = (_END_OF_TEXT, "<|end_of_text|>", "</s>", "<eos>", "[EOS]", "[SEP]")
@@ -55,33 +56,12 @@ def fit_tokenizer(
 def _fetch(name: str) -> tuple[Path, str | None]:
     """The tokenizer.json, and the end token that the config beside it names."""
     local = Path(name).expanduser()
-    if local.exists() or name.endswith(".json") or name.startswith((".", "/", "~")):
-        file = local / "tokenizer.json" if local.is_dir() else local
-        if not file.is_file():
-            raise FileNotFoundError(f"there is no file {file.absolute()}")
+    if local.is_file() or name.endswith(".json"):
+        file, name = model_file(str(local.absolute().parent), local.name), str(local.absolute().parent)
     else:
-        file = _download(name)
-    config = file.with_name("tokenizer_config.json")
-    end = json.loads(config.read_bytes()).get("eos_token") if config.is_file() else None
+        file = model_file(name, "tokenizer.json")
+    end = model_settings(name, "tokenizer_config.json").get("eos_token")
     return file, end["content"] if isinstance(end, dict) else end
-
-
-def _download(name: str) -> Path:
-    from huggingface_hub import errors, hf_hub_download
-    from huggingface_hub.utils import disable_progress_bars, logging  # type: ignore[attr-defined]
-
-    disable_progress_bars()
-    logging.set_verbosity_error()
-    try:
-        file = Path(hf_hub_download(name, "tokenizer.json"))
-    except (OSError, ValueError, errors.EntryNotFoundError) as error:
-        reason = str(error).strip().partition("\n")[0]
-        raise OSError(
-            f"`{name}` is no file, and the Hugging Face hub gave no tokenizer.json for it: {reason}"
-        ) from error
-    with suppress(errors.EntryNotFoundError):
-        hf_hub_download(name, "tokenizer_config.json")
-    return file
 
 
 def _train(texts: list[str], vocab_size: int, end_token: str) -> dict[str, Any]:

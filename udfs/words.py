@@ -52,6 +52,24 @@ def fold_words(text: Array, classes: Array, lower: Array, hashes: Array) -> int:
 
 
 @kernel
+def place_words(text: Array, classes: Array, starts: Array, stops: Array) -> int:
+    """Where the words of `fold_words` start and stop, in characters from 0."""
+    count, at, place, is_open = 0, 0, 0, False
+    while at < len(text):
+        point, at = decode(text, at)
+        kind = classes[np.uint64(point)]
+        is_word, stands_alone = kind & (LETTER | DIGIT) != 0, kind >> WEIGHT_SHIFT != 0
+        if is_word:
+            if stands_alone or not is_open:
+                starts[count] = place
+                count += 1
+            stops[count - 1] = place + 1
+        is_open = is_word and not stands_alone
+        place += 1
+    return count
+
+
+@kernel
 def _word_hash(state: Any, seen: int) -> Any:
     return finish(state) << np.uint64(1) | np.uint64(seen & LETTER != 0)
 
@@ -64,6 +82,18 @@ def hash_window(hashes: Array, start: int, length: int) -> Any:
     return finish(state)
 
 
-def word_buffer(longest_text: int) -> Array:
-    """Room for the words of a text of this many bytes."""
-    return np.empty(longest_text // 2 + 2, np.uint64)
+@kernel
+def hash_between(before: Any, after: Any, length: int) -> Any:
+    """Of the `length` values that took a running `state * MULTIPLIER + value` from one state to another."""
+    factor = MULTIPLIER
+    while length:
+        if length & 1:
+            before *= factor
+        factor *= factor
+        length >>= 1
+    return finish(after - before)
+
+
+def word_buffer(longest_text: int, dtype: type = np.uint64) -> Array:
+    """Room for the words of a text of this many bytes. What is not used takes no memory."""
+    return np.empty(longest_text + 2, dtype)

@@ -100,7 +100,24 @@ def gopher(job: Job) -> None:
     job.mix("rules", " or ".join(rules))
 
 
-WORKLOADS: dict[str, Callable[[Job], None]] = {run.__name__: run for run in (gopher,)}
+def exact(job: Job) -> None:
+    """Bloom-filter dedup, sized for one document per 100 input bytes."""
+    size = sum(shard.stat().st_size for shard in job.source.glob("*.jsonl"))
+    config = {
+        "documents": job.documents,
+        "dedupe": {"name": "dups", "documents": {"attribute_name": "duplicate", "key": "$.text"}},
+        "bloom_filter": {
+            "file": str(job.work / "bloom.bin"),
+            "read_only": False,
+            "estimated_doc_count": max(size // 100, 1000),
+            "desired_false_positive_rate": 1e-6,
+        },
+    }
+    job.dolma("dedupe", config)
+    job.mix("dups", ".duplicate != null")
+
+
+WORKLOADS: dict[str, Callable[[Job], None]] = {run.__name__: run for run in (gopher, exact)}
 
 
 def main() -> None:

@@ -5,7 +5,11 @@
 ) }}
 
 {% for table in sources('held_out') %}
-select coalesce(id, file || ':' || record) as item, text
+select
+    case when source = 'benchmarks' then file else source end as benchmark,
+    coalesce(id, json_extract_string(meta, '$.task_id'), file || ':' || record) as item,
+    text,
+    meta
 from {{ table }}
 {{ 'union all' if not loop.last }}
 {% endfor %}

@@ -1,10 +1,13 @@
 {{ config(materialized='table', allow_empty=true) }}
 
-with compared as (
-    select doc_id, id, benchmark_overlap(text, {{ ref('benchmark_ngrams') }}) as overlap
-    from {{ ref('deduped') }}
-)
-
-select doc_id, id, overlap.item, overlap.shared_ngrams
-from compared
-where overlap.shared_ngrams > 0
+select
+    doc_id,
+    id,
+    item,
+    len(ngrams) as shared_ngrams,
+    benchmark,
+    matched_text,
+    share,
+    count(*) over (partition by doc_id) as items
+from {{ ref('leaks') }}
+qualify row_number() over (partition by doc_id order by len(ngrams) desc, share desc, benchmark, item, matched_text) = 1

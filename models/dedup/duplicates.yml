@@ -11,8 +11,8 @@ models:
           - expect_column_values_to_not_be_null
       - name: kind
         expectations:
-          - expect_column_values_to_be_in_set: {value_set: [exact, near]}
+          - expect_column_values_to_be_in_set: {value_set: [key, exact, near, semantic]}
       - name: similarity
-        description: To the kept document. It can be below near_threshold if others link the two.
+        description: To the document that was kept at that stage. It is below the threshold if only others link the two.
         expectations:
-          - expect_column_values_to_be_between: {min_value: 0, max_value: 1}
+          - expect_column_values_to_be_between: {min_value: -1, max_value: 1}

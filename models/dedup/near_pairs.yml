@@ -1,6 +1,6 @@
 models:
   - name: near_pairs
-    description: Pairs of texts, by text_hash, whose signatures are near_threshold alike or more.
+    description: Pairs of texts, by text_hash, whose Jaccard similarity is near_threshold or more.
     expectations:
       - expect_compound_columns_to_be_unique: {column_list: [one, other]}
     columns:

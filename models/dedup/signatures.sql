@@ -1,11 +1,12 @@
 {{ config(materialized='external') }}
 
+{% set size, unit = shingle_vars() %}
+{% set permutations = number_var('minhash_permutations', 2) %}
+
 select
     doc_id,
     id,
     md5(text) as text_hash,
-    {{ seeded_hash('id', 'source', 'url', 'meta') }} as record_hash,
-    minhash_signature(
-        text, {{ number_var('shingle_words', 1) }}, {{ number_var('minhash_permutations', 2) }}
-    ) as signature
-from {{ ref('filtered') }}
+    {{ record_hash() }} as record_hash,
+    minhash_signature(compared_text, {{ size }}, {{ permutations }}, 1, {{ unit }}) as signature
+from {{ ref('dedup_input') }}

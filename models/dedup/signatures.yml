@@ -1,6 +1,6 @@
 models:
   - name: signatures
-    description: For each filtered document, the hashes that dedup compares.
+    description: For each document of dedup_input, the hashes that dedup compares.
     columns:
       - name: doc_id
         expectations:

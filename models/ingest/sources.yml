@@ -11,6 +11,13 @@ sources:
         max_rejected_share: "{{ var('max_rejected_share') }}"
         on_damaged_file: "{{ var('on_damaged_file') }}"
 
+  # The corpus loses its copies of what the tables of this group hold.
+  - name: reference
+    tables:
+      - name: reference
+        path: "{{ var('reference') }}"
+        enabled: "{{ var('reference') is not none }}"
+
   # Every table of this group is kept out of the corpus.
   - name: held_out
     tables:
@@ -19,6 +26,6 @@ sources:
         path: >-
           {{ var('benchmarks') or
              ('tests/sample/benchmarks' if var('corpus') == 'tests/sample/corpus' else none) }}
-        text_field: "*"
+        text_field: "{{ var('benchmark_fields') }}"
         allow_empty: true
         allow_empty_files: false

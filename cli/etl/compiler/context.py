@@ -37,6 +37,8 @@ class Mode:
     first_round: bool = True
     # Whose macros `dispatch` prefers.
     engine: str = "duckdb"
+    # By parent, where the store knows them.
+    row_counts: Mapping[str, int | None] = field(default_factory=dict)
     # What a unit test replaces: `vars`, `env_vars` and `macros`.
     overrides: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
@@ -129,6 +131,7 @@ class Scope:
             "is_incremental": lambda: mode.incremental,
             "is_first_round": lambda: mode.first_round,
             "run_query": self.run_query,
+            "row_count": lambda relation: mode.row_counts.get(getattr(relation, "_relation", "")),
             "log": lambda msg, info=False: self._say("info" if info else "debug", msg),
             "exceptions": SimpleNamespace(
                 raise_compiler_error=_raise_compiler_error,

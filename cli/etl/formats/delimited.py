@@ -74,7 +74,7 @@ def read_rows(stream: Stream, layout: Layout, format: str) -> Iterator[Record]:
     if "\0" in start.partition("\n")[0]:
         raise DamagedError(f"cannot read the file: it starts with {excerpt(start, 40)}, which is not text")
     preferred = "\t" if format == "tsv" else ","
-    header = find_header(start, layout.delimiter, _text_names(layout.text_field), preferred)
+    header = find_header(start, layout.delimiter, _text_names(layout.text_names), preferred)
     lines = _Lines(as_text(stream, encoding_of(stream.head, layout.encoding)))
     for _ in range(header.lines_above):
         next(lines, None)
@@ -135,11 +135,11 @@ def _has_bare_quotes(lines: list[str]) -> bool:
     return len(set(map(len, rows))) == 1 < len(rows[0]) and not all(map(_QUOTED.fullmatch, cells))
 
 
-def names_a_text_column(start: str, text_field: str | None) -> bool:
+def names_a_text_column(start: str, given: list[str]) -> bool:
     """Whether a file with no telling name starts like a table."""
     first_line = next(iter(start.lower().splitlines()), "")
     rows = (first_line.split(delimiter) for delimiter in DELIMITERS)
-    names = {"text", (text_field or "text").lower()}
+    names = {"text", *map(str.lower, given)}
     return any(
         len(cells) > 1
         and not names.isdisjoint(cell.strip('"') for cell in cells)
@@ -148,8 +148,8 @@ def names_a_text_column(start: str, text_field: str | None) -> bool:
     )
 
 
-def _text_names(text_field: str | None) -> set[str]:
-    return {text_field.lower()} if text_field else {*TEXT_NAMES, "instruction", "messages"}
+def _text_names(given: list[str]) -> set[str]:
+    return set(map(str.lower, given)) or {*TEXT_NAMES, "instruction", "messages"}
 
 
 def _distinct(cells: list[str]) -> list[str]:

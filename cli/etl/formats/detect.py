@@ -56,7 +56,7 @@ def detect_format(name: str, stream: Stream, layout: Layout) -> str | None:
         return None if expected == "other" else expected
     if _HTML.match(start):
         return "html"
-    return "csv" if names_a_text_column(start, layout.text_field) else "text"
+    return "csv" if names_a_text_column(start, layout.text_names) else "text"
 
 
 def _json_form(start: str) -> str:

@@ -51,7 +51,9 @@ class Converter:
         self._partitions = _partitions(file)
         self._respellings: dict[str, str] = {}
         self._decode_usual: Callable[[bytes], Content] | None = None
-        self.text_field = layout.text_field or "text"
+        self.text_field = " or ".join(layout.text_names) or "text"
+        self._joins_fields = self.text_field != "text" and not isinstance(layout.text_field, str)
+        self._joins_fields |= self.text_field == EVERY_FIELD
         self.has_chats = False
         # Of the records that had no text.
         self.other_fields: set[str] = set()
@@ -60,7 +62,7 @@ class Converter:
         """Learn from the first records where the text is. Returns all of them."""
         seen, sample = _first_records(records, self.text_field)
         names = {name for fields in sample for name in fields}
-        wanted = {self.text_field, self._layout.id_field, *OWN_FIELDS}
+        wanted = {self.text_field, *self._layout.text_names, self._layout.id_field, *OWN_FIELDS}
         if not self._layout.text_field and may_be_chat(map(str.lower, names)):
             wanted.update(CHAT_FIELDS)
         spellings = {name.lower(): name for name in sorted(names)}
@@ -87,7 +89,7 @@ class Converter:
 
     def _is_plain(self, fields: Fields) -> bool:
         is_renamed = self._respellings or self._partitions or "." in self._layout.id_field
-        is_derived = self.text_field == EVERY_FIELD or self._is_html() or may_be_chat(fields)
+        is_derived = self._joins_fields or self._is_html() or may_be_chat(fields)
         return self.text_field in fields and not (is_renamed or is_derived)
 
     def _respelled(self, fields: Fields) -> Fields:
@@ -117,8 +119,13 @@ class Converter:
 
     def _take_text(self, fields: Fields) -> tuple[str, list[Turn] | None]:
         name = self.text_field
-        if name == EVERY_FIELD:
-            if text := "\n".join(_texts_in(msgspec.json.decode(msgspec.json.encode(fields)))):
+        if self._joins_fields:
+            chosen = (
+                fields
+                if name == EVERY_FIELD
+                else [take(dict(fields), one) for one in self._layout.text_names]
+            )
+            if text := "\n".join(_texts_in(msgspec.json.decode(msgspec.json.encode(chosen)))):
                 return text, None
         elif not self._layout.text_field and may_be_chat(fields) and (chat := _take_chat(fields, name)):
             return chat

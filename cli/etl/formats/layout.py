@@ -37,11 +37,15 @@ class Layout:
     encoding: str | None = None
     delimiter: str | None = None
     exclude: Sequence[str] = ()
-    text_field: str | None = None
+    text_field: str | list[str] | None = None
     id_field: str = "id"
     extract_html: bool | None = None
     kind: str | None = None
     license: str | None = None
+
+    @property
+    def text_names(self) -> list[str]:
+        return [self.text_field] if isinstance(self.text_field, str) else self.text_field or []
 
     @property
     def table(self) -> str:

@@ -40,7 +40,7 @@ KEYS: dict[str, dict[str, Any]] = {
         "format": set(FORMATS),
         "encoding": str,
         "delimiter": str,
-        "text_field": str,
+        "text_field": _TEXTS,
         "id_field": str,
         "extract_html": bool,
         "kind": {"web", "book", "code", "chat"},

@@ -61,8 +61,9 @@ class Materializer:
             return self._view(queries[0], query, columns)
         if kind == "fitted":
             return self._fit(query)
-        version = self._write(query, columns)
-        return self._repeat(version, queries[1]) if kind == "fixpoint" else version
+        if kind == "fixpoint":
+            return self._repeat(self._last_round() or self._round(1, query, columns), queries[1])
+        return self._write(query, columns)
 
     def _write(
         self, query: Query, columns: list[Column] | None = None, engine: Engine | None = None
@@ -117,13 +118,34 @@ class Materializer:
         """Feed the query its own result until that stops changing."""
         limit = self._node.config.get("max_rounds", _MAX_ROUNDS)
         before = self._contents(version)
-        for rounds in range(2, limit + 1):
-            version = self._write(*self._workspace.bind(step, {**self._inputs, self._node.name: version}))
+        for rounds in range(version.facts["rounds"] + 1, limit + 1):
+            inputs = {**self._inputs, self._node.name: version}
+            version = self._round(rounds, *self._workspace.bind(step, inputs))
             before, previous = self._contents(version), before
             if before == previous:
-                return replace(version, facts={"rounds": rounds})
+                return replace(version, id=self._blank.id)
         fix = "make each round a step toward a result that repeats, or raise `max_rounds` in config()"
         raise EtlError(f"the rows still changed after {limit} rounds", fix=fix)
+
+    def _round(self, number: int, query: Query, columns: list[Column]) -> Version:
+        """Each is saved as a version that nothing publishes, and so lasts until the model is built."""
+        version = self._write(query, columns)
+        self._workspace.console.log("debug", f"{self._node.name}: round {number} has {version.rows:,} rows")
+        return self._store.save(replace(version, id=self._round_id(number), facts={"rounds": number}))
+
+    def _last_round(self) -> Version | None:
+        rounds: list[Version] = []
+        while stored := self._store.find(self._node.name, self._round_id(len(rounds) + 1)):
+            rounds.append(stored)
+        # The last of a finished run is made again, so that the count comes out the same.
+        if len(rounds) > 1 and self._contents(rounds[-1]) == self._contents(rounds[-2]):
+            rounds.pop()
+        if rounds:
+            self._workspace.console.log("info", f"{self._node.name}: going on after round {len(rounds)}")
+        return rounds[-1] if rounds else None
+
+    def _round_id(self, number: int) -> str:
+        return digest(self._blank.id, "round", number)
 
     def _contents(self, version: Version) -> Any:
         sql = "select count(*), sum(hash(all_columns)) from ({}) as all_columns"

@@ -1,0 +1,3 @@
+{{ config(materialized='external', allow_empty=true) }}
+
+{{ exact_duplicates(ref('documents')) }}

@@ -1,0 +1,5 @@
+{{ config(export='jsonl') }}
+
+select *
+from {{ ref('documents') }}
+anti join {{ ref('duplicates') }} using (doc_id)

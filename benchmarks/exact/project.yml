@@ -1,0 +1,5 @@
+name: exact
+require_gates: true
+
+vars:
+  corpus: ../../tests/sample/corpus

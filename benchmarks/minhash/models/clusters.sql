@@ -1,0 +1,3 @@
+{{ config(materialized='fixpoint', allow_empty=true) }}
+
+{{ connected_components(ref('pairs')) }}

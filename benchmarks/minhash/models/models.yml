@@ -1,0 +1,35 @@
+sources:
+  - name: raw
+    tables:
+      - name: corpus
+        path: "{{ var('corpus') }}"
+
+models:
+  - name: documents
+    columns:
+      - name: doc_id
+        expectations: [expect_column_values_to_be_unique]
+  - name: kept
+    columns:
+      - name: doc_id
+        expectations: [expect_column_values_to_be_unique, expect_column_values_to_not_be_null]
+  - name: signatures
+    columns:
+      - name: doc_id
+        expectations: [expect_column_values_to_be_unique]
+  - name: candidates
+    columns:
+      - name: one
+        expectations: [expect_column_values_to_not_be_null]
+  - name: samples
+    columns:
+      - name: text_hash
+        expectations: [expect_column_values_to_be_unique]
+  - name: clusters
+    columns:
+      - name: member
+        expectations: [expect_column_values_to_be_unique]
+  - name: duplicates
+    columns:
+      - name: doc_id
+        expectations: [expect_column_values_to_be_unique]

@@ -1,0 +1,3 @@
+{{ config(materialized='ephemeral') }}
+
+{{ verified_pairs(ref('candidates'), ref('samples'), 'text_hash', 0.7) }}

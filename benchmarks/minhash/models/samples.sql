@@ -1,0 +1,3 @@
+{{ config(materialized='external', allow_empty=true) }}
+
+{{ candidate_samples(ref('documents'), ref('signatures'), ref('candidates')) }}

@@ -1,0 +1,5 @@
+name: minhash
+require_gates: true
+
+vars:
+  corpus: ../../tests/sample/corpus

@@ -1,0 +1,44 @@
+"""The small projects in this folder, each beside the fastest peer at the same job."""
+
+import argparse
+import json
+import shutil
+import sys
+from pathlib import Path
+
+from benchmarks.commands import HERE, WORKERS, fresh_build
+from benchmarks.measure import Cost, measure, middle
+
+PEERS = {"gopher": "dolma", "exact": "dolma", "minhash": "datajuicer"}
+# A peer that takes longer runs once.
+_BRIEF_SECONDS = 30
+
+
+def beside_peer(workload: str, options: argparse.Namespace, work: Path) -> None:
+    peer = PEERS[workload]
+    if not options.peer_python:
+        sys.exit(f"Pass --peer-python: a Python that has benchmarks/peers/requirements-{peer}.txt installed.")
+    project, target, output = HERE / workload, work / "target", work / "peer"
+    command = [options.peer_python, HERE / "peers" / f"run_{peer}.py", workload, options.corpus, output]
+    fresh_build(project, target, {})  # compiles
+
+    their_runs: list[Cost] = []
+    our_runs = []
+    for _ in range(options.runs):
+        if not their_runs or their_runs[0].wall_seconds < _BRIEF_SECONDS:
+            shutil.rmtree(output, ignore_errors=True)
+            their_runs.append(measure([*command, "--workers", WORKERS]))
+        our_runs.append(fresh_build(project, target, {"corpus": options.corpus}))
+    theirs, ours = middle(their_runs), middle(our_runs)
+    everything, kept, kept_by_peer = map(_ids_in, (options.corpus, target / "export" / "kept", output))
+    print(f"{peer:10} {theirs}   kept {len(kept_by_peer):,}")
+    print(f"{'etl':10} {ours}   kept {len(kept):,}")
+    print(f"the peer takes {theirs.cpu_seconds / ours.cpu_seconds:.2f} times our CPU")
+    differing = len(kept ^ kept_by_peer)
+    print(
+        f"{1 - differing / len(everything):.3%} of {len(everything):,} verdicts agree ({differing:,} differ)"
+    )
+
+
+def _ids_in(folder: Path) -> set[str]:
+    return {json.loads(line)["id"] for path in folder.glob("*.jsonl") for line in path.open("rb")}

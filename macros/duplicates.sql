@@ -1,0 +1,82 @@
+{# Tells apart records with one text, whatever files they are in. #}
+{% macro record_hash() -%}
+{{ seeded_hash('id', 'source', 'url', 'meta') }}
+{%- endmacro %}
+
+{# An `order by` list that puts the copy to keep first: `order_by`, and then `text_hash` and `record_hash`. #}
+{% macro survivor_order(order_by=none) -%}
+{% for term in _as_list(order_by) %}{{ term }}, {% endfor -%}
+{{ seeded_hash('text_hash') }}, record_hash, doc_id
+{%- endmacro %}
+
+{# The rows of `duplicates` for documents whose `key` is that of another. A null key is like no other. #}
+{% macro exact_duplicates(documents, key='text', order_by=none, protected=none, kind='exact') -%}
+with keyed as (
+    select
+        *,
+        md5(text) as text_hash,
+        {{ record_hash() }} as record_hash,
+        {{ 'text_hash' if key == 'text' else 'md5(cast(' ~ key ~ ' as varchar))' }} as cluster
+    from {{ documents }}
+)
+
+select doc_id, id, kept_doc_id, kept_id, {{ sql_string(kind) }} as kind, cast(1 as double) as similarity
+from ({{ _later_copies('keyed', order_by, protected) }})
+{%- endmacro %}
+
+{#
+  The rows of `duplicates` for `clusters` of `text_hash`es. `documents` has `text_hash` and `record_hash`.
+  `features` has a row for each text in a cluster, and `similarity` compares its rows `removed` and `kept`.
+#}
+{% macro cluster_duplicates(documents, clusters, features, similarity, order_by=none, protected=none, kind='near') -%}
+with clustered as (
+    select documents.*, coalesce(root, text_hash) as cluster
+    from {{ documents }} as documents
+    left join {{ clusters }} on member = text_hash
+)
+
+select
+    copies.doc_id,
+    copies.id,
+    kept_doc_id,
+    kept_id,
+    case when copies.text_hash = kept_text_hash then 'exact' else {{ sql_string(kind) }} end as kind,
+    case when copies.text_hash = kept_text_hash then cast(1 as double) else {{ similarity }} end as similarity
+from ({{ _later_copies('clustered', order_by, protected) }}) as copies
+left join {{ features }} as removed on removed.text_hash = copies.text_hash
+left join {{ features }} as kept on kept.text_hash = kept_text_hash
+{%- endmacro %}
+
+{# The rows of several stages of `duplicates`. Where a later stage removed a survivor, its own takes its place. #}
+{% macro chained_duplicates(stages) -%}
+{% if stages | length == 1 -%}
+select * from {{ stages[0] }}
+{%- else -%}
+select earlier.* replace (
+    coalesce(later.kept_doc_id, earlier.kept_doc_id) as kept_doc_id,
+    case when later.doc_id is null then earlier.kept_id else later.kept_id end as kept_id
+)
+from ({{ chained_duplicates(stages[:-1]) }}) as earlier
+left join {{ stages[-1] }} as later on later.doc_id = earlier.kept_doc_id
+union all by name
+select * from {{ stages[-1] }}
+{%- endif %}
+{%- endmacro %}
+
+{# Every document but the first of its `cluster`. Those that are `protected` come first, and all stay. #}
+{% macro _later_copies(documents, order_by, protected) -%}
+select
+    doc_id,
+    id,
+    text_hash,
+    first_value(doc_id) over in_cluster as kept_doc_id,
+    first_value(id) over in_cluster as kept_id,
+    first_value(text_hash) over in_cluster as kept_text_hash
+from {{ documents }}
+where cluster is not null
+window in_cluster as (
+    partition by cluster
+    order by {% if protected %}({{ protected }}) is true desc, {% endif %}{{ survivor_order(order_by) }}
+)
+qualify doc_id <> kept_doc_id{% if protected %} and ({{ protected }}) is not true{% endif %}
+{%- endmacro %}

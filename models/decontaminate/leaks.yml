@@ -1,0 +1,3 @@
+models:
+  - name: leaks
+    description: The matches that are more than a stock phrase.

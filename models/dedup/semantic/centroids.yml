@@ -1,0 +1,7 @@
+models:
+  - name: centroids
+    description: The centres of the clusters within which embeddings are compared.
+    columns:
+      - name: clusters
+        expectations:
+          - expect_column_values_to_be_between: {min_value: 1}

@@ -1,0 +1,3 @@
+models:
+  - name: distinct_embeddings
+    description: The embedding of each text that the earlier stages leave.

@@ -1,0 +1,17 @@
+{{ config(materialized='external', allow_empty=true) }}
+
+with remaining as (
+    select *
+    from {{ ref('distinct_by_key') }}
+    anti join {{ ref('text_duplicates') }} using (doc_id)
+)
+
+from ({{ cluster_duplicates(
+    'remaining',
+    ref('semantic_clusters'),
+    features=ref('distinct_embeddings'),
+    similarity=cosine_similarity('removed.embedding', 'kept.embedding'),
+    order_by=var('survivor_order'),
+    protected='is_reference',
+    kind='semantic',
+) }})

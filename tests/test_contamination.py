@@ -1,0 +1,108 @@
+"""Benchmark items are found in documents, and nothing else is."""
+
+import json
+import shutil
+
+import pyarrow as pa
+
+from benchmarks.contamination import planted
+from kernels import apply, udf
+from projects import documents, jsonl, prose, shared_file, words
+
+
+def own(seed, count):
+    return " ".join(words(seed, count))
+
+
+def leaks(project, records, items, **variables):
+    project.write({"data/a.jsonl": records, "held/quiz.jsonl": jsonl(items)})
+    project.run("build", "-s", "decontaminated", corpus="data", benchmarks="held", **variables)
+    return dict(project.query("select id, item from contamination"))
+
+
+def test_short_items_must_match_whole_and_counting_is_no_leak(unfiltered):
+    numbers, chinese = " ".join(map(str, range(30))), "小明有五个苹果又买了三个"
+    items = [
+        {"id": "long", "question": own(1, 25)},
+        {"id": "brief", "turns": [own(2, 9)]},
+        {"id": "brief question", "question": own(3, 8), "answer": own(4, 7)},
+        {"id": "numbers", "q": f"list: {numbers}"},
+        {"id": "tiny", "q": own(5, 7)},
+        {"id": "chinese", "q": chinese},
+    ]
+    texts = [own(1, 13), own(2, 9), own(3, 8), f"问：{chinese[:5]}，{chinese[5:]}？"]
+    texts += [own(1, 12), own(1, 13) + "s", own(2, 8), own(4, 7), numbers, own(5, 7)]
+    records = documents(*(f"{prose(at)} {text} {prose(at + 20)}" for at, text in enumerate(texts)))
+    assert leaks(unfiltered, records, items) == {
+        "0": "long",
+        "1": "brief",
+        "2": "brief question",
+        "3": "chinese",
+    }
+    assert unfiltered.column("select items_too_short from benchmark_ngrams") == [2]
+
+    unfiltered.write({"held/b.jsonl": ""})
+    failed = unfiltered.run("build", "-s", "decontaminated", expect=1, corpus="data", benchmarks="held")
+    assert "b.jsonl: the file holds no records" in failed.output
+
+
+def test_stock_phrases_and_templates_are_no_leak_but_a_popular_question_is(unfiltered):
+    phrase, template = own("phrase", 20), own("template", 15)
+    items = [{"id": "quoting", "question": f"{phrase} {own(1, 30)}"}]
+    items += [{"id": "popular", "question": own(2, 20), "answer": own(3, 90)}]
+    items += [{"id": f"templated {at}", "question": f"{template} {own(at + 10, 20)}"} for at in range(11)]
+    texts = [*[phrase] * 11, *[own(2, 20)] * 11, template, f"{phrase} {own(1, 2)}"]
+    records = documents(*(f"{own(f'page {at}', 50)} {text}" for at, text in enumerate(texts)))
+    popular = dict.fromkeys(map(str, range(11, 22)), "popular")
+    assert leaks(unfiltered, records, items) == popular | {"23": "quoting"}
+    assert len(leaks(unfiltered, records, items, max_ngram_documents=12)) == 23
+
+
+def test_only_the_named_fields_count_and_a_leak_is_dropped_cut_or_flagged(unfiltered):
+    items = [
+        {"task_id": f"t{at}", "ask": {"text": own(at, 20 + at)}, "context": own(9, 30)} for at in range(2)
+    ]
+    texts = [f"{own(3, 50)}\n{own(0, 20)}?\n{own(4, 9)} {own(1, 21)}", f"{own(5, 50)} {own(9, 30)}"]
+    chat = {"id": "chat", "messages": [{"role": "user", "content": own(0, 20)}]}
+    records, fields = documents(*texts) + jsonl([chat]), {"benchmark_fields": ["ask.text", "prompt"]}
+
+    assert leaks(unfiltered, records, items, **fields) == {"0": "t1", "chat": "t0"}
+    assert unfiltered.query("select items, share from contamination where id = '0'") == [(2, 1)]
+    assert unfiltered.column("select id from decontaminated") == ["1"]
+    leaks(unfiltered, records, items, on_contamination="cut", **fields)
+    assert unfiltered.column("select text from decontaminated") == [f"{own(3, 50)}\n{own(4, 9)}", texts[1]]
+    unfiltered.run("build", corpus="data", benchmarks="held", on_contamination="flag", **fields)
+    flags = {row["id"]: row["is_contaminated"] for row in unfiltered.exported("mixed")}
+    assert flags == {"0": True, "1": False, "chat": True}
+
+    failed = unfiltered.run("build", expect=1, corpus="data", benchmarks="held", benchmark_fields=["a", "b"])
+    assert "no record has text in `a or b`. The fields found are: ask.text, context, task_id" in failed.output
+
+
+def test_every_build_says_when_no_benchmark_is_set(unfiltered):
+    assert "does nothing" not in unfiltered.run("build", "-s", "decontaminate").output
+    unfiltered.write({"data/a.jsonl": documents(prose(1))})
+    for _ in range(2):
+        said = unfiltered.run("build", "-s", "decontaminate", corpus="data").output
+        assert said.count("Decontamination does nothing") == 1
+
+
+def test_the_overlap_of_a_text_is_its_first_item_and_a_count(tmp_path):
+    udf("index_ngrams")(pa.table({"item": ["a", "b"], "text": [own(0, 14), own(1, 15)]}), tmp_path)
+    assert apply("benchmark_overlap", [f"{own(1, 15)} {own(0, 14)}", "none"], tmp_path) == [
+        {"item": "b", "shared_ngrams": 5},
+        {"item": None, "shared_ngrams": 0},
+    ]
+
+
+def test_gsm8k_and_humaneval_are_found_in_real_pages_under_any_disguise(unfiltered):
+    test_sets = shared_file("eval")
+    shutil.copy(shared_file("web/wcxb.jsonl.gz"), unfiltered.root)
+    unfiltered.write({"models/dedup/deduped.sql": "from {{ ref('documents') }}"})
+    unfiltered.run("build", "-s", "contamination", corpus="wcxb.jsonl.gz", benchmarks=test_sets)
+    assert unfiltered.query("from contamination") == []
+
+    records = list(planted(unfiltered.column("select text[:1000] from deduped order by doc_id"), test_sets))
+    unfiltered.write({"planted.jsonl": "".join(json.dumps(record) + "\n" for record in records)})
+    unfiltered.run("build", "-s", "contamination", corpus="planted.jsonl", benchmarks=test_sets)
+    assert unfiltered.column("select count(*) from contamination where id = item")[0] >= 0.99 * len(records)

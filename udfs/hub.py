@@ -1,0 +1,37 @@
+"""The files of a model, from a folder or from the Hugging Face hub."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+
+def model_file(model: str, *names: str) -> Path:
+    """The first of these files that the model has."""
+    folder = Path(model).expanduser()
+    if folder.is_dir() or model.startswith((".", "/", "~")):
+        if found := [folder / name for name in names if (folder / name).is_file()]:
+            return found[0]
+        raise FileNotFoundError(f"there is no file {(folder / names[0]).absolute()}")
+
+    from huggingface_hub import errors, hf_hub_download
+    from huggingface_hub.utils import disable_progress_bars, logging  # type: ignore[attr-defined]
+
+    disable_progress_bars()
+    logging.set_verbosity_error()
+    try:
+        return Path(hf_hub_download(model, names[0]))
+    except (OSError, ValueError, errors.EntryNotFoundError) as error:
+        is_absent = isinstance(error, errors.EntryNotFoundError)
+        if is_absent and names[1:]:
+            return model_file(model, *names[1:])
+        reason = str(error).strip().partition("\n")[0]
+        cause = f"`{model}` is no file, and the Hugging Face hub gave no {names[0]} for it: {reason}"
+        raise (FileNotFoundError if is_absent else OSError)(cause) from error
+
+
+def model_settings(model: str, name: str) -> dict[str, Any]:
+    """A JSON file that a model need not have."""
+    try:
+        return json.loads(model_file(model, name).read_bytes())
+    except FileNotFoundError:
+        return {}
