@@ -73,9 +73,8 @@ select
     first_value(id) over in_cluster as kept_id,
     first_value(text_hash) over in_cluster as kept_text_hash
 from {{ documents }}
-where cluster is not null
 window in_cluster as (
-    partition by cluster
+    partition by coalesce(cluster, doc_id)
     order by {% if protected %}({{ protected }}) is true desc, {% endif %}{{ survivor_order(order_by) }}
 )
 qualify doc_id <> kept_doc_id{% if protected %} and ({{ protected }}) is not true{% endif %}

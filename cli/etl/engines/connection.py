@@ -110,6 +110,16 @@ class Connection:
         self.duckdb.register(f"rows of {name}", rows)
         self.define(name, f"select {_casts(columns)} from {quoted(f'rows of {name}')} order by all")
 
+    def copy(self, sql: str, columns: Sequence[Column], destination: Path, format: str) -> None:
+        """Write a query's rows as one JSONL or Parquet file."""
+        options = "format parquet, compression zstd, compression_level 1, row_group_size 8192"
+        if format == "jsonl":
+            options = "format json"
+            if Column("meta", "VARCHAR") in columns:
+                nested = "case when json_valid(meta) then cast(meta as json) else to_json(meta) end"
+                sql = f"select * replace ({nested} as meta) from ({sql})"
+        self.duckdb.execute(f"copy ({sql}) to {literal(str(destination))} ({options})")
+
     def over_batch(self, rows: Any, sql: str) -> Any:
         """The relation for SQL that reads an Arrow table as `batch`."""
         return self.duckdb.from_arrow(rows).query("batch", sql)

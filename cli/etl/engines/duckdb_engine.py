@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from etl.compiler.names import literal, qualified
+from etl.compiler.names import qualified
 from etl.compiler.resolving import Query
 from etl.engines.connection import Connection, SqlError, create_sql, scan_sql, version_sql
 from etl.engines.engine import Engine, Item, Output, Result, Written
@@ -98,20 +98,22 @@ class DuckDBEngine(Engine):
 
     def copy(self, version: Version, destination: Path, format: str) -> None:
         """Write stored parts as one JSONL or Parquet file. Callable from any thread."""
-        sql = version_sql(version, self.store)
-        options = "format parquet, compression zstd, compression_level 1, row_group_size 8192"
-        if format == "jsonl":
-            options = "format json"
-            if Column("meta", "VARCHAR") in version.columns:
-                nested = "case when json_valid(meta) then cast(meta as json) else to_json(meta) end"
-                sql = f"select * replace ({nested} as meta) from ({sql})"
         with self.worker({}, []) as connection:
-            connection.duckdb.execute(f"copy ({sql}) to {literal(str(destination))} ({options})")
+            connection.copy(version_sql(version, self.store), version.columns, destination, format)
+
+    def copy_in_passing(
+        self, query: Query, output: Output, folder: Path, most_files: int
+    ) -> list[Path] | None:
+        from etl.engines.writing import Writer
+
+        with Writer(self, output, query.udfs) as writer:
+            return writer.copy(query, folder, most_files)
 
     def write(self, query: Query, output: Output) -> Written:
         from etl.engines.writing import Writer  # imports Arrow
 
-        return Writer(self, output, query.udfs).write(query)
+        with Writer(self, output, query.udfs) as writer:
+            return writer.write(query)
 
     def spread(self, function: Callable[[Any, Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         return self.map(lambda item: function(self, item), items)

@@ -43,25 +43,16 @@ class Writer:
         self._scratch = engine.store.scratch / uuid.uuid4().hex
         self._slicer = Slicer(engine, self._scratch)
 
-    def write(self, query: Query) -> Written:
-        try:
-            return self._write(query)
-        finally:
-            remove(self._scratch)
-            self._engine.release_memory()
+    def __enter__(self) -> "Writer":
+        return self
 
-    def _write(self, query: Query) -> Written:
+    def __exit__(self, *_: object) -> None:
+        remove(self._scratch)
+        self._engine.release_memory()
+
+    def write(self, query: Query) -> Written:
         query, tasks, keys = plan_writing(query, self._output, self._engine.udfs)
-        for task in tasks or []:
-            path = self._store.part_path(task.stream.driver.relation, task.part.key)
-            self._input_bytes[task.key] = unpacked_bytes(path)
-            self._progress.expect(self._input_bytes[task.key])
-        if tasks:
-            sliceable = (task for task in tasks if task.stream.sliced)
-            self._slicer.prepare(
-                [task for task in sliceable if keys or not find_pieces(self._folder, task.key)]
-            )
-            tasks = list(map(self._slicer.applied, tasks))
+        tasks = tasks and self._prepared(tasks, reuses_parts=not keys)
         if keys:
             return Written(self._write_sorted(query, tasks, keys))
         if tasks is None:
@@ -69,12 +60,36 @@ class Writer:
         written = [part for parts in self._engine.map(self._find_or_write, tasks) for part in parts]
         return Written(written, self._reused)
 
+    def copy(self, query: Query, folder: Path, most_files: int) -> list[Path] | None:
+        """A JSONL file for each part that the query streams, or None if it streams none or too many."""
+        _, tasks, keys = plan_writing(query, self._output, self._engine.udfs)
+        if keys or not tasks or len(tasks) > most_files:
+            return None
+
+        def run(task: Task) -> Path:
+            path = folder / uuid.uuid4().hex
+            with self._engine.worker(task.stream.lookups, self._udfs) as connection:
+                self._show_part(connection, task)
+                connection.copy(_in_order(task), self._output.columns, path, "jsonl")
+            self._progress.advance(task.part.rows, self._input_bytes[task.key])
+            return path
+
+        return list(self._engine.map(run, self._prepared(tasks, reuses_parts=False)))
+
     def write_task(self, task: Task) -> None:
-        sql = task.stream.sql
-        if placed := task.stream.placed_sql:
-            sql = f"select * exclude ({quoted(PLACE)}) from ({placed}) order by {quoted(PLACE)}"
-        with closing(self._run_task(task, sql)) as tables:
+        with closing(self._run_task(task, _in_order(task))) as tables:
             store_pieces(self._folder, task.key, tables)
+
+    def _prepared(self, tasks: list[Task], reuses_parts: bool) -> list[Task]:
+        for task in tasks:
+            path = self._store.part_path(task.stream.driver.relation, task.part.key)
+            self._input_bytes[task.key] = unpacked_bytes(path)
+            self._progress.expect(self._input_bytes[task.key])
+        sliceable = (task for task in tasks if task.stream.sliced)
+        self._slicer.prepare(
+            [one for one in sliceable if not (reuses_parts and find_pieces(self._folder, one.key))]
+        )
+        return list(map(self._slicer.applied, tasks))
 
     def _find_or_write(self, task: Task) -> list[Part]:
         if parts := find_pieces(self._folder, task.key):
@@ -166,3 +181,9 @@ class Writer:
 
     def _batches(self, connection: Connection, sql: str) -> pa.RecordBatchReader:
         return connection.duckdb.sql(storable(sql, self._output.columns)).to_arrow_reader(_BATCH_ROWS)
+
+
+def _in_order(task: Task) -> str:
+    if placed := task.stream.placed_sql:
+        return f"select * exclude ({quoted(PLACE)}) from ({placed}) order by {quoted(PLACE)}"
+    return task.stream.sql

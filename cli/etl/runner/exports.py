@@ -1,5 +1,6 @@
 """Write published models to `export/<model>/`, whole or not at all."""
 
+import itertools
 import json
 import math
 import re
@@ -9,18 +10,22 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from etl._hashing import digest
+from etl.compiler.resolving import Query
 from etl.engines.workers import Progress
 from etl.errors import EtlError
 from etl.project.config import as_list
 from etl.project.nodes import Node
 from etl.runner.workspace import Workspace
 from etl.store.files import Place, children, copy, remove, remove_temporaries, replacing, write_json
-from etl.store.records import Version
+from etl.store.records import Part, Version
 from etl.store.s3 import S3Path
 from etl.store.store import artifact_name
+
+if TYPE_CHECKING:
+    from etl.engines.engine import Output
 
 _MAX_FILES = 1000
 _MANIFEST = "manifest.json"
@@ -49,9 +54,11 @@ def export(workspace: Workspace, node: Node, version: Version) -> None:
         workspace.console.progress(f"export {node.name}") as progress,
         _fresh(folder, version, workspace.store.confirm_lock) as fresh,
     ):
-        exporter = _Exporter(workspace, node, _as_parts(workspace, node, version, progress), fresh, progress)
-        for form in formats:
-            exporter.write(form)
+        if formats != ["jsonl"] or not _copied_in_passing(workspace, node, version, fresh, progress):
+            stored = _as_parts(workspace, node, version, progress)
+            exporter = _Exporter(workspace, node, stored, fresh, progress)
+            for form in formats:
+                exporter.write(form)
     derived[key] = state()
     workspace.console.log("info", f"Exported {node.name} to {folder}", "Exported", path=str(folder))
 
@@ -92,12 +99,31 @@ def _as_parts(workspace: Workspace, node: Node, version: Version, progress: Prog
     """A view's rows are written out first. The next clean-up removes them."""
     if not version.sql:
         return version
+    written = workspace.engine_for(node).write(*_query_of(workspace, node, version, progress))
+    return replace(version, sql=None, parts=written.parts)
+
+
+def _copied_in_passing(
+    workspace: Workspace, node: Node, version: Version, folder: Place, progress: Progress
+) -> bool:
+    """A view that streams on this machine goes straight into its files, at half the cost."""
+    if not (version.sql and version.rows and isinstance(folder, Path)) or workspace.on_spark([node]):
+        return False
+    paths = workspace.engine.copy_in_passing(
+        *_query_of(workspace, node, version, progress), folder, _MAX_FILES
+    )
+    numbers = itertools.count()
+    for path in paths or []:
+        path.rename(folder / f"part-{next(numbers):05}.jsonl") if path.stat().st_size else path.unlink()
+    return bool(paths)
+
+
+def _query_of(workspace: Workspace, node: Node, view: Version, progress: Progress) -> tuple[Query, "Output"]:
     from etl.engines.engine import Output
 
     engine = workspace.engine_for(node)
-    query = engine.prepare(version.sql_on(engine.name), workspace.store.parents_of(version))
-    written = engine.write(query, Output(version.relation, version.columns, progress, version.id))
-    return replace(version, sql=None, parts=written.parts)
+    query = engine.prepare(view.sql_on(engine.name), workspace.store.parents_of(view))
+    return query, Output(view.relation, view.columns, progress, view.id)
 
 
 class _Exporter:
@@ -121,9 +147,7 @@ class _Exporter:
             self._write_shards(partial(_documents, form))
 
     def _write_shards(self, writer: Callable[[Any, Version, Place], int]) -> int:
-        parts = [part for part in self._version.parts if part.rows]
-        size = math.ceil(len(parts) / _MAX_FILES) or 1
-        groups = [parts[start : start + size] for start in range(0, len(parts), size)] or [[]]
+        groups = _in_groups(self._version.parts, joins_pieces=self._node.materialized == "view")
         shards = [(at, replace(self._version, parts=group)) for at, group in enumerate(groups)]
         self._progress.expect(self._version.stored_bytes)
         total = 0
@@ -152,6 +176,19 @@ class _Exporter:
             name = artifact_name(tokenizer.relation, tokenizer.parts[0].key)
             for path in self._workspace.store.local_folder(name).iterdir():
                 copy(path, self._folder / path.name)
+
+
+def _in_groups(parts: list[Part], joins_pieces: bool) -> list[list[Part]]:
+    """The parts of each file. Those of a view are joined as they would be if it were copied in passing."""
+    units: list[list[Part]] = []
+    for part in (part for part in parts if part.rows):
+        if joins_pieces and "-" in part.key:
+            units[-1].append(part)
+        else:
+            units.append([part])
+    size = math.ceil(len(units) / _MAX_FILES) or 1
+    starts = range(0, len(units), size)
+    return [[part for unit in units[start : start + size] for part in unit] for start in starts] or [[]]
 
 
 def _write_shard(
