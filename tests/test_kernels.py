@@ -8,7 +8,7 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 import pytest
-from datasketch import MinHash
+from datasketch import MinHash, MinHashLSH
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -166,6 +166,16 @@ def test_signatures_equal_datasketchs_for_the_same_shingle_hashes(permutations, 
     for start in range(count - width + 1):
         reference.update(words.hash_window(hashes, start, width) >> 32)
     assert np.frombuffer(signature, np.uint32).tolist() == reference.hashvalues.tolist()
+
+
+@pytest.mark.parametrize("permutations", [64, 128, 250])
+def test_as_many_bands_are_chosen_as_datasketch_would(permutations):
+    signature = pa.array(apply("minhash_signature", ["a"], 5, permutations))
+    for threshold in (0.3, 0.5, 0.7, 0.8, 0.9, 0.95):
+        assert (
+            len(udf("lsh_bands")(signature, threshold)[0])
+            == MinHashLSH(threshold, permutations, (0.05, 0.95)).b
+        )
 
 
 def test_similarity_estimates_jaccard():

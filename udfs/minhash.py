@@ -1,6 +1,11 @@
-"""MinHash signatures and their LSH bands, with datasketch's permutations and choice of bands."""
+"""MinHash signatures and their LSH bands.
+
+Tests hold the permutations and the choice of bands to datasketch's. Importing that would cost each
+process half a second.
+"""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -52,20 +57,30 @@ def _matrix(signatures: pa.Array) -> Array:
 
 @cache
 def _permutations(count: int, seed: int) -> tuple[Array, Array]:
-    from datasketch import MinHash
-
-    factors, terms = MinHash(count, seed % 2**32).permutations
-    return np.array(factors, np.uint32), np.array(terms, np.uint32)
+    """Odd factors, and terms."""
+    random = np.random.RandomState(seed % 2**32)
+    halves, terms = (random.randint(0, 2**bits, count, np.uint32) for bits in (31, 32))
+    return halves << 1 | 1, terms
 
 
 @cache
 def _band_shape(threshold: float, permutations: int) -> tuple[int, int]:
+    """The bands and rows that err least, over all similarities alike."""
     if threshold >= 0.99:
-        return 1, permutations  # datasketch refuses a single band
-    from datasketch import MinHashLSH
+        return 1, permutations
+    steps = (np.arange(1000) + 0.5) / 1000
+    below, above = threshold * steps, threshold + (1 - threshold) * steps
 
-    index = MinHashLSH(threshold, permutations, (_FALSE_POSITIVE_WEIGHT, 1 - _FALSE_POSITIVE_WEIGHT))
-    return index.b, index.r
+    def error(shape: tuple[int, int]) -> float:
+        bands, rows = shape
+        false = threshold * (1 - (1 - below**rows) ** bands).mean()
+        missed = (1 - threshold) * ((1 - above**rows) ** bands).mean()
+        return _FALSE_POSITIVE_WEIGHT * false + (1 - _FALSE_POSITIVE_WEIGHT) * missed
+
+    shapes = (
+        (bands, rows) for bands in range(1, permutations + 1) for rows in range(1, permutations // bands + 1)
+    )
+    return min(shapes, key=error)
 
 
 @kernel
@@ -78,10 +93,25 @@ def _sign_each(shingler: Shingler, factors: Array, terms: Array, signatures: Arr
 @kernel
 def _lower_signature(shingles: Array, factors: Array, terms: Array, signature: Array) -> None:
     """datasketch's `affine32` scheme: Murmur3's finalizer, then `a * h + b` in 32 bits."""
-    for index in range(len(shingles)):
-        mixed = np.uint32(shingles[index] >> np.uint64(32))
-        mixed = np.uint32((mixed ^ mixed >> np.uint32(16)) * np.uint32(0x85EBCA6B))
-        mixed = np.uint32((mixed ^ mixed >> np.uint32(13)) * np.uint32(0xC2B2AE35))
-        mixed = np.uint32(mixed ^ mixed >> np.uint32(16))
+    last = len(shingles) - 1
+    # Four at a time, which saves passes over the signature. A shingle that is repeated changes nothing.
+    for index in range(0, len(shingles), 4):
+        first, second = _mixed(shingles[index]), _mixed(shingles[min(index + 1, last)])
+        third, fourth = _mixed(shingles[min(index + 2, last)]), _mixed(shingles[min(index + 3, last)])
         for at in range(len(signature)):
-            signature[at] = min(signature[at], np.uint32(factors[at] * mixed + terms[at]))
+            factor, term = factors[at], terms[at]
+            signature[at] = min(
+                signature[at],
+                np.uint32(factor * first + term),
+                np.uint32(factor * second + term),
+                np.uint32(factor * third + term),
+                np.uint32(factor * fourth + term),
+            )
+
+
+@kernel
+def _mixed(shingle: Any) -> Any:
+    mixed = np.uint32(shingle >> np.uint64(32))
+    mixed = np.uint32((mixed ^ mixed >> np.uint32(16)) * np.uint32(0x85EBCA6B))
+    mixed = np.uint32((mixed ^ mixed >> np.uint32(13)) * np.uint32(0xC2B2AE35))
+    return np.uint32(mixed ^ mixed >> np.uint32(16))
