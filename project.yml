@@ -89,6 +89,7 @@ vars:
   # Cuts each line, paragraph, sentences or span that this many documents hold, like {line: 20, span: 2}.
   repeated_passages: {}
   keep_one_passage: true  # false cuts it from the first document too
+  passage_min_words: 1  # a shorter one is never cut; 3 spares headings like Conclusion
   passage_sentences: 3  # how many make `sentences`
   span_words: 50  # how many make a `span`, at least
 

@@ -74,10 +74,11 @@ left join (
 
 {# The var `repeated_passages`, checked: for each kind, its `min_documents` and the call that lists it. #}
 {% macro passage_vars() %}
+  {% set fewest = number_var('passage_min_words', 1) %}
   {% set calls = {
-      'line': "text_passages(text, 'line')",
-      'paragraph': "text_passages(text, 'paragraph')",
-      'sentences': "text_passages(text, 'sentence', " ~ number_var('passage_sentences', 1) ~ ")",
+      'line': "text_passages(text, 'line', 1, " ~ fewest ~ ")",
+      'paragraph': "text_passages(text, 'paragraph', 1, " ~ fewest ~ ")",
+      'sentences': "text_passages(text, 'sentence', " ~ number_var('passage_sentences', 1) ~ ", " ~ fewest ~ ")",
       'span': "text_passages(text, 'word', " ~ number_var('span_words', 1) ~ ")",
   } %}
   {% set given, checked = var('repeated_passages') or {}, [] %}

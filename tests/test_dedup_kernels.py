@@ -63,12 +63,13 @@ def test_normalized_text_is_the_words(texts):
     assert apply("normalize_text", texts) == expected
 
 
-@given(st.lists(TEXTS, max_size=3), st.sampled_from(list(UNITS)), st.integers(1, 3))
-def test_passages_have_their_places_and_equal_hashes_for_equal_words(texts, unit, size):
+@given(st.lists(TEXTS, max_size=3), st.sampled_from(list(UNITS)), st.integers(1, 3), st.integers(1, 3))
+def test_passages_have_their_places_and_equal_hashes_for_equal_words(texts, unit, size, fewest):
     hashes = set()
-    for text, passages in zip(texts, apply("text_passages", texts, unit, size), strict=True):
+    for text, passages in zip(texts, apply("text_passages", texts, unit, size, fewest), strict=True):
         units = [found.span() for found in UNITS[unit].finditer(text) if WORD.search(found[0])]
         spans = [(first[0], last[1]) for first, last in zip(units, units[size - 1 :], strict=False)]
+        spans = [span for span in spans if len(WORD.findall(text, *span)) >= fewest]
         assert [(one["start"] - 1, one["start"] - 1 + one["length"]) for one in passages] == spans
         for passage, (start, stop) in zip(passages, spans, strict=True):
             hashes.add((passage["hash"], tuple(WORD.findall(text[start:stop].lower()))))

@@ -15,7 +15,7 @@ from .characters import DIGIT, LETTER, WEIGHT_SHIFT, decode, lower_case, script_
 from .kernels import kernel
 
 _TRACKING = re.compile(
-    r"utm_\w+|[dg]clid|[gw]braid|fbclid|msclkid|yclid|igshid|mc_[ce]id|_ga|_gl|(php|j)sess(ion)?id",
+    r"utm_\w+|[dg]clid|[gw]braid|fbclid|msclkid|yclid|srsltid|igshid|mc_[ce]id|_ga|_gl|(php|j)sess(ion)?id",
     re.IGNORECASE,
 )
 _INDEX_PAGE = re.compile(r"/index\.(html?|php)$")

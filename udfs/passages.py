@@ -34,8 +34,8 @@ class Passage(TypedDict):
 
 
 @udf
-def text_passages(text: Batch[str], unit: str, size: int = 1) -> Batch[list[Passage]]:
-    """Each run of `size` units that have words, with a hash that ignores case and punctuation."""
+def text_passages(text: Batch[str], unit: str, size: int = 1, min_words: int = 1) -> Batch[list[Passage]]:
+    """Each run of `size` units with `min_words` in all, with a hash that ignores case and punctuation."""
     if unit not in _UNITS or size < 1:
         raise ValueError(f"a passage is one or more of a unit, which is one of: {', '.join(_UNITS)}")
     offsets, data = offsets_and_bytes(text)
@@ -44,7 +44,7 @@ def text_passages(text: Batch[str], unit: str, size: int = 1) -> Batch[list[Pass
     found = np.empty(room, np.uint64), np.empty(room, np.int32), np.empty(room, np.int32)
     ends = np.zeros(len(offsets), np.int64)
     tables = script_classes(), lower_case(), python_classes()
-    _list_each(offsets, data, tables, _UNITS[unit], size, words, found, ends)
+    _list_each(offsets, data, tables, (_UNITS[unit], size, min_words), words, found, ends)
     hashes, starts, lengths = (values[: ends[-1]] for values in found)
     return list_array(ends, struct_array({"hash": hashes.view(np.int64), "start": starts, "length": lengths}))
 
@@ -99,9 +99,10 @@ def _is_mark(character: str) -> bool:
 
 @kernel
 def _list_each(
-    offsets: Array, data: Array, tables: Any, unit: int, size: int, words: Any, found: Any, ends: Array
+    offsets: Array, data: Array, tables: Any, shape: Any, words: Any, found: Any, ends: Array
 ) -> None:
     classes, lower, plain_classes = tables
+    unit, size, min_words = shape
     hashes, starts, stops, last_words = words
     for row in range(len(offsets) - 1):
         text = data[offsets[row] : offsets[row + 1]]
@@ -121,7 +122,7 @@ def _list_each(
             state = hashes[before] if first else np.uint64(0)
             found[0][end] = hash_between(state, hashes[last_words[last]], np.int64(last_words[last] - before))
             found[1][end], found[2][end] = starts[first] + 1, stops[last] - starts[first]
-            end += 1
+            end += last_words[last] - before >= min_words
         ends[row + 1] = end
 
 
