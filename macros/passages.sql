@@ -4,59 +4,59 @@
   `min_documents` hold it. With an `order` over the columns of `documents`, the first of them keeps it.
 #}
 {% macro repeated_passages(passages, column='passages', min_documents=2, documents=none, order=none) -%}
-with listed as (
-    select doc_id, unnest({{ column }}) as passage
-    from {{ passages }}
+-- There is a row for each word of a span, so a number stands in for the document.
+with numbered as (
+    select doc_id, row_number() over (order by {{ order or 'doc_id' }}) as place
+    from {{ documents or passages }}
 ),
 
 -- Most passages occur once, and go no further.
 frequent as (
     select passage.hash
-    from listed
+    from (select unnest({{ column }}) as passage from {{ passages }})
     group by passage.hash
     having count(*) >= {{ min_documents }}
 ),
 
 copies as (
-    select doc_id, passage.hash, passage.start, passage.start + passage.length as stop
+    select place, passage.hash, passage.start, passage.start + passage.length as stop
     from (select doc_id, unnest({{ column }}) as passage from {{ passages }})
     semi join frequent on frequent.hash = passage.hash
+    join numbered using (doc_id)
 ),
 
 repeated as (
-    select
-        hash,
-        count(*) as documents,
-        {{ 'first(doc_id order by ' ~ order ~ ')' if order else 'cast(null as varchar)' }} as kept_doc_id
-    from (select distinct doc_id, hash from copies)
-    {%- if order %}
-    join {{ documents }} using (doc_id)
-    {%- endif %}
+    select hash, count(*) as documents, {{ 'min(place)' if order else 0 }} as kept_place
+    from (select distinct place, hash from copies)
     group by hash
     having count(*) >= {{ min_documents }}
 ),
 
 -- Windows of several sentences or words overlap. Each run of them becomes one row.
 cut as (
-    select *, coalesce(start > lag(stop) over (partition by doc_id order by start), true) as is_new_run
+    select
+        place, start, stop, documents, kept_place,
+        coalesce(start > lag(stop) over (partition by place order by start), true) as is_new_run
     from copies
     join repeated using (hash)
-    where doc_id is distinct from kept_doc_id
+    where place <> kept_place
 ),
 
 runs as (
-    select *, count_if(is_new_run) over (partition by doc_id order by start) as run
-    from cut
+    select
+        place,
+        min(start) as start,
+        max(stop) - min(start) as length,
+        min(documents) as documents,
+        arg_min(kept_place, start) as kept_place
+    from (select *, count_if(is_new_run) over (partition by place order by start) as run from cut)
+    group by place, run
 )
 
-select
-    doc_id,
-    min(start) as start,
-    max(stop) - min(start) as length,
-    min(documents) as documents,
-    arg_min(kept_doc_id, start) as kept_doc_id
+select own.doc_id, start, length, documents, kept.doc_id as kept_doc_id
 from runs
-group by doc_id, run
+join numbered as own on own.place = runs.place
+left join numbered as kept on kept.place = kept_place
 {%- endmacro %}
 
 {# The documents, with the rows of `cuts` (`doc_id`, `start`, `length`) cut out of `column`, and `is_cut`. #}
