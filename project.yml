@@ -78,8 +78,8 @@ vars:
   # --- Deduplication
   survivor_order: null  # SQL that puts the copy to keep first, like "source = 'books' desc, word_count desc"
   reference: null  # files that are already held, like an earlier export; their copies leave the corpus
-  duplicate_key: null  # SQL, like canonical_url(url); one document stays for each value
-  near_threshold: 0.8  # the Jaccard similarity from which two texts are copies
+  duplicate_key: null  # SQL, like canonical_url(url), or a list; one document stays for each value
+  near_threshold: 0.8  # the Jaccard similarity from which two texts are copies; null for exact copies only
   shingle_words: 5  # texts are compared by their runs of this many words
   shingle_characters: null  # if set, by their runs of this many letters and digits instead
   minhash_permutations: 128  # more miss fewer pairs, and take more room
@@ -89,7 +89,7 @@ vars:
   # Cuts each line, paragraph, sentences or span that this many documents hold, like {line: 20, span: 2}.
   repeated_passages: {}
   keep_one_passage: true  # false cuts it from the first document too
-  passage_min_words: 1  # a shorter one is never cut; 3 spares headings like Conclusion
+  passage_min_words: 3  # a shorter one, like the heading Conclusion, is never cut
   passage_sentences: 3  # how many make `sentences`
   span_words: 50  # how many make a `span`, at least
 
@@ -109,4 +109,4 @@ models:
   +materialized: view
   dedup:
     semantic:
-      +enabled: "{{ var('semantic_model') is not none }}"
+      +enabled: "{{ true if var('semantic_model') else false }}"

@@ -9,14 +9,16 @@
 {{ seeded_hash('text_hash') }}, record_hash, doc_id
 {%- endmacro %}
 
-{# The rows of `duplicates` for documents whose `key` is that of another. A null key is like no other. #}
+{# The rows of `duplicates` for documents whose `key`, or list of keys, is that of another. Null is like no other. #}
 {% macro exact_duplicates(documents, key='text', order_by=none, protected=none, kind='exact') -%}
 with keyed as (
     select
         *,
         md5(text) as text_hash,
         {{ record_hash() }} as record_hash,
-        {{ 'text_hash' if key == 'text' else 'md5(cast(' ~ key ~ ' as varchar))' }} as cluster
+        {% for term in _as_list(key) -%}
+        {{ 'text_hash' if term == 'text' else 'md5(cast(' ~ term ~ ' as varchar))' }}{{ ' || ' if not loop.last }}
+        {%- endfor %} as cluster
     from {{ documents }}
 )
 

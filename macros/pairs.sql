@@ -1,7 +1,7 @@
 {# The vars `shingle_words` and `shingle_characters`, as the SQL for a shingle's size and its unit. #}
 {% macro shingle_vars() %}
   {% set unit = 'word' if var('shingle_characters', none) is none else 'character' %}
-  {{ return([number_var('shingle_' ~ unit ~ 's', 1), sql_string(unit)]) }}
+  {{ return([whole_var('shingle_' ~ unit ~ 's', 1), sql_string(unit)]) }}
 {% endmacro %}
 
 {#

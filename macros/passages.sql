@@ -72,14 +72,26 @@ left join (
 ) as cuts using (doc_id)
 {%- endmacro %}
 
+{# Scored documents after the cuts, with `word_count` counted again. One with under `min_words` left goes. #}
+{% macro long_enough_without_cuts(documents, cuts) -%}
+with counted as (
+    select * replace (case when is_cut then gopher_signals(text).word_count else word_count end as word_count)
+    from ({{ without_cuts(documents, cuts) }})
+)
+
+select * exclude (is_cut)
+from counted
+where not is_cut or word_count >= greatest({{ threshold('min_words') }}, 1)
+{%- endmacro %}
+
 {# The var `repeated_passages`, checked: for each kind, its `min_documents` and the call that lists it. #}
 {% macro passage_vars() %}
-  {% set fewest = number_var('passage_min_words', 1) %}
+  {% set fewest = whole_var('passage_min_words', 1) %}
   {% set calls = {
       'line': "text_passages(text, 'line', 1, " ~ fewest ~ ")",
       'paragraph': "text_passages(text, 'paragraph', 1, " ~ fewest ~ ")",
-      'sentences': "text_passages(text, 'sentence', " ~ number_var('passage_sentences', 1) ~ ", " ~ fewest ~ ")",
-      'span': "text_passages(text, 'word', " ~ number_var('span_words', 1) ~ ")",
+      'sentences': "text_passages(text, 'sentence', " ~ whole_var('passage_sentences', 1) ~ ", " ~ fewest ~ ")",
+      'span': "text_passages(text, 'word', " ~ whole_var('span_words', 1) ~ ")",
   } %}
   {% set given, checked = var('repeated_passages') or {}, [] %}
   {% if given is not mapping %}

@@ -18,6 +18,24 @@ md5(concat_ws(':', {{ sql_string(var('seed', 1)) }}, {{ varargs | join(', ') }})
   {{ return(_number(name, var(name), at_least, at_most)) }}
 {% endmacro %}
 
+{# The same, for a whole number. #}
+{% macro whole_var(name, at_least=none, at_most=none) %}
+  {% if var(name) is float %}
+    {{ exceptions.raise_compiler_error('`' ~ name ~ '` is ' ~ var(name) ~ ', and must be a whole number') }}
+  {% endif %}
+  {{ return(number_var(name, at_least, at_most)) }}
+{% endmacro %}
+
+{# A var that holds SQL: one expression, a list of them, or null. It gives a list. #}
+{% macro sql_var(name) %}
+  {% set value = var(name) or [] %}
+  {% set terms = value if value is sequence and value is not string and value is not mapping else [value] %}
+  {% if terms | reject('string') | list %}
+    {{ exceptions.raise_compiler_error('`' ~ name ~ '` is ' ~ value ~ ', and must be SQL as text, or a list of such texts') }}
+  {% endif %}
+  {{ return(terms) }}
+{% endmacro %}
+
 {# A var that must be one of `choices`. #}
 {% macro choice_var(name, choices) %}
   {{ return(_choice(name, var(name), choices)) }}

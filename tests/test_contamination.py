@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pyarrow as pa
+import pytest
 
 from benchmarks.contamination import planted
 from kernels import apply, udf
@@ -21,7 +22,7 @@ def leaks(project, records, items, **variables):
 
 
 def test_short_items_must_match_whole_and_counting_is_no_leak(unfiltered):
-    numbers, chinese = " ".join(map(str, range(30))), "小明有五个苹果又买了三个"
+    numbers, chinese = " ".join(map(str, range(30))), "小明有五个苹果又在市场买了三个现在共有几个"
     items = [
         {"id": "long", "question": own(1, 25)},
         {"id": "brief", "turns": [own(2, 9)]},
@@ -62,18 +63,22 @@ def test_only_the_named_fields_count_and_a_leak_is_dropped_cut_or_flagged(unfilt
     items = [
         {"task_id": f"t{at}", "ask": {"text": own(at, 20 + at)}, "context": own(9, 30)} for at in range(2)
     ]
+    items[0]["source"] = items[0].pop("ask")["text"]
     texts = [f"{own(3, 50)}\n{own(0, 20)}?\n{own(4, 9)} {own(1, 21)}", f"{own(5, 50)} {own(9, 30)}"]
     chat = {"id": "chat", "messages": [{"role": "user", "content": own(0, 20)}]}
-    records, fields = documents(*texts) + jsonl([chat]), {"benchmark_fields": ["ask.text", "prompt"]}
+    records, fields = (
+        documents(*texts) + jsonl([chat, {"id": "stub", "text": f"Problem 7. {own(1, 21)}"}]),
+        {"benchmark_fields": ["ask.text", "source"]},
+    )
 
-    assert leaks(unfiltered, records, items, **fields) == {"0": "t1", "chat": "t0"}
+    assert leaks(unfiltered, records, items, **fields) == {"0": "t1", "chat": "t0", "stub": "t1"}
     assert unfiltered.query("select items, share from contamination where id = '0'") == [(2, 1)]
     assert unfiltered.column("select id from decontaminated") == ["1"]
     leaks(unfiltered, records, items, on_contamination="cut", **fields)
     assert unfiltered.column("select text from decontaminated") == [f"{own(3, 50)}\n{own(4, 9)}", texts[1]]
     unfiltered.run("build", corpus="data", benchmarks="held", on_contamination="flag", **fields)
     flags = {row["id"]: row["is_contaminated"] for row in unfiltered.exported("mixed")}
-    assert flags == {"0": True, "1": False, "chat": True}
+    assert flags == {"0": True, "1": False, "chat": True, "stub": True}
 
     failed = unfiltered.run("build", expect=1, corpus="data", benchmarks="held", benchmark_fields=["a", "b"])
     assert "no record has text in `a or b`. The fields found are: ask.text, context, task_id" in failed.output
@@ -85,6 +90,25 @@ def test_every_build_says_when_no_benchmark_is_set(unfiltered):
     for _ in range(2):
         said = unfiltered.run("build", "-s", "decontaminate", corpus="data").output
         assert said.count("Decontamination does nothing") == 1
+
+
+@pytest.mark.parametrize(
+    ("item", "text", "is_found"),
+    [
+        (f"{own(0, 6)} Vie\u0302\u0323t {own(1, 6)}", f"{own(0, 6)} Việt {own(1, 6)}", True),
+        (f"{own(0, 5)} λόγος Straße ılık {own(1, 5)}", f"{own(0, 5)} ΛΌΓΟΣ STRASSE ILIK {own(1, 5)}", True),
+        (f"{own(0, 6)} don't 80,000 {own(1, 4)}", f"{own(0, 6)} dont 80000 {own(1, 4)}", True),
+        # Fifteen characters are one name.
+        (
+            "根据中华人民共和国民事诉讼法的规定，下列哪些案件应当由中级法院管辖",
+            "中华人民共和国民事诉讼法的规定很多",
+            False,
+        ),
+    ],
+)
+def test_a_match_is_as_long_in_any_script_and_survives_any_case(tmp_path, item, text, is_found):
+    udf("index_ngrams")(pa.table({"item": ["a"], "text": [item]}), tmp_path)
+    assert [bool(found) for found in apply("benchmark_matches", [item, text], tmp_path)] == [True, is_found]
 
 
 def test_the_overlap_of_a_text_is_its_first_item_and_a_count(tmp_path):

@@ -26,6 +26,7 @@ def test_the_threshold_is_applied_to_the_true_similarity(unfiltered):
     ]
     assert len(survivors(unfiltered, documents(*texts), near_threshold=0.5)) == 60
     assert len(survivors(unfiltered, documents(*texts), near_threshold=1)) == 120
+    assert len(survivors(unfiltered, documents(*texts, texts[0]), near_threshold=None)) == 120
 
 
 def test_character_shingles_see_through_moved_spaces(unfiltered):
@@ -54,7 +55,7 @@ def test_the_order_chooses_the_survivor_through_every_stage_without_signing_agai
             {"id": "no url", "text": "other"},
         ]
     )
-    by_url = {"duplicate_key": "canonical_url(url)"}
+    by_url = {"duplicate_key": ["source", "canonical_url(url)"]}
     latest = ["meta->>'seen' desc nulls last", "id"]
     assert survivors(unfiltered, records, survivor_order=latest, **by_url) == ["mirror", "no url"]
     assert unfiltered.query("select id, kept_id, kind from duplicates order by id") == [
@@ -63,17 +64,20 @@ def test_the_order_chooses_the_survivor_through_every_stage_without_signing_agai
     ]
     assert survivors(unfiltered, records, survivor_order="meta->>'seen'") == ["first", "no url", "second"]
     assert {"signatures", "near_pairs", "clusters"} <= unfiltered.having("reused")
+    assert "is disabled" in unfiltered.run("show", "--inline", "from passage_cuts", expect=2).output
 
 
 def test_an_earlier_export_is_a_reference_and_only_new_files_are_signed(unfiltered):
     old, new = ([" ".join(words(seed, 100)) for seed in seeds] for seeds in (range(5), range(5, 8)))
     unfiltered.write({"old/a.jsonl": documents(*old)}).run("build", corpus="old")
     (unfiltered.target / "export" / "mixed").rename(unfiltered.root / "held")
-    unfiltered.write({"held/twice.jsonl": documents(old[0])})
-    assert survivors(unfiltered, documents(old[0], old[1] + " more", new[0]), reference="held") == ["2"]
+    unfiltered.write({"held/twice.jsonl": documents(old[0], "Vie\u0302\u0323t")})
+    records = documents(old[0], old[1] + " more", new[0], "Việt")
+    assert survivors(unfiltered, records, reference="held") == ["2"]
     assert unfiltered.query("select id, kept_id, kind from duplicates order by id") == [
         ("0", "0", "exact"),
         ("1", "1", "near"),
+        ("3", "1", "exact"),
     ]
     unfiltered.write({"data/b.jsonl": documents(old[2], new[1])})
     said = unfiltered.run("build", "-s", "dedup", corpus="data", reference="held").output
@@ -99,6 +103,8 @@ def test_two_texts_of_two_million_words_fit_a_small_memory_limit(unfiltered):
         ({"repeated_passages": {"lines": 2}}, "takes one of: line, paragraph, sentences, span"),
         ({"repeated_passages": {"line": 1}}, "must be 2 or more"),
         ({"repeated_passages": "line"}, "must be a mapping"),
+        ({"survivor_order": {"word_count": "desc"}}, "must be SQL as text"),
+        ({"shingle_words": 2.5}, "must be a whole number"),
         ({"on_contamination": "remove"}, "takes one of: drop, cut, flag"),
     ],
 )

@@ -25,7 +25,7 @@ TEXTS = {
     "chinese": [CHINESE, CHINESE[:50] + "龙" + CHINESE[51:], prose(2, "zh")],
     "paragraphs": [PARAGRAPHS, PARAGRAPHS],
     "footed": [f"{' '.join(words(f'body {at}', 60))}\n\n{FOOTER}" for at in range(3)],
-    "leak": [f"{' '.join(words('before', 40))} {ITEM.upper().replace(' ', ', ')}! And so on."],
+    "leak": [f"{' '.join(words('before', 50))} {ITEM.upper().replace(' ', ', ')}! And so on."],
 }
 RECORDS = [
     {"id": f"{source} {at}", "source": source, "text": text, "url": f"https://example.org/{source}/{at}"}
@@ -137,7 +137,7 @@ def test_a_disguised_item_is_found_and_cut(cases):
     assert cases.query("select id, benchmark, item, matched_text from contamination") == [
         ("leak 0", "benchmark.jsonl", "the item", ITEM.upper().replace(" ", ", "))
     ]
-    text = " ".join(words("before", 40)) + " And so on."
+    text = " ".join(words("before", 50)) + " And so on."
     assert cases.column("select text from decontaminated where id = 'leak 0'") == [text]
 
 

@@ -27,6 +27,10 @@ def shingles(text, size, unit):
     return {tuple(units[at : at + size]) for at in range(max(len(units) - size, 0) + 1)} if units else {text}
 
 
+def weight(text, span):
+    return sum(0.5 if word in "語文𠀀" else 1 for word in WORD.findall(text, *span))
+
+
 def similarity(first, second, *arguments):
     one, other = (
         pa.array([b"1234", sample])[1:] for sample in apply("shingle_sample", [first, second], *arguments)
@@ -69,7 +73,10 @@ def test_passages_have_their_places_and_equal_hashes_for_equal_words(texts, unit
     for text, passages in zip(texts, apply("text_passages", texts, unit, size, fewest), strict=True):
         units = [found.span() for found in UNITS[unit].finditer(text) if WORD.search(found[0])]
         spans = [(first[0], last[1]) for first, last in zip(units, units[size - 1 :], strict=False)]
-        spans = [span for span in spans if len(WORD.findall(text, *span)) >= fewest]
+        if unit == "word":
+            longer = ([(start, stop) for _, stop in units[at:]] for at, (start, _) in enumerate(units))
+            spans = [span for own in longer for span in [one for one in own if weight(text, one) >= size][:1]]
+        spans = [span for span in spans if weight(text, span) >= fewest]
         assert [(one["start"] - 1, one["start"] - 1 + one["length"]) for one in passages] == spans
         for passage, (start, stop) in zip(passages, spans, strict=True):
             hashes.add((passage["hash"], tuple(WORD.findall(text[start:stop].lower()))))
@@ -87,6 +94,7 @@ def test_passages_have_their_places_and_equal_hashes_for_equal_words(texts, unit
         ('He said: "[two words]." Then left.', "He said: Then left."),
         ("one\n[two] three", "one\nthree"),
         ("前文。[中间]。后文", "前文。后文"),
+        ("一。[二。]「三」四。", "一。「三」四。"),
         ("a-[b]-c", "a--c"),
         ("[all]", ""),
     ],
@@ -94,7 +102,10 @@ def test_passages_have_their_places_and_equal_hashes_for_equal_words(texts, unit
 def test_a_cut_leaves_the_rest_in_order_with_its_layout(marked, expected):
     found = enumerate(re.finditer(r"\[.*?\]", marked))
     spans = [{"start": one.start() - 2 * at + 1, "length": len(one[0]) - 2} for at, one in found]
-    assert udf("cut_spans")(re.sub(r"[][]", "", marked), spans[::-1] * 2) == expected
+    assert (
+        udf("cut_spans")(re.sub(r"[][]", "", marked), [*spans[::-1] * 2, {"start": 3, "length": -2}, None])
+        == expected
+    )
 
 
 def test_urls_are_the_same_only_if_they_name_one_page():

@@ -8,7 +8,7 @@ DOCS, MARKS = "{{ ref('docs') }}", "{{ ref('marks') }}"
 # Whether the lookup can be dealt out.
 QUERIES = {
     f"from {DOCS} anti join {MARKS} using (id)": True,
-    f"select d.id, n, pause from {DOCS} d left join {MARKS} m on m.id = d.id and n % 2 = 0": True,
+    f"select d.id, n, day from {DOCS} d left join {MARKS} m on m.id = d.id and n % 2 = 0": True,
     f"select id, n from (select text as id from {DOCS}) join {MARKS} using (id)": True,
     f"""with sums as (select id, sum(n) total from {MARKS} group by id), best as (from sums where total > 9)
         select id, total from {DOCS} join best using (id)""": True,
@@ -18,6 +18,10 @@ QUERIES = {
     f"select id, n from (select * replace (id || '0' as id) from {DOCS}) join {MARKS} using (id)": False,
     f"from (select * exclude (id) rename (text as id) from {DOCS}) join {MARKS} using (id)": False,
     f"select id, n from (select text, id from {DOCS}) as swapped(id, text) join {MARKS} using (id)": False,
+    f"select d.id, n from {DOCS} d, (select '99' as id) join {MARKS} using (id)": False,
+    f"select d.id, n from {DOCS} d join (select id collate nocase id, n from {MARKS}) using (id)": False,
+    f"select id, pause from {DOCS} join (select id, to_days(n::int) pause from {MARKS}) using (id)": False,
+    f"select d.id, n from {DOCS} d join {MARKS} m on m.id = d.record": False,
     f"select d.id, n from {DOCS} d join {MARKS} m on m.id = d.id or n = 5": False,
     f"select d.id, n from {DOCS} d join (from {MARKS} where n > d.record * 5000) m on m.id = d.id": False,
 }
@@ -43,7 +47,7 @@ def test_each_part_meets_all_the_rows_that_it_joins(project):
     files = {"data/a.jsonl": documents(*map(str, range(2, 14))), "models/docs.sql": docs}
     marks = """
         {{ config(materialized='external') }}
-        select cast(range % 30000 + 1 as varchar) as id, range as n, to_days(n::int) as pause
+        select cast(range % 30000 + 1 as varchar) as id, range as n, date '2020-01-01' + n::int as day
         from range(60000)
     """
     stored = "{{ config(materialized='table') }}"

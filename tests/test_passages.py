@@ -20,14 +20,14 @@ def deduped(project, texts, **variables):
 
 
 def test_boilerplate_goes_from_every_page_and_spares_code_and_refrains(unfiltered):
-    texts = {str(at): f"Home | About us\n{own(at)}\n\nHOME, about us!\nEnd {at}" for at in range(3)}
-    texts["twice"], texts["too"] = f"Contents\n{own(3)}", f"Contents\n{own(4)}"
-    texts["song"] = f"La la\n{own(5)}\nLa la\nLa la"
+    texts = {str(at): f"Home | About us\n{own(at)}\n\nHOME, about us!\nThe end" for at in range(3)}
+    texts["twice"], texts["too"] = f"Table of contents\n{own(3)}", f"Table of contents\n{own(4)}"
+    texts["song"] = f"La la la\n{own(5)}\nLa la la\nLa la la"
     texts["code"] = f"Home about us\n{own(6)}"
     texts["nothing else"] = "Home about us\nand little more"
     found = deduped(unfiltered, texts, repeated_passages={"line": 3}, keep_one_passage=False)
     del texts["nothing else"]
-    assert found == texts | {str(at): f"{own(at)}\n\nEnd {at}" for at in range(3)}
+    assert found == texts | {str(at): f"{own(at)}\n\nThe end" for at in range(3)}
     assert unfiltered.column("select word_count from deduped where id = '0'") == [62]
     assert unfiltered.query("select distinct passage, documents, kept_doc_id from passage_cuts") == [
         ("line", 4, None)

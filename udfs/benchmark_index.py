@@ -10,10 +10,12 @@ import pyarrow as pa
 
 from etl import Artifact, trainer
 
-from .arrays import Array
+from .arrays import Array, text_array
+from .characters import WORD_WEIGHT
+from .cleaning import repair_unicode
 from .kernels import kernel
 from .ngrams import Letters, hash_ending, hash_words, read_letters
-from .words import fold_words, word_buffer
+from .words import fold_words, word_buffer, word_places
 
 # A shorter item would match by chance. One between this and the n-gram size must match whole.
 _FEWEST_WORDS = 8
@@ -42,8 +44,8 @@ class Index(NamedTuple):
 @trainer
 def index_ngrams(rows: pa.Table, folder: Artifact, words: int = 13, max_items: int = 10) -> dict[str, int]:
     """Takes `item` and `text`, and if they are there `benchmark` and `meta`, which holds the fields."""
-    if words < 1:
-        raise ValueError("an n-gram needs one word or more")
+    if not isinstance(words, int) or words < 1:
+        raise ValueError("an n-gram needs a whole number of words, one or more")
     records = rows.to_pylist()
     ending_length = 1 << min(4, words.bit_length())
     found = [np.empty((0, 4), np.uint64)]
@@ -77,15 +79,26 @@ def load_index(folder: Artifact) -> Index:
 def _pieces(text: str, meta: str | None, words: int, ending_length: int) -> Iterator[Array]:
     """Rows of key, ending and length, for the item and then for its fields."""
     fields = [one for one in _strings(json.loads(meta or "{}")) if one != text and one in text]
-    letters, hashes = Letters.room(len(text), ending_length), word_buffer(len(text))
     # The longest field is the question, which a page may quote without its short answer.
-    for place, piece in enumerate([text, *sorted(fields, key=len, reverse=True)]):
-        data = np.frombuffer(piece.encode(), np.uint8)
-        count = read_letters(data, letters)
-        if count >= (words if place > 1 else min(words, _FEWEST_WORDS)):
-            fold_words(data, letters.classes, letters.lower, hashes)
-            ngrams = np.empty((max(count - words, 0) + 1, 3), np.uint64)
-            yield ngrams[: _list_ngrams(letters, hashes, min(words, count), ngrams)]
+    written = [text, *sorted(fields, key=len, reverse=True)]
+    for place, forms in enumerate(zip(written, repair_unicode(text_array(written)).to_pylist(), strict=True)):
+        # A corpus is cleaned before it is compared, or else not.
+        for piece in dict.fromkeys(forms):
+            yield _ngrams(piece, words, words if place > 1 else min(words, _FEWEST_WORDS), ending_length)
+
+
+def _ngrams(text: str, words: int, fewest_words: int, ending_length: int) -> Array:
+    _, _, weights = word_places(text)
+    if weights[-1] < fewest_words * WORD_WEIGHT:
+        return np.empty((0, 3), np.uint64)
+    stops = np.searchsorted(weights, weights + min(words * WORD_WEIGHT, weights[-1]))
+    stops = stops[stops < len(weights)]
+    data = np.frombuffer(text.encode(), np.uint8)
+    letters, hashes = Letters.room(len(text), ending_length), word_buffer(len(text))
+    read_letters(data, letters)
+    fold_words(data, letters.classes, letters.lower, hashes)
+    ngrams = np.empty((len(stops), 3), np.uint64)
+    return ngrams[: _list_ngrams(letters, hashes, stops, ngrams)]
 
 
 def _strings(value: Any) -> Iterator[str]:
@@ -118,10 +131,10 @@ def _bits(hashes: Array) -> Array:
 
 
 @kernel
-def _list_ngrams(letters: Letters, hashes: Array, width: int, ngrams: Array) -> int:
+def _list_ngrams(letters: Letters, hashes: Array, stops: Array, ngrams: Array) -> int:
     listed = 0
     for start in range(len(ngrams)):
-        stop, distinct = start + width, 0
+        stop, width, distinct = stops[start], stops[start] - start, 0
         for at in range(start, stop):
             is_new = hashes[at] & np.uint64(1) != 0
             for earlier in range(start, at):

@@ -62,6 +62,7 @@ def lower_case() -> Array:
     """Full-width letters and digits become plain ones too."""
     table = np.arange(0x10000, dtype=np.uint16)
     table[:0x2200] = [ord(chr(point).lower()[0]) for point in range(0x2200)]
+    table[[ord("ς"), ord("ı")]] = ord("σ"), ord("i")  # each pair has one upper case
     table[0xFF01:0xFF5F] = table[0x21:0x7F]
     return table
 

@@ -20,11 +20,10 @@ from .arrays import (
     text_array,
 )
 from .benchmark_index import Index, load_index
-from .characters import script_classes
 from .kernels import kernel
 from .ngrams import Letters, hash_ending, hash_words, read_letters
 from .passages import Span
-from .words import place_words
+from .words import word_places
 
 _SHOWN_CHARACTERS = 2000
 
@@ -96,8 +95,7 @@ def _hits(texts: pa.Array, index: Index) -> Iterator[tuple[int, Array]]:
 
 
 def _matches(text: str, hits: Array, index: Index) -> Iterator[dict[str, Any]]:
-    starts, stops = np.empty((2, len(text)), np.int32)
-    place_words(np.frombuffer(text.encode(), np.uint8), script_classes(), starts, stops)
+    starts, stops, _ = word_places(text)
     # A row for each hit and each piece that has its n-gram.
     owners = np.searchsorted(index.keys, index.keys[hits[:, 2]], "right") - hits[:, 2]
     firsts, afters, entries = np.repeat(hits, owners, axis=0).T

@@ -12,6 +12,8 @@ from .characters import DIGIT, LETTER, WEIGHT_SHIFT, decode, lower_case, script_
 from .kernels import kernel
 from .words import MULTIPLIER, finish, hash_between, word_buffer
 
+_SHARP_S, _S = np.uint64(ord("ß")), np.uint64(ord("s"))
+
 
 class Letters(NamedTuple):
     """What is known of a text at the end of each word. Entry 0 is before the first."""
@@ -44,7 +46,10 @@ def read_letters(text: Array, letters: Letters) -> int:
         is_word, stands_alone = kind & (LETTER | DIGIT) != 0, kind >> WEIGHT_SHIFT != 0
         if is_word:
             letter = np.uint64(lower[np.uint64(point)] if point < len(lower) else point)
-            if stands_alone:
+            if letter == _SHARP_S:  # whose upper case is SS
+                letter, length = _S, length + 1
+                state, ending = state * MULTIPLIER + _S, (ending << shift) + _S * MULTIPLIER
+            elif stands_alone:
                 state, ending, length = state * MULTIPLIER, ending << shift, length + 1
             state, ending = state * MULTIPLIER + letter, (ending << shift) + letter * MULTIPLIER
             length += 1

@@ -1,5 +1,6 @@
 """Hash the lines, paragraphs, sentences or spans of a text, and cut pieces out of it."""
 
+import unicodedata
 from collections.abc import Iterator
 from typing import Any, TypedDict
 
@@ -8,12 +9,13 @@ import numpy as np
 from etl import Batch, udf
 
 from .arrays import Array, list_array, longest, offsets_and_bytes, struct_array
-from .characters import DIGIT, LETTER, SPACE, decode, lower_case, python_classes, script_classes
+from .characters import DIGIT, LETTER, SPACE, WORD_WEIGHT, decode, lower_case, python_classes, script_classes
 from .kernels import kernel
 from .words import MULTIPLIER, fold_words, hash_between, place_words, word_buffer
 
 _WORD, _SENTENCE, _LINE, _PARAGRAPH = range(4)
 _UNITS = {"word": _WORD, "sentence": _SENTENCE, "line": _LINE, "paragraph": _PARAGRAPH}
+_OPENING = ("Ps", "Pi")
 _NEWLINE = 10
 _STOPS_BEFORE_A_SPACE = tuple(map(ord, ".!?…"))
 _STOPS = tuple(map(ord, "。！？।؟።"))
@@ -43,8 +45,9 @@ def text_passages(text: Batch[str], unit: str, size: int = 1, min_words: int = 1
     room = offsets[-1] - offsets[0]
     found = np.empty(room, np.uint64), np.empty(room, np.int32), np.empty(room, np.int32)
     ends = np.zeros(len(offsets), np.int64)
+    weights = word_buffer(longest(offsets), np.int64)
     tables = script_classes(), lower_case(), python_classes()
-    _list_each(offsets, data, tables, (_UNITS[unit], size, min_words), words, found, ends)
+    _list_each(offsets, data, tables, (_UNITS[unit], size, min_words), (*words, weights), found, ends)
     hashes, starts, lengths = (values[: ends[-1]] for values in found)
     return list_array(ends, struct_array({"hash": hashes.view(np.int64), "start": starts, "length": lengths}))
 
@@ -77,12 +80,13 @@ def _width(gap: str) -> tuple[int, int]:
 def _between(text: str, spans: list[Span]) -> Iterator[str]:
     """A cut takes with it the marks that would be left hanging, such as its quotes and its full stop."""
     done = 0
-    for first, length in sorted((max(span["start"], 1) - 1, span["length"]) for span in spans):
+    real = (span for span in spans if span and span["start"] is not None and (span["length"] or 0) > 0)
+    for first, length in sorted((max(span["start"], 1) - 1, span["length"]) for span in real):
         start = first = min(first, len(text))
         stop = last = first + length
         while start > done and _is_mark(text[start - 1]):
             start -= 1
-        while stop < len(text) and _is_mark(text[stop]):
+        while stop < len(text) and _is_mark(text[stop]) and unicodedata.category(text[stop]) not in _OPENING:
             stop += 1
         if start > done and not text[start - 1].isspace():
             start = first
@@ -103,26 +107,34 @@ def _list_each(
 ) -> None:
     classes, lower, plain_classes = tables
     unit, size, min_words = shape
-    hashes, starts, stops, last_words = words
+    hashes, starts, stops, last_words, weights = words
     for row in range(len(offsets) - 1):
         text = data[offsets[row] : offsets[row + 1]]
         count = fold_words(text, classes, lower, hashes)
         for at in range(1, count):
             hashes[at] += hashes[at - 1] * MULTIPLIER
-        place_words(text, classes, starts, stops)
+        place_words(text, classes, starts, stops, weights)
         if unit == _WORD:
             for at in range(count):
                 last_words[at] = at
         else:
             count = _group_words(text, plain_classes, unit, starts[:count], stops, last_words)
-        end = ends[row]
-        for first in range(count - size + 1):
-            last = first + size - 1
+        end, last = ends[row], 0
+        for first in range(count):
             before = last_words[first - 1] if first else -1
-            state = hashes[before] if first else np.uint64(0)
-            found[0][end] = hash_between(state, hashes[last_words[last]], np.int64(last_words[last] - before))
-            found[1][end], found[2][end] = starts[first] + 1, stops[last] - starts[first]
-            end += last_words[last] - before >= min_words
+            if unit == _WORD:
+                while last < count and weights[last + 1] - weights[first] < size * WORD_WEIGHT:
+                    last += 1
+            else:
+                last = first + size - 1
+            if last >= count:
+                break
+            final = last_words[last]
+            if weights[final + 1] - weights[before + 1] >= min_words * WORD_WEIGHT:
+                state = hashes[before] if first else np.uint64(0)
+                found[0][end] = hash_between(state, hashes[final], np.int64(final - before))
+                found[1][end], found[2][end] = starts[first] + 1, stops[last] - starts[first]
+                end += 1
         ends[row + 1] = end
 
 

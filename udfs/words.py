@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import Array
-from .characters import DIGIT, LETTER, WEIGHT_SHIFT, decode
+from .characters import DIGIT, LETTER, WEIGHT_SHIFT, WORD_WEIGHT, decode, script_classes
 from .kernels import kernel
 
 HASH_START = np.uint64(0xCBF29CE484222325)
@@ -52,9 +52,13 @@ def fold_words(text: Array, classes: Array, lower: Array, hashes: Array) -> int:
 
 
 @kernel
-def place_words(text: Array, classes: Array, starts: Array, stops: Array) -> int:
-    """Where the words of `fold_words` start and stop, in characters from 0."""
+def place_words(text: Array, classes: Array, starts: Array, stops: Array, weights: Array) -> int:
+    """Where the words of `fold_words` start and stop, in characters from 0.
+
+    `weights` has the sum before each and after the last. A character that stands alone is part of a word.
+    """
     count, at, place, is_open = 0, 0, 0, False
+    weights[0] = 0
     while at < len(text):
         point, at = decode(text, at)
         kind = classes[np.uint64(point)]
@@ -62,6 +66,7 @@ def place_words(text: Array, classes: Array, starts: Array, stops: Array) -> int
         if is_word:
             if stands_alone or not is_open:
                 starts[count] = place
+                weights[count + 1] = weights[count] + (kind >> WEIGHT_SHIFT if stands_alone else WORD_WEIGHT)
                 count += 1
             stops[count - 1] = place + 1
         is_open = is_word and not stands_alone
@@ -92,6 +97,14 @@ def hash_between(before: Any, after: Any, length: int) -> Any:
         factor *= factor
         length >>= 1
     return finish(after - before)
+
+
+def word_places(text: str) -> tuple[Array, Array, Array]:
+    """The starts, stops and weights of `place_words`."""
+    starts, stops = np.empty((2, len(text)), np.int32)
+    weights = word_buffer(len(text), np.int64)
+    count = place_words(np.frombuffer(text.encode(), np.uint8), script_classes(), starts, stops, weights)
+    return starts[:count], stops[:count], weights[: count + 1]
 
 
 def word_buffer(longest_text: int, dtype: type = np.uint64) -> Array:

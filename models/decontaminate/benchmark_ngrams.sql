@@ -1,12 +1,12 @@
 {{ config(
     materialized='fitted',
     trainer='index_ngrams',
-    arguments={'words': number_var('contamination_words', 1)},
+    arguments={'words': whole_var('contamination_words', 1)},
 ) }}
 
 {% for table in sources('held_out') %}
 select
-    case when source = 'benchmarks' then file else source end as benchmark,
+    {{ 'file' if table.name == 'benchmarks' else sql_string(table.name) }} as benchmark,
     coalesce(id, json_extract_string(meta, '$.task_id'), file || ':' || record) as item,
     text,
     meta

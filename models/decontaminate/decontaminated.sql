@@ -16,10 +16,15 @@ left join (select doc_id, item from {{ ref('contamination') }}) using (doc_id)
 with cuts as (
     select doc_id, span.*
     from (select doc_id, unnest(spans) as span from {{ ref('leaks') }})
+),
+
+-- A chat goes whole, since its turns would still hold what its text has lost.
+documents as (
+    select deduped.*
+    from {{ ref('deduped') }} as deduped
+    left join (select doc_id, item from {{ ref('contamination') }}) using (doc_id)
+    where item is null or messages is null
 )
 
-select * exclude (is_cut)
-from ({{ without_cuts(ref('deduped'), 'cuts') }})
--- A chat goes whole, since its turns would still hold what its text has lost.
-where not is_cut or (messages is null and text <> '')
+from ({{ long_enough_without_cuts('documents', 'cuts') }})
 {% endif %}

@@ -1,3 +1,3 @@
 {{ config(materialized='ephemeral') }}
 
-{{ telling_matches(ref('benchmark_matches'), number_var('max_ngram_documents', 1)) }}
+{{ telling_matches(ref('benchmark_matches'), whole_var('max_ngram_documents', 1)) }}

@@ -4,11 +4,11 @@
 with pooled as (
     select *, false as is_reference
     from {{ ref('filtered') }}
-    {%- for table in (sources('reference') if var('reference') else []) %}
+    {%- if var('reference') %}
     union all by name
     select *, true as is_reference
-    from {{ table }}
-    {%- endfor %}
+    from {{ ref('reference_documents') }}
+    {%- endif %}
 )
 
 select *, {{ without_system_prompt() }} as compared_text

@@ -1,9 +1,9 @@
-{{ config(materialized='external', allow_empty=true, enabled=var('duplicate_key') is not none) }}
+{{ config(materialized='external', allow_empty=true, enabled=sql_var('duplicate_key') != []) }}
 
 {{ exact_duplicates(
     ref('dedup_input'),
-    key=var('duplicate_key'),
-    order_by=var('survivor_order'),
+    key=sql_var('duplicate_key'),
+    order_by=sql_var('survivor_order'),
     protected='is_reference',
     kind='key',
 ) }}

@@ -1,7 +1,7 @@
 {{ config(materialized='external') }}
 
 {% set size, unit = shingle_vars() %}
-{% set permutations = number_var('minhash_permutations', 2) %}
+{% set permutations = whole_var('minhash_permutations', 2) %}
 
 select
     doc_id,

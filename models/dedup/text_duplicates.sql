@@ -5,6 +5,6 @@
     ref('clusters'),
     features=ref('shingle_samples'),
     similarity='jaccard_similarity(removed.shingles, kept.shingles)',
-    order_by=var('survivor_order'),
+    order_by=sql_var('survivor_order'),
     protected='is_reference',
 ) }}

@@ -16,7 +16,7 @@ sources:
     tables:
       - name: reference
         path: "{{ var('reference') }}"
-        enabled: "{{ var('reference') is not none }}"
+        enabled: "{{ true if var('reference') else false }}"
 
   # Every table of this group is kept out of the corpus.
   - name: held_out
@@ -26,6 +26,6 @@ sources:
         path: >-
           {{ var('benchmarks') or
              ('tests/sample/benchmarks' if var('corpus') == 'tests/sample/corpus' else none) }}
-        text_field: "{{ var('benchmark_fields') }}"
+        text_field: "{{ var('benchmark_fields') or '*' }}"
         allow_empty: true
         allow_empty_files: false

@@ -118,6 +118,10 @@ class Compiler:
         node.parents += [
             name for name in dict.fromkeys(named) if name in self._relations.keys() - node.parents
         ]
+        for parent in map(self._relations.__getitem__, node.parents):
+            if not parent.config.get("enabled", True):
+                fix = "see its `enabled`, and pass the var that turns it on with --vars"
+                raise ProjectError(f"`{parent.name}` is disabled", file=parent.path, fix=fix)
         return node
 
     def _context(self, node: Node, mode: Mode) -> tuple[Scope, Context]:

@@ -31,10 +31,16 @@ class KeyedJoin(NamedTuple):
 
 def keyed_joins(tree: exp.Query, driver: exp.Table, columns: Sequence[str]) -> list[KeyedJoin]:
     stored = {name.lower(): name for name in columns}
-    found = []
+    found: list[KeyedJoin] = []
+    # A slice would lose the collation, and the name that DuckDB makes up.
+    if tree.find(exp.Collate) or any("unnamed_subquery" in one.table for one in tree.find_all(exp.Column)):
+        return found
     for join in tree.find_all(exp.Join):
         select = join.parent
         if not isinstance(select, exp.Select) or not _is_plain_relation(join.this):
+            continue
+        # After a comma, a join is with what follows the comma.
+        if any(_clauses(earlier) == {"this"} for earlier in select.args["joins"][: join.index]):
             continue
         for own, key in _equalities(join, select.args["from_"].this.alias_or_name):
             if column := stored.get(_origin(select.args["from_"].this, own.lower(), driver) or ""):
@@ -73,7 +79,7 @@ def _equalities(join: exp.Join, left: str) -> Iterator[tuple[str, str]]:
         return
     for term in condition.flatten() if isinstance(condition, exp.And) else [condition]:
         sides = list(term.iter_expressions())
-        if isinstance(term, exp.EQ) and all(isinstance(side, exp.Column) for side in sides):
+        if isinstance(term, exp.EQ) and all(isinstance(side, exp.Column) and not side.db for side in sides):
             for own, other in (sides, sides[::-1]):
                 if other.text("table").lower() == right and own.text("table").lower() in ("", left.lower()):
                     yield own.name, other.name

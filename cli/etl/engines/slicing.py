@@ -13,12 +13,12 @@ import pyarrow as pa
 from etl.compiler.names import quoted
 from etl.compiler.resolving import Query
 from etl.compiler.streaming import Slice
-from etl.engines.connection import Connection, SqlError, scan_sql, storable
+from etl.engines.connection import Connection, SqlError, scan_sql
 from etl.engines.duckdb_engine import DuckDBEngine
 from etl.engines.spool import append, deal, read
 from etl.engines.write_plan import BUCKET_BYTES, Task
 from etl.formats.parts import cut_by_bytes
-from etl.store.records import Column
+from etl.store.records import STORED_AS_TEXT, Column
 
 _PART = "part number"
 
@@ -64,11 +64,18 @@ class Slicer:
             )
 
     def _describe(self, task: Task) -> list[tuple[Slice, list[Column]]]:
+        """Nothing, unless every lookup can be dealt out as it is."""
         stream = task.stream
         try:
-            return [(one, self._engine.describe(Query(one.rows, stream.lookups))) for one in stream.slices]
+            typed = [(one, self._engine.describe(Query(one.rows, stream.lookups))) for one in stream.slices]
         except SqlError:
             return []  # a subquery that reads the row it is joined to
+        for one, columns in typed:
+            types = {name.lower(): kind for name, kind in columns}
+            has_same_key = types.get(one.key.lower()) == dict(stream.driver.columns)[one.column]
+            if not has_same_key or any(map(STORED_AS_TEXT.search, types.values())):
+                return []
+        return typed
 
     def _deal(self, lookup: Slice, columns: list[Column], tasks: list[Task], folder: Path) -> _Dealt:
         driver = tasks[0].stream.driver
@@ -82,7 +89,7 @@ class Slicer:
             join ({Query(lookup.rows).sql}) as looked_up on parts.key = looked_up.{quoted(lookup.key)}"""
         folder.mkdir(parents=True)
         with self._engine.whole(tasks[0].stream.lookups, []) as connection:
-            batches = connection.duckdb.sql(storable(sql, columns)).to_arrow_reader(2048)
+            batches = connection.duckdb.sql(sql).to_arrow_reader(2048)
             for number, rows in _by_part(batches):
                 append(folder / str(number), rows)
         return _Dealt(columns, batches.schema.remove(len(columns)), folder)

@@ -99,9 +99,10 @@ class Converter:
 
     def _content(self, fields: Fields) -> tuple[Content, list[Turn] | None]:
         fields = self._partitions | fields
+        whole = dict(fields) if self._joins_fields else fields
         own_id = take(fields, self._layout.id_field)
         source, url, license = (take_text(fields, name) for name in OWN_FIELDS)
-        text, turns = self._take_text(fields)
+        text, turns = self._take_text(fields, whole)
         return Content(own_id, source, url, license, text, fields), turns
 
     def _row(self, content: Content, turns: list[Turn] | None, number: int) -> Row:
@@ -117,13 +118,12 @@ class Converter:
         source, license = source or self._table, license or layout.license
         return doc_id, own_id, source, url, text, meta, self._file, number, license, kind, turns
 
-    def _take_text(self, fields: Fields) -> tuple[str, list[Turn] | None]:
+    def _take_text(self, fields: Fields, whole: Fields) -> tuple[str, list[Turn] | None]:
+        """`whole` still has the fields with columns of their own, which a list may name."""
         name = self.text_field
         if self._joins_fields:
             chosen = (
-                fields
-                if name == EVERY_FIELD
-                else [take(dict(fields), one) for one in self._layout.text_names]
+                fields if name == EVERY_FIELD else [take(dict(whole), one) for one in self._layout.text_names]
             )
             if text := "\n".join(_texts_in(msgspec.json.decode(msgspec.json.encode(chosen)))):
                 return text, None

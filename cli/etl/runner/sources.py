@@ -92,7 +92,7 @@ def _file_fault(node: Node, file: dict[str, Any], do_most_files_fail: bool) -> E
         if "text_field" not in node.config:
             missing += ", and no other field clearly holds it"
         fix = (
-            f"set `text_field` of {node.name} in {node.path}; "
+            f"set `text_field` of {node.name} in {node.path}, or the var that it takes; "
             "or leave the file out with `exclude`, or read files whole with `format: text`"
         )
         if file["format"] in ("csv", "tsv"):

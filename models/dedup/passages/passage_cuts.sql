@@ -1,6 +1,6 @@
 {{ config(materialized='external', allow_empty=true, enabled=passage_vars() != []) }}
 
-{% set order = 'is_reference desc, ' ~ survivor_order(var('survivor_order')) if var('keep_one_passage') else none %}
+{% set order = 'is_reference desc, ' ~ survivor_order(sql_var('survivor_order')) if var('keep_one_passage') else none %}
 
 -- Whole copies are gone by now, and do not count.
 with surviving as (

@@ -1,4 +1,4 @@
-{{ config(materialized='fitted', trainer='fetch_embedder', arguments={'name': var('semantic_model')}, files=var('semantic_model')) }}
+{{ config(materialized='fitted', trainer='fetch_embedder', arguments={'name': var('semantic_model')}, files=var('semantic_model') or none) }}
 
 -- The model is fetched, not trained.
 select '' as text

@@ -11,7 +11,7 @@ from ({{ cluster_duplicates(
     ref('semantic_clusters'),
     features=ref('distinct_embeddings'),
     similarity=cosine_similarity('removed.embedding', 'kept.embedding'),
-    order_by=var('survivor_order'),
+    order_by=sql_var('survivor_order'),
     protected='is_reference',
     kind='semantic',
 ) }})

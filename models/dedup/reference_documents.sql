@@ -1,0 +1,8 @@
+{{ config(materialized='external', enabled=true if var('reference') else false) }}
+
+-- The corpus is in NFC by now, and a text in another form would not match it.
+{% for table in (sources('reference') if var('reference') else []) %}
+select * replace (repair_unicode(text) as text, {{ each_turn('repair_unicode(turn.content)') }} as messages)
+from {{ table }}
+{{ 'union all' if not loop.last }}
+{% endfor %}
