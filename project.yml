@@ -85,6 +85,7 @@ vars:
   minhash_permutations: 128  # more miss fewer pairs, and take more room
   minhash_bands: null  # null chooses them for near_threshold
   semantic_model: null  # an ONNX model on the hub or in a folder, like Xenova/all-MiniLM-L6-v2
+  semantic_languages: [en]  # those that the model knows; null for all
   semantic_threshold: 0.95  # the cosine similarity from which two texts say the same
   # Cuts each line, paragraph, sentences or span that this many documents hold, like {line: 20, span: 2}.
   repeated_passages: {}

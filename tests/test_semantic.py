@@ -18,7 +18,7 @@ TEXTS = {
     "c": "The goalkeeper saved two penalties, and her team went through to the final.",
     "headed 1": HEADER + "".join(f" In {year} the volcano erupted, and lava flowed." for year in range(40)),
     "headed 2": HEADER + "".join(f" Line {line} of the program has a type error." for line in range(40)),
-    "empty": "",
+    "russian": prose(1, "ru"),
 }
 
 
@@ -42,6 +42,7 @@ def test_rewordings_are_copies_and_a_shared_opening_is_not(semantic):
     rows = semantic.query("select id, kept_id, kind, similarity from duplicates order by id")
     assert [row[:3] for row in rows] == [("a", "a reworded", "exact"), ("a again", "a reworded", "semantic")]
     assert 0.9 < rows[1][3] < 1
+    assert semantic.column("select id from filtered anti join embeddings using (doc_id)") == ["russian"]
 
     embeddings = contents(semantic, "embeddings")
     (semantic.root / "folder").mkdir()

@@ -1,5 +1,10 @@
-{{ config(materialized='external') }}
+{{ config(materialized='external', allow_empty=true) }}
 
 -- Copies are embedded too. Leaving them out would make every part stale whenever a file is added.
 select doc_id, md5(text) as text_hash, embed(compared_text, {{ ref('embedder') }}) as embedding
 from {{ ref('dedup_input') }}
+-- To a model, all texts of a kind that it does not know look alike.
+where kind <> 'code'
+  {%- if var('semantic_languages') %}
+  and (is_reference or language in {{ sql_strings(var('semantic_languages')) }})
+  {%- endif %}
