@@ -15,6 +15,8 @@ QUERIES = {
     f"""select id, n
         from (select id, text from {DOCS} union all by name select id as text, text as id from {DOCS})
         join {MARKS} using (id)""": True,
+    f"select id, n from {DOCS} join (select *, n + 2 as record from {MARKS}) using (record, id)": True,
+    f"select d.id, n from {DOCS} d join {MARKS} m on m.id = d.id and n > d.record": False,
     f"select id, n from (select * replace (id || '0' as id) from {DOCS}) join {MARKS} using (id)": False,
     f"from (select * exclude (id) rename (text as id) from {DOCS}) join {MARKS} using (id)": False,
     f"select id, n from (select text, id from {DOCS}) as swapped(id, text) join {MARKS} using (id)": False,

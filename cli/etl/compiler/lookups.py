@@ -1,6 +1,6 @@
 """Find the joins of a streamed query in which a part needs only the rows that match its own keys."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -11,16 +11,15 @@ from etl.compiler.resolving import STORED_SCHEMA
 
 class KeyedJoin(NamedTuple):
     join: exp.Join
-    # The driver's stored column, and the column of the joined rows that must equal it.
-    column: str
-    key: str
+    # Each of the driver's stored columns with the column of the joined rows that must equal it.
+    keys: list[tuple[str, str]]
 
     @property
     def rows(self) -> exp.Select:
         """What is joined, as a query that stands alone."""
-        tests_key_only = self.join.kind in ("SEMI", "ANTI") and len(self.join.args.get("using") or []) == 1
-        joined = _standing_alone(self.join.this)
-        return exp.select(exp.column(self.key, quoted=True) if tests_key_only else "*").from_(joined)
+        using = self.join.args.get("using") if self.join.kind in ("SEMI", "ANTI") else None
+        columns = [exp.column(name.name, quoted=True) for name in using] if using else [exp.Star()]
+        return exp.select(*columns).from_(_standing_alone(self.join.this))
 
     def read_from(self, name: str) -> None:
         """Join a stored table of that name instead."""
@@ -30,32 +29,29 @@ class KeyedJoin(NamedTuple):
 
 
 def keyed_joins(tree: exp.Query, driver: exp.Table, columns: Sequence[str]) -> list[KeyedJoin]:
+    # A slice would lose a collation, and the name that DuckDB makes up for a subquery.
+    is_named = not any("unnamed_subquery" in column.table for column in tree.find_all(exp.Column))
+    if tree.find(exp.Collate) or not is_named or any(clause.recursive for clause in tree.find_all(exp.With)):
+        return []
     stored = {name.lower(): name for name in columns}
-    found: list[KeyedJoin] = []
-    # A slice would lose the collation, and the name that DuckDB makes up.
-    if tree.find(exp.Collate) or any("unnamed_subquery" in one.table for one in tree.find_all(exp.Column)):
-        return found
-    for join in tree.find_all(exp.Join):
-        select = join.parent
-        if not isinstance(select, exp.Select) or not _is_plain_relation(join.this):
-            continue
-        # After a comma, a join is with what follows the comma.
-        if any(_clauses(earlier) == {"this"} for earlier in select.args["joins"][: join.index]):
-            continue
-        for own, key in _equalities(join, select.args["from_"].this.alias_or_name):
-            if column := stored.get(_origin(select.args["from_"].this, own.lower(), driver) or ""):
-                found.append(KeyedJoin(join, column, key))
-                break
+    found = []
+    for join in filter(_is_plain, tree.find_all(exp.Join)):
+        left = join.parent.args["from_"].this  # type: ignore[union-attr]
+        pairs = _equalities(join, left.alias_or_name.lower())
+        keys = [(stored.get(_origin(left, own.lower(), driver) or "", ""), key) for own, key in pairs]
+        if keys and all(column for column, _ in keys):
+            found.append(KeyedJoin(join, keys))
     return found
 
 
-def _is_plain_relation(node: exp.Expr) -> bool:
-    if _clauses(node) - {"this", "db", "alias"} or not isinstance(node.this, exp.Identifier | exp.Query):
+def _is_plain(join: exp.Join) -> bool:
+    if not isinstance(select := join.parent, exp.Select) or join.method:
         return False
-    return not any(
-        cte.parent.recursive or not _is_plain_relation(exp.Subquery(this=cte.this.copy()))  # type: ignore[union-attr]
-        for cte in map(find_cte, node.find_all(exp.Table))
-        if cte
+    # After a comma, a join is with what follows the comma.
+    if any(_clauses(earlier) == {"this"} for earlier in select.args["joins"][: join.index]):
+        return False
+    return _clauses(join.this) <= {"this", "db", "alias"} and isinstance(
+        join.this.this, exp.Identifier | exp.Query
     )
 
 
@@ -71,18 +67,22 @@ def _standing_alone(node: exp.Expr) -> exp.Expr:
     return holder.this
 
 
-def _equalities(join: exp.Join, left: str) -> Iterator[tuple[str, str]]:
-    """Pairs of columns, of the `from` side and of the joined side, that a match needs to be equal."""
-    yield from ((name.name, name.name) for name in join.args.get("using") or [] if not join.method)
+def _equalities(join: exp.Join, left: str) -> list[tuple[str, str]]:
+    """Pairs of columns, of the `from` side and of the joined side, that a match needs to be equal.
+
+    None if more decides it: keys such as `source` alone could give every part the whole lookup.
+    """
+    pairs = [(name.name, name.name) for name in join.args.get("using") or []]
     condition, right = join.args.get("on"), join.this.alias_or_name.lower()
-    if condition is None or join.method or not right:
-        return
-    for term in condition.flatten() if isinstance(condition, exp.And) else [condition]:
-        sides = list(term.iter_expressions())
-        if isinstance(term, exp.EQ) and all(isinstance(side, exp.Column) and not side.db for side in sides):
-            for own, other in (sides, sides[::-1]):
-                if other.text("table").lower() == right and own.text("table").lower() in ("", left.lower()):
-                    yield own.name, other.name
+    for term in condition.flatten() if isinstance(condition, exp.And) else filter(None, [condition]):
+        if len(columns := list(term.find_all(exp.Column))) < 2:
+            continue
+        own, other = sorted(columns, key=lambda column: column.table.lower() == right)[:2]
+        is_simple = isinstance(term, exp.EQ) and all(one.parent is term and not one.db for one in columns)
+        if not (is_simple and right and other.table.lower() == right and own.table.lower() in ("", left)):
+            return []
+        pairs.append((own.name, other.name))
+    return pairs
 
 
 def _origin(node: exp.Expr, name: str, driver: exp.Table) -> str | None:
@@ -92,7 +92,7 @@ def _origin(node: exp.Expr, name: str, driver: exp.Table) -> str | None:
     if node is driver:
         return name
     if isinstance(node, exp.Table):
-        return _origin(cte, name, driver) if (cte := find_cte(node)) and not cte.parent.recursive else None  # type: ignore[union-attr]
+        return _origin(cte, name, driver) if (cte := find_cte(node)) else None
     if isinstance(node, exp.Subquery | exp.CTE):
         return _origin(node.this, name, driver)
     if isinstance(node, exp.Union):

@@ -34,12 +34,11 @@ _ROW_WISE_CLAUSES = {"expressions", "from_", "where", "joins", "laterals", "with
 
 
 class Slice(NamedTuple):
-    """A lookup, of which a part needs only the `rows` whose `key` is in its own `column`."""
+    """A lookup, of which a part needs only the `rows` that match its own in the `keys` of a KeyedJoin."""
 
     name: str
     rows: exp.Query
-    key: str
-    column: str
+    keys: list[tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -103,7 +102,7 @@ def _with_slices(
     current = next(table for table in named_tables(tree) if table.name == PART_TABLE)
     for keyed in keyed_joins(tree, current, driver.column_names):
         if _is_worth_slicing(keyed, driver, lookups):
-            slices.append(Slice(f"slice {len(slices)}", keyed.rows, keyed.key, keyed.column))
+            slices.append(Slice(f"slice {len(slices)}", keyed.rows, keyed.keys))
             keyed.read_from(slices[-1].name)
     return tree, slices
 

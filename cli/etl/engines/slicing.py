@@ -70,23 +70,22 @@ class Slicer:
             typed = [(one, self._engine.describe(Query(one.rows, stream.lookups))) for one in stream.slices]
         except SqlError:
             return []  # a subquery that reads the row it is joined to
+        own_types = dict(stream.driver.columns)
         for one, columns in typed:
             types = {name.lower(): kind for name, kind in columns}
-            has_same_key = types.get(one.key.lower()) == dict(stream.driver.columns)[one.column]
-            if not has_same_key or any(map(STORED_AS_TEXT.search, types.values())):
+            are_alike = all(types.get(key.lower()) == own_types[column] for column, key in one.keys)
+            if not are_alike or any(map(STORED_AS_TEXT.search, types.values())):
                 return []
         return typed
 
     def _deal(self, lookup: Slice, columns: list[Column], tasks: list[Task], folder: Path) -> _Dealt:
         driver = tasks[0].stream.driver
         paths = self._engine.store.paths(driver.relation, [task.part for task in tasks])
-        read_columns = [
-            Column(lookup.column, dict(driver.columns)[lookup.column]),
-            Column("file_index", "BIGINT"),
-        ]
-        sql = f"""select looked_up.*, parts.number as {quoted(_PART)}
-            from (select distinct * from ({scan_sql(read_columns, paths)})) as parts(key, number)
-            join ({Query(lookup.rows).sql}) as looked_up on parts.key = looked_up.{quoted(lookup.key)}"""
+        own = [column for column in driver.columns if column.name in dict(lookup.keys)]
+        matches = " and ".join(f"parts.{quoted(name)} = looked_up.{quoted(key)}" for name, key in lookup.keys)
+        sql = f"""select looked_up.*, parts.file_index as {quoted(_PART)}
+            from (select distinct * from ({scan_sql([*own, Column("file_index", "BIGINT")], paths)})) as parts
+            join ({Query(lookup.rows).sql}) as looked_up on {matches}"""
         folder.mkdir(parents=True)
         with self._engine.whole(tasks[0].stream.lookups, []) as connection:
             batches = connection.duckdb.sql(sql).to_arrow_reader(2048)
