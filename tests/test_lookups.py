@@ -63,3 +63,20 @@ def test_each_part_meets_all_the_rows_that_it_joins(project):
             expected = warehouse.execute(sql.replace(DOCS, "docs").replace(MARKS, "marks")).fetchall()
             rows = warehouse.execute(f"from joined_{at}").fetchall()
             assert sorted(map(repr, rows)) == sorted(repr((*row, is_sliced)) for row in expected), sql
+
+
+def test_filtering_by_a_longer_table_keeps_the_order_in_parts_and_in_exports(project):
+    stored = "{{ config(materialized='external') }}"
+    kept = f"select n from {DOCS} semi join {MARKS} using (n) anti join {{{{ ref('odd') }}}} using (n)"
+    project.write(
+        {
+            "models/docs.sql": f"{stored} select range as n from range(9000)",
+            "models/marks.sql": f"{stored} select 40000 - range as n from range(40000)",
+            "models/odd.sql": f"{stored} select 80001 - 2 * range as n from range(40001)",
+            "models/kept.sql": f"{stored} {kept}",
+            "models/shown.sql": f"{{{{ config(export='jsonl') }}}} {kept}",
+        }
+    ).run("build")
+    assert (
+        project.column("from kept") == [row["n"] for row in project.exported("shown")] == [*range(2, 9000, 2)]
+    )

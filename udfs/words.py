@@ -31,24 +31,26 @@ def fold_words(text: Array, classes: Array, lower: Array, hashes: Array) -> int:
     In a script without spaces each character is a word, so that one edit shifts nothing. A hash
     is odd if its word has a letter.
     """
-    count, at = 0, 0
-    state, seen = HASH_START, 0
+    zero, one = np.uint64(0), np.uint64(1)
+    at, count, state, kinds, was_open = 0, zero, zero, zero, zero
+    # A branch at each word's end would be mispredicted. So masks start a word afresh, and every
+    # character writes its word's state so far; what is no word writes where the next word will.
     while at < len(text):
         point, at = decode(text, at)
-        kind = classes[np.uint64(point)]
-        is_word, stands_alone = kind & (LETTER | DIGIT), kind >> WEIGHT_SHIFT
-        if seen and (stands_alone or not is_word):
-            hashes[count] = _word_hash(state, seen)
-            count += 1
-            state, seen = HASH_START, 0
-        if is_word:
-            state = extend(state, lower[np.uint64(point)] if point < len(lower) else point)
-            seen |= kind
-            if stands_alone or at == len(text):
-                hashes[count] = _word_hash(state, seen)
-                count += 1
-                state, seen = HASH_START, 0
-    return count
+        kind = np.uint64(classes[np.uint64(point)])
+        is_word = np.uint64(kind & np.uint64(LETTER | DIGIT) != zero)
+        is_open = is_word & np.uint64(kind < np.uint64(1 << WEIGHT_SHIFT))
+        goes_on = zero - (was_open & is_open)
+        letter = lower[np.uint64(point)] if point < len(lower) else point
+        state, kinds = extend(state & goes_on | HASH_START & ~goes_on, letter), kinds & goes_on | kind
+        count += is_word & ~goes_on
+        slot = (count - is_word) << one
+        hashes[slot], hashes[slot + one] = state, kinds
+        was_open = is_open
+    for word in range(np.int64(count)):
+        has_letter = hashes[2 * word + 1] & np.uint64(LETTER) != zero
+        hashes[word] = finish(hashes[2 * word]) << one | np.uint64(has_letter)
+    return int(np.int64(count))
 
 
 @kernel
@@ -72,11 +74,6 @@ def place_words(text: Array, classes: Array, starts: Array, stops: Array, weight
         is_open = is_word and not stands_alone
         place += 1
     return count
-
-
-@kernel
-def _word_hash(state: Any, seen: int) -> Any:
-    return finish(state) << np.uint64(1) | np.uint64(seen & LETTER != 0)
 
 
 @kernel
@@ -108,5 +105,5 @@ def word_places(text: str) -> tuple[Array, Array, Array]:
 
 
 def word_buffer(longest_text: int, dtype: type = np.uint64) -> Array:
-    """Room for the words of a text of this many bytes. What is not used takes no memory."""
-    return np.empty(longest_text + 2, dtype)
+    """Two places for each word of a text of this many bytes. What is not used takes no memory."""
+    return np.empty(2 * longest_text + 2, dtype)

@@ -14,10 +14,22 @@ _RENUMBERED = f"select * replace (({quoted(PLACE)} >> 32 << 32) + row_number() o
 def with_places(tree: exp.Query) -> exp.Query | None:
     """A streaming query with a last column PLACE. None if it needs none, or if its SQL would see it."""
     holder = exp.Subquery(this=tree.copy())
-    nested = (select.find_ancestor(exp.Select, exp.CTE, exp.From) for select in holder.find_all(exp.Select))
-    if not tree.find(exp.Join) and not any(isinstance(outer, exp.Select) for outer in nested):
+    if not tree.find(exp.Join) and not _has_subquery(tree):
         return None
     return holder.this if not tree.find(exp.Columns, exp.PositionalColumn) and _pass_on(holder) else None
+
+
+def only_filters(tree: exp.Query) -> bool:
+    """Whether it has joins, and they only keep or drop each row by one key."""
+    joins = list(tree.find_all(exp.Join))
+    are_filters = all(one.kind in ("SEMI", "ANTI") and len(one.args.get("using") or []) == 1 for one in joins)
+    return bool(joins) and are_filters and not _has_subquery(tree)
+
+
+def _has_subquery(tree: exp.Query) -> bool:
+    """Outside of `from` and `with`."""
+    nested = (select.find_ancestor(exp.Select, exp.CTE, exp.From) for select in tree.find_all(exp.Select))
+    return any(isinstance(outer, exp.Select) for outer in nested)
 
 
 def _pass_on(node: exp.Expr) -> bool:

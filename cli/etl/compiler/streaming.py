@@ -10,7 +10,7 @@ from sqlglot import exp
 from etl.compiler.lookups import KeyedJoin, keyed_joins
 from etl.compiler.parsing import called, find_cte, named_tables, to_sql
 from etl.compiler.resolving import Query
-from etl.compiler.row_order import with_places
+from etl.compiler.row_order import only_filters, with_places
 from etl.formats.limits import PART_BYTES
 from etl.store.records import STORED_AS_TEXT, Column, Version
 
@@ -53,6 +53,8 @@ class Stream:
     # The same rows, from a query that reads each of `slices` as a table.
     sliced: "Stream | None" = None
     slices: Sequence[Slice] = ()
+    # Its joins only drop rows, by tables that fit in memory. Run as they are written, they keep the order.
+    only_drops: bool = False
 
 
 class SortKey(NamedTuple):
@@ -90,7 +92,8 @@ def split_into_streams(query: Query) -> list[Stream] | None:
 
 def _stream(tree: exp.Query, driver: Version, lookups: dict[str, Version]) -> Stream:
     placed = with_places(tree)
-    return Stream(driver, to_sql(tree), lookups, to_sql(placed) if placed else None)
+    only_drops = only_filters(tree) and _bytes(list(lookups.values())) < PART_BYTES // 16
+    return Stream(driver, to_sql(tree), lookups, to_sql(placed) if placed else None, only_drops=only_drops)
 
 
 def _with_slices(

@@ -110,6 +110,10 @@ class Connection:
         self.duckdb.register(f"rows of {name}", rows)
         self.define(name, f"select {_casts(columns)} from {quoted(f'rows of {name}')} order by all")
 
+    def join_as_written(self, is_on: bool) -> None:
+        names = "join_order,build_side_probe_side" if is_on else ""
+        self.duckdb.execute(f"set disabled_optimizers = '{names}'")
+
     def copy(self, sql: str, columns: Sequence[Column], destination: Path, format: str) -> None:
         """Write a query's rows as one JSONL or Parquet file."""
         options = "format parquet, compression zstd, compression_level 1, row_group_size 8192"

@@ -133,7 +133,9 @@ class DuckDBEngine(Engine):
             yield self._shared
 
     @contextmanager
-    def worker(self, tables: Mapping[str, Version], udfs: Sequence[str]) -> Iterator[Connection]:
+    def worker(
+        self, tables: Mapping[str, Version], udfs: Sequence[str], joins_as_written: bool = False
+    ) -> Iterator[Connection]:
         try:
             connection = self._idle.get_nowait()
         except queue.Empty:
@@ -142,6 +144,7 @@ class DuckDBEngine(Engine):
             self._workers.append(connection)
         try:
             with connection.explaining_errors():
+                connection.join_as_written(joins_as_written)
                 connection.bind(tables)
                 self._register(connection, udfs)
                 yield connection

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -68,7 +68,7 @@ class Writer:
 
         def run(task: Task) -> Path:
             path = folder / uuid.uuid4().hex
-            with self._engine.worker(task.stream.lookups, self._udfs) as connection:
+            with self._worker(task) as connection:
                 self._show_part(connection, task)
                 connection.copy(_in_order(task), self._output.columns, path, "jsonl")
             self._progress.advance(task.part.rows, self._input_bytes[task.key])
@@ -138,7 +138,7 @@ class Writer:
 
     def _run_task(self, task: Task, sql: str) -> Generator[pa.Table, None, None]:
         try:
-            with self._engine.worker(task.stream.lookups, self._udfs) as connection:
+            with self._worker(task) as connection:
                 self._show_part(connection, task)
                 yield from cut_by_bytes(self._batches(connection, sql), PIECE_BYTES)
         except EtlError as error:
@@ -164,13 +164,16 @@ class Writer:
 
     def _fails_on(self, task: Task, rows: range) -> bool:
         try:
-            with self._engine.worker(task.stream.lookups, self._udfs) as connection:
+            with self._worker(task) as connection:
                 self._show_part(connection, task, rows)
                 for _ in self._batches(connection, task.stream.sql):
                     pass
         except EtlError:
             return True
         return False
+
+    def _worker(self, task: Task) -> AbstractContextManager[Connection]:
+        return self._engine.worker(task.stream.lookups, self._udfs, joins_as_written=task.stream.only_drops)
 
     def _show_part(self, connection: Connection, task: Task, rows: range | None = None) -> None:
         driver = task.stream.driver
@@ -184,6 +187,6 @@ class Writer:
 
 
 def _in_order(task: Task) -> str:
-    if placed := task.stream.placed_sql:
+    if (placed := task.stream.placed_sql) and not task.stream.only_drops:
         return f"select * exclude ({quoted(PLACE)}) from ({placed}) order by {quoted(PLACE)}"
     return task.stream.sql
