@@ -99,7 +99,7 @@ where not is_cut or word_count >= greatest({{ threshold('min_words') }}, 1)
   {% endif %}
   {% for name, count in given | dictsort if count is not none %}
     {% set call = calls[_choice('repeated_passages', name, calls | list)] %}
-    {{ checked.append({'name': name, 'min_documents': _number(name, count, 2), 'call': call}) or '' }}
+    {% do checked.append({'name': name, 'min_documents': _number(name, count, 2), 'call': call}) %}
   {% endfor %}
   {{ return(checked) }}
 {% endmacro %}

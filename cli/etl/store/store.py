@@ -4,7 +4,6 @@ import json
 import re
 import threading
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -46,7 +45,7 @@ class Store:
     @cached_property
     def manifest(self) -> Manifest:
         manifest = self._read_manifest()
-        self._saved = asdict(manifest)
+        self._saved = repr(manifest)
         return manifest
 
     def parts_folder(self, relation: str) -> Place:
@@ -115,9 +114,9 @@ class Store:
         return self.find(relation, self.manifest.published.get(relation))
 
     def save_manifest(self) -> None:
-        if (current := asdict(self.manifest)) != self._saved:
+        if (current := repr(self.manifest)) != self._saved:
             self.confirm_lock()
-            write_json(self.root / "manifest.json", {"format": FORMAT_VERSION, **current})
+            write_json(self.root / "manifest.json", {"format": FORMAT_VERSION, **vars(self.manifest)})
             self._saved = current
 
     def collect_garbage(self, spare: set[str]) -> None:
