@@ -3,7 +3,11 @@
 import json
 import os
 import signal
+import subprocess
+import sys
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from clusters import files_under, on_target
@@ -122,3 +126,24 @@ def test_a_place_that_cannot_be_used(project, s3, profile, flags, code, words):
     project.write(LOUD | {"profiles/s3.yml": profile})
     said = project.run("build", "--target", "s3", *flags, expect=code).output
     assert words in said and "dummy-secret-key" not in said
+
+
+def test_threads_that_read_one_file_get_their_own_columns(s3, tmp_path):
+    table = pa.table({name: [f"{name}{number}" for number in range(600)] for name in "abcdef"})
+    pq.write_table(table, tmp_path / "a.parquet", compression="zstd", row_group_size=100)
+    s3.upload_file(tmp_path / "a.parquet", "corpus", "a.parquet")
+    code = """if True:
+        import sys
+        from pathlib import Path
+        from etl.engines.connection import Connection
+        from etl.store.s3 import S3Path
+        from etl.store.store import Store
+
+        connection = Connection(Store(S3Path("corpus", "store"), Path(sys.argv[1])), Path(), 4, None)
+        file = "read_parquet('s3://corpus/a.parquet')"
+        sql = f"select max(x.a), max(y.f), max(x.d) from {file} x join {file} y using (c)"
+        print({connection.duckdb.execute(sql).fetchall()[0] for _ in range(40)})
+    """
+    # A process keeps the first endpoint that it sees.
+    done = subprocess.run([sys.executable, "-c", code, tmp_path], capture_output=True, text=True)
+    assert done.stdout == "{('a99', 'f99', 'd99')}\n", done.stderr

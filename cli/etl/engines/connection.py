@@ -39,11 +39,9 @@ def open_database(store: Store, memory_limit: int | None, **settings: Any) -> du
     offline = {"autoinstall_known_extensions": False, "python_enable_replacements": False}
     database = duckdb.connect(config=settings | offline)
     if isinstance(store.root, S3Path):
-        # DuckDB's own reader for S3 is an extension that it would download.
-        from fsspec.implementations.arrow import ArrowFSWrapper
+        from etl.engines.s3_files import S3Files
 
-        files = type("S3Files", (ArrowFSWrapper,), {"protocol": "s3", "root_marker": ""})
-        database.register_filesystem(files(arrow_filesystem(store.root.bucket)))
+        database.register_filesystem(S3Files(arrow_filesystem(store.root.bucket)))
     return database
 
 
