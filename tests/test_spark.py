@@ -77,6 +77,7 @@ def test_the_pipeline_gives_the_same_rows_and_files(tmp_path, request, master, c
 
     models = duckdb.having("success")
     assert spark.having("success") == models and len(models) > 15
+    models &= set(duckdb.column("show tables"))  # an ephemeral one has no rows of its own
     assert [model for model in models if contents(spark, model) != contents(duckdb, model)] == []
     exports = files_under(duckdb.target / "export")
     assert files_under((tmp_path if is_cluster else spark.target) / "export") == exports
