@@ -12,9 +12,7 @@ from pathlib import Path
 from random import Random
 from statistics import mean
 
-import duckdb
-
-from benchmarks.commands import HERE, TOKENIZER, Vars, build, fresh_build, plain_copy
+from benchmarks.commands import HERE, TOKENIZER, Vars, build, fresh_build, plain_copy, query
 from benchmarks.measure import Cost, middle
 
 PROJECT = HERE.parent
@@ -67,8 +65,7 @@ def scale(options: argparse.Namespace, work: Path) -> None:
         cost = fresh_build(
             PROJECT, target, {"corpus": corpus, "tokenizer": TOKENIZER}, "--memory-limit", "1GB"
         )
-        with duckdb.connect(target / "warehouse.duckdb", read_only=True) as warehouse:
-            return cost, warehouse.execute("select count(*) from mixed").fetchall()[0][0]
+        return cost, query(target, "select count(*) from mixed")[0][0]
 
     fresh_build(PROJECT, target, {"tokenizer": TOKENIZER})  # compiles and downloads
     # The small runs stand on both sides of the large one, since the machine's speed drifts.
@@ -113,8 +110,7 @@ def extraction(options: argparse.Namespace, work: Path) -> None:
     cost = fresh_build(
         PROJECT, work, {"corpus": options.corpus, "text_field": "html"}, "--select", "documents"
     )
-    with duckdb.connect(work / "warehouse.duckdb", read_only=True) as warehouse:
-        pairs = warehouse.execute("select text, meta ->> 'article' from documents").fetchall()
+    pairs = query(work, "select text, meta ->> 'article' from documents")
     print(f"{len(pairs)} pages  {cost}")
     print("precision {:.3f}, recall {:.3f}, F1 {:.3f}".format(*overlap_scores(pairs)))
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from etl.compiler.parsing import find_cte
+from etl.compiler.parsing import clauses_of, find_cte
 from etl.compiler.resolving import STORED_SCHEMA
 
 
@@ -48,9 +48,9 @@ def _is_plain(join: exp.Join) -> bool:
     if not isinstance(select := join.parent, exp.Select) or join.method:
         return False
     # After a comma, a join is with what follows the comma.
-    if any(_clauses(earlier) == {"this"} for earlier in select.args["joins"][: join.index]):
+    if any(clauses_of(earlier) == {"this"} for earlier in select.args["joins"][: join.index]):
         return False
-    return _clauses(join.this) <= {"this", "db", "alias"} and isinstance(
+    return clauses_of(join.this) <= {"this", "db", "alias"} and isinstance(
         join.this.this, exp.Identifier | exp.Query
     )
 
@@ -113,7 +113,7 @@ def _selected(select: exp.Select, name: str) -> str | None:
         value = item.unalias()
         if item.is_star:
             star = item.find(exp.Star)
-            if item.text("table").lower() not in own or _clauses(star) - {"except_", "replace"}:
+            if item.text("table").lower() not in own or clauses_of(star) - {"except_", "replace"}:
                 return None
             if name in (one.alias.lower() for one in star.args.get("replace") or []):
                 return None
@@ -125,7 +125,3 @@ def _selected(select: exp.Select, name: str) -> str | None:
         elif item.find(exp.Columns) or (isinstance(value, exp.Explode) and not item.alias):
             return None  # it may give a column of that name
     return None
-
-
-def _clauses(node: exp.Expr) -> set[str]:
-    return {key for key, value in node.args.items() if value}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from etl.compiler.lookups import KeyedJoin, keyed_joins
-from etl.compiler.parsing import called, find_cte, named_tables, to_sql
+from etl.compiler.parsing import called, clauses_of, find_cte, named_tables, to_sql
 from etl.compiler.resolving import Query
 from etl.compiler.row_order import only_filters, with_places
 from etl.formats.limits import PART_BYTES
@@ -190,7 +190,7 @@ def _bytes(versions: Sequence[Version]) -> int:
 
 def _drivers(node: exp.Expr, root: exp.Expr, udfs: Sequence[str]) -> list[exp.Table] | None:
     """The stored tables whose rows pass through `node` one by one."""
-    clauses = {key for key, value in node.args.items() if value}
+    clauses = clauses_of(node)
     if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
         if clauses - {"this", "db", "alias"}:
             return None
