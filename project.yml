@@ -19,11 +19,17 @@ vars:
     chat: [chat, chat-*]
   seed: 1  # decides the shuffle, the samples, and which copy of a text stays
 
-  # --- Cleaning
-  email_mask: <EMAIL>  # what an address becomes; null leaves addresses as they are
+  # --- Personal data
+  pii_action: mask  # or pseudonym, count, or drop the document; null looks for none
+  pii_kinds: all  # or some of [email, phone, ip, card, iban, ssn, rrn, secret]
+  email_mask: <EMAIL>  # what a masked address becomes; null leaves addresses as they are
+  pii_in_meta: false  # true also hides what a record's other fields hold
+  name_model: null  # masks people's names with a model on the hub or in a folder, like dslim/bert-base-NER
 
   # --- Filtering. These hold for web text, and null turns a rule off.
   languages: null  # the ISO 639 codes to keep, like [en, de]; null keeps all
+  language_model: null  # a fastText model, as a file or on the hub, to use in place of CLD2
+  min_language_score: null  # from 0 to 1
   min_words: 50  # in any script: about 2 Han, 3 kana or 5 Thai characters make a word
   max_words: 100000  # longer pages are mostly dumps and logs
   min_mean_word_length: 3  # English only
@@ -47,6 +53,8 @@ vars:
   max_repeated_8gram_char_share: 0.24  # the same, for 8 words
   max_repeated_9gram_char_share: 0.22  # the same, for 9 words
   max_repeated_10gram_char_share: 0.2  # the same, for 10 words
+  max_toxicity: null  # words that are obscene or in seeds/flagged_words.csv; 0.01 drops few on other topics
+  max_pii_count: null  # pieces of personal data in one document; many mean a directory or a leak
 
   thresholds_by_kind:  # a name may hold *, to set several at once
     book:
@@ -56,6 +64,7 @@ vars:
       max_repeated_*_share: 0.6  # plays repeat their speakers, and verse its refrains
     code:
       min_words: 10
+      min_language_score: null
       min_alphabetic_word_share: 0.25
       "*_mean_word_length": null
       min_stop_words: null
@@ -74,6 +83,21 @@ vars:
       max_repeated_*_share: 0.6
   thresholds_by_source: {}  # wins over the kind, like {forum: {min_words: 20}}
   min_source_kept_share: 0.1  # a source of which the filters keep less draws a warning
+
+  # --- Learned scores
+  trusted: null  # SQL for the documents to learn good text from, like "source = 'books'"
+  trusted_examples: 10000  # how many of them, and as many others
+  min_quality_score: null  # from 0 to 1: how much like them a document must look
+  quality_pareto: null  # keeps by GPT-3's rule, with this shape, like 9
+  max_perplexity: null  # under an n-gram model of them
+
+  # --- Bias
+  measure_bias: false  # true builds `representation` and `filter_bias`, from seeds/identity_terms.csv
+  bias_languages: [en]  # those of the terms; null for all
+  max_drop_ratio: 2  # how much more often a rule may drop the documents that mention an identity
+  min_biased_drops: 20  # fewer drops say too little
+  on_biased_filter: warn  # fail stops the build before the mix
+  max_identity_weight: 1  # above 1, the mix repeats documents of the identities that lost more
 
   # --- Deduplication
   survivor_order: null  # SQL that puts the copy to keep first, like "source = 'books' desc, word_count desc"
@@ -108,6 +132,9 @@ vars:
 
 models:
   +materialized: view
+  filter:
+    bias:
+      +enabled: "{{ true if var('measure_bias') or var('on_biased_filter') != 'warn' or var('max_identity_weight') != 1 else false }}"
   dedup:
     semantic:
       +enabled: "{{ true if var('semantic_model') else false }}"

@@ -9,7 +9,13 @@ from pathlib import Path
 from benchmarks.commands import HERE, WORKERS, fresh_build
 from benchmarks.measure import Cost, measure, middle
 
-PEERS = {"gopher": "dolma", "exact": "dolma", "minhash": "datajuicer"}
+PEERS = {
+    "refine": "datajuicer",
+    "gopher": "dolma",
+    "fineweb": "datatrove",
+    "exact": "dolma",
+    "minhash": "datajuicer",
+}
 # A peer that takes longer runs once.
 _BRIEF_SECONDS = 30
 

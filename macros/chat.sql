@@ -28,3 +28,39 @@ array_to_string(list_transform({{ messages }}, lambda turn: turn.role || ': ' ||
 {% set turns = 'list_filter(' ~ messages ~ ", lambda one: one.role not in ('system', 'developer'))" -%}
 coalesce(nullif({{ render_chat(turns) }}, ''), {{ text }})
 {%- endmacro %}
+
+{#
+  Whether the roles are in order: any system turns, then the user and the assistant by turns, ending with the
+  assistant. Tool results stand between two turns of the assistant. It is null for a text that is no chat.
+
+  Example: {{ roles_in_order("[{'role': 'user'}, {'role': 'user'}, {'role': 'assistant'}]") }} => false
+#}
+{% macro roles_in_order(messages='messages') -%}
+regexp_full_match(
+    array_to_string(list_transform({{ messages }}, lambda turn: turn.role), ' ') || ' ',
+    '((system|developer) )*(user assistant ((tool )+assistant )*)+'
+)
+{%- endmacro %}
+
+{#
+  How many turns have neither words nor a tool call.
+
+  Example: {{ empty_turns("[{'content': ' ', 'tool_calls': []}, {'content': '', 'tool_calls': [1]}]") }} => 1
+#}
+{% macro empty_turns(messages='messages') -%}
+len(list_filter({{ messages }}, lambda turn:
+    not regexp_matches(coalesce(turn.content, ''), '[^\s\pZ]') and coalesce(len(turn.tool_calls), 0) = 0
+))
+{%- endmacro %}
+
+{#
+  The length in characters of each turn, or of each by one role. Use `len`, `list_min` or `list_max` on it.
+
+  Example: {{ turn_lengths('user', "[{'role': 'user', 'content': 'Hi'}, {'role': 'assistant', 'content': 'Yes'}]") }} => [2]
+#}
+{% macro turn_lengths(role=none, messages='messages') -%}
+list_transform(
+    {% if role %}list_filter({{ messages }}, lambda one: one.role = {{ sql_string(role) }}){% else %}{{ messages }}{% endif %},
+    lambda turn: coalesce(length(turn.content), 0)
+)
+{%- endmacro %}

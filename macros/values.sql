@@ -18,7 +18,7 @@ md5(concat_ws(':', {{ sql_string(var('seed', 1)) }}, {{ varargs | join(', ') }})
   {{ return(_number(name, var(name), at_least, at_most)) }}
 {% endmacro %}
 
-{# The same, for a whole number. #}
+{# A var that must be a whole number. #}
 {% macro whole_var(name, at_least=none, at_most=none) %}
   {% if var(name) is float %}
     {{ exceptions.raise_compiler_error('`' ~ name ~ '` is ' ~ var(name) ~ ', and must be a whole number') }}
@@ -62,3 +62,14 @@ md5(concat_ws(':', {{ sql_string(var('seed', 1)) }}, {{ varargs | join(', ') }})
 {% macro _as_list(values) %}
   {{ return([values] if values is string else values or []) }}
 {% endmacro %}
+
+{#
+  Three short documents, for trying a macro in `etl show --inline`.
+
+  Example: select list(text order by id) from {{ example_documents() }} => ['She ran.', 'He sat. We ate.', 'The rain fell all day.']
+#}
+{% macro example_documents() -%}
+(select md5(id) as doc_id, * from (
+    values ('a', 'web', 'She ran.'), ('b', 'web', 'He sat. We ate.'), ('c', 'book', 'The rain fell all day.')
+) as examples(id, source, text))
+{%- endmacro %}

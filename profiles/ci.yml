@@ -4,3 +4,6 @@ memory_limit: 1GB
 
 # In `etl test`, Great Expectations itself judges every expectation.
 test_with_great_expectations: true
+
+vars:
+  measure_bias: true

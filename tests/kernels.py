@@ -10,7 +10,7 @@ INDEX = UdfIndex(REPOSITORY / "udfs", REPOSITORY / "udfs")
 
 
 def udf(name):
-    return UdfLoader(print).load((INDEX.functions | INDEX.trainers)[name])
+    return UdfLoader(lambda _: None).load((INDEX.functions | INDEX.trainers)[name])
 
 
 def apply(name, texts, *arguments):

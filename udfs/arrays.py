@@ -52,5 +52,18 @@ def _as_arrow(values: Any) -> pa.Array:
     return values if isinstance(values, pa.Array) else number_array(values)
 
 
+def flag_array(flags: Array) -> pa.Array:
+    return number_array(flags.astype(np.uint8)).cast(pa.bool_())
+
+
+def share(part: Array, whole: Array) -> Array:
+    return part / np.maximum(whole, 1)
+
+
+def counters(rows: int, names: str) -> Array:
+    """A record of zeros for each row, for a kernel to fill in."""
+    return np.zeros(rows, [(name, np.int64) for name in names.split()])
+
+
 def offsets_of(lengths: list[int] | Array) -> Array:
     return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)

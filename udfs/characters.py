@@ -1,6 +1,7 @@
 """Tables that tell kernels what each code point is."""
 
 import unicodedata
+from collections.abc import Mapping
 from functools import cache
 
 import numpy as np
@@ -67,6 +68,35 @@ def lower_case() -> Array:
     return table
 
 
+@cache
+def python_lower_case() -> Array:
+    """The first character of each one's `str.lower`."""
+    table = np.arange(0x110000, dtype=np.uint32)
+    for point in points_in(r"\p{Changes_When_Lowercased}").tolist():
+        table[point] = ord(chr(point).lower()[0])
+    return table
+
+
+def flag_table(members: Mapping[int, str]) -> Array:
+    """Each flag is set for the code points in what stands between a pattern's square brackets."""
+    table = np.zeros(0x110000, np.uint16)
+    for flag, characters in members.items():
+        table[points_in(characters)] |= flag
+    return table
+
+
+def points_in(characters: str) -> Array:
+    import regex
+
+    found = regex.findall(f"(?V1)[{characters}]+", _every_character())
+    return np.frombuffer("".join(found).encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
+@cache
+def _every_character() -> str:
+    return np.arange(_LAST_ASSIGNED + 1, dtype=np.uint32).tobytes().decode("utf-32-le", "surrogatepass")
+
+
 @kernel
 def decode(data: Array, at: int) -> tuple[int, int]:
     """The code point that starts at a byte of valid UTF-8, and where the next one starts."""
@@ -78,3 +108,23 @@ def decode(data: Array, at: int) -> tuple[int, int]:
     for following in range(at + 1, at + size):
         point = point << 6 | data[np.uint64(following)] & 0x3F
     return point, at + size  # type: ignore[return-value]
+
+
+@kernel
+def encode(point: int, written: Array, at: int) -> int:
+    size = 1 if point < 0x80 else 2 if point < 0x800 else 3 if point < 0x10000 else 4
+    for following in range(size - 1, 0, -1):
+        written[at + following] = 0x80 | point & 0x3F
+        point >>= 6
+    written[at] = point if size == 1 else 0xFF00 >> size & 0xFF | point
+    return at + size
+
+
+@kernel
+def decode_all(data: Array, start: int, end: int, points: Array) -> int:
+    """Put a text's code points in `points`, and count them."""
+    count = 0
+    while start < end:
+        points[np.uint64(count)], start = decode(data, start)
+        count += 1
+    return count

@@ -29,6 +29,12 @@ def model_file(model: str, *names: str) -> Path:
         raise (FileNotFoundError if is_absent else OSError)(cause) from error
 
 
+def chosen_file(model: str, name: str) -> Path:
+    """`model` may also be the file itself."""
+    path = Path(model).expanduser()
+    return path if path.is_file() else model_file(model, name)
+
+
 def model_settings(model: str, name: str) -> dict[str, Any]:
     """A JSON file that a model need not have."""
     try:

@@ -16,6 +16,22 @@ from typing import Any, NoReturn
 Op = dict[str, dict[str, Any]]
 
 EXACT: list[Op] = [{"document_deduplicator": {"lowercase": False, "ignore_non_character": False}}]
+# The limits are those of the RedPajama-C4 refine recipe, or else the operators' defaults.
+REFINE: list[Op] = [
+    {"clean_email_mapper": {}},
+    {"clean_links_mapper": {}},
+    {"punctuation_normalization_mapper": {}},
+    {"whitespace_normalization_mapper": {}},
+    {"text_length_filter": {"min_len": 10}},
+    {"alphanumeric_filter": {"tokenization": False, "min_ratio": 0.65, "max_ratio": 0.9}},
+    {"average_line_length_filter": {"min_len": 10, "max_len": 3000}},
+    {"maximum_line_length_filter": {"min_len": 10, "max_len": 4000}},
+    {"special_characters_filter": {"min_ratio": 0.0, "max_ratio": 0.4}},
+    {"words_num_filter": {"tokenization": False, "min_num": 20, "max_num": 10000}},
+    {"word_repetition_filter": {"tokenization": False, "rep_len": 10, "max_ratio": 0.231}},
+    {"character_repetition_filter": {"rep_len": 10, "max_ratio": 0.3}},
+    *EXACT,
+]
 MINHASH: list[Op] = [
     {
         "document_minhash_deduplicator": {
@@ -28,7 +44,7 @@ MINHASH: list[Op] = [
         }
     }
 ]
-WORKLOADS: dict[str, list[Op]] = {"exact": EXACT, "minhash": MINHASH}
+WORKLOADS: dict[str, list[Op]] = {"refine": REFINE, "exact": EXACT, "minhash": MINHASH}
 SPEED_SETTINGS: dict[str, Any] = {
     "use_cache": False,
     "op_fusion": True,

@@ -1,6 +1,6 @@
 """The decorators that make a Python function callable from a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
@@ -26,12 +26,13 @@ Artifact = Path
 @overload
 def udf(function: Function, /) -> Function: ...
 @overload
-def udf(*, deterministic: bool = True) -> Callable[[Function], Function]: ...
-def udf(function: Any = None, /, *, deterministic: bool = True) -> Any:
+def udf(*, deterministic: bool = True, env: Sequence[str] = ()) -> Callable[[Function], Function]: ...
+def udf(function: Any = None, /, *, deterministic: bool = True, env: Sequence[str] = ()) -> Any:
     """Make a function in `udfs/` callable from SQL under its own name.
 
     The SQL types come from its annotations. Pass `deterministic=False` if the same arguments can
-    give another result: a model that calls it then reuses no part of an earlier build.
+    give another result: a model that calls it then reuses no part of an earlier build. `env`
+    spells out the environment variables that its results depend on.
     """
     # The decorator is read from the source, so that planning a build imports no UDF.
     return function if function is not None else lambda decorated: decorated

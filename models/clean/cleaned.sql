@@ -1,13 +1,5 @@
 {{ config(materialized='external') }}
 
-{% set mask = var('email_mask') %}
-{% set masked_content %}
-    case
-        when turn.role = 'tool' then {{ mask_emails_in_json('turn.content', mask) }}
-        else {{ mask_emails('turn.content', mask) }}
-    end
-{% endset %}
-
 -- Each step cleans the text, and each turn of a chat.
 with repaired as (
     select * replace (
@@ -32,17 +24,42 @@ spaced as (
     from repaired
 ),
 
-masked as (
+{% if var('name_model') -%}
+{% set names = ', ' ~ ref('name_tagger') ~ ", 'per'))" -%}
+unnamed as (
     select * replace (
-        case
-            when kind = 'code' then {{ mask_emails('text', mask, cautious=true) }}
-            else {{ mask_emails('text', mask) }}
-        end as text,
-        {{ each_turn(masked_content, mask_emails_in_json('tool_call.function.arguments', mask)) }} as messages
+        case when messages is null and kind <> 'code' then mask_spans(text, find_entities(text{{ names }} else text end as text,
+        {{ each_turn('mask_spans(turn.content, find_entities(turn.content' ~ names) }} as messages
     )
     from spaced
-)
+),
+
+{% endif -%}
 
 -- A chat's text is rendered again, from its clean turns.
-select * replace (coalesce({{ render_chat() }}, text) as text)
-from masked
+searched as (
+    select *, find_pii(coalesce({{ render_chat() }}, text), {{ pii_kinds() }}, kind = 'code') as found
+    from {{ 'unnamed' if var('name_model') else 'spaced' }}
+),
+
+redacted as (
+    select * replace (
+        {{ each_turn(redact_pii('turn.content'), redact_pii('tool_call.function.arguments')) }} as messages
+        {%- if var('pii_in_meta') %},
+        {{ redact_pii('meta') }} as meta
+        {%- endif %}
+    )
+    from searched
+)
+
+select
+    * exclude (found) replace (
+        case
+            when messages is not null then {{ redact_pii('coalesce(' ~ render_chat() ~ ', text)') }}
+            when len(found) > 0 then {{ redact_pii('text', "kind = 'code'") }}
+            else text
+        end as text,
+        case when len(found) > 0 then with_pii_counts(meta, found) else meta end as meta
+    ),
+    len(found) as pii_count
+from redacted

@@ -1,6 +1,6 @@
 models:
   - name: cleaned
-    description: Every document, with its Unicode repaired, its whitespace tidied and e-mail addresses masked.
+    description: Every document, with its Unicode repaired, its whitespace tidied and its personal data masked.
     columns:
       - name: doc_id
         expectations:
@@ -10,12 +10,16 @@ models:
         expectations:
           - expect_column_values_to_not_be_null
           - expect_column_values_to_not_match_regex: {regex: '\x00'}
+      - name: pii_count
+        description: How many pieces of personal data it had. `meta.pii_counts` has them by kind.
+        expectations:
+          - expect_column_values_to_be_between: {min_value: 0}
 
 unit_tests:
   - name: cleans_prose_and_keeps_the_layout_of_code
     model: cleaned
     overrides:
-      vars: {email_mask: <EMAIL>}
+      vars: {pii_action: mask, pii_kinds: all, email_mask: <EMAIL>, name_model: null}
     given:
       - input: ref('documents')
         rows:

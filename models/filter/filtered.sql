@@ -8,6 +8,7 @@ where word_count >= {{ threshold('min_words') }}
   {%- if var('languages') %}
   and (kind = 'code' or language in {{ sql_strings(var('languages')) }})
   {%- endif %}
+  and language_score >= {{ threshold('min_language_score') }}
   and alphabetic_word_share >= {{ threshold('min_alphabetic_word_share') }}
   and symbol_word_share <= {{ threshold('max_symbol_word_share') }}
   and bullet_line_share <= {{ threshold('max_bullet_line_share') }}
@@ -32,3 +33,19 @@ where word_count >= {{ threshold('min_words') }}
   and repeated_8gram_char_share <= {{ threshold('max_repeated_8gram_char_share') }}
   and repeated_9gram_char_share <= {{ threshold('max_repeated_9gram_char_share') }}
   and repeated_10gram_char_share <= {{ threshold('max_repeated_10gram_char_share') }}
+
+  -- Content.
+  and blocked_by is null
+  and toxicity <= {{ threshold('max_toxicity') }}
+  and pii_count <= {{ 0 if var('pii_action') == 'drop' else threshold('max_pii_count') }}
+  {%- if var('trusted') %}
+
+  -- Learned scores. The trusted documents are what they measure against.
+  and (is_trusted or quality_score >= {{ threshold('min_quality_score') }})
+  and (is_trusted or coalesce(perplexity, 0) <= {{ threshold('max_perplexity') }})
+  {%- if var('quality_pareto') %}
+  and (is_trusted or {{ pareto_keep('quality_score', number_var('quality_pareto', 0)) }})
+  {%- endif %}
+  {%- elif var('min_quality_score') or var('quality_pareto') or var('max_perplexity') %}
+  {{ exceptions.raise_compiler_error('a limit on quality or perplexity needs the var `trusted`, which says what to learn from') }}
+  {%- endif %}

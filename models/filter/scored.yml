@@ -20,3 +20,9 @@ models:
       - name: repeated_line_share
         expectations:
           - expect_column_values_to_be_between: {min_value: 0, max_value: 1}
+      - name: toxicity
+        description: The share of the words that are flagged in the document's language.
+        expectations:
+          - expect_column_values_to_be_between: {min_value: 0, max_value: 1}
+      - name: blocked_by
+        description: The entry of seeds/blocked_urls.csv that the URL matches, or null.

@@ -9,3 +9,5 @@ models:
         expectations:
           - expect_column_values_to_not_be_null
           - expect_column_values_to_be_unique
+      - name: text
+        data_tests: [no_personal_data]

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from etl import __version__
-from etl.commands import building, flags, looking, setting_up
+from etl.commands import building, flags, looking, operators, setting_up
 from etl.commands.process import prepare_process
 from etl.errors import worded
 
@@ -41,7 +41,7 @@ def cli() -> None:
     """Turn raw text into training data, with SQL models."""
 
 
-for command in (*building.COMMANDS, *looking.COMMANDS, *setting_up.COMMANDS):
+for command in (*building.COMMANDS, *looking.COMMANDS, operators.ops, *setting_up.COMMANDS):
     cli.add_command(command)
 cli.add_command(looking.ls, "list")
 

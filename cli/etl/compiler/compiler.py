@@ -157,6 +157,8 @@ class Compiler:
 
         node.parents = list(dict.fromkeys([*filter(None, [node.subject]), *scope.parents]))
         node.vars_read = scope.vars_read
+        if not node.config.get("enabled", True):
+            return
         udfs = self.project.udfs
         calls = set(re.findall(r"(\w+)\s*\(", str(definition).lower()))
         used = [udfs.functions.get(name) for name in sorted(calls)]

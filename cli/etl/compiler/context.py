@@ -9,11 +9,13 @@ from typing import Any, NoReturn
 
 from jinja2 import ChainableUndefined
 
+from etl.compiler.conditions import row_conditions
 from etl.compiler.names import qualified, split_relation
 from etl.errors import ProjectError, suggest
 from etl.project.config import apply_config
 from etl.project.nodes import REJECTED_SUFFIX, Node
 from etl.project.settings import Settings
+from etl.store.records import Version
 
 Rows = tuple[list[str], list[tuple[Any, ...]]]
 _REQUIRED: Any = object()
@@ -37,8 +39,8 @@ class Mode:
     first_round: bool = True
     # Whose macros `dispatch` prefers.
     engine: str = "duckdb"
-    # By parent, where the store knows them.
-    row_counts: Mapping[str, int | None] = field(default_factory=dict)
+    # The parents that are built.
+    inputs: Mapping[str, Version] = field(default_factory=dict)
     # What a unit test replaces: `vars`, `env_vars` and `macros`.
     overrides: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
@@ -131,7 +133,8 @@ class Scope:
             "is_incremental": lambda: mode.incremental,
             "is_first_round": lambda: mode.first_round,
             "run_query": self.run_query,
-            "row_count": lambda relation: mode.row_counts.get(getattr(relation, "_relation", "")),
+            "row_count": lambda relation: getattr(self._built(relation), "rows", None),
+            "conditions": lambda view, over: row_conditions(self._built(view), self._built(over)),
             "log": lambda msg, info=False: self._say("info" if info else "debug", msg),
             "exceptions": SimpleNamespace(
                 raise_compiler_error=_raise_compiler_error,
@@ -199,6 +202,9 @@ class Scope:
 
     def run_query(self, sql: object) -> object:
         return QueryResult(*self._mode.run_query(str(sql))) if self._mode.run_query else _NotYetRun()
+
+    def _built(self, relation: object) -> Version | None:
+        return self._mode.inputs.get(getattr(relation, "_relation", ""))
 
     def _say(self, level: str, message: object) -> str:
         self._mode.log(level, str(message))

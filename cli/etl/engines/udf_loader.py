@@ -128,7 +128,7 @@ def _announce_compiling(announce: Callable[[str], None]) -> None:
         depth = 0
 
         def on_start(self, started: Any) -> None:
-            file = Path(started.data["dispatcher"].py_func.__code__.co_filename).name
+            file = started.data["dispatcher"].py_func.__module__.split(".", 1)[-1].replace(".", "/") + ".py"
             if not self.depth and file not in announced:
                 announced.add(file)
                 announce(f"Compiling the kernels in udfs/{file}. They are cached for later builds.")

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from etl.compiler.conditions import rules_of
 from etl.compiler.parsing import to_sql
 from etl.compiler.resolving import Query
 from etl.engines.engine import Engine
@@ -13,10 +14,8 @@ from etl.errors import EtlError, counted
 def explain_empty(engine: Engine, query: Query) -> str:
     """Name the conditions that took the most rows, in the last `where` that had rows to take."""
     for select in query.tree.find_all(exp.Select):
-        if not (where := select.args.get("where")):
+        if not (rules := rules_of(select)):
             continue
-        condition = where.this.unnest()
-        rules = list(condition.flatten()) if isinstance(condition, exp.And) else [condition]
         try:
             total, *taken = engine.fetch(replace(query, tree=_counting(select, rules)))[1][0]
         except EtlError:

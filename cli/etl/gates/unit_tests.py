@@ -31,7 +31,7 @@ def run_unit_test(
     """An input that is not given has no rows. A fitted one is the real thing."""
     overrides = check.arguments.section("overrides")
     overrides.allow_only(["vars", "env_vars", "macros"])
-    mode = replace(mode, row_counts={}, overrides={key: overrides.section(key) for key in overrides})
+    mode = replace(mode, inputs={}, overrides={key: overrides.section(key) for key in overrides})
     inputs = {
         name: version if version.materialized == "fitted" else replace(version, sql=None, parts=[])
         for name, version in parents.items()

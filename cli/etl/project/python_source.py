@@ -10,7 +10,18 @@ from etl._hashing import digest, file_digest
 from etl.errors import ProjectError
 
 _WHOLE_MODULE = "*"
-_PLAIN_DECORATORS = {"udf", "trainer", "kernel", "jit", "njit", "cache", "lru_cache", "dataclass"}
+_PLAIN_DECORATORS = {
+    "udf",
+    "trainer",
+    "kernel",
+    "jit",
+    "njit",
+    "cache",
+    "once",
+    "contextmanager",
+    "lru_cache",
+    "dataclass",
+}
 _Import = ast.Import | ast.ImportFrom
 # An imported name, the file here that it comes from, if any, and its name there.
 _Binding = tuple[str, Path | None, str]

@@ -34,7 +34,11 @@ class Settings:
 
 
 def load_settings(options: Options) -> Settings:
-    root = _find_root(options.project_dir)
+    if not (root := find_root(options.project_dir)):
+        fix = "run this inside a project, pass --project-dir, or start one with `etl init NAME`"
+        raise ProjectError(
+            "there is no project.yml here", file=(options.project_dir or Path()).resolve(), fix=fix
+        )
     project = load_yaml(root, "project.yml")
     project.allow_only(["name", "version", "description", "vars", "require_gates", "models", "seeds"])
     name = project.required("name")
@@ -58,10 +62,7 @@ def _scoped_vars(project: Section, name: str) -> dict[str, Any]:
     return scoped if isinstance(scoped, dict) else {}
 
 
-def _find_root(project_dir: Path | None) -> Path:
+def find_root(project_dir: Path | None) -> Path | None:
     start = (project_dir or Path.cwd()).resolve()
-    for folder in [start] if project_dir else [start, *start.parents]:
-        if (folder / "project.yml").is_file():
-            return folder
-    fix = "run this inside a project, pass --project-dir, or start one with `etl init NAME`"
-    raise ProjectError("there is no project.yml here", file=start, fix=fix)
+    folders = [start] if project_dir else [start, *start.parents]
+    return next((folder for folder in folders if (folder / "project.yml").is_file()), None)

@@ -1,10 +1,12 @@
 """The UDFs, trainers and custom expectations in `udfs/`, found without importing them."""
 
 import ast
+import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from etl._hashing import digest
 from etl.errors import ProjectError
 from etl.project.python_source import SourceTree
 
@@ -16,10 +18,12 @@ class Definition:
     line: int
     tree: SourceTree
     deterministic: bool = True
+    env: tuple[str, ...] = ()
 
     @property
     def fingerprint(self) -> str:
-        return self.tree.fingerprint(self.path, self.name)
+        code = self.tree.fingerprint(self.path, self.name)
+        return digest(code, [os.environ.get(name) for name in self.env]) if self.env else code
 
 
 class UdfIndex:
@@ -44,12 +48,24 @@ class UdfIndex:
                 for decorator in statement.decorator_list:
                     call = decorator if isinstance(decorator, ast.Call) else None
                     role = ast.unparse(call.func if call else decorator).rpartition(".")[2]
-                    volatile = call is not None and "deterministic=False" in ast.unparse(call)
-                    found = Definition(statement.name, path, statement.lineno, tree, not volatile)
+                    found = Definition(statement.name, path, statement.lineno, tree)
                     if role == "udf":
-                        _add(self.functions, statement.name.lower(), found)
+                        _add(self.functions, statement.name.lower(), _with_options(found, call))
                     elif role == "trainer":
                         _add(self.trainers, statement.name, found)
+
+
+def _with_options(definition: Definition, call: ast.Call | None) -> Definition:
+    options = {option.arg: option.value for option in call.keywords} if call else {}
+    try:
+        env = ast.literal_eval(options.get("env", "()"))
+    except ValueError as error:
+        cause, fix = "`env` is read without running this file", 'spell out the names: env=["NAME"]'
+        raise ProjectError(cause, file=definition.path, line=definition.line, fix=fix) from error
+    is_volatile = "deterministic" in options and ast.unparse(options["deterministic"]) == "False"
+    return replace(
+        definition, deterministic=not is_volatile, env=(env,) if isinstance(env, str) else tuple(env)
+    )
 
 
 def _add(index: dict[str, Definition], name: str, definition: Definition) -> None:

@@ -85,7 +85,7 @@ class _Shapes:
     def _describe(self, node: Node, inputs: Inputs, **flags: bool) -> _Described:
         workspace = self._workspace
         mode = replace(
-            workspace.mode(node, inputs, **flags), run_query=_needs_rows, log=lambda *_: None, row_counts={}
+            workspace.mode(node, inputs, **flags), run_query=_needs_rows, log=lambda *_: None, inputs={}
         )
         compiled = workspace.compiler.compile(node, mode)
         return _Described(compiled, inputs, workspace.describe(compiled, inputs)[1])

@@ -136,8 +136,7 @@ class Workspace:
             except EtlError as error:
                 raise EtlError(f"run_query failed: {error.cause}", fix=error.fix) from error
 
-        counts = {name: version.rows for name, version in inputs.items()}
-        return Mode(run_query, self.console.log, incremental, first_round, row_counts=counts)
+        return Mode(run_query, self.console.log, incremental, first_round, inputs=inputs)
 
     def compile(self, node: Node, inputs: Inputs, **flags: bool) -> Compiled:
         return self.compiler.compile(node, self.mode(node, inputs, **flags))

@@ -1,0 +1,5 @@
+name: fineweb
+require_gates: true
+
+vars:
+  corpus: ../../tests/sample/corpus

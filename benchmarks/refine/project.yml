@@ -1,0 +1,5 @@
+name: refine
+require_gates: true
+
+vars:
+  corpus: ../../tests/sample/corpus

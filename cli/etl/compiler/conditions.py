@@ -1,0 +1,37 @@
+"""The rules of a filter, read from its `where`."""
+
+from sqlglot import exp
+
+from etl.compiler.parsing import parse_query, to_sql
+from etl.store.records import Version
+
+
+def rules_of(select: exp.Expr) -> list[exp.Expr]:
+    return _terms(where.this) if (where := select.args.get("where")) else []
+
+
+def _terms(condition: exp.Expr) -> list[exp.Expr]:
+    bare = condition.unnest()
+    return [term for part in bare.flatten() for term in _terms(part)] if isinstance(bare, exp.And) else [bare]
+
+
+def row_conditions(view: Version | None, judged: Version | None) -> dict[str, str]:
+    """By a short label, the rules of a view that need only one row of `judged`."""
+    if not (view and view.sql and judged):
+        return {}
+    known = {name.lower() for name in judged.column_names}
+    found = {}
+    for rule in rules_of(parse_query(view.sql, ())):
+        columns = list(rule.find_all(exp.Column))
+        if not rule.find(exp.Query) and all(column.name.lower() in known for column in columns):
+            for column in columns:
+                column.set("table", None)
+            label = to_sql(rule.transform(_usual_value))
+            found[to_sql(rule) if label in found else label] = to_sql(rule)
+    return found
+
+
+def _usual_value(node: exp.Expr) -> exp.Expr:
+    """A threshold is shown without its overrides."""
+    default = node.args.get("default") if isinstance(node, exp.Case) else None
+    return default if default is not None and default.is_number else node

@@ -1,0 +1,134 @@
+{#
+  Regular expressions and their replacements, in order, as in replace_content_mapper. A dot matches a
+  newline too. The syntax is RE2's, which takes linear time and has no lookarounds.
+
+  Example: {{ replace_patterns("'a1 b22'", {'[0-9]+': '#', ' ': ''}) }} => 'a#b#'
+#}
+{% macro replace_patterns(text, replacements) -%}
+{{ 'regexp_replace(' * replacements | length }}{{ text }}
+{%- for pattern, replacement in replacements.items() -%}
+, {{ sql_string(pattern) }}, {{ sql_string(replacement) }}, 'gs')
+{%- endfor %}
+{%- endmacro %}
+
+{#
+  Without the links that start with `scheme://` or `www.`. The punctuation after one stays.
+
+  Example: {{ remove_links("'See https://example.org/a_(b), std::map.'", '<URL>') }} => 'See <URL>, std::map.'
+#}
+{% macro remove_links(text, replacement='') -%}
+{{ _replace_with_text(text, '(?i)\\b(?:[a-z][a-z0-9+]*://|www\\d{0,3}\\.)' ~ _rest_of_link('"，。、（）'), replacement) }}
+{%- endmacro %}
+
+{#
+  As in clean_links_mapper, where any `word:word`, and a domain with a path, is a link too.
+
+  Example: {{ datajuicer_remove_links("'at example.org/a or note:this.'") }} => 'at  or .'
+#}
+{% macro datajuicer_remove_links(text, replacement='') -%}
+{% set starts = ['[a-z][\\w-]+:(?:/{1,3}|[a-z0-9%])', 'www\\d{0,3}\\.', '[a-z0-9.-]+\\.[a-z]{2,4}/'] -%}
+{{ _replace_with_text(text, '(?i)\\b(?:' ~ starts | join('|') ~ ')' ~ _rest_of_link(''), replacement) }}
+{%- endmacro %}
+
+{#
+  As in clean_email_mapper, which needs the domain in lower case. `mask_pii` finds more.
+
+  Example: {{ datajuicer_remove_emails("'a@example.org, B@Example.ORG'") }} => ', B@Example.ORG'
+#}
+{% macro datajuicer_remove_emails(text, replacement='') -%}
+{{ _replace_with_text(text, '[\\w.+-]+@[a-z0-9_.+-]+\\.[a-z]+', replacement) }}
+{%- endmacro %}
+
+{#
+  As in clean_ip_mapper, which also takes versions for addresses. `mask_pii` is more careful.
+
+  Example: {{ datajuicer_remove_ips("'v3.1.4.1 on 10.0.0.256'") }} => 'v on 6'
+#}
+{% macro datajuicer_remove_ips(text, replacement='') -%}
+{% set byte, group = '(?:25[0-5]|2[0-4]\\d|1\\d\\d|[1-9]?\\d)', '[0-9a-fA-F]{1,4}' -%}
+{{ _replace_with_text(text, '(?:' ~ byte ~ '\\.){3}' ~ byte ~ '|(?:' ~ group ~ ':){7}' ~ group, replacement) }}
+{%- endmacro %}
+
+{#
+  Without control characters, other than those in `keep`. Keeping only the newline is char___remove_unprintable.
+
+  Example: {{ remove_control_characters("'a' || chr(7) || e'\\tb'") }} => e'a\tb'
+#}
+{% macro remove_control_characters(text, keep='\n\t') -%}
+{{ _replace_with_text(text, '[^\\P{Cc}' ~ _escaped(keep) ~ ']+', '') }}
+{%- endmacro %}
+
+{#
+  Without these characters, as in remove_specific_chars_mapper. By default they are bullets and shapes.
+
+  Example: {{ remove_characters("'● a^b]'") }} || {{ remove_characters("'a^b]'", '^]') }} => ' a^b]ab'
+#}
+{% macro remove_characters(text, characters='■□▲▴▷►▻▼◆●∆♡❖') -%}
+{{ _replace_with_text(text, '[' ~ _escaped(characters) ~ ']+', '') if characters else text }}
+{%- endmacro %}
+
+{#
+  Every digit, of any script, becomes this one, as in number___normalize.
+
+  Example: {{ normalize_digits("'3.14 or ٣'") }} => '0.00 or 0'
+#}
+{% macro normalize_digits(text, digit=0) -%}
+{{ _replace_with_text(text, '\\p{Nd}', digit) }}
+{%- endmacro %}
+
+{#
+  Trimmed, with each run of whitespace within a line made one space, as in char___normalize_whitespace.
+
+  Example: {{ dataverse_normalize_whitespace("e' a \\t b\\n\\nc '") }} => e'a b\n\nc'
+#}
+{% macro dataverse_normalize_whitespace(text) -%}
+{% set blank = '\\t\\v\\f\\x1c-\\x1f\\x85\\pZ' -%}
+{{ replace_patterns(text, {'[' ~ blank ~ ']+': ' ', '^[ \\r\\n]+|[ \\r\\n]+$': ''}) }}
+{%- endmacro %}
+
+{#
+  Only Han, and the ASCII letters, digits and common punctuation if wanted, as in
+  remove_non_chinese_character_mapper.
+
+  Example: {{ keep_chinese("'你好，Bob№5'", letters=false) }} => '你好，5'
+#}
+{% macro keep_chinese(text, letters=true, digits=true, punctuation=true) -%}
+{% set kept = '\\x{4e00}-\\x{9fa5}' ~ ('A-Za-z' if letters) ~ ('0-9' if digits) -%}
+{{ _replace_with_text(text, '[^' ~ kept ~ (_escaped(' .,-%/*+&#，。！•、—《》“”？') if punctuation) ~ ']+', '') }}
+{%- endmacro %}
+
+{#
+  Without the runs of over `max_length` characters that have no space, up to 999. Scripts that are written
+  without spaces are spared.
+
+  Example: {{ remove_long_words("'a aGVsbG8gd29ybGQ= 这是一个很长的句子没有空格'", 10) }} => 'a 这是一个很长的句子没有空格'
+#}
+{% macro remove_long_words(text, max_length=100) -%}
+{% set spaced = '[^\\s\\x{e00}-\\x{109f}\\x{1780}-\\x{17ff}\\x{3000}-\\x{9fff}\\x{ff00}-\\x{ffef}]' -%}
+{{ _replace_with_text(text, spaced ~ '{' ~ (_number('max_length', max_length, 1, 999) + 1) ~ ',} ?', '') }}
+{%- endmacro %}
+
+{#
+  Without the lines of nothing but punctuation and symbols, as with datatrove's SymbolLinesFormatter.
+
+  Example: {{ remove_symbol_lines("e'Title\\n=====\\n* * *\\nText'") }} => e'Title\nText'
+#}
+{% macro remove_symbol_lines(text) -%}
+{{ _replace_with_text(text, '(?m)^ *[\\pP\\pS][\\pP\\pS ]*$\\n?', '') }}
+{%- endmacro %}
+
+{% macro _replace_with_text(text, pattern, replacement) -%}
+regexp_replace({{ text }}, {{ sql_string(pattern) }}, {{ sql_string(replacement | replace('\\', '\\\\')) }}, 'g')
+{%- endmacro %}
+
+{# Brackets may nest twice, and a link ends in no punctuation. #}
+{% macro _rest_of_link(stops) -%}
+  {%- set plain = '[^\\s\\v\\x85\\pZ()<>' ~ stops -%}
+  {%- set bracketed = '\\((?:' ~ plain ~ ']|\\(' ~ plain ~ ']+\\))*\\)' -%}
+  (?:{{ plain }}]|{{ bracketed }})+(?:{{ bracketed }}|{{ plain }}`!\[\]{};:'".,?«»“”‘’])
+{%- endmacro %}
+
+{# For a pattern's square brackets. #}
+{% macro _escaped(characters) -%}
+  {%- for one in characters %}{{ {'\n': '\\n', '\t': '\\t'}.get(one) or ('\\' if one in '\\[]^-:') ~ one }}{% endfor -%}
+{%- endmacro %}

@@ -1,0 +1,113 @@
+{#
+  A query of the documents with the highest `by`, as in topk_specified_field_selector: `count` of them or a
+  `share`, whichever is fewer. `per` takes them from each group, such as each `source`. Ties go by a seeded hash.
+
+  Example: select list(id) from ({{ top_k(example_documents(), 'length(text)', count=1) }}) => ['c']
+#}
+{% macro top_k(documents, by, count=none, share=none, per=none) -%}
+{{ _ranked(documents, '(' ~ by ~ ') desc nulls last', per, _within_first(count, share)) }}
+{%- endmacro %}
+
+{#
+  A query of the documents from the share `lower` of the way up by `by` to before the share `upper`, as in
+  range_specified_field_selector. `lower_rank` and `upper_rank` count from 0, and the tighter bound holds.
+
+  Example: select list(id) from ({{ percentile_range(example_documents(), 'length(text)', 0.34, 0.67) }}) => ['b']
+#}
+{% macro percentile_range(documents, by, lower=0, upper=1, lower_rank=0, upper_rank=none, per=none) -%}
+  {%- set above = 'place > greatest(floor(' ~ _number('lower', lower, 0, 1) ~ ' * total), ' ~ lower_rank ~ ')' -%}
+  {%- set known = '(select * from ' ~ documents ~ ' where (' ~ by ~ ') is not null)' -%}
+  {{ _ranked(known, by, per, above ~ ' and ' ~ _within_first(upper_rank, upper)) }}
+{%- endmacro %}
+
+{#
+  A query of a seeded sample of `count` documents or a `share`, as in random_selector and sampling___random.
+
+  Example: select count(*) from ({{ random_sample(example_documents(), share=0.7) }}) => 2
+#}
+{% macro random_sample(documents, count=none, share=none, per=none) -%}
+{{ _ranked(documents, none, per, _within_first(count, share)) }}
+{%- endmacro %}
+
+{#
+  A query of the documents whose `value` is among the most common: `count` values or a `share` of them, as in
+  frequency_specified_field_selector.
+
+  Example: select count(*) from ({{ most_frequent(example_documents(), 'source', count=1) }}) => 2
+#}
+{% macro most_frequent(documents, value, count=none, share=none, rarest=false) -%}
+with counted as (
+    select {{ value }} as common_value, count(*) as holders
+    from {{ documents }}
+    where ({{ value }}) is not null
+    group by 1
+),
+
+ranked as (
+    select
+        common_value,
+        row_number() over (order by holders {{ 'asc' if rarest else 'desc' }}, common_value) as place,
+        count(*) over () as total
+    from counted
+)
+
+select *
+from {{ documents }}
+where ({{ value }}) in (select common_value from ranked where {{ _within_first(count, share) }})
+{%- endmacro %}
+
+{#
+  A number from 0 to 1 that follows the expressions and the var `seed`. `seeded_uniform('text') < 0.1` keeps
+  about a tenth, and needs no sorting.
+
+  Example: select round(avg({{ seeded_uniform('n') }}), 1) from range(1000) as numbers(n) => 0.5
+#}
+{% macro seeded_uniform() -%}
+(md5_number_lower({{ seeded_hash("'uniform'", *varargs) }}) / 18446744073709551616e0)
+{%- endmacro %}
+
+{#
+  GPT-3's rule: whether a score from 0 to 1 exceeds 1 minus a seeded draw from a Pareto distribution. Most
+  documents that score high stay, and a few that score low.
+
+  Example: select round(avg(({{ pareto_keep(0.9, key='n') }})::int), 1) from range(2000) as numbers(n) => 0.4
+#}
+{% macro pareto_keep(score, shape=9, key='text') -%}
+({{ seeded_uniform("'pareto'", key) }} < pow(2 - least({{ score }}, 1), -{{ _number('shape', shape, 0) }}) and ({{ score }}) is not null)
+{%- endmacro %}
+
+{#
+  A query in which each document stands about `weight` times, numbered by `copy` from 0. With a weight of 1.3,
+  three in ten stand twice.
+
+  Example: select count(*) from ({{ resample(example_documents(), "if(source = 'web', 2, 0)") }}) => 4
+#}
+{% macro resample(documents, weight='weight') -%}
+select *, unnest(range(cast(ceil({{ weight }} - {{ seeded_uniform("'resample'", 'text') }}) as bigint))) as copy
+from {{ documents }}
+{%- endmacro %}
+
+{% macro _ranked(documents, order, per, condition) -%}
+{% set group = 'partition by ' ~ _as_list(per) | join(', ') if per -%}
+-- Only the keys are sorted, not the texts.
+with ranked as (
+    select
+        doc_id,
+        row_number() over ({{ group }} order by {{ order ~ ', ' if order }}{{ seeded_hash("'rank'", 'text') }}, doc_id) as place,
+        count(*) over ({{ group }}) as total
+    from {{ documents }}
+)
+
+select documents.*
+from {{ documents }} as documents
+semi join (select doc_id from ranked where {{ condition }}) as chosen using (doc_id)
+{%- endmacro %}
+
+{% macro _within_first(count, share) -%}
+  {%- if count is none and share is none -%}
+    {{ exceptions.raise_compiler_error('say how many to take, with `count` or `share`') }}
+  {%- endif -%}
+  {{ 'place <= ' ~ _number('count', count, 0) if count is not none }}
+  {{- ' and ' if count is not none and share is not none -}}
+  {{ 'place <= ' ~ _number('share', share, 0, 1) ~ ' * total' if share is not none }}
+{%- endmacro %}

@@ -1,0 +1,6 @@
+{{ config(allow_empty=true) }}
+
+-- In other languages no term would match, and the measures would compare languages. Code names no one.
+select *
+from {{ ref('scored') }}
+where kind <> 'code'{{ ' and language in ' ~ sql_strings(var('bias_languages')) if var('bias_languages') }}

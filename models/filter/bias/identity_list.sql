@@ -1,0 +1,3 @@
+{{ config(materialized='fitted', trainer='index_terms') }}
+
+select * from {{ ref('identity_terms') }}

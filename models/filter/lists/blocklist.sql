@@ -1,0 +1,3 @@
+{{ config(materialized='fitted', trainer='index_blocklist') }}
+
+select * from {{ ref('blocked_urls') }}

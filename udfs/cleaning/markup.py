@@ -1,0 +1,140 @@
+"""HTML, LaTeX and the comments that open source code."""
+
+import re
+from itertools import groupby
+from typing import Any
+
+from etl import udf
+
+_DEFINITION = re.compile(r"\\(?:newcommand\*?\{(\\[a-zA-Z0-9]+)\}|def\s*(\\[a-zA-Z0-9]+)\s*)\{")
+_COMMAND = re.compile(r"\\[a-zA-Z0-9]+")
+_LEGAL = re.compile(r"copyright|licen[cs]e|all rights reserved|\(c\) *\d|©", re.IGNORECASE)
+_PREAMBLE = re.compile(r"(?:(?:#!|<\?|#.{0,20}coding[:=]).*\n)*\s*")
+_LINE_COMMENTS = re.compile(r"(?:(?:#(?![a-z\[!])|//|--|;|%).*(?:\n|\Z))+")
+_BLOCK_COMMENTS = {"/*": "*/", "<!--": "-->", "(*": "*)", "{-": "-}"}
+# Finding the main content takes time in the square of the depth.
+_DEPTH = 512
+
+
+@udf
+def html_to_text(html: str, main_content: bool = False) -> str:
+    r"""The visible text, laid out in lines, as in html___extract_plain_text.
+
+    `main_content` leaves out menus, footers and comments.
+
+    Example: html_to_text('<h1>Tea</h1><p>Hot &amp; sweet</p><script>x()</script>') => e'Tea\n\nHot & sweet'
+    """
+    from resiliparse.extract.html2text import extract_plain_text
+
+    tree = _parsed(html)
+    if main_content and html.count("<") > 4 * _DEPTH:
+        main_content = not tree.document.query_selector(">".join("*" * _DEPTH))
+    options = {"alt_texts": False, "list_bullets": False, "comments": not main_content}
+    return extract_plain_text(tree, main_content=main_content, **options).strip()
+
+
+@udf
+def datajuicer_html_to_text(html: str) -> str:
+    r"""All of the text nodes, scripts too, with a star for each list item, as in clean_html_mapper.
+
+    Example: datajuicer_html_to_text('<p>Buy:</p><ul><li>tea</li></ul>') => e'Buy:\n*tea'
+    """
+    starred = re.sub("</(?:li|ol)>", "", re.sub("<(?:li|ol)>", "\n*", html))
+    return _parsed(starred).document.query_selector("html").text
+
+
+@udf
+def html_tables(html: str, headers: bool = True) -> list[list[list[str]]]:
+    """Each table as rows of cells, as in extract_tables_from_html_mapper.
+
+    Example: html_tables('<table><tr><th>a<th>b<tr><td>1<td>2</table>', false) => [[['1', '2']]]
+    """
+    tables = []
+    for table in _parsed(html).document.query_selector_all("table"):
+        parts = [table, *table.child_nodes]
+        rows = [_children(row, "td", "th") for part in parts for row in _children(part, "tr")]
+        wanted = [row for row in rows if row and (headers or all(cell.tag == "td" for cell in row))]
+        tables.append([[" ".join(cell.text.split()) for cell in row] for row in wanted])
+    return list(filter(None, tables))
+
+
+@udf
+def remove_table_text(text: str, min_columns: int = 2, max_columns: int = 20) -> str:
+    r"""Without the runs of two or more lines that have equally many cells, as in remove_table_text_mapper.
+
+    Spaces, tabs and `|` part the cells, so it can hit prose too.
+
+    Example: remove_table_text(e'Prices:\ntea | 2\nmilk | 3\nAsk for more.') => e'Prices:\nAsk for more.'
+    """
+    kept = []
+    for cells, run in groupby(re.findall(".*\n|.+", text), lambda line: len(re.findall(r"[^\s|]+", line))):
+        lines = list(run)
+        kept += [] if len(lines) > 1 and min_columns <= cells <= max_columns else lines
+    return "".join(kept)
+
+
+@udf
+def expand_latex_macros(text: str) -> str:
+    r"""With each macro that takes no arguments written out, as in expand_macro_mapper.
+
+    A definition must end its line, and stays as it is.
+
+    Example: expand_latex_macros(e'\\def\\R{reals}\nIn \\R.') => e'\\def\\R{reals}\nIn reals.'
+    """
+    macros: dict[str, str] = {}
+
+    def expanded(piece: str) -> str:
+        return _COMMAND.sub(lambda command: macros.get(command[0], command[0]), piece)
+
+    lines, definitions = text.split("\n"), set()
+    for number, line in enumerate(lines):
+        if line.endswith("}") and (found := _DEFINITION.search(line)):
+            body = line[found.end() : -1]
+            # Macros that double each other would otherwise fill the memory.
+            macros[found[1] or found[2]] = longer if len(longer := expanded(body)) <= 2000 else body
+            definitions.add(number)
+    return "\n".join(line if at in definitions else expanded(line) for at, line in enumerate(lines))
+
+
+@udf
+def remove_license_header(text: str) -> str:
+    r"""Without its opening comment, if that speaks of a copyright or a licence. A `#!` line stays.
+
+    Example: remove_license_header(e'# Copyright 2020 Ann\n# MIT\n\nx = 1') => 'x = 1'
+    Example: remove_license_header(e'# Adds one.\nx += 1') => e'# Adds one.\nx += 1'
+    """
+    start = end = _end_of(_PREAMBLE, text, 0)
+    for opening, closing in _BLOCK_COMMENTS.items():
+        if text.startswith(opening, start) and (close := text.find(closing, start + len(opening))) >= 0:
+            end = close + len(closing)
+    end = end if end > start else _end_of(_LINE_COMMENTS, text, start)
+    return text[:start] + text[end:].lstrip("\r\n") if _LEGAL.search(text, start, end) else text
+
+
+@udf
+def datajuicer_remove_copyright(text: str) -> str:
+    """As in clean_copyright_mapper.
+
+    The first `/* */` comment goes if it says "copyright". In a text without one, the opening comment
+    lines go, whatever they say.
+
+    Example: datajuicer_remove_copyright('/* Copyright Ann */int x;') => 'int x;'
+    """
+    start = text.find("/*")
+    if start >= 0 and (close := text.find("*/", start + 2)) >= 0:
+        return text[:start] + text[close + 2 :] if "copyright" in text[start:close].lower() else text
+    return text[_end_of(re.compile(r"(?:(?://|#|--).*(?:\n|\Z)|\n)*"), text, 0) :]
+
+
+def _end_of(pattern: re.Pattern[str], text: str, start: int) -> int:
+    return found.end() if (found := pattern.match(text, start)) else start
+
+
+def _parsed(html: str) -> Any:
+    from resiliparse.parse.html import HTMLTree
+
+    return HTMLTree.parse(html)
+
+
+def _children(node: Any, *tags: str) -> list[Any]:
+    return [child for child in node.child_nodes if child.tag in tags]

@@ -1,0 +1,165 @@
+"""Find benchmark items inside documents, by the word n-grams that they share."""
+
+from collections.abc import Iterator
+from typing import Any, TypedDict
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from etl import Artifact, Batch, udf
+
+from ..arrays import (
+    Array,
+    list_array,
+    longest,
+    number_array,
+    offsets_and_bytes,
+    offsets_of,
+    struct_array,
+    text_array,
+)
+from ..duplicates.passages import Span
+from ..kernels import kernel
+from ..words import word_places
+from .benchmark_index import Index, load_index
+from .ngrams import Letters, hash_ending, hash_words, read_letters
+
+_SHOWN_CHARACTERS = 2000
+
+
+class BenchmarkMatch(TypedDict):
+    benchmark: str
+    item: str
+    matched_text: str
+    share: float
+    ngrams: list[int]
+    spans: list[Span]
+
+
+class BenchmarkOverlap(TypedDict):
+    item: str | None
+    shared_ngrams: int
+
+
+@udf
+def benchmark_matches(text: Batch[str], index: Artifact) -> Batch[list[BenchmarkMatch]]:
+    """An entry for each item that the text shares n-grams with."""
+    loaded = load_index(index)
+    counts, matches = np.zeros(len(text), np.int64), []
+    for row, hits in _hits(text, loaded):
+        own = list(_matches(text[row].as_py(), hits, loaded))
+        counts[row] = len(own)
+        matches += own
+    columns = {name: [match[name] for match in matches] for name in BenchmarkMatch.__annotations__}
+    span_offsets, spans = _flattened(columns["spans"], (0, 2))
+    fields = {name: text_array(columns[name]) for name in ("benchmark", "item", "matched_text")} | {
+        "share": np.array(columns["share"], float),
+        "ngrams": list_array(*_flattened(columns["ngrams"], (0,))),
+        "spans": list_array(span_offsets, struct_array({"start": spans[:, 0], "length": spans[:, 1]})),
+    }
+    return list_array(offsets_of(counts), struct_array(fields))
+
+
+@udf
+def benchmark_overlap(text: Batch[str], index: Artifact) -> Batch[BenchmarkOverlap]:
+    """The first item that the text shares an n-gram with, or null, and how many n-grams match in all."""
+    loaded = load_index(index)
+    items, shared = [""] * len(text), np.zeros(len(text), np.int64)
+    for row, hits in _hits(text, loaded):
+        _, items[row] = loaded.items[loaded.piece_items[loaded.pieces[hits[0, 2]]]]
+        shared[row] = len(hits)
+    item = pc.if_else(
+        number_array(shared).cast(pa.bool_()), text_array(items), pa.nulls(len(text), pa.large_string())
+    )
+    return struct_array({"item": item, "shared_ngrams": shared})
+
+
+def _flattened(arrays: list[Array], empty: tuple[int, ...]) -> tuple[Array, Array]:
+    return offsets_of(list(map(len, arrays))), np.concatenate([np.empty(empty, np.int64), *arrays])
+
+
+def _hits(texts: pa.Array, index: Index) -> Iterator[tuple[int, Array]]:
+    """For each text with any: rows of an n-gram's first word, the word after it, and its first entry."""
+    if not len(index.keys):
+        return
+    offsets, data = offsets_and_bytes(texts)
+    letters = Letters.room(longest(offsets), index.ending_length)
+    hits = np.empty((1024, 4), np.int64)
+    while (count := _find_each(offsets, data, letters, index.bits, index.keys, index.longest, hits)) > len(
+        hits
+    ):
+        hits = np.empty((count, 4), np.int64)
+    rows, starts = np.unique(hits[:count, 0], return_index=True)
+    yield from zip(rows.tolist(), np.split(hits[:count, 1:], starts[1:]), strict=False)
+
+
+def _matches(text: str, hits: Array, index: Index) -> Iterator[dict[str, Any]]:
+    starts, stops, _ = word_places(text)
+    # A row for each hit and each piece that has its n-gram.
+    owners = np.searchsorted(index.keys, index.keys[hits[:, 2]], "right") - hits[:, 2]
+    firsts, afters, entries = np.repeat(hits, owners, axis=0).T
+    entries = entries + np.arange(len(entries)) - np.repeat(np.cumsum(owners) - owners, owners)
+    items = index.piece_items[index.pieces[entries]]
+    order = np.lexsort((firsts, items))
+    for own in np.split(order, np.flatnonzero(np.diff(items[order])) + 1):
+        distinct = np.unique(entries[own])
+        pieces, counts = np.unique(index.pieces[distinct], return_counts=True)
+        reach = np.maximum.accumulate(afters[own])
+        breaks = np.flatnonzero(firsts[own][1:] > reach[:-1])
+        begins, ends = starts[firsts[own][[0, *breaks + 1]]], stops[reach[[*breaks, -1]] - 1]
+        widest = np.argmax(ends - begins)
+        benchmark, item = index.items[items[own[0]]]
+        yield {
+            "benchmark": benchmark,
+            "item": item,
+            "matched_text": text[begins[widest] : ends[widest]][:_SHOWN_CHARACTERS],
+            "share": (counts / index.piece_sizes[pieces]).max(),
+            "ngrams": np.unique(index.keys[distinct]).view(np.int64),
+            "spans": np.column_stack([begins + 1, ends - begins]),
+        }
+
+
+@kernel
+def _find_each(
+    offsets: Array, data: Array, letters: Letters, bits: Array, keys: Array, longest: int, hits: Array
+) -> int:
+    """Hits beyond the room for them are only counted."""
+    count = 0
+    for row in range(len(offsets) - 1):
+        for stop in range(1, read_letters(data[offsets[row] : offsets[row + 1]], letters) + 1):
+            if not _is_set(bits, hash_ending(letters, stop)):
+                continue
+            first = stop - 1
+            while first >= 0 and letters.lengths[stop] - letters.lengths[first] <= longest:
+                key = hash_words(letters, first, stop)
+                entry = _position(keys, key) if _is_set(bits, key) else -1
+                if entry >= 0:
+                    if count < len(hits):
+                        hits[count, 0], hits[count, 1], hits[count, 2], hits[count, 3] = (
+                            row,
+                            first,
+                            stop,
+                            entry,
+                        )
+                    count += 1
+                first -= 1
+    return count
+
+
+@kernel
+def _is_set(bits: Array, key: Any) -> bool:
+    place = key & np.uint64(8 * len(bits) - 1)
+    return bits[place >> np.uint64(3)] >> (place & np.uint64(7)) & np.uint64(1) != 0
+
+
+@kernel
+def _position(keys: Array, key: Any) -> int:
+    low, high = 0, len(keys) - 1
+    while low < high:
+        middle = (low + high) // 2
+        if keys[middle] < key:
+            low = middle + 1
+        else:
+            high = middle
+    return low if keys[low] == key else -1

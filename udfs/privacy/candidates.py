@@ -1,0 +1,112 @@
+"""One fast pass that finds where personal data may be, so that patterns run on little of a text."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..arrays import Array, offsets_and_bytes
+from ..kernels import kernel
+
+AT_SIGN, NUMBER, COLONS, TOKEN, KEY_BLOCK = range(5)
+_DIGIT, _LETTER, _IN_NUMBER, _IN_IPV6, _IN_TOKEN, _TRIGGER = (1 << bit for bit in range(6))
+_AT, _DOT, _COLON, _DASH = b"@.:-"
+_BEGIN = np.frombuffer(b"-----BEGIN", np.uint8)
+_DIGITS, _LETTERS = b"0123456789", bytes([*range(65, 91), *range(97, 123)])
+_MEMBERS = {
+    _DIGIT: _DIGITS,
+    _LETTER: _LETTERS,
+    _IN_NUMBER: b" ().-/",
+    _IN_IPV6: _DIGITS + b"abcdefABCDEF:",
+    _IN_TOKEN: _DIGITS + _LETTERS + b"_-",
+    _TRIGGER: _DIGITS + b"@:-",
+}
+_CLASSES = np.array(
+    [sum(flag for flag, held in _MEMBERS.items() if byte in held) for byte in range(256)], np.uint8
+)
+
+
+def find_candidates(texts: pa.Array) -> Array:
+    """The row, the kind, and the first byte and the end, of each of these:
+
+    an `@`; digits with up to three marks between each, seven in all or four with three dots; hex digits
+    and colons, with a digit and either `::` or six colons; 20 letters, digits, `_` and `-`, with a letter and
+    a digit; and `-----BEGIN`.
+    """
+    offsets, data = offsets_and_bytes(texts)
+    found = np.empty((offsets[-1] - offsets[0], 4), np.int64)
+    return found[: _scan_each(offsets, data, _CLASSES, _BEGIN, found)]
+
+
+@kernel
+def _scan_each(offsets: Array, data: Array, classes: Array, begin: Array, found: Array) -> int:
+    count = 0
+    for row in range(len(offsets) - 1):
+        text = data[offsets[row] : offsets[row + 1]]
+        number_end = colons_end = token_end = 0
+        for at in range(len(text)):
+            byte = text[at]
+            if not classes[byte] & _TRIGGER:
+                continue
+            if byte == _AT:
+                count = _note(found, count, (row, AT_SIGN, at, at + 1))
+            elif byte == _DASH:
+                length = 0
+                while length < len(begin) and at + length < len(text) and text[at + length] == begin[length]:
+                    length += 1
+                if length == len(begin):
+                    count = _note(found, count, (row, KEY_BLOCK, at, at + length))
+            elif byte == _COLON:
+                if at >= colons_end:
+                    start, colons_end, seen = _run_around(text, at, classes, _IN_IPV6)
+                    if seen & _DIGIT and _has_ipv6_colons(text, at, colons_end):
+                        count = _note(found, count, (row, COLONS, start, colons_end))
+            else:
+                if at >= number_end:
+                    number_end, is_long = _number_from(text, at, classes)
+                    if is_long:
+                        count = _note(found, count, (row, NUMBER, at, number_end))
+                if at >= token_end:
+                    start, token_end, seen = _run_around(text, at, classes, _IN_TOKEN)
+                    if seen & _LETTER and token_end - start >= 20:
+                        count = _note(found, count, (row, TOKEN, start, token_end))
+    return count
+
+
+@kernel
+def _note(found: Array, count: int, candidate: Any) -> int:
+    found[count, 0], found[count, 1], found[count, 2], found[count, 3] = candidate
+    return count + 1
+
+
+@kernel
+def _run_around(text: Array, at: int, classes: Array, flag: int) -> tuple[int, int, int]:
+    """Its start and end, and the flags of its bytes."""
+    while at and classes[text[at - 1]] & flag:
+        at -= 1
+    start, seen = at, 0
+    while at < len(text) and classes[text[at]] & flag:
+        seen |= classes[text[at]]
+        at += 1
+    return start, at, seen
+
+
+@kernel
+def _has_ipv6_colons(text: Array, start: int, end: int) -> bool:
+    colons = 0
+    for at in range(start, end):
+        if text[at] == _COLON:
+            colons += 6 if at > start and text[at - 1] == _COLON else 1
+    return colons >= 6
+
+
+@kernel
+def _number_from(text: Array, at: int, classes: Array) -> tuple[int, bool]:
+    digits = dots = later_dots = 0
+    end = at
+    while at < len(text) and at - end <= 3 and classes[text[at]] & (_DIGIT | _IN_NUMBER):
+        later_dots += text[at] == _DOT
+        if classes[text[at]] & _DIGIT:
+            digits, dots, end = digits + 1, later_dots, at + 1
+        at += 1
+    return end, digits >= 7 or (digits >= 4 and dots >= 3)

@@ -1,0 +1,121 @@
+"""Find personal data by its form."""
+
+import ipaddress
+import re
+from collections.abc import Collection, Iterator
+from itertools import groupby
+
+import pyarrow as pa
+
+from ..arguments import check_choice
+from ..arrays import offsets_and_bytes
+from .candidates import AT_SIGN, COLONS, KEY_BLOCK, NUMBER, find_candidates
+from .numbers import Hit, numbers_in
+
+# Where hits overlap, the earlier kind wins.
+KINDS = ("secret", "email", "iban", "ip", "card", "rrn", "ssn", "phone")
+
+# Latin letters with accents take two bytes. The name is matched backwards from its @.
+_NAME_BACKWARDS = re.compile(
+    rb"(?:(?![nrtbf]\\(?!\\)|[0-9a-fA-F]{4}u\\)[\w.%+-]|[\x80-\xbf][\xc3-\xc9]|'(?=[A-Za-z]))+"
+)
+_LABELS = rb"(?:(?:[A-Za-z\d-]|[\xc3-\xc9][\x80-\xbf])++\.)+"
+_DOMAIN = re.compile(_LABELS + rb"(?!(?:png|jpe?g|gif|svg|webp|service)\b)[A-Za-z]{2,}")
+_DOMAIN_IN_CODE = re.compile(_LABELS + rb"(?i:[a-z]{2}|com|org|net|edu|gov|info|dev)\b(?!\()")
+_IPV6_TAIL = re.compile(rb"(?:\.\d{1,3}){3}")
+_KNOWN_TOKEN = re.compile(
+    rb"(?:AKIA|ASIA)[A-Z\d]{16}\b|AIza[\w-]{35}|(?:gh[pousr]_|github_pat_|glpat-|hf_|npm_|pypi-|xox[abeprs]-"
+    rb"|[rs]k_(?:live|test)_|whsec_|sk-)(?=[\w-]*[A-Za-z\d]{16})[\w-]{20,}"
+)
+_WEB_TOKEN = re.compile(rb"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*")
+_SECRET_NAME = re.compile(
+    rb"(?:(?:api|access|secret|private|auth)[ _-]?key|secret|token|password)[\"'\\]*(?: ?[:=] ?| is )[\"'\\]*"
+    rb"(?P<head>[A-Za-z\d+/]*)\Z|bearer \Z",
+    re.IGNORECASE,
+)
+_SECRET_VALUE = re.compile(rb"[\w+/-]{20,500}+(?:\.[\w+/-]++){0,3}={0,2}")
+_KEY_BLOCK = re.compile(
+    rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[nr]|[A-Za-z-]{4,12}: [^\n\\]{1,80})*+"
+    rb"[A-Za-z\d+/=]{20,}+(?:(?:\s|\\[nr])++(?:[A-Za-z\d+/=]{20,}+|[A-Za-z\d+/=]++(?=(?:\s|\\[nr])*+(?:=|-----END))))*+"
+    rb"(?:(?:\s|\\[nr])*+-----END [A-Z ]{0,30}-----)?"
+)
+
+
+def chosen_kinds(kinds: str) -> Collection[str]:
+    named = kinds.replace(",", " ").split()
+    return KINDS if named == ["all"] else [check_choice("kind of personal data", one, KINDS) for one in named]
+
+
+def find_hits(
+    texts: pa.Array, kinds: Collection[str], is_code: bool
+) -> Iterator[tuple[int, bytes, list[Hit]]]:
+    """Each row that has hits, its text, and the hits in order. Their places count bytes."""
+    offsets, data = offsets_and_bytes(texts)
+    for row, candidates in groupby(find_candidates(texts).tolist(), lambda candidate: candidate[0]):
+        text = data[offsets[row] : offsets[row + 1]].tobytes()
+        hits = [hit for _, *candidate in candidates for hit in _hits_at(text, is_code, *candidate)]
+        if wanted := [hit for hit in _without_overlaps(hits, len(text)) if hit.kind in kinds]:
+            yield row, text, wanted
+
+
+def _hits_at(text: bytes, is_code: bool, candidate: int, start: int, end: int) -> Iterator[Hit]:
+    if candidate == NUMBER:
+        yield from numbers_in(text, start, end)
+    elif candidate == AT_SIGN:
+        yield from _email(text, start, _DOMAIN_IN_CODE if is_code else _DOMAIN)
+    elif candidate == COLONS:
+        yield from _ipv6(text, start, end)
+    elif found := _KEY_BLOCK.match(text, start) if candidate == KEY_BLOCK else _token(text, start):
+        yield Hit(*found.span(), "secret")
+
+
+def _email(text: bytes, at: int, domains: re.Pattern[bytes]) -> Iterator[Hit]:
+    domain = domains.match(text, at + 1, at + 256)
+    if domain and (name := _NAME_BACKWARDS.match(text[max(at - 256, 0) : at][::-1])):
+        if written := name[0].rstrip(b".-'"):
+            yield Hit(at - len(written), domain.end(), "email")
+
+
+def _ipv6(text: bytes, start: int, end: int) -> Iterator[Hit]:
+    if re.match(rb"\w", text[start - 1 : start]) and text[start - 2 : start - 1] != b"\\":
+        # The run began within a label such as "source:", or else is part of a name in code.
+        start = text.index(b":", start) + 1
+    if tail := _IPV6_TAIL.match(text, end):
+        end = tail.end()
+    elif text.endswith(b":", start, end) and not text.endswith(b"::", start, end):
+        end -= 1
+    written = text[start:end]
+    groups = list(filter(None, written.split(b":")))
+    # Slices such as x[1::2] have the same form.
+    is_telling = (
+        len(groups) >= 2 and (len(groups[0]) == 4 or tail) and (len(groups) > 2 or groups[0][:1] in b"2fF")
+    )
+    if is_telling and len(written) <= 45 and not re.match(rb"\w", text[end : end + 1]):
+        try:
+            address = ipaddress.IPv6Address(written.decode())
+        except ValueError:
+            return
+        if int(address) >> 32 and not address.is_multicast:
+            yield Hit(start, end, "ip")
+
+
+def _token(text: bytes, start: int) -> re.Match[bytes] | None:
+    start += text[start - 1 : start + 1] in (b"\\n", b"\\r", b"\\t")
+    if found := _KNOWN_TOKEN.match(text, start) or _WEB_TOKEN.match(text, start):
+        return found
+    if named := _SECRET_NAME.search(text, max(start - 60, 0), start):
+        value = _SECRET_VALUE.match(text, named.start("head") if named["head"] else start)
+        # A name in code has few digits, and they stand together.
+        return value if value and len(re.findall(rb"\d+", value[0])) >= 3 else None
+    return None
+
+
+def _without_overlaps(hits: list[Hit], length: int) -> list[Hit]:
+    if len(hits) < 2:
+        return hits
+    taken, kept = bytearray(length), []
+    for hit in sorted(hits, key=lambda hit: (KINDS.index(hit.kind), hit.start)):
+        if taken.find(1, hit.start, hit.end) < 0:
+            taken[hit.start : hit.end] = b"\1" * (hit.end - hit.start)
+            kept.append(hit)
+    return sorted(kept)

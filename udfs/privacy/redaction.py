@@ -1,0 +1,163 @@
+"""List, count, mask or pseudonymize personal data."""
+
+import hmac
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import TypedDict
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from etl import Batch, udf
+
+from ..arrays import list_array, number_array, offsets_of, struct_array, text_array
+from .finding import chosen_kinds, find_hits
+from .numbers import Hit
+
+_KEY = "ETL_ENV_SECRET_PII_KEY"
+# Masking can bring a number close to the word that tells what it is.
+_MOST_ROUNDS = 8
+_JSON_VALUE = re.compile(rb'"(?:[^"\\]|\\.)*+"|[\d.eE+-]++')
+Replace = Callable[[str, str], str]
+
+
+class Entity(TypedDict):
+    """As in `substr(text, start, length)`."""
+
+    kind: str
+    start: int
+    length: int
+
+
+@udf
+def find_pii(text: Batch[str], kinds: str = "all", is_code: bool = False) -> Batch[list[Entity]]:
+    """The `kind`, `start` and `length` of each piece of [personal data](privacy.md).
+
+    `kinds` is `all`, or some of `email, phone, ip, card, iban, ssn, rrn, secret`. With `is_code`, an
+    address must end in a country's or a common domain, which spares `x@self.weight`.
+
+    Example: find_pii('Call (212) 555-0142') => [{'kind': 'phone', 'start': 6, 'length': 14}]
+    """
+    counts, names, places = np.zeros(len(text), np.int64), [], []
+    for row, data, hits in find_hits(text, chosen_kinds(kinds), is_code):
+        counts[row], done, place = len(hits), 0, 1
+        for hit in hits:
+            place += len(data[done : hit.start].decode())
+            names.append(hit.kind)
+            places.append((place, len(data[hit.start : hit.end].decode())))
+            done = hit.start
+    starts, lengths = np.array(places, np.int64).reshape(-1, 2).T
+    return list_array(
+        offsets_of(counts), struct_array({"kind": text_array(names), "start": starts, "length": lengths})
+    )
+
+
+@udf
+def mask_pii(
+    text: Batch[str], kinds: str = "all", is_code: bool = False, masks: dict[str, str] | None = None
+) -> Batch[str]:
+    """With what `find_pii` finds replaced by its kind, or by that kind's entry in `masks`.
+
+    JSON stays valid. It covers pii_redaction_mapper, card___replace_card_number and nin___replace_korean_rrn.
+
+    Example: mask_pii('write to a@example.org or B@Example.ORG') => 'write to <EMAIL> or <EMAIL>'
+    Example: mask_pii('{"card": 4111111111111111}', 'card', false, map {'card': 'X'}) => '{"card": "X"}'
+    """
+    given = dict(masks or {})
+    chosen_kinds(" ".join(given))
+    return _redacted(text, kinds, is_code, lambda kind, _: given.get(kind, f"<{kind.upper()}>"))
+
+
+@udf(env=["ETL_ENV_SECRET_PII_KEY"])
+def pseudonymize_pii(text: Batch[str], kinds: str = "all", is_code: bool = False) -> Batch[str]:
+    """As `mask_pii`, with a name such as `<EMAIL_5d41402abc4b>` that is the same wherever the value is.
+
+    It is an HMAC of the value under the key in the environment variable `ETL_ENV_SECRET_PII_KEY`.
+    """
+    return _redacted(text, kinds, is_code, _pseudonyms())
+
+
+@udf
+def mask_spans(text: str, spans: list[Entity] | None) -> str:
+    """With each `start` and `length` replaced by its `kind`, as from `find_entities`.
+
+    Example: mask_spans('Ask Ann.', [{'kind': 'per', 'start': 5, 'length': 3}]) => 'Ask <PER>.'
+    """
+    pieces, done = [], 0
+    for span in sorted(spans or [], key=lambda span: span["start"]):
+        if span["start"] > done:
+            pieces += [text[done : span["start"] - 1], f"<{span['kind'].upper()}>"]
+        done = max(done, span["start"] - 1 + span["length"])
+    return "".join([*pieces, text[done:]])
+
+
+@udf
+def with_pii_counts(meta: str | None, found: list[Entity]) -> str:
+    """The JSON object with the field `pii_counts`, which counts what was found by kind.
+
+    Example: with_pii_counts('{"a":1.50}', find_pii('a@example.org')) => '{"a":1.50,"pii_counts":{"email":1}}'
+    """
+    fields = msgspec.json.decode(meta or "{}", type=dict[str, msgspec.Raw])
+    counts = Counter(sorted(one["kind"] for one in found))
+    return msgspec.json.encode(dict(sorted({**fields, "pii_counts": dict(counts)}.items()))).decode()
+
+
+def _pseudonyms() -> Replace:
+    if len(key := os.environ.get(_KEY, "")) < 16:
+        raise ValueError(
+            f"set {_KEY} to a secret of 16 characters or more, such as `openssl rand -hex 16` gives"
+        )
+
+    def pseudonym(kind: str, value: str) -> str:
+        plain = (
+            value
+            if kind == "secret"
+            else value.lower()
+            if kind in ("email", "ip")
+            else re.sub(r"\W", "", value.lower())
+        )
+        return f"<{kind.upper()}_{hmac.digest(key.encode(), plain.encode(), 'sha256')[:6].hex()}>"
+
+    return pseudonym
+
+
+def _redacted(
+    texts: pa.Array, kinds: str, is_code: bool, replace: Replace, rounds: int = _MOST_ROUNDS
+) -> pa.Array:
+    places, changed = np.arange(len(texts)), list[str]()
+    for row, text, hits in find_hits(texts, chosen_kinds(kinds), is_code):
+        if (new := b"".join(_pieces(text, hits, replace))) != text:
+            places[row] = len(texts) + len(changed)
+            changed.append(new.decode())
+    if not changed:
+        return texts
+    done = text_array(changed)
+    done = _redacted(done, kinds, is_code, replace, rounds - 1) if rounds > 1 else done
+    return pa.concat_arrays([texts.cast(pa.large_string()), done]).take(number_array(places))
+
+
+def _pieces(text: bytes, hits: list[Hit], replace: Replace) -> Iterator[bytes]:
+    values = _JSON_VALUE.finditer(text) if _is_json(text) else None
+    done, value = 0, None
+    for start, end, kind in hits:
+        new = replace(kind, text[start:end].decode())
+        while values and (value is None or value.end() <= start):
+            value = next(values)
+        if value and value[0].startswith(b'"'):
+            new = json.dumps(new, ensure_ascii=False)[1:-1]
+        elif value:
+            (start, end), new = value.span(), json.dumps(new, ensure_ascii=False)
+        yield text[done:start] + new.encode()
+        done = end
+    yield text[done:]
+
+
+def _is_json(text: bytes) -> bool:
+    try:
+        return text.lstrip()[:1] in (b"{", b"[") and bool(msgspec.json.decode(text, type=msgspec.Raw))
+    except (msgspec.DecodeError, RecursionError):
+        return False

@@ -1,0 +1,80 @@
+"""fastText classifiers, of language, quality or topic."""
+
+import shutil
+from typing import Any, TypedDict
+
+import pyarrow as pa
+
+from etl import Artifact, trainer, udf
+
+from ..arguments import check_choice, needing_extra
+from ..hub import chosen_file
+from ..language import Language
+from ..loading import once
+
+
+class Prediction(TypedDict):
+    label: str
+    score: float
+
+
+@trainer
+def fetch_fasttext(rows: pa.Table, folder: Artifact, name: str, file: str = "model.bin") -> dict[str, Any]:
+    """A fastText classifier: a file, or `file` in a hub repository or a folder. It needs the extra `fasttext`."""
+    _library()  # before the download
+    shutil.copyfile(chosen_file(name, file), folder / "model.bin")
+    try:
+        labels = _chances(_library().load_model(str(folder / "model.bin")), "a", -1)
+    except ValueError as error:
+        raise ValueError(f"`{name}` is no fastText classifier") from error
+    return {"name": name, "labels": len(labels)}
+
+
+@udf
+def fasttext_label(text: str, model: Artifact) -> Prediction | None:
+    """The likeliest `label`, without `__label__`, and its `score`, by a model from `fetch_fasttext`.
+
+    On `lower(text)` and with lid.176, this is language_id_score_filter and language___fasttext_filter.
+    """
+    best = _chances(_load(model), text, 1)
+    return next(({"label": label, "score": score} for label, score in best.items()), None)
+
+
+@udf
+def fasttext_language(text: str, model: Artifact) -> Language:
+    """As `detect_language`, by a model from `fetch_fasttext`, on the first 10,000 characters.
+
+    The codes are the model's own, such as `en` or `eng_Latn`, except that English is always `en`.
+    """
+    code, score = next(iter(_chances(_load(model), text[:10_000], 1).items()), ("und", 0.0))
+    return {"language": "en" if code in ("eng", "eng_Latn") else code, "language_score": score}
+
+
+@udf
+def fasttext_score(text: str, model: Artifact, label: str) -> float:
+    """How likely one label is, as with the quality and toxicity classifiers of DCLM and dolma."""
+    return _chances(_load(model), text, -1).get(check_choice("label", label, _labels(model)), 0.0)
+
+
+def _chances(model: Any, text: str, count: int) -> dict[str, float]:
+    # A threshold below 0 keeps the labels that a hierarchical softmax would prune.
+    labels, scores = model.predict(text.replace("\n", " "), count, -1e-5 + 1e-12)
+    return {
+        label.removeprefix("__label__"): min(score, 1.0) for label, score in zip(labels, scores, strict=True)
+    }
+
+
+@once
+def _labels(folder: Artifact) -> list[str]:
+    return sorted(_chances(_load(folder), "a", -1))
+
+
+@once
+def _load(folder: Artifact) -> Any:
+    return _library().load_model(str(folder / "model.bin"))
+
+
+def _library() -> Any:
+    with needing_extra("fasttext"):
+        import fasttext
+    return fasttext

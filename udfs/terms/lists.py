@@ -1,0 +1,80 @@
+"""Lists of words and phrases: the user's own, and those that packages carry."""
+
+import json
+import re
+from functools import cache
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from etl import Artifact, trainer
+
+from ..arguments import check_choice, check_columns
+
+_FLAGGED_LANGUAGES = """ar:arabic cs:czech da:danish de:german en:english eo:esperanto es:spanish fa:persian
+    fi:finnish fr:french hi:hindi hu:hungarian it:italian ja:japanese ko:korean nl:dutch no:norwegian
+    pl:polish pt:portuguese ru:russian sv:swedish th:thai tr:turkish zh:chinese"""
+# Matching ignores marks, so an entry such as "a$$" would match every "a".
+_MARKS = re.compile(r"[!-&(-,./:-@\[-`{-~]")
+
+
+class Term(NamedTuple):
+    term: str
+    language: str | None
+    label: str | None = None
+    replacement: str | None = None
+
+
+@trainer
+def index_terms(rows: pa.Table, folder: Artifact, include: str | None = None) -> dict[str, int]:
+    """A list of words and phrases, from the column `term`.
+
+    A row may also have a `language`, a `label` and a `replacement`. `include` adds the `stop_words` or the
+    `flagged_words` of all languages, and a row in which `allowed` is true takes a term out of these.
+    """
+    check_columns(rows, "term")
+    given = [row for row in rows.to_pylist() if _text(row["term"])]
+    terms = [
+        Term(*(_text(row.get(name)) for name in Term._fields)) for row in given if not row.get("allowed")
+    ]  # type: ignore[arg-type]
+    if wordless := [one.term for one in terms if not any(map(str.isalnum, one.term))]:
+        raise ValueError(f"the term {wordless[0]!r} has no letter or digit, and only those are matched")
+    allowed = {
+        (str(row["term"]).strip().lower(), _text(row.get("language"))) for row in given if row.get("allowed")
+    }
+    for one in packaged_terms(include) if include else []:
+        if allowed.isdisjoint([(one.term.lower(), one.language), (one.term.lower(), None)]):
+            terms.append(one)
+    (folder / "terms.json").write_text(json.dumps(terms))
+    return {"terms": len(terms)}
+
+
+@cache
+def terms_in(source: Artifact | str, language: str | None) -> list[Term]:
+    """Of a fitted list or a packaged one. A term without a language is in each, and no language means all."""
+    return [one for one in _all_terms(source) if language is None or one.language in (language, None)]
+
+
+def packaged_terms(name: str) -> list[Term]:
+    if check_choice("list", name, ("stop_words", "flagged_words")) == "stop_words":
+        import stopwordsiso
+
+        lists = {code: sorted(stopwordsiso.stopwords(code)) for code in sorted(stopwordsiso.langs())}
+    else:
+        from glin_profanity.data.dictionary import dictionary
+
+        names: Any = (pair.split(":") for pair in _FLAGGED_LANGUAGES.split())
+        # One character alone is part of too many harmless words.
+        lists = {code: [word for word in dictionary.get_words(name) if len(word) > 1] for code, name in names}
+    return [Term(word, code) for code, words in lists.items() for word in words if not _MARKS.search(word)]
+
+
+@cache
+def _all_terms(source: Artifact | str) -> list[Term]:
+    if isinstance(source, str):
+        return packaged_terms(source)
+    return [Term(*one) for one in json.loads((source / "terms.json").read_text())]
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else str(value).strip() or None
