@@ -21,7 +21,9 @@ _PUNCTUATION = {
     **dict.fromkeys("„“”«»「」《》", '"'),
     **dict.fromkeys("´’", "'"),
     **dict.fromkeys("–━►", "-"),
-    "—": " - ", "．": ". ", "…": "...",
+    "—": " - ",
+    "．": ". ",
+    "…": "...",
 }
 _SPACES = [*"\t\x84\xa0\u202f\u205f\u2060\u3000\ufffc", *map(chr, range(0x2000, 0x200E))]
 FORMS = ("NFC", "NFKC", "NFD", "NFKD")

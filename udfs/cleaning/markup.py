@@ -29,8 +29,9 @@ def html_to_text(html: str, main_content: bool = False) -> str:
     tree = _parsed(html)
     if main_content and html.count("<") > 4 * _DEPTH:
         main_content = not tree.document.query_selector(">".join("*" * _DEPTH))
-    options = {"alt_texts": False, "list_bullets": False, "comments": not main_content}
-    return extract_plain_text(tree, main_content=main_content, **options).strip()
+    return extract_plain_text(
+        tree, main_content=main_content, alt_texts=False, list_bullets=False, comments=not main_content
+    ).strip()
 
 
 @udf

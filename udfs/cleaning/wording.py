@@ -29,7 +29,8 @@ def fix_text(text: str, form: str = "NFC") -> str:
     """
     import ftfy
 
-    config = ftfy.TextFixerConfig(normalization=check_choice("form", form.upper(), FORMS), explain=False)
+    known: Any = check_choice("form", form.upper(), FORMS)
+    config = ftfy.TextFixerConfig(normalization=known, explain=False)
     if not _FTFY_MAY_FIX.search(text):
         return text
     lines = re.findall(".*\n|.+", text)

@@ -26,7 +26,7 @@ class Nearby(TypedDict):
 
 @trainer
 def fetch_embedder(rows: pa.Table, folder: Artifact, name: str, file: str = "model.onnx") -> dict[str, Any]:
-    """An embedding [model](scorers.md#transformers) from the Hugging Face hub or a folder. It reads no rows."""
+    """An embedding [model](scorers.md#transformers) from the Hugging Face hub or a folder."""
     fetch_network(name, "embedding", file, folder)
     takes_first = model_settings(name, "1_Pooling/config.json").get("pooling_mode_cls_token", False)
     (folder / "pooling.json").write_text(json.dumps({"takes_first_token": takes_first}))

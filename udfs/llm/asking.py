@@ -23,7 +23,8 @@ _FENCED = re.compile(r"\s*(?:<think>.*?</think>\s*)?(?:```(?:json)?)?(.*)", re.D
 def llm(prompt: Batch[str], model: str | None = None, options: str = "{}") -> Batch[str | None]:
     """The answer of an OpenAI-compatible [endpoint](llm.md), or null if it declined or was cut short.
 
-    `options` is JSON that joins the request, such as `{"temperature": 0.7}`. Its `system` is the system prompt.
+    `options` is JSON that joins the request, such as `{"temperature": 0.7}`. Its `system` is the system
+    prompt.
     """
     return pa.array(
         _ask_each(prompt.to_pylist(), _request(model, options), client().complete), pa.large_string()
@@ -34,7 +35,10 @@ def llm(prompt: Batch[str], model: str | None = None, options: str = "{}") -> Ba
 def llm_json(
     prompt: Batch[str], schema: str = '{"type": "object"}', model: str | None = None, options: str = "{}"
 ) -> Batch[str | None]:
-    """As `llm`, for an answer that fits a JSON Schema. A wrong one is sent back twice, and then gives null."""
+    """As `llm`, for an answer that fits a JSON Schema.
+
+    A wrong one is sent back twice, and then gives null.
+    """
     import jsonschema
     from referencing import Registry
 
@@ -60,7 +64,8 @@ def llm_json(
                 request["messages"] += [_turn("assistant", reply), _turn("user", complaint)]
         return None
 
-    ending = f"\n\nAnswer with one JSON object and nothing else. Its JSON Schema: {json.dumps(shape, ensure_ascii=False)}"
+    ending = "\n\nAnswer with one JSON object and nothing else. Its JSON Schema: "
+    ending += json.dumps(shape, ensure_ascii=False)
     request = _request(model, options, response_format={"type": "json_object"})
     return pa.array(
         _ask_each([one + ending for one in prompt.to_pylist()], request, until_valid), pa.large_string()

@@ -71,9 +71,9 @@ def _hits_at(text: bytes, is_code: bool, candidate: int, start: int, end: int) -
 
 def _email(text: bytes, at: int, domains: re.Pattern[bytes]) -> Iterator[Hit]:
     domain = domains.match(text, at + 1, at + 256)
-    if domain and (name := _NAME_BACKWARDS.match(text[max(at - 256, 0) : at][::-1])):
-        if written := name[0].rstrip(b".-'"):
-            yield Hit(at - len(written), domain.end(), "email")
+    name = domain and _NAME_BACKWARDS.match(text[max(at - 256, 0) : at][::-1])
+    if domain and name and (written := name[0].rstrip(b".-'")):
+        yield Hit(at - len(written), domain.end(), "email")
 
 
 def _ipv6(text: bytes, start: int, end: int) -> Iterator[Hit]:

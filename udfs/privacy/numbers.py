@@ -52,7 +52,8 @@ _NATIONAL = _bytes(
     r"(?:\(0[1-9]\d{0,3}\) ?|0[1-9]\d{0,3}[ -])(?:\d{6,8}|\d{3,4}[ -]\d{3,4}|\d{2,3}(?: \d\d){2,3})"
 )
 _DATE_OR_RANGE = _bytes(
-    r"(?:19|20)\d\d(?:([./-])[01]?\d\1[0-3]?\d(?: \d\d?)?| ?[/-] ?(?:19|20)\d\d)|[0-3]?\d([./-])[0-3]?\d\2(?:19|20)\d\d(?: \d\d?)?|\d+\.\d+"
+    r"(?:19|20)\d\d(?:([./-])[01]?\d\1[0-3]?\d(?: \d\d?)?| ?[/-] ?(?:19|20)\d\d)"
+    r"|[0-3]?\d([./-])[0-3]?\d\2(?:19|20)\d\d(?: \d\d?)?|\d+\.\d+"
 )
 
 _MASK = re.compile(rb"<[A-Z_]+(?:_[0-9a-f]+)?>")
@@ -70,11 +71,16 @@ _SECTION_CUE = _bytes(
 _OTHER_CODE = _bytes(
     r"(?<![a-z])(?:isbn|issn|doi|sku|ean|upc|part|order|invoice|serial|patent|case|tracking)[\W_]*(?:no|number|1[03])?[\W_]*\Z"
 )
-_PHONE_WORDS = r"(?:tele|cell)?phone|ph|tel|t[eé]+l[eé]+fon[eo]?|t[eé]+l|t[eé]+l[eé]+phone|mobile?|mob|cell|fax|whatsapp|hotline|handy|m[oó]+vil|celular"
+_PHONE_WORDS = (
+    r"(?:tele|cell)?phone|ph|t[eé]+l(?:[eé]+(?:fon[eo]?|phone))?|mobile?|mob|cell|fax|whatsapp|hotline|handy"
+    r"|m[oó]+vil|celular"
+)
 _PHONE_CUE = _bytes(
     rf"(?:(?<![a-z])(?:{_PHONE_WORDS})(?:[\W_]*(?:number|no|nr|num|nummer|is|at|on)){{0,2}}"
-    r"|(?<![a-z])(?:call|dial|text|ring|reach|reached|contact|answer|message|sms)(?:s|ed|ing)?(?: (?:me|us|him|her|them))? (?:at|on|to)"
-    r"|(?<![a-z])(?:(?:call|dial|text|ring) (?:me|us)|dial|(?:my|his|her|our|their) number(?: is)?|(?:desk|office|home|work|call):)"
+    r"|(?<![a-z])(?:call|dial|text|ring|reach|reached|contact|answer|message|sms)(?:s|ed|ing)?"
+    r"(?: (?:me|us|him|her|them))? (?:at|on|to)"
+    r"|(?<![a-z])(?:(?:call|dial|text|ring) (?:me|us)|dial|(?:my|his|her|our|their) number(?: is)?"
+    r"|(?:desk|office|home|work|call):)"
     r"|(?:电话|電話|手机|手機|传真|전화|연락처|휴대폰)(?:号码|番号|번호|号|是|는|は)*|(?:Т|т)ел(?:ефон)?"
     r")(?:[ \t\"'.:=#*()\[\]-]|：|\n(?!\n))*\Z"
 )

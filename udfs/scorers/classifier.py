@@ -70,8 +70,8 @@ def _split(examples: list[tuple[str, bool]], held_out: float, seed: int) -> list
         if min(sum(one == label for _, one in side) for side in sides) < _FEWEST_EXAMPLES:
             count = sum(one == label for _, one in examples)
             raise ValueError(
-                f"{count} examples have the label {str(label).lower()}, too few to train on {_FEWEST_EXAMPLES} "
-                f"and test on {_FEWEST_EXAMPLES} others; give it more"
+                f"{count} examples have the label {str(label).lower()}, too few to train on "
+                f"{_FEWEST_EXAMPLES} and test on {_FEWEST_EXAMPLES} others; give it more"
             )
     return sides
 
@@ -123,7 +123,7 @@ def _measures(scores: Array, labels: Array) -> dict[str, float]:
     chosen, others = scores >= 0.5, np.sort(scores[~labels])
     right = (chosen & labels).sum()
     # How many of the others each true example beats, with a tie as half.
-    beaten = sum(np.searchsorted(others, scores[labels], side).sum() for side in ("left", "right")) / 2  # type: ignore[call-overload]
+    beaten = sum(np.searchsorted(others, scores[labels], side).sum() for side in ("left", "right")) / 2
     measures = {
         "precision": right / max(chosen.sum(), 1),
         "recall": right / labels.sum(),

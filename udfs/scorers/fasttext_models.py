@@ -20,7 +20,10 @@ class Prediction(TypedDict):
 
 @trainer
 def fetch_fasttext(rows: pa.Table, folder: Artifact, name: str, file: str = "model.bin") -> dict[str, Any]:
-    """A fastText classifier: a file, or `file` in a hub repository or a folder. It needs the extra `fasttext`."""
+    """A fastText classifier: a file, or `file` in a hub repository or a folder.
+
+    It needs the extra `fasttext`.
+    """
     _library()  # before the download
     shutil.copyfile(chosen_file(name, file), folder / "model.bin")
     try:
@@ -37,7 +40,7 @@ def fasttext_label(text: str, model: Artifact) -> Prediction | None:
     On `lower(text)` and with lid.176, this is language_id_score_filter and language___fasttext_filter.
     """
     best = _chances(_load(model), text, 1)
-    return next(({"label": label, "score": score} for label, score in best.items()), None)
+    return next((Prediction(label=label, score=score) for label, score in best.items()), None)
 
 
 @udf

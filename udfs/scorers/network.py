@@ -68,7 +68,7 @@ class Network:
         return self._tokenizer.encode(text, add_special_tokens=False, **_PLAIN).ids
 
     def run(self, sequences: list[list[int]]) -> Iterator[tuple[int, Array]]:
-        """Each one's place and output. Only those of one length share a batch, so no padding sways a result."""
+        """Each one's place and output. A batch holds one length, so that no padding sways a result."""
         by_length = sorted(range(len(sequences)), key=lambda place: len(sequences[place]))
         for length, alike in groupby(by_length, lambda place: len(sequences[place])):
             places, size = list(alike), max(_BATCH_TOKENS // length, 1)

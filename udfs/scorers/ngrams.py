@@ -64,7 +64,7 @@ def ngram_perplexity(text: Batch[str], model: Artifact) -> Batch[float | None]:
 
 
 def _word_stream(texts: pa.Array, order: int) -> tuple[Array, Array, Array]:
-    """All words, with `order` line ends before each text. The places of the rest, and how many each text has."""
+    """All words, with `order` line ends before each text; the places of the rest; each text's count."""
     offsets, data = offsets_and_bytes(texts)
     room = offsets[-1] - offsets[0] + (order + 1) * len(texts)
     stream, places, counts = (

@@ -1,4 +1,4 @@
-"""Convert a Hugging Face model to ONNX. This runs as a script, in a Python that has PyTorch and transformers."""
+"""Convert a Hugging Face model to ONNX. It is a script, for a Python with PyTorch and transformers."""
 
 import sys
 from pathlib import Path
@@ -28,7 +28,7 @@ def export(name: str, task: str, folder: Path) -> None:
         sys.exit(f"it was not trained for the task `{task}`, and lacks {absent[0]}")
     model.config.use_cache = False
 
-    class FirstOutput(torch.nn.Module):  # type: ignore[misc]
+    class FirstOutput(torch.nn.Module):
         def __init__(self) -> None:
             super().__init__()
             self.model = model

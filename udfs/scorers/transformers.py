@@ -44,7 +44,7 @@ def fetch_transformer(
     if output.ndim != (1 if task == "classifier" else 2):
         raise ValueError(f"`{name}` does not suit the task `{task}`")
     count = 0 if task == "causal" else output.shape[-1]
-    settings = {
+    settings: dict[str, Any] = {
         "task": task,
         "labels": [config.get("id2label", {}).get(str(at), f"LABEL_{at}") for at in range(count)],
         "is_multi_label": config.get("problem_type") == "multi_label_classification",

@@ -141,7 +141,7 @@ def _count_each(
 def _count_characters(points: Array, chars: int, flags: Array, counts: Any) -> None:
     alphanumerics = letters = specials = words = is_counted = 0
     for at in range(chars):
-        kind = np.int64(flags[points[at]])
+        kind: Any = np.int64(flags[points[at]])
         alphanumerics += kind & _ALPHANUMERIC
         letters += kind & _LETTER != 0
         is_plain = kind & _SPECIAL == 0
@@ -200,7 +200,7 @@ def _sum_of_commonest(copies: Array, count: int, frequencies: Array) -> int:
         frequencies[np.uint64(repeated)] = copies[index]
         distinct += copies[index] > 0
         repeated += copies[index] > 1
-        highest = max(highest, np.int64(copies[index]))
+        highest = max(highest, int(copies[index]))
     wanted = min(int(math.sqrt(distinct)), repeated)
     # Bisect for the count of the last one that is taken.
     low, high = 2, highest
@@ -211,5 +211,5 @@ def _sum_of_commonest(copies: Array, count: int, frequencies: Array) -> int:
         low, high = (middle, high) if reaching >= wanted else (low, middle - 1)
     total = wanted * low
     for index in range(repeated):
-        total += max(np.int64(frequencies[index]) - low, 0)
+        total += max(int(frequencies[index]) - low, 0)
     return total

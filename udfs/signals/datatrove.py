@@ -175,7 +175,7 @@ def _count_marks(points: Array, chars: int, classes: Array, counts: Any) -> None
     hash_signs = ellipses = dots = 0
     for at in range(chars):
         hash_signs += points[at] == _HASH_SIGN
-        dots = dots + 1 if points[at] == _DOT and dots < 3 else np.int64(points[at] == _DOT)
+        dots = (dots % 3 + 1) * (points[at] == _DOT)
         ellipses += (points[at] == _ELLIPSIS) | (dots == 3)
     counts["hash_signs"], counts["ellipses"] = hash_signs, ellipses
     at = 0

@@ -4,6 +4,7 @@ It has the tokenizer's rules for prefixes, suffixes and infixes, but not its lis
 """
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,8 @@ def word_flags() -> Array:
         {
             GAP: r"\s\x1c-\x1f",
             ALPHA: r"\pL",
-            PUNCTUATION: r"!-/:-@\[-`{-~\p{Cc}\p{Sentence_Terminal}—”％１〈、━【「」，】；“《„’∶´（–：～«〉》）…►»",
+            PUNCTUATION: r"!-/:-@\[-`{-~\p{Cc}\p{Sentence_Terminal}"
+            "—”％１〈、━【「」，】；“《„’∶´（–：～«〉》）…►»",
             TERMINAL: r"\p{Sentence_Terminal}",
             _LOWER: r"\p{Ll}\p{Lo}",
             _UPPER: r"\p{Lu}\p{Lo}",
@@ -68,7 +70,7 @@ def next_word(points: Array, at: int, count: int, flags: Array, starts: Array) -
     start, state, some, every = at, HASH_START, 0, PUNCTUATION
     while at < count:
         point = points[np.uint64(at)]
-        kind = np.int64(flags[point])
+        kind: Any = np.int64(flags[point])
         if kind & GAP or (starts[np.uint64(at)] and at > start):
             break
         state, some, every = extend(state, point), some | kind, every & kind

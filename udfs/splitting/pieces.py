@@ -11,8 +11,9 @@ from ..arguments import check_choice
 _CLOSERS = "\"')\\]”’»」』）"
 _STOP = re.compile(rf"(?<![.!?…])[.!?…]++[{_CLOSERS}]*+(?=\s+(\S))|[。！？।؟።]+[{_CLOSERS}]*|\n[^\S\n]*+\n")
 _LAST_WORD = re.compile(r"[\w.]+\Z")
-_ABBREVIATIONS = frozenset(
-    ["mr", "mrs", "ms", "dr", "prof", "sr", "jr", "st", "mt", "vs", "cf", "fig", "figs", "eq", "vol", "pp", "approx", "dept", "gen", "gov", "sen", "rep", "lt", "col", "capt", "rev", "jan", "feb", "aug", "sept", "oct", "nov", "dec", "nr", "bzw", "ca", "mme", "mlle", "sra"]
+_ABBREVIATION = re.compile(
+    "mr|mrs|ms|dr|prof|sr|jr|st|mt|vs|cf|figs?|eq|vol|pp|approx|dept|gen|gov|sen|rep|lt|col|capt|rev"
+    "|jan|feb|aug|sept|oct|nov|dec|nr|bzw|ca|mme|mlle|sra"
 )
 _WORD = re.compile(r"\s*+\S+|\s+")
 
@@ -24,7 +25,7 @@ def split_sentences(text: str) -> list[str]:
     One ends at a blank line, or at a stop that neither follows an initial or a common abbreviation nor
     comes before a word in lower case. These are rules, so they can differ from NLTK's trained splitter.
 
-    Example: split_sentences('Dr. Li paid 3.50. Was it fair? 是的。好') => ['Dr. Li paid 3.50.', 'Was it fair?', '是的。', '好']
+    Example: split_sentences('Dr. Li paid 3.50. 是的。好') => ['Dr. Li paid 3.50.', '是的。', '好']
     """
     ends = [stop.end() for stop in _STOP.finditer(text) if _ends_sentence(text, stop)]
     pieces = (text[start:end].strip() for start, end in zip([0, *ends], [*ends, None], strict=True))
@@ -35,10 +36,11 @@ def split_sentences(text: str) -> list[str]:
 def chunk_text(
     text: str, size: int, overlap: int = 0, unit: str = "character", separator: str = ""
 ) -> list[str]:
-    r"""Pieces of at most `size` of the unit `character` or `word`, for text_chunk_mapper and document___split_by_word.
+    r"""Pieces of at most `size` of the unit `character` or `word`.
 
     A piece ends at the last `separator` in it, which is dropped. Without one it is cut at its size, and
-    the next starts `overlap` earlier. The macro `child_rows` makes documents of the pieces.
+    the next starts `overlap` earlier. The macro `child_rows` makes documents of the pieces. This covers
+    text_chunk_mapper and document___split_by_word.
 
     Example: chunk_text('a b c d e', 3, 1, 'word') => ['a b c', 'c d e']
     Example: chunk_text(e'One.\n\nTwo is longer.', 16, 0, 'character', e'\n\n') => ['One.', 'Two is longer.']
@@ -74,7 +76,7 @@ def _ends_sentence(text: str, stop: re.Match[str]) -> bool:
         return True
     word = found[0].lower()
     is_initial = re.fullmatch(r"(?:[^\W\d]\.)*[^\W\d]", word) and found[0] != "I"
-    return not (is_initial or word in _ABBREVIATIONS or (word == "no" and stop[1].isdigit()))
+    return not (is_initial or _ABBREVIATION.fullmatch(word) or (word == "no" and stop[1].isdigit()))
 
 
 def _chunks(

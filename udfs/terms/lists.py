@@ -35,8 +35,8 @@ def index_terms(rows: pa.Table, folder: Artifact, include: str | None = None) ->
     check_columns(rows, "term")
     given = [row for row in rows.to_pylist() if _text(row["term"])]
     terms = [
-        Term(*(_text(row.get(name)) for name in Term._fields)) for row in given if not row.get("allowed")
-    ]  # type: ignore[arg-type]
+        Term._make(_text(row.get(name)) for name in Term._fields) for row in given if not row.get("allowed")
+    ]
     if wordless := [one.term for one in terms if not any(map(str.isalnum, one.term))]:
         raise ValueError(f"the term {wordless[0]!r} has no letter or digit, and only those are matched")
     allowed = {

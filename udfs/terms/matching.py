@@ -141,7 +141,7 @@ def _rows_by_language(languages: pa.Array) -> dict[str | None, list[int]]:
 def _match(
     texts: pa.Array, rows: list[int], source: Artifact | str, language: str | None
 ) -> tuple[Array, ...]:
-    """For each of the rows its words, and those in terms. For each match its row, term, first word and length."""
+    """Each row's words, and those in terms. Each match's row, term, first word and length."""
     offsets, data = offsets_and_bytes(texts)
     words, covered = np.zeros((2, len(rows)), np.int64)
     index = _index(source, language)

@@ -14,7 +14,8 @@ from etl.project.settings import SHIPPED
 from etl.project.udf_index import Definition, UdfIndex
 
 _MACRO = re.compile(
-    r"\{#-?(?P<said>.*?)-?#\}[ \t]*\n?|\{%[-+]?\s*(?P<tag>macro|test)\s+(?P<name>\w+)\s*(?P<rest>.*?)\s*[-+]?%\}",
+    r"\{#-?(?P<said>.*?)-?#\}[ \t]*\n?"
+    r"|\{%[-+]?\s*(?P<tag>macro|test)\s+(?P<name>\w+)\s*(?P<rest>.*?)\s*[-+]?%\}",
     re.DOTALL,
 )
 _EXAMPLE = re.compile(r"^Example: ", re.MULTILINE)
