@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup demo test lint lock
+.PHONY: setup demo test lint docs lock
 
 setup: $(READY)
 
@@ -17,6 +17,9 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: setup
+	$(BIN)/etl ops --output markdown > docs/operators.md
 
 # Needs uv.
 lock:

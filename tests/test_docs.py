@@ -28,9 +28,9 @@ def test_every_command_flag_and_config_key_is_documented():
 
 def test_every_udf_and_macro_is_documented():
     index = UdfIndex(REPOSITORY / "udfs", REPOSITORY / "udfs")
-    sources = "".join(path.read_text() for path in (REPOSITORY / "macros").glob("*.sql"))
+    sources = "".join(path.read_text() for path in (REPOSITORY / "macros").rglob("*.sql"))
     macros = re.findall(r"{% macro ([a-z]\w*)", sources)
-    assert missing([*index.functions, *index.trainers, *macros], page("library")) == []
+    assert missing([*index.functions, *index.trainers, *macros], page("operators")) == []
 
 
 def test_the_udf_examples_run(project):

@@ -12,7 +12,7 @@ from datasketch import MinHash, MinHashLSH
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from kernels import apply, udf
+from kernels import apply, share, udf
 from projects import prose
 
 PIECES = [
@@ -35,10 +35,6 @@ PIECES = [
 ]
 REPETITIVE = st.lists(st.sampled_from(PIECES), max_size=80).map("".join)
 SPACES = st.text(" \t\n\r\v\x85\xa0\u2028\u3000aé語", max_size=30)
-
-
-def share(part, whole):
-    return part / whole if whole else 0
 
 
 def ngrams(words, size):

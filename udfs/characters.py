@@ -21,7 +21,7 @@ _UNSPACED = {
     5: [(0x0E01, 0x109F), (0x1780, 0x17FF)],  # Thai, Lao, Tibetan, Myanmar, Khmer
 }
 _WORD_BREAKS = "、。，．：；！？「」『』（）【】《》・፡።"
-_LAST_ASSIGNED = 0x323AF
+_LAST_ASSIGNED = 0x3FFFF  # no later plane has letters, digits or spaces
 
 
 @cache

@@ -27,7 +27,12 @@ class Language(TypedDict):
 
 @udf
 def detect_language(text: Batch[str]) -> Batch[Language]:
-    """An ISO 639 code, or `und`, and the share of the text that is in that language."""
+    """The `language`, as an ISO 639 code or `und`, and `language_score`, the share of the text that is in it.
+
+    CLD2 judges up to 2 kB, sliced from all through the text.
+
+    Example: detect_language('Der Hund schläft im Garten hinter dem Haus.').language => 'de'
+    """
     offsets, data = offsets_and_bytes(text)
     view = data.data
     codes, percents = zip(

@@ -53,7 +53,7 @@ join needed using (doc_id)
 {{ _pairs_as_alike(candidates, samples, key, 'jaccard_similarity(ones.shingles, others.shingles)', threshold) }}
 {%- endmacro %}
 
-{# Pairs of `key`s whose `signature`s estimate a `similarity` of `threshold` or more, one row for each key. #}
+{# Pairs of `key`s whose `signature`s estimate a `similarity` of `threshold` or more. Keys must not repeat. #}
 {% macro similar_pairs(signatures, key, threshold) -%}
 {{ _pairs_as_alike(
     '(' ~ candidate_pairs(signatures, key, 'lsh_bands(signature, ' ~ threshold ~ ')') ~ ')',

@@ -43,7 +43,11 @@ class Index(NamedTuple):
 
 @trainer
 def index_ngrams(rows: pa.Table, folder: Artifact, words: int = 13, max_items: int = 10) -> dict[str, int]:
-    """Takes `item` and `text`, and if they are there `benchmark` and `meta`, which holds the fields."""
+    """An index of the runs of `words` words in [benchmarks](dedup.md#benchmarks-to-keep-out).
+
+    It reads the columns `item` and `text`, and if they are there `benchmark` and `meta`, which holds the
+    fields.
+    """
     if not isinstance(words, int) or words < 1:
         raise ValueError("an n-gram needs a whole number of words, one or more")
     records = rows.to_pylist()

@@ -44,7 +44,10 @@ class BenchmarkOverlap(TypedDict):
 
 @udf
 def benchmark_matches(text: Batch[str], index: Artifact) -> Batch[list[BenchmarkMatch]]:
-    """An entry for each item that the text shares n-grams with."""
+    """An entry for each item of an `index_ngrams` that the text shares n-grams with.
+
+    It has `benchmark`, `item`, `matched_text`, `share`, `ngrams` and `spans`.
+    """
     loaded = load_index(index)
     counts, matches = np.zeros(len(text), np.int64), []
     for row, hits in _hits(text, loaded):
@@ -63,7 +66,7 @@ def benchmark_matches(text: Batch[str], index: Artifact) -> Batch[list[Benchmark
 
 @udf
 def benchmark_overlap(text: Batch[str], index: Artifact) -> Batch[BenchmarkOverlap]:
-    """The first item that the text shares an n-gram with, or null, and how many n-grams match in all."""
+    """The first `item` that the text shares an n-gram with, or null, and the `shared_ngrams` in all."""
     loaded = load_index(index)
     items, shared = [""] * len(text), np.zeros(len(text), np.int64)
     for row, hits in _hits(text, loaded):

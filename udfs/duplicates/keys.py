@@ -24,7 +24,10 @@ _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z\d+.-]*:(?!\d)|//")
 
 @udf
 def normalize_text(text: Batch[str]) -> Batch[str]:
-    """The words in lower case, with one space between them. A text without words stays as it is."""
+    """The words in lower case, with one space between them. A text without words stays as it is.
+
+    Example: normalize_text('Red,  FOX!') => 'red fox'
+    """
     offsets, data = offsets_and_bytes(text)
     # A letter's lower case can take one more byte.
     written, ends = np.empty(2 * (offsets[-1] - offsets[0]), np.uint8), np.zeros(len(offsets), np.int64)
@@ -34,7 +37,13 @@ def normalize_text(text: Batch[str]) -> Batch[str]:
 
 @udf
 def canonical_url(url: str) -> str | None:
-    """One spelling for the addresses of a page. Null for an empty one, and what is no web address stays."""
+    """One spelling for the addresses of a page. Null for an empty one, and what is no web address stays.
+
+    The scheme, `www.`, a default port, the fragment, tracking parameters, `index.html` and a last `/` go.
+    The parameters are sorted, and the escapes made alike.
+
+    Example: canonical_url('https://www.example.org/a/?utm_source=x#top') => 'example.org/a'
+    """
     url = url.strip()
     with suppress(ValueError):
         parts = urlsplit(url if _SCHEME.match(url) else f"//{url}")

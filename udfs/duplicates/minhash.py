@@ -25,7 +25,11 @@ _FALSE_POSITIVE_WEIGHT = 0.05
 def minhash_signature(
     text: Batch[str], shingle_size: int = 5, permutations: int = 128, seed: int = 1, unit: str = "word"
 ) -> Batch[bytes]:
-    """Four bytes for each permutation. Case and punctuation do not count."""
+    """A MinHash signature, with four bytes for each of datasketch's permutations.
+
+    Case and punctuation do not count. `unit` is `word` or `character`, here as in `shingle_sample` and
+    `simhash`.
+    """
     signatures = np.full((len(text), permutations), 0xFFFFFFFF, np.uint32)
     _sign_each(Shingler.of(text, shingle_size, unit), *_permutations(permutations, seed), signatures)
     return bytes_array(np.arange(len(text) + 1) * 4 * permutations, signatures, pa.large_binary())
@@ -33,7 +37,10 @@ def minhash_signature(
 
 @udf
 def lsh_bands(signature: Batch[bytes], threshold: float, bands: int = 0) -> Batch[list[int]]:
-    """A key for each band. Texts about `threshold` alike, or more, very likely share one."""
+    """A key for each band. Texts about `threshold` alike, or more, very likely share one.
+
+    With 0 `bands`, their number is chosen for the threshold, as datasketch would.
+    """
     values = _matrix(signature)
     if not 0 <= bands <= values.shape[1]:
         raise ValueError(f"{values.shape[1]} permutations cannot make {bands} bands")

@@ -37,7 +37,10 @@ class Passage(TypedDict):
 
 @udf
 def text_passages(text: Batch[str], unit: str, size: int = 1, min_words: int = 1) -> Batch[list[Passage]]:
-    """Each run of `size` units with `min_words` in all, with a hash that ignores case and punctuation."""
+    """The `hash`, `start` and `length` of each run of `size` units that has `min_words` in all.
+
+    `unit` is `word`, `sentence`, `line` or `paragraph`. The hash ignores case and punctuation.
+    """
     if unit not in _UNITS or size < 1:
         raise ValueError(f"a passage is one or more of a unit, which is one of: {', '.join(_UNITS)}")
     offsets, data = offsets_and_bytes(text)
@@ -54,7 +57,10 @@ def text_passages(text: Batch[str], unit: str, size: int = 1, min_words: int = 1
 
 @udf
 def cut_spans(text: str, spans: list[Span] | None) -> str:
-    """The text without the spans, which may overlap. Of the gaps around a cut, the widest stays."""
+    """The text without a list of `start` and `length`, which may overlap.
+
+    The marks that a cut would leave hanging go too. Of the gaps around it, the widest stays.
+    """
     if not spans:
         return text
     result: list[str] = []

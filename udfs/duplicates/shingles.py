@@ -51,7 +51,12 @@ def shingle_sample(text: Batch[str], shingle_size: int = 5, unit: str = "word") 
 
 @udf
 def jaccard_similarity(first: Batch[bytes], second: Batch[bytes]) -> Batch[float]:
-    """Of two texts, from their samples. It is exact unless one has 2,048 shingles or more."""
+    """The Jaccard similarity of two texts, from their `shingle_sample`s.
+
+    It is exact unless one has 2,048 shingles or more.
+
+    Example: jaccard_similarity(shingle_sample('a b c', 1), shingle_sample('b c d', 1)) => 0.5
+    """
     similarities = np.empty(len(first))
     _compare_each(*_as_hashes(first), *_as_hashes(second), similarities)
     return number_array(similarities)

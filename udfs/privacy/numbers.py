@@ -68,6 +68,10 @@ _ADDRESS_CUE = _bytes(
 _SECTION_CUE = _bytes(
     r"(?:(?<![a-z])(?:v|ver|version|release|build|section|chapter|clause|oid|table|figure)s?|§|[<>~=]=)[\s.:=\"']*\Z"
 )
+_AFTER_A_SECTION = re.compile(rb"\.(?: |\xc2\xa0)\D| [A-Z][a-z]+\)")
+# A French number has the form of a hex dump's bytes. French words such as "de" and "ce" do too.
+_HEX_BYTE = r"(?:\d[\da-f]|[a-f]\d|ff)"
+_HEX_BYTE_BEFORE, _HEX_BYTE_AFTER = _bytes(rf"\b{_HEX_BYTE} +\Z"), _bytes(rf" +{_HEX_BYTE}\b")
 _OTHER_CODE = _bytes(
     r"(?<![a-z])(?:isbn|issn|doi|sku|ean|upc|part|order|invoice|serial|patent|case|tracking)[\W_]*(?:no|number|1[03])?[\W_]*\Z"
 )
@@ -126,9 +130,11 @@ def _addresses(text: bytes, start: int, end: int) -> Iterator[Hit]:
         before = _before(text, found.start())
         # Small numbers alone are more often a version or a section.
         is_small = parts[0] < 30 and max(parts) < 30 and parts[:2] != [10, 0]
-        if not _SECTION_CUE.search(before) and (
-            not is_small or _ADDRESS_CUE.search(before.rpartition(b"\n")[2])
-        ):
+        line = before.rpartition(b"\n")[2]
+        is_heading = _AFTER_A_SECTION.match(text, found.end()) and (
+            is_small if line.endswith(b"(") else not line.strip(b" \t#*-")
+        )
+        if not (is_heading or _SECTION_CUE.search(before)) and (not is_small or _ADDRESS_CUE.search(line)):
             yield Hit(*found.span(), "ip")
 
 
@@ -165,9 +171,13 @@ def _is_phone(text: bytes, found: re.Match[bytes]) -> bool:
         return True
     if _OTHER_CODE.search(before):
         return False
-    if _NORTH_AMERICAN.fullmatch(number) or (_NATIONAL.fullmatch(number) and 10 <= len(digits) <= 11):
+    if _NORTH_AMERICAN.fullmatch(number):
         return True
-    return b"+" in number[:2] and _is_international(number.decode())
+    if _NATIONAL.fullmatch(number) and 10 <= len(digits) <= 11:
+        is_in_dump = _HEX_BYTE_BEFORE.search(before) or _HEX_BYTE_AFTER.match(text, found.end())
+        return not (is_in_dump and number.count(b" ") == 4)
+    is_row_of_decimals = re.search(rb"\.\d+ ", number)
+    return b"+" in number[:2] and not is_row_of_decimals and _is_international(number.decode())
 
 
 def _is_international(number: str) -> bool:

@@ -27,7 +27,7 @@ def fit_tokenizer(
     vocab_size: int = 32768,
     end_token: str | None = None,
 ) -> dict[str, Any]:
-    """Without a `name`, one is trained on the column `text`."""
+    """A [tokenizer](pipeline.md#tokens) from a file or the hub, or without a `name` trained on `text`."""
     path = folder / "tokenizer.json"
     if name:
         original, declared_end = _fetch(name)

@@ -1,4 +1,4 @@
-{{ config(allow_empty=true) }}
+{{ config(materialized='ephemeral') }}
 
 -- In other languages no term would match, and the measures would compare languages. Code names no one.
 select *
