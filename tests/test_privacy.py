@@ -100,7 +100,7 @@ def test_the_other_actions(pipeline):
     pipeline.write({"data/a.jsonl": documents(*texts)})
 
     def endings(**options):
-        pipeline.run("build", "-s", "filtered", corpus="data", **options)
+        pipeline.run("build", "-s", "+filtered", corpus="data", **options)
         return [
             text.split()[-2:] for text in pipeline.column("select text from filtered where pii_count > 0")
         ]
@@ -116,7 +116,7 @@ def test_the_other_actions(pipeline):
     stored = b"".join(path.read_bytes() for path in pipeline.target.rglob("*") if path.is_file())
     assert KEY["ETL_ENV_SECRET_PII_KEY"].encode() not in stored
     assert endings(pii_action="pseudonym", env=dict.fromkeys(KEY, "another-key-456789"))[0][0] != first
-    failed = pipeline.run("build", "-s", "cleaned", expect=1, corpus="data", pii_action="pseudonym")
+    failed = pipeline.run("build", "-s", "+cleaned", expect=1, corpus="data", pii_action="pseudonym")
     assert "set ETL_ENV_SECRET_PII_KEY" in failed.output
 
 

@@ -38,11 +38,6 @@ def fetched(trainer, name, **arguments):
     return f"{{{{ fetched_model('{trainer}', '{name}', **{arguments}) }}}}"
 
 
-def reported(project, model):
-    facts = project.results()[model]["message"]
-    return {name: float(value) for name, value in __import__("re").findall(r"(\w+) ([\d.]+)", facts)}
-
-
 def reading(project, path, **settings):
     table = {"name": "corpus", "path": str(path), **settings}
     return project.write(
@@ -59,18 +54,26 @@ def test_languages_of_web_pages(project):
     assert sum(codes[row["label"]] == row["found"] for row in rows) / len(rows) >= 0.99
 
 
-@pytest.mark.parametrize(
-    ("file", "field", "label", "measure", "least"),
-    [
-        ("hplt-inspection.jsonl.gz", "text", "(meta ->> 'unnatural')::boolean", "auc", 0.9),
-        ("offensive-tweets.csv", "tweet", "(meta ->> 'class') <> '2'", "f1", 0.96),
-    ],
-)
-def test_the_classifier_on_held_out_labels(project, file, field, label, measure, least):
-    query = f"select text, {label} as label from {{{{ ref('docs') }}}}"
-    reading(project, shared_file(f"labelled/{file}"), text_field=field)
-    project.write({"models/judge.sql": fitted("fit_classifier", query)}).run("build")
-    assert reported(project, "judge")[measure] >= least
+def test_the_classifier_ranks_unnatural_pages_first(project):
+    """Every fifth row is held out here, as it was for the baseline that set this limit."""
+    rows = "select text, (meta ->> 'unnatural')::boolean as label from {{ ref('docs') }} where record % 5"
+    models = {
+        "models/judge.sql": fitted("fit_classifier", f"{rows} <> 1", held_out=0.03),
+        "models/tested.sql": "{{ config(materialized='table') }} "
+        f"select label, classify(text, {{{{ ref('judge') }}}}) as score from ({rows} = 1)",
+    }
+    reading(project, shared_file("labelled/hplt-inspection.jsonl.gz")).write(models).run("build")
+    pairs = "from tested as one, tested as other where one.label and not other.label"
+    assert project.column(f"select avg((one.score > other.score)::int) {pairs}")[0] >= 0.9
+
+
+def test_the_classifier_reports_how_well_it_finds_offensive_tweets(project):
+    query = "select text, (meta ->> 'class') <> '2' as label from {{ ref('docs') }}"
+    reading(project, shared_file("labelled/offensive-tweets.csv"), text_field="tweet")
+    said = project.write({"models/judge.sql": fitted("fit_classifier", query, features="words")}).run("build")
+    ((precision, recall, f1),) = project.query("select precision, recall, f1 from judge")
+    assert 0.96 <= f1 == pytest.approx(2 / (1 / precision + 1 / recall), abs=1e-3)
+    assert f"f1 {f1}" in said.output
 
 
 def test_trusted_text_teaches_quality_and_perplexity(pipeline):
@@ -112,7 +115,7 @@ def test_a_fasttext_model_replaces_the_language_detector(pipeline):
     flags = "--vars", json.dumps({"corpus": "data", "language_model": str(model)})
     rows = pipeline.show(sql.format("{{ ref('language_identifier') }}"), *flags)
     assert [tuple(row.values()) for row in rows] == [("en", False), ("ru", True)]
-    failed = pipeline.run("build", "-s", "scored", expect=1, language_model="data/a.jsonl")
+    failed = pipeline.run("build", "-s", "+scored", expect=1, language_model="data/a.jsonl")
     assert "is no fastText classifier" in failed.output
 
 
@@ -147,7 +150,7 @@ def test_a_transformer_classifies(project):
     need_conversion(name := "distilbert/distilbert-base-uncased-finetuned-sst-2-english")
     project.write({"models/mood.sql": fetched("fetch_transformer", name)})
     rows = project.show(
-        "select predict_label(t, {{ ref('mood') }}).label, label_score(t, {{ ref('mood') }}, 'POSITIVE') score "
+        "select predict_label(t, {{ ref('mood') }}).label as label, label_score(t, {{ ref('mood') }}, 'POSITIVE') score "
         "from unnest(['A lovely film.', 'A dreadful film.', repeat('Awful. ', 2000)]) x(t)"
     )
     assert [(row["label"], round(row["score"])) for row in rows] == [("POSITIVE", 1), *[("NEGATIVE", 0)] * 2]

@@ -23,7 +23,7 @@
 {#
   As in clean_links_mapper, where any `word:word`, and a domain with a path, is a link too.
 
-  Example: {{ datajuicer_remove_links("'at example.org/a or note:this.'") }} => 'at  or .'
+  Example: {{ datajuicer_remove_links("'at example.org/news or note:this.'") }} => 'at  or .'
 #}
 {% macro datajuicer_remove_links(text, replacement='') -%}
 {% set starts = ['[a-z][\\w-]+:(?:/{1,3}|[a-z0-9%])', 'www\\d{0,3}\\.', '[a-z0-9.-]+\\.[a-z]{2,4}/'] -%}

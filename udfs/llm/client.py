@@ -10,15 +10,21 @@ from urllib3.util import Retry
 
 from ..loading import once
 
+_SCHEMES = ("http://", "https://")
 _WAIT_SECONDS = (10, 600)  # to connect, and for an answer
 # These blame one prompt. Any other failure would meet the next prompt too.
 _FAULTS_OF_A_PROMPT = (400, 413, 422)
+_PASSING_FAULTS = (408, 409, 429, 500, 502, 503, 504, 529)
+_FIXES = {
+    **dict.fromkeys((401, 403), "check OPENAI_API_KEY"),
+    **dict.fromkeys(_PASSING_FAULTS, "try again later, or with a lower ETL_LLM_CONCURRENCY"),
+}
 
 
 class Client:
     def __init__(self) -> None:
         base = os.environ.get("OPENAI_BASE_URL", "").strip()
-        if not base.startswith(("http://", "https://")):
+        if not base.startswith(_SCHEMES):
             raise ValueError(
                 "set OPENAI_BASE_URL to an OpenAI-compatible endpoint, like http://localhost:8000/v1"
             )
@@ -34,13 +40,14 @@ class Client:
         retry = Retry(
             _whole_setting("ETL_LLM_RETRIES", 6, 0),
             allowed_methods=None,
-            status_forcelist=(408, 409, 429, 500, 502, 503, 504, 529),
+            status_forcelist=_PASSING_FAULTS,
             backoff_factor=1,
             backoff_jitter=1,
             raise_on_status=False,
         )
         self._session = requests.Session()
-        self._session.mount(self.url.partition("//")[0], requests.adapters.HTTPAdapter(1, width, retry))
+        for scheme in _SCHEMES:
+            self._session.mount(scheme, requests.adapters.HTTPAdapter(1, width, retry))
 
     def complete(self, body: str) -> str | None:
         """The reply to a request in JSON, or None if the model declined or was cut short."""
@@ -57,10 +64,8 @@ class Client:
             response = self._post(body)
         except requests.RequestException as error:
             raise self._failed(f"no answer from OPENAI_BASE_URL ({type(error).__name__}); check it") from None
-        said = " ".join((response.text.replace(self._key, "***") if self._key else response.text).split())[
-            :300
-        ]
-        cause = f"the endpoint answered {response.status_code}: {said}"
+        said = response.text.replace(self._key, "***") if self._key else response.text
+        cause = f"the endpoint answered {response.status_code}: {' '.join(said.split())[:300]}"
         if response.status_code in _FAULTS_OF_A_PROMPT:
             self._refusals[body] = cause
             raise RuntimeError(cause)
@@ -68,10 +73,8 @@ class Client:
             choice = response.json()["choices"][0]
             content = choice["message"].get("content")
         except (ValueError, LookupError, TypeError, AttributeError):
-            check = (
-                "OPENAI_API_KEY" if response.status_code in (401, 403) else "OPENAI_BASE_URL and the model"
-            )
-            raise self._failed(f"{cause}; check {check}") from None
+            fix = _FIXES.get(response.status_code, "check OPENAI_BASE_URL and the model")
+            raise self._failed(f"{cause}; {fix}") from None
         if choice.get("finish_reason") in ("length", "content_filter") or not isinstance(content, str):
             return None
         return content.encode(errors="replace").decode()

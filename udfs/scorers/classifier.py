@@ -91,7 +91,8 @@ def _regression(bags: Bags, rarity: Array, labels: Array, penalty: float = 0.1) 
 
     used = np.flatnonzero(rarity)
     matrix = sparse.csr_array((_unit_values(bags, rarity), bags.buckets, bags.ends), (len(labels), BUCKETS))
-    matrix = matrix[:, used]
+    # By column, a product jumps about in the short vector, which fits the processor's cache.
+    matrix = matrix.tocsc()[:, used]
     signs, balance = np.where(labels, 1, -1), 0.5 / np.where(labels, labels.mean(), 1 - labels.mean())
 
     def loss_and_slope(guess: Array) -> tuple[float, Array]:
@@ -100,9 +101,15 @@ def _regression(bags: Bags, rarity: Array, labels: Array, penalty: float = 0.1) 
         loss = (balance * np.logaddexp(0, -margins)).sum() + penalty / 2 * np.square(guess[1:]).sum()
         return loss, np.r_[errors.sum(), errors @ matrix + penalty * guess[1:]]
 
-    options = {"maxiter": 100, "ftol": 1e-6, "maxcor": 5}
+    def curvature_along(guess: Array, step: Array) -> Array:
+        chances = special.expit(matrix @ guess[1:] + guess[0])
+        bends = balance * chances * (1 - chances) * (matrix @ step[1:] + step[0])
+        return np.r_[bends.sum(), bends @ matrix + penalty * step[1:]]
+
+    # With this many weights, L-BFGS spends most of its time on its own bookkeeping.
+    start, options = np.zeros(len(used) + 1), {"maxiter": 30, "gtol": 1e-4 * len(labels)}
     best = optimize.minimize(
-        loss_and_slope, np.zeros(len(used) + 1), jac=True, method="L-BFGS-B", options=options
+        loss_and_slope, start, (), "trust-ncg", True, hessp=curvature_along, options=options
     )
     weights = np.zeros(BUCKETS, np.float32)
     weights[used] = best.x[1:]

@@ -17,7 +17,7 @@ from etl.compiler.resolving import Query
 from etl.engines.engine import Engine, Output
 from etl.engines.udf_loader import python_failure
 from etl.engines.workers import Progress
-from etl.errors import EtlError
+from etl.errors import EtlError, excerpt
 from etl.formats.arrays import strings
 from etl.project.nodes import Node
 from etl.runner.incremental import merge_sql, unique_key
@@ -171,6 +171,9 @@ class Materializer:
         files = {
             str(path.relative_to(folder)): file_digest(path) for path in folder.rglob("*") if path.is_file()
         }
+        if len(facts) > 1:
+            said = ", ".join(f"{name} {value}" for name, value in facts.items() if value not in (None, ""))
+            self._workspace.console.log("info", f"{self._node.name}: {excerpt(said, 200)}")
         kinds = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE"}
         cells = {name: [None if value is None else str(value)] for name, value in facts.items()}
         version = self._typed(
