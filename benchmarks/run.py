@@ -11,6 +11,7 @@ from benchmarks.commands import HERE, TOKENIZER, Vars, build, fresh_build, plain
 from benchmarks.contamination import contamination
 from benchmarks.duplicates import accuracy, many
 from benchmarks.engines import spark
+from benchmarks.growth import growth
 from benchmarks.measure import folder_bytes, middle
 from benchmarks.reading import extraction, ingest, scale
 from benchmarks.workloads import PEERS, beside_peer
@@ -50,6 +51,7 @@ BENCHMARKS: dict[str, Callable[[argparse.Namespace, Path], None]] = {
     "accuracy": accuracy,
     "contamination": contamination,
     "many": many,
+    "growth": growth,
     "ingest": ingest,
     "scale": scale,
     "spark": spark,

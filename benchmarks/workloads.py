@@ -36,7 +36,8 @@ def beside_peer(workload: str, options: argparse.Namespace, work: Path) -> None:
             their_runs.append(measure([*command, "--workers", WORKERS]))
         our_runs.append(fresh_build(project, target, {"corpus": options.corpus}))
     theirs, ours = middle(their_runs), middle(our_runs)
-    everything, kept, kept_by_peer = map(_ids_in, (options.corpus, target / "export" / "kept", output))
+    outputs = target / "export" / "kept", output
+    everything, kept, kept_by_peer = (_values_in(folder, "id") for folder in (options.corpus, *outputs))
     print(f"{peer:10} {theirs}   kept {len(kept_by_peer):,}")
     print(f"{'etl':10} {ours}   kept {len(kept):,}")
     print(f"the peer takes {theirs.cpu_seconds / ours.cpu_seconds:.2f} times our CPU")
@@ -44,7 +45,11 @@ def beside_peer(workload: str, options: argparse.Namespace, work: Path) -> None:
     print(
         f"{1 - differing / len(everything):.3%} of {len(everything):,} verdicts agree ({differing:,} differ)"
     )
+    texts, peers_texts = (_values_in(folder, "text") for folder in outputs)
+    print(
+        f"{len(texts & peers_texts) / len(peers_texts):.3%} of the texts that the peer wrote are in our output"
+    )
 
 
-def _ids_in(folder: Path) -> set[str]:
-    return {json.loads(line)["id"] for path in folder.glob("*.jsonl") for line in path.open("rb")}
+def _values_in(folder: Path, field: str) -> set[str]:
+    return {json.loads(line)[field] for path in folder.glob("*.jsonl") for line in path.open("rb")}

@@ -12,8 +12,9 @@ def kept_by(workload, target):
     return project.exported("kept")
 
 
-def test_the_gopher_workload_keeps_english_prose_and_drops_junk(tmp_path):
-    kept = {row["meta"]["planted"] for row in kept_by("gopher", tmp_path)}
+@pytest.mark.parametrize("workload", ["gopher", "fineweb", "refine"])
+def test_the_filtering_workloads_keep_english_prose_and_drop_junk(tmp_path, workload):
+    kept = {row["meta"]["planted"] for row in kept_by(workload, tmp_path)}
     assert "clean" in kept
     assert not kept & {"spam", "boilerplate", "too_short"}
 

@@ -1,10 +1,10 @@
 """`etl ops`, the reference page, and every operator that needs no model, on both engines."""
 
 import json
-import re
 
 import pytest
 
+from benchmarks.growth import calls_on_text
 from clusters import contents, need_spark, on_target
 from etl.project.operators import list_operators
 from kernels import apply
@@ -14,29 +14,18 @@ OPERATORS = list_operators(None)
 EXAMPLES = [example for one in OPERATORS for example in one.examples]
 QUERIES = [one for one in EXAMPLES if one.sql.startswith("select")]
 EXPRESSIONS = [one for one in EXAMPLES if one not in QUERIES]
-# All that can be called on a text alone.
-ON_A_TEXT = [
-    one
-    for one in OPERATORS
-    if re.fullmatch(r"\w+\((text|html|column)(='text')?(, \w+=[^,]*)*\)", one.call)
-    and one.topic not in ("llm", "chat")
-]
+ON_A_TEXT = calls_on_text()
 # A pattern that backtracks would take minutes on these.
 HOSTILE = ["😀" * 500 + "a", "a" * 100_000 + "@", "", " \n", "\0", "it's 100% \\ {x} <b>é</b>"]
 KEY = {"ETL_ENV_SECRET_PII_KEY": "sixteen characters"}
 pytestmark = pytest.mark.xdist_group("operators")
 
 
-def call_on_text(operator):
-    is_macro = operator.kind == "macro"
-    return f"{{{{ {operator.name}('text') }}}}" if is_macro else f"{operator.name}(text)"
-
-
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("operators")).write(SOURCE)
     examples = ",\n".join(f"{one.sql} as c{number}" for number, one in enumerate(EXPRESSIONS))
-    calls = ",\n".join(f"{call_on_text(one)} as {one.name}" for one in ON_A_TEXT)
+    calls = ",\n".join(f"{call} as {name}" for name, call in ON_A_TEXT.items())
     project.write(
         {
             "project.yml": "name: demo\nmodels: {+materialized: external}\n",
@@ -77,7 +66,7 @@ def test_spark_gives_the_same(built):
     assert "agree" not in built.run("build", "--target", "spark", env=KEY).output
     spark = on_target(built, "spark")
     assert wrong_examples(spark) == {}
-    columns = [f"(select {one.name} from hostile)" for one in ON_A_TEXT]
+    columns = [f"(select {name} from hostile)" for name in ON_A_TEXT]
     assert [one for one in columns if contents(spark, one) != contents(built, one)] == []
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import chain
 
 import pytest
 from hypothesis import given
@@ -46,7 +47,7 @@ def test_lookalikes_stay():
     assert apply("mask_pii", LOOKALIKES) == LOOKALIKES
 
 
-@given(texts_from([*sum(FOUND.values(), []), " ", " ", "\n", "\\n", '"', "tel ", "card ", "5550142", "-"], 8))
+@given(texts_from([*chain(*FOUND.values()), " ", " ", "\n", "\\n", '"', "tel ", "card ", "5550142", "-"], 8))
 def test_masking_leaves_nothing_and_json_stays_json(texts):
     masked = apply("mask_pii", texts)
     assert apply("find_pii", masked) == [[]] * len(texts)

@@ -150,7 +150,8 @@ def test_a_transformer_classifies(project):
     need_conversion(name := "distilbert/distilbert-base-uncased-finetuned-sst-2-english")
     project.write({"models/mood.sql": fetched("fetch_transformer", name)})
     rows = project.show(
-        "select predict_label(t, {{ ref('mood') }}).label as label, label_score(t, {{ ref('mood') }}, 'POSITIVE') score "
+        "select predict_label(t, {{ ref('mood') }}).label as label, "
+        "label_score(t, {{ ref('mood') }}, 'POSITIVE') score "
         "from unnest(['A lovely film.', 'A dreadful film.', repeat('Awful. ', 2000)]) x(t)"
     )
     assert [(row["label"], round(row["score"])) for row in rows] == [("POSITIVE", 1), *[("NEGATIVE", 0)] * 2]
@@ -160,8 +161,9 @@ def test_a_causal_model_prefers_sense_and_uses_its_context(project):
     need_conversion(name := "distilbert/distilgpt2")
     project.write({"models/writer.sql": fetched("fetch_transformer", name, task="causal")})
     sense, noise, repeated, empty = project.show(
-        "select causal_loss(t, {{ ref('writer') }}, c) as loss from (values ('The cat sat on the mat.', null), "
-        "('mat the The on. sat cat', null), ('The cat sat on the mat.', 'The cat sat on the mat. '), ('', 'a')) x(t, c)"
+        "select causal_loss(t, {{ ref('writer') }}, c) as loss from (values "
+        "('The cat sat on the mat.', null), ('mat the The on. sat cat', null), "
+        "('The cat sat on the mat.', 'The cat sat on the mat. '), ('', 'a')) x(t, c)"
     )
     assert repeated["loss"] < sense["loss"] < noise["loss"]
     assert empty["loss"] is None

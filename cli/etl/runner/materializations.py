@@ -1,6 +1,7 @@
 """Make a new version of a model or a seed."""
 
 import contextlib
+import textwrap
 import uuid
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,7 +18,7 @@ from etl.compiler.resolving import Query
 from etl.engines.engine import Engine, Output
 from etl.engines.udf_loader import python_failure
 from etl.engines.workers import Progress
-from etl.errors import EtlError, excerpt
+from etl.errors import EtlError
 from etl.formats.arrays import strings
 from etl.project.nodes import Node
 from etl.runner.incremental import merge_sql, unique_key
@@ -173,7 +174,7 @@ class Materializer:
         }
         if len(facts) > 1:
             said = ", ".join(f"{name} {value}" for name, value in facts.items() if value not in (None, ""))
-            self._workspace.console.log("info", f"{self._node.name}: {excerpt(said, 200)}")
+            self._workspace.console.log("info", f"{self._node.name}: {textwrap.shorten(said, 200)}")
         kinds = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE"}
         cells = {name: [None if value is None else str(value)] for name, value in facts.items()}
         version = self._typed(
