@@ -47,7 +47,7 @@ def beside_peer(workload: str, options: argparse.Namespace, work: Path) -> None:
     )
     texts, peers_texts = (_values_in(folder, "text") for folder in outputs)
     print(
-        f"{len(texts & peers_texts) / len(peers_texts):.3%} of the texts that the peer wrote are in our output"
+        f"{len(texts & peers_texts) / len(peers_texts):.3%} of the texts that the peer wrote are ours too"
     )
 
 
