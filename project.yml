@@ -53,7 +53,7 @@ vars:
   max_repeated_8gram_char_share: 0.24  # the same, for 8 words
   max_repeated_9gram_char_share: 0.22  # the same, for 9 words
   max_repeated_10gram_char_share: 0.2  # the same, for 10 words
-  max_toxicity: null  # words that are obscene or in seeds/flagged_words.csv; 0.01 drops few on other topics
+  max_toxicity: null  # words that are obscene or in seeds/flagged_words.csv, as a share, like 0.01
   max_pii_count: null  # pieces of personal data in one document; many mean a directory or a leak
 
   thresholds_by_kind:  # a name may hold *, to set several at once

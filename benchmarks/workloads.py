@@ -46,9 +46,7 @@ def beside_peer(workload: str, options: argparse.Namespace, work: Path) -> None:
         f"{1 - differing / len(everything):.3%} of {len(everything):,} verdicts agree ({differing:,} differ)"
     )
     texts, peers_texts = (_values_in(folder, "text") for folder in outputs)
-    print(
-        f"{len(texts & peers_texts) / len(peers_texts):.3%} of the texts that the peer wrote are ours too"
-    )
+    print(f"{len(texts & peers_texts) / len(peers_texts):.3%} of the texts that the peer wrote are ours too")
 
 
 def _values_in(folder: Path, field: str) -> set[str]:
