@@ -24,8 +24,8 @@ group by identity
 
 {#
   A query of how much more each `rule` drops the `documents` that mention an `identity`: the `dropped`, their
-  `drop_share`, the `other_drop_share`, and the `ratio`. Each share in it counts half a document more, so that
-  it is never infinite. `rules` maps names to the conditions that keep a document, as `conditions()` does.
+  `drop_share`, the `other_drop_share`, and the `ratio`. For that, each side gains one average document, so
+  that it is never infinite. `rules` maps names to the conditions that keep a document, as `conditions()` does.
 #}
 {% macro filter_bias(documents, mentions, rules) -%}
 with failures as (
@@ -54,7 +54,8 @@ by_both as (
 ),
 
 counts as (
-    select rule, identity, documents, coalesce(dropped, 0) as dropped, all_dropped, all_documents
+    select rule, identity, documents, coalesce(dropped, 0) as dropped, all_dropped, all_documents,
+        all_dropped / all_documents as usual_share
     from by_rule
     cross join ({{ representation(documents, mentions) }}) as identities
     left join by_both using (rule, identity)
@@ -67,7 +68,7 @@ select
     dropped,
     dropped / documents as drop_share,
     (all_dropped - dropped) / nullif(all_documents - documents, 0) as other_drop_share,
-    ((dropped + 0.5e0) / (documents + 0.5e0)) / ((all_dropped - dropped + 0.5e0) / (all_documents - documents + 0.5e0)) as ratio
+    ((dropped + usual_share) / (documents + 1)) / ((all_dropped - dropped + usual_share) / (all_documents - documents + 1)) as ratio
 from counts
 {%- endmacro %}
 

@@ -1,10 +1,14 @@
 {#
   `messages` with each turn's content replaced by an expression over `turn`. `arguments` does the
   same for the arguments of its tool calls, as an expression over `tool_call.function.arguments`.
+  `others` maps further fields, such as `name`, to their expressions.
 #}
-{% macro each_turn(content, arguments=none, messages='messages') -%}
+{% macro each_turn(content, arguments=none, messages='messages', others={}) -%}
 list_transform({{ messages }}, lambda turn: struct_update(turn,
   content := {{ content }}
+  {%- for field, value in others.items() %},
+  "{{ field }}" := {{ value }}
+  {%- endfor %}
   {%- if arguments %},
   tool_calls := list_transform(turn.tool_calls, lambda tool_call: struct_update(tool_call,
     "function" := struct_update(tool_call.function, arguments := {{ arguments }})

@@ -29,7 +29,7 @@
   text_tagging_by_prompt_mapper, extract_keyword_mapper and the dialog detection mappers.
 #}
 {% macro llm_tag(text, tags=none, about='the topic') -%}
-{{ _llm_struct('Give up to five short tags for ' ~ about ~ ' of the text.', {'text': text}, {'tags': [{'one_of': tags} if tags else 'text']}, kwargs) }}.tags
+{{ _llm_struct('Give up to five short tags for ' ~ about ~ ' of the text.', {'text': text}, {'tags': [{'one_of': _as_list(tags)} if tags else 'text']}, kwargs) }}.tags
 {%- endmacro %}
 
 {#

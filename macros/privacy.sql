@@ -13,6 +13,17 @@
   {%- endif -%}
 {%- endmacro %}
 
+{# `messages` with the same done to each turn's content, name, other fields and tool calls. #}
+{% macro redact_turns(messages='messages') -%}
+{% set unwrapping = sql_string('^\\{"[^"]*":(.*)\\}$') ~ ", '\\1', 's'" -%}
+{{ each_turn(
+  redact_pii('turn.content'),
+  'regexp_replace(' ~ redact_pii(_named_arguments()) ~ ', ' ~ unwrapping ~ ')',
+  messages,
+  {'name': redact_pii('turn.name'), 'meta': redact_pii('turn.meta')},
+) }}
+{%- endmacro %}
+
 {# The kinds that those vars name, as SQL for `find_pii`. #}
 {% macro pii_kinds() -%}
   {%- set known = ['email', 'phone', 'ip', 'card', 'iban', 'ssn', 'rrn', 'secret'] -%}
@@ -29,7 +40,7 @@
 #}
 {% test no_personal_data(model, column_name, messages='messages') %}
 {% set masks = pii_kinds() ~ ', true' ~ _email_mask() %}
-select doc_id
+select doc_id, 'find_pii shows what; call redact_pii after your last edit' as fix
 from {{ model }}
 {% if _pii_action() in [none, 'count'] -%}
 where false
@@ -37,9 +48,11 @@ where false
 where mask_pii({{ column_name }}, {{ masks }}) <> {{ column_name }}
 {%- if messages %}
   or len(list_filter({{ messages }}, lambda turn:
-    mask_pii(turn.content, {{ masks }}) <> turn.content
-    or len(list_filter(turn.tool_calls, lambda tool_call:
-      mask_pii(tool_call.function.arguments, {{ masks }}) <> tool_call.function.arguments
+    {%- for field in ['turn.content', 'turn.name', 'turn.meta'] %}
+    mask_pii({{ field }}, {{ masks }}) <> {{ field }} or
+    {%- endfor %}
+    len(list_filter(turn.tool_calls, lambda tool_call:
+      mask_pii({{ _named_arguments() }}, {{ masks }}) <> {{ _named_arguments() }}
     )) > 0
   )) > 0
 {%- endif %}
@@ -78,6 +91,11 @@ where mask_pii({{ column_name }}, {{ masks }}) <> {{ column_name }}
   {%- else -%}
     replace({{ mask_emails(fenced, mask) }}, chr(1), '')
   {%- endif -%}
+{%- endmacro %}
+
+{# A function's name, such as lookup_ssn, can tell what its arguments are. Together they are still JSON. #}
+{% macro _named_arguments() -%}
+('{"' || replace(tool_call.function.name, '"', '') || '":' || tool_call.function.arguments || '}')
 {%- endmacro %}
 
 {% macro _pii_action() %}

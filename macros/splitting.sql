@@ -1,6 +1,7 @@
 {#
   A query with a document for each text in the list `texts`, such as chunks, sentences or noisy copies. Each has
-  a new `doc_id`, its `parent_doc_id`, and its `piece` from 1. Other columns are copied, so measure them again.
+  a new `doc_id`, its `parent_doc_id`, and its `piece` from 1. Other columns are copied, a chat's `messages` too, so
+  measure them again. To split children further, first rename those two columns.
 
   Example: select list(text order by piece) from ({{ child_rows(example_documents(), 'split_sentences(text)') }})
     where parent_doc_id = md5('b') => ['He sat.', 'We ate.']

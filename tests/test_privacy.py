@@ -43,6 +43,24 @@ def test_each_kind_is_found_where_it_stands(kind):
     assert set(apply("mask_pii", texts)) == {f"Voilà: <{kind.upper()}>, said 她."}
 
 
+def test_neighbours_and_escapes_hide_nothing():
+    cases = {
+        "Call 1-800-555-0142 7 days a week": "Call <PHONE> 7 days a week",
+        "NY 10001 212-555-0142/212-555-0143": "NY 10001 <PHONE>/<PHONE>",
+        "+44 20 7946 0958 24 hours": "<PHONE> 24 hours",
+        "ann,25,4111111111111111,7,123-45-6789,1990": "ann,25,<CARD>,7,<SSN>,1990",
+        json.dumps(["josé@example.org", "“a@example.org"]): '["<EMAIL>", "\\u201c<EMAIL>"]',
+    }
+    assert apply("mask_pii", list(cases)) == list(cases.values())
+
+
+def test_a_mask_may_look_like_an_address():
+    masks = [("email", "<user@example.com>")]
+    assert apply("mask_pii", ["a@example.org <user@example.com>"], "all", False, masks) == [
+        "<user@example.com> <user@example.com>"
+    ]
+
+
 def test_lookalikes_stay():
     assert apply("mask_pii", LOOKALIKES) == LOOKALIKES
 
@@ -73,25 +91,30 @@ def test_recall_on_labelled_sentences():
 
 
 def test_nothing_reaches_the_export_from_texts_turns_or_tool_calls(unfiltered):
-    call = {"function": {"name": "pay", "arguments": '{"card": 4111111111111111, "to": "a@example.org"}'}}
+    call = {"function": {"name": "by_ssn", "arguments": '{"n": 536904399, "to": "a@example.org"}'}}
     turns = [
-        {"role": "user", "content": "Ring me on (212) 555-0142"},
+        {
+            "role": "user",
+            "content": "Ring me on (212) 555-0142",
+            "name": "b@example.org",
+            "via": "c@example.org",
+        },
         {"role": "assistant", "content": "", "tool_calls": [call]},
     ]
     records = [{"id": "chat", "messages": turns}, {"id": "page", "text": f"{prose(1)} {TOKEN}", "n": 1}]
     unfiltered.write({"data/a.jsonl": jsonl(records)}).run("build", corpus="data")
     rows = {row["id"]: row for row in unfiltered.exported("mixed")}
     assert not re.search(
-        f"4111|example.org|0142|{TOKEN}", str([(r["text"], r["messages"]) for r in rows.values()])
+        f"536904399|example.org|0142|{TOKEN}", str([(r["text"], r["messages"]) for r in rows.values()])
     )
     arguments = rows["chat"]["messages"][1]["tool_calls"][0]["function"]["arguments"]
-    assert json.loads(arguments) == {"card": "<CARD>", "to": "<EMAIL>"}
+    assert json.loads(arguments) == {"n": "<SSN>", "to": "<EMAIL>"}
     assert [json.loads(meta) for meta in unfiltered.column("select meta from cleaned")] == [
-        {"pii_counts": {"card": 1, "email": 1, "phone": 1}},
+        {"pii_counts": {"email": 1, "phone": 1, "ssn": 1}},
         {"n": 1, "pii_counts": {"secret": 1}},
     ]
 
-    unfiltered.edit("models/clean/cleaned.sql", "redact_pii('tool_call.function.arguments')", "none")
+    unfiltered.edit("models/clean/cleaned.sql", "redact_turns()", """each_turn(redact_pii('turn.content'))""")
     assert "no_personal_data" in unfiltered.run("build", corpus="data", expect=1).output
     assert {row["id"]: row for row in unfiltered.exported("mixed")} == rows
 
@@ -110,6 +133,7 @@ def test_the_other_actions(pipeline):
     assert endings(pii_kinds=["ip"]) == [["a@example.org", "<IP>"]]
     assert endings(pii_action="drop") == []
     assert pipeline.column("select id from filtered") == ["2"]
+    assert endings(pii_action="drop", max_pii_count=2) == [["<EMAIL>", "<IP>"], ["<EMAIL>", "<EMAIL>"]]
 
     (first, _), (same, other) = endings(pii_action="pseudonym", env=KEY)
     assert first == same != other

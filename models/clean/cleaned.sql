@@ -44,7 +44,7 @@ searched as (
 
 redacted as (
     select * replace (
-        {{ each_turn(redact_pii('turn.content'), redact_pii('tool_call.function.arguments')) }} as messages
+        {{ redact_turns() }} as messages
         {%- if var('pii_in_meta') %},
         {{ redact_pii('meta') }} as meta
         {%- endif %}

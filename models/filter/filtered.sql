@@ -37,7 +37,7 @@ where word_count >= {{ threshold('min_words') }}
   -- Content.
   and blocked_by is null
   and toxicity <= {{ threshold('max_toxicity') }}
-  and pii_count <= {{ 0 if var('pii_action') == 'drop' else threshold('max_pii_count') }}
+  and pii_count <= {{ 0 if var('pii_action') == 'drop' and var('max_pii_count') is none else threshold('max_pii_count') }}
   {%- if var('trusted') %}
 
   -- Learned scores. The trusted documents are what they measure against.

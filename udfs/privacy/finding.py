@@ -15,9 +15,10 @@ from .numbers import Hit, numbers_in
 # Where hits overlap, the earlier kind wins.
 KINDS = ("secret", "email", "iban", "ip", "card", "rrn", "ssn", "phone")
 
-# Latin letters with accents take two bytes. The name is matched backwards from its @.
+# Latin letters with accents take two bytes, or in JSON an escape. The name is matched backwards from its @.
 _NAME_BACKWARDS = re.compile(
-    rb"(?:(?![nrtbf]\\(?!\\)|[0-9a-fA-F]{4}u\\)[\w.%+-]|[\x80-\xbf][\xc3-\xc9]|'(?=[A-Za-z]))+"
+    rb"(?:(?i:[\da-f](?:[c-f]0|[\da-f]1|[0-4]2))0u\\(?!\\)"
+    rb"|(?![nrtbf]\\(?!\\)|[0-9a-fA-F]{4}u\\)[\w.%+-]|[\x80-\xbf][\xc3-\xc9]|'(?=[A-Za-z]))+"
 )
 _LABELS = rb"(?:(?:[A-Za-z\d-]|[\xc3-\xc9][\x80-\xbf])++\.)+"
 _DOMAIN = re.compile(_LABELS + rb"(?!(?:png|jpe?g|gif|svg|webp|service)\b)[A-Za-z]{2,}")

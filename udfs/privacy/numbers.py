@@ -22,13 +22,18 @@ def _bytes(pattern: str) -> re.Pattern[bytes]:
 # A number is no part of a word, a decimal or a longer code. An escape such as \n may come before it.
 _START = r"(?:(?<![\w$])(?<!\d[.,/])(?<!\w-)|(?<=\\[nrt]))"
 _END = r"(?![\w%]|[.,/-]\d)"
+# A number whose form is telling may also stand between other numbers, as in a row of CSV.
+_FIELD_START = rf"(?:{_START}|(?<=,)(?<!\b0,))"
+_FIELD_END = r"(?![\w%]|[./-]\d)"
 _IPV4 = _bytes(
     r"(?:(?<![\w.])|(?<=\\[nrt]))(?<![a-z]-)(?:(?:0|[1-9]\d{0,2})\.){3}(?:0|[1-9]\d{0,2})(?!\w|\.\w)"
 )
-_CARD = _bytes(_START + r"(?:\d{12,19}|\d{4}([ -])(?:\d{6}\1\d{4,5}|\d{4}\1\d{4}(?:\1\d{1,4}){0,2}))" + _END)
+_CARD = _bytes(
+    _FIELD_START + r"(?:\d{12,19}|\d{4}([ -])(?:\d{6}\1\d{4,5}|\d{4}\1\d{4}(?:\1\d{1,4}){0,2}))" + _FIELD_END
+)
 _CARD_ISSUERS = _bytes(r"4\d{15}|(?:5[1-5]|2[2-7]|35|6[025])\d{14}|3[47]\d{13}|3[068]\d{12}")
-_SSN = _bytes(_START + r"(?!000|666|9)\d{3}([ -]?)(?!00)\d\d\1(?!0000)\d{4}" + _END)
-_RRN = _bytes(_START + r"\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])( ?- ?| ?)[1-8]\d{6}" + _END)
+_SSN = _bytes(_FIELD_START + r"(?!000|666|9)\d{3}([ -]?)(?!00)\d\d\1(?!0000)\d{4}" + _FIELD_END)
+_RRN = _bytes(_FIELD_START + r"\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])( ?- ?| ?)[1-8]\d{6}" + _FIELD_END)
 _IBAN = _bytes(r"(?:\b|(?<=\\[nrt]))([a-z]{2})\d\d(?=[ a-z\d]{11})")
 _IBAN_LENGTHS = {
     country.encode(): int(length)
@@ -47,6 +52,8 @@ _PHONE = _bytes(
     r"(?: ?(?:x|ext\.? ?)\d{1,5})?" + _END
 )
 _NORTH_AMERICAN = _bytes(r"(?:(?:\+|00)?1[ .-]?)?(?:\([2-9]\d\d\) ?\d{3}[ .-]|[2-9]\d\d([.-])\d{3}\1)\d{4}")
+_NORTH_AMERICAN_WITHIN = _bytes(rf"(?<![\w$.+-]){_NORTH_AMERICAN.pattern.decode()}(?![\w%]|[.-]\d)")
+_GROUPED_INTERNATIONAL = _bytes(r"(?<![\w+])\+[1-9]\d{0,2}(?:[ -]\d{1,8}\b){2,7}")
 # With a trunk prefix, as most other countries write theirs.
 _NATIONAL = _bytes(
     r"(?:\(0[1-9]\d{0,3}\) ?|0[1-9]\d{0,3}[ -])(?:\d{6,8}|\d{3,4}[ -]\d{3,4}|\d{2,3}(?: \d\d){2,3})"
@@ -109,6 +116,7 @@ def numbers_in(text: bytes, start: int, end: int) -> Iterator[Hit]:
     for found in _within(_PHONE, text, max(start - 2, 0), end):
         if _is_phone(text, found):
             yield Hit(*found.span(), "phone")
+    yield from _phones_among_numbers(text, max(start - 2, 0), end)
 
 
 def _within(pattern: re.Pattern[bytes], text: bytes, start: int, end: int) -> Iterator[re.Match[bytes]]:
@@ -159,6 +167,19 @@ def _card(text: bytes, found: re.Match[bytes]) -> Iterator[Hit]:
             ):
                 yield Hit(found.start(), found.start() + len(written), "card")
                 return
+
+
+def _phones_among_numbers(text: bytes, start: int, end: int) -> Iterator[Hit]:
+    """As in "NY 10001 212-555-0142", or "+44 20 7946 0958 24 hours"."""
+    for found in _within(_NORTH_AMERICAN_WITHIN, text, start, end):
+        if not _OTHER_CODE.search(_before(text, found.start())):
+            yield Hit(*found.span(), "phone")
+    for found in _within(_GROUPED_INTERNATIONAL, text, start, end):
+        number = found[0]
+        while number and not _is_international(re.sub("[ -]", "", number.decode())):
+            number = number.rpartition(b" ")[0]
+        if number:
+            yield Hit(found.start(), found.start() + len(number), "phone")
 
 
 def _is_phone(text: bytes, found: re.Match[bytes]) -> bool:

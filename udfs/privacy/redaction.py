@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import TypedDict
 
 import msgspec
@@ -69,7 +69,9 @@ def mask_pii(
     """
     given = dict(masks or {})
     chosen_kinds(" ".join(given))
-    return _redacted(text, kinds, is_code, lambda kind, _: given.get(kind, f"<{kind.upper()}>"))
+    return _redacted(
+        text, kinds, is_code, lambda kind, _: given.get(kind, f"<{kind.upper()}>"), given.values()
+    )
 
 
 @udf(env=["ETL_ENV_SECRET_PII_KEY"])
@@ -126,18 +128,31 @@ def _pseudonyms() -> Replace:
 
 
 def _redacted(
-    texts: pa.Array, kinds: str, is_code: bool, replace: Replace, rounds: int = _MOST_ROUNDS
+    texts: pa.Array,
+    kinds: str,
+    is_code: bool,
+    replace: Replace,
+    masks: Collection[str | None] = (),
+    rounds: int = _MOST_ROUNDS,
 ) -> pa.Array:
     places, changed = np.arange(len(texts)), list[str]()
     for row, text, hits in find_hits(texts, chosen_kinds(kinds), is_code):
-        if (new := b"".join(_pieces(text, hits, replace))) != text:
+        unmasked = [
+            hit for hit in hits if not any(_is_within(mask.encode(), text, hit) for mask in masks if mask)
+        ]
+        if (new := b"".join(_pieces(text, unmasked, replace))) != text:
             places[row] = len(texts) + len(changed)
             changed.append(new.decode())
     if not changed:
         return texts
     done = text_array(changed)
-    done = _redacted(done, kinds, is_code, replace, rounds - 1) if rounds > 1 else done
+    done = _redacted(done, kinds, is_code, replace, masks, rounds - 1) if rounds > 1 else done
     return pa.concat_arrays([texts.cast(pa.large_string()), done]).take(number_array(places))
+
+
+def _is_within(mask: bytes, text: bytes, hit: Hit) -> bool:
+    """A mask may itself look like an address."""
+    return text.find(mask, max(hit.end - len(mask), 0), hit.start + len(mask)) >= 0
 
 
 def _pieces(text: bytes, hits: list[Hit], replace: Replace) -> Iterator[bytes]:

@@ -69,9 +69,10 @@ def _split(examples: list[tuple[str, bool]], held_out: float, seed: int) -> list
     for label in (True, False):
         if min(sum(one == label for _, one in side) for side in sides) < _FEWEST_EXAMPLES:
             count = sum(one == label for _, one in examples)
+            needed = round(2 * _FEWEST_EXAMPLES / min(held_out, 1 - held_out))
             raise ValueError(
-                f"{count} examples have the label {str(label).lower()}, too few to train on "
-                f"{_FEWEST_EXAMPLES} and test on {_FEWEST_EXAMPLES} others; give it more"
+                f"{count} examples have the label {str(label).lower()}, and it takes about {needed} to train "
+                "on some and test on others; check what chooses them, such as the var `trusted`"
             )
     return sides
 
