@@ -12,7 +12,7 @@ where false
   A query for `fit_classifier`: up to `count` texts for which `label` is true, and as many for which it is
   false, chosen by a seeded hash.
 
-  Example: select count(*) from ({{ labelled_examples(example_documents(), "source = 'book'", 1) }}) => 2
+  Example: select count(*) as n from ({{ labelled_examples(example_documents(), "source = 'book'", 1) }}) => 2
 #}
 {% macro labelled_examples(documents, label, count=10000, max_characters=5000) -%}
 {% for side in ['true', 'false'] -%}

@@ -23,7 +23,7 @@
 {#
   A query of a seeded sample of `count` documents or a `share`, as in random_selector and sampling___random.
 
-  Example: select count(*) from ({{ random_sample(example_documents(), share=0.7) }}) => 2
+  Example: select count(*) as n from ({{ random_sample(example_documents(), share=0.7) }}) => 2
 #}
 {% macro random_sample(documents, count=none, share=none, per=none) -%}
 {{ _ranked(documents, none, per, _within_first(count, share)) }}
@@ -33,7 +33,7 @@
   A query of the documents whose `value` is among the most common: `count` values or a `share` of them, as in
   frequency_specified_field_selector.
 
-  Example: select count(*) from ({{ most_frequent(example_documents(), 'source', count=1) }}) => 2
+  Example: select count(*) as n from ({{ most_frequent(example_documents(), 'source', count=1) }}) => 2
 #}
 {% macro most_frequent(documents, value, count=none, share=none, rarest=false) -%}
 with counted as (
@@ -80,7 +80,7 @@ where ({{ value }}) in (select common_value from ranked where {{ _within_first(c
   A query in which each document stands about `weight` times, numbered by `copy` from 0. With a weight of 1.3,
   three in ten stand twice.
 
-  Example: select count(*) from ({{ resample(example_documents(), "if(source = 'web', 2, 0)") }}) => 4
+  Example: select count(*) as n from ({{ resample(example_documents(), "if(source = 'web', 2, 0)") }}) => 4
 #}
 {% macro resample(documents, weight='weight') -%}
 select *, unnest(range(cast(ceil({{ weight }} - {{ seeded_uniform("'resample'", 'text') }}) as bigint))) as copy

@@ -16,7 +16,9 @@ def kept_by(workload, target):
 def test_the_filtering_workloads_keep_english_prose_and_drop_junk(tmp_path, workload):
     kept = {row["meta"]["planted"] for row in kept_by(workload, tmp_path)}
     assert "clean" in kept
-    assert not kept & {"spam", "boilerplate", "too_short"}
+    assert not kept & {"spam", "boilerplate"}
+    # That recipe asks for 20 words, which some of the short texts have.
+    assert ("too_short" in kept) == (workload == "refine")
 
 
 @pytest.mark.parametrize("workload", ["exact", "minhash"])

@@ -20,6 +20,8 @@ _NAME_BACKWARDS = re.compile(
     rb"(?:(?i:[\da-f](?:[c-f]0|[\da-f]1|[0-4]2))0u\\(?!\\)"
     rb"|(?![nrtbf]\\(?!\\)|[0-9a-fA-F]{4}u\\)[\w.%+-]|[\x80-\xbf][\xc3-\xc9]|'(?=[A-Za-z]))+"
 )
+_ESCAPES = (rb"\n", rb"\r", rb"\t", rb"\b", rb"\f")
+_OPENS_AS_JSON = re.compile(rb'\s{0,80}[{\["]')
 _LABELS = rb"(?:(?:[A-Za-z\d-]|[\xc3-\xc9][\x80-\xbf])++\.)+"
 _DOMAIN = re.compile(_LABELS + rb"(?!(?:png|jpe?g|gif|svg|webp|service)\b)[A-Za-z]{2,}")
 _DOMAIN_IN_CODE = re.compile(_LABELS + rb"(?i:[a-z]{2}|com|org|net|edu|gov|info|dev)\b(?!\()")
@@ -63,18 +65,21 @@ def _hits_at(text: bytes, is_code: bool, candidate: int, start: int, end: int) -
     if candidate == NUMBER:
         yield from numbers_in(text, start, end)
     elif candidate == AT_SIGN:
-        yield from _email(text, start, _DOMAIN_IN_CODE if is_code else _DOMAIN)
+        yield from _email(text, start, is_code)
     elif candidate == COLONS:
         yield from _ipv6(text, start, end)
     elif found := _KEY_BLOCK.match(text, start) if candidate == KEY_BLOCK else _token(text, start):
         yield Hit(*found.span(), "secret")
 
 
-def _email(text: bytes, at: int, domains: re.Pattern[bytes]) -> Iterator[Hit]:
-    domain = domains.match(text, at + 1, at + 256)
+def _email(text: bytes, at: int, is_code: bool) -> Iterator[Hit]:
+    domain = (_DOMAIN_IN_CODE if is_code else _DOMAIN).match(text, at + 1, at + 256)
     name = domain and _NAME_BACKWARDS.match(text[max(at - 256, 0) : at][::-1])
     if domain and name and (written := name[0].rstrip(b".-'")):
-        yield Hit(at - len(written), domain.end(), "email")
+        start = at - len(written)
+        # In prose a backslash escapes nothing, as in OFFICE\bob@example.org.
+        is_prose = not is_code and not _OPENS_AS_JSON.match(text)
+        yield Hit(start - (is_prose and text.endswith(_ESCAPES, 0, start)), domain.end(), "email")
 
 
 def _ipv6(text: bytes, start: int, end: int) -> Iterator[Hit]:
