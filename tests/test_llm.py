@@ -136,7 +136,7 @@ MACROS = {
 @pytest.fixture
 def macros(project, server):
     columns = ", ".join(f"{{{{ {call} }}}} as c{number}" for number, call in enumerate(MACROS))
-    summary = "source, {{ llm_summarize('repeat(text, 20)', max_characters=100) }} as summary"
+    summary = "source, {{ llm_summarize('text' ~ ' || text' * 19, max_characters=100) }} as summary"
     files = {
         "project.yml": "name: demo\nmodels: {+materialized: external}\n",
         "profiles/spark.yml": "type: spark\n",
