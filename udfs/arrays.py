@@ -52,6 +52,12 @@ def _as_arrow(values: Any) -> pa.Array:
     return values if isinstance(values, pa.Array) else number_array(values)
 
 
+def with_rows_replaced(texts: pa.Array, rows: list[int], new: pa.Array) -> pa.Array:
+    places = np.arange(len(texts))
+    places[rows] = len(texts) + np.arange(len(rows))
+    return pa.concat_arrays([texts.cast(pa.large_string()), new]).take(number_array(places))
+
+
 def flag_array(flags: Array) -> pa.Array:
     return number_array(flags.astype(np.uint8)).cast(pa.bool_())
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from etl import Batch, udf
 
-from ..arrays import Array, bytes_array, number_array, offsets_and_bytes, text_array
+from ..arrays import Array, bytes_array, offsets_and_bytes, text_array, with_rows_replaced
 from ..characters import SPACE, decode, python_classes
 from ..kernels import kernel
 
@@ -42,15 +42,14 @@ def repair_unicode(text: Batch[str]) -> Batch[str]:
     offsets, data = offsets_and_bytes(text)
     faults = np.zeros(len(text), np.uint8)
     _find_faults(offsets, data, _fault_table(), faults)
-    places, repaired = np.arange(len(text)), list[str]()
+    repaired: dict[int, str] = {}
     for row in np.flatnonzero(faults):
         original = str(data[offsets[row] : offsets[row + 1]].data, "utf-8")
         if (mended := _repair(original, faults[row])) != original:
-            places[row] = len(text) + len(repaired)
-            repaired.append(mended)
+            repaired[int(row)] = mended
     if not repaired:
         return text
-    return pa.concat_arrays([text.cast(pa.large_string()), text_array(repaired)]).take(number_array(places))
+    return with_rows_replaced(text, list(repaired), text_array(list(repaired.values())))
 
 
 @udf

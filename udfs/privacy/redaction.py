@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from etl import Batch, udf
 
-from ..arrays import list_array, number_array, offsets_of, struct_array, text_array
+from ..arrays import list_array, offsets_of, struct_array, text_array, with_rows_replaced
 from .finding import chosen_kinds, find_hits
 from .numbers import Hit
 
@@ -135,19 +135,18 @@ def _redacted(
     masks: Collection[str | None] = (),
     rounds: int = _MOST_ROUNDS,
 ) -> pa.Array:
-    places, changed = np.arange(len(texts)), list[str]()
+    changed: dict[int, str] = {}
     for row, text, hits in find_hits(texts, chosen_kinds(kinds), is_code):
         unmasked = [
             hit for hit in hits if not any(_is_within(mask.encode(), text, hit) for mask in masks if mask)
         ]
         if (new := b"".join(_pieces(text, unmasked, replace))) != text:
-            places[row] = len(texts) + len(changed)
-            changed.append(new.decode())
+            changed[row] = new.decode()
     if not changed:
         return texts
-    done = text_array(changed)
+    done = text_array(list(changed.values()))
     done = _redacted(done, kinds, is_code, replace, masks, rounds - 1) if rounds > 1 else done
-    return pa.concat_arrays([texts.cast(pa.large_string()), done]).take(number_array(places))
+    return with_rows_replaced(texts, list(changed), done)
 
 
 def _is_within(mask: bytes, text: bytes, hit: Hit) -> bool:

@@ -14,10 +14,10 @@ import numpy as np
 from ..arguments import needing_extra
 from ..arrays import Array
 from ..hub import model_file
+from ..tokens.options import PLAIN
 from . import onnx_export
 
 _BATCH_TOKENS = 1024
-_PLAIN: dict[str, Any] = {"encode_special_tokens": True, "padding": None, "truncation": None}
 _INPUTS = ("input_ids", "attention_mask", "token_type_ids", "position_ids")
 
 
@@ -60,12 +60,12 @@ class Network:
         if unknown := [name for name in self._inputs if name not in _INPUTS]:
             raise ValueError(f"the ONNX file needs the input `{unknown[0]}`; use one that takes only tokens")
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
-        marked, bare = self._tokenizer.encode("a", **_PLAIN).ids, self.ids("a")
+        marked, bare = self._tokenizer.encode("a", **PLAIN).ids, self.ids("a")
         at = marked.index(bare[0])
         self.opening, self.closing = marked[:at], marked[at + len(bare) :]
 
     def ids(self, text: str) -> list[int]:
-        return self._tokenizer.encode(text, add_special_tokens=False, **_PLAIN).ids
+        return self._tokenizer.encode(text, add_special_tokens=False, **PLAIN).ids
 
     def run(self, sequences: list[list[int]]) -> Iterator[tuple[int, Array]]:
         """Each one's place and output. A batch holds one length, so that no padding sways a result."""

@@ -12,6 +12,7 @@ from etl import Artifact, Batch, udf
 
 from ..arrays import list_array, number_array, offsets_of
 from ..loading import once
+from .options import PLAIN
 
 # The build already runs a thread for each core.
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
@@ -35,16 +36,12 @@ def count_tokens(text: Batch[str], tokenizer: Artifact) -> Batch[int]:
 
 def piece_lengths(pieces: list[str], tokenizer: Artifact) -> list[int]:
     """Without the tokens that open and close a text."""
-    plain = {"add_special_tokens": False, "encode_special_tokens": True, "padding": None, "truncation": None}
-    return list(map(len, _load(tokenizer)[0].encode_batch(pieces, **plain)))
+    return list(map(len, _load(tokenizer)[0].encode_batch(pieces, add_special_tokens=False, **PLAIN)))
 
 
 def _encode(texts: pa.Array, tokenizer: Artifact) -> tuple[list[Any], Any]:
     encoder, ending = _load(tokenizer)
-    # A document that spells out a special token must not end itself early.
-    return encoder.encode_batch(
-        texts.to_pylist(), encode_special_tokens=True, padding=None, truncation=None
-    ), ending
+    return encoder.encode_batch(texts.to_pylist(), **PLAIN), ending
 
 
 @once
