@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+# All but torch, which is too large to install for every test run.
+LOCKED_EXTRAS := aws chinese dev documents fasttext kenlm semantic spark
 
 .PHONY: setup demo test lint docs lock
 
@@ -24,7 +26,7 @@ docs: setup
 # Needs uv.
 lock:
 	echo '# Every dependency, pinned. `make lock` writes this file.' > requirements.lock.new
-	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+	uv pip compile pyproject.toml $(addprefix --extra ,$(LOCKED_EXTRAS)) --universal --python-version 3.11 \
 		--no-header --no-annotate >> requirements.lock.new
 	mv requirements.lock.new requirements.lock
 

@@ -124,17 +124,40 @@ vars:
   max_ngram_documents: 10  # a run that more documents hold is a stock phrase
   on_contamination: drop  # or cut, which takes out the matching text, or flag
 
+  # --- Mixing. The shares are in seeds/mix_shares.csv.
+  mix_by: source  # SQL for a document's group, like language
+  mix_unit: tokens  # or documents
+  mix_budget: null  # the size of the training split, like 10B; null takes as much as there is
+  mix_temperature: 1  # above 1, small groups gain on large ones
+  max_epochs: 4  # how often a document may stand in the mix, to reach a share or the budget
+  mix_priority: null  # SQL for a number, like quality_score; a group's highest are taken first
+  mix_tolerance: 0.01  # how far an achieved share may be from the one asked
+  splits: {}  # the shares to hold out, like {validation: 0.01, test: 0.01}
+  split_key: null  # SQL, like url; documents with one value share a split
+
   # --- Tokenizing
   tokenizer: null  # a Hugging Face name or a tokenizer.json; null trains one on the corpus
   end_token: null  # closes each document; null takes the tokenizer's own
   vocab_size: 32768  # of a trained tokenizer, at most
   tokenizer_documents: 10000  # how many documents it is trained on
+  freeze_tokenizer: false  # true keeps the published one, whatever changes
+  compare_vocab_sizes: []  # like [8192, 32768, 65536]; builds `vocabulary_sizes`
+  chat_template: null  # chatml, tokenizer for its own, or a Jinja file; adds a loss mask
+  sequence_length: null  # packs the token files into sequences of this many tokens
+  packing: concatenate  # or best_fit, which cuts no document that fits a sequence
+
+  # --- Exports
+  export_formats: [jsonl]  # of `mixed`; also jsonl.gz, jsonl.zst, parquet, huggingface, openai, sharegpt, alpaca
+  shard_size: null  # the most in one file before compression, like 500MB; null follows the store's parts
 
 models:
   +materialized: view
   filter:
     bias:
       +enabled: "{{ true if var('measure_bias') or var('on_biased_filter') != 'warn' or var('max_identity_weight') != 1 else false }}"
+  tokenize:
+    sizes:
+      +enabled: "{{ true if var('compare_vocab_sizes') else false }}"
   dedup:
     semantic:
       +enabled: "{{ true if var('semantic_model') else false }}"

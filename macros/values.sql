@@ -26,6 +26,17 @@ md5(concat_ws(':', {{ sql_string(var('seed', 1)) }}, {{ varargs | join(', ') }})
   {{ return(number_var(name, at_least, at_most)) }}
 {% endmacro %}
 
+{# A var that holds an amount above 0, like 5000000, 5e6 or 5M. The letters are K, M, B and T. #}
+{% macro amount_var(name) %}
+  {% set written = var(name) | string | replace('_', '') | upper %}
+  {% set factor = {'K': 10**3, 'M': 10**6, 'B': 10**9, 'T': 10**12}.get(written[-1:]) %}
+  {% set amount = (written[:-1] if factor else written) | float(0) * (factor or 1) %}
+  {% if not 1 <= amount <= 1e18 %}
+    {{ exceptions.raise_compiler_error('`' ~ name ~ '` is "' ~ var(name) ~ '", and must be an amount like 500M or 10B') }}
+  {% endif %}
+  {{ return(amount | round | int) }}
+{% endmacro %}
+
 {# A var that holds SQL: one expression, a list of them, or null. It gives a list. #}
 {% macro sql_var(name) %}
   {% set value = var(name) or [] %}

@@ -38,6 +38,14 @@ def shared_file(name):
     return path
 
 
+def need_torch(package="torch"):
+    python = os.environ.get("ETL_EXPORT_PYTHON")
+    check = f"import importlib.util as util; assert util.find_spec('{package}')"
+    if not python or subprocess.run([python, "-c", check], capture_output=True).returncode:
+        pytest.skip(f"ETL_EXPORT_PYTHON names no Python that has {package}")
+    return python
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 120
     while not (found := condition()):

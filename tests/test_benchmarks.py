@@ -2,6 +2,7 @@
 
 import pytest
 
+from etl.loader import Windows
 from projects import REPOSITORY, Project
 
 
@@ -27,3 +28,11 @@ def test_the_dedup_workloads_keep_one_of_each_text_or_family(tmp_path, workload)
     assert len({row["text"] for row in kept}) == len(kept) > 450
     families = [row["meta"].get("copy_of", row["id"]) for row in kept]
     assert (len(set(families)) == len(families)) == (workload == "minhash")
+
+
+def test_the_tokenize_workload_ends_each_document_once(built_starter, tmp_path):
+    tokenizer = built_starter.target / "export/tokenized/tokenizer.json"
+    Project(REPOSITORY / "benchmarks/tokenize").run("build", "--target-path", tmp_path, tokenizer=tokenizer)
+    (stream,) = windows = Windows(tmp_path / "export/kept", 1_000_000)
+    ends = stream["target_ids"][stream["loss_mask"]] == windows.end_token_id
+    assert [ends.sum()] == built_starter.column("select count(*) from documents")

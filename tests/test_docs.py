@@ -1,6 +1,7 @@
 """The docs cover the public surface, and what they say of the code holds."""
 
 import ast
+import contextlib
 import re
 
 from etl.commands.main import cli
@@ -40,6 +41,13 @@ def test_the_udf_examples_run(project):
     project.write({"models/mean_length.sql": fitted, "seeds/scored.csv": "text,word_count\na,1\nb,3\n"})
     sql = "select link_count('http') a, occurrences('b b', 'b') b, centred(5, {{ ref('mean_length') }}) c"
     assert project.show(sql) == [{"a": 1, "b": 2, "c": 3}]
+
+
+def test_the_loaders_example_runs(built_starter):
+    (example,) = re.findall(r"```python\n(.*?)```", page("loader"), re.DOTALL)
+    with contextlib.chdir(built_starter.root):
+        exec(example, names := {})
+    assert (names["inputs"].shape, names["state"]["epoch"]) == ((8, 256), 2)
 
 
 def test_each_folder_imports_only_from_those_below_it():

@@ -1,14 +1,13 @@
 """Learned scorers: trained here, or fetched."""
 
 import json
-import os
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 from huggingface_hub import hf_hub_download
 
-from projects import SOURCE, documents, jsonl, prose, shared_file
+from projects import SOURCE, documents, jsonl, need_torch, prose, shared_file
 
 HPLT_LANGUAGES = """ara:ar ben:bn cat:ca ces:cs deu:de ell:el eng:en fin:fi gla:gd hin:hi mar:mr nld:nl nno:nn
     nob:no pes:fa pol:pl rus:ru slk:sk spa:es tur:tr zho:zh"""
@@ -134,8 +133,7 @@ def test_kenlm_scores_sentence_pieces(project):
 
 
 def need_conversion(name):
-    if not os.environ.get("ETL_EXPORT_PYTHON"):
-        pytest.skip("ETL_EXPORT_PYTHON names no Python with PyTorch, which converts models to ONNX")
+    need_torch("transformers")
     need_model(name, "config.json")
 
 

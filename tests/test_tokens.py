@@ -2,13 +2,14 @@
 
 import json
 import struct
+import subprocess
 
 import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
-from projects import documents, prose
+from projects import documents, need_torch, prose
 
 
 def read_megatron(project):
@@ -104,3 +105,44 @@ def test_an_edited_tokenizer_file_is_noticed_and_16_bits_cannot_be_forced(pipeli
 
 def test_a_missing_tokenizer_file_is_named(pipeline):
     assert "nowhere.json" in pipeline.run("build", expect=1, tokenizer="nowhere.json").output
+
+
+def test_the_vocabulary_is_a_table_and_decodes_the_mix(built_starter):
+    assert built_starter.query("select text, id from vocabulary where is_special") == built_starter.query(
+        "select end_token, vocab_size - 1 from tokenizer"
+    )
+    assert built_starter.column("select token from vocabulary where text = ' the'") == ["Ġthe"]
+    same = "bool_and(decode_tokens(tokens, {{ ref('tokenizer') }}) = text)"
+    assert built_starter.show(f"select {same} as same from tokenized join mixed using (position)") == [
+        {"same": True}
+    ]
+
+
+def test_a_frozen_tokenizer_stays_and_a_retrained_one_warns(pipeline):
+    before = pipeline.query("from tokenizer")
+    said = pipeline.run("build", "-s", "tokenizer", "-f", vocab_size=300, freeze_tokenizer=True).output
+    assert "tokenizer is frozen" in said
+    assert pipeline.query("from tokenizer") == before
+    assert "its token ids change" in pipeline.run("build", "-s", "tokenizer", vocab_size=300).output
+    assert pipeline.column("select vocab_size from tokenizer") == [300]
+
+
+def test_larger_vocabularies_hold_more_bytes_of_held_out_text(pipeline):
+    pipeline.run("build", "-s", "vocabulary_sizes", compare_vocab_sizes=[257, 400, 1000])
+    by_language = dict(
+        pipeline.query(
+            "select language, list(bytes_per_token order by vocab_size) from vocabulary_sizes group by 1"
+        )
+    )
+    assert len(by_language) > 1
+    assert 1 == by_language["en"][0] < by_language["en"][1] < by_language["en"][2]
+
+
+def test_megatrons_own_reader_opens_the_files(built_starter):
+    script = """import sys
+from megatron.core.datasets.indexed_dataset import IndexedDataset
+dataset = IndexedDataset(sys.argv[1])
+print([sequence.tolist() for sequence in dataset[:]])"""
+    stem = built_starter.target / "export/tokenized/part-00000"
+    printed = subprocess.check_output([need_torch("megatron"), "-c", script, stem]).splitlines()[-1]
+    assert json.loads(printed) == built_starter.column("select tokens from tokenized order by position")

@@ -1,6 +1,6 @@
 """SQL models that turn raw text into training data.
 
-The names exported here are the whole Python API. Every submodule is private.
+The names exported here and by `etl.loader` are the whole Python API. Every other submodule is private.
 """
 
 from etl._udf import Artifact, Batch, trainer, udf

@@ -1,37 +1,51 @@
 {{ config(materialized='external') }}
 
-{% set is_reweighted = var('max_identity_weight') != 1 %}
-{% if var('on_biased_filter') == 'fail' %}
--- depends_on: {{ ref('filter_bias') }}
-{% endif %}
-
-with weighted as (
+-- Each group's documents stand in a line: the highest priority first, and otherwise in a seeded order.
+with drawn as (
     select
-        token_counts.*,
-        coalesce(by_source.weight, 1){{ ' * coalesce(by_identity.weight, 1)' if is_reweighted }} as weight,
-        -- How far into its source's tokens a document's middle lies, in a seeded order.
-        (sum(token_count) over in_order - token_count / 2) / sum(token_count) over (partition by source) as depth
-    from {{ ref('token_counts') }}
-    left join {{ ref('mix_weights') }} as by_source using (source)
-    {%- if is_reweighted %}
-    left join {{ ref('identity_weights') }} as by_identity using (doc_id)
-    {%- endif %}
-    window in_order as (
-        partition by source order by {{ seeded_hash("'sample'", 'text_hash') }}, doc_id rows unbounded preceding
-    )
+        *,
+        0 - coalesce(priority, -1e308) as standing,
+        {{ seeded_hash("'sample'", 'text_hash') }} as draw,
+        substr(draw, 1, 4) as draw_bucket
+    from {{ ref('mix_documents') }}
+    where split = 'train' and weight > 0
 ),
 
--- With a weight of 2.5, epochs 0 and 1 hold the whole source, and epoch 2 its first half.
-repeated as (
-    select *, unnest(range(cast(ceil(weight - depth) as bigint))) as epoch
-    from weighted
+-- How far along the line a document's middle lies, from 0 to 1.
+lined_up as (
+    select *, (running_total - size / 2) / total as depth
+    from ({{ running_totals('drawn', 'size', ['standing', 'draw_bucket'], 'draw, doc_id', per=['mix_group', 'weight']) }})
+),
+
+phases as (
+    select phase, mix_group, epochs, lag(epochs, 1, 0) over (partition by mix_group order by phase) as earlier_epochs
+    from {{ ref('mix_targets') }}
+),
+
+-- With 2.5 epochs, epochs 0 and 1 hold the whole line, and epoch 2 its first half. A phase goes on where the last ended.
+uses as (
+    select doc_id, source, mix_group, token_count, text_hash, split, phase, unnest(range(
+        cast(ceil(weight * earlier_epochs - depth) as bigint), cast(ceil(weight * epochs - depth) as bigint)
+    )) as epoch
+    from lined_up
+    join phases using (mix_group)
+
+    union all
+
+    select doc_id, source, mix_group, token_count, text_hash, split, 1 as phase, 0 as epoch
+    from {{ ref('mix_documents') }}
+    where split <> 'train' and weight > 0
+      and mix_group not in (select mix_group from {{ ref('mix_targets') }} group by mix_group having max(share) = 0)
+),
+
+shuffled as (
+    select
+        *,
+        split <> 'train' as is_held_out,
+        {{ seeded_hash('epoch', 'text_hash') }} as draw,
+        substr(draw, 1, 4) as draw_bucket
+    from uses
 )
 
-select
-    doc_id,
-    source,
-    token_count,
-    row_number() over (order by {{ seeded_hash('epoch', 'text_hash') }}, doc_id) - 1 as position,
-    'train' as split,
-    epoch
-from repeated
+select doc_id, source, token_count, running_total - 1 as position, split, epoch, phase, mix_group
+from ({{ running_totals('shuffled', 1, ['is_held_out', 'split', 'phase', 'draw_bucket'], 'draw, doc_id') }})

@@ -14,18 +14,17 @@ models:
           - expect_column_values_to_be_between: {min_value: 0}
 
 unit_tests:
-  - name: weights_repeat_and_drop_and_others_are_kept_once
+  - name: weights_repeat_and_drop_and_held_out_documents_stand_once
     model: mix_plan
     given:
-      - input: ref('token_counts')
+      - input: ref('mix_documents')
         rows:
-          - {doc_id: a, source: books, text_hash: a, token_count: 10}
-          - {doc_id: b, source: spam, text_hash: b, token_count: 10}
-          - {doc_id: c, source: news, text_hash: c, token_count: 10}
-      - input: ref('mix_weights')
+          - {doc_id: a, mix_group: all, split: train, text_hash: a, size: 10, weight: 2}
+          - {doc_id: b, mix_group: all, split: train, text_hash: b, size: 10, weight: 0}
+          - {doc_id: c, mix_group: all, split: test, text_hash: c, size: 10, weight: 2}
+      - input: ref('mix_targets')
         rows:
-          - {source: books, weight: 2}
-          - {source: spam, weight: 0}
+          - {phase: 1, mix_group: all, share: 1, epochs: 1}
     expect:
       rows:
         - {doc_id: a, epoch: 0}

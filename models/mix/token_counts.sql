@@ -1,4 +1,12 @@
 {{ config(materialized='external') }}
 
-select doc_id, source, md5(text) as text_hash, count_tokens(text, {{ ref('tokenizer') }}) as token_count
+select
+    doc_id,
+    source,
+    md5(text) as text_hash,
+    {% if var('chat_template') -%}
+    len(tokenize_turns(text, to_json(messages), {{ ref('tokenizer') }}).tokens) as token_count
+    {%- else -%}
+    count_tokens(text, {{ ref('tokenizer') }}) as token_count
+    {%- endif %}
 from {{ ref('decontaminated') }}

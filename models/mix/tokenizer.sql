@@ -1,8 +1,14 @@
 {{ config(
     materialized='fitted',
     trainer='fit_tokenizer',
-    arguments={'name': var('tokenizer'), 'vocab_size': number_var('vocab_size', 257), 'end_token': var('end_token')},
-    files=var('tokenizer'),
+    arguments={
+        'name': var('tokenizer'),
+        'vocab_size': number_var('vocab_size', 257),
+        'end_token': var('end_token'),
+        'chat_template': var('chat_template'),
+    },
+    files=[var('tokenizer'), var('chat_template')] | select | list,
+    frozen=var('freeze_tokenizer'),
 ) }}
 
 {% if var('tokenizer') %}

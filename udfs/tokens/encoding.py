@@ -36,16 +36,16 @@ def count_tokens(text: Batch[str], tokenizer: Artifact) -> Batch[int]:
 
 def piece_lengths(pieces: list[str], tokenizer: Artifact) -> list[int]:
     """Without the tokens that open and close a text."""
-    return list(map(len, _load(tokenizer)[0].encode_batch(pieces, add_special_tokens=False, **PLAIN)))
+    return list(map(len, load_encoder(tokenizer)[0].encode_batch(pieces, add_special_tokens=False, **PLAIN)))
 
 
 def _encode(texts: pa.Array, tokenizer: Artifact) -> tuple[list[Any], Any]:
-    encoder, ending = _load(tokenizer)
+    encoder, ending = load_encoder(tokenizer)
     return encoder.encode_batch(texts.to_pylist(), **PLAIN), ending
 
 
 @once
-def _load(folder: Artifact) -> tuple[Any, Any]:
+def load_encoder(folder: Artifact) -> tuple[Any, Any]:
     """The encoder, and the end token unless the encoder adds that itself."""
     encoder = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
     end = encoder.token_to_id(json.loads((folder / "tokenizer_config.json").read_text())["eos_token"])

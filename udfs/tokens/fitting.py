@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from tokenizers import Tokenizer
 from etl import Artifact, trainer
 
 from ..hub import model_file, model_settings
+from .chats import CHATML, CHATML_TOKENS, compile_template
 
 _END_OF_TEXT = "<|endoftext|>"
 _USUAL_END_TOKENS = (_END_OF_TEXT, "<|end_of_text|>", "</s>", "<eos>", "[EOS]", "[SEP]")
@@ -26,15 +28,19 @@ def fit_tokenizer(
     name: str | None = None,
     vocab_size: int = 32768,
     end_token: str | None = None,
+    chat_template: str | None = None,
 ) -> dict[str, Any]:
-    """A [tokenizer](pipeline.md#tokens) from a file or the hub, or without a `name` trained on `text`."""
+    """A [tokenizer](tokens.md) from a file or the hub, or without a `name` trained on `text`."""
     path = folder / "tokenizer.json"
+    declared: dict[str, Any] = {}
     if name:
-        original, declared_end = _fetch(name)
+        original, name_of_model = _fetch(name)
         shutil.copyfile(original, path)
-        end_token = end_token or declared_end
+        declared = _declared(name_of_model, chat_template == "tokenizer")
+        end_token = end_token or declared.get("eos_token")
     else:
-        trained = _train(rows["text"].to_pylist(), vocab_size, end_token or _END_OF_TEXT)
+        specials = [end_token or _END_OF_TEXT, *(CHATML_TOKENS if chat_template == "chatml" else [])]
+        trained = _train(rows["text"].to_pylist(), vocab_size, list(dict.fromkeys(specials)))
         path.write_text(json.dumps(trained, ensure_ascii=False), encoding="utf-8")
 
     tokenizer = Tokenizer.from_file(str(path)).compile()
@@ -44,7 +50,10 @@ def fit_tokenizer(
         raise ValueError(
             f"the tokenizer has no token {' or '.join(options)}. Name its end token in the var `end_token`"
         )
-    (folder / "tokenizer_config.json").write_text(json.dumps({"eos_token": known[0]}))
+    settings = {"eos_token": known[0]}
+    if chat_template:
+        settings = declared | settings | {"chat_template": _template(chat_template, declared)}
+    (folder / "tokenizer_config.json").write_text(json.dumps(settings))
     return {
         "name": name or "trained",
         "vocab_size": tokenizer.get_vocab_size(),
@@ -53,24 +62,56 @@ def fit_tokenizer(
     }
 
 
-def _fetch(name: str) -> tuple[Path, str | None]:
-    """The tokenizer.json, and the end token that the config beside it names."""
+def _fetch(name: str) -> tuple[Path, str]:
+    """The tokenizer.json, and the folder or the repository that holds it."""
     local = Path(name).expanduser()
     if local.is_file() or name.endswith(".json"):
         file, name = model_file(str(local.absolute().parent), local.name), str(local.absolute().parent)
     else:
         file = model_file(name, "tokenizer.json")
-    end = model_settings(name, "tokenizer_config.json").get("eos_token")
-    return file, end["content"] if isinstance(end, dict) else end
+    return file, name
 
 
-def _train(texts: list[str], vocab_size: int, end_token: str) -> dict[str, Any]:
+def _declared(model: str, with_template: bool) -> dict[str, Any]:
+    config = model_settings(model, "tokenizer_config.json")
+    tokens = {
+        name: config[name]
+        for name in ("bos_token", "eos_token", "pad_token", "unk_token")
+        if config.get(name)
+    }
+    declared = {
+        name: token["content"] if isinstance(token, dict) else token for name, token in tokens.items()
+    }
+    template = config.get("chat_template")
+    if isinstance(template, list):
+        template = next((one["template"] for one in template if one["name"] == "default"), None)
+    if with_template and not template:
+        with suppress(OSError):
+            template = model_file(model, "chat_template.jinja").read_text(encoding="utf-8")
+    return declared | {"chat_template": template}
+
+
+def _template(choice: str, declared: dict[str, Any]) -> str:
+    if choice in ("chatml", "tokenizer"):
+        source = CHATML if choice == "chatml" else declared.get("chat_template")
+    else:
+        source = (path := Path(choice).expanduser()).is_file() and path.read_text(encoding="utf-8")
+    if not source:
+        cause = (
+            "the tokenizer has no chat template" if choice == "tokenizer" else f"there is no file {choice}"
+        )
+        raise ValueError(f"{cause}; `chat_template` takes chatml, tokenizer, or a Jinja file")
+    compile_template(source)
+    return source
+
+
+def _train(texts: list[str], vocab_size: int, specials: list[str]) -> dict[str, Any]:
     import rustbpe
 
-    if vocab_size <= 256:
-        raise ValueError("a byte-level vocabulary needs more than 256 tokens")
+    if vocab_size < 256 + len(specials):
+        raise ValueError(f"a byte-level vocabulary needs more than {255 + len(specials)} tokens")
     learner = rustbpe.Tokenizer()
-    learner.train_from_iterator(iter(texts), vocab_size - 1, pattern=_PIECES)
+    learner.train_from_iterator(iter(texts), vocab_size - len(specials), pattern=_PIECES)
     learned = (bytes(token) for token, _ in sorted(learner.get_mergeable_ranks(), key=lambda entry: entry[1]))
     ranks = {token: rank for rank, token in enumerate(dict.fromkeys(learned))}
     letters = _byte_letters()
@@ -81,16 +122,19 @@ def _train(texts: list[str], vocab_size: int, end_token: str) -> dict[str, Any]:
     merges = (_last_merge(token, ranks) for token in ranks if len(token) > 1)
     byte_level = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": True}
     matching = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
+    added = {token: id for id, token in enumerate(specials, len(ranks))}
     return {
         "version": "1.0",
-        "added_tokens": [{"id": len(ranks), "content": end_token, "special": True, **matching}],
+        "added_tokens": [
+            {"id": id, "content": token, "special": True, **matching} for token, id in added.items()
+        ],
         "normalizer": None,
         "pre_tokenizer": byte_level,
         "post_processor": None,
         "decoder": byte_level,
         "model": {
             "type": "BPE",
-            "vocab": {spell(token): rank for token, rank in ranks.items()} | {end_token: len(ranks)},
+            "vocab": {spell(token): rank for token, rank in ranks.items()} | added,
             "merges": [list(map(spell, pair)) for pair in merges if len(pair) == 2],
         },
     }

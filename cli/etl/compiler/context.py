@@ -127,6 +127,7 @@ class Scope:
                 type=target.type,
                 schema="main",
                 threads=target.threads,
+                sample=self._settings.options.sample,
                 profile_name=self._settings.name,
             ),
             "execute": mode.run_query is not None,
@@ -134,6 +135,7 @@ class Scope:
             "is_first_round": lambda: mode.first_round,
             "run_query": self.run_query,
             "row_count": lambda relation: getattr(self._built(relation), "rows", None),
+            "sample_scales": lambda source: getattr(self._built(source), "facts", {}).get("scales", {}),
             "conditions": lambda view, over: row_conditions(self._built(view), self._built(over)),
             "log": lambda msg, info=False: self._say("info" if info else "debug", msg),
             "exceptions": SimpleNamespace(

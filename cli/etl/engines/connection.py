@@ -115,8 +115,9 @@ class Connection:
     def copy(self, sql: str, columns: Sequence[Column], destination: Path, format: str) -> None:
         """Write a query's rows as one JSONL or Parquet file."""
         options = "format parquet, compression zstd, compression_level 1, row_group_size 8192"
-        if format == "jsonl":
-            options = "format json"
+        if format.startswith("jsonl"):
+            compression = {"jsonl.gz": "gzip", "jsonl.zst": "zstd"}.get(format, "uncompressed")
+            options = f"format json, compression {compression}"
             if Column("meta", "VARCHAR") in columns:
                 nested = "case when json_valid(meta) then cast(meta as json) else to_json(meta) end"
                 sql = f"select * replace ({nested} as meta) from ({sql})"

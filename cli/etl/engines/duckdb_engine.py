@@ -96,10 +96,17 @@ class DuckDBEngine(Engine):
             connection.duckdb.close()
         return None
 
-    def copy(self, version: Version, destination: Path, format: str) -> None:
+    def copy(self, version: Version, destination: Path, format: str, clauses: str) -> None:
         """Write stored parts as one JSONL or Parquet file. Callable from any thread."""
         with self.worker({}, []) as connection:
-            connection.copy(version_sql(version, self.store), version.columns, destination, format)
+            sql = f"select * from ({version_sql(version, self.store)}) {clauses}"
+            connection.copy(sql, version.columns, destination, format)
+
+    def select(self, version: Version, expressions: str) -> list[tuple[Any, ...]]:
+        """For each stored row in order, which is called `exported`. Callable from any thread."""
+        with self.worker({}, []) as connection:
+            sql = f"select {expressions} from ({version_sql(version, self.store)}) as exported"
+            return connection.duckdb.execute(sql).fetchall()
 
     def copy_in_passing(
         self, query: Query, output: Output, folder: Path, most_files: int

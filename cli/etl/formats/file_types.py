@@ -45,9 +45,10 @@ _READ_BY = {
 }
 COMPRESSED = re.compile(r"\.(gz|gzip|zst|zstd|bz2|xz)$", re.IGNORECASE)
 _PAPERWORK = re.compile(r"(readme|licen[cs]es?|copying|notice|citation|changelog)(\.\w+)?", re.IGNORECASE)
-# What Hugging Face, Spark, editors and checksum tools leave beside data.
+# What our exports, Hugging Face, Spark, editors and checksum tools leave beside data.
 _BOOKKEEPING = re.compile(
     r"(dataset_infos?|dataset_dict|state)\.json|cache-[0-9a-f]+(_\d+_of_\d+)?\.arrow|~\$.*|.*~"
+    r"|_manifest\.json|_card\.md"
     r"|_(SUCCESS|(common_)?metadata|(started|committed)_\d+)|(?i:(md5|sha\d+|check)sums?(\.txt)?|desktop\.ini)"
 )
 

@@ -1,15 +1,19 @@
 """Megatron's indexed token files: `.bin` holds the ids, and `.idx` says where each sequence is."""
 
+import os
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from etl.errors import EtlError
+from etl.formats.packing import FIRST, LEARNED, Tokens, best_fit, concatenated
 
 _TYPE_CODES = {"uint16": 8, "int32": 4}
 
@@ -23,27 +27,70 @@ def id_type(vocab_size: int | None, bits: int | None) -> str:
     return "uint16" if bits == 16 or (bits is None and fits_16) else "int32"
 
 
-def write_pair(parts: Iterable[pq.ParquetFile], bin_path: Path, idx_path: Path, dtype: str) -> int:
-    """Write one sequence per document. Returns the number of tokens."""
-    lengths = [np.zeros(0, np.int32)]
-    with bin_path.open("wb") as file:
-        for lists in (chunk for part in parts for chunk in _token_column(part).chunks):
-            flat = lists.flatten()
-            if lists.null_count or flat.null_count:
-                raise EtlError("the column `tokens` holds a null", fix="filter those rows out in the model")
-            ids = np.from_dlpack(flat)
-            if len(ids) and (ids.min() < 0 or ids.max() > np.iinfo(dtype).max):
-                raise EtlError(f"token ids from {ids.min()} to {ids.max()} do not fit {dtype}")
-            file.write(ids.astype(dtype).data)
-            lengths.append(np.from_dlpack(pc.list_value_length(lists)).astype(np.int32))
-    sizes = np.concatenate(lengths)
-    starts = (np.cumsum(sizes, dtype=np.int64) - sizes) * np.dtype(dtype).itemsize
-    with idx_path.open("wb") as file:
-        file.write(b"MMIDIDX\0\0" + struct.pack("<QBQQ", 1, _TYPE_CODES[dtype], len(sizes), len(sizes) + 1))
-        for array in (sizes, starts, np.arange(len(sizes) + 1, dtype=np.int64)):
-            file.write(array.data)
-    return int(sizes.sum(dtype=np.int64))
+@dataclass(frozen=True)
+class TokenFormat:
+    dtype: str
+    # A `.mask` file holds each token's flags.
+    has_masks: bool
+    sequence_length: int | None
+    packing: str | None
+    pad_id: int
+
+    def write(self, tables: Iterable[pa.Table], paths: Mapping[str, Path]) -> dict[str, int]:
+        """To the path for each suffix. Returns the counts."""
+        given: list[int] = []
+
+        def documents() -> Iterator[Tokens]:
+            for run in map(self._documents, tables):
+                given.append(len(run.ids))
+                yield run
+
+        runs, lengths = documents(), [np.zeros(0, np.int32)]
+        if self.sequence_length:
+            pack = best_fit if self.packing == "best_fit" else concatenated
+            runs = pack(runs, self.sequence_length, self.pad_id)
+        with paths[".bin"].open("wb") as ids, paths.get(".mask", Path(os.devnull)).open("wb") as flags:
+            for run in runs:
+                ids.write(run.ids.astype(self.dtype).data)
+                flags.write(run.flags.data)
+                lengths.append(run.lengths.astype(np.int32))
+        sizes = np.concatenate(lengths)
+        self._write_index(sizes, paths[".idx"])
+        tokens = int(sizes.sum(dtype=np.int64))
+        return {"sequences": len(sizes), "tokens": tokens, "padding": tokens - sum(given)}
+
+    def _write_index(self, sizes: NDArray[np.int32], path: Path) -> None:
+        starts = (np.cumsum(sizes, dtype=np.int64) - sizes) * np.dtype(self.dtype).itemsize
+        with path.open("wb") as file:
+            file.write(
+                b"MMIDIDX\0\0" + struct.pack("<QBQQ", 1, _TYPE_CODES[self.dtype], len(sizes), len(sizes) + 1)
+            )
+            for array in (sizes, starts, np.arange(len(sizes) + 1, dtype=np.int64)):
+                file.write(array.data)
+
+    def _documents(self, table: pa.Table) -> Tokens:
+        ids, lengths = _flat(table, "tokens")
+        if len(ids) and (ids.min() < 0 or ids.max() > np.iinfo(self.dtype).max):
+            raise EtlError(f"token ids from {ids.min()} to {ids.max()} do not fit {self.dtype}")
+        if not self.has_masks:
+            return Tokens(ids, np.zeros(0, np.uint8), lengths)
+        flags = np.full(len(ids), LEARNED, np.uint8)
+        if "loss_mask" in table.column_names:
+            learned, mask_lengths = _flat(table, "loss_mask")
+            if not np.array_equal(lengths, mask_lengths):
+                raise EtlError(
+                    "`loss_mask` and `tokens` differ in length", fix="give each token one true or false"
+                )
+            flags *= learned
+        flags[(np.cumsum(lengths) - lengths)[lengths > 0]] |= FIRST
+        return Tokens(ids, flags, lengths)
 
 
-def _token_column(part: pq.ParquetFile) -> pa.ChunkedArray:
-    return part.read(["tokens"], use_threads=False)["tokens"]
+def _flat(table: pa.Table, name: str) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The values of a column of lists, and the lists' lengths."""
+    lists = table[name].combine_chunks()
+    values = lists.flatten()
+    if lists.null_count or values.null_count:
+        raise EtlError(f"the column `{name}` holds a null", fix="filter those rows out in the model")
+    values = values.cast(pa.uint8()) if pa.types.is_boolean(values.type) else values
+    return np.from_dlpack(values), np.from_dlpack(pc.list_value_length(lists))

@@ -6,6 +6,7 @@ from typing import Any
 
 from etl.errors import ProjectError, excerpt, suggest
 from etl.formats.file_types import FORMATS
+from etl.project.profiles import bytes_in
 from etl.project.yaml_file import KIND_NAMES, Section
 
 _TEXTS = (str, list)
@@ -21,12 +22,17 @@ KEYS: dict[str, dict[str, Any]] = {
         "export": _TEXTS,
         "engine": _ENGINES,
         "token_bits": {16, 32},
+        "split_by": str,
+        "shard_size": str,
+        "sequence_length": int,
+        "packing": {"concatenate", "best_fit"},
         "files": _TEXTS,
         "unique_key": _TEXTS,
         "incremental_strategy": {"append", "delete+insert", "merge"},
         "on_schema_change": {"ignore", "fail", "append_new_columns", "sync_all_columns"},
         "trainer": str,
         "arguments": dict,
+        "frozen": bool,
         "max_rounds": int,
     },
     "seed": _RELATION | {"column_types": dict, "delimiter": str},
@@ -53,7 +59,8 @@ KEYS: dict[str, dict[str, Any]] = {
     | {"severity": {"error", "warn"}, "error_if": str, "warn_if": str, "where": str, "limit": int},
     "unit_test": _COMMON,
 }
-EXPORT_FORMATS = ("jsonl", "parquet", "megatron")
+CHAT_FORMS = ("openai", "sharegpt", "alpaca")
+EXPORT_FORMATS = ("jsonl", "jsonl.gz", "jsonl.zst", "parquet", "huggingface", *CHAT_FORMS, "megatron")
 
 
 def apply_config(
@@ -98,12 +105,16 @@ def _fault(key: str, value: Any) -> str | None:
             return "make it text, or a list of texts"
         unknown = [item for item in as_list(value) if key == "export" and item not in EXPORT_FORMATS]
         return suggest(unknown[0], EXPORT_FORMATS) if unknown else None
+    if key == "shard_size":
+        return None if bytes_in(str(value)) else "write it like 500MB or 2GB"
     if not isinstance(value, allowed):
         return f"make it {KIND_NAMES.get(allowed, 'a number')}"
     if key == "encoding" and not _is_encoding(value):
         return "name an encoding that Python knows, like windows-1252, shift_jis or gb18030"
     if key == "delimiter" and (len(value) != 1 or value in '"\r\n'):
         return 'make it one character; a tab is "\\t", in double quotes'
+    if key == "sequence_length" and not 2 <= value < 2**31:
+        return "make it a number of tokens, like 2048"
     if key == "max_rejected_share" and not 0 <= value <= 1:
         return "make it a share from 0 to 1"
     return None

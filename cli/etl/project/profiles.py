@@ -175,8 +175,12 @@ def _with_env_vars(value: Any, section: Section, key: str) -> Any:
     return value
 
 
-def _bytes(size: str, origin: object) -> int:
+def bytes_in(size: str) -> int | None:
     match = re.fullmatch(r"(\d+(?:\.\d+)?) *([kmgt])(i?)b?", size.strip().lower())
-    if not match or not float(match[1]):
+    return int(float(match[1]) * _UNITS[f"{match[2]}{match[3]}b"]) if match else None
+
+
+def _bytes(size: str, origin: object) -> int:
+    if not (count := bytes_in(size)):
         raise ProjectError(f"`{size}` is not a memory limit", file=origin, fix="write it like 1GB or 512MB")
-    return int(float(match[1]) * _UNITS[f"{match[2]}{match[3]}b"])
+    return count

@@ -114,7 +114,7 @@ class Builder:
             return Result(node, "fail", message, rows=version.rows)
 
         # The export goes first, so that a model which cannot be exported is not published.
-        export(workspace, node, version)
+        export(workspace, node, self.versions | candidates)
         self._publish(node, candidates, checks)
         return (
             Result(node, "success" if is_new else "reused", rows=version.rows)

@@ -2,32 +2,32 @@
 
 import itertools
 import json
-import math
 import re
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from etl._hashing import digest
 from etl.compiler.resolving import Query
 from etl.engines.workers import Progress
-from etl.errors import EtlError
 from etl.project.config import as_list
 from etl.project.nodes import Node
+from etl.runner.data_card import data_card, hub_header
+from etl.runner.export_files import Entry, FileWriter, entry_of
+from etl.runner.shards import MAX_FILES, TRAIN
 from etl.runner.workspace import Workspace
-from etl.store.files import Place, children, copy, remove, remove_temporaries, replacing, write_json
-from etl.store.records import Part, Version
+from etl.store.files import Place, children, remove, remove_temporaries, replacing, write_json
+from etl.store.records import Version
 from etl.store.s3 import S3Path
-from etl.store.store import artifact_name
 
 if TYPE_CHECKING:
     from etl.engines.engine import Output
 
-_MAX_FILES = 1000
+_LAYOUT_KEYS = ("token_bits", "split_by", "shard_size", "sequence_length", "packing")
 _MANIFEST = "manifest.json"
 _PREFIX = "export-"
 
@@ -39,14 +39,15 @@ def export_key(workspace: Workspace, name: str) -> str:
     return f"export/{name}" if is_usual else f"{target.export}/{name}"
 
 
-def export(workspace: Workspace, node: Node, version: Version) -> None:
+def export(workspace: Workspace, node: Node, versions: Mapping[str, Version]) -> None:
+    """`versions` has the node's own, and those of its ancestors."""
     if not (formats := as_list(node.config.get("export"))):
         return
-    folder = workspace.settings.target.export / node.name
+    folder, version = workspace.settings.target.export / node.name, versions[node.key]
     derived, key = workspace.store.manifest.derived, export_key(workspace, node.name)
 
     def state() -> str:
-        return digest(version.id, formats, node.config.get("token_bits"), _contents(folder))
+        return digest(version.id, formats, [node.config.get(key) for key in _LAYOUT_KEYS], _contents(folder))
 
     if derived.get(key) == state():
         return
@@ -54,11 +55,22 @@ def export(workspace: Workspace, node: Node, version: Version) -> None:
         workspace.console.progress(f"export {node.name}") as progress,
         _fresh(folder, version, workspace.store.confirm_lock) as fresh,
     ):
-        if formats != ["jsonl"] or not _copied_in_passing(workspace, node, version, fresh, progress):
-            stored = _as_parts(workspace, node, version, progress)
-            exporter = _Exporter(workspace, node, stored, fresh, progress)
-            for form in formats:
-                exporter.write(form)
+        entries = _copied_in_passing(workspace, node, version, fresh, progress)
+        if not entries:
+            writer = FileWriter(
+                workspace, node, _as_parts(workspace, node, version, progress), fresh, progress
+            )
+            forms = dict.fromkeys("parquet" if form == "huggingface" else form for form in formats)
+            entries = [entry for form in forms for entry in writer.write(form)]
+        # Spark and Arrow pass over names that start with _, when they read a folder.
+        write_json(fresh / "_manifest.json", {"model": node.name, "rows": version.rows, "files": entries})
+        card = data_card(workspace, node, versions, entries)
+        cards = {"_card.md": card} | (
+            {"README.md": hub_header(entries) + card} if "huggingface" in formats else {}
+        )
+        for name, text in cards.items():
+            with replacing(fresh / name) as path:
+                path.write_text(text, encoding="utf-8")
     derived[key] = state()
     workspace.console.log("info", f"Exported {node.name} to {folder}", "Exported", path=str(folder))
 
@@ -105,17 +117,29 @@ def _as_parts(workspace: Workspace, node: Node, version: Version, progress: Prog
 
 def _copied_in_passing(
     workspace: Workspace, node: Node, version: Version, folder: Place, progress: Progress
-) -> bool:
+) -> list[Entry]:
     """A view that streams on this machine goes straight into its files, at half the cost."""
-    if not (version.sql and version.rows and isinstance(folder, Path)) or workspace.on_spark([node]):
-        return False
+    is_plain = as_list(node.config["export"]) == ["jsonl"] and not node.config.keys() & _LAYOUT_KEYS
+    if not (is_plain and version.sql and version.rows and isinstance(folder, Path)) or workspace.on_spark(
+        [node]
+    ):
+        return []
     paths = workspace.engine.copy_in_passing(
-        *_query_of(workspace, node, version, progress), folder, _MAX_FILES
+        *_query_of(workspace, node, version, progress), folder, MAX_FILES
     )
-    numbers = itertools.count()
+    numbers, files = itertools.count(), []
     for path in paths or []:
-        path.rename(folder / f"part-{next(numbers):05}.jsonl") if path.stat().st_size else path.unlink()
-    return bool(paths)
+        if path.stat().st_size:
+            files.append(path.rename(folder / f"part-{next(numbers):05}.jsonl"))
+        else:
+            path.unlink()
+    return list(workspace.engine.map(_entry_of_lines, files))
+
+
+def _entry_of_lines(path: Path) -> Entry:
+    with path.open("rb") as file:
+        lines = sum(chunk.count(b"\n") for chunk in iter(partial(file.read, 1 << 20), b""))
+    return entry_of(path.name, path) | {"split": TRAIN, "rows": lines}
 
 
 def _query_of(workspace: Workspace, node: Node, view: Version, progress: Progress) -> tuple[Query, "Output"]:
@@ -124,103 +148,3 @@ def _query_of(workspace: Workspace, node: Node, view: Version, progress: Progres
     engine = workspace.engine_for(node)
     query = engine.prepare(view.sql_on(engine.name), workspace.store.parents_of(view))
     return query, Output(view.relation, view.columns, progress, view.id)
-
-
-class _Exporter:
-    def __init__(
-        self, workspace: Workspace, node: Node, version: Version, folder: Place, progress: Progress
-    ) -> None:
-        self._workspace = workspace
-        self._node = node
-        self._version = version
-        self._folder = folder
-        self._progress = progress
-        self._engine = workspace.engine_for(node)
-        if self._engine.unseen([folder]):
-            workspace.console.once("Executors cannot see the exports' folder, so this machine writes them.")
-            self._engine = workspace.engine
-
-    def write(self, form: str) -> None:
-        if form == "megatron":
-            self._write_token_files()
-        else:
-            self._write_shards(partial(_documents, form))
-
-    def _write_shards(self, writer: Callable[[Any, Version, Place], int]) -> int:
-        groups = _in_groups(self._version.parts, joins_pieces=self._node.materialized == "view")
-        shards = [(at, replace(self._version, parts=group)) for at, group in enumerate(groups)]
-        self._progress.expect(self._version.stored_bytes)
-        total = 0
-        for number, count in self._engine.spread(partial(_write_shard, writer, self._folder), shards):
-            self._progress.advance(sum(part.rows for part in groups[number]), shards[number][1].stored_bytes)
-            total += count
-        return total
-
-    def _write_token_files(self) -> None:
-        from etl.formats import megatron
-
-        if not dict(self._version.columns).get("tokens", "").endswith(("INT[]", "INTEGER[]")):
-            raise EtlError(
-                "Megatron files need a column `tokens`, a list of integers",
-                fix="add it, or export as jsonl or parquet",
-            )
-        tokenizer = _tokenizer(self._workspace, self._node)
-        facts = tokenizer.facts if tokenizer else {}
-        dtype = megatron.id_type(facts.get("vocab_size"), self._node.config.get("token_bits"))
-        tokens = self._write_shards(partial(_tokens, dtype))
-        write_json(
-            self._folder / "metadata.json",
-            {"dtype": dtype, "sequences": self._version.rows, "tokens": tokens, "tokenizer": facts},
-        )
-        if tokenizer:
-            name = artifact_name(tokenizer.relation, tokenizer.parts[0].key)
-            for path in self._workspace.store.local_folder(name).iterdir():
-                copy(path, self._folder / path.name)
-
-
-def _in_groups(parts: list[Part], joins_pieces: bool) -> list[list[Part]]:
-    """The parts of each file. Those of a view are joined as they would be if it were copied in passing."""
-    units: list[list[Part]] = []
-    for part in (part for part in parts if part.rows):
-        if joins_pieces and "-" in part.key:
-            units[-1].append(part)
-        else:
-            units.append([part])
-    size = math.ceil(len(units) / _MAX_FILES) or 1
-    starts = range(0, len(units), size)
-    return [[part for unit in units[start : start + size] for part in unit] for start in starts] or [[]]
-
-
-def _write_shard(
-    writer: Callable[[Any, Version, Place], int], folder: Place, engine: Any, shard: tuple[int, Version]
-) -> tuple[int, int]:
-    if isinstance(folder, Path) and not folder.is_dir():
-        fix = "set `export` in the profile to a place on S3, or to a folder that every machine has"
-        raise EtlError("an executor cannot see this folder", file=folder.parent, fix=fix)
-    number, version = shard
-    return number, writer(engine, version, folder / f"part-{number:05}")
-
-
-def _documents(form: str, engine: Any, shard: Version, stem: Place) -> int:
-    with replacing(stem.with_suffix(f".{form}")) as path:
-        engine.copy(shard, path, form)
-    return 0
-
-
-def _tokens(dtype: str, engine: Any, shard: Version, stem: Place) -> int:
-    from etl.formats import megatron
-    from etl.store.parts import open_part
-
-    parts = map(open_part, engine.store.paths(shard.relation, shard.parts))
-    with replacing(stem.with_suffix(".bin")) as ids, replacing(stem.with_suffix(".idx")) as index:
-        return megatron.write_pair(parts, ids, index, dtype)
-
-
-def _tokenizer(workspace: Workspace, node: Node) -> Version | None:
-    """The nearest fitted ancestor that states a vocabulary size."""
-    for depth in range(1, len(workspace.graph.order)):
-        for key in sorted(workspace.graph.ancestors([node.key], depth)):
-            version = workspace.store.published(key)
-            if version and version.materialized == "fitted" and "vocab_size" in version.facts:
-                return version
-    return None

@@ -1,6 +1,6 @@
 """Documents in and out of each stage."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from etl.runner.console import format_table
 from etl.runner.workspace import Workspace
@@ -8,21 +8,22 @@ from etl.store.records import Version
 
 
 def show_funnel(workspace: Workspace, versions: Mapping[str, Version]) -> None:
+    if stages := list(stages_of(workspace, versions)):
+        table = format_table(["stage", "in", "out", "change", "kept"], [_row(*stage) for stage in stages])
+        listed = [dict(zip(("model", "in", "out"), stage, strict=True)) for stage in stages]
+        workspace.console.log("info", "")
+        workspace.console.log("info", table, "Funnel", stages=listed)
+
+
+def stages_of(workspace: Workspace, versions: Mapping[str, Version]) -> Iterator[tuple[str, int, int]]:
     """A stage is a model that has documents, and reads documents."""
-    stages, rows = [], []
     for key in workspace.graph.order:
         version = versions.get(key)
         if not version or version.rows is None or not _has_documents(version):
             continue
         if parents := _document_parents(workspace, key, versions):
             read = sum((parent.rows or 0) + parent.facts.get("rejected", 0) for parent in parents)
-            stages.append({"model": key, "in": read, "out": version.rows})
-            rows.append(_row(key, read, version.rows))
-    if rows:
-        workspace.console.log("info", "")
-        workspace.console.log(
-            "info", format_table(["stage", "in", "out", "change", "kept"], rows), "Funnel", stages=stages
-        )
+            yield key, read, version.rows
 
 
 def _has_documents(version: Version) -> bool:

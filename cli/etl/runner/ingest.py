@@ -20,7 +20,8 @@ from etl.runner.workspace import Workspace
 from etl.sources.files import InputFile, is_url
 from etl.sources.notes import Note, summed
 from etl.sources.processes import read_in_processes
-from etl.sources.reading import Job, Step, read_sample, read_unit
+from etl.sources.reading import Job, Step, read_unit
+from etl.sources.sampling import read_sample
 from etl.sources.units import Unit, plan_units, spans_of
 from etl.store.files import journal
 from etl.store.records import Column, Part, Version
@@ -69,6 +70,7 @@ class Ingest:
         left_out = [*left_out, *(name for note in notes for name in note.left_out)]
         announce(self._workspace.console, self._names[0], tallies, left_out)
         facts = facts_of(tallies) | {"files": len(self._files), "rejected": _rows(rejected)}
+        facts |= {"scales": notes[0].scales} if sample else {}
 
         # Named by content, so that a file which is only touched or moved rebuilds nothing.
         version_id = digest(

@@ -3,7 +3,7 @@
 import contextlib
 import textwrap
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -28,6 +28,7 @@ from etl.runner.workspace import Inputs, Workspace
 from etl.store.files import put, remove
 from etl.store.parts import store_table
 from etl.store.records import Column, Version
+from etl.store.store import artifact_name
 
 _MAX_ROUNDS = 100
 
@@ -180,7 +181,20 @@ class Materializer:
         version = self._typed(
             cells, {name: kinds.get(type(value), "VARCHAR") for name, value in facts.items()}, digest(files)
         )
+        if "vocab_size" in facts:
+            self._warn_of_other_ids(files)
         artifact = self._store.artifact_path(self._node.name, version.parts[0].key)
         put(folder, artifact)
         remove(folder)
         return replace(version, facts=facts)
+
+    def _warn_of_other_ids(self, files: Mapping[str, str]) -> None:
+        name = self._node.name
+        if not (published := self._store.published(name)) or "vocab_size" not in published.facts:
+            return
+        earlier = self._store.local_folder(artifact_name(name, published.parts[0].key)) / "tokenizer.json"
+        if earlier.is_file() and file_digest(earlier) != files.get(earlier.name):
+            said = "its token ids change, so earlier token files and checkpoints will not fit the new ones"
+            self._workspace.console.log(
+                "warn", f"{name}: {said}. To keep a tokenizer, freeze it before a build."
+            )

@@ -43,6 +43,11 @@ def plan(workspace: Workspace, node: Node, inputs: Inputs, full_refresh: bool = 
             queries.append(workspace.compile(node, inputs, first_round=False))
         fingerprint = model_fingerprint(workspace.project, queries, inputs)
 
+    if node.config.get("frozen") and published and published.materialized == node.materialized == "fitted":
+        if published.fingerprint != fingerprint or full_refresh:
+            workspace.console.once(f"{node.name} is frozen, and stays as it was published.")
+        return Plan(published.fingerprint, published, lambda _: published, queries[0])
+
     udfs = workspace.project.udfs.functions
     is_forced = full_refresh and node.kind == "model"
     is_volatile = any(not udfs[name].deterministic for query in queries for name in query.udfs)

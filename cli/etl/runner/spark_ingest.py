@@ -13,7 +13,8 @@ from etl.errors import EtlError, counted
 from etl.formats.json_files import Span
 from etl.sources.files import InputFile, State, is_url
 from etl.sources.notes import Note
-from etl.sources.reading import Job, Step, read_sample, read_unit
+from etl.sources.reading import Job, Step, read_unit
+from etl.sources.sampling import read_sample
 from etl.sources.units import Unit, is_large, spans_of
 from etl.store.files import copy
 

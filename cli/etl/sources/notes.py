@@ -67,6 +67,8 @@ class Note(msgspec.Struct):
     rejected: list[Part]
     tallies: list[Tally]
     left_out: list[str]
+    # Of a sample: by file, how many documents of the whole source each of its own stands for.
+    scales: dict[str, float] = {}
 
 
 def summed(tallies: Iterable[Tally]) -> list[Tally]:

@@ -1,7 +1,7 @@
 """Read input files, through their compression and archives, into parts."""
 
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -46,7 +46,7 @@ class Step(NamedTuple):
     input_bytes: int
 
 
-class _EnoughError(Exception):
+class EnoughError(Exception):
     pass
 
 
@@ -85,7 +85,7 @@ class Reader:
             if span:
                 self._read_span(file, span)
             else:
-                with suppress(_EnoughError):
+                with suppress(EnoughError):
                     self._read_entry(file.name, file.place, file.open, None, file.is_named)
         except (EtlError, OSError):
             file.check_unchanged()  # a file that is being written looks damaged
@@ -206,7 +206,7 @@ class Reader:
             if self._documents.add(row, len(data)) and file:
                 self._step(file.place, file.pulled)
             if self._documents.count == self._enough:
-                raise _EnoughError
+                raise EnoughError
 
     def _reject(self, tally: Tally, line: int, reason: str, data: bytes, is_excused: bool) -> None:
         raw = data.decode(errors="backslashreplace").rstrip("\r\n")
@@ -221,16 +221,3 @@ class Reader:
         done = self._finished_bytes + bytes_of_file
         self._report(Step(place, self.documents - self._reported_documents, done - self._reported_bytes))
         self._reported_documents, self._reported_bytes = self.documents, done
-
-
-def read_sample(job: Job, files: Sequence[InputFile], wanted: int, report: Callable[[Step], None]) -> Note:
-    """The first documents of files from all through the source. Large files make up for small ones."""
-    reader = Reader(job, report)
-    stride = max(1, len(files) // wanted)
-    for start in range(stride):
-        chosen = sorted(files[start::stride], key=lambda file: file.state.size or 0)
-        for done, file in enumerate(chosen):
-            if reader.documents == wanted:
-                return reader.finish()
-            reader.read(file, limit=-((reader.documents - wanted) // (len(chosen) - done)))
-    return reader.finish()

@@ -22,7 +22,7 @@ _TESTED = """
     hash json_extract json_extract_string list_cosine_similarity list_distinct list_extract list_filter
     list_sort list_sum list_transform lower ltrim md5_number_lower nfc_normalize power range regexp_extract
     regexp_extract_all regexp_full_match regexp_matches regexp_replace round row rtrim split_part str_split
-    str_split_regex struct_update trim upper
+    str_split_regex struct_update to_json trim upper
 """
 _KNOWN = {"", *FUNCTIONS, *_TESTED.split()}
 

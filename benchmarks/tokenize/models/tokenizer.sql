@@ -1,0 +1,1 @@
+{{ fetched_model('fit_tokenizer', var('tokenizer')) }}

@@ -1,0 +1,6 @@
+name: tokenize
+require_gates: true
+
+vars:
+  corpus: ../../tests/sample/corpus
+  tokenizer: openai-community/gpt2

@@ -1,0 +1,86 @@
+"""A chat's turns as a record of OpenAI's, ShareGPT's or Alpaca's form. The last two follow LLaMA-Factory."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from etl.errors import EtlError
+from etl.formats.chat import Turn
+
+_SPEAKERS = {"user": "human", "assistant": "gpt", "tool": "observation"}
+
+
+def write_chats(form: str, tables: Iterable[pa.Table], path: Path) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        for row in (row for table in tables for row in table.to_pylist()):
+            if not (record := row["messages"] and _FORMS[form](row["messages"])):
+                what = "is no chat" if not row["messages"] else "has tool calls, or turns out of order"
+                cause = f"the document {row.get('doc_id', '')} {what}, and so has no {form} form"
+                raise EtlError(
+                    cause, fix="export a model that keeps only the chats which fit, or export as jsonl"
+                )
+            file.write(json.dumps(record, ensure_ascii=False) + "\n")
+
+
+def _openai(turns: list[Turn]) -> dict[str, Any]:
+    def written(turn: Turn) -> Turn:
+        calls = [_without_nulls(call) for call in turn.get("tool_calls") or []]
+        own = {"role": turn["role"], "content": turn["content"]} | _without_nulls(
+            turn | {"tool_calls": calls or None}
+        )
+        others = json.loads(own.pop("meta", "{}"))
+        return own | {name: value for name, value in others.items() if name not in own}
+
+    return {"messages": list(map(written, turns))}
+
+
+def _sharegpt(turns: list[Turn]) -> dict[str, Any]:
+    def written(turn: Turn) -> Iterator[Turn]:
+        calls = [_function(call) for call in turn.get("tool_calls") or []]
+        if turn["content"] or not calls:
+            yield {"from": _SPEAKERS.get(turn["role"], turn["role"]), "value": turn["content"] or ""}
+        if calls:
+            yield {
+                "from": "function_call",
+                "value": json.dumps(calls if calls[1:] else calls[0], ensure_ascii=False),
+            }
+
+    return {"conversations": [one for turn in turns for one in written(turn)]}
+
+
+def _alpaca(turns: list[Turn]) -> dict[str, Any] | None:
+    system, rest = (turns[0]["content"], turns[1:]) if turns[0]["role"] == "system" else ("", turns)
+    is_plain = [turn["role"] for turn in rest] == ["user", "assistant"] * max(len(rest) // 2, 1)
+    if not is_plain or any(turn.get("tool_calls") for turn in rest):
+        return None
+    said = [turn["content"] or "" for turn in rest]
+    *history, (instruction, output) = zip(said[::2], said[1::2], strict=True)
+    return {
+        "instruction": instruction,
+        "input": "",
+        "output": output,
+        "system": system or "",
+        "history": history,
+    }
+
+
+def _function(call: Turn) -> Turn:
+    function = dict(call["function"])
+    with suppress(ValueError, TypeError):
+        function["arguments"] = json.loads(function["arguments"])
+    return function
+
+
+def _without_nulls(fields: Turn) -> Turn:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+_FORMS: dict[str, Callable[[list[Turn]], dict[str, Any] | None]] = {
+    "openai": _openai,
+    "sharegpt": _sharegpt,
+    "alpaca": _alpaca,
+}

@@ -1,0 +1,6 @@
+"""Batches for a training loop, from exported token files. It needs only numpy."""
+
+from etl.loader.batches import Loader
+from etl.loader.windows import Windows
+
+__all__ = ["Loader", "Windows"]

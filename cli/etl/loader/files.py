@@ -1,0 +1,127 @@
+"""The token files of one or more exports, as one memory-mapped stream."""
+
+import hashlib
+import json
+import mmap
+import re
+import resource
+import struct
+from bisect import bisect_right
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+_HEADER = struct.Struct("<9sQBQQ")
+_TYPES = {8: np.uint16, 4: np.int32}
+_AGAIN = "copy the export again, or rebuild it"
+
+
+class TokenStream:
+    """All files are mapped at once, so a build that replaces the export leaves a running job alone."""
+
+    def __init__(self, folders: Sequence[Path], split: str) -> None:
+        paths = [path for folder in folders for path in _token_files(folder, split)]
+        described = {folder: _metadata(folder) for folder in folders}
+        tokenizers = [_tokenizer_of(folder, described[folder]["tokenizer"]) for folder in folders]
+        for folder, tokenizer in zip(folders, tokenizers, strict=True):
+            if tokenizer != tokenizers[0]:
+                raise ValueError(
+                    f"{folders[0]} and {folder} come from different tokenizers, so their ids do not mean "
+                    "the same; build both with one `tokenizer`"
+                )
+        self._tokenizer, self.end_token_id, self.vocab_size = tokenizers[0]
+        if len(with_masks := {one.get("has_masks", False) for one in described.values()}) > 1:
+            raise ValueError("only some of these exports have masks; give all a `sequence_length`, or none")
+        self.has_masks = with_masks.pop()
+        paths = [path for path in paths if path.stat().st_size]
+        _allow_open_files(len(paths) * (1 + self.has_masks))
+        self._shards = [_mapped(path, _id_type(path)) for path in paths]
+        self._masks = [
+            _mask(path, len(ids)) for path, ids in zip(paths, self._shards, strict=True) if self.has_masks
+        ]
+        self._starts = [0, *accumulate(map(len, self._shards))]
+        self.size = self._starts[-1]
+        if self.size < 2:
+            raise ValueError(f"{folders[0]} holds too few tokens to predict one; check the model's rows")
+
+    def read(self, starts: list[int], length: int, of_masks: bool = False) -> Array:
+        """A row from each start. What lies past the stream's end is the end token, without flags."""
+        pieces, shards, bounds = [], self._masks if of_masks else self._shards, self._starts
+        for start in starts:
+            number, left = bisect_right(bounds, start) - 1, length
+            while left and number < len(shards):
+                piece = shards[number][(at := start - bounds[number]) : at + left]
+                pieces.append(piece)
+                start, left, number = bounds[number + 1], left - len(piece), number + 1
+            if left:
+                pieces.append(np.full(left, 0 if of_masks else self.end_token_id or 0, np.int32))
+        return np.concatenate(pieces).reshape(-1, length)
+
+    def identity(self) -> str:
+        """From probes all through the stream, whatever files it is cut into."""
+        probes = self.read([self.size * step // 64 for step in range(64)], 64).astype("<i4")
+        return hashlib.sha256(f"{self._tokenizer} {self.size}".encode() + probes.tobytes()).hexdigest()[:16]
+
+
+def _token_files(folder: Path, split: str) -> list[Path]:
+    if not (paths := sorted(folder.glob("*-*.bin"))):
+        raise FileNotFoundError(
+            f"{folder} has no token files; name the folder of an export on this machine, such as "
+            "target/dev/export/tokenized"
+        )
+    splits = [re.sub("^part$", "train", path.stem.rpartition("-")[0]) for path in paths]
+    if split not in splits:
+        raise ValueError(f"{folder} has no split {split!r}; it has: {', '.join(sorted(set(splits)))}")
+    return [path for path, own in zip(paths, splits, strict=True) if own == split]
+
+
+def _metadata(folder: Path) -> dict[str, Any]:
+    try:
+        metadata = json.loads((folder / "metadata.json").read_bytes())
+        written = metadata["tokens"] * np.dtype(metadata["dtype"]).itemsize
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise ValueError(f"{folder / 'metadata.json'} cannot be read ({error}); {_AGAIN}") from None
+    if (found := sum(path.stat().st_size for path in folder.glob("*-*.bin"))) != written:
+        raise ValueError(f"{folder} has {found:,} bytes of tokens, and {written:,} were written; {_AGAIN}")
+    return metadata
+
+
+def _tokenizer_of(folder: Path, facts: dict[str, Any]) -> tuple[str | None, int | None, int | None]:
+    """A digest of its file, its end token and its size."""
+    file = folder / "tokenizer.json"
+    digest = hashlib.sha256(file.read_bytes()).hexdigest() if file.exists() else None
+    return digest, facts.get("end_token_id"), facts.get("vocab_size")
+
+
+def _id_type(path: Path) -> type:
+    with path.with_suffix(".idx").open("rb") as index:
+        magic, _, code, _, _ = _HEADER.unpack(index.read(_HEADER.size).ljust(_HEADER.size))
+    if magic != b"MMIDIDX\0\0" or code not in _TYPES:
+        raise ValueError(f"{path.with_suffix('.idx')} is no Megatron index; {_AGAIN}")
+    return _TYPES[code]
+
+
+def _mask(path: Path, tokens: int) -> Array:
+    if (file := path.with_suffix(".mask")).stat().st_size != tokens:
+        raise ValueError(f"{file} does not have a byte for each token; {_AGAIN}")
+    return _mapped(file, np.uint8)
+
+
+def _mapped(path: Path, dtype: type) -> Array:
+    with path.open("rb") as file:
+        return np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), dtype)
+
+
+def _allow_open_files(count: int) -> None:
+    """Python keeps a descriptor for each map, and the usual limit is 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < 4 * count:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (soft + count, hard))

@@ -1,0 +1,81 @@
+"""Make batches ahead of the trainer, in order, on a number of workers that may change."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future
+from queue import SimpleQueue
+from time import perf_counter
+from typing import Any
+
+from etl.loader.processes import TransformProcess, pickled
+from etl.loader.tuning import Tuner
+
+_AHEAD_PER_WORKER = 2
+Task = tuple[list[int], Future[tuple[Any, float]]]
+
+
+class Workers:
+    """A `count` of None is tuned."""
+
+    def __init__(
+        self,
+        read: Callable[[list[int]], Any],
+        transform: Callable[[Any], Any] | None,
+        count: int | None,
+        most: int,
+        processes: bool,
+    ) -> None:
+        self.count = 1 if count is None else count
+        self._read = read
+        self._transform = transform or (lambda batch: batch)
+        self._sent = pickled(transform) if processes and transform else None
+        self._tuner = Tuner(most) if count is None else None
+
+    def results(self, samples: Iterator[list[int]]) -> Generator[Any, None, None]:
+        if not self.count:
+            yield from map(self._transform, map(self._read, samples))
+            return
+        tasks: SimpleQueue[Task | None] = SimpleQueue()
+        buffer: deque[Future[tuple[Any, float]]] = deque()
+        running, starting = 0, list[threading.Event]()
+        try:
+            while True:
+                for _ in range(running, self.count):
+                    starting.append(threading.Event())
+                    threading.Thread(target=self._work, args=(tasks, starting[-1]), daemon=True).start()
+                for _ in range(self.count, running):
+                    tasks.put(None)
+                running = self.count
+                while len(buffer) <= _AHEAD_PER_WORKER * running and (chosen := next(samples, None)):
+                    buffer.append(Future())
+                    tasks.put((chosen, buffer[-1]))
+                if not buffer:
+                    return
+                asked = perf_counter()
+                batch, busy = buffer.popleft().result()
+                if self._tuner and starting:
+                    starting = [one for one in starting if not one.is_set()]
+                    self._tuner.start_period(running)
+                elif self._tuner:
+                    self.count = self._tuner.count_after_batch(running, asked, perf_counter(), busy)
+                yield batch
+        finally:
+            for unwanted in buffer:
+                unwanted.cancel()
+            for _ in range(running):
+                tasks.put(None)
+
+    def _work(self, tasks: "SimpleQueue[Task | None]", ready: threading.Event) -> None:
+        process = TransformProcess(self._sent) if self._sent else None
+        ready.set()
+        for samples, result in iter(tasks.get, None):
+            if result.set_running_or_notify_cancel():
+                started = perf_counter()
+                try:
+                    batch = (process or self._transform)(self._read(samples))
+                    result.set_result((batch, perf_counter() - started))
+                except BaseException as error:  # the trainer gets it, at this batch's turn
+                    result.set_exception(error)
+        if process:
+            process.close()

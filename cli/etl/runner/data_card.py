@@ -1,0 +1,98 @@
+"""Say what an export holds, and how it was made. None of it depends on the time or the engine."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from etl.project.config import as_list
+from etl.project.nodes import Node
+from etl.runner.export_files import Entry
+from etl.runner.funnel import stages_of
+from etl.runner.workspace import Workspace
+from etl.store.records import Version
+
+# A web address may carry a password, or a signature in its query.
+_SECRET_IN_ADDRESS = re.compile(r"(\w+://)(?:[^/\s\"]*@)?([^?#\s\"]*)[^\s\"]*")
+
+
+def data_card(
+    workspace: Workspace, node: Node, versions: Mapping[str, Version], entries: Sequence[Entry]
+) -> str:
+    lineage = {node.key, *workspace.graph.ancestors([node.key])}
+    nodes = [workspace.graph.nodes[key] for key in workspace.graph.order if key in lineage]
+    settings = workspace.settings
+    sources = [
+        [
+            one.name,
+            _shown(as_list(one.config.get("path"))),
+            one.config.get("license", ""),
+            *_counts(versions[one.key]),
+        ]
+        for one in nodes
+        if one.kind == "source"
+    ]
+    funnel = [
+        [key, read, kept, f"{kept / read:.1%}" if read else ""]
+        for key, read, kept in stages_of(workspace, {one.key: versions[one.key] for one in nodes})
+    ]
+    stages = [[one.name, versions[one.key].rows, one.description] for one in nodes if one.kind != "source"]
+    names = sorted({name for one in nodes for name in one.vars_read} & settings.vars.keys())
+    sample = (
+        f" It is a sample of {settings.options.sample:,} documents of each source."
+        if settings.options.sample
+        else ""
+    )
+    sections = [
+        f"# {_cell(settings.name)}: {_cell(node.name)}",
+        f"{_cell(node.description)}{sample} `_manifest.json` has each file's size and checksum.".strip(),
+        _table("Contents", ["files", "split", "count", "rows", "tokens"], _contents(entries)),
+        _table("Sources", ["source", "path", "licence", "files", "documents", "rejected"], sources),
+        _table("Funnel", ["stage", "in", "out", "kept"], funnel),
+        _table("Stages", ["model or seed", "rows", "description"], stages),
+        _table("Settings", ["var", "value"], [[name, _shown(settings.vars[name])] for name in names]),
+    ]
+    return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def hub_header(entries: Sequence[Entry]) -> str:
+    """Tells `datasets.load_dataset` which files make which split."""
+    globs = {
+        one["split"]: one["name"].partition("-")[0] for one in entries if one["name"].endswith(".parquet")
+    }
+    lines = [f"  - split: '{split}'\n    path: '{stem}-*.parquet'\n" for split, stem in sorted(globs.items())]
+    return f"---\nconfigs:\n- config_name: default\n  data_files:\n{''.join(lines)}---\n\n"
+
+
+def _contents(entries: Sequence[Entry]) -> list[list[Any]]:
+    totals: dict[tuple[str, str], Counter[str]] = {}
+    for one in (one for one in entries if "rows" in one):
+        counts = totals.setdefault((one["name"].partition(".")[2], one["split"]), Counter())
+        counts.update(files=1, rows=one["rows"], tokens=one.get("tokens", 0))
+    return [[*key, one["files"], one["rows"], one["tokens"] or None] for key, one in totals.items()]
+
+
+def _counts(source: Version) -> list[Any]:
+    return [source.facts.get("files"), source.rows, source.facts.get("rejected")]
+
+
+def _shown(value: object) -> str:
+    return _SECRET_IN_ADDRESS.sub(r"\1\2", json.dumps(value, ensure_ascii=False, default=str))
+
+
+def _table(title: str, names: list[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [f"| {' | '.join(map(_cell, row))} |" for row in rows]
+    return (
+        "\n".join([f"## {title}\n", f"| {' | '.join(names)} |", "|---" * len(names) + "|", *lines])
+        if lines
+        else ""
+    )
+
+
+def _cell(value: object) -> str:
+    """As text, whatever marks it holds."""
+    if isinstance(value, int):
+        return f"{value:,}"
+    plain = " ".join("".join(one if one.isprintable() else " " for one in str(value or "")).split())
+    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", plain)

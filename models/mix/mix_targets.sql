@@ -1,0 +1,76 @@
+{{ config(materialized='table') }}
+
+{% set is_targeted = has_mix_targets(ref('mix_shares')) %}
+{% set is_projected = target.sample and (is_targeted or not execute) %}
+{% set max_epochs = number_var('max_epochs', 0.001) if is_targeted else "'infinity'::double" %}
+
+with sizes as (
+    select
+        mix_group,
+        sum(size{{ ' * scale' if is_projected }}) as available,
+        sum(size{{ ' * scale' if is_projected }} * weight) as weighted,
+        max(weight) as top_weight
+    from {{ ref('mix_documents') }}
+    {%- if is_projected %}
+    join ({{ scales_of_sample(sources('raw')) }}) as scales using (doc_id)
+    {%- endif %}
+    where split = 'train' and weight > 0
+    group by mix_group
+),
+
+wished as (
+    {%- if row_count(ref('mix_shares')) %}
+    select coalesce(phase, 1) as phase, mix_group, sum(share) as wish from {{ ref('mix_shares') }} group by 1, 2
+    {%- else %}
+    select cast(1 as bigint) as phase, mix_group, weighted as wish from sizes
+    {%- endif %}
+),
+
+tempered as (
+    select *, power(wish, 1 / {{ number_var('mix_temperature', 0.1) }}) as tempered
+    from wished
+),
+
+-- The temperature evens out the groups within a phase, and leaves the phases their lengths.
+shares as (
+    select
+        phase,
+        mix_group,
+        coalesce(tempered / nullif(sum(tempered) over in_phase, 0) * sum(wish) over in_phase / sum(wish) over (), 0) as share
+    from tempered
+    window in_phase as (partition by phase)
+),
+
+supplied as (
+    select
+        *,
+        sum(share) over (partition by mix_group) as group_share,
+        sum(share) over (partition by mix_group order by phase) as share_so_far,
+        coalesce({{ max_epochs }} * weighted / top_weight, 0) as supply
+    from shares
+    full join sizes using (mix_group)
+),
+
+budget as (
+    {%- if var('mix_budget') is not none %}
+    select cast({{ amount_var('mix_budget') }} as double) as budget
+    {%- else %}
+    -- As much as there is, or as much of that as the scarcest group allows.
+    select least(
+        (select sum(weighted) from sizes where mix_group in (select mix_group from shares where share > 0)),
+        (select min(supply / group_share) from supplied where group_share > 0 and supply > 0)
+    ) as budget
+    {%- endif %}
+)
+
+select
+    phase,
+    mix_group,
+    round(share, 12) as share,
+    cast(share * budget as bigint) as asked,
+    cast(coalesce(available, 0) as bigint) as available,
+    round(least(share_so_far * budget, supply) / weighted, 12) as epochs,
+    cast(greatest(coalesce(group_share * budget, 0) - supply, 0) as bigint) as short_by
+from supplied
+cross join budget
+order by phase, mix_group

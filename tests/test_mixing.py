@@ -1,0 +1,135 @@
+"""Shares, budgets, phases and splits, on the standard models of the folder `mix`."""
+
+import shutil
+from random import Random
+
+import pytest
+
+from clusters import contents, need_spark, on_target
+from projects import REPOSITORY, jsonl, prose
+
+SIZES = {"web": 3000, "books": 600, "code": 150}
+STAND_INS = {
+    "models/sources.yml": "sources: [{name: raw, tables: [{name: corpus, path: data}]}]",
+    "models/decontaminated.sql": """
+        select *, meta ->> 'language' as language, (meta ->> 'score')::double as score
+        from {{ source('raw', 'corpus') }}""",
+    "models/token_counts.sql": """
+        select doc_id, source, md5(text) as text_hash, length(text) as token_count
+        from {{ ref('decontaminated') }}""",
+    "models/signatures.sql": "select doc_id, text_hash from {{ ref('token_counts') }}",
+}
+
+
+@pytest.fixture
+def mix(project):
+    """With a token for each character, and none of the earlier stages."""
+    copied = [
+        "project.yml",
+        "seeds/mix_*",
+        "models/mix/mix_*",
+        "tests/data/*_group_*",
+        "tests/data/the_mix_*",
+    ]
+    for path in (path for pattern in copied for path in REPOSITORY.glob(pattern)):
+        project.write({path.relative_to(REPOSITORY): path.read_bytes()})
+    settings = (project.root / "project.yml").read_text().partition("\nmodels:")[0]
+    project.write(STAND_INS | {"project.yml": settings.replace("require_gates: true", "")})
+    random = Random(1)
+    for source, count in SIZES.items():
+        records = (
+            {
+                "id": f"{source}{n}",
+                "source": source,
+                "text": f"{source}{n}".ljust(random.randint(50, 150), "x"),
+            }
+            | {"language": random.choice(["en"] * 8 + ["de", "fr"]), "score": random.random()}
+            for n in range(count)
+        )
+        project.write({f"data/{source}.jsonl": jsonl(records)})
+    return project
+
+
+def ask(project, *rows):
+    return project.write({"seeds/mix_shares.csv": "\n".join(["mix_group,share,phase", *rows, ""])})
+
+
+def totals(project, by="source", of="sum(token_count)", where="true"):
+    joined = f"mix_plan join (select * exclude (source) from decontaminated) using (doc_id) where {where}"
+    return dict(project.query(f"select {by}, {of} from {joined} group by all"))
+
+
+def test_shares_and_a_budget_are_met_with_repeats_and_the_best_first(mix):
+    ask(mix, "web,50,", "books,30,", "code,20,").run("build", mix_budget="200K", mix_priority="score")
+    assert totals(mix) == pytest.approx({"web": 100_000, "books": 60_000, "code": 40_000}, abs=75)
+    assert totals(mix, of="max(epoch)")["code"] == 2
+    left_out = "select max(score) from decontaminated anti join mix_plan using (doc_id) where source = 'web'"
+    assert totals(mix, of="min(score)")["web"] > mix.column(left_out)[0]
+    assert sorted(mix.column("select position from mix_plan")) == list(
+        range(sum(totals(mix, of="count(*)").values()))
+    )
+
+
+def test_a_group_that_is_short_or_has_no_share_stops_the_mix(mix):
+    said = ask(mix, "web,50,", "code,50,", "nwes,1,").run("build", expect=1, mix_budget=202_000).output
+    (available,) = mix.column("select sum(token_count) from token_counts where source = 'code'")
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in said.splitlines()]
+    assert ["code", "100000", str(available), str(100_000 - 4 * available)] in [row[:4] for row in rows]
+    assert {"nwes", "books"} <= {row[0] for row in rows if row}
+    assert "mix_plan" in mix.having("skipped")
+
+
+def test_a_sample_projects_the_shortfall(mix):
+    said = ask(mix, "web,50,", "*,50,").run("build", "--sample", 300, mix_budget="1M").output
+    assert "no_group_is_short" in said and "projected_available" in said
+    mix.target /= "sample"
+    assert mix.query("select mix_group, available, short_by from mix_targets") == [
+        ("*", pytest.approx(75_000, rel=0.1), pytest.approx(200_000, rel=0.15)),
+        ("web", pytest.approx(300_000, rel=0.1), 0),
+    ]
+
+
+def test_documents_by_language_with_a_temperature(mix):
+    mix.run("build", mix_by="language", mix_unit="documents", mix_temperature=2)
+    roots = {
+        name: count**0.5
+        for name, count in mix.query("select language, count(*) from decontaminated group by 1")
+    }
+    expected = {name: sum(SIZES.values()) * root / sum(roots.values()) for name, root in roots.items()}
+    assert totals(mix, "language", "count(*)") == pytest.approx(expected, abs=1)
+
+
+def test_a_mix_too_small_for_its_shares_fails_its_gate(mix):
+    said = ask(mix, "web,3,", "*,2,").run("build", expect=1, mix_budget=3, mix_unit="documents").output
+    assert "Failure in test the_mix_has_the_shares_that_were_asked" in said
+
+
+def test_phases_follow_each_other_and_repeat_nothing_early(mix):
+    ask(mix, "web,70,1", "books,10,1", "books,10,2", "web,10,2", "code,0,").run("build", mix_budget=250_000)
+    assert totals(mix, "phase || source") == pytest.approx(
+        {"1web": 175_000, "1books": 25_000, "2books": 25_000, "2web": 25_000}, abs=150
+    )
+    assert totals(mix, "phase", "max(position)")[1] + 1 == totals(mix, "phase", "min(position)")[2]
+    assert set(totals(mix, of="max(epoch)").values()) == {0}
+
+    need_spark()
+    mix.write({"profiles/spark.yml": "type: spark\n"})
+    assert "agree" not in mix.run("build", "--target", "spark", mix_budget=250_000).output
+    for model in ("mix_targets", "mix_plan", "mix_report"):
+        assert contents(on_target(mix, "spark"), model) == contents(mix, model)
+
+
+def test_held_out_documents_stand_once_and_stay_put(mix):
+    splits = {"validation": 0.1, "test": 0.05}
+    mix.write({"seeds/mix_weights.csv": "source,weight\nbooks,2\n"}).run("build", splits=splits)
+    before = totals(mix, "id", "list(distinct split)")
+    assert {len(own) for own in before.values()} == {1}
+    counts = totals(mix, "split", "count(distinct doc_id) / 3750")
+    assert counts == pytest.approx(splits | {"train": 0.85}, abs=0.015)
+    assert totals(mix, "split", "max(epoch)") == {"train": 1, "validation": 0, "test": 0}
+
+    shutil.move(mix.root / "data/web.jsonl", mix.root / "data/moved.jsonl")
+    mix.write({"data/a.jsonl": jsonl({"id": n, "text": prose(n)} for n in range(50))}).run(
+        "build", splits=splits
+    )
+    assert before.items() < totals(mix, "id", "list(distinct split)").items()
