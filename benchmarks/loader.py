@@ -42,11 +42,15 @@ class PlainWindows:
 
 
 def tokens_per_second(batches: Iterable[Any]) -> float:
-    """Over one epoch, from its first batch on, so that no worker's start counts."""
-    running = iter(batches)
-    next(running)
+    """Of a new loop, after its first batches, so that no worker's start counts."""
+    running = chain.from_iterable(repeat(batches))
+    list(islice(running, 20))
+    return BATCH * LENGTH * steps_per_second(running, 0)
+
+
+def steps_per_second(batches: Iterator[Any], step_seconds: float) -> float:
     started = time.perf_counter()
-    return sum(BATCH * LENGTH for _ in running) / (time.perf_counter() - started)
+    return len(list(train(batches, step_seconds, 0.7))) / (time.perf_counter() - started)
 
 
 def as_tensors(batch: dict[str, Any]) -> Any:
@@ -61,7 +65,9 @@ def compare(folder: Path, joined: Path, with_positions: bool) -> None:
         for count in (0, 1, 2, 4)
     }
     loaders["etl"] = Loader(windows, BATCH, transform=as_tensors)
-    rounds = [{name: tokens_per_second(loader) for name, loader in loaders.items()} for _ in range(5)]
+    for loader in (loaders["etl"], loaders["DataLoader, 0 workers"]):
+        sum(1 for _ in loader)  # maps every page
+    rounds = [{name: tokens_per_second(loader) for name, loader in loaders.items()} for _ in range(9)]
     rates = {name: statistics.median(one[name] for one in rounds) for name in loaders}
     print("with positions and segments" if with_positions else "inputs and targets")
     for name, rate in rates.items():
@@ -75,31 +81,32 @@ def waits(batch: Any) -> Any:
 
 
 def computes(batch: Any) -> Any:
-    sum(range(1_000_000))
+    sum(range(400_000))
     return batch
 
 
 def train(batches: Iterator[Any], step_seconds: float, seconds: float) -> Iterator[None]:
     end = time.perf_counter() + seconds
     for _ in batches:
-        time.sleep(step_seconds)
+        if step_seconds:
+            time.sleep(step_seconds)
         yield
         if time.perf_counter() > end:
             return
 
 
-def settle(windows: Windows, steps: list[float], counts: range, **options: Any) -> None:
+def settle(windows: Windows, steps: list[float], counts: range, rounds: int, **options: Any) -> None:
     """The best fixed count is the lowest within 5% of the highest rate."""
     kind = "processes" if options.get("processes") else "threads"
     print(f"a transform that {options['transform'].__name__}, on {kind}")
     best = {}
     for step in set(steps):
-        rates = {}
-        for count in counts:
+        runs: dict[int, list[float]] = {count: [] for count in counts}
+        for count in [*counts] * rounds:
             batches = chain.from_iterable(repeat(Loader(windows, 4, workers=count, **options)))
-            list(islice(train(batches, step, 60), 8 * count + 20 * bool(options.get("processes"))))
-            started = time.perf_counter()
-            rates[count] = len(list(train(batches, step, 1))) / (time.perf_counter() - started)
+            list(islice(train(batches, step, 60), 3 * count + 20 * bool(options.get("processes"))))
+            runs[count].append(steps_per_second(batches, step))
+        rates = {count: statistics.median(own) for count, own in runs.items()}
         best[step] = min(count for count in rates if rates[count] >= 0.95 * max(rates.values()))
     loader = Loader(windows, 4, workers="auto", **options)
     batches = chain.from_iterable(repeat(loader))
@@ -123,9 +130,9 @@ def main() -> None:
                 compare(options.folder, Path(joined.name), with_positions)
     if options.only != "speed":
         windows = Windows(options.folder, LENGTH)
-        settle(windows, [0.015, 0.006, 0.05], range(1, 10), transform=waits)
-        settle(windows, [0.002], range(1, 5), transform=computes)
-        settle(windows, [0.002, 0.05], range(1, 5), transform=computes, processes=True)
+        settle(windows, [0.015, 0.006, 0.05], range(1, 10), 1, transform=waits)
+        settle(windows, [0.002], range(1, 5), 5, transform=computes)
+        settle(windows, [0.002, 0.05], range(1, 5), 5, transform=computes, processes=True)
 
 
 if __name__ == "__main__":

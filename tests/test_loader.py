@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from etl.loader import Loader, Windows
-from etl.loader.order import shuffled
+from etl.loader.shuffling import shuffled
 from etl.loader.tuning import Tuner
 from projects import REPOSITORY, need_torch, wait_until
 

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from etl.loader.order import shuffled
-from etl.loader.windows import Batch, Windows, whole_number
+from etl.loader.shuffling import shuffled
+from etl.loader.windows import Batch, Order, Windows, whole_number
 from etl.loader.workers import Workers
 
 # Shuffling costs about as much for this many samples as for one.
@@ -105,14 +105,14 @@ class Loader:
 
     def _rest_of_epoch(self) -> Generator[Any, None, None]:
         count = len(self._windows)
-        with closing(self._workers.results(self._samples(self._epoch, self._place))) as batches:
+        with closing(self._workers.results(self._orders(self._epoch, self._place))) as batches:
             for batch in batches:
                 self._place += self._batch_size * self._ranks
                 if self._place >= count:
                     self._epoch, self._place = self._epoch + 1, 0
                 yield batch
 
-    def _samples(self, epoch: int, place: int) -> Iterator[list[int]]:
+    def _orders(self, epoch: int, place: int) -> Iterator[Order]:
         count, step = len(self._windows), self._batch_size * self._ranks
         # Dealt out one by one, so that the last step is as even as it can be.
         own = np.arange(self._rank, step, self._ranks)
@@ -122,7 +122,7 @@ class Loader:
             samples, real = np.full(places.shape, -1), places < count
             chosen = places[real]
             samples[real] = chosen if self._seed is None else shuffled(chosen, count, self._seed, epoch)
-            yield from samples.tolist()
+            yield from self._windows._orders(samples)
 
 
 def _from_launcher(name: str, given: int | None, default: int) -> int:

@@ -6,10 +6,8 @@ import mmap
 import re
 import resource
 import struct
-from bisect import bisect_right
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -46,28 +44,38 @@ class TokenStream:
         self._masks = [
             _mask(path, len(ids)) for path, ids in zip(paths, self._shards, strict=True) if self.has_masks
         ]
-        self._starts = [0, *accumulate(map(len, self._shards))]
-        self.size = self._starts[-1]
+        sizes = np.array(list(map(len, self._shards)), np.int64)
+        self._starts, self.size = sizes.cumsum() - sizes, int(sizes.sum())
         if self.size < 2:
             raise ValueError(f"{folders[0]} holds too few tokens to predict one; check the model's rows")
 
-    def read(self, starts: list[int], length: int, of_masks: bool = False) -> Array:
-        """A row from each start. What lies past the stream's end is the end token, without flags."""
-        pieces, shards, bounds = [], self._masks if of_masks else self._shards, self._starts
-        for start in starts:
-            number, left = bisect_right(bounds, start) - 1, length
-            while left and number < len(shards):
-                piece = shards[number][(at := start - bounds[number]) : at + left]
-                pieces.append(piece)
-                start, left, number = bounds[number + 1], left - len(piece), number + 1
-            if left:
-                pieces.append(np.full(left, 0 if of_masks else self.end_token_id or 0, np.int32))
-        return np.concatenate(pieces).reshape(-1, length)
+    def locate(self, starts: Array) -> Array:
+        """A pair for each: the number of its file, and its offset there."""
+        numbers = self._starts.searchsorted(starts, "right") - 1
+        return np.stack([numbers, starts - self._starts[numbers]], axis=-1)
+
+    def read(self, located: Array, length: int, of_masks: bool = False) -> Array:
+        """A row from each place. What lies past the stream's end is the end token, without flags."""
+        shards, places = self._masks if of_masks else self._shards, located.tolist()
+        tokens = np.concatenate([shards[number][at : at + length] for number, at in places])
+        if len(tokens) < len(places) * length:
+            padding = 0 if of_masks else self.end_token_id or 0
+            tokens = np.array([_across_files(shards[number:], at, length, padding) for number, at in places])
+        return tokens.reshape(-1, length)
 
     def identity(self) -> str:
         """From probes all through the stream, whatever files it is cut into."""
-        probes = self.read([self.size * step // 64 for step in range(64)], 64).astype("<i4")
+        probes = self.read(self.locate(np.arange(64) * self.size // 64), 64).astype("<i4")
         return hashlib.sha256(f"{self._tokenizer} {self.size}".encode() + probes.tobytes()).hexdigest()[:16]
+
+
+def _across_files(shards: list[Array], at: int, length: int, padding: int) -> Array:
+    row = shards[0][at : at + length]
+    for shard in shards[1:]:
+        if len(row) == length:
+            return row
+        row = np.concatenate([row, shard[: length - len(row)]])
+    return np.concatenate([row, np.full(length - len(row), padding, np.int32)])
 
 
 def _token_files(folder: Path, split: str) -> list[Path]:

@@ -2,9 +2,9 @@
 
 import operator
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,15 @@ from etl.loader.files import Array, TokenStream
 
 Batch = dict[str, Array]
 Folder = str | os.PathLike[str]
+
+
+class Order(NamedTuple):
+    """What to read for one batch."""
+
+    samples: Array
+    places: Array
+    targets_left: Array
+    is_padded: bool
 
 
 class Windows:
@@ -45,7 +54,7 @@ class Windows:
         return min(covering, -(-inputs // self.stride))
 
     def __getitem__(self, index: int) -> Batch:
-        batch = self._batch([range(len(self))[index]])
+        (batch,) = map(self._batch, self._orders(np.array([[range(len(self))[index]]])))
         return {name: rows[0] for name, rows in batch.items()}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -58,23 +67,28 @@ class Windows:
                 f"{self._folders[0]} changed after it was opened; train from a copy of the export"
             )
 
-    def _batch(self, samples: list[int]) -> Batch:
-        """A sample of -1 gives a row of padding."""
-        size, length = self._stream.size, self.length
-        starts = [sample * self.stride if sample >= 0 else size for sample in samples]
-        tokens = self._stream.read(starts, length + 1)
+    def _orders(self, samples: Array) -> Iterator[Order]:
+        """One for each row. Working out many at once costs little more than one. -1 stands for padding."""
+        starts = np.where(samples < 0, self._stream.size, samples * self.stride)
+        targets_left = self._stream.size - 1 - starts
+        is_padded = (targets_left.min(axis=1) < self.length).tolist()
+        return map(Order, samples, self._stream.locate(starts), targets_left, is_padded)
+
+    def _batch(self, order: Order) -> Batch:
+        length = self.length
+        tokens = self._stream.read(order.places, length + 1)
         batch = {
             "input_ids": tokens[:, :-1].astype(np.int64),
             "target_ids": tokens[:, 1:].astype(np.int64),
-            "loss_mask": np.ones((len(samples), length), bool),
-            "sample_ids": np.array(samples),
+            "loss_mask": np.ones((len(tokens), length), bool),
+            "sample_ids": order.samples.copy(),
         }
-        flags = self._stream.read(starts, length + 1, of_masks=True) if self._stream.has_masks else None
+        flags = self._stream.read(order.places, length + 1, of_masks=True) if self._stream.has_masks else None
         if flags is not None:
             # What comes before a first token is another document, or padding.
             batch["loss_mask"] = flags[:, 1:] == LEARNED
-        elif max(starts) + length >= size:
-            batch["loss_mask"] = np.add.outer(starts, np.arange(1, length + 1)) < size
+        elif order.is_padded:
+            batch["loss_mask"] = np.arange(length) < order.targets_left[:, None]
         if not self._has_positions:
             return batch
         return batch | _positions(
@@ -87,7 +101,7 @@ def _positions(starts_document: Array) -> Batch:
     is_first = np.ones((len(starts_document), starts_document.shape[1] + 1), bool)
     is_first[:, 1:] = starts_document
     firsts, length = np.flatnonzero(is_first), is_first.shape[1]
-    sizes = np.diff(firsts, append=is_first.size)
+    sizes = np.concatenate([firsts[1:], [is_first.size]]) - firsts
     rows, columns = np.divmod(firsts, length)
     positions = np.repeat(columns, sizes).reshape(is_first.shape)
     segments = np.arange(len(firsts)) - np.searchsorted(rows, rows)

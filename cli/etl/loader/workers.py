@@ -4,15 +4,17 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
+from itertools import islice
 from queue import SimpleQueue
 from time import perf_counter
 from typing import Any
 
 from etl.loader.processes import TransformProcess, pickled
 from etl.loader.tuning import Tuner
+from etl.loader.windows import Order
 
 _AHEAD_PER_WORKER = 2
-Task = tuple[list[int], Future[tuple[Any, float]]]
+Task = tuple[Order, Future[tuple[Any, float]]]
 
 
 class Workers:
@@ -20,7 +22,7 @@ class Workers:
 
     def __init__(
         self,
-        read: Callable[[list[int]], Any],
+        read: Callable[[Order], Any],
         transform: Callable[[Any], Any] | None,
         count: int | None,
         most: int,
@@ -32,9 +34,9 @@ class Workers:
         self._sent = pickled(transform) if processes and transform else None
         self._tuner = Tuner(most) if count is None else None
 
-    def results(self, samples: Iterator[list[int]]) -> Generator[Any, None, None]:
+    def results(self, orders: Iterator[Order]) -> Generator[Any, None, None]:
         if not self.count:
-            yield from map(self._transform, map(self._read, samples))
+            yield from map(self._transform, map(self._read, orders))
             return
         tasks: SimpleQueue[Task | None] = SimpleQueue()
         buffer: deque[Future[tuple[Any, float]]] = deque()
@@ -47,9 +49,9 @@ class Workers:
                 for _ in range(self.count, running):
                     tasks.put(None)
                 running = self.count
-                while len(buffer) <= _AHEAD_PER_WORKER * running and (chosen := next(samples, None)):
+                for order in islice(orders, max(_AHEAD_PER_WORKER * running + 1 - len(buffer), 0)):
                     buffer.append(Future())
-                    tasks.put((chosen, buffer[-1]))
+                    tasks.put((order, buffer[-1]))
                 if not buffer:
                     return
                 asked = perf_counter()
@@ -69,11 +71,11 @@ class Workers:
     def _work(self, tasks: "SimpleQueue[Task | None]", ready: threading.Event) -> None:
         process = TransformProcess(self._sent) if self._sent else None
         ready.set()
-        for samples, result in iter(tasks.get, None):
+        for order, result in iter(tasks.get, None):
             if result.set_running_or_notify_cancel():
                 started = perf_counter()
                 try:
-                    batch = (process or self._transform)(self._read(samples))
+                    batch = (process or self._transform)(self._read(order))
                     result.set_result((batch, perf_counter() - started))
                 except BaseException as error:  # the trainer gets it, at this batch's turn
                     result.set_exception(error)
