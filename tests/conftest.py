@@ -33,7 +33,7 @@ def built_starter(tmp_path_factory):
     """What `etl init` makes, built once. Tests only read it."""
     made = Project(tmp_path_factory.mktemp("starter") / "starter")
     run_etl("init", made.root, cwd=made.root.parent)
-    made.run("build")
+    made.run("build", env={})
     return made
 
 

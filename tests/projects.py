@@ -13,6 +13,7 @@ import duckdb
 import pytest
 
 from etl.fake import texts
+from launcher import launch
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 SOURCE = {
@@ -22,8 +23,12 @@ SOURCE = {
 
 
 def run_etl(*arguments, cwd, expect=0, env=None):
-    command = [sys.executable, "-m", "etl", *map(str, arguments)]
-    done = subprocess.run(command, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True)
+    """With an `env`, even an empty one, Python starts afresh, since libraries read it as they load."""
+    if env is None and sys.platform == "linux":
+        done = launch(list(map(str, arguments)), cwd)
+    else:
+        command = [sys.executable, "-m", "etl", *map(str, arguments)]
+        done = subprocess.run(command, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True)
     done.output = done.stdout + done.stderr
     assert done.returncode == expect, done.output
     assert "--debug" in arguments or "Traceback" not in done.output, done.output
