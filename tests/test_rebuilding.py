@@ -169,3 +169,16 @@ def test_a_removed_model_leaves_the_warehouse(built):
 def test_a_store_from_a_later_release_is_refused(built):
     built.edit("target/dev/store/manifest.json", '"format": 1', '"format": 99')
     assert "upgrade corpus-etl" in built.run("build", expect=2).output
+
+
+def test_a_damaged_or_unusable_cache_changes_nothing(project, tmp_path):
+    cache = {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    model = "{{ config(materialized='table') }} select mask_pii('b') as b, {{ sql_string('a') }} as a"
+    project.write({"models/m.sql": model}).run("build", env=cache)
+    kept = list(tmp_path.glob("cache/corpus-etl/compiled/*"))
+    assert len(kept) > 2
+    for path in kept:
+        path.write_bytes(path.read_bytes()[:9])
+    for home in (cache, {"XDG_CACHE_HOME": str(kept[0])}):
+        project.run("build", env=home)
+        assert project.having("reused") == {"m"}

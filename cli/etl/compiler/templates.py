@@ -6,11 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from types import CodeType
 from typing import Any, NoReturn
 
 import jinja2
 from jinja2 import nodes
 
+from etl._hashing import file_digest
+from etl._remembering import remembered
 from etl.errors import EtlError, ProjectError, suggest
 from etl.formats.text import read_text
 
@@ -22,6 +25,8 @@ _LINE_MARK = re.compile(r"\0(\d+)\0")
 # A macro is compiled under this name, so that a call to itself goes through `_call_macro` too.
 _BODY = "macro_body"
 _CLOSE_TAGS = "close each {{ with }}, each {% with %}, and each block with its end tag"
+# What compiled code depends on, besides its source.
+_COMPILER = jinja2.__version__, file_digest(Path(__file__))
 
 Context = dict[str, Any]
 
@@ -65,7 +70,10 @@ class Templates:
 
     def render(self, code: str, file: str, context: Context) -> str:
         if (file, code) not in self._compiled:
-            self._compiled[file, code] = self._compile(self._jinja.parse(code, filename=file), file)
+            compiled = remembered(
+                lambda: self._compile(self._jinja.parse(code, filename=file), file), _COMPILER, file, code
+            )
+            self._compiled[file, code] = self._template(compiled)
         return self._compiled[file, code].render(context)
 
     def evaluate(self, expression: str, context: Context) -> Any:
@@ -82,7 +90,7 @@ class Templates:
         for data in tree.find_all(nodes.TemplateData):
             lines = enumerate(data.data.split("\n"), data.lineno)
             data.data = "\n".join(f"\0{number}\0{line}" for number, line in lines)
-        lines_of_output = self._compile(tree, "").render(context).split("\n")
+        lines_of_output = self._template(self._compile(tree, "")).render(context).split("\n")
         marks = _LINE_MARK.findall("\n".join(lines_of_output[:rendered_line]))
         return int(marks[-1]) if marks else 1
 
@@ -120,18 +128,26 @@ class Templates:
         for name in _DEFINITION.findall(_COMMENT.sub("", source)):
             self._macro_file[name] = file
 
-    def _compile(self, tree: nodes.Template, file: str) -> jinja2.Template:
-        code = self._jinja.compile(tree.set_environment(self._jinja), filename=file)  # type: ignore[call-overload]
+    def _compile(self, tree: nodes.Template, file: str) -> CodeType:
+        return self._jinja.compile(tree.set_environment(self._jinja), filename=file)  # type: ignore[call-overload]
+
+    def _template(self, code: CodeType) -> jinja2.Template:
         return jinja2.Template.from_code(self._jinja, code, self._jinja.make_globals(None))
+
+    def _compile_macro(self, file: str, name: str) -> CodeType:
+        if file not in self._trees:
+            self._trees[file] = self._jinja.parse(self._sources[file], filename=file)
+        *_, tree = (macro for macro in self._trees[file].find_all(nodes.Macro) if macro.name == name)
+        renamed = nodes.Macro(_BODY, tree.args, tree.defaults, tree.body, lineno=tree.lineno)
+        return self._compile(nodes.Template([renamed], lineno=1), file)
 
     def _call_macro(self, name: str, context: Context, /, *arguments: Any, **keywords: Any) -> Any:
         file = self._macro_file[name]
         if (file, name) not in self._compiled:
-            if file not in self._trees:
-                self._trees[file] = self._jinja.parse(self._sources[file], filename=file)
-            *_, tree = (macro for macro in self._trees[file].find_all(nodes.Macro) if macro.name == name)
-            renamed = nodes.Macro(_BODY, tree.args, tree.defaults, tree.body, lineno=tree.lineno)
-            self._compiled[file, name] = self._compile(nodes.Template([renamed], lineno=1), file)
+            code = remembered(
+                lambda: self._compile_macro(file, name), _COMPILER, file, self._sources[file], name
+            )
+            self._compiled[file, name] = self._template(code)
         macro = getattr(self._compiled[file, name].make_module(context), _BODY)
         macro.name = name
         try:

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from etl._hashing import digest
+from etl._remembering import cache_folder
 from etl.errors import EtlError, excerpt
 from etl.project.python_source import SourceTree
 from etl.project.udf_index import Definition
@@ -95,7 +96,7 @@ def python_failure(what: str, error: BaseException, definition: Definition) -> E
 def _kernel_folder() -> Path:
     """Without a home to write in, as in some containers, kernels are compiled for each run."""
     with suppress(OSError, RuntimeError):
-        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "corpus-etl" / "kernels"
+        folder = cache_folder("kernels")
         folder.mkdir(parents=True, exist_ok=True)
         if os.access(folder, os.W_OK):
             return folder

@@ -3,10 +3,11 @@
 import ast
 import sys
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from etl._hashing import digest, file_digest
+from etl._remembering import remembered
 from etl.errors import ProjectError
 
 _WHOLE_MODULE = "*"
@@ -30,7 +31,8 @@ _Binding = tuple[str, Path | None, str]
 class SourceTree:
     """A `udfs/` folder, which is imported as the package `package`."""
 
-    def __init__(self, folder: Path, package: str) -> None:
+    def __init__(self, folder: Path, package: str, is_library: bool = False) -> None:
+        self._is_library = is_library
         self.folder = folder
         self.package = package
         self._statements: dict[Path, list[ast.stmt]] = {}
@@ -50,8 +52,16 @@ class SourceTree:
     def fingerprint(self, path: Path, name: str) -> str:
         """Comments, docstrings and the rest of the file are not in it."""
         if (path, name) not in self._fingerprints:
-            self._fingerprints[path, name] = self._closure_digest(path, name)
+            work_out = partial(self._closure_digest, path, name)
+            # A user's folder may import through links, which a listing of it would miss.
+            found = remembered(work_out, self._state, path, name) if self._is_library else work_out()
+            self._fingerprints[path, name] = found
         return self._fingerprints[path, name]
+
+    @cached_property
+    def _state(self) -> str:
+        files = [Path(__file__), *sorted(self.folder.rglob("*.py"))]
+        return digest([(path, file_digest(path)) for path in files if path.is_file()], _installed())
 
     def files_digest(self, path: Path) -> str:
         """A hash of a file and of all the files here that it imports."""

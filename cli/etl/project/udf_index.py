@@ -34,7 +34,7 @@ class UdfIndex:
         self.trainers: dict[str, Definition] = {}
         self.expectations: dict[str, Definition] = {}
         for folder in dict.fromkeys([library, project]):
-            tree = SourceTree(folder, "udfs" if folder == project else "_etl_library")
+            tree = SourceTree(folder, "udfs" if folder == project else "_etl_library", folder == library)
             for path in sorted(folder.rglob("*.py")):
                 if not any(name.startswith(".") for name in path.relative_to(folder).parts):
                     self._read(tree, path)
