@@ -53,6 +53,8 @@ def find_hits(
     texts: pa.Array, kinds: Collection[str], is_code: bool
 ) -> Iterator[tuple[int, bytes, list[Hit]]]:
     """Each row that has hits, its text, and the hits in order. Their places count bytes."""
+    if not kinds:
+        return
     offsets, data = offsets_and_bytes(texts)
     for row, candidates in groupby(find_candidates(texts).tolist(), lambda candidate: candidate[0]):
         text = data[offsets[row] : offsets[row + 1]].tobytes()
