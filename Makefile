@@ -1,12 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+# Most of what is installed is never imported, so compiling it all would double the time.
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-compile
 # All but torch, which is too large to install for every test run.
 LOCKED_EXTRAS := aws chinese dev documents fasttext kenlm semantic spark
 
-.PHONY: setup demo test lint docs lock
+.PHONY: setup kenlm demo test lint docs lock
 
 setup: $(READY)
+
+# It needs a C++ compiler, which nothing else does.
+kenlm: setup
+	$(INSTALL) $$(grep ^kenlm= requirements.lock)
 
 demo: setup
 	$(BIN)/etl build
@@ -33,7 +39,7 @@ lock:
 $(READY): pyproject.toml requirements.lock
 	$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or later is needed" if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --requirement requirements.lock
-	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --editable .
+	grep -v ^kenlm= requirements.lock | $(INSTALL) --requirement /dev/stdin
+	$(INSTALL) --editable .
 	$(BIN)/python -m compileall -q cli
 	touch $@

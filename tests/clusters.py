@@ -17,6 +17,12 @@ def need_spark():
         (pytest.fail if os.environ.get("ETL_TEST_SPARK") else pytest.skip)(str(error))
 
 
+def need_all_engines(request):
+    if not request.config.getoption("--all-engines"):
+        pytest.skip("takes minutes on Spark; pass --all-engines")
+    need_spark()
+
+
 def on_target(project, name):
     """The same project, for looking at another target's output."""
     view = Project(project.root)

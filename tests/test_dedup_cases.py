@@ -2,7 +2,7 @@
 
 import pytest
 
-from clusters import contents, need_spark
+from clusters import contents, need_all_engines
 from projects import UNFILTERED, Project, jsonl, prose, run_etl, words
 
 ITEM = " ".join(words("item", 25))
@@ -54,6 +54,8 @@ VARS = {
     "survivor_order": "word_count desc",
     "repeated_passages": {"paragraph": 2},
     "on_contamination": "cut",
+    # Every made-up word holds a long number, which masking would examine.
+    "pii_action": None,
 }
 FILES = UNFILTERED | {
     "benchmark.jsonl": jsonl([{"id": "the item", "question": ITEM}]),
@@ -72,7 +74,6 @@ def built(root, engine, files):
     project = Project(root).write(FILES)
     project.write({f"data/{at}.jsonl": jsonl(RECORDS[at::files]) for at in range(files)})
     if engine == "spark":
-        need_spark()
         stages = "  decontaminate:\n    +engine: spark\n  simhashed:\n    +engine: spark\n"
         project.edit("project.yml", "  dedup:\n", f"{stages}  dedup:\n    +engine: spark\n")
     project.run("build", "-s", "dedup", "decontaminate", "simhashed", corpus="data", **VARS)
@@ -85,6 +86,8 @@ def on(engine):
 
 @pytest.fixture(scope="module", params=[on("duckdb"), on("spark")])
 def cases(request, tmp_path_factory):
+    if request.param == "spark":
+        need_all_engines(request)
     return built(tmp_path_factory.mktemp("cases") / "cases", request.param, 3)
 
 

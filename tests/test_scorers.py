@@ -119,6 +119,7 @@ def test_a_fasttext_model_replaces_the_language_detector(pipeline):
 
 
 def test_kenlm_scores_sentence_pieces(project):
+    pytest.importorskip("kenlm", reason="needs `make kenlm`")
     import sentencepiece
 
     project.write({"lm/tiny.arpa": ARPA, "lm/words.txt": "red fox\n" * 20})

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pyarrow as pa
 import pytest
 
-from clusters import contents, files_under, need_spark, on_target
+from clusters import contents, files_under, need_all_engines, need_spark, on_target
 from etl.engines.spark import sinks
 from projects import REPOSITORY, SOURCE, Project, documents, run_etl, shared_file, wait_until
 
@@ -62,8 +62,8 @@ def python_without(folders, tmp_path):
 def test_the_pipeline_gives_the_same_rows_and_files(tmp_path, request, master, corpus):
     need_spark()
     is_cluster = "cluster" in master
-    if not request.config.getoption("--all-engines") and (corpus == "web" or not is_cluster):
-        pytest.skip("takes minutes; pass --all-engines")
+    if corpus == "web" or not is_cluster:
+        need_all_engines(request)
     variables = {"corpus": shared_file("web/wcxb.jsonl.gz")} if corpus == "web" else {}
     run_etl("init", "starter", cwd=tmp_path)
     duckdb = Project(tmp_path / "starter").write(OWN_UDF)
