@@ -130,7 +130,7 @@ vars:
   mix_budget: null  # the size of the training split, like 10B; null takes as much as there is
   mix_temperature: 1  # above 1, small groups gain on large ones
   max_epochs: 4  # how often a document may stand in the mix, to reach a share or the budget
-  mix_priority: null  # SQL for a number, like quality_score; a group's highest are taken first
+  mix_priority: null  # SQL for a number, like word_count; a group's highest are taken first
   mix_tolerance: 0.01  # how far an achieved share may be from the one asked
   splits: {}  # the shares to hold out, like {validation: 0.01, test: 0.01}
   split_key: null  # SQL, like url; documents with one value share a split

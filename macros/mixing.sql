@@ -10,6 +10,9 @@
   {%- endif -%}
   {%- set sum = namespace(share=0) -%}
   {%- for name, share in shares.items() -%}
+    {%- if name in ['', 'part'] or name | string | reject('in', 'abcdefghijklmnopqrstuvwxyz0123456789_') | list -%}
+      {{ exceptions.raise_compiler_error('`' ~ name ~ '` cannot name a split; use a-z, 0-9 and _, but not `part`') }}
+    {%- endif -%}
     {%- set sum.share = sum.share + _number(name, share, 0, 1 - sum.share) -%}
     {{ 'case' if loop.first }} when {{ seeded_uniform("'split'", key) }} < {{ sum.share }} then {{ sql_string(name) }}
     {{- " else 'train' end" if loop.last }}

@@ -60,6 +60,8 @@ md5(concat_ws(':', {{ sql_string(var('seed', 1)) }}, {{ varargs | join(', ') }})
 {% endmacro %}
 
 {% macro _number(name, value, at_least=none, at_most=none) %}
+  {# YAML reads 1e-4 as text. #}
+  {% set value = value | float(value) if value is string and 'e-' in value else value %}
   {% if value is not number or value is boolean %}
     {{ exceptions.raise_compiler_error('`' ~ name ~ '` is "' ~ value ~ '", and must be a number') }}
   {% elif at_least is not none and value < at_least %}

@@ -25,6 +25,7 @@ CALL = {"id": "1", "type": "function", "function": {"name": "add", "arguments": 
 PLAIN = [
     {"role": role, "content": f"{at} é"} for at, role in enumerate(["system", *["user", "assistant"] * 2])
 ]
+TOOLS = [{"type": "function", "function": {"name": "add"}}]
 WITH_TOOLS = [
     {"role": "user", "content": "Add."},
     {"role": "assistant", "content": None, "tool_calls": [CALL], "weight": 0},
@@ -101,15 +102,18 @@ def test_the_three_chat_forms(project):
         return [json.loads(line) for line in (folder / f"part-00000.{form}.jsonl").read_text().splitlines()]
 
     folder = exporting(
-        project, [{"messages": PLAIN}, {"messages": WITH_TOOLS}], export=["openai", "sharegpt"]
+        project,
+        [{"messages": PLAIN}, {"messages": WITH_TOOLS, "tools": TOOLS}],
+        export=["openai", "sharegpt"],
     )
     project.run("build")
-    assert written("openai") == [{"messages": PLAIN}, {"messages": WITH_TOOLS}]
+    assert written("openai") == [{"messages": PLAIN}, {"messages": WITH_TOOLS, "tools": TOOLS}]
     assert written("sharegpt")[1]["conversations"] == [
         {"from": "human", "value": "Add."},
         {"from": "function_call", "value": '{"name": "add", "arguments": {"a": 1}}'},
         {"from": "observation", "value": "1"},
     ]
+    assert written("sharegpt")[1]["tools"] == '[{"name": "add"}]'
     project.edit("models/out.sql", "'openai'", "'alpaca'")
     assert "has tool calls, or turns out of order" in project.run("build", expect=1).output
     assert len(written("openai")) == 2
@@ -137,3 +141,5 @@ def test_the_card_shows_text_as_text_and_no_signature(project):
         {"project.yml": "name: demo\nvars: {note: '<b>|[x](https://me:pass@example.org/a?sig=1'}"}
     ).run("build")
     assert r'| note | "\<b\>\|\[x\](https://example.org/a" |' in (folder / "_card.md").read_text()
+    assert "Exported" not in project.run("build", note="later").output
+    assert '| note | "later" |' in (folder / "_card.md").read_text()

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from clusters import contents, need_spark, on_target
+from clusters import contents, need_all_engines, on_target
 from projects import REPOSITORY, jsonl, prose
 
 SIZES = {"web": 3000, "books": 600, "code": 150}
@@ -30,6 +30,7 @@ def mix(project):
         "models/mix/mix_*",
         "tests/data/*_group_*",
         "tests/data/the_mix_*",
+        "tests/data/every_split_*",
     ]
     for path in (path for pattern in copied for path in REPOSITORY.glob(pattern)):
         project.write({path.relative_to(REPOSITORY): path.read_bytes()})
@@ -79,6 +80,12 @@ def test_a_group_that_is_short_or_has_no_share_stops_the_mix(mix):
     assert "mix_plan" in mix.having("skipped")
 
 
+def test_what_is_left_out_does_not_stand_in_for_a_misspelt_group(mix):
+    assert "check its spelling" in ask(mix, "wbe,100,", "*,0,").run("build", expect=1).output
+    mix.run("build", "--sample", 100, expect=1)
+    assert "mix_plan" in on_target(mix, "dev/sample").having("fail")
+
+
 def test_a_sample_projects_the_shortfall(mix):
     said = ask(mix, "web,50,", "*,50,").run("build", "--sample", 300, mix_budget="1M").output
     assert "no_group_is_short" in said and "projected_available" in said
@@ -102,6 +109,8 @@ def test_documents_by_language_with_a_temperature(mix):
 def test_a_mix_too_small_for_its_shares_fails_its_gate(mix):
     said = ask(mix, "web,3,", "*,2,").run("build", expect=1, mix_budget=3, mix_unit="documents").output
     assert "Failure in test the_mix_has_the_shares_that_were_asked" in said
+    said = ask(mix, "web,999,", "*,1,").run("build", expect=1, mix_budget=99, mix_unit="documents").output
+    assert "Failure in test the_mix_has_the_shares_that_were_asked" in said
 
 
 def test_phases_follow_each_other_and_repeat_nothing_early(mix):
@@ -112,9 +121,14 @@ def test_phases_follow_each_other_and_repeat_nothing_early(mix):
     assert totals(mix, "phase", "max(position)")[1] + 1 == totals(mix, "phase", "min(position)")[2]
     assert set(totals(mix, of="max(epoch)").values()) == {0}
 
-    need_spark()
+
+def test_spark_plans_the_same_mix(mix, request):
+    need_all_engines(request)
+    settings = {"mix_budget": 250_000, "mix_priority": "round(score, 1)", "splits": {"test": 0.1}}
+    settings |= {"mix_temperature": 2, "split_key": "id"}
+    ask(mix, "web,70,1", "books,10,1", "books,10,2", "*,5,2").run("build", **settings)
     mix.write({"profiles/spark.yml": "type: spark\n"})
-    assert "agree" not in mix.run("build", "--target", "spark", mix_budget=250_000).output
+    assert "agree" not in mix.run("build", "--target", "spark", **settings).output
     for model in ("mix_targets", "mix_plan", "mix_report"):
         assert contents(on_target(mix, "spark"), model) == contents(mix, model)
 
@@ -133,3 +147,12 @@ def test_held_out_documents_stand_once_and_stay_put(mix):
         "build", splits=splits
     )
     assert before.items() < totals(mix, "id", "list(distinct split)").items()
+
+
+def test_a_key_keeps_documents_together_and_those_without_one_are_still_split(mix):
+    key = "case when source <> 'web' then source || language end"
+    said = mix.run("build", splits={"test": 0.5, "tiny": 1e-9}, split_key=key).output
+    counts = totals(mix, "source || language", "count(distinct split)")
+    assert {(name[:3], count) for name, count in counts.items()} == {("web", 2), ("boo", 1), ("cod", 1)}
+    assert "Warning in test every_split_has_documents" in said and "tiny" in said
+    assert "`val-2` cannot name a split" in mix.run("build", expect=2, splits={"val-2": 0.1}).output

@@ -53,7 +53,10 @@ def exported(s3, model):
 def test_the_pipeline(pipeline, s3):
     pipeline.write(PROFILE).run("build", "--target", "s3")
     remote = on_target(pipeline, "s3")
-    assert exported(s3, "mixed") | exported(s3, "tokenized") == files_under(pipeline.target / "export")
+    data = {name: one for name, one in files_under(pipeline.target / "export").items() if "/_" not in name}
+    assert exported(s3, "mixed") | exported(s3, "tokenized") == data
+    (card,) = (key for key in keys(s3, "out/mixed/") if key.endswith("/_card.md"))
+    assert read(s3, f"s3://corpus/{card}") == (pipeline.target / "export/mixed/_card.md").read_bytes()
     assert not (remote.target / "store").exists()
     assert remote.query("from duplicates") == pipeline.query("from duplicates")
     sql = "select doc_id, count_tokens(text, {{ ref('tokenizer') }}) from mixed"
@@ -71,9 +74,10 @@ def test_an_export_gets_a_fresh_prefix_and_then_its_manifest(project, s3, caplog
         project.write({"data/a.jsonl": documents(text)}).run("build", "--target", "s3")
         assert json.loads(exported(s3, "loud")["loud/part-00000.jsonl"]) == {"text": text.upper()}
     writes = [line for line in caplog.messages if "PUT /corpus/out/" in line]
-    assert len(writes) == 2 and "manifest.json" in writes[-1]
+    assert len(writes) == 4 and "/loud/manifest.json" in writes[-1]
     # A reader of the last export can finish.
-    assert len(keys(s3, "out/loud/export-")) == len(keys(s3, "my store/loud/parts/")) == 2
+    assert len([key for key in keys(s3, "out/loud/export-") if "/part-" in key]) == 2
+    assert len(keys(s3, "my store/loud/parts/")) == 2
 
     s3.delete_object(
         Bucket="corpus", Key=json.loads(read(s3, "out/loud/manifest.json"))["files"][0]["url"][12:]

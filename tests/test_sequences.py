@@ -125,3 +125,26 @@ tokenizer = transformers.AutoTokenizer.from_pretrained({INSTRUCT!r})
 print(tokenizer.apply_chat_template({CHATS[1]}, return_dict=False))"""
     theirs = json.loads(subprocess.check_output([python, "-c", script]))
     assert chats.column("select tokens from tokenized where id = '1'") == [theirs]
+
+
+def test_best_fit_keeps_the_phases_apart(project):
+    model = """{{ config(export='megatron', sequence_length=10, packing='best_fit') }}
+        select [1 + n // 20 for _ in range(1 + n % 7)] as tokens, n // 20 as phase
+        from range(40) as numbers(n)"""
+    project.write({"models/out.sql": model}).run("build")
+    ids = np.fromfile(project.target / "export/out/part-00000.bin", np.int32)
+    assert ids[ids > 0].tolist() == project.column("select unnest(tokens) from out")
+
+
+def test_tools_reach_the_template_and_one_that_loses_something_is_refused(unfiltered):
+    call = {"type": "function", "function": {"name": "lookup", "arguments": "{}"}}
+    turns = [*CHATS[1][:2], {"role": "assistant", "tool_calls": [call]}, *CHATS[1][1:]]
+    unfiltered.write({"data/a.jsonl": jsonl([{"messages": turns, "tools": '[{"name": "lookup"}]'}])})
+    tokenizer = build(unfiltered, chat_template="chatml")
+    ((ids, mask),) = unfiltered.query("select tokens, loss_mask from tokenized")
+    assert '[{"type": "function", "function": {"name": "lookup"}}]' in tokenizer.decode(ids)
+    assert '<tool_call>\n{"name": "lookup"' in tokenizer.decode(np.array(ids)[mask].tolist())
+    for turn, said in (("turn.content", "leaves out tool calls"), ("turn, loop.last", "differently")):
+        unfiltered.write({"own.jinja": f"{{% for turn in messages %}}{{{{ {turn} }}}}{{% endfor %}}"})
+        settings = {"corpus": "data", "near_threshold": None, "chat_template": "own.jinja"}
+        assert said in unfiltered.run("build", "-s", "token_counts", expect=1, **settings).output

@@ -1,6 +1,7 @@
 {{ config(materialized='external') }}
 
 {% set is_reweighted = var('max_identity_weight') != 1 %}
+{% set split_key = 'coalesce(cast(%s as varchar), first_text_hash)' % (var('split_key') or 'null') %}
 {% if var('on_biased_filter') == 'fail' %}
 -- depends_on: {{ ref('filter_bias') }}
 {% endif %}
@@ -10,9 +11,9 @@ with described as (
         doc_id,
         coalesce(cast({{ var('mix_by') }} as varchar), 'null') as own_group,
         cast({{ var('mix_priority') or 0 }} as double) as priority,
-        {{ split_of(var('split_key') or 'first_text_hash', var('splits')) }} as split
+        {{ split_of(split_key, var('splits')) }} as split
     from {{ ref('decontaminated') }}
-    {%- if var('splits') and not var('split_key') %}
+    {%- if var('splits') %}
     -- What is cut from a text depends on the other documents, so the split follows the text before any cut.
     join (select doc_id, text_hash as first_text_hash from {{ ref('signatures') }}) using (doc_id)
     {%- endif %}

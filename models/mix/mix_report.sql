@@ -10,12 +10,12 @@ with achieved as (
 select
     phase,
     mix_group,
-    share as asked_share,
-    coalesce({{ var('mix_unit') }} / (select sum({{ var('mix_unit') }}) from achieved), 0) as achieved_share,
+    round(share, 6) as asked_share,
+    round(coalesce({{ var('mix_unit') }} / (select sum({{ var('mix_unit') }}) from achieved), 0), 6) as achieved_share,
     coalesce(documents, 0) as documents,
     coalesce(tokens, 0) as tokens,
     available,
-    epochs
+    round(epochs, 3) as epochs
 from {{ ref('mix_targets') }}
 left join achieved using (phase, mix_group)
 order by phase, mix_group

@@ -57,7 +57,10 @@ budget as (
     {%- else %}
     -- As much as there is, or as much of that as the scarcest group allows.
     select least(
-        (select sum(weighted) from sizes where mix_group in (select mix_group from shares where share > 0)),
+        coalesce(
+            (select sum(weighted) from sizes where mix_group in (select mix_group from shares where share > 0)),
+            (select sum(weighted) from sizes)
+        ),
         (select min(supply / group_share) from supplied where group_share > 0 and supply > 0)
     ) as budget
     {%- endif %}

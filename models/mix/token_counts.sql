@@ -5,7 +5,7 @@ select
     source,
     md5(text) as text_hash,
     {% if var('chat_template') -%}
-    len(tokenize_turns(text, to_json(messages), {{ ref('tokenizer') }}).tokens) as token_count
+    len(tokenize_turns(text, to_json(messages), {{ ref('tokenizer') }}, meta ->> 'tools').tokens) as token_count
     {%- else -%}
     count_tokens(text, {{ ref('tokenizer') }}) as token_count
     {%- endif %}

@@ -9,7 +9,7 @@
 
 {% if var('chat_template') %}
 with encoded as (
-    select *, tokenize_turns(text, to_json(messages), {{ ref('tokenizer') }}) as encoding
+    select *, tokenize_turns(text, to_json(messages), {{ ref('tokenizer') }}, meta ->> 'tools') as encoding
     from {{ ref('mixed') }}
 )
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NoReturn, TypedDict
 
@@ -17,6 +18,8 @@ from .options import PLAIN
 
 CHATML_TOKENS = ["<|im_start|>", "<|im_end|>"]
 CHATML = (
+    "{% if tools %}{{ '<|im_start|>system\\n<tools>\\n' + tools | tojson }}"
+    "{{ '\\n</tools><|im_end|>\\n' }}{% endif %}"
     "{% for turn in messages %}<|im_start|>{{ turn.role + '\\n' + turn.content }}"
     "{% for call in turn.tool_calls %}{{ '\\n<tool_call>\\n' + call.function | tojson + '\\n</tool_call>' }}"
     "{% endfor %}{{ '<|im_end|>\\n' }}{% endfor %}"
@@ -30,24 +33,23 @@ class Encoding(TypedDict):
 
 
 @udf
-def tokenize_turns(text: str, messages: str | None, tokenizer: Artifact) -> Encoding:
+def tokenize_turns(
+    text: str, messages: str | None, tokenizer: Artifact, tools: str | None = None
+) -> Encoding:
     """The `tokens` of a chat under the tokenizer's [template](tokens.md#chats), and their `loss_mask`.
 
-    `messages` is `to_json(messages)`. The mask is true for what the assistant says, with the end of its turn.
+    `messages` and `tools` are JSON. The mask is true for what the assistant says, with the end of its turn.
     A text that is no chat is encoded as by `tokenize`, and all of it is learned.
     """
     encoder, ending = load_encoder(tokenizer)
     if not (turns := json.loads(messages or "null")):
         ids = encoder.encode(text, **PLAIN).ids + ending.tolist()
         return {"tokens": ids, "loss_mask": [True] * len(ids)}
-    chat = _Chat(_load(tokenizer), turns)
-    ids = chat.ids(len(turns))
+    chat = _Chat(_load(tokenizer), turns, tools)
+    ids = chat.encode(chat.whole)
     mask = np.zeros(len(ids), bool)
     for number in (number for number, turn in enumerate(turns) if turn["role"] == "assistant" and number):
-        through = chat.ids(number + 1)
-        start, end = _shared(chat.ids(number, is_prompt=True), ids), _shared(through, ids)
-        if end <= start:
-            raise ValueError("the chat template writes a turn differently once others follow; use another")
+        start, end = (_shared(chat.encode(text), ids) for text in chat.around(number))
         mask[start:end] = True
     return _framed(_load(tokenizer), ids, mask.tolist())
 
@@ -70,7 +72,10 @@ class _Format:
     def __init__(self, folder: Artifact) -> None:
         self.settings = json.loads((folder / "tokenizer_config.json").read_bytes())
         if not self.settings.get("chat_template"):
-            raise ValueError("this tokenizer was fitted without a `chat_template`")
+            raise ValueError(
+                "this tokenizer was fitted without a `chat_template`. If it is frozen, name a copy of its "
+                "tokenizer.json in the var `tokenizer` instead, which keeps the ids"
+            )
         self.template = compile_template(self.settings["chat_template"])
         self.encoder, _ = load_encoder(folder)
         self.specials = {one.content: id for id, one in self.encoder.added_tokens.items() if one.special}
@@ -85,21 +90,32 @@ class _Format:
 class _Chat:
     """A special token that a turn spells out stays text: a mark within it hides it until it is encoded."""
 
-    def __init__(self, format: _Format, turns: list[dict[str, Any]]) -> None:
-        self._format = format
-        self._turns = list(map(_as_templates_expect, turns))
-        written = json.dumps(self._turns, ensure_ascii=False)
-        self._mark = ""
+    def __init__(self, format: _Format, turns: list[dict[str, Any]], tools: str | None) -> None:
+        self._format, self._mark = format, ""
+        written = json.dumps([list(map(_as_templates_expect, turns)), _tools(tools)], ensure_ascii=False)
         if format.special.search(written):
             self._mark = next(mark for mark in map(chr, range(0x10FFFF, 0, -1)) if mark not in written)
-            hidden = format.special.sub(lambda found: found[0][0] + self._mark + found[0][1:], written)
-            self._turns = json.loads(hidden)
+            written = format.special.sub(lambda found: found[0][0] + self._mark + found[0][1:], written)
+        self._turns, self._tools = json.loads(written)
+        self.whole = self._render(len(turns))
 
-    def ids(self, turns: int, is_prompt: bool = False) -> list[int]:
+    def around(self, number: int) -> tuple[str, str]:
+        """The text up to an assistant's turn, and through it."""
+        before, through = self._render(number, is_prompt=True), self._render(number + 1)
+        said = through[_shared(before, through) :]
+        for call in self._turns[number].get("tool_calls", []):
+            if (call["function"]["name"] or "") not in said:
+                raise ValueError("the chat template leaves out tool calls; use chatml, or drop such chats")
+        if not self.whole.startswith(through.rstrip().removesuffix(self._format.settings["eos_token"])):
+            raise ValueError("the chat template writes a turn differently once others follow; use another")
+        return before, through
+
+    def _render(self, turns: int, is_prompt: bool = False) -> str:
+        chat = {"messages": self._turns[:turns], "tools": self._tools, "add_generation_prompt": is_prompt}
+        return self._format.template.render(self._format.settings | chat)
+
+    def encode(self, text: str) -> list[int]:
         format = self._format
-        text = format.template.render(
-            format.settings, messages=self._turns[:turns], add_generation_prompt=is_prompt
-        )
         if not self._mark:
             return format.encoder.encode(text, add_special_tokens=False, padding=None, truncation=None).ids
         ids = []
@@ -120,7 +136,18 @@ def _as_templates_expect(turn: dict[str, Any]) -> dict[str, Any]:
     return {"content": ""} | {name: value for name, value in turn.items() if value and name != "meta"}
 
 
-def _shared(first: list[int], second: list[int]) -> int:
+def _tools(written: str | None) -> list[Any] | None:
+    """In OpenAI's shape. ShareGPT lists the bare functions."""
+    try:
+        tools = json.loads(written or "null") or []
+        return [
+            one if "function" in one else {"type": "function", "function": {**one}} for one in tools
+        ] or None
+    except (ValueError, TypeError):
+        raise ValueError("a chat's `tools` must be a JSON list of functions") from None
+
+
+def _shared(first: Sequence[object], second: Sequence[object]) -> int:
     pairs = enumerate(zip(first, second, strict=False))
     return next((at for at, (one, other) in pairs if one != other), min(len(first), len(second)))
 

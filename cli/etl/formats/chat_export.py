@@ -23,7 +23,19 @@ def write_chats(form: str, tables: Iterable[pa.Table], path: Path) -> None:
                 raise EtlError(
                     cause, fix="export a model that keeps only the chats which fit, or export as jsonl"
                 )
-            file.write(json.dumps(record, ensure_ascii=False) + "\n")
+            file.write(json.dumps(record | _tools(form, row.get("meta")), ensure_ascii=False) + "\n")
+
+
+def _tools(form: str, meta: str | None) -> dict[str, Any]:
+    """The functions that a chat may call. What is no list of them stays as it was."""
+    tools = None
+    with suppress(ValueError, TypeError, KeyError):
+        tools = json.loads(meta or "")["tools"]
+        listed = json.loads(tools) if isinstance(tools, str) else tools
+        functions = [{**one}.get("function", one) for one in listed]
+        wrapped = [{"type": "function", "function": one} for one in functions]
+        tools = functions and (wrapped if form == "openai" else json.dumps(functions, ensure_ascii=False))
+    return {"tools": tools} if tools else {}
 
 
 def _openai(turns: list[Turn]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import os
 import struct
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,7 @@ class TokenFormat:
         given: list[int] = []
 
         def documents() -> Iterator[Tokens]:
-            for run in map(self._documents, tables):
+            for run in (self._documents(phase) for table in tables for phase in _phases(table)):
                 given.append(len(run.ids))
                 yield run
 
@@ -84,6 +85,15 @@ class TokenFormat:
             flags *= learned
         flags[(np.cumsum(lengths) - lengths)[lengths > 0]] |= FIRST
         return Tokens(ids, flags, lengths)
+
+
+def _phases(table: pa.Table) -> Iterator[pa.Table]:
+    """Best fit moves documents about, but must not move one into another phase."""
+    phases = table["phase"].to_pylist() if "phase" in table.column_names else [None] * len(table)
+    start = 0
+    for _, rows in groupby(phases):
+        yield table.slice(start, count := len(list(rows)))
+        start += count
 
 
 def _flat(table: pa.Table, name: str) -> tuple[NDArray[Any], NDArray[Any]]:

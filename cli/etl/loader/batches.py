@@ -45,7 +45,9 @@ class Loader:
             raise ValueError(
                 f"`rank` is {self._rank}, and must be below `world_size`, which is {self._ranks}"
             )
-        count = None if workers == "auto" else whole_number("workers", workers, int(processes))
+        count = None if workers == "auto" else whole_number("workers", workers, 0)
+        if processes and count == 0:
+            raise ValueError('`processes` needs `workers`: give a number of 1 or more, or "auto"')
         most = whole_number("max_workers", max_workers, 1)
         self._workers = Workers(windows._batch, transform, count, most, processes)
         self._epoch = self._place = 0

@@ -36,7 +36,8 @@ class Workers:
 
     def results(self, orders: Iterator[Order]) -> Generator[Any, None, None]:
         if not self.count:
-            yield from map(self._transform, map(self._read, orders))
+            for order in orders:
+                yield self._transform(self._read(order))
             return
         tasks: SimpleQueue[Task | None] = SimpleQueue()
         buffer: deque[Future[tuple[Any, float]]] = deque()

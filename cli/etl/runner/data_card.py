@@ -15,6 +15,7 @@ from etl.store.records import Version
 
 # A web address may carry a password, or a signature in its query.
 _SECRET_IN_ADDRESS = re.compile(r"(\w+://)(?:[^/\s\"]*@)?([^?#\s\"]*)[^\s\"]*")
+_FROZEN = "frozen: the settings below need not be those that it was fitted with"
 
 
 def data_card(
@@ -38,6 +39,15 @@ def data_card(
         for key, read, kept in stages_of(workspace, {one.key: versions[one.key] for one in nodes})
     ]
     stages = [[one.name, versions[one.key].rows, one.description] for one in nodes if one.kind != "source"]
+    fitted = [
+        [
+            one.name,
+            _shown(dict(sorted(versions[one.key].facts.items()))),
+            _FROZEN * one.config.get("frozen", False),
+        ]
+        for one in nodes
+        if one.materialized == "fitted"
+    ]
     names = sorted({name for one in nodes for name in one.vars_read} & settings.vars.keys())
     sample = (
         f" It is a sample of {settings.options.sample:,} documents of each source."
@@ -47,10 +57,11 @@ def data_card(
     sections = [
         f"# {_cell(settings.name)}: {_cell(node.name)}",
         f"{_cell(node.description)}{sample} `_manifest.json` has each file's size and checksum.".strip(),
-        _table("Contents", ["files", "split", "count", "rows", "tokens"], _contents(entries)),
+        _table("Contents", ["format", "split", "files", "rows", "tokens"], _contents(entries)),
         _table("Sources", ["source", "path", "licence", "files", "documents", "rejected"], sources),
         _table("Funnel", ["stage", "in", "out", "kept"], funnel),
         _table("Stages", ["model or seed", "rows", "description"], stages),
+        _table("Fitted models", ["model", "facts", "note"], fitted),
         _table("Settings", ["var", "value"], [[name, _shown(settings.vars[name])] for name in names]),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"

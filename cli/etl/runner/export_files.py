@@ -96,7 +96,7 @@ class FileWriter:
             facts.get("end_token_id") or 0,
         )
         entries = self._write_shards(
-            partial(_tokens, format, ["tokens", "loss_mask"][: 1 + has_loss_mask]),
+            partial(_tokens, format, ["tokens", "phase", "loss_mask"][: 2 + has_loss_mask]),
             [".bin", ".idx", ".mask"][: 2 + format.has_masks],
             f"len(tokens) * {2 if format.dtype == 'uint16' else 4}",
         )
@@ -141,7 +141,7 @@ def _documents(form: str, engine: Any, shard: Shard, paths: dict[str, Path]) -> 
 def _chats(form: str, engine: Any, shard: Shard, paths: dict[str, Path]) -> None:
     from etl.formats.chat_export import write_chats
 
-    write_chats(form, shard.tables(engine, "doc_id", "messages"), *paths.values())
+    write_chats(form, shard.tables(engine, "doc_id", "messages", "meta"), *paths.values())
 
 
 def _tokens(

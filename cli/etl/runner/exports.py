@@ -29,6 +29,9 @@ if TYPE_CHECKING:
 
 _LAYOUT_KEYS = ("token_bits", "split_by", "shard_size", "sequence_length", "packing")
 _MANIFEST = "manifest.json"
+# Spark and Arrow pass over names that start with _, when they read a folder.
+_CONTENTS, _CARD = "_manifest.json", "_card.md"
+_README = "README.md"
 _PREFIX = "export-"
 
 
@@ -49,7 +52,17 @@ def export(workspace: Workspace, node: Node, versions: Mapping[str, Version]) ->
     def state() -> str:
         return digest(version.id, formats, [node.config.get(key) for key in _LAYOUT_KEYS], _contents(folder))
 
+    def cards(entries: list[Entry]) -> dict[str, str]:
+        card = data_card(workspace, node, versions, entries)
+        return {_CARD: card} | ({_README: hub_header(entries) + card} if "huggingface" in formats else {})
+
     if derived.get(key) == state():
+        # A setting or a description can change, and leave the rows as they are.
+        current = folder if isinstance(folder, Path) else folder / str(_published_prefix(folder))
+        texts = cards(json.loads((current / _CONTENTS).read_bytes())["files"])
+        if texts[_CARD].encode() != (current / _CARD).read_bytes():
+            _write_texts(current, texts)
+            derived[key] = state()
         return
     with (
         workspace.console.progress(f"export {node.name}") as progress,
@@ -62,17 +75,16 @@ def export(workspace: Workspace, node: Node, versions: Mapping[str, Version]) ->
             )
             forms = dict.fromkeys("parquet" if form == "huggingface" else form for form in formats)
             entries = [entry for form in forms for entry in writer.write(form)]
-        # Spark and Arrow pass over names that start with _, when they read a folder.
-        write_json(fresh / "_manifest.json", {"model": node.name, "rows": version.rows, "files": entries})
-        card = data_card(workspace, node, versions, entries)
-        cards = {"_card.md": card} | (
-            {"README.md": hub_header(entries) + card} if "huggingface" in formats else {}
-        )
-        for name, text in cards.items():
-            with replacing(fresh / name) as path:
-                path.write_text(text, encoding="utf-8")
+        write_json(fresh / _CONTENTS, {"model": node.name, "rows": version.rows, "files": entries})
+        _write_texts(fresh, cards(entries))
     derived[key] = state()
     workspace.console.log("info", f"Exported {node.name} to {folder}", "Exported", path=str(folder))
+
+
+def _write_texts(folder: Place, texts: Mapping[str, str]) -> None:
+    for name, text in texts.items():
+        with replacing(folder / name) as path:
+            path.write_text(text, encoding="utf-8")
 
 
 def _contents(folder: Place) -> object:
@@ -99,7 +111,9 @@ def _fresh(folder: Place, version: Version, confirm_lock: Callable[[], None]) ->
         return
     previous, fresh = _published_prefix(folder), folder / f"{_PREFIX}{uuid.uuid4().hex[:12]}"
     yield fresh
-    files = [{"url": str(fresh / name), "bytes": size} for name, size in sorted(fresh.sizes().items())]
+    # Readers take each of these for data.
+    sizes = {name: size for name, size in fresh.sizes().items() if name not in (_CONTENTS, _CARD, _README)}
+    files = [{"url": str(fresh / name), "bytes": size} for name, size in sorted(sizes.items())]
     confirm_lock()
     write_json(folder / _MANIFEST, {"prefix": fresh.name, "rows": version.rows, "files": files})
     for old in children(folder):
