@@ -1,8 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
-# Most of what is installed is never imported, so compiling it all would double the time.
-INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-compile
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-deps
 # All but torch, which is too large to install for every test run.
 LOCKED_EXTRAS := aws chinese dev documents fasttext kenlm semantic spark
 

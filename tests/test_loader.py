@@ -233,3 +233,20 @@ def test_windows_are_a_pytorch_dataset(folder):
         batches = torch.utils.data.DataLoader(etl.loader.Windows(sys.argv[1], 256), 8, True, num_workers=2)
         print(sorted(torch.cat([batch["sample_ids"] for batch in batches]).tolist()))"""
     assert json.loads(with_torch("-c", script, folder)) == list(range(len(Windows(folder, 256))))
+
+
+def test_a_corpus_far_larger_than_memory_resumes_near_its_end(folder, tmp_path):
+    """A sparse file of 256 GiB. A stored shuffle, or a replay, would never finish."""
+    copy, size = shutil.copytree(folder, tmp_path / "copy"), 2**37
+    with (copy / "part-00000.bin").open("wb") as file:
+        file.seek(2 * (size - 3))
+        file.write(np.array([7, 8, 9], np.uint16).tobytes())
+    metadata = json.loads((copy / "metadata.json").read_text())
+    (copy / "metadata.json").write_text(json.dumps(metadata | {"tokens": size}))
+    windows = Windows(copy, 4, stride=1)
+    assert windows[-1]["target_ids"].tolist() == [0, 7, 8, 9]
+    loader = Loader(windows, 8)
+    loader.load_state_dict(loader.state_dict() | {"place": len(windows) - 20})
+    samples = samples_of(loader)
+    assert (len(set(samples)), max(samples) > 2**32, loader.epoch) == (20, True, 1)
+    (copy / "part-00000.bin").unlink()
