@@ -4,8 +4,9 @@ READY := .venv/.ready
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-deps
 # All but torch, which is too large to install for every test run.
 LOCKED_EXTRAS := aws chinese dev documents fasttext kenlm semantic spark
+BENCH ?= target/bench
 
-.PHONY: setup kenlm demo test lint docs lock
+.PHONY: setup kenlm demo test lint bench docs lock
 
 setup: $(READY)
 
@@ -24,6 +25,14 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# WORKLOADS="exact gopher" runs only those.
+bench: setup $(BENCH)/corpus
+	$(BIN)/python -m benchmarks.run peers $(BENCH)/corpus --peers $(BENCH)/peers --only $(WORKLOADS)
+
+$(BENCH)/corpus:
+	$(PYTHON) benchmarks/build_corpus.py $@.new --cache $(BENCH)/cache
+	mv $@.new $@
 
 docs: setup
 	$(BIN)/etl ops --output markdown > docs/operators.md

@@ -43,12 +43,13 @@ def accuracy(options: argparse.Namespace, work: Path) -> None:
     )
 
 
+def shingles_of(text: str) -> set[int]:
+    words = _WORD.findall(text.lower())
+    return {hash(tuple(words[at : at + 5])) for at in range(max(len(words) - 4, 1))}
+
+
 def _similar_pairs(texts: tuple[str, ...], least: float) -> Iterator[tuple[int, int, float]]:
-    sets = []
-    for text in texts:
-        words = _WORD.findall(text.lower())
-        shingles = {hash(tuple(words[at : at + 5])) for at in range(max(len(words) - 4, 1))}
-        sets.append(np.fromiter(shingles, np.int64))
+    sets = [np.fromiter(shingles_of(text), np.int64) for text in texts]
     sizes = np.array([len(one) for one in sets])
     columns = np.unique(np.concatenate(sets), return_inverse=True)[1]
     holds = csr_array((np.ones(len(columns), np.int32), columns, np.concatenate([[0], np.cumsum(sizes)])))

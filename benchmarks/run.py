@@ -4,7 +4,6 @@ import argparse
 import json
 import tempfile
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from benchmarks.commands import HERE, TOKENIZER, Vars, build, fresh_build, plain_copy
@@ -14,7 +13,7 @@ from benchmarks.engines import spark
 from benchmarks.growth import growth
 from benchmarks.measure import folder_bytes, middle
 from benchmarks.reading import extraction, ingest, scale
-from benchmarks.workloads import PEERS, beside_peer
+from benchmarks.workloads import WORKLOADS, beside_peers
 
 
 def pipeline(options: argparse.Namespace, work: Path) -> None:
@@ -47,7 +46,7 @@ def pipeline(options: argparse.Namespace, work: Path) -> None:
 
 BENCHMARKS: dict[str, Callable[[argparse.Namespace, Path], None]] = {
     "pipeline": pipeline,
-    **{name: partial(beside_peer, name) for name in PEERS},
+    "peers": beside_peers,
     "accuracy": accuracy,
     "contamination": contamination,
     "many": many,
@@ -67,7 +66,10 @@ def main() -> None:
         type=lambda path: Path(path).resolve(),
         help="a folder of .jsonl files; for extraction, a file of pages",
     )
-    parser.add_argument("--peer-python", help="the Python of the peer's environment")
+    parser.add_argument("--only", nargs="*", choices=WORKLOADS, help="for peers: these workloads")
+    parser.add_argument(
+        "--peers", type=Path, default=Path("target/bench/peers"), help="where the peers are installed"
+    )
     parser.add_argument("--test-sets", type=Path, help="for contamination: a folder with GSM8K and HumanEval")
     parser.add_argument("--documents", type=int, default=10_000_000, help="for many: the largest size")
     parser.add_argument("--runs", type=int, default=3, help="the median of this many is reported")

@@ -95,6 +95,7 @@ def start():
 
 def pytest_addoption(parser):
     parser.addoption("--all-engines", action="store_true", help="also the slow comparisons with Spark")
+    parser.addoption("--pipeline-seeds", type=int, default=1, help="projects of random pipelines")
     parser.addoption("--fuzz-rounds", type=int, default=300, help="mutations of each sample file")
 
 

@@ -6,7 +6,7 @@ from importlib import import_module
 import pyarrow as pa
 from hypothesis import strategies as st
 
-from etl.engines.udf_loader import UdfLoader
+from etl.engines.udfs.loader import UdfLoader
 from etl.project.udf_index import UdfIndex
 from projects import REPOSITORY
 

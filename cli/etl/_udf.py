@@ -26,13 +26,24 @@ Artifact = Path
 @overload
 def udf(function: Function, /) -> Function: ...
 @overload
-def udf(*, deterministic: bool = True, env: Sequence[str] = ()) -> Callable[[Function], Function]: ...
-def udf(function: Any = None, /, *, deterministic: bool = True, env: Sequence[str] = ()) -> Any:
+def udf(
+    *,
+    deterministic: bool = True,
+    env: Sequence[str] = (),
+    remember: bool = False,
+    side_effects: bool = False,
+    offload: bool | None = None,
+) -> Callable[[Function], Function]: ...
+def udf(function: Any = None, /, **options: Any) -> Any:
     """Make a function in `udfs/` callable from SQL under its own name.
 
     The SQL types come from its annotations. Pass `deterministic=False` if the same arguments can
     give another result: a model that calls it then reuses no part of an earlier build. `env`
     spells out the environment variables that its results depend on.
+
+    `remember=True` stores its results by their arguments, for later builds. With
+    `side_effects=True` the optimizer gives it no row that the SQL as written would not. `offload`
+    says whether it may run in worker processes; by default a row function may, and a batch one not.
     """
     # The decorator is read from the source, so that planning a build imports no UDF.
     return function if function is not None else lambda decorated: decorated

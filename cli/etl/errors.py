@@ -37,6 +37,10 @@ class ProjectError(EtlError):
     exit_code = 2
 
 
+class CrashError(EtlError):
+    """A worker process died. Running the same here could end the build without a word."""
+
+
 def file_error(error: OSError) -> EtlError:
     fix = "check the path, its rights and the free space"
     if error.errno in (errno.ENOSPC, errno.EDQUOT):

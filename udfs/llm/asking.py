@@ -19,7 +19,7 @@ _JSON_ATTEMPTS = 3
 _FENCED = re.compile(r"\s*(?:<think>.*?</think>\s*)?(?:```(?:json)?)?(.*)", re.DOTALL)
 
 
-@udf(env=["OPENAI_BASE_URL", "OPENAI_MODEL"])
+@udf(env=["OPENAI_BASE_URL", "OPENAI_MODEL"], side_effects=True)
 def llm(prompt: Batch[str], model: str | None = None, options: str = "{}") -> Batch[str | None]:
     """The answer of an OpenAI-compatible [endpoint](llm.md), or null if it declined or was cut short.
 
@@ -31,7 +31,7 @@ def llm(prompt: Batch[str], model: str | None = None, options: str = "{}") -> Ba
     )
 
 
-@udf(env=["OPENAI_BASE_URL", "OPENAI_MODEL"])
+@udf(env=["OPENAI_BASE_URL", "OPENAI_MODEL"], side_effects=True)
 def llm_json(
     prompt: Batch[str], schema: str = '{"type": "object"}', model: str | None = None, options: str = "{}"
 ) -> Batch[str | None]:
@@ -72,7 +72,7 @@ def llm_json(
     )
 
 
-@udf(env=["OPENAI_BASE_URL", "OPENAI_MODEL"])
+@udf(env=["OPENAI_BASE_URL", "OPENAI_MODEL"], side_effects=True)
 def llm_reduce(
     texts: Batch[list[str]],
     instruction: str,

@@ -18,7 +18,9 @@ def _command(which: str) -> click.Command:
     @flags.selection_flags
     @flags.project_flags
     @flags.failure_flags
-    @click.option("--dry-run", is_flag=True, help="Print the requests to EMR, and send none.")
+    @click.option(
+        "--dry-run", is_flag=True, help="Say what would be built, and why. For EMR, print the requests."
+    )
     def command(**chosen: Any) -> None:
         from etl.runner.tasks import Request, execute
 

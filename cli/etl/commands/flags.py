@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from etl.optimizer import PASS_NAMES
 from etl.project.profiles import Options
 from etl.project.yaml_file import parse_yaml
 from etl.runner.console import Console
@@ -61,6 +62,13 @@ project_flags = _together(
         metavar="N",
         help="Use N documents of each source, in an area of their own.",
     ),
+    _shared("--no-optimize", is_flag=True, help="Run each model as it is written."),
+    _shared(
+        "--skip-pass",
+        type=click.Choice(PASS_NAMES),
+        multiple=True,
+        help="Turn off one of the optimizer's passes.",
+    ),
     log_flags,
 )
 failure_flags = _together(
@@ -110,7 +118,8 @@ def shared_value(name: str) -> Any:
 def options() -> Options:
     names = ("project_dir", "target", "target_path", "threads", "memory_limit", "sample")
     given = parse_yaml(shared_value("vars") or "", "--vars")
-    return Options(vars=dict(given), **{name: shared_value(name) for name in names})
+    skipped = PASS_NAMES if shared_value("no_optimize") else tuple(shared_value("skip_pass") or ())
+    return Options(vars=dict(given), skipped_passes=skipped, **{name: shared_value(name) for name in names})
 
 
 def console(results_on_stdout: bool = False) -> Console:

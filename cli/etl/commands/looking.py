@@ -1,4 +1,4 @@
-"""ls, compile and show."""
+"""ls, compile, show and explain."""
 
 import json
 from decimal import Decimal
@@ -90,8 +90,19 @@ def show(model: str | None, select: Selectors, inline: str | None, limit: int, o
             click.echo(format_table(columns, rows, width=max(24, 160 // len(columns))))
 
 
+@click.command()
+@click.argument("model")
+@flags.project_flags
+def explain(model: str) -> None:
+    """Show a model's steps before and after the optimizer, with their costs and its reasons."""
+    from etl.runner.explaining import explain_model
+
+    for line in explain_model(flags.options(), flags.console(results_on_stdout=True), model):
+        click.echo(printable(line))
+
+
 def _plain(value: object) -> object:
     return float(value) if isinstance(value, Decimal) else str(value)
 
 
-COMMANDS = [ls, compile_sql, show]
+COMMANDS = [ls, compile_sql, show, explain]

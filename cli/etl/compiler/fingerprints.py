@@ -14,7 +14,7 @@ from etl.sources.files import state_of
 from etl.store.records import Version
 
 # Tags, exports and gates change no row.
-_SHAPING_KEYS = ("unique_key", "incremental_strategy", "trainer", "arguments")
+SHAPING_KEYS = ("unique_key", "incremental_strategy", "trainer", "arguments")
 _HASHED_BYTES = 64 << 20
 
 
@@ -27,11 +27,13 @@ def model_fingerprint(project: Project, queries: Sequence[Compiled], inputs: Map
         [query.sql for query in queries],
         node.materialized,
         node.incremental_code,
-        {key: node.config.get(key) for key in _SHAPING_KEYS},
+        {key: node.config.get(key) for key in SHAPING_KEYS},
         {name: version.id for name, version in inputs.items()},
         [udf_fingerprints(project.udfs, query.udfs) for query in queries],
         trainer and trainer.fingerprint,
         file_fingerprints(project, queries),
+        # A wrong one changes rows.
+        *node.config.get("commute", []),
     )
 
 

@@ -11,6 +11,8 @@ from etl.store.records import Version
 from etl.store.store import Store, artifact_name
 
 STORED_SCHEMA = "_store"
+# In the `meta` of a view's or an ephemeral model's query: its relation and its version's id.
+WRITTEN_OUT = "written out"
 
 
 @dataclass
@@ -49,6 +51,7 @@ def resolve(
             if version.sql:
                 inner = bind(parse_query(version.sql_on(engine), udfs), store.parents_of(version))
                 kept = {key: table.args.get(key) for key in ("joins", "pivots", "sample")}
+                inner.meta[WRITTEN_OUT] = version.relation, version.id
                 table.replace(exp.Subquery(this=inner, alias=alias, **kept))
             else:
                 tables[stored_name(version)] = version

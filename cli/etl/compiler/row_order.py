@@ -14,9 +14,13 @@ _RENUMBERED = f"select * replace (({quoted(PLACE)} >> 32 << 32) + row_number() o
 def with_places(tree: exp.Query) -> exp.Query | None:
     """A streaming query with a last column PLACE. None if it needs none, or if its SQL would see it."""
     holder = exp.Subquery(this=tree.copy())
-    if not tree.find(exp.Join) and not _has_subquery(tree):
+    if not may_lose_order(tree):
         return None
     return holder.this if not tree.find(exp.Columns, exp.PositionalColumn) and _pass_on(holder) else None
+
+
+def may_lose_order(tree: exp.Query) -> bool:
+    return bool(tree.find(exp.Join)) or _has_subquery(tree)
 
 
 def only_filters(tree: exp.Query) -> bool:

@@ -3,21 +3,24 @@
 import ctypes
 import queue
 import re
-import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from etl.compiler.names import qualified
 from etl.compiler.resolving import Query
 from etl.engines.connection import Connection, SqlError, create_sql, scan_sql, version_sql
 from etl.engines.engine import Engine, Item, Output, Result, Written
-from etl.engines.udf_loader import UdfLoader
+from etl.engines.udfs.loader import UdfLoader
+from etl.engines.udfs.registry import Registry
 from etl.engines.workers import map_in_order
 from etl.project.udf_index import UdfIndex
 from etl.store.records import Column, Version
 from etl.store.store import Store
+
+if TYPE_CHECKING:
+    from etl.engines.write_plan import WritePlan
 
 
 class DuckDBEngine(Engine):
@@ -34,17 +37,32 @@ class DuckDBEngine(Engine):
         loader: UdfLoader,
         threads: int,
         memory_limit: int | None,
+        registry: Registry | None = None,
     ) -> None:
+        """A `registry` stays that of the engine which lends it."""
         super().__init__(store, udfs, root, loader)
         self._memory_limit = memory_limit
         self.threads = threads
         self._shared = Connection(store, root, threads, memory_limit)
         self._workers: list[Connection] = []
         self._idle: queue.SimpleQueue[Connection] = queue.SimpleQueue()
-        self._udfs: dict[str, Any] = {}
-        self._udf_lock = threading.Lock()
+        self._owns_registry = registry is None
+        self.registry = registry or Registry(udfs, loader, store, threads)
+
+    def sibling(self, memory_limit: int | None) -> "DuckDBEngine":
+        """For building another model at the same time."""
+        return DuckDBEngine(
+            self.store, self.udfs, self.root, self.loader, self.threads, memory_limit, self.registry
+        )
+
+    def interrupt(self) -> None:
+        for connection in (self._shared, *self._workers):
+            connection.duckdb.interrupt()
+        self.registry.interrupt()
 
     def close(self) -> None:
+        if self._owns_registry:
+            self.registry.close()
         for connection in (self._shared, *self._workers):
             connection.duckdb.close()
 
@@ -116,11 +134,11 @@ class DuckDBEngine(Engine):
         with Writer(self, output, query.udfs) as writer:
             return writer.copy(query, folder, most_files)
 
-    def write(self, query: Query, output: Output) -> Written:
+    def write(self, planned: "WritePlan", output: Output) -> Written:
         from etl.engines.writing import Writer  # imports Arrow
 
-        with Writer(self, output, query.udfs) as writer:
-            return writer.write(query)
+        with Writer(self, output, planned.query.udfs) as writer:
+            return writer.write(planned)
 
     def spread(self, function: Callable[[Any, Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         return self.map(lambda item: function(self, item), items)
@@ -129,6 +147,7 @@ class DuckDBEngine(Engine):
         def interrupt() -> None:
             for connection in self._workers:
                 connection.duckdb.interrupt()
+            self.registry.interrupt()
 
         return map_in_order(function, items, self.threads, interrupt)
 
@@ -160,9 +179,4 @@ class DuckDBEngine(Engine):
 
     def _register(self, connection: Connection, names: Sequence[str]) -> None:
         for name in names:
-            from etl.engines.udf_calls import Udf  # Arrow is slow to import, and most checks need none
-
-            with self._udf_lock:
-                if name not in self._udfs:
-                    self._udfs[name] = Udf(self.udfs.functions[name], self.loader, self.store.local_folder)
-            connection.register(name, self._udfs[name])
+            connection.register(name, self.registry.get(name))

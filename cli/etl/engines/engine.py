@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from sqlglot import exp
 
@@ -12,12 +12,15 @@ from etl.compiler.context import Rows
 from etl.compiler.names import qualified
 from etl.compiler.parsing import parse_query
 from etl.compiler.resolving import Query, resolve
-from etl.engines.udf_loader import UdfLoader
+from etl.engines.udfs.loader import UdfLoader
 from etl.engines.workers import Progress
 from etl.project.udf_index import UdfIndex
 from etl.store.files import Place
 from etl.store.records import Column, Part, Version
 from etl.store.store import Store
+
+if TYPE_CHECKING:
+    from etl.engines.write_plan import WritePlan
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -67,7 +70,7 @@ class Engine(ABC):
     def arrow(self, query: Query, around: str = "{}") -> Any: ...
 
     @abstractmethod
-    def write(self, query: Query, output: Output) -> Written: ...
+    def write(self, planned: "WritePlan", output: Output) -> Written: ...
 
     @abstractmethod
     def spread(self, function: Callable[[Any, Item], Result], items: Sequence[Item]) -> Iterator[Result]:

@@ -40,7 +40,7 @@ class Slicer:
     def prepare(self, tasks: Sequence[Task]) -> None:
         by_stream: dict[int, dict[str, Task]] = {}
         for task in tasks:
-            if task.stream.sliced and len(task.stream.driver.parts) > 1:
+            if task.part.rows and task.stream.sliced and len(task.stream.driver.parts) > 1:
                 by_stream.setdefault(id(task.stream), {})[task.key] = task
         for stream_number, group in enumerate(by_stream.values()):
             own = list(group.values())

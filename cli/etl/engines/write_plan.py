@@ -10,6 +10,7 @@ import pyarrow as pa
 from etl._hashing import digest
 from etl.compiler.fingerprints import udf_fingerprints
 from etl.compiler.resolving import Query
+from etl.compiler.row_order import may_lose_order
 from etl.compiler.streaming import (
     TIE_BREAK,
     SortKey,
@@ -23,7 +24,7 @@ from etl.engines.engine import Output
 from etl.formats.limits import PART_BYTES
 from etl.formats.parts import cut_by_number, row_sizes
 from etl.project.udf_index import UdfIndex
-from etl.store.records import Part
+from etl.store.records import KEPT, ORIGINS, Part, Version
 
 # Twice the usual size, so that a part which grows a little stays one part.
 PIECE_BYTES = 2 * PART_BYTES
@@ -69,6 +70,29 @@ def plan_writing(query: Query, output: Output, udfs: UdfIndex) -> WritePlan:
         if part.rows
     ]
     return WritePlan(query, tasks, keys)
+
+
+def with_query(planned: WritePlan, faster: Query) -> WritePlan | None:
+    """The same parts under the same keys, from a query for the same rows. None if it cannot give them."""
+    if planned.tasks is None:
+        return planned._replace(query=faster)
+    streams = split_into_streams(faster) or []
+    if not streams or (may_lose_order(faster.tree) and not all(stream.placed_sql for stream in streams)):
+        return None
+    found = [(stream, *pair) for stream in streams for pair in _with_origins(stream.driver)]
+    if [origin for _, _, origin in found] != [task.part.key for task in planned.tasks]:
+        return None
+    pairs = zip(planned.tasks, found, strict=True)
+    return WritePlan(
+        faster, [Task(stream, part, task.key) for task, (stream, part, _) in pairs], planned.keys
+    )
+
+
+def _with_origins(driver: Version) -> list[tuple[Part, str]]:
+    """Each part, with the key of the stored one that its rows come from."""
+    if driver.materialized == KEPT:
+        return list(zip(driver.parts, driver.facts[ORIGINS], strict=True))
+    return [(part, part.key) for part in driver.parts if part.rows]
 
 
 def in_buckets(batches: Iterable[pa.RecordBatch], before: int = 0) -> Iterator[tuple[int, pa.RecordBatch]]:

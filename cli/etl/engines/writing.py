@@ -19,7 +19,7 @@ from etl.engines.duckdb_engine import DuckDBEngine
 from etl.engines.engine import Output, Written
 from etl.engines.slicing import Slicer
 from etl.engines.sorting import Sorter, read_bucket
-from etl.engines.write_plan import PIECE_BYTES, Task, in_buckets, plan_writing
+from etl.engines.write_plan import PIECE_BYTES, Task, WritePlan, in_buckets, plan_writing
 from etl.errors import EtlError, excerpt
 from etl.formats.parts import cut_by_bytes
 from etl.store.files import remove
@@ -50,8 +50,8 @@ class Writer:
         remove(self._scratch)
         self._engine.release_memory()
 
-    def write(self, query: Query) -> Written:
-        query, tasks, keys = plan_writing(query, self._output, self._engine.udfs)
+    def write(self, planned: WritePlan) -> Written:
+        query, tasks, keys = planned
         tasks = tasks and self._prepared(tasks, reuses_parts=not keys)
         if keys:
             return Written(self._write_sorted(query, tasks, keys))
@@ -178,9 +178,8 @@ class Writer:
     def _show_part(self, connection: Connection, task: Task, rows: range | None = None) -> None:
         driver = task.stream.driver
         self._slicer.show(connection, task)
-        connection.define(
-            PART_TABLE, scan_sql(driver.columns, self._store.paths(driver.relation, [task.part]), rows)
-        )
+        paths = self._store.paths(driver.relation, [task.part] if task.part.rows else [])
+        connection.define(PART_TABLE, scan_sql(driver.columns, paths, rows))
 
     def _batches(self, connection: Connection, sql: str) -> pa.RecordBatchReader:
         return connection.duckdb.sql(storable(sql, self._output.columns)).to_arrow_reader(_BATCH_ROWS)

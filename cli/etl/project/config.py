@@ -34,6 +34,8 @@ KEYS: dict[str, dict[str, Any]] = {
         "arguments": dict,
         "frozen": bool,
         "max_rounds": int,
+        "pin": _TEXTS,
+        "commute": list,
     },
     "seed": _RELATION | {"column_types": dict, "delimiter": str},
     "source": _RELATION
@@ -100,6 +102,12 @@ def _fault(key: str, value: Any) -> str | None:
     if isinstance(allowed, set):
         known = isinstance(value, str | int) and value in allowed
         return None if known else suggest(value, map(str, allowed))
+    if key == "pin" and isinstance(value, bool):
+        return None
+    if key == "commute":
+        pairs = value if isinstance(value, list | tuple) else [value]
+        are_pairs = all(isinstance(one, list | tuple) and list(map(type, one)) == [str, str] for one in pairs)
+        return None if are_pairs else "make it a list of pairs of names, like [['an_edit', 'a_measure']]"
     if allowed is _TEXTS:
         if not all(isinstance(item, str) for item in as_list(value)):
             return "make it text, or a list of texts"

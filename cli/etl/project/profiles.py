@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from etl.errors import ProjectError, suggest
+from etl.project import machine
 from etl.project.yaml_file import Section, load_yaml
 from etl.store.files import SCRATCH, Place
 from etl.store.s3 import S3Path
@@ -36,6 +37,7 @@ class Options:
     memory_limit: str | None = None
     target_path: Path | None = None
     sample: int | None = None
+    skipped_passes: tuple[str, ...] = ()
     # Of earlier builds. Commands that only look at a build use them, so as to rebuild nothing.
     remembered_vars: dict[str, Any] = field(default_factory=dict)
 
@@ -114,8 +116,8 @@ def make_target(root: Path, profile: Section, options: Options) -> Target:
         raise ProjectError("--target-path must be a folder on this machine", fix=fix)
     path = options.target_path.resolve() if options.target_path else root / "target" / name
     path = path / "sample" if options.sample else path
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    threads = options.threads or profile.typed("threads", int, cores)
+    fed = max(1, (machine.free_memory() or 1 << 60) // _WORKER_BYTES)
+    threads = options.threads or profile.typed("threads", int, min(machine.cores(), fed))
     if threads < 1:
         raise profile.error(f"`threads` is {threads}", "threads", "make it 1 or more")
     limit = options.memory_limit or profile.get("memory_limit")
@@ -136,13 +138,19 @@ def make_target(root: Path, profile: Section, options: Options) -> Target:
         store=area("store"),
         export=area("export"),
         threads=threads,
-        memory_limit=None if limit is None else _bytes(str(limit), origin),
+        memory_limit=_container_share() if limit is None else _bytes(str(limit), origin),
         test_with_great_expectations=profile.typed("test_with_great_expectations", bool, False),
         type="spark" if kind == "emr" else kind,
         master=profile.typed("master", str),
         conf={key: str(one).lower() if isinstance(one, bool) else str(one) for key, one in conf.items()},
         emr=profile.section("emr") if kind == "emr" else None,
     )
+
+
+def _container_share() -> int | None:
+    """Each of DuckDB's instances would take most of it, and Python and the parts in hand come on top."""
+    whole = machine.container_memory()
+    return whole and whole // 2
 
 
 def place_in(root: Path, profile: Section, key: str) -> Place | None:

@@ -19,6 +19,7 @@ _PLAIN_DECORATORS = {
     "njit",
     "cache",
     "once",
+    "shared",
     "contextmanager",
     "lru_cache",
     "dataclass",

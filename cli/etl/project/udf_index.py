@@ -5,10 +5,13 @@ import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from etl._hashing import digest
-from etl.errors import ProjectError
+from etl.errors import ProjectError, suggest
 from etl.project.python_source import SourceTree
+
+_OPTIONS = ("deterministic", "env", "remember", "side_effects", "offload")
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,9 @@ class Definition:
     tree: SourceTree
     deterministic: bool = True
     env: tuple[str, ...] = ()
+    remember: bool = False
+    side_effects: bool = False
+    offload: bool | None = None
 
     @property
     def fingerprint(self) -> str:
@@ -30,6 +36,7 @@ class UdfIndex:
     """The project's definitions win over the library's."""
 
     def __init__(self, library: Path, project: Path) -> None:
+        self.folders = library, project
         self.functions: dict[str, Definition] = {}
         self.trainers: dict[str, Definition] = {}
         self.expectations: dict[str, Definition] = {}
@@ -56,16 +63,26 @@ class UdfIndex:
 
 
 def _with_options(definition: Definition, call: ast.Call | None) -> Definition:
-    options = {option.arg: option.value for option in call.keywords} if call else {}
-    try:
-        env = ast.literal_eval(options.get("env", "()"))
-    except ValueError as error:
-        cause, fix = "`env` is read without running this file", 'spell out the names: env=["NAME"]'
-        raise ProjectError(cause, file=definition.path, line=definition.line, fix=fix) from error
-    is_volatile = "deterministic" in options and ast.unparse(options["deterministic"]) == "False"
-    return replace(
-        definition, deterministic=not is_volatile, env=(env,) if isinstance(env, str) else tuple(env)
-    )
+    def fault(cause: str, fix: str) -> ProjectError:
+        return ProjectError(cause, file=definition.path, line=definition.line, fix=fix)
+
+    options: dict[str, Any] = {}
+    for option in call.keywords if call else []:
+        if option.arg and option.arg not in _OPTIONS:
+            raise fault(f"@udf has no option `{option.arg}`", suggest(option.arg, _OPTIONS))
+        try:
+            options[str(option.arg)] = ast.literal_eval(option.value)
+        except ValueError as error:
+            if option.arg not in (None, "deterministic"):
+                spelled = '["NAME"]' if option.arg == "env" else "True"
+                cause = f"`{option.arg}` is read without running this file"
+                raise fault(cause, f"spell it out: {option.arg}={spelled}") from error
+    env = options.pop("env", ())
+    known = {name: value for name, value in options.items() if name in _OPTIONS}
+    found = replace(definition, env=(env,) if isinstance(env, str) else tuple(env), **known)
+    if found.remember and not found.deterministic:
+        raise fault("a UDF that is not deterministic cannot be remembered", "remove one of the two options")
+    return found
 
 
 def _add(index: dict[str, Definition], name: str, definition: Definition) -> None:

@@ -8,9 +8,11 @@ from dataclasses import dataclass, field
 from etl.errors import EtlError, file_error
 from etl.project.nodes import Node
 from etl.runner.artifacts import write_compiled
+from etl.runner.concurrency import Companions
 from etl.runner.exports import export
 from etl.runner.gating import Gatekeeper
 from etl.runner.plans import Plan, plan
+from etl.runner.recipes import note_recipe
 from etl.runner.results import Report, Result
 from etl.runner.workspace import Workspace, relations_of
 from etl.store.records import Version
@@ -40,6 +42,7 @@ class Builder:
         self._report = report
         self._gates = Gatekeeper(workspace, report, job.retest or set(), job.warn_error)
         self._before = dict(self._store.manifest.published)
+        self._companions = Companions(workspace)
         self.versions: dict[str, Version] = {}
 
     def run(self) -> None:
@@ -56,6 +59,7 @@ class Builder:
             else:
                 self._visit(node, checks)
             self._store.save_manifest()
+            self._workspace.note_costs()
 
     def skip_the_rest(self) -> None:
         """After an interruption, so that `etl retry` knows what is left."""
@@ -73,7 +77,7 @@ class Builder:
             self._workspace.console.log("debug", traceback.format_exc())
             result = Result(node, "error", str(error.placed(node.path, node.line)))
         if result:
-            result.seconds = time.monotonic() - started
+            result.seconds = time.monotonic() - started + self._companions.seconds.get(node.key, 0)
             self._report.add(result)
         if result and result.status in ("error", "skipped"):
             reported = {earlier.node for earlier in self._report.results}
@@ -85,11 +89,13 @@ class Builder:
         is_selected = node.key in job.selected
         published = self._store.published(node.name)
         if job.trust_published and published:
-            self.versions |= self._with_companions(node, published)
+            self.versions |= self._with_rejected_rows(node, published)
             return None
 
         inputs = workspace.inputs_of(node, self.versions)
-        planned = plan(workspace, node, inputs, job.full_refresh and is_selected)
+        planned = self._companions.take_plan(node) or plan(
+            workspace, node, inputs, job.full_refresh and is_selected
+        )
         if planned.compiled:
             write_compiled(workspace, node, planned.compiled.on(workspace.engine_name(node)).text)
         is_current = published is not None and planned.existing == published
@@ -103,7 +109,7 @@ class Builder:
             self._announce(node, is_selected, "stale" if published else "missing")
         version = planned.existing or self._write(node, planned)
         is_new = not published or published.id != version.id
-        candidates = self._with_companions(node, version)
+        candidates = self._with_rejected_rows(node, version)
         if is_new:
             self._store.manifest.unpublished |= {name: one.id for name, one in candidates.items()}
         if fault := self._gates.built_in_fault(node, planned, version, inputs):
@@ -116,6 +122,8 @@ class Builder:
         # The export goes first, so that a model which cannot be exported is not published.
         export(workspace, node, self.versions | candidates)
         self._publish(node, candidates, checks)
+        if is_new and planned.compiled:
+            note_recipe(workspace, version, planned.compiled)
         return (
             Result(node, "success" if is_new else "reused", rows=version.rows)
             if is_new or is_selected
@@ -125,7 +133,7 @@ class Builder:
     def _test_published(self, node: Node, planned: Plan, version: Version, checks: list[Node]) -> None:
         """Nothing is held back here, so one failure hides no other."""
         inputs = self._workspace.inputs_of(node, self.versions)
-        self.versions |= self._with_companions(node, version)
+        self.versions |= self._with_rejected_rows(node, version)
         self._gates.unit_tests(checks, node, inputs, planned.fingerprint)
         self._run_checks(checks, {})
 
@@ -136,8 +144,24 @@ class Builder:
         self._report.start(node)
 
     def _write(self, node: Node, planned: Plan) -> Version:
-        with self._workspace.console.progress(node.name) as progress:
+        with (
+            self._companions.beside(node, planned, self._ready_after(node), self.versions),
+            self._workspace.console.progress(node.name) as progress,
+        ):
             return planned.build(progress)
+
+    def _ready_after(self, node: Node) -> list[tuple[Node, bool]]:
+        """The later relations that nothing could stop from being written, each with its full refresh."""
+        job, nodes = self._job, self._workspace.graph.nodes
+        tested = {parent for check in job.checks if check.kind == "unit_test" for parent in check.parents}
+        later = (
+            [] if job.fail_fast or job.trust_published else job.relations[job.relations.index(node.key) + 1 :]
+        )
+        return [
+            (nodes[key], job.full_refresh and key in job.selected)
+            for key in later
+            if key not in tested and self.versions.keys() >= set(nodes[key].parents)
+        ]
 
     def _run_checks(self, checks: list[Node], candidates: dict[str, Version]) -> list[Node]:
         """The data checks that failed. One that also reads a failed relation is skipped."""
@@ -147,7 +171,7 @@ class Builder:
         self._skip([check for check in data_checks if check not in runnable])
         return self._gates.data_checks(runnable, available)
 
-    def _with_companions(self, node: Node, version: Version) -> dict[str, Version]:
+    def _with_rejected_rows(self, node: Node, version: Version) -> dict[str, Version]:
         return {name: self._store.get(name, version.id) for name in relations_of(node)}
 
     def _publish(self, node: Node, versions: dict[str, Version], checks: Sequence[Node]) -> None:

@@ -1,6 +1,5 @@
 """Write published models to `export/<model>/`, whole or not at all."""
 
-import itertools
 import json
 import re
 import uuid
@@ -125,7 +124,10 @@ def _as_parts(workspace: Workspace, node: Node, version: Version, progress: Prog
     """A view's rows are written out first. The next clean-up removes them."""
     if not version.sql:
         return version
-    written = workspace.engine_for(node).write(*_query_of(workspace, node, version, progress))
+    from etl.engines.write_plan import plan_writing
+
+    engine, (query, output) = workspace.engine_for(node), _query_of(workspace, node, version, progress)
+    written = engine.write(plan_writing(query, output, engine.udfs), output)
     return replace(version, sql=None, parts=written.parts)
 
 
@@ -141,10 +143,10 @@ def _copied_in_passing(
     paths = workspace.engine.copy_in_passing(
         *_query_of(workspace, node, version, progress), folder, MAX_FILES
     )
-    numbers, files = itertools.count(), []
+    files: list[Path] = []
     for path in paths or []:
         if path.stat().st_size:
-            files.append(path.rename(folder / f"part-{next(numbers):05}.jsonl"))
+            files.append(path.rename(folder / f"part-{len(files):05}.jsonl"))
         else:
             path.unlink()
     return list(workspace.engine.map(_entry_of_lines, files))

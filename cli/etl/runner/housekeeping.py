@@ -20,7 +20,7 @@ from etl.store.lock import locked
 
 _STARTER = ("models", "profiles", "seeds", "tests/data", "tests/sample")
 _DERIVED = ("compiled", "manifest.json", "run_results.json", "report.html", "warehouse.duckdb.wal.old")
-_COSTLY = ("store", "export", "warehouse.duckdb", "warehouse.duckdb.wal")
+_COSTLY = ("store", "export", "profile.json", "warehouse.duckdb", "warehouse.duckdb.wal")
 
 
 def init(folder: Path, console: Console) -> None:

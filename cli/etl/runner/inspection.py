@@ -78,7 +78,7 @@ def show(
             key for node in nodes for key in (node.parents if node.materialized in previewed else [node.key])
         }
         if missing := [key for key in needed if not workspace.store.published(key)]:
-            _build_missing(options, console, missing)
+            build_missing(options, console, missing)
             del workspace.store
         return [(node.name, _rows(workspace, node, node.materialized in previewed, limit)) for node in nodes]
 
@@ -98,7 +98,7 @@ def _rows(workspace: Workspace, node: Node, may_preview: bool, limit: int) -> Ro
         raise
 
 
-def _build_missing(options: Options, console: Console, keys: Sequence[str]) -> None:
+def build_missing(options: Options, console: Console, keys: Sequence[str]) -> None:
     workspace = Workspace(options, console)
     graph = workspace.graph
     relations = graph.with_inputs(keys)

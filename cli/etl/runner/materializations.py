@@ -16,12 +16,14 @@ from etl.compiler.names import qualified, quoted
 from etl.compiler.parsing import files_read
 from etl.compiler.resolving import Query
 from etl.engines.engine import Engine, Output
-from etl.engines.udf_loader import python_failure
+from etl.engines.udfs.loader import python_failure
 from etl.engines.workers import Progress
+from etl.engines.write_plan import plan_writing
 from etl.errors import EtlError
 from etl.formats.arrays import strings
 from etl.project.nodes import Node
 from etl.runner.incremental import merge_sql, unique_key
+from etl.runner.optimizing import Optimizer
 from etl.runner.seeds import read_seed
 from etl.runner.validation import view_calls_udf
 from etl.runner.workspace import Inputs, Workspace
@@ -35,7 +37,13 @@ _MAX_ROUNDS = 100
 
 class Materializer:
     def __init__(
-        self, workspace: Workspace, node: Node, inputs: Inputs, blank: Version, progress: Progress
+        self,
+        workspace: Workspace,
+        node: Node,
+        inputs: Inputs,
+        blank: Version,
+        progress: Progress,
+        optimizer: Optimizer,
     ) -> None:
         self._workspace = workspace
         self._engine = workspace.engine_for(node)
@@ -44,6 +52,7 @@ class Materializer:
         self._inputs = inputs
         self._blank = blank
         self._progress = progress
+        self._optimizer = optimizer
 
     def build(self, queries: Sequence[Compiled], base: Version | None) -> Version:
         """`base` is what an incremental model already holds."""
@@ -71,9 +80,11 @@ class Materializer:
         self, query: Query, columns: list[Column] | None = None, engine: Engine | None = None
     ) -> Version:
         columns = columns or self._engine.describe(query)
-        parts, reused = (engine or self._engine).write(
-            query, Output(self._node.name, columns, self._progress, self._blank.salt)
-        )
+        output = Output(self._node.name, columns, self._progress, self._blank.salt)
+        if engine:
+            parts, reused = engine.write(plan_writing(query, output, engine.udfs), output)
+        else:
+            parts, reused = self._optimizer.write(query, output)
         if reused:
             self._workspace.console.log(
                 "info", f"{self._node.name}: {reused} of {len(parts)} parts were already stored"

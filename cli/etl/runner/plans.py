@@ -59,14 +59,20 @@ def plan(workspace: Workspace, node: Node, inputs: Inputs, full_refresh: bool = 
 
     def build(progress: Progress) -> Version:
         from etl.runner.materializations import Materializer  # imports the engine
+        from etl.runner.optimizing import Optimizer, memory_salt
 
         blank = Version(node.name, version_id, fingerprint, node.materialized, [], 0)
         blank.parents = {name: version.id for name, version in inputs.items()}
         # What changes the rows, and shows neither in the SQL nor in the parts that it reads.
-        hidden = [nonce, *(file_fingerprints(workspace.project, queries) if queries else [])]
+        files = file_fingerprints(workspace.project, queries) if queries else []
+        hidden = [nonce, *files, *node.config.get("commute", [])]
         hidden += [version.salt for version in inputs.values() if version.sql]
         blank.salt = digest(hidden) if any(hidden) else None
-        return store.save(Materializer(workspace, node, inputs, blank, progress).build(queries, base))
+        optimizer = Optimizer(workspace, node, memory_salt(files, inputs), progress)
+        optimizer.forget([name for query in queries for name in query.udfs], everything=is_forced)
+        return store.save(
+            Materializer(workspace, node, inputs, blank, progress, optimizer).build(queries, base)
+        )
 
     return Plan(fingerprint, existing, build, queries[0] if queries else None)
 

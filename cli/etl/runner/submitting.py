@@ -50,6 +50,7 @@ def submit(
             "target": settings.target.name,
             "vars": settings.options.vars,
             "sample": settings.options.sample,
+            "skipped_passes": settings.options.skipped_passes,
         },
         "remembered_vars": settings.options.remembered_vars,
         "environment": variables_read(workspace, files),

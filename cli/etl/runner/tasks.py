@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from etl.engines.spark.requirements import require_spark
-from etl.errors import ProjectError, counted
+from etl.errors import counted
 from etl.project.nodes import Node
 from etl.project.profiles import Options
 from etl.project.selectors import Selection
@@ -53,7 +53,12 @@ def execute(options: Options, console: Console, request: Request, only: set[str]
     check_models(workspace, [graph.nodes[key] for key in job.relations])
     nodes, emr = [*(graph.nodes[key] for key in job.relations), *job.checks], workspace.settings.target.emr
     if request.dry_run and emr is None:
-        raise ProjectError("--dry-run is for a target of `type: emr`", fix="`etl ls` lists what is selected")
+        from etl.runner.dry_run import dry_run
+
+        console.to_stderr = False
+        with reading(workspace.settings.options, console) as looking:
+            dry_run(looking, job)
+        return True
     _check_for_spark(workspace, nodes)
     if emr is None:
         return perform(workspace, request, selection, job)

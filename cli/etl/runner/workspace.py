@@ -28,6 +28,7 @@ from etl.store.store import Store
 if TYPE_CHECKING:
     from etl.engines.duckdb_engine import DuckDBEngine
     from etl.engines.engine import Engine
+    from etl.optimizer.profile import Profile
 
 Inputs = Mapping[str, Version]
 
@@ -59,7 +60,7 @@ class Workspace:
     @cached_property
     def engine(self) -> "DuckDBEngine":
         from etl.engines.duckdb_engine import DuckDBEngine  # a build with nothing to do never pays for this
-        from etl.engines.udf_loader import UdfLoader
+        from etl.engines.udfs.loader import UdfLoader
 
         target, loader = self.settings.target, UdfLoader(self.console.once)
         return DuckDBEngine(
@@ -71,6 +72,19 @@ class Workspace:
         from etl.engines.spark.engine import SparkEngine
 
         return SparkEngine(self.engine, self.settings, self.console.once)
+
+    @cached_property
+    def profile(self) -> "Profile":
+        from etl.optimizer.profile import Profile
+
+        return Profile(self.path / "profile.json", self.project.udfs)
+
+    def note_costs(self) -> None:
+        """What the UDFs have taken since the last time."""
+        if "engine" in vars(self) and (usages := self.engine.registry.meters.take()):
+            self.profile.note_usages(usages)
+        if "profile" in vars(self):
+            self.profile.save()
 
     def engine_name(self, node: Node) -> str:
         """A check runs where its model does, or on Spark if any relation that it reads does."""

@@ -8,6 +8,8 @@ from etl._hashing import digest
 
 # Types that Parquet, written through Arrow, cannot hold.
 STORED_AS_TEXT = re.compile(r"\b(INTERVAL|UHUGEINT|BIT|BIGNUM|TIME WITH TIME ZONE|UNION|VARIANT)\b")
+# The materialization of an ephemeral model's stored rows, and the fact that says which part each came from.
+KEPT, ORIGINS = "kept", "origins"
 
 
 class Column(NamedTuple):
@@ -45,6 +47,11 @@ class Version:
     def content_id(self) -> str:
         """The same for versions that hold the same parts, so that work on them can be reused."""
         return self.id if self.sql else digest(self.columns, [part.key for part in self.parts])
+
+    @property
+    def kept_id(self) -> str:
+        """Of the version that holds an ephemeral model's rows, if they are kept."""
+        return digest(self.id, KEPT)
 
     @property
     def stored_bytes(self) -> int:

@@ -82,8 +82,20 @@ class Store:
         """Where a source notes which input files it has read."""
         return self.root / relation / "inputs.jsonl"
 
+    def memory_folder(self, udf: str) -> Place:
+        """Of a UDF's remembered results, with a file for each fingerprint."""
+        return self.root / ".remembered" / udf
+
+    def recipe_path(self, relation: str) -> Place:
+        """Where a relation notes what its published version was made from."""
+        return self.root / relation / "recipe.json"
+
     def save(self, version: Version) -> Version:
         write_json(self._version_path(version.relation, version.id), version.to_json())
+        return self.assume(version)
+
+    def assume(self, version: Version) -> Version:
+        """Only this process finds it."""
         self._versions[version.relation, version.id] = version
         return version
 
@@ -161,6 +173,8 @@ class Store:
                 # Stored rows stand alone. Only a query needs its parents.
                 if version and version.sql:
                     pending.extend(version.parents.items())
+                if version and version.materialized == "ephemeral":
+                    pending.append((version.relation, version.kept_id))
         return [version for version in found.values() if version]
 
     def _is_whole(self, version: Version) -> bool:

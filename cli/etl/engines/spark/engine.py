@@ -26,6 +26,7 @@ from etl.engines.duckdb_engine import DuckDBEngine
 from etl.engines.engine import Engine, Item, Output, Result, Written
 from etl.engines.spark import executor
 from etl.engines.spark.session import Session
+from etl.engines.write_plan import WritePlan
 from etl.errors import EtlError
 from etl.project.settings import Settings
 from etl.store.files import Place
@@ -98,10 +99,10 @@ class SparkEngine(Engine):
         with self._collected(query, around) as relation:
             return relation.to_arrow_table()
 
-    def write(self, query: Query, output: Output) -> Written:
+    def write(self, planned: WritePlan, output: Output) -> Written:
         from etl.engines.spark.writing import Writer
 
-        return Writer(self, output).write(query)
+        return Writer(self, output).write(planned)
 
     def spread(self, function: Callable[[Any, Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         if not items:
@@ -163,7 +164,8 @@ class SparkEngine(Engine):
         is_small = parts is None and version.stored_bytes < _BROADCAST_BYTES
         if parts is None:
             starts = accumulate((part.rows for part in version.parts), initial=0)
-            parts = [(part, start) for part, start in zip(version.parts, starts, strict=False) if part.rows]
+            parts = list(zip(version.parts, starts, strict=False))
+        parts = [(part, start) for part, start in parts if part.rows]
         read = [
             (one, column)
             for one, column in zip(scan.fields, version.columns, strict=True)

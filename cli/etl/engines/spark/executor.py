@@ -19,7 +19,7 @@ from etl.compiler.spark.state import Call
 from etl.engines.connection import scan_sql
 from etl.engines.duckdb_engine import DuckDBEngine
 from etl.engines.spark.failures import packed
-from etl.engines.udf_loader import UdfLoader
+from etl.engines.udfs.loader import UdfLoader
 from etl.errors import EtlError, file_error
 from etl.formats.arrays import integers
 from etl.project.udf_index import UdfIndex

@@ -22,7 +22,7 @@ from etl.engines.spark import sinks
 from etl.engines.spark.engine import Frame, SparkEngine
 from etl.engines.spark.sinks import ROW_BITS, Sink, Staged
 from etl.engines.workers import NoProgress
-from etl.engines.write_plan import BUCKET_BYTES, Task, plan_writing
+from etl.engines.write_plan import BUCKET_BYTES, Task, WritePlan
 from etl.store.files import move, remove
 from etl.store.records import Part
 
@@ -44,8 +44,8 @@ class Writer:
             storable(f"select {columns} from batch", output.columns),
         )
 
-    def write(self, query: Query) -> Written:
-        query, tasks, keys = plan_writing(query, self._output, self._engine.udfs)
+    def write(self, planned: WritePlan) -> Written:
+        query, tasks, keys = planned
         try:
             if keys or tasks is None:
                 return Written(self._write_whole(_ordered(query, keys)))

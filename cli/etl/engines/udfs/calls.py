@@ -8,8 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from etl.engines.udf_loader import UdfLoader, python_failure
-from etl.engines.udf_types import read_signature
+from etl._sharing import shared
+from etl.engines.udfs.loader import UdfLoader, python_failure
+from etl.engines.udfs.meters import Meters
+from etl.engines.udfs.types import read_signature
 from etl.errors import EtlError, excerpt
 from etl.formats.arrays import integers
 from etl.project.udf_index import Definition
@@ -21,10 +23,15 @@ class Udf:
     """A null in a parameter that is not annotated `| None` gives null, without a call."""
 
     def __init__(
-        self, definition: Definition, loader: UdfLoader, artifact_folder: Callable[[str], Path]
+        self,
+        definition: Definition,
+        loader: UdfLoader,
+        artifact_folder: Callable[[str], Path],
+        meters: Meters,
     ) -> None:
         self._definition = definition
         self._artifact_folder = artifact_folder
+        self._meters = meters
         self._function: Callable[..., Any] = loader.load(definition)
         try:
             self.signature = read_signature(self._function)
@@ -34,7 +41,7 @@ class Udf:
 
     def __call__(self, *chunked: pa.ChunkedArray) -> pa.Array:
         slots = self.signature.parameters
-        columns = [_one_array(column) for column in chunked]
+        columns = [one_array(column) for column in chunked]
         required = [column for column, slot in zip(columns, slots, strict=True) if not slot.takes_null]
         if not any(column.null_count for column in required):
             return self._explaining_errors(columns)
@@ -47,7 +54,8 @@ class Udf:
 
     def _explaining_errors(self, columns: list[pa.Array]) -> pa.Array:
         try:
-            return self._apply(columns)
+            with self._meters.timing(self._definition.name.lower(), columns):
+                return self._apply(columns)
         except (Exception, SystemExit) as error:
             failure = python_failure(f"the UDF `{self._definition.name}`", error, self._definition)
             if row := self._failing_row(columns):
@@ -75,7 +83,10 @@ class Udf:
             return pa.nulls(0, result.arrow_type)
         if not result.is_batch:
             values = [
-                [self._plain(at, one) for one in column.to_pylist()] for at, column in enumerate(columns)
+                [self._plain(at, one) for one in _values(column)]
+                if slots[at].is_artifact
+                else _values(column)
+                for at, column in enumerate(columns)
             ]
             return _array([self._function(*row) for row in zip(*values, strict=True)], result.arrow_type)
 
@@ -102,14 +113,24 @@ class Udf:
             values = _array(values, result.arrow_type)
         if len(values) != len(columns[0]):
             raise ValueError(f"it returned {len(values)} values for {len(columns[0])} rows")
-        return _one_array(values).cast(result.arrow_type)
+        return one_array(values).cast(result.arrow_type)
 
     def _plain(self, position: int, value: Any) -> Any:
         is_artifact = self.signature.parameters[position].is_artifact and value is not None
         return self._artifact_folder(value) if is_artifact else value
 
 
-def _one_array(values: pa.Array | pa.ChunkedArray) -> pa.Array:
+def _values(column: pa.Array) -> list[Any]:
+    # A function may change a list or a dict that it is given, so only texts are shared.
+    return _texts(column) if pa.types.is_large_string(column.type) else column.to_pylist()
+
+
+@shared
+def _texts(column: pa.Array) -> list[Any]:
+    return column.to_pylist()
+
+
+def one_array(values: pa.Array | pa.ChunkedArray) -> pa.Array:
     if isinstance(values, pa.Array):
         return values
     return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()

@@ -1,0 +1,86 @@
+"""Keep a UDF's results by the hash of their arguments, in a SQLite file."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+
+from etl.engines.udfs.calls import one_array
+from etl.engines.udfs.registry import Function
+from etl.errors import EtlError
+from etl.formats.arrays import integers
+
+_TABLES = """
+    create table if not exists blocks (id integer primary key, results blob);
+    create table if not exists arguments (hash blob primary key, block integer, place integer) without rowid;
+"""
+# Results are stored as Arrow, which keeps their types. A whole block is read for any one of them.
+_BLOCK_ROWS = 32
+_ASKED_AT_ONCE = 500
+
+
+class Remembering:
+    def __init__(self, function: Function, path: Path, salt: str) -> None:
+        self.signature = function.signature
+        self._function = function
+        self._path = path
+        self._salt = salt
+        self._schema = pa.schema([("result", self.signature.result.arrow_type)])
+
+    def __call__(self, *chunked: pa.ChunkedArray) -> pa.Array:
+        columns = list(map(one_array, chunked))
+        rows = zip(*(column.to_pylist() for column in columns), strict=True)
+        hashes = [hashlib.sha256(repr((self._salt, row)).encode()).digest()[:16] for row in rows]
+        results, places = self._recall(list(set(hashes)))
+        if new := {one: row for row, one in enumerate(hashes) if one not in places}:
+            computed = self._function(*(column.take(integers(list(new.values()))) for column in columns))
+            self._store(list(new), computed)
+            places |= {one: place for place, one in enumerate(new, len(results))}
+            results = pa.concat_arrays([results, computed])
+        return results.take(integers([places[one] for one in hashes]))
+
+    def _recall(self, hashes: Sequence[bytes]) -> tuple[pa.Array, dict[bytes, int]]:
+        """Results, and the place among them of each hash that is known."""
+        blocks = [pa.nulls(0, self._schema.types[0])]
+        starts: dict[int, int] = {}
+        places, count = {}, 0
+        with self._database() as database:
+            for at in range(0, len(hashes), _ASKED_AT_ONCE):
+                asked = hashes[at : at + _ASKED_AT_ONCE]
+                sql = f"select hash, block, place from arguments where hash in ({','.join('?' * len(asked))})"
+                for found, block, place in database.execute(sql, asked).fetchall():
+                    if block not in starts:
+                        (data,) = database.execute(
+                            "select results from blocks where id = ?", [block]
+                        ).fetchone()
+                        blocks.append(pa.ipc.read_record_batch(data, self._schema)[0])
+                        starts[block], count = count, count + len(blocks[-1])
+                    places[found] = starts[block] + place
+        return pa.concat_arrays(blocks), places
+
+    def _store(self, hashes: Sequence[bytes], results: pa.Array) -> None:
+        with self._database() as database:
+            for at in range(0, len(hashes), _BLOCK_ROWS):
+                data = pa.record_batch([results.slice(at, _BLOCK_ROWS)], schema=self._schema).serialize()
+                block = database.execute(
+                    "insert into blocks (results) values (?)", [data.to_pybytes()]
+                ).lastrowid
+                rows = [(one, block, place) for place, one in enumerate(hashes[at : at + _BLOCK_ROWS])]
+                database.executemany("insert or ignore into arguments values (?, ?, ?)", rows)
+
+    @contextmanager
+    def _database(self) -> Iterator[sqlite3.Connection]:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with closing(sqlite3.connect(self._path, timeout=600)) as database, database:
+                database.executescript(_TABLES)
+                yield database
+        except (sqlite3.Error, pa.ArrowInvalid) as error:
+            fix = (
+                "check the free space; if the file is damaged, delete it, and its results are computed again"
+            )
+            cause = f"remembered results cannot be used: {error}"
+            raise EtlError(cause, file=self._path, fix=fix) from error

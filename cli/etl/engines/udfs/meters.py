@@ -1,0 +1,60 @@
+"""The time that UDFs take, and what they are given."""
+
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+
+class Usage(NamedTuple):
+    seconds: float = 0
+    bytes: int = 0
+    rows: int = 0
+
+    def plus(self, other: "Usage") -> "Usage":
+        return Usage(self.seconds + other.seconds, self.bytes + other.bytes, self.rows + other.rows)
+
+    @property
+    def seconds_per_byte(self) -> float:
+        return self.seconds / max(self.bytes, 1)
+
+
+def usage_of(seconds: float, columns: Sequence[Any]) -> Usage:
+    return Usage(seconds, sum(column.nbytes for column in columns), len(columns[0]))
+
+
+class Meters:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._usages: dict[str, Usage] = {}
+        self._warm: set[str] = set()
+        self._running: set[int] = set()
+
+    @contextmanager
+    def timing(self, udf: str, columns: Sequence[Any]) -> Iterator[None]:
+        """A first call is left out, since it loads what the UDF needs."""
+        is_warm, started, computing = udf in self._warm, time.perf_counter(), time.thread_time()
+        self._running.add(threading.get_ident())
+        at_once = len(self._running)
+        try:
+            yield
+        finally:
+            at_once = max(at_once, len(self._running))
+            self._running.discard(threading.get_ident())
+        # Waiting for a server counts, and waiting for Python's lock should not.
+        seconds = max((time.perf_counter() - started) / at_once, time.thread_time() - computing)
+        self._warm.add(udf)
+        if is_warm:
+            self.add({udf: usage_of(seconds, columns)})
+
+    def add(self, usages: Mapping[str, Usage]) -> None:
+        with self._lock:
+            for name, usage in usages.items():
+                self._usages[name] = usage.plus(self._usages.get(name, Usage()))
+
+    def take(self) -> dict[str, Usage]:
+        """By UDF, since the last time."""
+        with self._lock:
+            taken, self._usages = self._usages, {}
+        return taken

@@ -1,0 +1,75 @@
+"""The UDFs and variants that a process has loaded."""
+
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from etl.engines.udfs.loader import UdfLoader
+from etl.engines.udfs.meters import Meters
+from etl.engines.udfs.variants import Variant
+from etl.project.udf_index import UdfIndex
+from etl.store.store import Store
+
+if TYPE_CHECKING:
+    from etl.engines.udfs.processes import Pool
+    from etl.engines.udfs.types import Signature
+
+
+class Function(Protocol):
+    """Arrow columns in, and one out."""
+
+    signature: "Signature"
+
+    def __call__(self, *columns: Any) -> Any: ...
+
+
+class Registry:
+    """It imports what it needs late: Arrow is slow to import, and most checks call no UDF."""
+
+    def __init__(self, udfs: UdfIndex, loader: UdfLoader, store: Store, processes: int) -> None:
+        self.meters = Meters()
+        self._udfs = udfs
+        self._loader = loader
+        self._store = store
+        self._processes = processes
+        self._pool: Pool | None = None
+        self._loaded: dict[str, Function] = {}
+        self._lock = threading.RLock()
+
+    def get(self, name: str) -> Function:
+        with self._lock:
+            if name not in self._loaded:
+                is_udf = name in self._udfs.functions
+                self._loaded[name] = self._udf(name) if is_udf else self._variant(Variant.named(name))
+            return self._loaded[name]
+
+    def interrupt(self) -> None:
+        if self._pool:
+            self._pool.interrupt()
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.close()
+
+    def _udf(self, name: str) -> Function:
+        from etl.engines.udfs.calls import Udf
+
+        return Udf(self._udfs.functions[name], self._loader, self._store.local_folder, self.meters)
+
+    def _variant(self, variant: Variant) -> Function:
+        if variant.salt is not None:
+            from etl.engines.udfs.memory import Remembering
+
+            (name,) = variant.udfs
+            path = Path(
+                str(self._store.memory_folder(name)), f"{self._udfs.functions[name].fingerprint}.sqlite"
+            )
+            return Remembering(self.get(variant._replace(salt=None).name), path, variant.salt)
+        if variant.expected_rows:
+            from etl.engines.udfs.processes import Offloading, Pool
+
+            self._pool = self._pool or Pool(self._processes, self._udfs, self._store, self.meters)
+            return Offloading(self.get(Variant(variant.udfs, variant.places).name), variant, self._pool)
+        from etl.engines.udfs.bundles import Bundle
+
+        return Bundle(list(map(self.get, variant.udfs)), variant.places)

@@ -1,0 +1,111 @@
+"""Reuse what is costly: a UDF's results by their arguments, and an ephemeral model's rows."""
+
+import shutil
+from pathlib import Path
+
+from sqlglot import exp
+
+from etl.compiler.parsing import called
+from etl.compiler.resolving import STORED_SCHEMA, stored_name
+from etl.errors import EtlError
+from etl.optimizer.estimates import duration
+from etl.optimizer.plan import Note, Plan
+from etl.optimizer.sampling import largest_table
+from etl.project.graph import Graph
+from etl.store.records import Version
+
+# Of text in the store's Parquet, as it is before compression.
+_WRITING_SECONDS_PER_BYTE, _READING_SECONDS_PER_BYTE = 6e-9, 3e-9
+_WORTH_KEEPING_SECONDS = 0.2
+# SQL alone takes too little on fewer rows.
+_LEAST_ROWS_WITHOUT_UDFS = 5000
+_MOST_OF_FREE_DISK = 0.25
+
+
+def remember(plan: Plan) -> None:
+    setting = plan.setting
+    for name, variant in plan.variants.items():
+        if not plan.definitions(name)[0].remember:
+            continue
+        if isinstance(setting.duckdb.store.root, Path) and setting.is_local:
+            plan.variants[name] = variant._replace(salt=setting.salt)
+            plan.notes.append(Note("remember", f"{name} runs only on arguments that it has not had before"))
+        else:
+            text = f"{name} is not remembered: that needs the store and the engine on this machine"
+            plan.notes.append(Note("remember", text, is_change=False))
+
+
+def keep_ephemerals(plan: Plan) -> None:
+    store, found = plan.setting.duckdb.store, plan.written_out()
+    # Storing would lose a collation.
+    if plan.query.tree.find(exp.Collate):
+        return
+    _ = plan.hints  # of the models that are about to leave the tree
+    for name, version_id in dict.fromkeys((name, version_id) for _, name, version_id in found):
+        places = [node for node, *pin in plan.written_out() if pin == [name, version_id]]
+        version = store.get(name, version_id)
+        if not places or version.materialized != "ephemeral" or not plan.may_try(places[0]):
+            continue
+        reason = "its rows are already kept"
+        if not (kept := store.find(name, version.kept_id)):
+            readers = _stored_readers(plan.setting.graph, name) - {plan.setting.model}
+            is_worth_it, reason = _weigh(plan, places[0], len(readers) + len(places))
+            kept = plan.setting.keep(version) if is_worth_it else None
+        if reason:
+            plan.notes.append(
+                Note(
+                    "cache", f"{name} is {'read from the store' if kept else 'inlined'}: {reason}", bool(kept)
+                )
+            )
+        if kept:
+            _read_from(plan, places, kept)
+
+
+def _read_from(plan: Plan, places: list[exp.Query], kept: Version) -> None:
+    plan.query.tables[stored_name(kept)], plan.reads_kept_rows = kept, True
+    for place in places:
+        table = exp.table_(stored_name(kept), STORED_SCHEMA, quoted=True, alias=kept.relation)
+        place.replace(exp.select("*").from_(table))
+
+
+def _weigh(plan: Plan, model: exp.Query, reads: int) -> tuple[bool, str]:
+    """Whether to keep it, and why. No reason if there is nothing to weigh."""
+    source, root = largest_table(plan.query, model), plan.setting.duckdb.store.root
+    is_costly = called(model, plan.variants) or (
+        source and (source.rows or 0) >= _LEAST_ROWS_WITHOUT_UDFS and _computes(model)
+    )
+    if reads < 2 or not source or not is_costly:
+        return False, ""
+    try:
+        whole = plan.setting.sampler.run(plan.query_of(model), source)
+        # This reader may filter first, or leave out the costly column.
+        is_tried = whole and plan.may_try(plan.query.tree)
+        own = plan.setting.sampler.run(plan.query_of(plan.query.tree), source) if is_tried else None
+    except EtlError:
+        return False, "it fails on rows that its readers may not need"
+    if not whole:
+        return False, ""
+    rows = source.rows or 0
+    seconds, size = (total * rows / whole.stored_rows for total in (whole.seconds, whole.result_bytes))
+    each = min(seconds, own.seconds * rows / own.stored_rows) if own else seconds
+    keeping = seconds + size * (_WRITING_SECONDS_PER_BYTE + reads * _READING_SECONDS_PER_BYTE)
+    shown = f"its {size / 1e6:,.1f} MB"
+    costs = f"{reads} reads take about {duration(reads * each)}, and keeping {shown} {duration(keeping)}"
+    if reads * each < keeping + _WORTH_KEEPING_SECONDS:
+        return False, costs
+    if isinstance(root, Path) and size > _MOST_OF_FREE_DISK * shutil.disk_usage(root).free:
+        return False, f"{shown} would take over a quarter of the free disk"
+    return True, costs
+
+
+def _computes(model: exp.Query) -> bool:
+    return any(not isinstance(call, exp.Connector) for call in model.find_all(exp.Func))
+
+
+def _stored_readers(graph: Graph, name: str) -> set[str]:
+    """Also through views and other ephemeral models."""
+    models = [graph.nodes[key] for key in graph.children.get(name, []) if graph.nodes[key].kind == "model"]
+    through = [_stored_readers(graph, one.key) for one in models if one.materialized in ("view", "ephemeral")]
+    return {one.key for one in models if one.materialized not in ("view", "ephemeral", "fitted")}.union(
+        *through
+    )

@@ -1,0 +1,21 @@
+"""What the models in a query say, in `pin` and `commute`, about the order of their steps."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from etl.project.config import as_list
+from etl.project.nodes import Node
+
+
+class Hints(NamedTuple):
+    pinned: set[str]
+    commuting: set[frozenset[str]]
+
+
+def hints_of(nodes: Iterable[Node]) -> Hints:
+    hints = Hints(set(), set())
+    for node in nodes:
+        pin = node.config.get("pin") or None
+        hints.pinned.update(map(str.lower, [node.name] if pin is True else as_list(pin)))
+        hints.commuting.update(frozenset(map(str.lower, pair)) for pair in node.config.get("commute", []))
+    return hints

@@ -1,0 +1,121 @@
+"""A query on its way through the passes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from etl.compiler.parsing import called, named_tables
+from etl.compiler.resolving import WRITTEN_OUT, Query
+from etl.engines.duckdb_engine import DuckDBEngine
+from etl.engines.udfs.variants import Variant
+from etl.optimizer.chains import Chain
+from etl.optimizer.hints import Hints, hints_of
+from etl.optimizer.lineage import Surroundings, read_chains
+from etl.optimizer.profile import Profile
+from etl.optimizer.sampling import Sampler
+from etl.project.graph import Graph
+from etl.project.udf_index import Definition
+from etl.store.records import Version
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What the passes know besides the query."""
+
+    model: str
+    graph: Graph
+    # It gives types and runs samples, whichever engine runs the query.
+    duckdb: DuckDBEngine
+    profile: Profile
+    sampler: Sampler
+    is_on_spark: bool
+    # Whether the engine's Python runs on this machine alone.
+    is_local: bool
+    # Of remembered results.
+    salt: str
+    # Stores an ephemeral model's rows. None if that fails.
+    keep: Callable[[Version], Version | None]
+
+
+class Note(NamedTuple):
+    pass_name: str
+    text: str
+    is_change: bool = True
+
+
+class Plan:
+    def __init__(self, query: Query, setting: Setting) -> None:
+        self.setting = setting
+        self.query = replace(query, tree=query.tree.copy(), tables=dict(query.tables))
+        self.notes: list[Note] = []
+        # By the name that is called: how it is to be called.
+        self.variants = {name: Variant((name,)) for name in query.udfs}
+        # By UDF: the share of the rows that reach it, where that was measured.
+        self.shares: dict[str, float] = {}
+        self.reads_kept_rows = False
+
+    @property
+    def is_rearranged(self) -> bool:
+        """Whether a UDF or a cast may now meet a row that it would not as written."""
+        return self.reads_kept_rows or any(chain.is_changed for chain in self.known_chains)
+
+    @property
+    def is_changed(self) -> bool:
+        return self.is_rearranged or any(name != variant.name for name, variant in self.variants.items())
+
+    @property
+    def known_chains(self) -> list[Chain]:
+        """None, unless a pass has asked for them."""
+        return vars(self).get("chains", [])
+
+    @cached_property
+    def hints(self) -> Hints:
+        nodes = self.setting.graph.nodes
+        names = [self.setting.model, *(name for _, name, _ in self.written_out())]
+        return hints_of(nodes[name] for name in names if name in nodes)
+
+    @cached_property
+    def chains(self) -> list[Chain]:
+        setting = self.setting
+        return read_chains(
+            Surroundings(
+                self.query,
+                setting.model,
+                setting.duckdb.udfs.functions,
+                self.hints,
+                lambda tree: setting.duckdb.describe(self.query_of(tree)),
+            )
+        )
+
+    def written_out(self) -> list[tuple[exp.Query, str, str]]:
+        """The query of each view and ephemeral model, with its name and version, outermost first."""
+        nodes = self.query.tree.find_all(exp.Query)
+        return [(node, pin[0], pin[1]) for node in nodes if (pin := node.meta.get(WRITTEN_OUT))]
+
+    def definitions(self, name: str) -> list[Definition]:
+        return [self.setting.duckdb.udfs.functions[udf] for udf in self.variants[name].udfs]
+
+    def may_try(self, tree: exp.Expr) -> bool:
+        """Whether its UDFs may be called once more, on rows of our choosing."""
+        udfs = (one for name in called(tree, self.variants) for one in self.definitions(name))
+        return all(one.deterministic and not one.side_effects for one in udfs)
+
+    def query_of(self, tree: exp.Query) -> Query:
+        """A tree of this plan's tables and calls, as an engine takes it."""
+        tree = tree.copy()
+        for call in tree.find_all(exp.Anonymous):
+            if (variant := self.variants.get(call.name.lower())) and variant.name != call.name.lower():
+                call.set("this", variant.name)
+        tables = {table.name: self.query.tables[table.name] for table in named_tables(tree)}
+        return Query(tree, tables, called(tree, [variant.name for variant in self.variants.values()]))
+
+    def finished(self) -> Query:
+        holder = exp.Subquery(this=self.query.tree)
+        # The inner ones first, since each copies the rows that it reads.
+        for chain in reversed(self.known_chains):
+            if chain.is_changed:
+                chain.select.replace(chain.rewritten())
+        return self.query_of(holder.this)

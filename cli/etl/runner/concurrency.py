@@ -1,0 +1,117 @@
+"""Build small models side by side. One of many parts keeps every core busy by itself."""
+
+import copy
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from etl.engines.workers import NoProgress
+from etl.errors import EtlError
+from etl.project.nodes import Node
+from etl.runner.plans import Plan, plan
+from etl.runner.workspace import Inputs, Workspace
+from etl.store.records import Version
+
+# Without a UDF, a model of fewer bytes is built sooner than another engine starts.
+_WORTH_AN_ENGINE_BYTES = 4 << 20
+
+
+class Companions:
+    """Only their writing is done early. Each is then gated and published in its turn."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._plans: dict[str, Plan] = {}
+        self._passed_over: set[str] = set()
+        self.seconds: dict[str, float] = {}
+
+    def take_plan(self, node: Node) -> Plan | None:
+        """If it was built early: a plan that gives that version, or raises that error."""
+        return self._plans.pop(node.key, None)
+
+    @contextmanager
+    def beside(
+        self, node: Node, planned: Plan, ready: Sequence[tuple[Node, bool]], versions: Inputs
+    ) -> Iterator[None]:
+        """While `node` is written. `ready` could be written now, and each says if it must start afresh."""
+        chosen = [] if node.key in self.seconds else self._choose(node, planned, ready, versions)
+        if not chosen:
+            yield
+            return
+        with ThreadPoolExecutor(len(chosen)) as threads:
+            running = [self._start(threads, *one) for one in chosen]
+            try:
+                try:
+                    yield
+                except EtlError:
+                    wait(running)
+                    raise
+                wait(running)
+            except KeyboardInterrupt:
+                while wait(running, timeout=0.05).not_done:
+                    for _, lane, _ in chosen:
+                        lane.engine.interrupt()
+                raise
+            finally:
+                threads.shutdown()
+                for _, lane, _ in chosen:
+                    lane.close_engine()
+
+    def _choose(
+        self, node: Node, planned: Plan, ready: Sequence[tuple[Node, bool]], versions: Inputs
+    ) -> list[tuple[Node, Workspace, Plan]]:
+        workspace, chosen = self._workspace, []
+        idle = workspace.settings.target.workers - self._width(node, planned, versions)
+        for other, is_forced in ready:
+            if idle > 0 and other.key not in (*self.seconds, *self._passed_over) and self._can_share(other):
+                lane = copy.copy(workspace)
+                with suppress(EtlError):  # its own turn will say so
+                    own = plan(lane, other, workspace.inputs_of(other, versions), is_forced)
+                    if not own.existing and (width := self._width(other, own, versions)) <= idle:
+                        chosen.append((other, lane, own))
+                        idle -= width
+                        continue
+                self._passed_over.add(other.key)
+        return chosen
+
+    def _can_share(self, node: Node) -> bool:
+        is_plain = node.kind == "model" and node.materialized in ("table", "external")
+        return is_plain and self._workspace.engine_name(node) == "duckdb"
+
+    def _width(self, node: Node, planned: Plan, versions: Inputs) -> int:
+        """The threads that it can use. All of them, if it is better built alone."""
+        workspace = self._workspace
+        if not (planned.compiled and self._can_share(node)):
+            return workspace.settings.target.workers
+        query = workspace.engine.prepare(planned.compiled.tree, workspace.inputs_of(node, versions))
+        stored = query.tables.values()
+        udfs = [workspace.project.udfs.functions[name] for name in query.udfs]
+        is_slow = udfs or sum(one.stored_bytes for one in stored) > _WORTH_AN_ENGINE_BYTES
+        if not is_slow or any(one.side_effects or not one.deterministic for one in udfs):
+            return workspace.settings.target.workers
+        return max([1, *(len(one.parts) for one in stored)])
+
+    def _start(
+        self, threads: ThreadPoolExecutor, node: Node, lane: Workspace, planned: Plan
+    ) -> Future[Version]:
+        workspace = self._workspace
+        limit = workspace.settings.target.memory_limit
+        vars(lane).update(
+            engine=workspace.engine.sibling(limit and limit // workspace.settings.target.workers),
+            profile=workspace.profile,
+        )
+        self.seconds[node.key] = 0
+
+        def build() -> Version:
+            started = time.monotonic()
+            try:
+                return planned.build(NoProgress())
+            finally:
+                self.seconds[node.key] = time.monotonic() - started
+
+        workspace.console.log("debug", f"Building {node.name} at the same time")
+        future = threads.submit(build)
+        self._plans[node.key] = replace(planned, build=lambda _: future.result())
+        return future

@@ -1,0 +1,50 @@
+"""What a relation was made from, piece by piece, so that a dry run can name the piece that changed."""
+
+import json
+from contextlib import suppress
+
+from etl._hashing import digest
+from etl.compiler.compiler import Compiled
+from etl.compiler.fingerprints import SHAPING_KEYS, file_fingerprints, udf_fingerprints
+from etl.project.nodes import Node
+from etl.runner.workspace import Workspace
+from etl.store.files import write_json
+from etl.store.records import Version
+
+_SQL, _VAR = "its SQL", "the var "
+
+
+def note_recipe(workspace: Workspace, version: Version, compiled: Compiled) -> None:
+    saved = {"fingerprint": version.fingerprint, "pieces": _pieces(workspace, compiled.node, compiled)}
+    write_json(workspace.store.recipe_path(version.relation), saved)
+
+
+def changed_pieces(
+    workspace: Workspace, node: Node, published: Version, compiled: Compiled | None
+) -> list[str]:
+    """Nothing if the version has no recipe, as when an earlier release made it."""
+    before: dict[str, str] = {}
+    with suppress(FileNotFoundError, ValueError, KeyError):
+        saved = json.loads(workspace.store.recipe_path(node.name).read_bytes())
+        before = saved["pieces"] if saved["fingerprint"] == published.fingerprint else {}
+    now = _pieces(workspace, node, compiled)
+    changed = [piece for piece, state in now.items() if before.get(piece, state) != state]
+    variables = [piece for piece in changed if piece.startswith(_VAR)]
+    others = [piece for piece in changed if piece not in variables]
+    if variables and _SQL in others:
+        return [*variables, *(piece for piece in others if piece != _SQL)]
+    # A model may read a var, and come out the same.
+    return changed if "its config" in others or not compiled else others
+
+
+def _pieces(workspace: Workspace, node: Node, compiled: Compiled | None) -> dict[str, str]:
+    udfs, variables = workspace.project.udfs, workspace.settings.vars
+    pieces: dict[str, object] = {_VAR + name: variables.get(name) for name in sorted(node.vars_read)}
+    pieces["its config"] = [node.materialized, *map(node.config.get, (*SHAPING_KEYS, "commute"))]
+    if trainer := udfs.trainers.get(node.config.get("trainer", "")):
+        pieces[f"the trainer {trainer.name}"] = trainer.fingerprint
+    if compiled:
+        pieces[_SQL] = [compiled.sql, node.incremental_code]
+        pieces |= {f"the UDF {name}": code for name, code in udf_fingerprints(udfs, compiled.udfs).items()}
+        pieces["a file that it reads"] = file_fingerprints(workspace.project, [compiled])
+    return {piece: digest(state) for piece, state in pieces.items()}
