@@ -133,7 +133,7 @@ class _Writer:
             f"select * from {source} {where} and k in (select k from {side})",
             f"select * from {source} as t {where} and exists (select 1 from {side} as s where s.k = t.k)",
             f"select * from {source} {where} and k % 2 = 0 union all select * from {source} where k % 2 = 1",
-            f"select * replace (len(list_filter([1, 2, 3], lambda x: x > n)) + {number()} as n) from {source}",
+            f"select * replace (len(list_filter([1, 2, 3], lambda x: x > n)) + {once} as n) from {source}",
         ]
         return self._random.choice(forms)
 

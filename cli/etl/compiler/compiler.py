@@ -52,6 +52,10 @@ class Compiler:
         self._templates = Templates(project.macro_files, project.settings.root)
         self._relations = {node.name: node for node in project.nodes if node.is_relation}
 
+    @property
+    def macro_sources(self) -> list[str]:
+        return list(self._templates.macro_sources)
+
     def parse(self) -> Graph:
         """Give each node its config, parents and checksum."""
         # Sources go first, since sources() leaves out the disabled ones.

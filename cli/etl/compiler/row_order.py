@@ -20,20 +20,22 @@ def with_places(tree: exp.Query) -> exp.Query | None:
 
 
 def may_lose_order(tree: exp.Query) -> bool:
-    return bool(tree.find(exp.Join)) or _has_subquery(tree)
+    return bool(tree.find(exp.Join) or subqueries(tree))
 
 
 def only_filters(tree: exp.Query) -> bool:
     """Whether it has joins, and they only keep or drop each row by one key."""
     joins = list(tree.find_all(exp.Join))
     are_filters = all(one.kind in ("SEMI", "ANTI") and len(one.args.get("using") or []) == 1 for one in joins)
-    return bool(joins) and are_filters and not _has_subquery(tree)
+    return bool(joins) and are_filters and not subqueries(tree)
 
 
-def _has_subquery(tree: exp.Query) -> bool:
+def subqueries(tree: exp.Query) -> list[exp.Select]:
     """Outside of `from` and `with`."""
-    nested = (select.find_ancestor(exp.Select, exp.CTE, exp.From) for select in tree.find_all(exp.Select))
-    return any(isinstance(outer, exp.Select) for outer in nested)
+    selects = tree.find_all(exp.Select)
+    return [
+        one for one in selects if isinstance(one.find_ancestor(exp.Select, exp.CTE, exp.From), exp.Select)
+    ]
 
 
 def _pass_on(node: exp.Expr) -> bool:

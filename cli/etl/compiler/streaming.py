@@ -10,7 +10,7 @@ from sqlglot import exp
 from etl.compiler.lookups import KeyedJoin, keyed_joins
 from etl.compiler.parsing import called, clauses_of, find_cte, named_tables, to_sql
 from etl.compiler.resolving import Query
-from etl.compiler.row_order import only_filters, with_places
+from etl.compiler.row_order import only_filters, subqueries, with_places
 from etl.formats.limits import PART_BYTES
 from etl.store.records import STORED_AS_TEXT, Column, Version
 
@@ -175,7 +175,14 @@ def scrambles_order(query: Query) -> bool:
     hashed = query.tree.find(
         exp.Group, exp.Distinct, exp.Join, exp.Window, exp.Pivot, exp.Except, exp.Intersect
     )
-    return bool(hashed) or any(union.args.get("distinct") for union in query.tree.find_all(exp.Union))
+    is_distinct = any(union.args.get("distinct") for union in query.tree.find_all(exp.Union))
+    return bool(hashed) or is_distinct or any(map(_may_be_a_join, subqueries(query.tree)))
+
+
+def _may_be_a_join(subquery: exp.Select) -> bool:
+    """One that gives a single value is none, unless its `where` reads the outer row."""
+    holder = subquery.parent.parent if isinstance(subquery.parent, exp.Subquery) else subquery.parent
+    return isinstance(holder, exp.Exists | exp.In | exp.Any | exp.All) or bool(subquery.args.get("where"))
 
 
 def is_aggregate(node: exp.Expr) -> bool:

@@ -267,7 +267,10 @@ class _Select:
             return self._bind(child, is_certain and _always_computes(node, child), variables)
 
         rebuilt = type(node)(**{key: bound(child) for key, child in node.args.items()})
-        return column(self._add(rebuilt)) if is_udf and is_certain else rebuilt
+        is_step = is_udf or (
+            isinstance(node, exp.Case | exp.Coalesce) and called(rebuilt, self._surroundings.udfs)
+        )
+        return column(self._add(rebuilt)) if is_step and is_certain else rebuilt
 
     def _find(self, path: list[str]) -> exp.Expr:
         first = path[0].lower()

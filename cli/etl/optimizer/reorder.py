@@ -80,9 +80,13 @@ class _Ordering:
             self._plan.notes.append(
                 Note("reorder", f"nothing moves across {names}: pinned, or not deterministic", False)
             )
-        # Spark computes every call of a `where` before it tests any, unless each has a select of its own.
+        # Left in one `where`, they would be tested in DuckDB's order, and Spark would make all their calls first.
         stages = len({frozenset(self._calls(step, [])) for step in self._written if step.is_condition})
-        if moved or (stages > 1 and self._plan.setting.is_on_spark and not pinned):
+        if stages > 1 and not moved:
+            self._plan.notes.append(
+                Note("reorder", "the conditions are tested one by one, as they are written")
+            )
+        if moved or stages > 1:
             self._chain.steps, self._chain.is_changed = self._done, True
         share = 1.0
         for step in self._chain.steps:

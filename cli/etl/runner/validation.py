@@ -1,12 +1,14 @@
 """Mistakes in a project that are refused before anything runs."""
 
 import json
+import re
 import shlex
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from etl.errors import EtlError, ProjectError, suggest
+from etl.project.config import as_list
 from etl.project.nodes import Node
 from etl.runner.console import Console
 from etl.runner.plans import plan
@@ -32,6 +34,7 @@ def check_models(workspace: Workspace, nodes: Iterable[Node]) -> None:
             raise ProjectError(
                 "this strategy needs a `unique_key`", file=node.path, fix="add one to config()"
             )
+        _check_hints(workspace, node)
         checks = workspace.graph.checks_on(node.key)
         is_gated = any(check.kind == "test" and check.subject in (node.key, None) for check in checks)
         if workspace.settings.require_gates and not is_gated and node.materialized != "ephemeral":
@@ -40,6 +43,23 @@ def check_models(workspace: Workspace, nodes: Iterable[Node]) -> None:
                 file=node.path,
                 fix=f"put this in {node.path.with_suffix('.yml')}:{_FIRST_GATE.format(node.name)}",
             )
+
+
+def _check_hints(workspace: Workspace, node: Node) -> None:
+    written = [
+        *as_list(node.config.get("pin")),
+        *(one for pair in node.config.get("commute", []) for one in pair),
+    ]
+    if not (names := [name.lower() for name in written if isinstance(name, str)]):
+        return
+    code = "\n".join(
+        [*workspace.compiler.macro_sources, *(one.code for one in workspace.graph.nodes.values())]
+    )
+    entries = re.findall(r"(\w+)\"?\s+as\s*\(", code.lower())
+    known = {*workspace.project.udfs.functions, *map(str.lower, workspace.graph.order), *entries}
+    if unknown := [name for name in names if name not in known]:
+        fix = suggest(unknown[0], known, "name a UDF, a model or a `with` entry")
+        raise ProjectError(f"a hint names `{unknown[0]}`, which is no step", file=node.path, fix=fix)
 
 
 def view_calls_udf(node: Node, udf: str) -> ProjectError:
