@@ -3,3 +3,4 @@ require_gates: true
 
 vars:
   corpus: ../../tests/sample/corpus
+  compression: none

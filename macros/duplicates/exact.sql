@@ -20,6 +20,14 @@ with keyed as (
         {{ 'text_hash' if term == 'text' else 'md5(cast(' ~ term ~ ' as varchar))' }}{{ ' || ' if not loop.last }}
         {%- endfor %} as cluster
     from {{ documents }}
+    {%- if key == 'text' and adapter.type() == 'duckdb' %}
+    -- A quick hash spares most texts their md5. On Spark this join would shuffle them.
+    semi join (
+        select doc_id
+        from (select doc_id, hash(text) as quick_hash from {{ documents }})
+        qualify count(*) over (partition by quick_hash) > 1
+    ) as suspects using (doc_id)
+    {%- endif %}
 )
 
 select doc_id, id, kept_doc_id, kept_id, {{ sql_string(kind) }} as kind, cast(1 as double) as similarity

@@ -3,6 +3,8 @@ sources:
     tables:
       - name: corpus
         path: "{{ var('corpus') }}"
+        # The job is little more than a copy, and the peer compresses nothing either.
+        compression: "{{ var('compression') }}"
 
 models:
   - name: documents

@@ -112,8 +112,8 @@ class Connection:
         names = "join_order,build_side_probe_side" if is_on else ""
         self.duckdb.execute(f"set disabled_optimizers = '{names}'")
 
-    def copy(self, sql: str, columns: Sequence[Column], destination: Path, format: str) -> None:
-        """Write a query's rows as one JSONL or Parquet file."""
+    def copy(self, sql: str, columns: Sequence[Column], destination: Path, format: str) -> int:
+        """Write a query's rows as one JSONL or Parquet file, and count them."""
         options = "format parquet, compression zstd, compression_level 1, row_group_size 8192"
         if format.startswith("jsonl"):
             compression = {"jsonl.gz": "gzip", "jsonl.zst": "zstd"}.get(format, "uncompressed")
@@ -121,7 +121,22 @@ class Connection:
             if Column("meta", "VARCHAR") in columns:
                 nested = "case when json_valid(meta) then cast(meta as json) else to_json(meta) end"
                 sql = f"select * replace ({nested} as meta) from ({sql})"
-        self.duckdb.execute(f"copy ({sql}) to {literal(str(destination))} ({options})")
+        if format == "jsonl":
+            return self._write_lines(sql, destination)
+        return self.duckdb.execute(f"copy ({sql}) to {literal(str(destination))} ({options})").fetchall()[0][
+            0
+        ]
+
+    def _write_lines(self, sql: str, destination: Path) -> int:
+        """The same bytes as `copy` gives, which would scan each line once more for what to quote."""
+        lines, rows = f'select to_json("whole row") || chr(10) from ({sql}) as "whole row"', 0
+        with destination.open("wb") as file:
+            for batch in self.duckdb.sql(lines).to_arrow_reader(2048):
+                _, offsets, data = batch[0].buffers()
+                ends = memoryview(offsets).cast("q")
+                file.write(memoryview(data)[ends[0] : ends[batch.num_rows]])
+                rows += batch.num_rows
+        return rows
 
     def over_batch(self, rows: Any, sql: str) -> Any:
         """The relation for SQL that reads an Arrow table as `batch`."""

@@ -128,7 +128,7 @@ class DuckDBEngine(Engine):
 
     def copy_in_passing(
         self, query: Query, output: Output, folder: Path, most_files: int
-    ) -> list[Path] | None:
+    ) -> list[tuple[Path, int]] | None:
         from etl.engines.writing import Writer
 
         with Writer(self, output, query.udfs) as writer:

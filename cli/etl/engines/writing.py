@@ -60,19 +60,19 @@ class Writer:
         written = [part for parts in self._engine.map(self._find_or_write, tasks) for part in parts]
         return Written(written, self._reused)
 
-    def copy(self, query: Query, folder: Path, most_files: int) -> list[Path] | None:
-        """A JSONL file for each part that the query streams, or None if it streams none or too many."""
+    def copy(self, query: Query, folder: Path, most_files: int) -> list[tuple[Path, int]] | None:
+        """A JSONL file and its rows for each part that the query streams. None for no parts, or too many."""
         _, tasks, keys = plan_writing(query, self._output, self._engine.udfs)
         if keys or not tasks or len(tasks) > most_files:
             return None
 
-        def run(task: Task) -> Path:
+        def run(task: Task) -> tuple[Path, int]:
             path = folder / uuid.uuid4().hex
             with self._worker(task) as connection:
                 self._show_part(connection, task)
-                connection.copy(_in_order(task), self._output.columns, path, "jsonl")
+                rows = connection.copy(_in_order(task), self._output.columns, path, "jsonl")
             self._progress.advance(task.part.rows, self._input_bytes[task.key])
-            return path
+            return path, rows
 
         return list(self._engine.map(run, self._prepared(tasks, reuses_parts=False)))
 

@@ -12,8 +12,9 @@ def integers(values: ArrayLike) -> pa.Array:
     return pa.Array.from_buffers(pa.int64(), len(numbers), [None, pa.py_buffer(numbers)])
 
 
-def strings(values: Sequence[str | None]) -> pa.Array:
-    encoded = [b"" if value is None else value.encode() for value in values]
+def strings(values: Sequence[str | bytes | None]) -> pa.Array:
+    """Bytes must be UTF-8."""
+    encoded = [value.encode() if isinstance(value, str) else value or b"" for value in values]
     offsets = np.zeros(len(values) + 1, np.int64)
     np.cumsum(np.fromiter(map(len, encoded), np.int64, len(encoded)), out=offsets[1:])
     present = np.packbits(np.array([value is not None for value in values], bool), bitorder="little")

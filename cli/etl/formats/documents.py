@@ -103,7 +103,7 @@ class Converter:
         own_id = take(fields, self._layout.id_field)
         source, url, license = (take_text(fields, name) for name in OWN_FIELDS)
         text, turns = self._take_text(fields, whole)
-        return Content(own_id, source, url, license, text, fields), turns
+        return (own_id, source, url, license, text, fields), turns
 
     def _row(self, content: Content, turns: list[Turn] | None, number: int) -> Row:
         layout = self._layout
@@ -111,12 +111,14 @@ class Converter:
         own_id = text_of(written_id)
         if own_id is None and written_id and not is_null(written_id):
             own_id = bytes(written_id).decode()
-        meta = _encode_sorted(others).decode() if others else "{}"
-        check_depth(meta)
+        meta = "{}"
+        if others:
+            check_depth(meta := _encode_sorted(others).decode())
         doc_id = hashlib.md5(f"{self._id_prefix}{number}".encode(), usedforsecurity=False).hexdigest()
         kind = layout.kind or "chat" if turns else self._kind
         source, license = source or self._table, license or layout.license
-        return doc_id, own_id, source, url, text, meta, self._file, number, license, kind, turns
+        # The text is encoded while it is in the processor's cache.
+        return doc_id, own_id, source, url, text.encode(), meta, self._file, number, license, kind, turns
 
     def _take_text(self, fields: Fields, whole: Fields) -> tuple[str, list[Turn] | None]:
         """`whole` still has the fields with columns of their own, which a list may name."""

@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 from etl.formats.limits import PART_BYTES, ROW_GROUP_BYTES
 
 
-def write_part(table: pa.Table, path: Path) -> None:
+def write_part(table: pa.Table, path: Path, compression: str = "zstd") -> None:
     # A dictionary or statistics for whole documents cost time and save nothing.
     narrow = [name for name in table.column_names if table[name].nbytes < 64 * table.num_rows]
     rows_per_group = max(1, table.num_rows * ROW_GROUP_BYTES // max(table.nbytes, 1))
     pq.write_table(
         table,
         path,
-        compression="zstd",
-        compression_level=1,
+        compression=compression,
+        compression_level=1 if compression == "zstd" else None,
         use_dictionary=narrow,
         write_statistics=narrow,
         row_group_size=rows_per_group,

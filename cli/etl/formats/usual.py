@@ -2,21 +2,14 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple
 
 import msgspec
 
 from etl.formats.fields import Fields
 from etl.formats.layout import OWN_FIELDS
 
-
-class Content(NamedTuple):
-    id: msgspec.Raw | None
-    source: str | None
-    url: str | None
-    license: str | None
-    text: str
-    others: Fields
+# The id, source, URL, licence, text and other fields. A named tuple would take longer to make than to decode.
+Content = tuple[msgspec.Raw | None, str | None, str | None, str | None, str, Fields]
 
 
 @lru_cache(maxsize=64)
@@ -40,7 +33,7 @@ def usual_decoder(
 
     def content(data: bytes) -> Content:
         text, own_id, source, url, license, *values = astuple(decode(data))
-        rest = {name: value for name, value in zip(others, values, strict=True) if value}
-        return Content(own_id or None, source, url, license, text, rest)
+        rest = {name: value for name, value in zip(others, values, strict=True) if value} if others else {}
+        return own_id or None, source, url, license, text, rest
 
     return content

@@ -68,6 +68,7 @@ class _Ordering:
         self._guarded = {step for step in chain.steps if not plan.may_try(step.value)}
 
     def apply(self) -> None:
+        stages = len({frozenset(self._calls(step, [])) for step in self._written if step.is_condition})
         free: list[Step] = []
         for step in self._written:
             if step.is_pinned:
@@ -77,11 +78,8 @@ class _Ordering:
         moved = self._explain()
         if pinned := [step for step in self._written if step.is_pinned and step.udfs]:
             names = ", ".join(dict.fromkeys(name for step in pinned for name in step.udfs))
-            self._plan.notes.append(
-                Note("reorder", f"nothing moves across {names}: pinned, or not deterministic", False)
-            )
-        # Left in one `where`, they would be tested in DuckDB's order, and Spark would make all their calls first.
-        stages = len({frozenset(self._calls(step, [])) for step in self._written if step.is_condition})
+            self._plan.notes.append(Note("reorder", f"nothing moves across {names}", is_change=False))
+        # In one `where`, DuckDB would choose their order, and Spark would make all their calls first.
         if stages > 1 and not moved:
             self._plan.notes.append(
                 Note("reorder", "the conditions are tested one by one, as they are written")

@@ -56,6 +56,7 @@ KEYS: dict[str, dict[str, Any]] = {
         "max_rejected_share": (int, float),
         "on_damaged_file": {"fail", "set_aside"},
         "allow_empty_files": bool,
+        "compression": {"zstd", "lz4", "none"},
     },
     "test": _COMMON
     | {"severity": {"error", "warn"}, "error_if": str, "warn_if": str, "where": str, "limit": int},

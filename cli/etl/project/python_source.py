@@ -2,9 +2,10 @@
 
 import ast
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, cached_property, partial
 from pathlib import Path
+from typing import Any
 
 from etl._hashing import digest, file_digest
 from etl._remembering import remembered
@@ -53,21 +54,26 @@ class SourceTree:
     def fingerprint(self, path: Path, name: str) -> str:
         """Comments, docstrings and the rest of the file are not in it."""
         if (path, name) not in self._fingerprints:
-            work_out = partial(self._closure_digest, path, name)
-            # A user's folder may import through links, which a listing of it would miss.
-            found = remembered(work_out, self._state, path, name) if self._is_library else work_out()
-            self._fingerprints[path, name] = found
+            self._fingerprints[path, name] = self.recall(
+                partial(self._closure_digest, path, name), path, name
+            )
         return self._fingerprints[path, name]
+
+    def recall(self, work_out: Callable[[], Any], *question: object) -> Any:
+        """What an earlier command found in these files. A user's folder may import through unlisted links."""
+        return remembered(work_out, self._state, *question) if self._is_library else work_out()
 
     @cached_property
     def _state(self) -> str:
-        files = [Path(__file__), *sorted(self.folder.rglob("*.py"))]
+        files = [Path(__file__), Path(__file__).with_name("udf_index.py"), *sorted(self.folder.rglob("*.py"))]
         return digest([(path, file_digest(path)) for path in files if path.is_file()], _installed())
 
     def files_digest(self, path: Path) -> str:
         """A hash of a file and of all the files here that it imports."""
         if path not in self._file_digests:
-            self._file_digests[path] = digest(sorted(map(file_digest, self._imported_files(path))))
+            self._file_digests[path] = self.recall(
+                lambda: digest(sorted(map(file_digest, self._imported_files(path)))), path
+            )
         return self._file_digests[path]
 
     def _imported_files(self, path: Path) -> set[Path]:

@@ -3,7 +3,9 @@
 import ast
 import os
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from etl.errors import ProjectError, suggest
 from etl.project.python_source import SourceTree
 
 _OPTIONS = ("deterministic", "env", "remember", "side_effects", "offload")
+_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])")
 
 
 @dataclass(frozen=True)
@@ -42,47 +45,59 @@ class UdfIndex:
         self.expectations: dict[str, Definition] = {}
         for folder in dict.fromkeys([library, project]):
             tree = SourceTree(folder, "udfs" if folder == project else "_etl_library", folder == library)
-            for path in sorted(folder.rglob("*.py")):
-                if not any(name.startswith(".") for name in path.relative_to(folder).parts):
-                    self._read(tree, path)
-
-    def _read(self, tree: SourceTree, path: Path) -> None:
-        for statement in tree.statements(path):
-            if isinstance(statement, ast.ClassDef) and statement.name.startswith("Expect"):
-                name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", statement.name).lower()
-                _add(self.expectations, name, Definition(statement.name, path, statement.lineno, tree))
-            elif isinstance(statement, ast.FunctionDef):
-                for decorator in statement.decorator_list:
-                    call = decorator if isinstance(decorator, ast.Call) else None
-                    role = ast.unparse(call.func if call else decorator).rpartition(".")[2]
-                    found = Definition(statement.name, path, statement.lineno, tree)
-                    if role == "udf":
-                        _add(self.functions, statement.name.lower(), _with_options(found, call))
-                    elif role == "trainer":
-                        _add(self.trainers, statement.name, found)
+            indexes = {"udf": self.functions, "trainer": self.trainers, "expectation": self.expectations}
+            for role, key, name, file, line, options in tree.recall(
+                partial(_find, tree), folder, "definitions"
+            ):
+                _add(indexes[role], key, Definition(name, Path(file), line, tree, **options))
 
 
-def _with_options(definition: Definition, call: ast.Call | None) -> Definition:
+def _find(tree: SourceTree) -> list[tuple[str, str, str, str, int, dict[str, Any]]]:
+    """Each definition's role, its name in SQL or YAML and in Python, its place and its options."""
+    return [
+        (role, key, statement.name, str(path), statement.lineno, options)
+        for path in sorted(tree.folder.rglob("*.py"))
+        if not any(name.startswith(".") for name in path.relative_to(tree.folder).parts)
+        for statement in tree.statements(path)
+        if isinstance(statement, ast.ClassDef | ast.FunctionDef)
+        for role, key, options in _roles(statement, path)
+    ]
+
+
+def _roles(
+    statement: ast.ClassDef | ast.FunctionDef, path: Path
+) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    if isinstance(statement, ast.ClassDef):
+        if statement.name.startswith("Expect"):
+            yield "expectation", _WORD_START.sub("_", statement.name).lower(), {}
+        return
+    for decorator in statement.decorator_list:
+        call = decorator if isinstance(decorator, ast.Call) else None
+        role = ast.unparse(call.func if call else decorator).rpartition(".")[2]
+        if role == "udf":
+            yield role, statement.name.lower(), _options(call, path, statement.lineno) if call else {}
+        elif role == "trainer":
+            yield role, statement.name, {}
+
+
+def _options(call: ast.Call, path: Path, line: int) -> dict[str, Any]:
     def fault(cause: str, fix: str) -> ProjectError:
-        return ProjectError(cause, file=definition.path, line=definition.line, fix=fix)
+        return ProjectError(cause, file=path, line=line, fix=fix)
 
     options: dict[str, Any] = {}
-    for option in call.keywords if call else []:
-        if option.arg and option.arg not in _OPTIONS:
-            raise fault(f"@udf has no option `{option.arg}`", suggest(option.arg, _OPTIONS))
+    for name, value in ((option.arg, option.value) for option in call.keywords if option.arg):
+        if name not in _OPTIONS:
+            raise fault(f"@udf has no option `{name}`", suggest(name, _OPTIONS))
         try:
-            options[str(option.arg)] = ast.literal_eval(option.value)
+            options[name] = ast.literal_eval(value)
         except ValueError as error:
-            if option.arg not in (None, "deterministic"):
-                spelled = '["NAME"]' if option.arg == "env" else "True"
-                cause = f"`{option.arg}` is read without running this file"
-                raise fault(cause, f"spell it out: {option.arg}={spelled}") from error
-    env = options.pop("env", ())
-    known = {name: value for name, value in options.items() if name in _OPTIONS}
-    found = replace(definition, env=(env,) if isinstance(env, str) else tuple(env), **known)
-    if found.remember and not found.deterministic:
+            if name != "deterministic":  # there, anything but False means True
+                fix = f"spell it out: {name}=" + ('["NAME"]' if name == "env" else "True")
+                raise fault(f"`{name}` is read without running this file", fix) from error
+    if options.get("remember") and not options.get("deterministic", True):
         raise fault("a UDF that is not deterministic cannot be remembered", "remove one of the two options")
-    return found
+    env = options.get("env", ())
+    return options | {"env": (env,) if isinstance(env, str) else tuple(env)}
 
 
 def _add(index: dict[str, Definition], name: str, definition: Definition) -> None:

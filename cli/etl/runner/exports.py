@@ -6,7 +6,6 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -140,22 +139,17 @@ def _copied_in_passing(
         [node]
     ):
         return []
-    paths = workspace.engine.copy_in_passing(
+    written = workspace.engine.copy_in_passing(
         *_query_of(workspace, node, version, progress), folder, MAX_FILES
     )
-    files: list[Path] = []
-    for path in paths or []:
-        if path.stat().st_size:
-            files.append(path.rename(folder / f"part-{len(files):05}.jsonl"))
+    files: list[tuple[Path, int]] = []
+    for path, rows in written or []:
+        if rows:
+            files.append((path.rename(folder / f"part-{len(files):05}.jsonl"), rows))
         else:
             path.unlink()
-    return list(workspace.engine.map(_entry_of_lines, files))
-
-
-def _entry_of_lines(path: Path) -> Entry:
-    with path.open("rb") as file:
-        lines = sum(chunk.count(b"\n") for chunk in iter(partial(file.read, 1 << 20), b""))
-    return entry_of(path.name, path) | {"split": TRAIN, "rows": lines}
+    entries = workspace.engine.map(lambda path: entry_of(path.name, path), (path for path, _ in files))
+    return [entry | {"split": TRAIN, "rows": rows} for entry, (_, rows) in zip(entries, files, strict=True)]
 
 
 def _query_of(workspace: Workspace, node: Node, view: Version, progress: Progress) -> tuple[Query, "Output"]:

@@ -43,6 +43,7 @@ class Ingest:
         sets_damage_aside: bool,
         progress: Progress,
         is_on_spark: bool,
+        compression: str,
     ) -> None:
         self._workspace = workspace
         self._store = store = workspace.store
@@ -51,7 +52,7 @@ class Ingest:
         self._progress = progress
         self._names = layout.source, layout.source + REJECTED_SUFFIX
         documents, rejected = map(store.parts_folder, self._names)
-        self._job = Job(layout, sets_damage_aside, documents, rejected, store.scratch)
+        self._job = Job(layout, sets_damage_aside, documents, rejected, store.scratch, compression)
         self._is_on_spark = is_on_spark
 
     def run(self, fingerprint: str, left_out: list[str], is_forced: bool) -> Version:

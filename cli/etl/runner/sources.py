@@ -25,6 +25,7 @@ class SourceFiles:
         self._is_forced = is_forced
         self._is_on_spark = workspace.engine_name(node) == "spark"
         self._sets_damage_aside = config.get("on_damaged_file") == "set_aside"
+        self._compression = config.get("compression", "zstd")
         given = {field.name: config[field.name] for field in fields(Layout) if field.name in config}
         given["exclude"] = as_list(config.get("exclude"))
         self._layout = Layout(node.name, **given)
@@ -58,6 +59,7 @@ class SourceFiles:
             self._sets_damage_aside,
             progress,
             self._is_on_spark,
+            self._compression,
         )
         return ingest.run(self.fingerprint, self._locator.left_out, self._is_forced)
 

@@ -36,6 +36,7 @@ class Job:
     documents_folder: Place
     rejected_folder: Place
     scratch: Path
+    compression: str
 
 
 class Step(NamedTuple):
@@ -65,8 +66,8 @@ class Reader:
         self._job = job
         self._layout = job.layout
         self._report = report
-        self._documents = Sink(job.documents_folder, DOCUMENT_COLUMNS)
-        self._rejected = Sink(job.rejected_folder, REJECTED_COLUMNS)
+        self._documents = Sink(job.documents_folder, DOCUMENT_COLUMNS, job.compression)
+        self._rejected = Sink(job.rejected_folder, REJECTED_COLUMNS, job.compression)
         self._files: list[str] = []
         self._tallies: list[Tally] = []
         self._left_out: list[str] = []

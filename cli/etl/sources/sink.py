@@ -31,7 +31,8 @@ class Mark(NamedTuple):
 
 
 class Sink:
-    def __init__(self, folder: Place, columns: dict[str, str]) -> None:
+    def __init__(self, folder: Place, columns: dict[str, str], compression: str) -> None:
+        self._compression = compression
         self._folder = folder
         self._columns = columns
         self._parts: list[Part] = []
@@ -51,7 +52,7 @@ class Sink:
         if self._rows:
             columns = zip(self._columns.values(), zip(*self._rows, strict=True), strict=True)
             table = pa.Table.from_arrays([_array(*column) for column in columns], list(self._columns))
-            self._parts.append(store_table(self._folder, table))
+            self._parts.append(store_table(self._folder, table, compression=self._compression))
             self._rows, self._held_bytes = [], 0  # a mark may hold the old list
         return self._parts
 

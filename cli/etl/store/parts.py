@@ -14,11 +14,11 @@ from etl.store.records import Part
 from etl.store.s3 import S3Path
 
 
-def store_table(folder: Place, table: pa.Table, salt: object = None) -> Part:
+def store_table(folder: Place, table: pa.Table, salt: object = None, compression: str = "zstd") -> Part:
     """It is named by its content, so that what was built on the same rows is found again."""
     temporary = temporary_beside(folder / "new.parquet")
     try:
-        write_part(table, temporary)
+        write_part(table, temporary, compression)
         part = Part(digest(file_digest(temporary), salt), table.num_rows, temporary.stat().st_size)
         put(temporary, folder / f"{part.key}.parquet")
     except OSError as error:
