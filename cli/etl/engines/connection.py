@@ -21,6 +21,8 @@ from etl.store.s3 import S3Path, arrow_filesystem
 from etl.store.store import Store
 
 _CTRL_C = re.compile(r"Query interrupted|.*executing the UDF: KeyboardInterrupt")
+# Few enough for their buffer to be reused, and to stay in the processor's cache.
+_LINES_AT_ONCE = 128
 
 
 class SqlError(EtlError):
@@ -131,7 +133,7 @@ class Connection:
         """The same bytes as `copy` gives, which would scan each line once more for what to quote."""
         lines, rows = f'select to_json("whole row") || chr(10) from ({sql}) as "whole row"', 0
         with destination.open("wb") as file:
-            for batch in self.duckdb.sql(lines).to_arrow_reader(2048):
+            for batch in self.duckdb.sql(lines).to_arrow_reader(_LINES_AT_ONCE):
                 _, offsets, data = batch[0].buffers()
                 ends = memoryview(offsets).cast("q")
                 file.write(memoryview(data)[ends[0] : ends[batch.num_rows]])
