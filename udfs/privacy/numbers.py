@@ -106,17 +106,20 @@ def numbers_in(text: bytes, start: int, end: int) -> Iterator[Hit]:
     if len(run) < 7:
         return
     yield from _accounts(text, start)
-    for found in _within(_CARD, text, start, end):
+    # Most runs are too short for most patterns.
+    digits = len(run.translate(None, b" ().-/"))
+    for found in _within(_CARD, text, start, end) if digits >= 12 else ():
         yield from _card(text, found)
-    for pattern, kind, cue in ((_RRN, "rrn", _RRN_CUE), (_SSN, "ssn", _SSN_CUE)):
-        for found in _within(pattern, text, start, end):
+    for pattern, kind, cue, length in ((_RRN, "rrn", _RRN_CUE, 13), (_SSN, "ssn", _SSN_CUE, 9)):
+        for found in _within(pattern, text, start, end) if digits >= length else ():
             before = _before(text, found.start())
             if (b"-" in found[1] and not _OTHER_CODE.search(before)) or cue.search(before):
                 yield Hit(*found.span(), kind)
     for found in _within(_PHONE, text, max(start - 2, 0), end):
         if _is_phone(text, found):
             yield Hit(*found.span(), "phone")
-    yield from _phones_among_numbers(text, max(start - 2, 0), end)
+    if digits >= 10 or b"+" in text[max(start - 2, 0) : start]:
+        yield from _phones_among_numbers(text, max(start - 2, 0), end)
 
 
 def _within(pattern: re.Pattern[bytes], text: bytes, start: int, end: int) -> Iterator[re.Match[bytes]]:

@@ -12,6 +12,8 @@ _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
 def prepare_process() -> None:
     # The build runs its own threads. This pool would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A thread that comes back from a kernel would wait 5 ms for one that runs plain Python, at each step.
+    sys.setswitchinterval(0.0002)
     # Imports and batches make millions of objects, and few cycles.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)  # spares a last collection of them all

@@ -1,4 +1,4 @@
-"""Run tasks on threads, in order, holding few at a time."""
+"""Run tasks on threads, and give their results in order."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -7,6 +7,9 @@ from typing import Protocol, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+# Tasks in line for each thread, so that one slow task leaves the others work.
+_AHEAD = 16
 
 
 class Progress(Protocol):
@@ -30,7 +33,7 @@ def map_in_order(
         try:
             for item in items:
                 running.append(pool.submit(function, item))
-                if len(running) > threads:
+                if len(running) > _AHEAD * threads:
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()

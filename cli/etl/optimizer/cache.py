@@ -1,5 +1,6 @@
 """Reuse what is costly: a UDF's results by their arguments, and an ephemeral model's rows."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -20,6 +21,7 @@ _WORTH_KEEPING_SECONDS = 0.2
 # SQL alone takes too little on fewer rows.
 _LEAST_ROWS_WITHOUT_UDFS = 5000
 _MOST_OF_FREE_DISK = 0.25
+_SLOW_FUNCTION = re.compile("regexp|md5|sha|json|split|normalize|accents|levenshtein|jaccard|jaro")
 
 
 def remember(plan: Plan) -> None:
@@ -99,7 +101,9 @@ def _weigh(plan: Plan, model: exp.Query, reads: int) -> tuple[bool, str]:
 
 
 def _computes(model: exp.Query) -> bool:
-    return any(not isinstance(call, exp.Connector) for call in model.find_all(exp.Func))
+    """Whether its SQL does more than pick rows and columns, which costs less than reading them again."""
+    calls = (call.name.lower() if isinstance(call, exp.Anonymous) else call.key for call in model.find_all(exp.Func))
+    return bool(model.find(exp.Group, exp.Window, exp.Distinct)) or any(map(_SLOW_FUNCTION.search, calls))
 
 
 def _stored_readers(graph: Graph, name: str) -> set[str]:
