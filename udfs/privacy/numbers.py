@@ -95,6 +95,7 @@ _PHONE_CUE = _bytes(
     r"|(?:电话|電話|手机|手機|传真|전화|연락처|휴대폰)(?:号码|番号|번호|号|是|는|は)*|(?:Т|т)ел(?:ефон)?"
     r")(?:[ \t\"'.:=#*()\[\]-]|：|\n(?!\n))*\Z"
 )
+_LAST_WORDS_BACKWARDS = re.compile(rb"(?:[^A-Za-z]*+[A-Za-z]*+){4}")
 _PHONE_LABEL = _bytes(r"[ (-]{1,2}(?:office|home|work|fax|mobile|cell|phone|tel|voice)\b(?! [a-z])")
 
 
@@ -106,6 +107,9 @@ def numbers_in(text: bytes, start: int, end: int) -> Iterator[Hit]:
     if len(run) < 7:
         return
     yield from _accounts(text, start)
+    is_bare = b" " not in run and text[start - 1 : start] not in (b"+", b"(")
+    if is_bare and _DATE_OR_RANGE.fullmatch(run):
+        return
     # Most runs are too short for most patterns.
     digits = len(run.translate(None, b" ().-/"))
     for found in _within(_CARD, text, start, end) if digits >= 12 else ():
@@ -130,6 +134,11 @@ def _within(pattern: re.Pattern[bytes], text: bytes, start: int, end: int) -> It
 def _before(text: bytes, at: int) -> bytes:
     """Up to a blank line, since a chat's turns are judged both apart and joined."""
     return _MASK.sub(b"\0", text[max(at - 60, 0) : at].rpartition(b"\n\n")[2]).replace(b"\\n", b"\n")
+
+
+def _start_of_last_words(before: bytes) -> int:
+    """Where a cue to a phone number can begin. Looking for one at every byte would take longer."""
+    return len(before) - _LAST_WORDS_BACKWARDS.match(before[::-1]).end()  # type: ignore[union-attr]
 
 
 def _addresses(text: bytes, start: int, end: int) -> Iterator[Hit]:
@@ -187,21 +196,26 @@ def _phones_among_numbers(text: bytes, start: int, end: int) -> Iterator[Hit]:
 
 def _is_phone(text: bytes, found: re.Match[bytes]) -> bool:
     number = found["number"]
-    digits = re.sub(rb"\D", b"", number)
+    digits = number.translate(None, b"+ ().-/")
     if not 7 <= len(digits) <= 15 or _DATE_OR_RANGE.fullmatch(number):
         return False
     before = _before(text, found.start())
-    if _PHONE_CUE.search(before) or _PHONE_LABEL.match(text, found.end()):
+    if _PHONE_CUE.search(before, _start_of_last_words(before)) or _PHONE_LABEL.match(text, found.end()):
         return True
-    if _OTHER_CODE.search(before):
-        return False
+    return _has_a_phones_form(text, found, len(digits), before) and not _OTHER_CODE.search(before)
+
+
+def _has_a_phones_form(text: bytes, found: re.Match[bytes], digits: int, before: bytes) -> bool:
+    number = found["number"]
     if _NORTH_AMERICAN.fullmatch(number):
         return True
-    if _NATIONAL.fullmatch(number) and 10 <= len(digits) <= 11:
+    if _NATIONAL.fullmatch(number) and 10 <= digits <= 11:
         is_in_dump = _HEX_BYTE_BEFORE.search(before) or _HEX_BYTE_AFTER.match(text, found.end())
         return not (is_in_dump and number.count(b" ") == 4)
+    if b"+" not in number[:2]:
+        return False
     is_row_of_decimals = re.search(rb"\.\d+ ", number)
-    return b"+" in number[:2] and not is_row_of_decimals and _is_international(number.decode())
+    return not is_row_of_decimals and _is_international(number.decode())
 
 
 def _is_international(number: str) -> bool:

@@ -1,12 +1,11 @@
 """Encode text with a fitted tokenizer."""
 
 import json
-import os
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, set_max_threads
 
 from etl import Artifact, Batch, udf
 
@@ -15,7 +14,7 @@ from ..loading import once
 from .options import PLAIN
 
 # The build already runs a thread for each core.
-os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+set_max_threads(1)
 
 
 @udf

@@ -13,7 +13,7 @@ from etl.engines.udfs.loader import UdfLoader, python_failure
 from etl.engines.udfs.meters import Meters
 from etl.engines.udfs.types import read_signature
 from etl.errors import EtlError, excerpt
-from etl.formats.arrays import integers
+from etl.formats.arrays import from_values, integers
 from etl.project.udf_index import Definition
 
 _ANNOTATIONS = "annotate it with str, int, float, bool, bytes, list[...], a TypedDict, or Batch[...] of these"
@@ -137,5 +137,7 @@ def one_array(values: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def _array(values: Any, kind: pa.DataType) -> pa.Array:
+    if isinstance(values, list) and (array := from_values(values, kind)) is not None:
+        return array
     # Inferring first makes 0.5 in an `int` an error, where a direct conversion would give 0.
     return pa.array(values).cast(kind) if pa.types.is_integer(kind) else pa.array(values, kind)
