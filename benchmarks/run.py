@@ -12,6 +12,7 @@ from benchmarks.duplicates import accuracy, many
 from benchmarks.engines import spark
 from benchmarks.growth import growth
 from benchmarks.measure import folder_bytes, middle
+from benchmarks.optimizer import passes, threads
 from benchmarks.reading import extraction, ingest, scale
 from benchmarks.workloads import WORKLOADS, beside_peers
 
@@ -47,6 +48,8 @@ def pipeline(options: argparse.Namespace, work: Path) -> None:
 BENCHMARKS: dict[str, Callable[[argparse.Namespace, Path], None]] = {
     "pipeline": pipeline,
     "peers": beside_peers,
+    "passes": passes,
+    "threads": threads,
     "accuracy": accuracy,
     "contamination": contamination,
     "many": many,

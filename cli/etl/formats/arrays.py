@@ -37,7 +37,9 @@ def from_values(values: Sequence[Any], kind: pa.DataType) -> pa.Array | None:
         children = [from_values([item for items in lists for item in items], kind.value_type)]
         buffers = [_present(values), _offsets(lists)]
     elif pa.types.is_struct(kind) and types <= {dict}:
-        children = [from_values([(one or {}).get(field.name) for one in values], field.type) for field in kind]
+        children = [
+            from_values([(one or {}).get(field.name) for one in values], field.type) for field in kind
+        ]
         buffers = [_present(values)]
     else:
         return None

@@ -102,7 +102,10 @@ def _weigh(plan: Plan, model: exp.Query, reads: int) -> tuple[bool, str]:
 
 def _computes(model: exp.Query) -> bool:
     """Whether its SQL does more than pick rows and columns, which costs less than reading them again."""
-    calls = (call.name.lower() if isinstance(call, exp.Anonymous) else call.key for call in model.find_all(exp.Func))
+    calls = (
+        call.name.lower() if isinstance(call, exp.Anonymous) else call.key
+        for call in model.find_all(exp.Func)
+    )
     return bool(model.find(exp.Group, exp.Window, exp.Distinct)) or any(map(_SLOW_FUNCTION.search, calls))
 
 

@@ -1,0 +1,2 @@
+select doc_id, variety(text) as score
+from {{ source('raw', 'corpus') }}

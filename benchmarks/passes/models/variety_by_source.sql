@@ -1,0 +1,1 @@
+select source, median(score) as score from {{ ref('varied') }} group by source
