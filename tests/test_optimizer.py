@@ -260,7 +260,7 @@ def test_a_slow_row_function_moves_to_processes_and_a_quick_one_stays(project, c
         return len({process for _, process, _ in calls.lines})
 
     assert processes(kept=stored(f"select word_total(text) as size from {DOCS}")) == 1
-    project.edit("udfs/spies.py", "0.001", "0.0015")
+    project.edit("udfs/spies.py", "0.001", "0.0025")
     assert processes(kept=stored(f"select slow(text) as size from {DOCS}")) == 3
     assert project.column("from kept") == [len(f"text {number}") for number in range(ROWS)]
     assert processes() == 2, "an earlier build has shown that it pays"
@@ -274,8 +274,8 @@ FRAIL = """
 
     @udf
     def frail(text: str) -> int:
-        time.sleep(0.002)
-        if text == "text 900":
+        time.sleep(0.0025)
+        if text == "text 100":
             FAULT
         return 1
 """
@@ -294,7 +294,7 @@ def test_a_fault_in_a_worker_names_the_udf_and_the_document(project, calls, faul
     project.write({"models/later.sql": stored(f"select id from {DOCS}")})
     output = project.run("build", "--threads", 2, expect=1).output
     assert re.search(said, output)
-    assert "id '900'" in output
+    assert "id '100'" in output
     assert project.having("success") == {"docs", "later"}
 
 

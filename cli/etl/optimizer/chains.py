@@ -64,6 +64,8 @@ class Chain:
     outputs: list[tuple[str, str]] = field(default_factory=list)
     # The outermost select's clauses that act on the result, such as a limit.
     tail: dict[str, Any] = field(default_factory=dict)
+    # By id: the share that passes, of the rows that passed the conditions measured before it.
+    rates: dict[str, float] = field(default_factory=dict)
     is_changed: bool = False
     _count: int = 0
 

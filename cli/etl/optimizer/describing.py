@@ -43,7 +43,7 @@ def changes_in(plan: Plan) -> list[str]:
 
 def _table(plan: Plan, chain: Chain) -> list[str]:
     estimates = Estimates(plan, chain)
-    estimates.measure_in_order()
+    estimates.measure_in_order([step for step in chain.steps if step.udfs or step.is_condition])
     rows: float = (estimates.source and estimates.source.rows) or 0
     total = rows * estimates.total(chain.steps)
     cells = [("rows in", "step", "passes", "a row", "a byte", "in all")]

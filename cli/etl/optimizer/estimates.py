@@ -1,7 +1,7 @@
 """What each step of a chain costs, and what share of the rows each condition passes."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby
 
 from sqlglot import exp
@@ -27,8 +27,7 @@ class Estimates:
         self._chain = chain
         rows = chain.as_select([], [exp.Literal.number(1)])
         self.source = largest_table(plan.query, with_entries_of(plan.query.tree, rows))
-        # By id. Of conditions that were measured together, each is of the rows that the earlier ones passed.
-        self.rates: dict[str, float] = {}
+        self.rates = chain.rates
         self._bytes_per_row: dict[str, float] = {}
 
     def measure(self, steps: Sequence[Step], filters: Sequence[Step]) -> bool:
@@ -76,16 +75,17 @@ class Estimates:
                 self.rates[step.id] = passing / passed_before if passed_before else 1
         return True
 
-    def measure_in_order(self) -> None:
-        """Every call and condition: after the conditions in plain SQL, or after all if it needs them."""
+    def measure_in_order(self, wanted: Collection[Step]) -> None:
+        """Each after the conditions in plain SQL, or after all earlier ones if it needs them."""
         chain, filters = self._chain, list[Step]()
-        for are_conditions, run in groupby(chain.steps, key=lambda step: step.is_condition):
-            if steps := [step for step in run if step.udfs or are_conditions]:
-                is_guarded = any(step.is_pinned for step in chain.steps)
+        is_guarded = any(step.is_pinned for step in chain.steps)
+        for are_conditions, grouped in groupby(chain.steps, key=lambda step: step.is_condition):
+            run = list(grouped)
+            if steps := [step for step in run if step in wanted]:
                 plain = [one for one in filters if not any(step.udfs for step in chain.needed_by([one.id]))]
                 if is_guarded or not self.measure(steps, plain):
                     self.measure(steps, filters)
-                filters += steps if are_conditions else []
+            filters += run if are_conditions else []
 
     def rate(self, step: Step) -> float:
         return self.rates.get(step.id, _GUESSED_RATE) if step.is_condition else 1

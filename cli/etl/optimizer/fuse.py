@@ -16,7 +16,7 @@ from etl.optimizer.plan import Note, Plan
 
 
 def merge_repeats(plan: Plan) -> None:
-    for chain in plan.chains:
+    for chain in plan.chains_with_choices:
         first: dict[str, str] = {}
         same: dict[str, str] = {}
         steps = []
@@ -48,7 +48,7 @@ def _reusing(plan: Plan, step: Step, first: dict[str, str]) -> Step:
 
 
 def share_hand_overs(plan: Plan) -> None:
-    for chain in plan.chains:
+    for chain in plan.chains_with_choices:
         # An inner chain's reader may leave out a column, and the engine then spares its call.
         conditions = [step.id for step in chain.steps if step.is_condition]
         is_outermost = chain.select.find_ancestor(exp.Select) is None

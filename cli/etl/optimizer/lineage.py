@@ -146,9 +146,14 @@ class _Select:
         self._tables[source.alias_or_name.lower()] = visible
         if joins:
             joined = [source, *(join.this for join in joins if join.kind not in ("SEMI", "ANTI"))]
-            names = filter(None, (one.alias_or_name for one in joined))
+            used = {part.name.lower() for one in self._own_columns() for part in one.parts}
+            names = (one.alias_or_name for one in joined if one.alias_or_name.lower() in used)
             self._tables = {name.lower(): self._inputs(name) for name in names}
         return visible
+
+    def _own_columns(self) -> Iterator[exp.Column]:
+        for clause in filter(None, [*self._select.expressions, self._select.args.get("where")]):
+            yield from clause.find_all(exp.Column)
 
     def _inputs(self, table: str) -> Columns:
         rows = exp.Select(from_=self._select.args["from_"].copy())

@@ -3,7 +3,7 @@
 from etl.compiler.parsing import called
 from etl.engines.udfs.meters import Usage
 from etl.engines.udfs.variants import offloading_pays
-from etl.optimizer.estimates import duration
+from etl.optimizer.estimates import Estimates, duration
 from etl.optimizer.plan import Note, Plan
 
 
@@ -22,28 +22,47 @@ def offload(plan: Plan) -> None:
     stored = max((version.rows or 0 for version in plan.query.tables.values()), default=0)
     if setting.is_on_spark or setting.duckdb.threads == 1 or not stored:
         return  # Spark's Python workers are processes already
-    for name in _still_called(plan):
-        variant = plan.variants[name]
-        if not all(may_offload(plan, udf) for udf in variant.udfs):
-            continue
-        rows = 1 + int(stored * plan.shares.get(variant.udfs[0], 1))
+    names = [
+        name
+        for name in _still_called(plan)
+        if all(may_offload(plan, one) for one in plan.variants[name].udfs)
+    ]
+    shares = _shares_reaching(plan, names)
+    for name in names:
+        variant, rows = plan.variants[name], 1 + int(stored * shares.get(name, 1))
         usages = [usage for udf in variant.udfs if (usage := setting.profile.usage(udf))]
-        per_row = Usage(
-            sum(one.seconds / one.rows for one in usages),
-            max((one.bytes // one.rows for one in usages), default=0),
-            1,
-        )
+        seconds = sum(usage.seconds / usage.rows for usage in usages)
+        size = max((usage.bytes // usage.rows for usage in usages), default=0)
         # Few of a remembered UDF's rows may be new.
-        pays = variant.salt is None and offloading_pays(per_row, rows)
-        plan.variants[name] = variant._replace(expected_rows=rows, starts_offloaded=pays)
-        names, processes = ", ".join(variant.udfs), f"{setting.duckdb.threads} processes"
+        is_known = variant.salt is None
+        pays = is_known and offloading_pays(Usage(seconds, size, 1), rows)
+        plan.variants[name] = variant._replace(expected_rows=rows if is_known else 1, starts_offloaded=pays)
+        shown, processes = ", ".join(variant.udfs), f"{setting.duckdb.threads} processes"
         if pays:
             text = (
-                f"{names}: in {processes}, since it holds Python's lock for {duration(per_row.seconds)} a row"
+                f"{shown}: in {processes}, since it holds Python's lock for about {duration(seconds * rows)}"
             )
         else:
-            text = f"{names}: in this process, and in {processes} once its rows show that to pay"
+            text = f"{shown}: in this process, and in {processes} once its rows show that to pay"
         plan.notes.append(Note("offload", text, pays))
+
+
+def _shares_reaching(plan: Plan, names: list[str]) -> dict[str, float]:
+    """For each, the share of the rows that the conditions before it let through."""
+    shares: dict[str, float] = {}
+    for chain in plan.known_chains:
+        last = max(
+            (at for at, step in enumerate(chain.steps) if set(step.udfs).intersection(names)), default=0
+        )
+        if unknown := [
+            step for step in chain.steps[:last] if step.is_condition and step.id not in chain.rates
+        ]:
+            Estimates(plan, chain).measure_in_order(unknown)
+        share = 1.0
+        for step in chain.steps:
+            shares |= {name: max(share, shares.get(name, 0)) for name in step.udfs}
+            share *= chain.rates.get(step.id, 1)
+    return shares
 
 
 def _still_called(plan: Plan) -> list[str]:

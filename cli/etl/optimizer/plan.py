@@ -53,8 +53,6 @@ class Plan:
         self.notes: list[Note] = []
         # By the name that is called: how it is to be called.
         self.variants = {name: Variant((name,)) for name in query.udfs}
-        # By UDF: the share of the rows that reach it, where that was measured.
-        self.shares: dict[str, float] = {}
         self.reads_kept_rows = False
 
     @property
@@ -68,8 +66,18 @@ class Plan:
 
     @property
     def known_chains(self) -> list[Chain]:
-        """None, unless a pass has asked for them."""
+        """None, unless they have been asked for."""
         return vars(self).get("chains", [])
+
+    @property
+    def chains_with_choices(self) -> list[Chain]:
+        """Reading them takes time, and one call with no `where` at or after it leaves nothing to choose."""
+        calls = [one for one in self.query.tree.find_all(exp.Anonymous) if one.name.lower() in self.variants]
+        select = calls[0].parent_select if calls else None
+        while select and not select.args.get("where"):
+            select = select.parent_select
+        has_entries = bool(calls and calls[0].find_ancestor(exp.CTE))
+        return self.chains if len(calls) > 1 or select or has_entries else self.known_chains
 
     @cached_property
     def hints(self) -> Hints:

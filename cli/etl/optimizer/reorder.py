@@ -15,7 +15,7 @@ _WORTH_MOVING = 0.9
 
 
 def reorder(plan: Plan) -> None:
-    for chain in plan.chains:
+    for chain in plan.chains_with_choices:
         if any(step.is_condition for step in chain.steps):
             _read_before_edits(plan, chain)
             _Ordering(plan, chain).apply()
@@ -86,10 +86,6 @@ class _Ordering:
             )
         if moved or stages > 1:
             self._chain.steps, self._chain.is_changed = self._done, True
-        share = 1.0
-        for step in self._chain.steps:
-            self._plan.shares |= {name: max(share, self._plan.shares.get(name, 0)) for name in step.udfs}
-            share *= self._estimates.rates.get(step.id, 1)
 
     def _ordered(self, steps: list[Step]) -> list[Step]:
         groups: dict[frozenset[Step], list[Step]] = {frozenset(): []}

@@ -2,9 +2,9 @@
 
 import time
 from dataclasses import replace
+from random import Random
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
 from sqlglot import exp
 
@@ -21,7 +21,7 @@ from etl.store.records import Version
 LEAST_ROWS = 50
 # The first row pays for what a UDF loads, and is not counted.
 _SLICES = (4, 16, 64, 256, 1024)
-_PARTS = 4
+_PARTS = 3
 _SAMPLE = "sample rows"
 # A sample may be a twentieth of the rows. Once it takes this long, a two-hundredth; and then it stops.
 _BRIEF_SECONDS, _LONG_SECONDS = 0.03, 0.5
@@ -95,6 +95,6 @@ class Sampler:
                 paths = self._engine.store.paths(source.relation, parts)
                 scans = (storable(scan_sql(source.columns, [path], wanted), source.columns) for path in paths)
                 rows = pa.concat_tables([connection.duckdb.sql(scan).to_arrow_table() for scan in scans])
-            order = np.random.default_rng(0).permutation(len(rows))[: 1 + sum(_SLICES)]
+            order = Random(0).sample(range(len(rows)), min(len(rows), 1 + sum(_SLICES)))
             self._pools[source.content_id] = rows.take(integers(order))
         return self._pools[source.content_id]

@@ -32,8 +32,7 @@ class Remembering:
 
     def __call__(self, *chunked: pa.ChunkedArray) -> pa.Array:
         columns = list(map(one_array, chunked))
-        rows = zip(*(column.to_pylist() for column in columns), strict=True)
-        hashes = [hashlib.sha256(repr((self._salt, row)).encode()).digest()[:16] for row in rows]
+        hashes = _row_hashes(columns, self._salt)
         results, places = self._recall(list(set(hashes)))
         if new := {one: row for row, one in enumerate(hashes) if one not in places}:
             computed = self._function(*(column.take(integers(list(new.values()))) for column in columns))
@@ -84,3 +83,20 @@ class Remembering:
             )
             cause = f"remembered results cannot be used: {error}"
             raise EtlError(cause, file=self._path, fix=fix) from error
+
+
+def _row_hashes(columns: Sequence[pa.Array], salt: str) -> list[bytes]:
+    hashes = []
+    for values in zip(*map(_as_bytes, columns), strict=True):
+        hasher = hashlib.sha256(salt.encode())
+        for value in values:
+            hasher.update(b"null" if value is None else b"%d:" % len(value))
+            hasher.update(value or b"")
+        hashes.append(hasher.digest()[:16])
+    return hashes
+
+
+def _as_bytes(column: pa.Array) -> list[bytes | None]:
+    if pa.types.is_large_string(column.type):
+        return column.cast(pa.large_binary()).to_pylist()
+    return [repr(value).encode() for value in column.to_pylist()]

@@ -20,10 +20,6 @@ class Usage(NamedTuple):
         return self.seconds / max(self.bytes, 1)
 
 
-def usage_of(seconds: float, columns: Sequence[Any]) -> Usage:
-    return Usage(seconds, sum(column.nbytes for column in columns), len(columns[0]))
-
-
 class Meters:
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -46,7 +42,7 @@ class Meters:
         seconds = max((time.perf_counter() - started) / at_once, time.thread_time() - computing)
         self._warm.add(udf)
         if is_warm:
-            self.add({udf: usage_of(seconds, columns)})
+            self.add({udf: Usage(seconds, sum(column.nbytes for column in columns), len(columns[0]))})
 
     def add(self, usages: Mapping[str, Usage]) -> None:
         with self._lock:

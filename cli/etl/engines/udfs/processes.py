@@ -2,7 +2,6 @@
 
 import math
 import queue
-import time
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -13,7 +12,7 @@ import pyarrow as pa
 from etl._processes import Child
 from etl.engines.udfs.calls import one_array
 from etl.engines.udfs.loader import UdfLoader
-from etl.engines.udfs.meters import Meters, Usage, usage_of
+from etl.engines.udfs.meters import Meters, Usage
 from etl.engines.udfs.registry import Function, Registry
 from etl.engines.udfs.variants import Variant, offloading_pays
 from etl.errors import CrashError, EtlError
@@ -21,8 +20,8 @@ from etl.project.udf_index import UdfIndex
 from etl.store.files import Place
 from etl.store.store import Store
 
-# Less than this is mostly noise, and what a first call loads.
-_TELLING = Usage(seconds=0.05, rows=3)
+# Less than this is mostly noise.
+_TELLING = Usage(seconds=0.1, rows=3)
 # So that a piece with long texts leaves no worker idle for long.
 _PIECES_PER_WORKER = 4
 
@@ -102,25 +101,23 @@ class Offloading:
         self._variant = variant
         self._pool = pool
         self._is_offloaded = variant.starts_offloaded
+        self._meters = Meters()
         self._usage = Usage()
 
     def __call__(self, *chunked: pa.ChunkedArray) -> pa.Array:
         columns = list(map(one_array, chunked))
         results = [pa.nulls(0, self.signature.result.arrow_type)]
         while len(columns[0]) and not self._is_offloaded:
-            count, started = self._usage.rows + 1, time.perf_counter()
+            count = self._usage.rows + 1
             first, columns = [one[:count] for one in columns], [one[count:] for one in columns]
-            results.append(self._function(*first))
-            self._note(usage_of(time.perf_counter() - started, first))
+            with self._meters.timing("here", first):
+                results.append(self._function(*first))
+            self._usage = usage = self._usage.plus(self._meters.take().get("here", Usage()))
+            if usage.seconds >= _TELLING.seconds and usage.rows >= _TELLING.rows:
+                self._is_offloaded |= offloading_pays(usage, self._variant.expected_rows)
         if len(columns[0]):
             results += self._pool.call(Variant(self._variant.udfs, self._variant.places), columns)
         return pa.concat_arrays(results)
-
-    def _note(self, usage: Usage) -> None:
-        # The first call may load a model, or a module.
-        self._usage = total = self._usage.plus(usage if self._usage.rows else Usage(rows=usage.rows))
-        if total.seconds >= _TELLING.seconds and total.rows >= _TELLING.rows:
-            self._is_offloaded |= offloading_pays(total, self._variant.expected_rows)
 
 
 def _serve(pipe: Connection, folders: tuple[Path, Path], root: Place, scratch: Path) -> None:

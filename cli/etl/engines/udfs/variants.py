@@ -6,8 +6,8 @@ from typing import NamedTuple
 from etl.engines.udfs.meters import Usage
 
 _PREFIX = "variant_"
-# Starting the workers takes about half of this.
-_WORTH_PROCESSES_SECONDS = 1.0
+# Two workers save half of this, and starting them takes about a quarter.
+_WORTH_PROCESSES_SECONDS = 2.0
 # Sending the bytes to a worker costs about a third of this.
 _WORTH_SENDING_SECONDS_PER_BYTE = 5e-9
 
