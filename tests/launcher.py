@@ -46,6 +46,8 @@ def _serve():
     """It returns in a child, with its request."""
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     gc.disable()
+    # It says where kernels are cached, which numba reads as it loads.
+    importlib.import_module("etl.engines.udfs.loader").UdfLoader(print)
     modules = {name: importlib.import_module(name) for name in PRELOADED.split()}
     modules["numba"].njit(lambda: 0)()  # loads the compiler's tables
     gc.freeze()

@@ -386,3 +386,12 @@ def test_a_dry_run_names_what_changed_and_writes_nothing(project, calls):
     assert project.rebuilt_by() == expected.keys()
     project.write({"data/b.jsonl": documents("more text")})
     assert list(would_build()) == ["raw.corpus", "docs", "sized", "kept"]
+
+
+def test_a_call_without_an_alias_keeps_its_column_name(project, calls):
+    inner = f"select score(text), slow(text) + 1 from {DOCS} where record < 5"
+    calls(kept=stored(f"select *, slow('a') from ({inner})"))
+    names = project.column("select column_name from (describe kept)")
+    assert calls(again=stored(inner))["score"] == 0, "it is remembered"
+    calls("-f", "--no-optimize")
+    assert project.column("select column_name from (describe kept)") == names

@@ -56,7 +56,10 @@ def _pass_on(node: exp.Expr) -> bool:
 def _through_select(select: exp.Select) -> bool:
     source = select.args["from_"].this
     name = source.alias_or_name.lower()
-    if any(_is_whole_row(one, select) for one in select.find_all(exp.Identifier) if one.name.lower() == name):
+    # Its `from` and `with` cannot see the name, and may use it for a table of their own.
+    nodes = select.walk(prune=lambda node: node.parent is select and isinstance(node, exp.From | exp.With))
+    mentions = (one for one in nodes if isinstance(one, exp.Identifier) and one.name.lower() == name)
+    if any(_is_whole_row(one, select) for one in mentions):
         return False
     for item in select.expressions:
         if isinstance(item, exp.Star) or (item.is_star and item.text("table").lower() == name):

@@ -72,12 +72,17 @@ def plan_writing(query: Query, output: Output, udfs: UdfIndex) -> WritePlan:
     return WritePlan(query, tasks, keys)
 
 
-def with_query(planned: WritePlan, faster: Query) -> WritePlan | None:
+def with_query(planned: WritePlan, faster: Query, is_rearranged: bool) -> WritePlan | None:
     """The same parts under the same keys, from a query for the same rows. None if it cannot give them."""
     if planned.tasks is None:
         return planned._replace(query=faster)
     streams = split_into_streams(faster) or []
-    if not streams or (may_lose_order(faster.tree) and not all(stream.placed_sql for stream in streams)):
+    both = ((planned.query, [task.stream for task in planned.tasks]), (faster, streams))
+    # Without places, the order is that of the joins' hash tables, and so depends on how the query is put.
+    is_by_chance = any(
+        may_lose_order(query.tree) and not all(stream.placed_sql for stream in its) for query, its in both
+    )
+    if not streams or (is_rearranged and is_by_chance):
         return None
     found = [(stream, *pair) for stream in streams for pair in _with_origins(stream.driver)]
     if [origin for _, _, origin in found] != [task.part.key for task in planned.tasks]:

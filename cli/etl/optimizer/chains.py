@@ -66,6 +66,8 @@ class Chain:
     tail: dict[str, Any] = field(default_factory=dict)
     # By id: the share that passes, of the rows that passed the conditions measured before it.
     rates: dict[str, float] = field(default_factory=dict)
+    # The UDFs of the steps that nothing needs.
+    spared: set[str] = field(default_factory=set)
     is_changed: bool = False
     _count: int = 0
 
@@ -83,7 +85,9 @@ class Chain:
 
     def drop_unused(self) -> None:
         conditions = [step.id for step in self.steps if step.is_condition]
-        self.steps = self.needed_by([*conditions, *(one for _, one in self.outputs)])
+        needed = self.needed_by([*conditions, *(one for _, one in self.outputs)])
+        self.spared.update(name for step in self.steps if step not in needed for name in step.udfs)
+        self.steps = needed
 
     def as_select(self, steps: Sequence[Step], items: Sequence[exp.Expr]) -> exp.Select:
         """A select for each run of steps that can be computed together, and last the `items`."""

@@ -25,7 +25,7 @@ def steps_of(plan: Plan) -> list[str]:
         for step in chain.steps
         for name in step.udfs
         for udf in plan.variants[name].udfs
-    }
+    }.union(*(chain.spared for chain in plan.chains))
     if others := [
         name for name in called(plan.query.tree, plan.setting.duckdb.udfs.functions) if name not in in_steps
     ]:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+import duckdb
 from sqlglot import exp
 
-from etl.compiler.parsing import called, named_tables
+from etl.compiler.parsing import called, named_tables, to_sql
 from etl.compiler.resolving import WRITTEN_OUT, Query
 from etl.engines.duckdb_engine import DuckDBEngine
 from etl.engines.udfs.variants import Variant
@@ -114,9 +115,15 @@ class Plan:
     def query_of(self, tree: exp.Query) -> Query:
         """A tree of this plan's tables and calls, as an engine takes it."""
         tree = tree.copy()
+        renamed = {name: variant.name for name, variant in self.variants.items() if variant.name != name}
+        for item in [item for select in tree.find_all(exp.Select) for item in select.expressions]:
+            if _is_named_by_its_sql(item) and called(item, renamed):
+                name = duckdb.SQLExpression(to_sql(item)).get_name()
+                alias = item.replace(exp.Alias(alias=exp.to_identifier(name, quoted=True)))
+                alias.set("this", item)
         for call in tree.find_all(exp.Anonymous):
-            if (variant := self.variants.get(call.name.lower())) and variant.name != call.name.lower():
-                call.set("this", variant.name)
+            if other_name := renamed.get(call.name.lower()):
+                call.set("this", other_name)
         tables = {table.name: self.query.tables[table.name] for table in named_tables(tree)}
         return Query(tree, tables, called(tree, [variant.name for variant in self.variants.values()]))
 
@@ -127,3 +134,7 @@ class Plan:
             if chain.is_changed:
                 chain.select.replace(chain.rewritten())
         return self.query_of(holder.this)
+
+
+def _is_named_by_its_sql(item: exp.Expr) -> bool:
+    return not (isinstance(item, exp.Alias) or item.is_star or item.find(exp.Columns))

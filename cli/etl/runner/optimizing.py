@@ -99,10 +99,10 @@ class Optimizer:
                 return plan, written
             faster = plan.finished()
             try:
-                is_same = not plan.is_rearranged or describe(faster) == describe(written.query)
+                is_same = describe(faster) == describe(written.query)
             except EtlError:
                 is_same = False
-            if is_same and (planned := with_query(written, faster)):
+            if is_same and (planned := with_query(written, faster, plan.is_rearranged)):
                 return plan, planned
             self._workspace.console.log("debug", f"{model}: a rewrite does not fit, and is dropped")
         return Plan(written.query, setting), written
