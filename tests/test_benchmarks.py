@@ -36,3 +36,10 @@ def test_the_tokenize_workload_ends_each_document_once(built_starter, tmp_path):
     (stream,) = windows = Windows(tmp_path / "export/kept", 1_000_000)
     ends = stream["target_ids"][stream["loss_mask"]] == windows.end_token_id
     assert [ends.sum()] == built_starter.column("select count(*) from documents")
+
+
+def test_the_bad_order_and_the_good_one_keep_the_same_rows(tmp_path):
+    project = Project(REPOSITORY / "benchmarks/passes")
+    project.target = tmp_path
+    project.run("build", "--target-path", tmp_path, "--exclude", "kernels")
+    assert project.column("from badly_ordered") == project.column("from well_ordered") != []

@@ -43,6 +43,12 @@ def test_the_udf_examples_run(project):
     assert project.show(sql) == [{"a": 1, "b": 2, "c": 3}]
 
 
+def test_the_optimizers_example_runs(project):
+    (example,) = re.findall(r"```python\n(.*?)```", page("optimizer"), re.DOTALL)
+    project.write({"udfs/example.py": example})
+    assert project.show("select longest_word('a bcd a') a, distinct_words('a bcd a') b") == [{"a": 3, "b": 2}]
+
+
 def test_the_loaders_example_runs(built_starter):
     (example,) = re.findall(r"```python\n(.*?)```", page("loader"), re.DOTALL)
     with contextlib.chdir(built_starter.root):

@@ -117,3 +117,12 @@ def test_lists_and_globs_keep_files_of_one_name_apart(reader):
         ("x/a.jsonl", "x"),
         ("y/a.jsonl", "y"),
     ]
+
+
+@pytest.mark.parametrize(("name", "codec"), [("none", "UNCOMPRESSED"), ("lz4", "LZ4"), (None, "ZSTD")])
+def test_a_source_chooses_the_compression_of_its_parts(reader, name, codec):
+    reader.source(**{"compression": name} if name else {})
+    reader.write({"data/a.jsonl": documents("a", "b")}).run("build")
+    (part,) = reader.target.glob("store/raw.corpus/parts/*.parquet")
+    assert pq.read_metadata(part).row_group(0).column(0).compression == codec
+    assert [row["text"] for row in reader.exported("docs")] == ["a", "b"]
