@@ -286,4 +286,4 @@ def test_a_wrong_profile_sends_nothing(reader, s3, way, more, words):
 def test_the_shipped_profile_has_a_dry_run(pipeline, s3):
     requests = json.loads(pipeline.run("build", "--target", "emr", "--dry-run").stdout)
     assert [request["operation"] for request in requests] == [*["upload_file"] * 4, "start_job_run"]
-    assert "is for a target of `type: emr`" in pipeline.run("build", "--dry-run", expect=2).output
+    assert "Would build cleaned" in pipeline.run("build", "--dry-run").output

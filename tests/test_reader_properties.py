@@ -50,7 +50,7 @@ def values(keys=KEYS):
 def read(tmp_path_factory):
     """The documents and the rejected rows of one file, which must add up to its records."""
     folder = tmp_path_factory.mktemp("properties")
-    job = Job(LAYOUT, False, folder / "documents", folder / "rejected", folder / "scratch")
+    job = Job(LAYOUT, False, folder / "documents", folder / "rejected", folder / "scratch", "zstd")
 
     def rows(where, parts):
         return [row for part in parts for row in pq.read_table(where / f"{part.key}.parquet").to_pylist()]

@@ -188,7 +188,8 @@ def test_materializations_gates_and_errors(spark_project, tmp_path):
     calls = tmp_path / "calls"
     duckdb.run("build", env={"CALLS": os.devnull})
     duckdb.run("build", "--target", "spark", env={"CALLS": str(calls)})
-    assert sorted(calls.read_text().split()) == ["all"] * 6 + ["some"] * 2
+    # Two documents have the id 0, and the filter drops one of them before `m` is needed.
+    assert sorted(calls.read_text().split()) == ["all"] * 6 + ["some"]
     assert (duckdb.column("from used"), spark.column("from used")[0][:2]) == (["duckdb"], "4.")
     assert "write to <EMAIL> or <EMAIL>" in spark.column("select text from masked")
     assert spark.query("select table_name from duckdb_tables()") == [("small",)]
