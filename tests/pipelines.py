@@ -151,4 +151,12 @@ class _Writer:
 
     def _condition(self):
         one, other = (f"{self._number()} {self._random.choice(['> 0', '<> 2', '< 8'])}" for _ in range(2))
-        return self._random.choice([one, one, f"({one} or {other})", f"({one}) is not false", "k % 5 > 0"])
+        return self._random.choice(
+            [
+                one,
+                f"({other} and n > 1 or {one})",
+                f"({one} or {other})",
+                f"({one}) is not false",
+                "k % 5 > 0",
+            ]
+        )

@@ -164,6 +164,33 @@ def test_a_udf_with_side_effects_gets_no_row_that_it_would_not_as_written(calls)
     assert all(len(text) == 8 for name, _, text in calls.lines if name == "paid")
 
 
+@pytest.mark.parametrize(
+    ("condition", "paid_for"),
+    [("record > 50 or record < 0 or paid(text)", 50), ("(cheap(text) and paid(text)) or record = 2", 100)],
+)
+def test_and_and_or_still_guard_their_second_side(project, calls, condition, paid_for):
+    kept = stored(f"select id from {DOCS} where slow(text) > 0 and ({condition})")
+    assert calls(kept=kept)["paid"] == paid_for
+    rows = project.query("from kept")
+    calls("-f", "--no-optimize")
+    assert project.query("from kept") == rows
+
+
+def test_a_struct_keeps_the_names_that_it_takes_from_columns(project, calls):
+    calls(
+        kept=stored(
+            f"select to_json(struct_pack(id)) as packed from {DOCS} where slow(text) = 6 and cheap(text)"
+        )
+    )
+    assert project.column("from kept") == ['{"id":"0"}']
+
+
+def test_very_many_conditions_run_as_written(project, calls):
+    conditions = " and ".join(f"last_word(text, '{at}') <> '7{at}'" for at in range(60))
+    calls(kept=stored(f"select id from {DOCS} where {conditions}"))
+    assert project.column("select count(*) from kept") == [ROWS - 1]
+
+
 def test_a_model_that_fails_in_another_order_runs_as_written(project, calls):
     short = f"select *, tenth(text) as is_tenth from {DOCS} where slow(text) < 8"
     calls(kept=stored(f"select text from ({short}) where is_tenth"))
@@ -181,6 +208,23 @@ def test_udfs_on_one_text_share_one_split(project, calls):
     assert calls(kept=kept)["words"] == ROWS
     assert project.query("from kept")[7] == (2, "7!", "77")
     assert calls("-f", "--skip-pass", "fuse")["words"] == 3 * ROWS
+
+
+def test_a_shared_helper_tells_equal_settings_apart(project, calls):
+    code = """
+        from etl import shared, udf
+
+        @shared
+        def tagged(text, tag):
+            return f"{text} {tag}"
+
+        @udf
+        def tags(text: str) -> list[str]:
+            return [tagged(text, tag) for tag in (1, 1.0, True, [1])]
+    """
+    project.write({"udfs/tags.py": code})
+    calls(kept=stored(f"select tags(id) as tags, word_total(id) as total from {DOCS}"))
+    assert project.column("from kept")[0] == ["0 1", "0 1.0", "0 True", "0 [1]"]
 
 
 def test_a_call_that_is_not_deterministic_runs_each_time_that_it_is_written(calls):
@@ -203,6 +247,18 @@ def test_a_costly_ephemeral_model_is_computed_once_and_kept(project, calls):
     for size in ("length(text)", "length(text) + 0"):
         calls(sized=ephemeral(f"select *, {size} as size from {DOCS}"))
     assert not list(project.target.glob("store/sized/parts/*")), "a cheap one is inlined, and the old rows go"
+
+
+def test_kept_rows_do_not_outlive_a_refresh_of_their_readers_or_the_files_that_these_list(project, calls):
+    project.edit("udfs/spies.py", "return len(text)\n", "return int(open('size.txt').read())\n")
+    project.write({"size.txt": "7"})
+    calls(sized=ephemeral(f"select *, slow(text) as size from {DOCS}"), **READERS)
+    project.write({"size.txt": "8"})
+    assert calls("-f", "-s", "one", "two")["slow"] < 2 * ROWS
+    assert project.query("select (from one), max(size) from two") == [(8 * ROWS, 8)]
+    project.write({"size.txt": "9"})
+    calls(one=stored("select sum(size) as total from {{ ref('sized') }}", files=["size.txt"]))
+    assert project.column("from one") == [9 * ROWS]
 
 
 def test_an_ephemeral_model_is_inlined_if_each_reader_needs_few_of_its_rows(calls):

@@ -12,6 +12,7 @@ from etl.errors import EtlError
 from etl.optimizer.estimates import duration
 from etl.optimizer.plan import Note, Plan
 from etl.optimizer.sampling import largest_table
+from etl.project.config import as_list
 from etl.project.graph import Graph
 from etl.store.records import Version
 
@@ -48,6 +49,10 @@ def keep_ephemerals(plan: Plan) -> None:
         version = store.get(name, version_id)
         if not places or version.materialized != "ephemeral" or not plan.may_try(places[0]):
             continue
+        if called(places[0], plan.variants) and _lists_other_files(plan, name):
+            text = f"{name} is inlined: its UDFs may read `files` that only a reader of it lists"
+            plan.notes.append(Note("cache", text, is_change=False))
+            continue
         reason = "its rows are already kept"
         if not (kept := store.find(name, version.kept_id)):
             readers = _stored_readers(plan.setting.graph, name) - {plan.setting.model}
@@ -61,6 +66,12 @@ def keep_ephemerals(plan: Plan) -> None:
             )
         if kept:
             _read_from(plan, places, kept)
+
+
+def _lists_other_files(plan: Plan, ephemeral: str) -> bool:
+    nodes, names = plan.setting.graph.nodes, [plan.setting.model, *(one for _, one, _ in plan.written_out())]
+    files = {name: set(as_list(nodes[name].config.get("files"))) for name in names if name in nodes}
+    return any(listed - files.get(ephemeral, set()) for listed in files.values())
 
 
 def _read_from(plan: Plan, places: list[exp.Query], kept: Version) -> None:

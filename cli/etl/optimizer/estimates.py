@@ -99,7 +99,9 @@ class Estimates:
         return sum(usage.seconds_per_byte for usage in usages if usage)
 
     def is_measured(self, step: Step) -> bool:
-        return all(map(self._plan.setting.profile.usage, self._udfs(step)))
+        """What has side effects is taken to be costly, however little time it takes."""
+        usage, udfs = self._plan.setting.profile.usage, self._plan.setting.duckdb.udfs.functions
+        return all(usage(udf) and not udfs[udf].side_effects for udf in self._udfs(step))
 
     def total(self, steps: Sequence[Step]) -> float:
         """Seconds for each row that enters."""

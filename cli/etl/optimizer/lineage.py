@@ -3,7 +3,7 @@
 A select with anything that is not understood here ends a chain, and stays as it is written.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from sqlglot import exp
@@ -29,6 +29,8 @@ _VOLATILE = {"error", "nextval", "currval", "setseed", "uuidv4", "uuidv7", "gen_
 _UNFOLLOWED = (exp.Explode, exp.Unnest, exp.Columns, exp.PositionalColumn, exp.Star, exp.Collate, exp.Filter)
 # Of these, only the first operand is computed for every row.
 _GUARDING = (exp.And, exp.Or, exp.Coalesce, exp.If, exp.In)
+# Each becomes a few nested selects, and the parsers' stacks are not endless.
+_MOST_STAGES = 16
 
 
 class _UnfollowedError(Exception):
@@ -50,7 +52,13 @@ def read_chains(surroundings: Surroundings) -> list[Chain]:
     if tree.find(exp.Collate) or any(clause.recursive for clause in tree.find_all(exp.With)):
         return []
     write_out_entries(tree)
-    return [chain for chain in _chains_in(tree, surroundings) if any(step.udfs for step in chain.steps)]
+    chains = (chain for chain in _chains_in(tree, surroundings) if any(step.udfs for step in chain.steps))
+    return [chain for chain in chains if _stages(chain) <= _MOST_STAGES]
+
+
+def _stages(chain: Chain) -> int:
+    needs = (chain.needed_by([step.id]) for step in chain.steps if step.is_condition)
+    return len({frozenset(step.sql for step in steps if step.udfs) for steps in needs})
 
 
 def _chains_in(node: exp.Expr, surroundings: Surroundings) -> Iterator[Chain]:
@@ -120,7 +128,7 @@ class _Select:
     def columns(self) -> Columns:
         if where := self._select.args.get("where"):
             for term in _terms(where.this):
-                value = self._bind(term)
+                value = self._bind(_short_circuiting(term, self._surroundings.udfs))
                 # A condition is only ever a test of columns, so that no engine moves or repeats a call.
                 has_calls = called(value, self._surroundings.udfs)
                 self._add(column(self._add(value)) if has_calls else value, is_condition=True)
@@ -251,7 +259,11 @@ class _Select:
         if isinstance(node, exp.Query):
             self._describe(exp.select("1").from_(exp.Subquery(this=node.copy())))  # fails if it reads our row
             return node.copy()
-        if is_method or isinstance(node, _UNFOLLOWED) or (is_aggregate(node) and not is_udf):
+        if (
+            is_method
+            or isinstance(node, _UNFOLLOWED)
+            or (not is_udf and (is_aggregate(node) or _takes_a_name(node)))
+        ):
             raise _UnfollowedError
         if isinstance(node, exp.Column):
             path = [part.name for part in node.parts]
@@ -314,6 +326,27 @@ def _terms(condition: exp.Expr) -> list[exp.Expr]:
     return (
         [*_terms(condition.left), *_terms(condition.right)] if isinstance(condition, exp.And) else [condition]
     )
+
+
+def _short_circuiting(condition: exp.Expr, udfs: Collection[str]) -> exp.Expr:
+    """True for the same rows. Outside a `where`, `and` and `or` would compute both sides, and `case` not."""
+    while isinstance(condition, exp.Paren):
+        condition = condition.this
+    if not isinstance(condition, exp.And | exp.Or) or not called(condition, udfs):
+        return condition
+    left, right = (_short_circuiting(side, udfs) for side in (condition.left, condition.right))
+    if isinstance(condition, exp.Or):
+        earlier = left if isinstance(condition.left, exp.Or) and isinstance(left, exp.Case) else None
+        return (earlier or exp.case().when(left, exp.true())).when(right, exp.true())
+    return exp.case().when(left, exp.case().when(right, exp.true()))
+
+
+def _takes_a_name(node: exp.Expr) -> bool:
+    """Whether a column's name becomes a part of its value, as in `struct_pack(n)`."""
+    name = node.name.lower() if isinstance(node, exp.Anonymous) else ""
+    is_naming = isinstance(node, exp.Struct) or name in ("struct_insert", "struct_update", "union_value")
+    members = node.expressions[name.startswith("struct") :] if is_naming else []
+    return name == "alias" or any(not isinstance(one, exp.PropertyEQ) for one in members)
 
 
 def _names_of(node: exp.Expr, model: str) -> frozenset[str]:

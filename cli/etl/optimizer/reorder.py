@@ -108,7 +108,9 @@ class _Ordering:
             chosen += best
             costly.remove(best)
         by_cost, total = self._with_needs(chosen, steps), self._estimates.total
-        return by_cost if total(by_cost) < _WORTH_MOVING * total(as_written) else as_written
+        # The steps that end both orders cost the same in both, and would hide the difference.
+        end = 1 + max((at for at, step in enumerate(by_cost) if step is not as_written[at]), default=0)
+        return by_cost if total(by_cost[:end]) < _WORTH_MOVING * total(as_written[:end]) else as_written
 
     def _with_needs(self, conditions: Sequence[Step], rest: Sequence[Step]) -> list[Step]:
         """Each after the values that it needs, and then the rest."""

@@ -1,6 +1,7 @@
 """`etl explain`: a model's plan as it is written, and as the optimizer would run it."""
 
 from etl.compiler.fingerprints import file_fingerprints
+from etl.compiler.streaming import TIE_BREAK
 from etl.engines.engine import Output
 from etl.engines.workers import NoProgress
 from etl.engines.write_plan import plan_writing
@@ -49,12 +50,11 @@ def _explanation(workspace: Workspace, node: Node) -> list[str]:
         manner, after = "as it is written, for its trainer", Plan(written.query, after.setting)
     else:
         manner = "as one query" if written.tasks is None else f"in {counted(len(written.tasks), 'part')}"
-        manner += f", and is sorted by {', '.join(key.column for key in written.keys[:3])}" * bool(
-            written.keys
-        )
+        keys = [key.column for key in written.keys if key.column != TIE_BREAK]
+        manner += f", and its rows are stored in the order of {', '.join(keys[:3])}" * bool(keys)
     lines = [f"{node.name} runs on {workspace.engine_name(node)}, {manner}.", "", "As written", *before]
-    if after.is_rearranged:
-        lines += ["", "Optimized", *steps_of(after)]
+    if after.is_rearranged and (steps := steps_of(after)) != before:
+        lines += ["", "Optimized", *steps]
     return [*lines, "", *changes_in(after)]
 
 

@@ -70,6 +70,9 @@ def plan(workspace: Workspace, node: Node, inputs: Inputs, full_refresh: bool = 
         blank.salt = digest(hidden) if any(hidden) else None
         optimizer = Optimizer(workspace, node, memory_salt(files, inputs), progress)
         optimizer.forget([name for query in queries for name in query.udfs], everything=is_forced)
+        for parent in inputs.values():
+            if is_forced and parent.sql:
+                store.discard_kept_rows(parent)
         return store.save(
             Materializer(workspace, node, inputs, blank, progress, optimizer).build(queries, base)
         )

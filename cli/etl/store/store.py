@@ -39,6 +39,7 @@ class Store:
         self.staging = root / SCRATCH
         self.confirm_lock: Callable[[], None] = lambda: None
         self._versions: dict[tuple[str, str], Version] = {}
+        self._saved_here: set[tuple[str, str]] = set()
         self._listed: dict[str, dict[str, int]] = {}
         self._downloading = threading.Lock()
 
@@ -92,7 +93,20 @@ class Store:
 
     def save(self, version: Version) -> Version:
         write_json(self._version_path(version.relation, version.id), version.to_json())
+        self._saved_here.add((version.relation, version.id))
         return self.assume(version)
+
+    def discard_kept_rows(self, view: Version) -> None:
+        """Those that an earlier build kept of the ephemeral models in its query."""
+        pin = view.relation, view.kept_id
+        if pin not in self._saved_here and (kept := self._read_version(*pin)):
+            self._versions.pop(pin, None)
+            for path in (self._version_path(*pin), *self.paths(kept.relation, kept.parts)):
+                remove(path)
+            self._listed.pop(kept.relation, None)
+        for parent in self.parents_of(view).values():
+            if parent.sql:
+                self.discard_kept_rows(parent)
 
     def assume(self, version: Version) -> Version:
         """Only this process finds it."""
