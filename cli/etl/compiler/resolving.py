@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from sqlglot import exp
 
@@ -49,7 +50,9 @@ def resolve(
                 raise EtlError(f"unknown table `{name}`", fix="read it with ref(), and build it first")
             alias = table.args.get("alias") or exp.TableAlias(this=exp.to_identifier(table.name, quoted=True))
             if version.sql:
-                inner = bind(parse_query(version.sql_on(engine), udfs), store.parents_of(version))
+                inner = bind(
+                    _parsed(version.sql_on(engine), frozenset(udfs)).copy(), store.parents_of(version)
+                )
                 kept = {key: table.args.get(key) for key in ("joins", "pivots", "sample")}
                 inner.meta[WRITTEN_OUT] = version.relation, version.id
                 table.replace(exp.Subquery(this=inner, alias=alias, **kept))
@@ -62,6 +65,12 @@ def resolve(
 
     bound = bind(tree.copy(), inputs)
     return Query(bound, tables, called(bound, udfs))
+
+
+@lru_cache(maxsize=64)
+def _parsed(sql: str, udfs: frozenset[str]) -> exp.Query:
+    """Every later model and gate reads a view again, and a copy costs a tenth of parsing."""
+    return parse_query(sql, udfs)
 
 
 def _artifact(version: Version) -> exp.Literal:
