@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,19 +22,14 @@ class Cost(NamedTuple):
 
 
 def measure(command: Sequence[object], environment: dict[str, str] | None = None) -> Cost:
-    with tempfile.TemporaryFile() as log:
-        started = time.monotonic()
-        process = subprocess.Popen(
-            list(map(str, command)), stdout=log, stderr=log, env=os.environ | (environment or {})
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        wall = time.monotonic() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            log.seek(0)
-            sys.exit(f"{' '.join(map(str, command))} failed:\n{log.read().decode(errors='replace')[-3000:]}")
-    unit = 1 if sys.platform == "darwin" else 1024
-    return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss * unit)
+    words = list(map(str, command))
+    # A process inherits its parent's peak memory, so a small one starts the command.
+    watcher = subprocess.run(
+        [sys.executable, "-I", __file__, *words], capture_output=True, env=os.environ | (environment or {})
+    )
+    if watcher.returncode:
+        sys.exit(f"{' '.join(words)} failed:\n{watcher.stderr.decode(errors='replace')[-3000:]}")
+    return Cost(*map(float, watcher.stdout.split()))
 
 
 def middle(costs: Sequence[Cost]) -> Cost:
@@ -44,3 +38,19 @@ def middle(costs: Sequence[Cost]) -> Cost:
 
 def folder_bytes(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def _watch(command: list[str]) -> None:
+    """Prints the cost alone on standard output, and fails if the command does."""
+    started = time.monotonic()
+    process = subprocess.Popen(command, stdout=sys.stderr)
+    _, status, usage = os.wait4(process.pid, 0)
+    wall = time.monotonic() - started
+    process.returncode = os.waitstatus_to_exitcode(status)
+    unit = 1 if sys.platform == "darwin" else 1024
+    print(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss * unit)
+    sys.exit(bool(process.returncode))
+
+
+if __name__ == "__main__":
+    _watch(sys.argv[1:])
