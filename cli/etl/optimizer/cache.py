@@ -11,7 +11,7 @@ from etl.compiler.resolving import STORED_SCHEMA, stored_name
 from etl.errors import EtlError
 from etl.optimizer.estimates import duration
 from etl.optimizer.plan import Note, Plan
-from etl.optimizer.sampling import largest_table
+from etl.optimizer.sampling import Sampled, largest_table
 from etl.project.config import as_list
 from etl.project.graph import Graph
 from etl.store.records import Version
@@ -100,7 +100,7 @@ def _weigh(plan: Plan, model: exp.Query, reads: int) -> tuple[bool, str]:
         return False, ""
     rows = source.rows or 0
     seconds, size = (total * rows / whole.stored_rows for total in (whole.seconds, whole.result_bytes))
-    each = min(seconds, own.seconds * rows / own.stored_rows) if own else seconds
+    each = seconds * _share_of(whole, own) if own else seconds
     keeping = seconds + size * (_WRITING_SECONDS_PER_BYTE + reads * _READING_SECONDS_PER_BYTE)
     shown = f"its {size / 1e6:,.1f} MB"
     costs = f"{reads} reads take about {duration(reads * each)}, and keeping {shown} {duration(keeping)}"
@@ -109,6 +109,17 @@ def _weigh(plan: Plan, model: exp.Query, reads: int) -> tuple[bool, str]:
     if isinstance(root, Path) and size > _MOST_OF_FREE_DISK * shutil.disk_usage(root).free:
         return False, f"{shown} would take over a quarter of the free disk"
     return True, costs
+
+
+def _share_of(whole: Sampled, reader: Sampled) -> float:
+    """How much of a model's work a reader needs. By its calls, since a busy machine blurs brief times."""
+    needed, total = reader.seconds, whole.seconds
+    if costs := {udf: usage.seconds / usage.rows for udf, usage in whole.usages.items() if usage.rows}:
+        needed, total = (
+            sum(costs.get(udf, 0) * usage.rows for udf, usage in run.usages.items())
+            for run in (reader, whole)
+        )
+    return min(1, needed / reader.stored_rows / (total / whole.stored_rows)) if total else 1
 
 
 def _computes(model: exp.Query) -> bool:

@@ -81,7 +81,8 @@ class Sampler:
                 most = total / (20 if spent < _BRIEF_SECONDS else 200)
                 if fed == len(pool) or 4 * reached > most or spent > _LONG_SECONDS:
                     break
-        seconds = max(seconds - overhead, 0)
+        # A pause while the overhead was timed must not hide what the UDFs took.
+        seconds = max(seconds - overhead, sum(usage.seconds for usage in usages.values()))
         self._profile.note_usages(usages)
         return Sampled(pa.concat_tables(results), count, len(rows), rows.nbytes, seconds, usages)
 
