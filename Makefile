@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-deps
 # All but torch, which is too large to install for every test run.
-LOCKED_EXTRAS := aws chinese dev documents fasttext kenlm semantic spark
+LOCKED_EXTRAS := aws chinese dev documents fasttext kenlm semantic spark tune
 BENCH ?= target/bench
 
 .PHONY: setup kenlm demo test lint bench docs lock

@@ -75,6 +75,14 @@ def s3(monkeypatch):
     server.stop()
 
 
+@pytest.fixture(scope="session")
+def browser():
+    from browsers import Browser
+
+    with Browser() as started:
+        yield started
+
+
 @pytest.fixture
 def start():
     started = []

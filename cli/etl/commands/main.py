@@ -6,7 +6,17 @@ from typing import Any
 import click
 
 from etl import __version__
-from etl.commands import building, flags, looking, operators, setting_up
+from etl.commands import (
+    building,
+    comparing,
+    documenting,
+    flags,
+    improving,
+    looking,
+    operators,
+    setting_up,
+    tracing,
+)
 from etl.commands.process import prepare_process
 from etl.errors import worded
 
@@ -41,8 +51,10 @@ def cli() -> None:
     """Turn raw text into training data, with SQL models."""
 
 
-for command in (*building.COMMANDS, *looking.COMMANDS, operators.ops, *setting_up.COMMANDS):
-    cli.add_command(command)
+for module in (building, looking, tracing, documenting, comparing, improving, setting_up):
+    for command in module.COMMANDS:
+        cli.add_command(command)
+cli.add_command(operators.ops)
 cli.add_command(looking.ls, "list")
 
 

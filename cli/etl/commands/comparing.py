@@ -1,0 +1,5 @@
+"""diff and sample."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,5 @@
+"""docs and profile."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,5 @@
+"""evaluate and tune."""
+
+import click
+
+COMMANDS: list[click.Command] = []

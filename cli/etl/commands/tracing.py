@@ -1,0 +1,5 @@
+"""why and report."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,18 @@
+"use strict";
+
+const DATA = JSON.parse(document.getElementById("data").textContent);
+
+// An element such as "td.number". Strings among the children become text, never markup.
+function el(name, attributes, ...children) {
+  const [tag, ...classes] = name.split(".");
+  const made = document.createElement(tag);
+  made.classList.add(...classes);
+  for (const [key, value] of Object.entries(attributes || {})) {
+    if (typeof value === "function") made.addEventListener(key, value);
+    else if (value !== null && value !== undefined && value !== false) made.setAttribute(key, value);
+  }
+  made.append(...children.flat(Infinity).filter((child) => child || child === 0));
+  return made;
+}
+
+const count = (number) => Math.round(number).toLocaleString("en-US");

@@ -1,0 +1,64 @@
+"""What a build published, for queries that name its relations."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+from sqlglot import exp
+
+from etl.errors import ProjectError, suggest
+from etl.project.profiles import Options
+from etl.runner.console import Console
+from etl.runner.workspace import Workspace, reading, with_remembered_vars
+from etl.store.records import Version
+
+Record = dict[str, Any]
+
+
+class Published:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+
+    @cached_property
+    def versions(self) -> dict[str, Version]:
+        store = self.workspace.store
+        return {name: version for name in store.manifest.published if (version := store.published(name))}
+
+    @property
+    def sample_note(self) -> str | None:
+        """What any result must say, if it comes from a sample."""
+        if sample := self.workspace.settings.options.sample:
+            return sample_note(f"a sample of {sample:,} documents of each source")
+        return None
+
+    def get(self, name: str) -> Version:
+        if version := self.versions.get(name):
+            return version
+        graph = self.workspace.graph
+        if name in graph.order:
+            fix = f"run `etl build --select {name}` with the same --target, --target-path and --sample"
+            raise ProjectError(f"{name} is not built", file=self.workspace.path, fix=fix)
+        raise ProjectError(
+            f"there is no model `{name}`", fix=suggest(name, graph.order, "`etl ls` lists them")
+        )
+
+    def has(self, name: str, *columns: str) -> bool:
+        return name in self.versions and set(columns) <= set(self.versions[name].column_names)
+
+    def records(self, sql: str | exp.Query, inputs: Mapping[str, Version] | None = None) -> list[Record]:
+        """`inputs` add to the published relations, or stand in for some."""
+        engine = self.workspace.engine
+        names, rows = engine.fetch(engine.prepare(sql, {**self.versions, **(inputs or {})}))
+        return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def sample_note(what: str) -> str:
+    return f"From {what}. Duplicates are understated, since most copies of a page are outside a sample."
+
+
+@contextmanager
+def published(options: Options, console: Console) -> Iterator[Published]:
+    """With the vars that the data was built with. It takes no lock."""
+    with reading(with_remembered_vars(options), console) as workspace:
+        yield Published(workspace)
