@@ -150,6 +150,9 @@ vars:
   export_formats: [jsonl]  # of `mixed`; also jsonl.gz, jsonl.zst, parquet, huggingface, openai, sharegpt, alpaca
   shard_size: null  # the most in one file before compression, like 500MB; null follows the store's parts
 
+  # --- Evaluating
+  held_out: null  # trusted text that `etl evaluate` and `etl tune` score on: files, a model or a query
+
 models:
   +materialized: view
   filter:

@@ -33,6 +33,7 @@ def discover(settings: Settings) -> Project:
         for node in nodes:
             _check_name(node, relations)
             relations[node.name] = node
+            node.path = settings.options.seed_files.get(node.name, node.path)
             place = [*node.folders, node.name]
             node.layers = folder_layers(kind, settings.folder_configs[kind], settings.name, place)
         places = [[*node.folders, node.name] for node in nodes]

@@ -13,6 +13,7 @@ from etl.store.files import SCRATCH, Place
 from etl.store.s3 import S3Path
 from etl.store.store import Store
 
+TRIAL_AREA = "tune"
 _KEYS = ("type", "threads", "memory_limit", "vars", "test_with_great_expectations", "store", "export")
 _SPARK_KEYS = ("master", "conf", "emr")
 _TYPES = ("duckdb", "spark", "emr")
@@ -40,6 +41,9 @@ class Options:
     skipped_passes: tuple[str, ...] = ()
     # Of earlier builds. Commands that only look at a build use them, so as to rebuild nothing.
     remembered_vars: dict[str, Any] = field(default_factory=dict)
+    # A trial of `etl tune` is built on this machine, in an area of its own, and may have its own seed files.
+    is_trial: bool = False
+    seed_files: dict[str, Path] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -115,7 +119,10 @@ def make_target(root: Path, profile: Section, options: Options) -> Target:
         fix = f"set `store` and `export` in profiles/{name}.yml, which may be on S3"
         raise ProjectError("--target-path must be a folder on this machine", fix=fix)
     path = options.target_path.resolve() if options.target_path else root / "target" / name
-    path = path / "sample" if options.sample else path
+    if options.is_trial:
+        path, profile = path / TRIAL_AREA, profile.only(("threads", "memory_limit", "conf"))
+    elif options.sample:
+        path = path / "sample"
     fed = max(1, (machine.free_memory() or 1 << 60) // _WORKER_BYTES)
     threads = options.threads or profile.typed("threads", int, min(machine.cores(), fed))
     if threads < 1:

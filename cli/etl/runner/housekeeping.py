@@ -10,7 +10,7 @@ from pathlib import Path
 from etl import __version__
 from etl.engines.spark.requirements import require_spark
 from etl.errors import ProjectError, counted
-from etl.project.profiles import Options
+from etl.project.profiles import TRIAL_AREA, Options
 from etl.project.settings import SHIPPED, load_settings
 from etl.runner.console import Console
 from etl.runner.validation import check_models
@@ -19,8 +19,15 @@ from etl.store.files import remove
 from etl.store.lock import locked
 
 _STARTER = ("models", "profiles", "seeds", "tests/data", "tests/sample")
-_DERIVED = ("compiled", "manifest.json", "run_results.json", "report.html", "warehouse.duckdb.wal.old")
-_COSTLY = ("store", "export", "profile.json", "warehouse.duckdb", "warehouse.duckdb.wal")
+_DERIVED = (
+    "compiled",
+    "manifest.json",
+    "run_results.json",
+    "report.html",
+    "docs.html",
+    "warehouse.duckdb.wal.old",
+)
+_COSTLY = ("store", "export", "profile.json", "timings.json", "warehouse.duckdb", "warehouse.duckdb.wal")
 
 
 def init(folder: Path, console: Console) -> None:
@@ -51,6 +58,10 @@ def clean(options: Options, console: Console, everything: bool) -> None:
             with locked(area, console.once):
                 for name in (*_DERIVED, *(_COSTLY if everything else ())):
                     remove(area / name)
+    if everything and (path / TRIAL_AREA / ".lock").exists():
+        with locked(path / TRIAL_AREA, console.once):
+            for name in ("compiled", "searches", *_COSTLY):
+                remove(path / TRIAL_AREA / name)
     kept = "" if everything else " The store, the warehouse and the exports stay; --all removes them."
     if named := [
         str(place) for place in (target.store, target.export) if not str(place).startswith(f"{path}/")

@@ -1,0 +1,1 @@
+"""Search vars and seed cells for better data: `etl tune`."""
