@@ -10,6 +10,8 @@ from sqlglot import exp
 from etl.errors import ProjectError, suggest
 from etl.project.profiles import Options
 from etl.runner.console import Console
+from etl.runner.samples import sample_note as sample_note
+from etl.runner.samples import sample_note_of
 from etl.runner.workspace import Workspace, reading, with_remembered_vars
 from etl.store.records import Version
 
@@ -28,9 +30,7 @@ class Published:
     @property
     def sample_note(self) -> str | None:
         """What any result must say, if it comes from a sample."""
-        if sample := self.workspace.settings.options.sample:
-            return sample_note(f"a sample of {sample:,} documents of each source")
-        return None
+        return sample_note_of(self.workspace)
 
     def get(self, name: str) -> Version:
         if version := self.versions.get(name):
@@ -51,10 +51,6 @@ class Published:
         engine = self.workspace.engine
         names, rows = engine.fetch(engine.prepare(sql, {**self.versions, **(inputs or {})}))
         return [dict(zip(names, row, strict=True)) for row in rows]
-
-
-def sample_note(what: str) -> str:
-    return f"From {what}. Duplicates are understated, since most copies of a page are outside a sample."
 
 
 @contextmanager

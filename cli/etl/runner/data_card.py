@@ -10,6 +10,7 @@ from etl.project.config import as_list
 from etl.project.nodes import Node
 from etl.runner.export_files import Entry
 from etl.runner.funnel import stages_of
+from etl.runner.samples import sample_note_of
 from etl.runner.workspace import Workspace
 from etl.store.records import Version
 
@@ -49,11 +50,7 @@ def data_card(
         if one.materialized == "fitted"
     ]
     names = sorted({name for one in nodes for name in one.vars_read} & settings.vars.keys())
-    sample = (
-        f" It is a sample of {settings.options.sample:,} documents of each source."
-        if settings.options.sample
-        else ""
-    )
+    sample = f" {note}" if (note := sample_note_of(workspace, versions)) else ""
     sections = [
         f"# {_cell(settings.name)}: {_cell(node.name)}",
         f"{_cell(node.description)}{sample} `_manifest.json` has each file's size and checksum.".strip(),

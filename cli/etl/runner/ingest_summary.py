@@ -8,6 +8,7 @@ from typing import Any
 from etl.errors import counted
 from etl.runner.console import Console
 from etl.sources.notes import Tally
+from etl.sources.shards import SHARD_FORMAT
 
 _SHOWN = 5
 
@@ -31,7 +32,7 @@ def facts_of(tallies: Sequence[Tally]) -> dict[str, Any]:
         "records": sum(tally.records for tally in tallies),
         "repaired": sum(tally.repaired for tally in tallies),
         "troubled_files": troubled,
-    }
+    } | ({"is_sample": True} if any(tally.format == SHARD_FORMAT for tally in tallies) else {})
 
 
 def announce(console: Console, source: str, tallies: Sequence[Tally], left_out: Sequence[str]) -> None:

@@ -24,26 +24,26 @@ class SourceFiles:
         self._workspace = workspace
         self._is_forced = is_forced
         self._is_on_spark = workspace.engine_name(node) == "spark"
-        self._sets_damage_aside = config.get("on_damaged_file") == "set_aside"
+        self.sets_damage_aside = config.get("on_damaged_file") == "set_aside"
         self._compression = config.get("compression", "zstd")
         given = {field.name: config[field.name] for field in fields(Layout) if field.name in config}
         given["exclude"] = as_list(config.get("exclude"))
-        self._layout = Layout(node.name, **given)
+        self.layout = Layout(node.name, **given)
         output = settings.target.path.parent if settings.options.sample else settings.target.path
         named = [
             place for place in (settings.target.store, settings.target.export) if isinstance(place, Path)
         ]
         outputs = [settings.root / "target", output, *named]
-        self._locator = Locator(self._layout, settings.root, outputs, config.get("immutable", False))
-        self._files = self._locator.locate(as_list(config.get("path")), config.get("base_url"))
-        self._settings = digest(_READER_REVISION, asdict(self._layout))
-        states = [file.identity for file in self._files]
-        self.fingerprint = digest(self._settings, self._sets_damage_aside, settings.options.sample, states)
+        self._locator = Locator(self.layout, settings.root, outputs, config.get("immutable", False))
+        self.files = self._locator.locate(as_list(config.get("path")), config.get("base_url"))
+        self._settings = digest(_READER_REVISION, asdict(self.layout))
+        states = [file.identity for file in self.files]
+        self.fingerprint = digest(self._settings, self.sets_damage_aside, settings.options.sample, states)
 
     def existing(self) -> Version | None:
-        if self._is_forced or not all(file.state.stamp for file in self._files):
+        if self._is_forced or not all(file.state.stamp for file in self.files):
             return None
-        store, name = self._workspace.store, self._layout.source
+        store, name = self._workspace.store, self.layout.source
         version = store.published(name)
         is_current = version and version.fingerprint == self.fingerprint
         return version if is_current and store.published(name + REJECTED_SUFFIX) else None
@@ -53,10 +53,10 @@ class SourceFiles:
 
         ingest = Ingest(
             self._workspace,
-            self._layout,
-            self._files,
+            self.layout,
+            self.files,
             self._settings,
-            self._sets_damage_aside,
+            self.sets_damage_aside,
             progress,
             self._is_on_spark,
             self._compression,

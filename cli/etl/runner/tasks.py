@@ -17,6 +17,7 @@ from etl.runner.console import Console
 from etl.runner.exports import export_key
 from etl.runner.funnel import show_funnel
 from etl.runner.results import BAD_STATUSES, Report
+from etl.runner.samples import sample_note_of
 from etl.runner.validation import check_models, refuse_forgotten_vars
 from etl.runner.workspace import Workspace, read_json, reading, relations_of, with_remembered_vars
 from etl.store.files import remove_temporaries
@@ -93,6 +94,9 @@ def perform(workspace: Workspace, request: Request, selection: Selection, job: J
         console.log("warn", "Nothing to do: the selection holds nothing that this command runs.")
     if request.which in ("build", "run"):
         show_funnel(workspace, builder.versions)
+    if note := sample_note_of(workspace):
+        console.log("info", "")
+        console.log("info", note, "Sample")
     report.summarize()
     return report.succeeded
 
@@ -117,6 +121,7 @@ def run_job(workspace: Workspace, job: Job, report: Report, is_whole: bool = Fal
     """The caller holds the lock."""
     store = workspace.store
     store.sweep()
+    store.note_replaced()  # of a build that was stopped
     for folder in (workspace.path, workspace.settings.target.export):
         if isinstance(folder, Path):
             remove_temporaries(folder, "")
@@ -133,6 +138,7 @@ def run_job(workspace: Workspace, job: Job, report: Report, is_whole: bool = Fal
         store.save_manifest()
         refresh_warehouse(workspace)
         write_manifest(workspace)
+    store.note_replaced()
     # What did not finish keeps its parts, for the next attempt.
     relations = {name for key in workspace.graph.order for name in relations_of(workspace.graph.nodes[key])}
     store.collect_garbage(spare=relations - builder.versions.keys())

@@ -6,7 +6,10 @@ import stat
 from typing import IO, NamedTuple
 
 from etl.errors import EtlError
+from etl.formats.file_types import COMPRESSED
 
+# Of what `etl sample` writes. The name tells a shard wherever it is copied to.
+SHARD_SUFFIX = ".etl-sample.jsonl"
 _URL = re.compile(r"\w+://")
 
 
@@ -51,6 +54,10 @@ class InputFile(NamedTuple):
 
 def is_url(location: str) -> bool:
     return bool(_URL.match(location))
+
+
+def is_shard(name: str) -> bool:
+    return COMPRESSED.sub("", name).endswith(SHARD_SUFFIX)
 
 
 def is_web(location: str) -> bool:

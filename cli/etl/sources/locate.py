@@ -11,7 +11,17 @@ from etl._hashing import digest
 from etl.errors import EtlError, excerpt
 from etl.formats import file_types
 from etl.formats.layout import Layout
-from etl.sources.files import IMMUTABLE, NO_FILE, InputFile, State, is_url, is_web, state_of, without_secrets
+from etl.sources.files import (
+    IMMUTABLE,
+    NO_FILE,
+    InputFile,
+    State,
+    is_shard,
+    is_url,
+    is_web,
+    state_of,
+    without_secrets,
+)
 from etl.sources.local import expand_path
 
 _REQUESTS_AT_ONCE = 8
@@ -32,7 +42,7 @@ class Locator:
         if gone := next((file for file in files if file.state == NO_FILE), None):
             fix = "restore the file, or leave it out with `exclude`"
             raise EtlError("this is a link to nothing, a pipe or a device", file=gone.place, fix=fix)
-        if base_url:
+        if base_url and not all(is_shard(file.name) for file in files):
             files = [listed for file in files for listed in self._listed_in(file, base_url)]
         first_of = {file.location: file for file in reversed(files)}
         return sorted(_named_apart(list(first_of.values())), key=lambda file: file.name)

@@ -20,8 +20,9 @@ from etl.formats.limits import RECORD_BYTES
 from etl.formats.readers import read_records
 from etl.formats.records import DamagedError, Record, blaming
 from etl.formats.streams import CHUNK_BYTES, Stream, decompressed
-from etl.sources.files import InputFile
+from etl.sources.files import InputFile, is_shard
 from etl.sources.notes import Finding, Note, Tally, summed
+from etl.sources.shards import SHARD_FORMAT, ShardConverter
 from etl.sources.sink import Sink
 from etl.sources.units import Unit
 from etl.store.files import Place
@@ -62,12 +63,17 @@ def read_unit(job: Job, unit: Unit, report: Callable[[Step], None]) -> Note:
 
 
 class Reader:
-    def __init__(self, job: Job, report: Callable[[Step], None]) -> None:
+    def __init__(
+        self, job: Job, report: Callable[[Step], None], sinks: tuple[Sink, Sink] | None = None
+    ) -> None:
+        """`sinks` take the documents and the rejected rows, in place of the job's folders."""
         self._job = job
         self._layout = job.layout
         self._report = report
-        self._documents = Sink(job.documents_folder, DOCUMENT_COLUMNS, job.compression)
-        self._rejected = Sink(job.rejected_folder, REJECTED_COLUMNS, job.compression)
+        self._documents, self._rejected = sinks or (
+            Sink(job.documents_folder, DOCUMENT_COLUMNS, job.compression),
+            Sink(job.rejected_folder, REJECTED_COLUMNS, job.compression),
+        )
         self._files: list[str] = []
         self._tallies: list[Tally] = []
         self._left_out: list[str] = []
@@ -134,9 +140,11 @@ class Reader:
     def _read_stream(self, name: str, packed: Stream, is_named: bool) -> None:
         with blaming(packed.place):
             stream = decompressed(packed)
-            format = detect_format(name, stream, self._layout)
+            format = SHARD_FORMAT if is_shard(name) else detect_format(name, stream, self._layout)
         if format in ("tar", "zip"):
             self._read_archive(name, stream, format)
+        elif format == SHARD_FORMAT:
+            self._read_shard(name, stream)
         elif format:
             self._read_records(name, stream, format)
         elif is_named:
@@ -185,6 +193,13 @@ class Reader:
             self._take(converter.adapt_to(records), converter, tally, 1, stream.file)
         if not tally.is_troubled:
             tally.name = ""
+
+    def _read_shard(self, name: str, stream: Stream) -> None:
+        layout = Layout(self._layout.source, kind=self._layout.kind, license=self._layout.license)
+        with closing(read_records(stream, name, "jsonl", layout, self._job.scratch)) as records:
+            self._take(
+                records, ShardConverter(layout, name, "web"), Tally(name, SHARD_FORMAT), 1, stream.file
+            )
 
     def _take(
         self, records: Iterator[Record], converter: Converter, tally: Tally, first: int, file: Stream | None

@@ -10,7 +10,7 @@ from etl.formats.layout import Layout
 from etl.formats.limits import PART_BYTES
 from etl.formats.records import DamagedError
 from etl.formats.streams import CHUNK_BYTES, Stream, is_compressed
-from etl.sources.files import InputFile, is_url
+from etl.sources.files import InputFile, is_shard, is_url
 
 _SMALL_BYTES = 1 << 20
 # With no more small files than this, each has a part of its own, and a change to one redoes no other.
@@ -56,7 +56,7 @@ def is_large(file: InputFile) -> bool:
 
 def spans_of(file: InputFile, layout: Layout) -> Iterator[Span]:
     """None at all if the file can only be read whole."""
-    if _can_be_cut(file, layout):
+    if not is_shard(file.name) and _can_be_cut(file, layout):
         with file.open(CHUNK_BYTES) as lines:
             yield from cut_into_spans(lines)
 

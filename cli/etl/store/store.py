@@ -23,6 +23,7 @@ from etl.store.records import Manifest, Part, Version
 from etl.store.s3 import S3Path
 
 FORMAT_VERSION = 1
+_REPLACED = "replaced.json"
 _OURS = re.compile(r"[0-9a-f]{24}(-\d+)?")
 
 
@@ -139,6 +140,18 @@ class Store:
     def published(self, relation: str) -> Version | None:
         return self.find(relation, self.manifest.published.get(relation))
 
+    def replaced(self) -> dict[str, str]:
+        """By relation, the version before the published one. `previous` knows only of the last change."""
+        published = self.manifest.published
+        known = [*self._noted_as_replaced().items(), *self.manifest.previous.items()]
+        return {name: earlier for name, earlier in known if published.get(name, earlier) != earlier}
+
+    def note_replaced(self) -> None:
+        """Before the next change overwrites `previous`."""
+        if (replaced := self.replaced()) != self._noted_as_replaced():
+            self.confirm_lock()
+            write_json(self.root / _REPLACED, replaced)
+
     def save_manifest(self) -> None:
         if (current := repr(self.manifest)) != self._saved:
             self.confirm_lock()
@@ -170,6 +183,12 @@ class Store:
         else:
             remove_temporaries(self.root, "", "*/", "*/*/")
 
+    def _noted_as_replaced(self) -> dict[str, str]:
+        try:
+            return dict(json.loads((self.root / _REPLACED).read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            return {}
+
     def _size(self, relation: str, key: str) -> int:
         folder, name = self.parts_folder(relation), f"{key}.parquet"
         if isinstance(folder, S3Path) and relation not in self._listed:
@@ -179,6 +198,7 @@ class Store:
     def _reachable(self) -> list[Version]:
         manifest = self.manifest
         pending = [*manifest.published.items(), *manifest.previous.items(), *manifest.unpublished.items()]
+        pending += self.replaced().items()
         found: dict[tuple[str, str], Version | None] = {}
         while pending:
             pin = pending.pop()
