@@ -1,5 +1,7 @@
 """build, run, test, seed and retry."""
 
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
@@ -21,18 +23,26 @@ def _command(which: str) -> click.Command:
     @click.option(
         "--dry-run", is_flag=True, help="Say what would be built, and why. For EMR, print the requests."
     )
-    def command(**chosen: Any) -> None:
+    @click.option(
+        "--junit-xml",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Also write the results to this file, for a CI service.",
+    )
+    def command(junit_xml: Path | None, **chosen: Any) -> None:
         from etl.runner.tasks import Request, execute
 
         failing: dict[str, Any] = {
             name: bool(flags.shared_value(name)) for name in ("fail_fast", "warn_error")
         }
-        succeeded = execute(
-            flags.options(),
-            flags.console(results_on_stdout=chosen["dry_run"]),
-            Request(which, **chosen, **failing),
-        )
-        raise SystemExit(0 if succeeded else 1)
+        if junit_xml and chosen["dry_run"]:
+            raise click.UsageError("--dry-run runs nothing, so there is nothing for --junit-xml")
+        options, console = flags.options(), flags.console(results_on_stdout=chosen["dry_run"])
+        run = partial(execute, options, console, Request(which, **chosen, **failing))
+        if junit_xml:
+            from etl.insight.junit import with_junit
+
+            run = partial(with_junit, junit_xml, options, console, run)
+        raise SystemExit(0 if run() else 1)
 
     refresh = click.option(
         "--full-refresh",

@@ -1,5 +1,74 @@
 """diff and sample."""
 
+from pathlib import Path
+from typing import Any
+
 import click
 
-COMMANDS: list[click.Command] = []
+from etl.commands import flags
+
+
+@click.command()
+@click.argument("models", nargs=-1, metavar="[MODEL]...")
+@click.option("--base", metavar="REVISION", help="Build this git revision and the working tree, and compare.")
+@click.option("--against", metavar="TARGET", help="Compare with what this target, or target path, published.")
+@click.option("--key", multiple=True, metavar="COLUMN", help="What identifies a row. By default, doc_id.")
+@click.option(
+    "--limit", type=click.IntRange(1), default=3, show_default=True, help="The most examples of a kind."
+)
+@click.option("--no-examples", is_flag=True, help="Leave out every document's text, id and address.")
+@click.option(
+    "--output",
+    type=click.Choice(["text", "markdown", "json"]),
+    default="text",
+    help="markdown is for a pull request.",
+)
+@flags.project_flags
+def diff(output: str, limit: int, no_examples: bool, **chosen: Any) -> None:
+    """Show what the last build changed, or how this target differs from another or from a git revision."""
+    from etl.insight.diff.comparing import Question, compare
+    from etl.insight.diff.showing import shown
+
+    if chosen["base"] is not None and chosen["against"] is not None:
+        raise click.UsageError("give either --base or --against")
+    question = Question(limit=0 if no_examples else limit, **chosen)
+    found = compare(flags.options(), flags.console(results_on_stdout=True), question)
+    click.echo(shown(found, output))
+    raise SystemExit(1 if found.failed else 0)
+
+
+@click.command(cls=flags.ListingCommand)
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@click.option(
+    "--documents",
+    "-n",
+    type=click.IntRange(1),
+    default=1000,
+    show_default=True,
+    help="How many to take of each source.",
+)
+@click.option(
+    "--shards",
+    type=click.IntRange(1),
+    default=4,
+    show_default=True,
+    help="How many files to split each source's into.",
+)
+@click.option("--seed", type=int, default=0, show_default=True, help="The same seed gives the same shards.")
+@click.option(
+    "--files",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Read only N files of each source, chosen by the seed.",
+)
+@flags.select_flag
+@click.option("--force", is_flag=True, help="Replace the shards that are there.")
+@flags.project_flags
+def sample(**chosen: Any) -> None:
+    """Cut shards for CI from each source into FOLDER, with personal data masked."""
+    from etl.insight.sample.cutting import Cut, cut_sample
+
+    cut_sample(flags.options(), flags.console(), Cut(**chosen))
+
+
+COMMANDS = [diff, sample]

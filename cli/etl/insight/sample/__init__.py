@@ -1,0 +1,1 @@
+"""Cut shards for CI from the real corpus."""
