@@ -138,11 +138,12 @@ class ExpectationRunner:
             position = self._engine.row_position
             sql += f" qualify md5_number_lower(cast({position} as varchar)) % {rows} < {wanted}"
         table = self._engine.arrow(self._query, sql)
-        verdict, values = gx.judge(one.name, one.arguments, table)
+        verdict = gx.judge(one.name, one.arguments, table)
         scope = f"a sample of {table.num_rows:,} of {rows:,} rows" if wanted else "all rows"
         outcome = _graded(one.check, verdict)
         outcome.message += f" (judged by Great Expectations on {scope})"
-        if values and not verdict.success:
+        outcome.sample = scope if wanted else None
+        if not verdict.success and (values := verdict.found.get("partial_unexpected_list")):
             outcome.examples = (
                 [", ".join(one.columns) or "value"],
                 [(value,) for value in values[:SHOWN_ROWS]],
@@ -152,6 +153,6 @@ class ExpectationRunner:
 
 def _graded(check: Node, verdict: Verdict) -> Outcome:
     if verdict.success:
-        return Outcome("pass", verdict.message)
+        return Outcome("pass", verdict.message, found=verdict.found)
     status = "warn" if check.config.get("severity") == "warn" else "fail"
-    return Outcome(status, verdict.message, verdict.unexpected or 1)
+    return Outcome(status, verdict.message, verdict.found.get("unexpected_count") or 1, found=verdict.found)

@@ -21,8 +21,8 @@ def _batch_definition() -> Any:
     return asset.add_batch_definition_whole_dataframe("rows")
 
 
-def judge(name: str, arguments: dict[str, Any], table: Any) -> tuple[Verdict, list[Any]]:
-    """The verdict on an Arrow table, and some of the values at fault."""
+def judge(name: str, arguments: dict[str, Any], table: Any) -> Verdict:
+    """The verdict on an Arrow table."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         batch = _batch_definition().get_batch({"dataframe": table.to_pandas()})
@@ -42,7 +42,7 @@ def judge(name: str, arguments: dict[str, Any], table: Any) -> tuple[Verdict, li
         message = f"observed {excerpt(found.get('observed_value'), 200)}"
     else:
         message = f"{unexpected:,} of {found.get('element_count', table.num_rows):,} rows unexpected"
-    return Verdict(bool(result.success), message, unexpected), found.get("partial_unexpected_list") or []
+    return Verdict(bool(result.success), message, found)
 
 
 def _expectation(name: str, arguments: dict[str, Any]) -> Any:

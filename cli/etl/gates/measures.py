@@ -17,7 +17,8 @@ from etl.gates.regexes import to_re2
 class Verdict(NamedTuple):
     success: bool
     message: str
-    unexpected: int | None = None
+    # Under the keys of Great Expectations' results.
+    found: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class _Range(NamedTuple):
         within = within and (low is None or (observed > low if self.strict_min else observed >= low))
         within = within and (high is None or (observed < high if self.strict_max else observed <= high))
         needs = " and ".join(f"{sign} {bound}" for sign, bound in self._bounds())
-        return Verdict(within, f"{what} is {excerpt(observed)}, needs {needs}")
+        return Verdict(within, f"{what} is {excerpt(observed)}, needs {needs}", {"observed_value": observed})
 
     def _bounds(self) -> list[tuple[str, Any]]:
         signs = (">" if self.strict_min else ">=", "<" if self.strict_max else "<=")
@@ -69,7 +70,12 @@ def _share(mostly: float) -> Callable[[int, int], Verdict]:
             f"{unexpected:,} of {counted(judged, 'row')} unexpected "
             f"({unexpected / max(judged, 1):.2%}{allowed})"
         )
-        return Verdict(not judged or (judged - unexpected) / judged >= mostly, message, unexpected)
+        found = {
+            "element_count": judged,
+            "unexpected_count": unexpected,
+            "unexpected_percent": 100 * unexpected / max(judged, 1),
+        }
+        return Verdict(not judged or (judged - unexpected) / judged >= mostly, message, found)
 
     return judge
 
@@ -172,11 +178,12 @@ def _row_count(**bounds: Any) -> Measure:
 
 def _unexpected_rows(unexpected_rows_query: str) -> Measure:
     query = unexpected_rows_query.replace("{batch}", "model").strip().rstrip(";") + "\n"
-    return Measure(
-        [f"(select count(*) from ({query}))"],
-        lambda found: Verdict(not found, f"the query gave {counted(found, 'row')}", found),
-        query,
-    )
+
+    def judge(rows: int) -> Verdict:
+        found = {"observed_value": rows, "unexpected_count": rows}
+        return Verdict(not rows, f"the query gave {counted(rows, 'row')}", found)
+
+    return Measure([f"(select count(*) from ({query}))"], judge, query)
 
 
 def _listed(values: object) -> list[Any]:
@@ -235,7 +242,7 @@ def measure(name: str, arguments: dict[str, Any], columns: Sequence[str]) -> Mea
     """None if Great Expectations must judge it, or say what is wrong with its arguments."""
     if name == "expect_column_to_exist" and arguments.keys() == {"column"}:
         found = arguments["column"] in columns
-        return Measure([], lambda: Verdict(found, f"the columns are {', '.join(columns)}"))
+        return Measure([], lambda: Verdict(found, f"the columns are {', '.join(columns)}", {}))
     try:
         return MEASURES[name](**arguments)
     except (KeyError, TypeError, AttributeError):

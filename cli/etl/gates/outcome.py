@@ -1,6 +1,7 @@
 """What a check found."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from etl.compiler.context import Rows
 
@@ -13,6 +14,9 @@ class Outcome:
     message: str = ""
     failures: int = 0
     examples: Rows = field(default_factory=lambda: ([], []))
+    # Of an expectation: what was found, as in Great Expectations' results, and its sample, if it took one.
+    found: dict[str, Any] = field(default_factory=dict)
+    sample: str | None = None
 
     @property
     def blocks(self) -> bool:

@@ -19,6 +19,7 @@ class Node:
     line: int | None = None
     code: str = ""
     description: str = ""
+    column_descriptions: dict[str, str] = field(default_factory=dict)
     # Settings from YAML, outermost first. They may hold Jinja.
     layers: list[Section] = field(default_factory=list)
 

@@ -59,12 +59,15 @@ def _source(group: Section, entry: Section, project: str) -> Node:
 
 
 def _describe(node: Node, entry: Section) -> Iterator[Node]:
-    node.description = entry.typed("description", str, "")
+    node.description = entry.typed("description", str, node.description)
     node.layers.append(entry.section("config"))
     yield from _checks(node, entry, None)
     for column in entry.sections("columns"):
         column.allow_only(_COLUMN_KEYS)
-        yield from _checks(node, column, column.required("name"))
+        name = column.required("name")
+        if description := column.get("description"):
+            node.column_descriptions[name] = str(description)
+        yield from _checks(node, column, name)
 
 
 def _checks(node: Node, holder: Section, column: str | None) -> Iterator[Node]:
