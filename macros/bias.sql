@@ -33,7 +33,7 @@ with failures as (
         {%- for name, rule in rules.items() %}
         case when ({{ rule }}) is not true then {{ sql_string(name) }} end,
         {%- endfor %}
-        case when ({{ rules.values() | join(') and (') or 'true' }}) is not true then 'any rule' end
+        case when (({{ rules.values() | join(') and (') or 'true' }})) is not true then 'any rule' end
     ]) as rule
     from {{ documents }}
 ),

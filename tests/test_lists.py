@@ -54,6 +54,7 @@ def test_a_rule_that_drops_an_identity_more_is_named_and_can_stop_the_mix(biased
     ]
     measures = "select dropped, drop_share, other_drop_share, round(ratio) from filter_bias where rule like "
     assert biased.query(measures + "'word_count >=%'") == [(20, 0.5, 0.1, 5)]
+    assert biased.query(measures + "'any rule'") == [(20, 0.5, 0.1, 5)]
 
     biased.run("build", expect=1, corpus="data", on_biased_filter="fail")
     assert "mixed" in biased.having("skipped")
