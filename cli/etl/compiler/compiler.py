@@ -12,6 +12,7 @@ from sqlglot import exp
 from etl._hashing import digest, file_digest
 from etl.compiler.context import Mode, Relation, Scope
 from etl.compiler.dispatch import Adapter
+from etl.compiler.names import DROPPED
 from etl.compiler.parsing import called, named_tables, parse_query, relation_name, to_sql
 from etl.compiler.templates import Context, Templates
 from etl.errors import EtlError, ProjectError, suggest
@@ -110,8 +111,9 @@ class Compiler:
             return relation_name(relation.schema, relation.name)
 
     def inline(self, code: str) -> Node:
-        """A query from the command line, which may also name models without ref()."""
+        """A query from the command line, which may also name models without ref(), and read `dropped`."""
         node = Node("model", "inline_query", self.project.settings.name, _INLINE, code=code)
+        self._relations.setdefault(DROPPED, Node("model", DROPPED, node.project, _INLINE))
         self._parse(node)
         try:
             text = self._render(node, self._context(node, Mode())[1])

@@ -7,12 +7,14 @@ from etl.store.records import Version
 
 
 def rules_of(select: exp.Expr) -> list[exp.Expr]:
-    return _terms(where.this) if (where := select.args.get("where")) else []
+    return terms_of(where.this) if (where := select.args.get("where")) else []
 
 
-def _terms(condition: exp.Expr) -> list[exp.Expr]:
+def terms_of(condition: exp.Expr) -> list[exp.Expr]:
     bare = condition.unnest()
-    return [term for part in bare.flatten() for term in _terms(part)] if isinstance(bare, exp.And) else [bare]
+    return (
+        [term for part in bare.flatten() for term in terms_of(part)] if isinstance(bare, exp.And) else [bare]
+    )
 
 
 def row_conditions(view: Version | None, judged: Version | None) -> dict[str, str]:
@@ -26,12 +28,12 @@ def row_conditions(view: Version | None, judged: Version | None) -> dict[str, st
         if not rule.find(exp.Query) and all(column.name.lower() in known for column in columns):
             for column in columns:
                 column.set("table", None)
-            label = to_sql(rule.transform(_usual_value))
+            label = to_sql(rule.transform(usual_value))
             found[to_sql(rule) if label in found else label] = to_sql(rule)
     return found
 
 
-def _usual_value(node: exp.Expr) -> exp.Expr:
+def usual_value(node: exp.Expr) -> exp.Expr:
     """A threshold is shown without its overrides."""
     default = node.args.get("default") if isinstance(node, exp.Case) else None
     return default if default is not None and default.is_number else node

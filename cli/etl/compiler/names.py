@@ -1,5 +1,8 @@
 """Quoting, so that names and users' text stay what they are inside SQL."""
 
+# What each stage lost. It is no model, unless the project has one of this name.
+DROPPED = "dropped"
+
 
 def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'

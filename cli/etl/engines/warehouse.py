@@ -1,7 +1,7 @@
 """`warehouse.duckdb`: every published relation under its own name, for any DuckDB client."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 import duckdb
@@ -17,9 +17,17 @@ from etl.store.store import Store
 
 
 def write_warehouse(
-    path: Path, versions: Sequence[Version], native: Collection[str], store: Store, memory_limit: int | None
+    path: Path,
+    versions: Sequence[Version],
+    native: Collection[str],
+    store: Store,
+    memory_limit: int | None,
+    add_views: Callable[[Callable[[str], bool]], None],
 ) -> None:
-    """A reader locks the file against writers, so a new file takes its place."""
+    """A reader locks the file against writers, so a new file takes its place.
+
+    `add_views` gets a function that runs a statement there, and says whether that worked.
+    """
     with replacing(path) as temporary:
         try:
             with interruptible(), open_database(store, memory_limit) as database:
@@ -27,6 +35,7 @@ def write_warehouse(
                 database.execute(f"use warehouse; create schema {STORED_SCHEMA}")
                 for version in versions:
                     _add(database, version, version.relation in native, store)
+                add_views(lambda sql: _runs(database, sql))
                 database.execute("use memory; detach warehouse")
         except duckdb.Error as error:
             raise EtlError(f"cannot write the warehouse: {error}", file=path) from error
@@ -35,6 +44,14 @@ def write_warehouse(
         # A client's log belongs to the old file, and would be replayed into the new one.
         if (log := path.with_name(f"{path.name}.wal")).exists():
             os.replace(log, log.with_name(f"{log.name}.old"))
+
+
+def _runs(database: duckdb.DuckDBPyConnection, sql: str) -> bool:
+    try:
+        database.execute(sql)
+    except duckdb.Error:
+        return False
+    return True
 
 
 def _add(database: duckdb.DuckDBPyConnection, version: Version, is_native: bool, store: Store) -> None:

@@ -1,8 +1,9 @@
 """What changed between two texts, word by word."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import groupby
 
 from etl.runner.console import printable
 
@@ -10,8 +11,10 @@ from etl.runner.console import printable
 Hunk = list[tuple[str, str]]
 
 _CONTEXT, _LONGEST_PIECE = 40, 240
-# Matching takes the square of this many steps at worst. Beyond it, only the common ends are found.
-_MOST_MATCHED = 2000
+# Matching may take the square of their number. Of more, only the common ends are found.
+_MOST_LINES, _MOST_WORDS = 20_000, 5000
+# Of more, the most common ones, such as spaces, start no match.
+_FEW = 600
 _WORD = re.compile(r"<[A-Z_]+>|[\u3000-\u9fff]|[^\W\u3000-\u9fff]+|.", re.DOTALL)
 _MARKS = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
 
@@ -45,24 +48,44 @@ def visible(text: str, is_changed: bool) -> str:
 
 
 def _pieces(before: str, after: str) -> Iterator[tuple[str, str]]:
-    for is_same, old, new in _blocks(before.splitlines(True), after.splitlines(True)):
-        for is_equal, left, right in (
-            [(True, old, new)] if is_same else _blocks(*map(_WORD.findall, (old, new)))
-        ):
-            yield from [("same", left)] if is_equal else [("removed", left), ("added", right)]
+    # Lines are matched by their words, so that a change to every line leaves them in pairs.
+    for is_matched, old, new in _blocks(
+        before.splitlines(True), after.splitlines(True), _letters, _MOST_LINES
+    ):
+        pairs = (
+            zip(old, new, strict=True)
+            if is_matched or len(old) == len(new)
+            else [("".join(old), "".join(new))]
+        )
+        for left, right in pairs:
+            yield from [("same", left)] if left == right else _word_pieces(left, right)
 
 
-def _blocks(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[bool, str, str]]:
-    start = _common_start(old, new)
-    end = _common_start(old[start:][::-1], new[start:][::-1])
-    left, right = old[start : len(old) - end], new[start : len(new) - end]
-    yield True, "".join(old[:start]), ""
-    if max(len(left), len(right)) > _MOST_MATCHED:
-        yield False, "".join(left), "".join(right)
-    else:
-        for tag, a, b, c, d in SequenceMatcher(None, left, right).get_opcodes():
-            yield tag == "equal", "".join(left[a:b]), "".join(right[c:d])
-    yield True, "".join(old[len(old) - end :]), ""
+def _word_pieces(before: str, after: str) -> Iterator[tuple[str, str]]:
+    for is_same, old, new in _blocks(_WORD.findall(before), _WORD.findall(after), str, _MOST_WORDS):
+        yield from (
+            [("same", "".join(old))] if is_same else [("removed", "".join(old)), ("added", "".join(new))]
+        )
+
+
+def _letters(line: str) -> str:
+    return "".join(line.split())
+
+
+def _blocks(
+    old: list[str], new: list[str], key: Callable[[str], str], most: int
+) -> Iterator[tuple[bool, list[str], list[str]]]:
+    left, right = list(map(key, old)), list(map(key, new))
+    start = _common_start(left, right)
+    end = _common_start(left[start:][::-1], right[start:][::-1])
+    left, right = left[start : len(left) - end], right[start : len(right) - end]
+    steps: Sequence[tuple[str, int, int, int, int]] = [("replace", 0, len(left), 0, len(right))]
+    if max(len(left), len(right)) <= most:
+        steps = SequenceMatcher(None, left, right, autojunk=len(right) > _FEW).get_opcodes()
+    yield True, old[:start], new[:start]
+    for tag, a, b, c, d in steps:
+        yield tag == "equal", old[start + a : start + b], new[start + c : start + d]
+    yield True, old[len(old) - end :], new[len(new) - end :]
 
 
 def _common_start(old: Sequence[str], new: Sequence[str]) -> int:
@@ -71,13 +94,8 @@ def _common_start(old: Sequence[str], new: Sequence[str]) -> int:
 
 
 def _merged(pieces: Iterator[tuple[str, str]]) -> Hunk:
-    merged: Hunk = []
-    for kind, text in pieces:
-        if merged and merged[-1][0] == kind:
-            merged[-1] = kind, merged[-1][1] + text
-        elif text:
-            merged.append((kind, text))
-    return merged
+    groups = groupby((piece for piece in pieces if piece[1]), key=lambda piece: piece[0])
+    return [(kind, "".join(text for _, text in group)) for kind, group in groups]
 
 
 def _shortened(text: str) -> str:

@@ -1,10 +1,13 @@
 """The files under the target path that are derived from the project and the store."""
 
+from functools import partial
 from typing import Any
 
 from etl import __version__
 from etl._hashing import digest
+from etl.compiler.names import DROPPED
 from etl.project.nodes import Node
+from etl.runner.stages import add_dropped
 from etl.runner.workspace import Workspace
 from etl.store.files import write_json
 
@@ -63,10 +66,11 @@ def refresh_warehouse(workspace: Workspace) -> None:
     on_spark = {node.key for node in workspace.on_spark(workspace.graph.nodes.values())}
     native = {one.relation for one in versions if one.materialized in _NATIVE} - on_spark
     pinned = [(version.relation, version.id) for version in versions]
-    state = digest(str(store.root), pinned, sorted(native), str(path))
+    state = digest(str(store.root), pinned, sorted(native), str(path), DROPPED)
     if store.manifest.derived.get(path.name) != state or not path.exists():
         from etl.engines.warehouse import write_warehouse
 
-        write_warehouse(path, versions, native, store, workspace.settings.target.memory_limit)
+        limit = workspace.settings.target.memory_limit
+        write_warehouse(path, versions, native, store, limit, partial(add_dropped, workspace))
         store.manifest.derived[path.name] = state
         store.save_manifest()

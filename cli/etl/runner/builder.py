@@ -14,6 +14,7 @@ from etl.runner.gating import Gatekeeper
 from etl.runner.plans import Plan, plan
 from etl.runner.recipes import note_recipe
 from etl.runner.results import Report, Result
+from etl.runner.timings import note_timings
 from etl.runner.workspace import Workspace, relations_of
 from etl.store.records import Version
 
@@ -60,6 +61,7 @@ class Builder:
                 self._visit(node, checks)
             self._store.save_manifest()
             self._workspace.note_costs()
+        note_timings(self._workspace.path, self._report.results)
 
     def skip_the_rest(self) -> None:
         """After an interruption, so that `etl retry` knows what is left."""

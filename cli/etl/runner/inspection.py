@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from etl.compiler.context import Rows
+from etl.compiler.names import DROPPED
 from etl.errors import EtlError, ProjectError
 from etl.project.nodes import Node
 from etl.project.profiles import Options
@@ -12,6 +13,7 @@ from etl.runner.builder import Job
 from etl.runner.console import Console
 from etl.runner.plans import plan
 from etl.runner.results import Report
+from etl.runner.stages import dropped_view
 from etl.runner.tasks import run_job
 from etl.runner.validation import check_models, view_calls_udf
 from etl.runner.workspace import Workspace, reading, with_remembered_vars
@@ -69,6 +71,8 @@ def show(
     """A model that is up to date is read from the store. An edited one is previewed, and not stored."""
     options = with_remembered_vars(options)
     with reading(options, console) as workspace:
+        if list(select) == [DROPPED] and DROPPED not in workspace.graph.nodes:
+            inline = f"from {DROPPED}"
         nodes = [workspace.compiler.inline(inline)] if inline else selected_nodes(workspace, select, (), None)
         nodes = [node for node in nodes if node.is_relation]
         if not nodes:
@@ -77,7 +81,9 @@ def show(
         needed = {
             key for node in nodes for key in (node.parents if node.materialized in previewed else [node.key])
         }
-        if missing := [key for key in needed if not workspace.store.published(key)]:
+        if missing := [
+            key for key in needed & workspace.graph.nodes.keys() if not workspace.store.published(key)
+        ]:
             build_missing(options, console, missing)
             del workspace.store
         return [(node.name, _rows(workspace, node, node.materialized in previewed, limit)) for node in nodes]
@@ -85,6 +91,8 @@ def show(
 
 def _rows(workspace: Workspace, node: Node, may_preview: bool, limit: int) -> Rows:
     inputs = workspace.published_inputs(node)
+    if DROPPED in node.parents and DROPPED not in workspace.graph.nodes:
+        inputs[DROPPED] = dropped_view(workspace)
     planned = plan(workspace, node, inputs) if may_preview else None
     version = planned.existing if planned else workspace.store.published(node.name)
     if version:

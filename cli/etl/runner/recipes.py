@@ -1,11 +1,14 @@
-"""What a relation was made from, piece by piece, so that a dry run can name the piece that changed."""
+"""What a relation was made from, so that a dry run can name what changed, and `why` can read its SQL."""
 
 import json
 from contextlib import suppress
+from typing import Any
 
 from etl._hashing import digest
 from etl.compiler.compiler import Compiled
-from etl.compiler.fingerprints import SHAPING_KEYS, file_fingerprints, udf_fingerprints
+from etl.compiler.context import Mode
+from etl.compiler.fingerprints import SHAPING_KEYS, file_fingerprints, model_fingerprint, udf_fingerprints
+from etl.errors import EtlError
 from etl.project.nodes import Node
 from etl.runner.workspace import Workspace
 from etl.store.files import write_json
@@ -16,17 +19,34 @@ _SQL, _VAR = "its SQL", "the var "
 
 def note_recipe(workspace: Workspace, version: Version, compiled: Compiled) -> None:
     saved = {"fingerprint": version.fingerprint, "pieces": _pieces(workspace, compiled.node, compiled)}
-    write_json(workspace.store.recipe_path(version.relation), saved)
+    write_json(workspace.store.recipe_path(version.relation), saved | {"sql": compiled.sql})
+
+
+def query_of(workspace: Workspace, version: Version) -> str | None:
+    """The SQL that made a published version. None if it has no recipe, and its model has changed since."""
+    if sql := version.sql or _recipe(workspace, version).get("sql"):
+        return sql
+    with suppress(EtlError):
+        node = workspace.graph.nodes[version.relation]
+        inputs = workspace.published_inputs(node)
+        compiled = workspace.compiler.compile(node, Mode(inputs=inputs))
+        if model_fingerprint(workspace.project, [compiled], inputs) == version.fingerprint:
+            return compiled.sql
+    return None
+
+
+def _recipe(workspace: Workspace, version: Version) -> dict[str, Any]:
+    with suppress(FileNotFoundError, ValueError, KeyError):
+        saved = json.loads(workspace.store.recipe_path(version.relation).read_bytes())
+        return saved if saved["fingerprint"] == version.fingerprint else {}
+    return {}
 
 
 def changed_pieces(
     workspace: Workspace, node: Node, published: Version, compiled: Compiled | None
 ) -> list[str]:
     """Nothing if the version has no recipe, as when an earlier release made it."""
-    before: dict[str, str] = {}
-    with suppress(FileNotFoundError, ValueError, KeyError):
-        saved = json.loads(workspace.store.recipe_path(node.name).read_bytes())
-        before = saved["pieces"] if saved["fingerprint"] == published.fingerprint else {}
+    before: dict[str, str] = _recipe(workspace, published).get("pieces", {})
     now = _pieces(workspace, node, compiled)
     changed = [piece for piece, state in now.items() if before.get(piece, state) != state]
     variables = [piece for piece in changed if piece.startswith(_VAR)]

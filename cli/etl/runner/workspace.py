@@ -138,6 +138,7 @@ class Workspace:
         versions = (
             self.store.published(name)
             for parent in node.parents
+            if parent in self.graph.nodes
             for name in relations_of(self.graph.nodes[parent])
         )
         return {version.relation: version for version in versions if version}

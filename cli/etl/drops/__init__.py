@@ -1,0 +1,1 @@
+"""Why a model drops documents, read from its SQL."""

@@ -1,0 +1,35 @@
+"""In SQL: what one test found of a document, and the sentence that says so."""
+
+from collections.abc import Sequence
+
+from etl.compiler.names import literal
+
+_LONGEST_VALUE = 80
+
+
+def finding_sql(label: str, words: Sequence[str], values: Sequence[str] = (), details: str = "null") -> str:
+    """Its reason is the first of the `words`, the first of the `values`, and so on."""
+    return (
+        f"{{'rule': {literal(label)}, 'words': {literal(words)}, "
+        f"'shown': json_array({', '.join(values)}), 'details': cast({details} as json)}}"
+    )
+
+
+def first_findings_sql(findings: str, measures: str) -> str:
+    """A join may have made several rows of one document."""
+    return f"select document, min({findings}) as findings from ({measures}) group by document"
+
+
+def reason_sql(finding: str) -> str:
+    """Written once for all rules: formatting each rule's values in place makes a query slow to plan."""
+    value = f"json_extract({finding}.shown, place - 1)"
+    text = f"({value} ->> '$')"
+    short = f"if(length({text}) > {_LONGEST_VALUE}, left({text}, {_LONGEST_VALUE}) || '...', {text})"
+    return f"""array_to_string(list_transform({finding}.words, lambda word, place: concat(word,
+        case json_type({value})
+            when 'NULL' then 'null'
+            when 'DOUBLE' then printf('%.6g', try_cast({text} as double))
+            when 'VARCHAR' then chr(39) || {short} || chr(39)
+            else {short}
+        end
+    )), '')"""

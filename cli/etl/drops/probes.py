@@ -1,0 +1,179 @@
+"""Queries that test a model's conditions and joins one by one, in the place where each is written."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from etl.compiler.names import literal, quoted
+from etl.compiler.parsing import called, clauses_of
+from etl.drops.findings import finding_sql, first_findings_sql
+from etl.drops.rules import Rule, rules_in, shown
+from etl.drops.spine import ephemeral_around, name_of, on_spine, relation_of, restricted, steps_of
+from etl.store.records import Column, Version
+
+_MOST_DETAILS = 8
+_NEVER_FAILING = (exp.Case, exp.If, exp.Connector, exp.Coalesce)
+
+
+@dataclass
+class Conditions:
+    """Those of one `where` or `qualify`."""
+
+    # Without them, and without what comes after them.
+    rows: exp.Select
+    rules: list[Rule]
+    suffix: str
+
+    @property
+    def labels(self) -> list[str]:
+        return [rule.label + self.suffix for rule in self.rules]
+
+    def measuring(self, only: exp.Expr | None, udfs: Collection[str]) -> exp.Select:
+        """`document`, and for rule 0 `passes 0`, any `exempt 0`, and its values from `value 0 0` on."""
+        items: dict[str, exp.Expr] = {}
+        for at, rule in enumerate(self.rules):
+            items[f"passes {at}"] = rule.condition
+            items |= {f"exempt {at}": exp.or_(*rule.exemptions)} if rule.exemptions else {}
+            items |= {f"value {at} {place}": value for place, value in enumerate(rule.values)}
+        aliased = _aliases_needed(self.rows, list(items.values()))
+        # An earlier condition may have guarded a cast. DuckDB's `try` takes only plain SQL on one row.
+        may_try = not any(called(one, udfs) or one.find(exp.Query, exp.Window) for one in aliased)
+        select = self.rows.copy()
+        select.set("expressions", [*aliased, _document(select)])
+        for name, item in items.items():
+            is_plain = may_try and not called(item, udfs) and not item.find(exp.Query, exp.Window, exp.Rand)
+            may_fail = any(not isinstance(one, _NEVER_FAILING) for one in item.find_all(exp.Func))
+            guarded = (exp.Try if is_plain and may_fail else exp.Paren)(this=item.copy())
+            select.append("expressions", guarded.as_(name, quoted=True, copy=False))
+        return select if only is None else restricted(select, only)
+
+    def findings_sql(self, measures: str) -> str:
+        found = []
+        for at, (rule, label) in enumerate(zip(self.rules, self.labels, strict=True)):
+            values = [f'"value {at} {place}"' for place in range(len(rule.values))]
+            found.append(f'if("passes {at}", null, {finding_sql(label, rule.words(self.suffix), values)})')
+        return first_findings_sql(f"[one for one in [{', '.join(found)}] if one is not null]", measures)
+
+
+@dataclass
+class Lookup:
+    """A join that a document must have a match in, or must have none."""
+
+    # The documents that it drops.
+    rows: exp.Select
+    label: str
+    # The start of the reason, and the match's columns that complete it.
+    reason: str
+    details: list[Column] = field(default_factory=list)
+
+    @property
+    def labels(self) -> list[str]:
+        return [self.label]
+
+    def measuring(self, only: exp.Expr | None, udfs: Collection[str]) -> exp.Select:
+        select = self.rows.copy()
+        match = select.args["joins"][-1].this.alias_or_name
+        details = [exp.column(name, match, quoted=True) for name, _ in self.details]
+        select.set("expressions", [_document(select), *details])
+        return select if only is None else restricted(select, only)
+
+    def findings_sql(self, measures: str) -> str:
+        names = [name for name, _ in self.details]
+        words = [f"{', ' if at else self.reason + ': '}{name} = " for at, name in enumerate(names)]
+        pairs = ", ".join(f"{literal(name)}, {quoted(name)}" for name in names)
+        details = f"json_object({pairs})" if names else "null"
+        finding = finding_sql(self.label, words or [self.reason], list(map(quoted, names)), details)
+        return first_findings_sql(f"[{finding}]", measures)
+
+
+Probe = Conditions | Lookup
+
+
+def probes_of(tree: exp.Query, versions: Mapping[str, Version]) -> Iterator[Probe | str]:
+    """Of a tree whose spine is marked. A clause that cannot be tested on one document comes as its label."""
+    for step in steps_of(tree):
+        suffix = f" (in {model})" if (model := ephemeral_around(step)) else ""
+        if isinstance(step, exp.Select) and on_spine(step.args["from_"].this):
+            yield from _lookups(step, suffix, versions)
+            yield from _conditions(step, suffix)
+        elif isinstance(step, exp.Select):
+            yield f"its joins and conditions{suffix}"
+        elif not isinstance(step, exp.Union):
+            yield f"{step.key}{suffix}"
+        for clause in ("having", "distinct", "sample", "limit", "offset"):
+            if isinstance(node := step.args.get(clause), exp.Expr):
+                yield shown(node).strip() + suffix
+
+
+def _conditions(select: exp.Select, suffix: str) -> Iterator[Probe | str]:
+    if (where := select.args.get("where")) and (rules := rules_in(where.this)):
+        rows = _keeping(select, "from_", "joins", "expressions")
+        # A document that a join drops may fail these too.
+        rows.set(
+            "joins", [join for join in rows.args.get("joins") or [] if join.kind not in ("ANTI", "SEMI")]
+        )
+        yield Conditions(rows, rules, suffix)
+    if qualify := select.args.get("qualify"):
+        if select.args.get("group"):
+            yield shown(qualify).strip() + suffix
+        else:
+            rows = _keeping(select, "from_", "joins", "expressions", "where", "windows")
+            yield Conditions(rows, rules_in(qualify.this), suffix)
+
+
+def _lookups(select: exp.Select, suffix: str, versions: Mapping[str, Version]) -> Iterator[Probe | str]:
+    for at, join in enumerate(select.args.get("joins") or []):
+        other = join.this
+        if join.side in ("LEFT", "FULL") and join.kind not in ("ANTI", "SEMI"):
+            continue
+        relation = relation_of(other)
+        name = relation or other.alias or ", ".join(map(name_of, other.find_all(exp.Table)))
+        if not (join.args.get("on") or join.args.get("using")) or join.method:
+            yield f"the join with {name or shown(other)}{suffix}"
+            continue
+        rows = _keeping(select, "from_", "joins")
+        *earlier, opposite = rows.args["joins"][: at + 1]
+        rows.set("joins", [*(one for one in earlier if one.kind not in ("ANTI", "SEMI")), opposite])
+        opposite.set("side", None)
+        opposite.set("kind", None if join.kind == "ANTI" else "ANTI")
+        if join.kind == "ANTI":
+            details = _telling_columns(versions[relation].columns) if relation in versions else []
+            yield Lookup(rows, f"not in {name}{suffix}", f"is in {name}{suffix}", details)
+        else:
+            yield Lookup(rows, f"in {name}{suffix}", f"has no match in {name}{suffix}")
+
+
+def _telling_columns(columns: Sequence[Column]) -> list[Column]:
+    own = ("doc_id", "id", "text", "meta", "messages", "document")
+    return [one for one in columns if one.name not in own and not one.type.endswith("]")][:_MOST_DETAILS]
+
+
+def _keeping(select: exp.Select, *clauses: str) -> exp.Select:
+    return exp.Select(
+        **{clause: _copied(select.args[clause]) for clause in clauses_of(select) & set(clauses)}
+    )
+
+
+def _copied(value: exp.Expr | list[exp.Expr]) -> exp.Expr | list[exp.Expr]:
+    return [one.copy() for one in value] if isinstance(value, list) else value.copy()
+
+
+def _document(select: exp.Select) -> exp.Expr:
+    return exp.column("doc_id", select.args["from_"].this.alias_or_name, quoted=True).as_("document")
+
+
+def _aliases_needed(select: exp.Select, users: Sequence[exp.Expr]) -> list[exp.Expr]:
+    """A condition may name a column that its own `select` computes."""
+    users = [*users, select.args.get("where") or exp.true()]
+    names = {column.name.lower() for user in users for column in user.find_all(exp.Column)}
+    needed: list[exp.Expr] = []
+    for item in reversed(select.expressions):
+        if isinstance(item, exp.Alias) and item.alias.lower() in names and not _is_aggregate(item):
+            needed.append(item.copy())
+            names |= {column.name.lower() for column in item.find_all(exp.Column)}
+    return needed[::-1]
+
+
+def _is_aggregate(item: exp.Expr) -> bool:
+    return bool(item.find(exp.AggFunc)) and not item.find(exp.Window, exp.Query)

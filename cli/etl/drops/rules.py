@@ -1,0 +1,109 @@
+"""One condition of a model, taken apart into what it measures and what it asks of that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from sqlglot import exp
+
+from etl.compiler.conditions import terms_of, usual_value
+from etl.compiler.parsing import to_sql
+
+_OPERATORS: dict[type, str] = {
+    exp.GT: ">",
+    exp.GTE: ">=",
+    exp.LT: "<",
+    exp.LTE: "<=",
+    exp.EQ: "=",
+    exp.NEQ: "<>",
+}
+_MIRRORED = {">": "<", ">=": "<=", "<": ">", "<=": ">="}
+_LONGEST_LABEL = 160
+
+
+@dataclass(eq=False)
+class Rule:
+    condition: exp.Expr
+    # `word_count`, `>=` and `50`, if it is a comparison.
+    subject: exp.Expr | None = None
+    operator: str | None = None
+    bound: exp.Expr | None = None
+    # The other sides of its `or`.
+    exemptions: list[exp.Expr] = field(default_factory=list)
+    # The side that the rest describes.
+    test: exp.Expr | None = None
+
+    @cached_property
+    def label(self) -> str:
+        return shown(self.condition)
+
+    @cached_property
+    def threshold(self) -> float | None:
+        """The usual one, if it limits a number from one side."""
+        if self.bound is None or self.operator not in _MIRRORED:
+            return None
+        usual = self.bound.transform(usual_value).unnest()
+        return float(usual.to_py()) if usual.is_number else None
+
+    @property
+    def values(self) -> Sequence[exp.Expr]:
+        """What its reason shows."""
+        if self.subject is not None and self.bound is not None:
+            return [self.subject, self.bound]
+        test = self.test or self.condition
+        columns = [] if test.find(exp.Query, exp.Lambda) else list(test.find_all(exp.Column, bfs=False))
+        return list(dict.fromkeys(one for one in columns if one.name.lower() != "text" and not one.is_star))[
+            :3
+        ]
+
+    def words(self, suffix: str) -> list[str]:
+        """Those around its `values` in `word_count = 31, needs >= 50`."""
+        end = (f" (unless {' or '.join(map(shown, self.exemptions))})" if self.exemptions else "") + suffix
+        if self.subject is not None:
+            return [f"{shown(self.subject)} = ", f", needs {self.operator} ", end]
+        words = [
+            *(f"{shown(one)} = " for one in self.values),
+            f"needs {shown(self.test or self.condition)}{end}",
+        ]
+        return [words[0], *(f", {word}" for word in words[1:])]
+
+
+def rules_in(condition: exp.Expr) -> list[Rule]:
+    return [_read(half) for term in terms_of(condition) for half in _halves(term) if half != exp.true()]
+
+
+def _halves(term: exp.Expr) -> list[exp.Expr]:
+    if not isinstance(term, exp.Between) or term.args.get("symmetric"):
+        return [term]
+    sides = (exp.GTE, "low"), (exp.LTE, "high")
+    return [kind(this=term.this.copy(), expression=term.args[side].copy()) for kind, side in sides]
+
+
+def _read(condition: exp.Expr) -> Rule:
+    sides = [side.unnest() for side in condition.flatten()] if isinstance(condition, exp.Or) else [condition]
+    rules = [_comparison(condition, side) for side in sides]
+    rule = next((one for one in reversed(rules) if one.threshold is not None), rules[-1])
+    rule.exemptions = [side for side in sides if side is not rule.test]
+    return rule
+
+
+def _comparison(condition: exp.Expr, test: exp.Expr) -> Rule:
+    operator = _OPERATORS.get(type(test))
+    if not operator or isinstance(test.expression, exp.Any | exp.All):
+        return Rule(condition, test=test)
+    subject, bound = test.this, test.expression
+    if subject.transform(usual_value).is_number or subject.is_string:
+        subject, operator, bound = bound, _MIRRORED.get(operator, operator), subject
+    return Rule(condition, subject, operator, bound, test=test)
+
+
+def shown(node: exp.Expr) -> str:
+    """With a threshold's usual value, and without its overrides."""
+
+    def plain(inner: exp.Expr) -> exp.Expr:
+        if isinstance(inner, exp.Table) and inner.db == "main":
+            return exp.table_(inner.name, alias=inner.alias or None)
+        return usual_value(inner)
+
+    text = to_sql(node.transform(plain) if node.find(exp.Case, exp.Table) else node)
+    return text if len(text) <= _LONGEST_LABEL else text[:_LONGEST_LABEL] + "..."

@@ -1,0 +1,125 @@
+"""The models that documents pass through, and which of their parents the documents come from."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import cached_property
+
+from sqlglot import exp
+
+from etl.compiler.parsing import parse_query
+from etl.drops.spine import mark_spine, written_out
+from etl.project.graph import Graph
+from etl.project.udf_index import UdfIndex
+from etl.store.records import Version
+
+# Of a document that is one piece of another, and has a doc_id of its own.
+PIECE_OF = "parent_doc_id"
+_REPEATING = re.compile(r"\b(join|unnest|union)\b", re.IGNORECASE)
+_NO_ROWS = ("ephemeral", "fitted")
+
+
+class Stages:
+    """A stage has `doc_id` and `text`, and reads documents. An ephemeral model is a part of its readers."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        versions: Mapping[str, Version],
+        udfs: UdfIndex,
+        sql_of: Callable[[str], str | None],
+    ) -> None:
+        self.graph = graph
+        self.versions = versions
+        self.udfs = udfs
+        self._sql_of = sql_of
+        self._trees: dict[str, tuple[exp.Query | None, list[str]]] = {}
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [name for name in self.graph.order if self.has_documents(name) and self.parents(name)]
+
+    def has_documents(self, name: str) -> bool:
+        return self._has(name, "doc_id", "text") and self.versions[name].materialized not in _NO_ROWS
+
+    def key(self, name: str) -> str | None:
+        """The column by which a document is found in it."""
+        is_split = not any(self._has(parent, PIECE_OF) for parent in self._candidates(name))
+        keys = [key for key in (*[PIECE_OF] * is_split, "doc_id", "id") if self._has(name, key)]
+        return keys[0] if keys and self.versions[name].materialized not in _NO_ROWS else None
+
+    def parents(self, name: str) -> list[str]:
+        """Not those that it only looks things up in."""
+        candidates = self._candidates(name)
+        return candidates if len(candidates) < 2 else self._read(name)[1] or candidates
+
+    def tree(self, name: str) -> exp.Query | None:
+        """With its spine marked. None if its SQL is no longer known."""
+        return self._read(name)[0]
+
+    def leading_to(self, end: str) -> list[str]:
+        """The sources and stages that its documents come through, and itself."""
+        found, pending = set[str](), [end]
+        while pending:
+            found.add(name := pending.pop())
+            pending += set(self.parents(name)) - found
+        return [name for name in self.graph.order if name in found]
+
+    @cached_property
+    def end(self) -> str | None:
+        """The stage with the longest way behind it. One that is exported, or whose reader is, goes first."""
+
+        def standing(name: str) -> tuple[bool, int]:
+            readers = [name, *(one for one in self.graph.children[name] if not self.has_documents(one))]
+            is_exported = any(self.graph.nodes[one].config.get("export") for one in readers)
+            return is_exported, self._depth(name)
+
+        return max(reversed(self.names), key=standing, default=None)
+
+    def branches(self, end: str) -> list[str]:
+        """The models with text that are beside the way to `end` or after it, and that it does not read."""
+        needed = set(self.graph.with_inputs([end]))
+        others = (name for name in self.graph.order if name not in needed and self._has(name, "text"))
+        return [name for name in others if self.key(name) and self.parents(name)]
+
+    def may_lose(self, name: str) -> bool:
+        """Not with as many rows as it reads, unless it could have repeated some in place of others."""
+        read = sum(self.versions[parent].rows or 0 for parent in self.parents(name))
+        is_direct = set(self.parents(name)) <= set(self.graph.nodes[name].parents)
+        is_plain = (
+            is_direct and not _REPEATING.search(self._sql_of(name) or "join") and not self.is_behind(name)
+        )
+        return self.versions[name].rows != read or not is_plain
+
+    def is_behind(self, name: str) -> bool:
+        """Whether a parent has been built again since."""
+        pins = self.versions[name].parents.items()
+        return any(parent in self.versions and self.versions[parent].id != pinned for parent, pinned in pins)
+
+    def _has(self, name: str, *columns: str) -> bool:
+        return name in self.versions and set(columns) <= set(self.versions[name].column_names)
+
+    def _depth(self, name: str) -> int:
+        return 1 + max(map(self._depth, self.parents(name)), default=0)
+
+    def _candidates(self, name: str) -> list[str]:
+        found = []
+        for parent in self.graph.nodes[name].parents:
+            if self.has_documents(parent):
+                found.append(parent)
+            elif parent in self.versions and self.versions[parent].materialized == "ephemeral":
+                found += self._candidates(parent)
+        return list(dict.fromkeys(found))
+
+    def _read(self, name: str) -> tuple[exp.Query | None, list[str]]:
+        if name not in self._trees:
+            query = self._query(name)
+            tree = query and written_out(query, self._ephemeral)
+            self._trees[name] = tree, mark_spine(tree, self._candidates(name)) if tree else []
+        return self._trees[name]
+
+    def _query(self, name: str) -> exp.Query | None:
+        return parse_query(sql, self.udfs.functions) if (sql := self._sql_of(name)) else None
+
+    def _ephemeral(self, name: str) -> exp.Query | None:
+        is_ephemeral = name in self.versions and self.versions[name].materialized == "ephemeral"
+        return self._query(name) if is_ephemeral else None
