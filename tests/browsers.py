@@ -54,7 +54,7 @@ class Browser:
         return self.driver.execute_script(script, *arguments)
 
     def wait(self, expression):
-        return WebDriverWait(self.driver, 120, 0.05).until(lambda _: self.run(f"return {expression}"))
+        return WebDriverWait(self.driver, 60, 0.05).until(lambda _: self.run(f"return {expression}"))
 
     def find(self, selector):
         return self.driver.find_element("css selector", selector)

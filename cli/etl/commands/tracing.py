@@ -1,5 +1,73 @@
 """why and report."""
 
+import json
+from pathlib import Path
+
 import click
 
-COMMANDS: list[click.Command] = []
+from etl.commands import flags
+
+_MOST_FOUND_BY_TEXT = 5
+
+
+@click.command()
+@click.argument("document", metavar="[ID]", required=False)
+@click.option("--contains", metavar="TEXT", help="Follow the documents that hold this text instead.")
+@click.option(
+    "--to", metavar="MODEL", help="Where the way ends. By default, the last stage that is exported."
+)
+@click.option(
+    "--limit", type=click.IntRange(1), help="The most documents. By default all, or 5 with --contains."
+)
+@click.option(
+    "--output", type=click.Choice(["text", "json"]), default="text", help="json prints a line for each."
+)
+@flags.project_flags
+def why(document: str | None, contains: str | None, to: str | None, limit: int | None, output: str) -> None:
+    """Follow a document, by its id, doc_id or URL: what each stage changed, and why it was dropped."""
+    from etl.insight.published import published
+    from etl.insight.why import Tracer
+    from etl.insight.why_output import as_lines, as_record
+
+    if (document is None) == (not contains):
+        raise click.UsageError("give either an ID or --contains TEXT")
+    console = flags.console(results_on_stdout=True)
+    with published(flags.options(), console) as build:
+        tracer = Tracer(build, to)
+        for note in tracer.notes():
+            console.log("warn", note)
+        limit = limit or (_MOST_FOUND_BY_TEXT if contains else None)
+        doc_ids, total = tracer.find(contains or document or "", bool(contains), limit)
+        for at, journey in enumerate(tracer.follow(doc_ids)):
+            if output == "json":
+                click.echo(json.dumps(as_record(tracer, journey), default=str))
+            else:
+                click.echo("\n" * bool(at) + "\n".join(as_lines(tracer, journey)))
+        if total > len(doc_ids):
+            console.log("info", f"These are {len(doc_ids):,} of {total:,} documents. --limit shows more.")
+
+
+@click.command()
+@click.option(
+    "--file",
+    "path",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="By default, report.html in the target path.",
+)
+@click.option(
+    "--to", metavar="MODEL", help="Where the funnel ends. By default, the last stage that is exported."
+)
+@click.option("--no-examples", is_flag=True, help="Leave out every document's text, id and address.")
+@flags.project_flags
+def report(path: Path | None, to: str | None, no_examples: bool) -> None:
+    """Write what the last build did as one HTML file, which works offline."""
+    from etl.insight.published import published
+    from etl.insight.report.page import write_report
+
+    console = flags.console()
+    with published(flags.options(), console) as build:
+        written = write_report(build, path, to, with_examples=not no_examples)
+    console.log("info", f"Wrote {written} ({written.stat().st_size / 1e6:.1f} MB)", path=written)
+
+
+COMMANDS = [why, report]

@@ -1,0 +1,95 @@
+// Numbers, tables, examples and charts, as every section shows them.
+
+const COLORS = { accent: "#2563c9", soft: "#b9cdf0", bad: "#d9604f", ink: "#1c2430", muted: "#5b6675", line: "#e8ebef" };
+const sum = (rows, key) => rows.reduce((total, row) => total + (row[key] || 0), 0);
+const signed = (number, format = count) => (number > 0 ? "+" : number < 0 ? "−" : "") + format(Math.abs(number));
+const compact = (number) => number.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+const figure = (number) => number.toLocaleString("en-US", { maximumSignificantDigits: 4 });
+const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+const note = (...text) => el("p.muted", {}, text);
+const code = (text) => el("code", {}, text);
+const pair = (...panels) => el("div.pair", {}, panels.filter(Boolean).map((panel) => el("div", {}, panel)));
+
+function percent(share) {
+  if (share === null || !Number.isFinite(share)) return "–";
+  if (share > 0 && share < 0.0005) return "<0.1%";
+  return share < 1 && share >= 0.9995 ? ">99.9%" : `${(100 * share).toFixed(1)}%`;
+}
+
+// Each column is [heading, what a row shows]. A heading that starts with # is a number's.
+function table(columns, rows, most = 13) {
+  const cell = (tag, heading) => (heading.startsWith("#") ? `${tag}.number` : tag);
+  const head = columns.map(([heading]) => el(cell("th", heading), {}, heading.replace("#", "")));
+  const body = rows.map((row) => el("tr", {}, columns.map(([heading, show]) => el(cell("td", heading), {}, show(row)))));
+  const shown = el("tbody", {}, body.slice(0, most));
+  const more = el("button.more", { click: () => (shown.append(...body), more.remove()) }, `Show all ${rows.length}`);
+  return el("div.scroll", {}, el("table", {}, el("thead", {}, el("tr", {}, head)), shown), rows.length > most && more);
+}
+
+function caption(example, ...first) {
+  const labels = [example.id && `id ${example.id}`, example.source, example.url].filter(Boolean);
+  return el("figcaption", {}, first, el("span", { title: `etl why ${example.doc_id}` }, labels.join(" · ")));
+}
+
+function quote(example, ...first) {
+  return el("figure", {}, caption(example, first), el("blockquote", { dir: "auto" }, example.text.replace(/\n\s*\n/g, " ¶\n") || "(empty)"));
+}
+
+function choice(label, options, changed) {
+  const select = el("select", { change: () => changed(options[select.selectedIndex][0]) });
+  select.append(...options.map(([, text]) => el("option", {}, text)));
+  return el("label", {}, label, select);
+}
+
+// Plotly reads some HTML in a label.
+function label(text, width = 28) {
+  const letters = [...String(text)];
+  const short = letters.length > width ? `${letters.slice(0, width - 1).join("")}…` : letters.join("");
+  return short.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+}
+
+const library = (async () => {
+  const bytes = Uint8Array.from(atob(DATA.library), (letter) => letter.charCodeAt(0));
+  const unpacked = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  document.head.append(el("script", {}, await new Response(unpacked).text()));
+})();
+
+async function draw(holder, traces, layout) {
+  holder.style.height = `${layout.height}px`;
+  await library;
+  if (!holder.isConnected) return;
+  const axis = { fixedrange: true, automargin: true, gridcolor: COLORS.line, zeroline: false };
+  const whole = {
+    margin: { l: 8, r: 12, t: 8, b: 8 },
+    font: { family: "system-ui, sans-serif", size: 12, color: COLORS.muted },
+    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" },
+    showlegend: traces.length > 1,
+    ...layout,
+    xaxis: { ...axis, ...layout.xaxis },
+    yaxis: { ...axis, ...layout.yaxis },
+  };
+  await Plotly.react(holder, traces, whole, { displayModeBar: false, responsive: true });
+}
+
+function chart(description, traces, layout) {
+  const holder = el("div.chart", { role: "img", "aria-label": description });
+  draw(holder, traces, layout);
+  return holder;
+}
+
+// By position, since two names may be alike once they are shortened, or look like numbers.
+function namedAxis(names, width) {
+  const places = names.map((_, at) => at);
+  const ticktext = names.map((name) => label(name, width));
+  return { tickvals: places, ticktext, range: [names.length - 0.5, -0.5], showgrid: false, ticklabelstandoff: 6 };
+}
+
+// Each series is [name, values, color].
+function bars(description, names, series, format, layout = {}) {
+  const traces = series.map(([name, values, color]) => ({
+    type: "bar", orientation: "h", name, x: values, y: values.map((_, at) => at), marker: { color },
+    hoverinfo: "text", hovertext: values.map((value, at) => `${label(names[at], 60)}: ${format(value || 0)} ${name}`),
+  }));
+  const height = 44 + names.length * (series.length > 1 ? 33 : 26) + (series.length > 1 ? 16 : 0);
+  return chart(description, traces, { height, bargap: 0.3, yaxis: namedAxis(names, innerWidth < 640 ? 16 : 28), ...layout });
+}

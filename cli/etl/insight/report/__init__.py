@@ -1,0 +1,1 @@
+"""One page about a build. Each section is aggregated in the engine, so its size is bounded."""

@@ -1,0 +1,46 @@
+"""Round numbers between a histogram's bars. They are also the thresholds that its slider offers."""
+
+import math
+from typing import NamedTuple
+
+# What threshold() gives for a rule that is turned off.
+NO_LIMIT = 1e18
+_BARS = 40
+_LOG_STEPS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
+
+
+class Spread(NamedTuple):
+    least: float
+    low: float
+    median: float
+    high: float
+    most: float
+    is_whole: bool
+
+
+def edges_for(spread: Spread, threshold: float) -> list[float]:
+    """With the threshold among them, and room on both sides of it as far as there are values."""
+    low, high, has_limit = spread.low, spread.high, abs(threshold) < NO_LIMIT
+    if has_limit:
+        low = min(low, threshold, max(threshold - abs(threshold), spread.least))
+        high = max(high, threshold, min(threshold + abs(threshold), spread.most))
+    if low == high:
+        low, high = min(low, spread.least), max(high, spread.most)
+    is_skewed = low >= 0 and high >= 100 and (high > 20 * spread.median or 0 < 10 * threshold < high)
+    edges = _logarithmic(max(low, 1), high) if is_skewed else _linear(low, high, spread.is_whole)
+    edges = sorted({float(round(edge)) if spread.is_whole else float(f"{edge:.12g}") for edge in edges})
+    return sorted({*edges, threshold}) if has_limit else edges
+
+
+def _linear(low: float, high: float, is_whole: bool) -> list[float]:
+    rough = max((high / _BARS - low / _BARS) or 1, 1 if is_whole else 1e-300)
+    unit = 10.0 ** math.floor(math.log10(rough))
+    step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough * 0.7)
+    return [at * step for at in range(math.floor(low / step), math.ceil(high / step) + 1)]
+
+
+def _logarithmic(low: float, high: float) -> list[float]:
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    edges = [step * 10.0**power for power in powers for step in _LOG_STEPS]
+    edges = [edge for edge in edges if low <= edge <= high * 1.3] or [low]
+    return edges[:: 1 + len(edges) // (2 * _BARS)]

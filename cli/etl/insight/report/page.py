@@ -1,0 +1,55 @@
+"""Put the sections and the charting library into one file."""
+
+import base64
+import gzip
+import math
+from datetime import UTC, datetime
+from decimal import Decimal
+from importlib.metadata import distribution
+from pathlib import Path
+
+from etl.insight.html import asset, render_page
+from etl.insight.published import Published
+from etl.insight.report import findings, running, texts
+from etl.insight.report.funnel import funnel
+from etl.insight.report.rules import rules
+from etl.insight.report.survey import Survey
+from etl.store.files import replacing
+
+_SCRIPTS = ["report/parts.js", "report/funnel.js", "report/rules.js", "report/sections.js", "report/main.js"]
+
+
+def write_report(build: Published, path: Path | None, to: str | None, with_examples: bool) -> Path:
+    survey, settings = Survey(build, to, with_examples), build.workspace.settings
+    sections = (
+        *(funnel, rules, texts.edits, texts.diversity),
+        *(findings.duplicates, findings.contamination, findings.personal_data, findings.bias, findings.mix),
+        *(running.gates, running.times),
+    )
+    library = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js"))).read_bytes()
+    data = {
+        "project": settings.name,
+        "target": settings.target.name,
+        "written": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+        "notes": survey.notes(),
+        "with_examples": with_examples,
+        **{section.__name__: _plain(section(survey)) for section in sections},
+        # Unpacked, it alone would be near 5 MB.
+        "library": base64.b64encode(gzip.compress(library, 6, mtime=0)).decode(),
+    }
+    title, body = f"{settings.name}: data report", asset("report/body.html")
+    page = render_page(title, body, ["report/report.css"], _SCRIPTS, data, loaded=[library.decode()])
+    with replacing(path := path or build.workspace.path / "report.html") as temporary:
+        temporary.write_text(page, encoding="utf-8")
+    return path
+
+
+def _plain(value: object) -> object:
+    """As JSON can hold it."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, float | Decimal):
+        return float(value) if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int) else str(value)

@@ -1,0 +1,114 @@
+"""The report, driven in Chromium."""
+
+import json
+import re
+
+import pytest
+from selenium.webdriver import Keys
+
+from browsers import HOSTILE
+from projects import SOURCE, jsonl
+
+pytestmark = pytest.mark.xdist_group("pages")
+
+IS_DRAWN = "[...document.querySelectorAll('.chart')].every(one => one.querySelector('.barlayer .point, .heatmaplayer image'))"
+MODELS = {
+    "models/masked.sql": """
+        select * replace (replace(text, 'Ann Lee', '<PER>') as text), record as size, record % 7 / 10 as noise
+        from {{ ref('docs') }}
+    """,
+    "models/kept.sql": """
+        {{ config(materialized='external') }}
+        from {{ ref('masked') }}
+        where size between {{ var('least', 10) }} and {{ var('most', 50) }}
+          and (size < 20 or noise < 0.5)
+          and text not like '%<img src=x onerror=window.hacked=1> 33%'
+    """,
+    "models/kept.yml": """
+        models:
+          - name: kept
+            columns: [{name: text, data_tests: [{accepted_values: {values: [x], config: {severity: warn}}}]}]
+    """,
+}
+
+
+def opened(browser, path, width=1280):
+    browser.open(path.as_uri(), width)
+    browser.wait(IS_DRAWN)
+
+
+def rules_in(browser):
+    cells = browser.texts("tr.rule td")
+    return {rule: (int(drops), int(alone)) for rule, drops, alone in zip(*[iter(cells)] * 3, strict=True)}
+
+
+def choose(browser, rule):
+    browser.driver.find_elements("css selector", "tr.rule button")[
+        list(rules_in(browser)).index(rule)
+    ].click()
+
+
+def test_the_standard_pipelines_report_has_its_figures(built_starter, browser, tmp_path):
+    built_starter.run("report", "--file", path := tmp_path / "new" / "report.html")
+    opened(browser, path)
+    ((documents, tokens),) = built_starter.query("select count(*), sum(token_count) from mix_plan")
+    assert browser.texts(".tile b")[0] == str(documents)
+    browser.find("#funnel select").send_keys("tokens")
+    assert browser.texts("#funnel tbody:first-of-type tr:last-child td")[:2] == ["mixed", f"{tokens:,}"]
+
+    counts = "select unnest(rules) as rule, len(rules) = 1 as alone from dropped"
+    counts = built_starter.query(f"select rule, count(*), count_if(alone) from ({counts}) group by 1")
+    assert {rule: found for rule, found in rules_in(browser).items() if found[0]} == {
+        rule: (drops, alone) for rule, drops, alone in counts
+    }
+    browser.run("document.querySelectorAll('tr.rule').forEach(row => row.click())")
+    assert (
+        f"{built_starter.column('select count(*) from duplicates')[0]} documents removed"
+        in browser.find("#duplicates").text
+    )
+    assert "<EMAIL>" in browser.texts("#cleaning ins")
+    assert "scored" in browser.run("return DATA.times.map(row => row.model)")
+    assert browser.run("return DATA.gates.every(row => row.status == 'pass') && DATA.gates.length") > 50
+    assert (browser.errors(), browser.requests()) == ([], [path.as_uri()])
+
+    opened(browser, path, width=390)
+    assert not browser.is_too_wide()
+
+
+def test_the_slider_foretells_a_build_and_text_stays_text(project, browser):
+    def text(number):
+        return f"<img src=x onerror=window.hacked=1> {number} Ann Lee, secret{number}@example.org {HOSTILE}"
+
+    records = [{"id": f"doc-{at} {HOSTILE}", "source": HOSTILE, "text": text(at)} for at in range(1, 61)]
+    project.write(SOURCE | MODELS | {"data/a.jsonl": jsonl(records)}).run("build")
+    project.run("report")
+    opened(browser, path := project.target / "report.html")
+    assert "secret" not in json.dumps(browser.run("return {...DATA, library: null}"))
+    assert "Ann" not in browser.find("#cleaning").text
+    assert HOSTILE in browser.texts("#funnel td")
+    assert any(HOSTILE in text for text in browser.texts("#rules blockquote"))
+    assert browser.texts("#gates .badge") == ["warn"]
+
+    foretold = {}
+    for rule, key in (("size >= 10", Keys.RIGHT), ("size <= 50", Keys.LEFT)):
+        choose(browser, rule)
+        browser.find("#rules input[type=range]").send_keys(key * 3)
+        foretold[browser.find("output code").text] = int(browser.find("output .kept").text)
+    choose(browser, "size < 20 OR noise < 0.5")
+    assert browser.texts("#rules figcaption b")[::3] == ["0.4", "0.5"]
+    browser.wait(IS_DRAWN)
+    assert browser.run("return [window.hacked, document.querySelector('main img, main a')]") == [None, None]
+    assert (browser.errors(), browser.requests()) == ([], [path.as_uri()])
+
+    assert [setting.partition(":")[0] for setting in foretold] == ["least", "most"]
+    for setting, kept in foretold.items():
+        project.run("build", "--vars", f"{{{setting}}}")
+        assert project.column("select count(*) from kept") == [kept]
+
+    project.run("report", "--no-examples")
+    opened(browser, path)
+    assert not re.search(
+        "doc-|Ann|example",
+        json.dumps(browser.run("return [DATA.rules, DATA.edits, DATA.gates]")).replace('"examples"', ""),
+    )
+    assert (browser.errors(), browser.texts("blockquote")) == ([], [])
