@@ -11,6 +11,7 @@ from benchmarks.contamination import contamination
 from benchmarks.duplicates import accuracy, many
 from benchmarks.engines import spark
 from benchmarks.growth import growth
+from benchmarks.looking import looking
 from benchmarks.measure import folder_bytes, middle
 from benchmarks.optimizer import passes, threads
 from benchmarks.reading import extraction, ingest, scale
@@ -47,6 +48,7 @@ def pipeline(options: argparse.Namespace, work: Path) -> None:
 
 BENCHMARKS: dict[str, Callable[[argparse.Namespace, Path], None]] = {
     "pipeline": pipeline,
+    "looking": looking,
     "peers": beside_peers,
     "passes": passes,
     "threads": threads,

@@ -20,9 +20,15 @@ def missing(names, text):
 
 
 def test_every_command_flag_and_config_key_is_documented():
-    options = [option for command in cli.commands.values() for option in command.params]
-    flags = [flag for option in options for flag in option.opts if flag.startswith("--")]
-    assert missing([*(f"etl {name}" for name in cli.commands), *flags], page("commands")) == []
+    assert missing([f"etl {name}" for name in cli.commands], page("commands")) == []
+    for name, command in cli.commands.items():
+        (row,) = re.findall(rf"^\|[^|]*`etl {name}\b.*", page("commands"), re.MULTILINE)
+        pages = "".join(map(page, ["commands", *re.findall(r"\((\w+)\.md", row)]))
+        commands = getattr(command, "commands", {name: command}).values()
+        flags = [
+            flag for one in commands for option in one.params for flag in option.opts if flag[:2] == "--"
+        ]
+        assert missing(flags, pages) == []
     keys = [key for known in KEYS.values() for key in known]
     assert missing(keys, page("projects") + page("sources") + page("gates")) == []
 

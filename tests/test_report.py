@@ -11,8 +11,11 @@ from projects import SOURCE, jsonl
 
 pytestmark = pytest.mark.xdist_group("pages")
 
-IS_DRAWN = "[...document.querySelectorAll('.chart')].every(one => one.querySelector('.barlayer .point, .heatmaplayer image'))"
+IS_DRAWN = """[...document.querySelectorAll('.chart')]
+    .every(one => one.querySelector('.barlayer .point, .heatmaplayer image'))"""
 MODELS = {
+    # An override stays as it is, even if it equals the usual threshold.
+    "project.yml": "{name: demo, vars: {most: 50, thresholds_by_source: {other: {most: 50}}}}",
     "models/masked.sql": """
         select * replace (replace(text, 'Ann Lee', '<PER>') as text), record as size, record % 7 / 10 as noise
         from {{ ref('docs') }}
@@ -20,7 +23,8 @@ MODELS = {
     "models/kept.sql": """
         {{ config(materialized='external') }}
         from {{ ref('masked') }}
-        where size between {{ var('least', 10) }} and {{ var('most', 50) }}
+        where size between {{ var('least', 10) }} and 99
+          and size <= {{ threshold('most') }}
           and (size < 20 or noise < 0.5)
           and text not like '%<img src=x onerror=window.hacked=1> 33%'
     """,
@@ -80,6 +84,7 @@ def test_the_slider_foretells_a_build_and_text_stays_text(project, browser):
         return f"<img src=x onerror=window.hacked=1> {number} Ann Lee, secret{number}@example.org {HOSTILE}"
 
     records = [{"id": f"doc-{at} {HOSTILE}", "source": HOSTILE, "text": text(at)} for at in range(1, 61)]
+    records[48]["source"] = "other"
     project.write(SOURCE | MODELS | {"data/a.jsonl": jsonl(records)}).run("build")
     project.run("report")
     opened(browser, path := project.target / "report.html")

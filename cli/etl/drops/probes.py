@@ -29,12 +29,12 @@ class Conditions:
     def labels(self) -> list[str]:
         return [rule.label + self.suffix for rule in self.rules]
 
-    def measuring(self, only: exp.Expr | None, udfs: Collection[str]) -> exp.Select:
-        """`document`, and for rule 0 `passes 0`, any `exempt 0`, and its values from `value 0 0` on."""
+    def measuring(self, only: exp.Expr | None, udfs: Collection[str], exempt: bool = False) -> exp.Select:
+        """`document`, and for rule 0 `passes 0`, its values from `value 0 0` on, and if asked `exempt 0`."""
         items: dict[str, exp.Expr] = {}
         for at, rule in enumerate(self.rules):
             items[f"passes {at}"] = rule.condition
-            items |= {f"exempt {at}": exp.or_(*rule.exemptions)} if rule.exemptions else {}
+            items |= {f"exempt {at}": rule.is_exempt} if exempt else {}
             items |= {f"value {at} {place}": value for place, value in enumerate(rule.values)}
         aliased = _aliases_needed(self.rows, list(items.values()))
         # An earlier condition may have guarded a cast. DuckDB's `try` takes only plain SQL on one row.

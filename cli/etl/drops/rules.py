@@ -46,6 +46,17 @@ class Rule:
         return float(usual.to_py()) if usual.is_number else None
 
     @property
+    def is_exempt(self) -> exp.Expr:
+        """Holds for a document that its usual threshold does not decide: an override's, too."""
+        cases = [] if self.bound is None else list(self.bound.find_all(exp.Case))
+        overrides = [
+            exp.EQ(this=case.this.copy(), expression=branch.this.copy()) if case.this else branch.this
+            for case in cases
+            for branch in case.args["ifs"]
+        ]
+        return exp.or_(exp.false(), *self.exemptions, *overrides)
+
+    @property
     def values(self) -> Sequence[exp.Expr]:
         """What its reason shows."""
         if self.subject is not None and self.bound is not None:

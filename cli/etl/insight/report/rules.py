@@ -86,13 +86,12 @@ class _Stage:
         limits = {at: rule for at, rule in enumerate(probe.rules) if rule.threshold is not None}
         columns = ", ".join(
             f"""{_number(f'"value {at} 0"')} as value_{at},
-            {f'"exempt {at}"' if rule.exemptions else "false"} is not true
-            and {_number(f'"value {at} 1"')} = {literal(rule.threshold)} as applies_{at},
+            "exempt {at}" is not true as applies_{at},
             rules is null or list_distinct(rules) = [{literal(probe.labels[at])}] as decides_{at}"""
             for at, rule in limits.items()
         )
         measures = self._survey.keep(
-            f"""select document, {columns} from ({to_sql(probe.measuring(only, udfs))})
+            f"""select document, {columns} from ({to_sql(probe.measuring(only, udfs, exempt=True))})
             left join (select distinct * from {self._drops}) on doc_id = document
             where {sampled.format("document")}"""
         )

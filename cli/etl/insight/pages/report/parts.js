@@ -1,6 +1,7 @@
 // Numbers, tables, examples and charts, as every section shows them.
 
 const COLORS = { accent: "#2563c9", soft: "#b9cdf0", bad: "#d9604f", ink: "#1c2430", muted: "#5b6675", line: "#e8ebef" };
+const isNarrow = innerWidth < 640;
 const sum = (rows, key) => rows.reduce((total, row) => total + (row[key] || 0), 0);
 const signed = (number, format = count) => (number > 0 ? "+" : number < 0 ? "−" : "") + format(Math.abs(number));
 const compact = (number) => number.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 });
@@ -27,7 +28,7 @@ function table(columns, rows, most = 13) {
 }
 
 function caption(example, ...first) {
-  const labels = [example.id && `id ${example.id}`, example.source, example.url].filter(Boolean);
+  const labels = [example.id ? `id ${example.id}` : example.doc_id, example.source, example.url].filter(Boolean);
   return el("figcaption", {}, first, el("span", { title: `etl why ${example.doc_id}` }, labels.join(" · ")));
 }
 
@@ -91,5 +92,5 @@ function bars(description, names, series, format, layout = {}) {
     hoverinfo: "text", hovertext: values.map((value, at) => `${label(names[at], 60)}: ${format(value || 0)} ${name}`),
   }));
   const height = 44 + names.length * (series.length > 1 ? 33 : 26) + (series.length > 1 ? 16 : 0);
-  return chart(description, traces, { height, bargap: 0.3, yaxis: namedAxis(names, innerWidth < 640 ? 16 : 28), ...layout });
+  return chart(description, traces, { height, bargap: 0.3, yaxis: namedAxis(names, isNarrow ? 16 : 28), ...layout });
 }

@@ -83,7 +83,7 @@ function drawHistogram(holder, rule, place, now, passes, isLogarithmic) {
   const { edges } = rule;
   const [below, above] = ["<", ">="].includes(rule.operator) ? ["<", "≥"] : ["≤", ">"];
   const range = (bar) => [bar > 0 && `${above} ${edges[bar - 1]}`, bar < edges.length && `${below} ${edges[bar]}`];
-  const stride = Math.ceil(edges.length / (innerWidth < 640 ? 5 : 9));
+  const stride = Math.ceil(edges.length / (isNarrow ? 5 : 9));
   const ticks = edges.map((_, at) => at).filter((at) => (at - now) % stride === 0);
   const line = (at, dash) => ({ type: "line", x0: at, x1: at, y0: 0, y1: 1, yref: "paper", line: { color: COLORS.ink, width: 1.5, dash } });
   const highest = Math.max(10, ...rule.bars.map((bar) => bar.documents));
@@ -128,12 +128,13 @@ function correlationsSection() {
       colorscale: [[0, COLORS.bad], [0.5, "#f7f8fa"], [1, COLORS.accent]], colorbar: { thickness: 10, outlinewidth: 0, len: 0.6 },
       text: matrix.map((row, y) => row.map((value, x) => `${label(signals[y], 40)}<br>${label(signals[x], 40)}<br>${value}`)),
     };
-    const axis = namedAxis(signals, 30);
-    const xaxis = { ...axis, range: [-0.5, signals.length - 0.5], tickangle: -90 };
-    const map = chart("Correlations between the signals", [heat], { height: 220 + 17 * signals.length, xaxis, yaxis: axis });
+    const axis = { ...namedAxis(signals, isNarrow ? 17 : 30), ticks: "", tickfont: { size: isNarrow ? 10 : 12 } };
+    const xaxis = { ...axis, range: [-0.5, signals.length - 0.5], tickangle: -90, showticklabels: !isNarrow };
+    const height = isNarrow ? 40 + 13 * signals.length : 220 + 17 * signals.length;
+    const map = chart("Correlations between the signals", [{ ...heat, showscale: !isNarrow }], { height, xaxis, yaxis: axis });
     return [
       note(`Rank correlations on ${plural(rows, "document")} entering `, code(model), ". Two signals near 1 or −1 mostly measure the same thing."),
-      el("div.pair.wide", {}, el("div.scroll.map", {}, map), table([
+      el("div.pair.wide", {}, map, table([
         ["Closest pairs", (row) => [code(row.other), el("br"), code(row.one)]],
         ["#ρ", (row) => row.value.toFixed(2)],
       ], pairs.sort((one, other) => Math.abs(other.value) - Math.abs(one.value)).slice(0, 10))),
