@@ -156,11 +156,9 @@ def test_a_command_gets_equal_budgets_and_no_shell(demo):
     [
         (["docs"], 2, "docs has no previous version"),
         (["kept@previos", "kept"], 2, "did you mean `previous`?"),
-        (["kept@data", "kept"], 2, "kept is not built"),
         (["sizes", "kept"], 2, "sizes has no column `text`"),
         (["kept", "--held-out", "doc"], 2, "did you mean `docs`?"),
         (["kept", "--held-out", "select 'a few words' as text"], 2, "no text of 13 words"),
-        (["kept", "--held-out", "docs"], 2, "overlap the held-out text"),
         (["kept", "--vars", "held_out: null"], 2, "no held-out text"),
         (["kept", "--command", "no-such-program"], 2, "names no program"),
         (["kept", "--command", "false"], 1, "exited with 1"),

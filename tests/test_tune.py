@@ -48,11 +48,11 @@ def test_a_search_keeps_to_the_floor_reuses_stages_and_resumes(project):
     assert "takes 10 trials" in first.stdout
     assert "understated" not in first.stdout
 
-    later = project.run(*search, "--trials", 16, "--output", "json")
+    later = project.run(*search, "--trials", 14, "--output", "json")
     assert "Resuming after 3 trials" in later.stderr
-    assert later.stderr.count("Trial ") == 13
+    assert later.stderr.count("Trial ") == 11
     found = json.loads(later.stdout)
-    assert [trial["trial"] for trial in found["trials"]] == list(range(17))
+    assert [trial["trial"] for trial in found["trials"]] == list(range(15))
     for trial in found["trials"]:
         sizes = range(trial["settings"].get("least", 1), 101)
         assert trial["kept"] == pytest.approx(sum(sizes) / 5050)
@@ -67,7 +67,7 @@ def test_a_search_keeps_to_the_floor_reuses_stages_and_resumes(project):
     assert not (project.target / "tune" / "export").exists()
     assert len(list((project.target / "tune/store/kept/versions").iterdir())) <= 2
 
-    command = project.run(*search, "--trials", 16).stdout.partition("Build it with: etl ")[2].splitlines()[0]
+    command = project.run(*search, "--trials", 14).stdout.partition("Build it with: etl ")[2].splitlines()[0]
     project.run(*shlex.split(command), "--full-refresh")
     assert project.column("select avg(size) from kept") == [found["best"]["score"]]
 

@@ -17,6 +17,7 @@ from etl.insight.proxy.library import from_library
 from etl.insight.published import Published
 from etl.project.nodes import Node
 from etl.runner.workspace import Workspace
+from etl.sources.files import without_secrets
 from etl.sources.locate import Locator
 from etl.sources.reading import Job
 from etl.sources.sampling import read_sample
@@ -84,7 +85,8 @@ def load_held_out(built: Published, name: str) -> HeldOut:
     if short := overlap.is_findable.count(False):
         message = f"Not scoring on {counted(short, 'held-out text')} of under {overlap.shortest} words."
         workspace.console.log("info", message)
-    return HeldOut(name, list(compress(texts, overlap.is_findable)), overlap.holds)
+    shown = name if node else without_secrets(name)
+    return HeldOut(shown, list(compress(texts, overlap.is_findable)), overlap.holds)
 
 
 def _distinct_passages(corpus: Corpus) -> list[str]:
@@ -107,10 +109,12 @@ def _read_files(workspace: Workspace, path: str, folder: Path) -> list[str]:
         note = read_sample(job, files, _MOST_RECORDS, lambda step: None)
     except EtlError as error:
         fix = suggest(path, workspace.graph.order, "give --held-out files of text, a model or a query")
-        raise ProjectError(error.cause, file=error.file or path, line=error.line, fix=fix) from error
+        raise ProjectError(
+            error.cause, file=error.file or without_secrets(path), line=error.line, fix=fix
+        ) from error
     if not any(part.rows for part in note.documents):
         fix = "name its field with a query, like --held-out \"select body as text from read_json('FILE')\""
-        raise ProjectError("no record has text", file=path, fix=fix)
+        raise ProjectError("no record has text", file=without_secrets(path), fix=fix)
     if rejected := sum(part.rows for part in note.rejected):
-        workspace.console.log("warn", f"{path}: {counted(rejected, 'record')} could not be read")
+        workspace.console.log("warn", f"{counted(rejected, 'held-out record')} could not be read")
     return [str(folder / "documents" / f"{part.key}.parquet") for part in note.documents if part.rows]

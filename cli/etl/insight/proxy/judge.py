@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
 
+from etl.engines.workers import map_in_order
 from etl.errors import ProjectError
 from etl.insight.proxy.corpus import Corpus
 from etl.insight.proxy.held_out import HeldOut, load_held_out
@@ -12,6 +13,8 @@ from etl.insight.proxy.proxies import Proxy, command_proxy, ngram_proxy, transfo
 from etl.insight.published import Published
 
 _LARGEST_DEFAULT_BUDGET = 2_000_000
+# The n-gram model takes over a hundred times its text in memory.
+_MOST_BYTES_AT_ONCE = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -60,12 +63,15 @@ class Judge:
         return max(step * power for step in (1, 2, 5) if step * power <= most)
 
     def scores(self, corpus: Corpus, budget: int, seeds: Sequence[int]) -> Scores:
-        by_seed, removed = [], []
-        for seed in seeds:
-            texts, share = self.training_texts(corpus, seed, budget)
-            by_seed.append(self.proxy.score(texts, self.held_out.texts, seed))
-            removed.append(share)
-        return Scores(by_seed, fmean(removed))
+        def train(draw: tuple[int, list[str], float]) -> tuple[float, float]:
+            seed, texts, removed = draw
+            return self.proxy.score(texts, self.held_out.texts, seed), removed
+
+        draws = ((seed, *self.training_texts(corpus, seed, budget)) for seed in seeds)
+        threads = min(self.proxy.threads, _MOST_BYTES_AT_ONCE // budget)
+        trained = map_in_order(train, draws, threads) if threads > 1 else map(train, draws)
+        by_seed, removed = zip(*trained, strict=True)
+        return Scores(list(by_seed), fmean(removed))
 
     def training_texts(self, corpus: Corpus, seed: int, budget: int) -> tuple[list[str], float]:
         """The last is cut to fit. Also the share that was removed."""
@@ -97,10 +103,11 @@ class Judge:
 
 
 def choose_judge(built: Published, asked: Judging, held_out: str | None) -> Judge:
+    console = built.workspace.console
     if asked.command is not None:
-        proxy = command_proxy(asked.command, asked.higher_is_better)
+        proxy = command_proxy(console, asked.command, asked.higher_is_better)
     else:
-        proxy = transformer_proxy() if asked.proxy == "transformer" else ngram_proxy(built.workspace)
+        proxy = transformer_proxy(console) if asked.proxy == "transformer" else ngram_proxy(built.workspace)
     if held_out:
         return Judge(proxy, load_held_out(built, held_out))
     if asked.command is None:

@@ -17,6 +17,7 @@ from pathlib import Path
 
 from etl.errors import EtlError, ProjectError, excerpt, missing_extra
 from etl.insight.proxy.library import from_library
+from etl.runner.console import Console
 from etl.runner.workspace import Workspace
 
 _LAST_NUMBER = re.compile(r"(?:.*[\s:=])?([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)")
@@ -29,24 +30,27 @@ class Proxy:
     higher_is_better: bool
     # From the training texts, the held-out ones and the seed.
     score: Callable[[list[str], list[str], int], float]
+    # A command may need the whole machine.
+    threads: int = 1
 
 
 def ngram_proxy(workspace: Workspace) -> Proxy:
     loss = from_library(workspace, "ngram_bits_per_byte")
-    return Proxy("ngram", "bits per byte", False, lambda training, held_out, _: loss(training, held_out))
+    threads = workspace.settings.target.workers
+    return Proxy("ngram", "bits per byte", False, lambda texts, held_out, _: loss(texts, held_out), threads)
 
 
-def transformer_proxy() -> Proxy:
+def transformer_proxy(console: Console) -> Proxy:
     python = sys.executable if importlib.util.find_spec("torch") else os.environ.get("ETL_EXPORT_PYTHON")
     if not python:
         error = missing_extra("--proxy transformer", "torch")
         error.fix = "or set ETL_EXPORT_PYTHON to another Python that has PyTorch"
         raise error
     script = Path(__file__).with_name("tiny_transformer.py")
-    return Proxy("transformer", "bits per byte", False, partial(_run, [python, str(script)]))
+    return Proxy("transformer", "bits per byte", False, partial(_run, console, [python, str(script)]))
 
 
-def command_proxy(command: str, higher_is_better: bool) -> Proxy:
+def command_proxy(console: Console, command: str, higher_is_better: bool) -> Proxy:
     try:
         words = shlex.split(command)
     except ValueError as error:
@@ -54,10 +58,12 @@ def command_proxy(command: str, higher_is_better: bool) -> Proxy:
     if not words or not shutil.which(words[0]):
         fix = "start with a program. No shell is used, so put pipes and variables in a script"
         raise ProjectError(f"--command names no program: {excerpt(command)}", fix=fix)
-    return Proxy(command, "score", higher_is_better, partial(_run, words))
+    return Proxy(command, "score", higher_is_better, partial(_run, console, words))
 
 
-def _run(words: Sequence[str], training: list[str], held_out: list[str], seed: int) -> float:
+def _run(
+    console: Console, words: Sequence[str], training: list[str], held_out: list[str], seed: int
+) -> float:
     with tempfile.TemporaryDirectory() as folder:
         given = {"ETL_SEED": str(seed)}
         for name, texts in (("train", training), ("held_out", held_out)):
@@ -73,4 +79,5 @@ def _run(words: Sequence[str], training: list[str], held_out: list[str], seed: i
         raise EtlError(cause, fix="see its errors above")
     if not (number := _LAST_NUMBER.fullmatch(last_line)) or not math.isfinite(float(number[1])):
         raise EtlError(f"`{shlex.join(words)}` gave no score: {said}", fix="end its output with a number")
+    console.log("info", f"  Seed {seed}: {float(number[1]):g}")
     return float(number[1])

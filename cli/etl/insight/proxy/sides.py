@@ -55,9 +55,10 @@ def _elsewhere(place: str, here: Published, stack: ExitStack) -> Published:
 
 
 def _previous(built: Published, model: str) -> Version:
-    store, current = built.workspace.store, built.get(model)
-    version = store.find(model, store.manifest.previous.get(model))
-    if version is None or version.id == current.id:
+    built.get(model)  # refuses a wrong name
+    store = built.workspace.store
+    version = store.find(model, store.replaced().get(model))
+    if version is None:
         fix = f"change it and build again, or name two things to compare, like `documents {model}`"
-        raise ProjectError(f"{model} has no previous version: the last build did not replace one", fix=fix)
+        raise ProjectError(f"{model} has no previous version", fix=fix)
     return version
