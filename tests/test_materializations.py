@@ -275,3 +275,13 @@ def test_a_join_keeps_the_order_of_the_rows_and_adds_nothing_to_them(project):
     project.write({f"models/{name}.sql": table + sql for name, sql in models.items()}).run("build")
     assert project.query("from joined") == [(n,) for n in range(0, 5000, 2)]
     assert project.query("from whole order by n limit 1") == [('{"n":0}', 0)]
+
+
+def test_a_stored_nan_fails_a_limit_that_all_the_numbers_pass(project):
+    values = "from (values (0.5), ('nan'::double), (1)) as given(share)"
+    models = {
+        "models/shares.sql": "{{ config(materialized='external') }} " + values,
+        "models/kept.sql": "{{ config(materialized='external') }} from {{ ref('shares') }} where share <= 2",
+    }
+    project.write(models).run("build")
+    assert sorted(project.column("from kept")) == [0.5, 1]
