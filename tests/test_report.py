@@ -83,7 +83,10 @@ def test_the_slider_foretells_a_build_and_text_stays_text(project, browser):
     def text(number):
         return f"<img src=x onerror=window.hacked=1> {number} Ann Lee, secret{number}@example.org {HOSTILE}"
 
-    records = [{"id": f"doc-{at} {HOSTILE}", "source": HOSTILE, "text": text(at)} for at in range(1, 61)]
+    url = "http://example.org/?to=secret%2540example.org&or=secret\u200b@example.org"
+    records = [
+        {"id": f"doc-{at} {HOSTILE}", "source": HOSTILE, "text": text(at), "url": url} for at in range(1, 61)
+    ]
     records[48]["source"] = "other"
     project.write(SOURCE | MODELS | {"data/a.jsonl": jsonl(records)}).run("build")
     project.run("report")

@@ -14,6 +14,10 @@ UDFS = """
     def vowels(text: str) -> int:
         return sum(letter in "aeiou" for letter in text)
 
+    @udf
+    def inverse(number: int) -> float:
+        return 1 / number
+
     @udf(side_effects=True)
     def paid(text: str) -> bool:
         with open("calls.txt", "a") as log:
@@ -53,13 +57,26 @@ MODELS = {
         "has no match in wanted",
     ),
     "minus_others": (f"from {DOCS} anti join {{{{ ref('spam') }}}} using (doc_id)", "is in spam"),
-    "both_ways": (f"from {DOCS} where id = 'b' union all from {DOCS} where id = 'c'", "needs = 'c'"),
+    "both_ways": (
+        f"from {DOCS} where id = 'b' union all from {DOCS} where id = 'c'",
+        "needs = 'c' (in one side of a union)",
+    ),
     "through": ("from {{ ref('passing') }}", "record = 1, needs > 1 (in passing)"),
     "without_doc_id": (f"select id, text from {DOCS} where record > 1", "record = 1, needs > 1"),
     "with_udf": (
         f"{STORED} from (select *, vowels(text) as found from {DOCS}) where found = 0",
         "found = 1, needs = 0",
     ),
+    "guarded_udf": (
+        f"{STORED} from {DOCS} where record > 1 and inverse(record - 1) > 0",
+        "record = 1, needs > 1",
+    ),
+    "guarded_lookup": (
+        f"from {DOCS} where id = 'c' and cast(text as int) in (select 7)",
+        "id = 'a', needs = 'c'",
+    ),
+    "drawn": (f"from {DOCS} where random() < record - 1", "dropped by RANDOM() < record - 1"),
+    "barely": (f"from {DOCS} where 0.5 + (record = 1)::int / 1e8 <= 0.5", "= 0.50000001, needs <= 0.5"),
     "costly": (f"{STORED} from {DOCS} where paid(text) and record < 9", "dropped by paid(text)"),
 }
 RECORDS = [{"id": "a", "text": "a"}, {"id": "b", "text": "bb", "url": "http://b"}, {"id": "c", "text": "7"}]

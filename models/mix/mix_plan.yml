@@ -1,6 +1,6 @@
 models:
   - name: mix_plan
-    description: A row for each time that a document is in the mix, with its place in the shuffle.
+    description: A row for each time that a document is in the mix, with its place in the shuffle. One has none if its weight is 0, or if its group's share of the budget is full.
     expectations:
       - expect_compound_columns_to_be_unique: {column_list: [doc_id, epoch]}
     columns:

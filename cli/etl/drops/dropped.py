@@ -23,12 +23,15 @@ _MISSING = '"missing documents"'
 
 
 def among(column: str, values: Collection[object]) -> str:
-    return f"{column} in ({', '.join(map(literal, values)) or 'null'})"
+    return f"cast({column} as varchar) in ({', '.join(literal(str(one)) for one in values) or 'null'})"
 
 
 class Dropped:
-    def __init__(self, stages: Stages, accepts: Callable[[str], bool], has_udfs: bool = True) -> None:
-        """`accepts` says whether the engine can run a query."""
+    def __init__(
+        self, stages: Stages, accepts: Callable[[str], bool], has_udfs: bool = True, is_cautious: bool = False
+    ) -> None:
+        """`accepts` says whether the engine can run a query. Be cautious after a UDF has raised an error."""
+        self._is_cautious = is_cautious
         self._stages = stages
         self._accepts = accepts
         self._udfs = stages.udfs.functions
@@ -56,22 +59,18 @@ class Dropped:
         untested += [label for probe in probes if probe not in fit for label in probe.labels]
         return self._sql(stage, only, fit, untested)
 
-    def plain_sql(self, stage: str, documents: Collection[str] | None = None) -> str:
-        """For when testing the rules raises an error. It only names them."""
-        only = among("doc_id", documents) if documents else None
-        probes, untested = self.probes(stage)
-        return self._sql(stage, only, [], [*(label for probe in probes for label in probe.labels), *untested])
-
     def probes(self, stage: str) -> tuple[list[Probe], list[str]]:
         """What can be tested, and the labels of the rest."""
         probes: list[Probe] = []
         untested: list[str] = []
         tree = self._stages.tree(stage)
+        is_free = not tree or self._may_repeat(tree)
         for probe in probes_of(tree, self._stages.versions) if tree else []:
             if isinstance(probe, str):
                 untested.append(probe)
                 continue
-            is_free = not (tree and called(tree, self._withheld))
+            if isinstance(probe, Conditions):
+                probe.is_cautious = self._is_cautious
             if isinstance(probe, Conditions) and not is_free:
                 held = [rule for rule in probe.rules if not self._may_run(replace(probe, rules=[rule]))]
                 untested += replace(probe, rules=held).labels
@@ -80,10 +79,15 @@ class Dropped:
                 probes.append(probe)
             else:
                 untested += probe.labels
+        if self._stages.versions[stage].materialized == "incremental":
+            untested.append("what it added in earlier builds")
         return probes, untested
 
     def _may_run(self, probe: Probe) -> bool:
-        return not called(probe.measuring(None, self._udfs), self._withheld)
+        return self._may_repeat(probe.measuring(None, self._udfs))
+
+    def _may_repeat(self, tree: exp.Expr) -> bool:
+        return not called(tree, self._withheld) and not tree.find(exp.Rand, exp.Uuid)
 
     def _sql(self, stage: str, only: str | None, probes: Sequence[Probe], untested: Sequence[str]) -> str:
         missing = exp.condition(only or f"doc_id in (select doc_id from {_MISSING})", dialect="duckdb")
@@ -111,11 +115,10 @@ class Dropped:
         for parent in stages.parents(stage):
             known = stages.versions[parent].column_names
             named = (
-                f"cast({one if one in known else 'null'} as varchar) as {one}" for one in ("id", "source")
+                f"cast({one if one in known else 'null'} as varchar) as {one}"
+                for one in ("doc_id", "id", "source")
             )
-            parents.append(
-                f"select doc_id, {', '.join(named)} from {qualified(parent)} where {only or 'true'}"
-            )
+            parents.append(f"select {', '.join(named)} from {qualified(parent)} where {only or 'true'}")
         kept = f"select cast({key} as varchar) as kept from {qualified(stage)}"
         kept += f" where {only}" if only and key == "doc_id" else ""
         own_key = "id" if key == "id" else "doc_id"
@@ -126,7 +129,7 @@ class Dropped:
         if self._stages.is_behind(stage):
             return "out of date", f"{stage} was built before its parents last changed; run `etl build`"
         if not untested:
-            return "unknown", "no condition or join of its SQL explains it"
+            return "unknown", "no condition or join explains it; the model may have given it another doc_id"
         rule = untested[0] if len(untested) == 1 else f"one of: {'; '.join(untested)}"
         return rule, f"dropped by {rule}"
 

@@ -25,10 +25,14 @@ def reason_sql(finding: str) -> str:
     value = f"json_extract({finding}.shown, place - 1)"
     text = f"({value} ->> '$')"
     short = f"if(length({text}) > {_LONGEST_VALUE}, left({text}, {_LONGEST_VALUE}) || '...', {text})"
+    number = f"try_cast({text} as double)"
+    # 0.5000001 must not read as the 0.5 that it fails.
+    six, three = (f"printf('%.{digits}g', {number})" for digits in (6, 3))
+    is_misleading = f"{six} = {three} and cast({three} as double) <> {number}"
     return f"""array_to_string(list_transform({finding}.words, lambda word, place: concat(word,
         case json_type({value})
             when 'NULL' then 'null'
-            when 'DOUBLE' then printf('%.6g', try_cast({text} as double))
+            when 'DOUBLE' then if({is_misleading}, {text}, {six})
             when 'VARCHAR' then chr(39) || {short} || chr(39)
             else {short}
         end

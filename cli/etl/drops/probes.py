@@ -9,7 +9,16 @@ from etl.compiler.names import literal, quoted
 from etl.compiler.parsing import called, clauses_of
 from etl.drops.findings import finding_sql, first_findings_sql
 from etl.drops.rules import Rule, rules_in, shown
-from etl.drops.spine import ephemeral_around, name_of, on_spine, relation_of, restricted, steps_of
+from etl.drops.spine import (
+    decides_alone,
+    ephemeral_around,
+    name_of,
+    on_spine,
+    relation_of,
+    restricted,
+    steps_of,
+)
+from etl.optimizer.entries import with_entries_of
 from etl.store.records import Column, Version
 
 _MOST_DETAILS = 8
@@ -20,33 +29,49 @@ _NEVER_FAILING = (exp.Case, exp.If, exp.Connector, exp.Coalesce)
 class Conditions:
     """Those of one `where` or `qualify`."""
 
-    # Without them, and without what comes after them.
+    # The model's whole query, and the `select` without them and without what comes after them.
+    tree: exp.Query
     rows: exp.Select
     rules: list[Rule]
     suffix: str
+    # Whether another threshold would change only the fate of the documents that cross it.
+    is_final: bool
+    # Whether a rule with a UDF is tested only on the rows that pass those before it.
+    is_cautious: bool = False
 
     @property
     def labels(self) -> list[str]:
         return [rule.label + self.suffix for rule in self.rules]
 
-    def measuring(self, only: exp.Expr | None, udfs: Collection[str], exempt: bool = False) -> exp.Select:
+    def measuring(self, only: exp.Expr | None, udfs: Collection[str], exempt: bool = False) -> exp.Query:
         """`document`, and for rule 0 `passes 0`, its values from `value 0 0` on, and if asked `exempt 0`."""
-        items: dict[str, exp.Expr] = {}
-        for at, rule in enumerate(self.rules):
-            items[f"passes {at}"] = rule.condition
-            items |= {f"exempt {at}": rule.is_exempt} if exempt else {}
-            items |= {f"value {at} {place}": value for place, value in enumerate(rule.values)}
-        aliased = _aliases_needed(self.rows, list(items.values()))
-        # An earlier condition may have guarded a cast. DuckDB's `try` takes only plain SQL on one row.
-        may_try = not any(called(one, udfs) or one.find(exp.Query, exp.Window) for one in aliased)
+        aliased = _aliases_needed(self.rows, [rule.condition for rule in self.rules])
         select = self.rows.copy()
         select.set("expressions", [*aliased, _document(select)])
-        for name, item in items.items():
-            is_plain = may_try and not called(item, udfs) and not item.find(exp.Query, exp.Window, exp.Rand)
-            may_fail = any(not isinstance(one, _NEVER_FAILING) for one in item.find_all(exp.Func))
-            guarded = (exp.Try if is_plain and may_fail else exp.Paren)(this=item.copy())
-            select.append("expressions", guarded.as_(name, quoted=True, copy=False))
-        return select if only is None else restricted(select, only)
+        for at, rule in enumerate(self.rules):
+            items = {f"passes {at}": rule.condition, **({f"exempt {at}": rule.is_exempt} if exempt else {})}
+            items |= {f"value {at} {place}": value for place, value in enumerate(rule.values)}
+            for name, item in items.items():
+                safe = self._guarded(item.copy(), at, aliased, udfs)
+                select.append("expressions", exp.Paren(this=safe).as_(name, quoted=True, copy=False))
+        return with_entries_of(self.tree, select if only is None else restricted(select, only))
+
+    def _guarded(self, item: exp.Expr, at: int, aliased: list[exp.Expr], udfs: Collection[str]) -> exp.Expr:
+        """An earlier rule may have kept from it the rows on which it fails."""
+        if all(isinstance(one, _NEVER_FAILING) for one in item.find_all(exp.Func)):
+            return item
+        has_udf = any(called(one, udfs) for one in (item, *aliased))
+        if not has_udf and not any(one.find(exp.Query, exp.Window) for one in (item, *aliased)):
+            return exp.Try(this=item)
+        untested = exp.true() if item == self.rules[at].condition else exp.null()
+        # `try` takes no UDF, subquery or window.
+        item = item.transform(
+            lambda one: exp.TryCast(**one.args) if type(one) is exp.Cast else one, copy=False
+        )
+        if not (at and has_udf and self.is_cautious):
+            return item
+        failing = (exp.not_(exp.paren(rule.condition).is_(exp.true())) for rule in self.rules[:at])
+        return exp.Case(ifs=[exp.If(this=one, true=untested.copy()) for one in failing], default=item)
 
     def findings_sql(self, measures: str) -> str:
         found = []
@@ -60,7 +85,8 @@ class Conditions:
 class Lookup:
     """A join that a document must have a match in, or must have none."""
 
-    # The documents that it drops.
+    # The model's whole query, and the documents that the join drops.
+    tree: exp.Query
     rows: exp.Select
     label: str
     # The start of the reason, and the match's columns that complete it.
@@ -71,12 +97,12 @@ class Lookup:
     def labels(self) -> list[str]:
         return [self.label]
 
-    def measuring(self, only: exp.Expr | None, udfs: Collection[str]) -> exp.Select:
+    def measuring(self, only: exp.Expr | None, udfs: Collection[str]) -> exp.Query:
         select = self.rows.copy()
         match = select.args["joins"][-1].this.alias_or_name
         details = [exp.column(name, match, quoted=True) for name, _ in self.details]
         select.set("expressions", [_document(select), *details])
-        return select if only is None else restricted(select, only)
+        return with_entries_of(self.tree, select if only is None else restricted(select, only))
 
     def findings_sql(self, measures: str) -> str:
         names = [name for name, _ in self.details]
@@ -92,11 +118,19 @@ Probe = Conditions | Lookup
 
 def probes_of(tree: exp.Query, versions: Mapping[str, Version]) -> Iterator[Probe | str]:
     """Of a tree whose spine is marked. A clause that cannot be tested on one document comes as its label."""
+    parents = [name_of(table) for table in tree.find_all(exp.Table) if on_spine(table)]
     for step in steps_of(tree):
         suffix = f" (in {model})" if (model := ephemeral_around(step)) else ""
-        if isinstance(step, exp.Select) and on_spine(step.args["from_"].this):
-            yield from _lookups(step, suffix, versions)
-            yield from _conditions(step, suffix)
+        if len(set(parents)) < len(parents) and step.find_ancestor(exp.Union):
+            suffix += " (in one side of a union)"
+        if isinstance(step, exp.Select) and on_spine(source := step.args["from_"].this):
+            yield from _lookups(tree, step, suffix, versions)
+            yield from _conditions(tree, step, suffix)
+            for kind in ("joins", "pivots", "sample"):
+                if any(
+                    one.args.get(kind) for one in (source, source.this) if not isinstance(one, exp.Select)
+                ):
+                    yield f"the {kind} in its `from`{suffix}"
         elif isinstance(step, exp.Select):
             yield f"its joins and conditions{suffix}"
         elif not isinstance(step, exp.Union):
@@ -106,23 +140,25 @@ def probes_of(tree: exp.Query, versions: Mapping[str, Version]) -> Iterator[Prob
                 yield shown(node).strip() + suffix
 
 
-def _conditions(select: exp.Select, suffix: str) -> Iterator[Probe | str]:
+def _conditions(tree: exp.Query, select: exp.Select, suffix: str) -> Iterator[Probe | str]:
     if (where := select.args.get("where")) and (rules := rules_in(where.this)):
         rows = _keeping(select, "from_", "joins", "expressions")
         # A document that a join drops may fail these too.
         rows.set(
             "joins", [join for join in rows.args.get("joins") or [] if join.kind not in ("ANTI", "SEMI")]
         )
-        yield Conditions(rows, rules, suffix)
+        yield Conditions(tree, rows, rules, suffix, decides_alone(select, "where"))
     if qualify := select.args.get("qualify"):
         if select.args.get("group"):
             yield shown(qualify).strip() + suffix
         else:
             rows = _keeping(select, "from_", "joins", "expressions", "where", "windows")
-            yield Conditions(rows, rules_in(qualify.this), suffix)
+            yield Conditions(tree, rows, rules_in(qualify.this), suffix, decides_alone(select, "qualify"))
 
 
-def _lookups(select: exp.Select, suffix: str, versions: Mapping[str, Version]) -> Iterator[Probe | str]:
+def _lookups(
+    tree: exp.Query, select: exp.Select, suffix: str, versions: Mapping[str, Version]
+) -> Iterator[Probe | str]:
     for at, join in enumerate(select.args.get("joins") or []):
         other = join.this
         if join.side in ("LEFT", "FULL") and join.kind not in ("ANTI", "SEMI"):
@@ -139,9 +175,9 @@ def _lookups(select: exp.Select, suffix: str, versions: Mapping[str, Version]) -
         opposite.set("kind", None if join.kind == "ANTI" else "ANTI")
         if join.kind == "ANTI":
             details = _telling_columns(versions[relation].columns) if relation in versions else []
-            yield Lookup(rows, f"not in {name}{suffix}", f"is in {name}{suffix}", details)
+            yield Lookup(tree, rows, f"not in {name}{suffix}", f"is in {name}{suffix}", details)
         else:
-            yield Lookup(rows, f"in {name}{suffix}", f"has no match in {name}{suffix}")
+            yield Lookup(tree, rows, f"in {name}{suffix}", f"has no match in {name}{suffix}")
 
 
 def _telling_columns(columns: Sequence[Column]) -> list[Column]:

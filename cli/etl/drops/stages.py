@@ -53,7 +53,7 @@ class Stages:
         return candidates if len(candidates) < 2 else self._read(name)[1] or candidates
 
     def tree(self, name: str) -> exp.Query | None:
-        """With its spine marked. None if its SQL is no longer known."""
+        """With its spine marked. None if its SQL is recursive, or no longer known."""
         return self._read(name)[0]
 
     def leading_to(self, end: str) -> list[str]:
@@ -88,6 +88,7 @@ class Stages:
         is_plain = (
             is_direct and not _REPEATING.search(self._sql_of(name) or "join") and not self.is_behind(name)
         )
+        is_plain = is_plain and self.versions[name].materialized != "incremental"
         return self.versions[name].rows != read or not is_plain
 
     def is_behind(self, name: str) -> bool:
@@ -114,6 +115,8 @@ class Stages:
         if name not in self._trees:
             query = self._query(name)
             tree = query and written_out(query, self._ephemeral)
+            if tree and any(clause.recursive for clause in tree.find_all(exp.With)):
+                tree = None
             self._trees[name] = tree, mark_spine(tree, self._candidates(name)) if tree else []
         return self._trees[name]
 

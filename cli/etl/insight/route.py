@@ -29,7 +29,8 @@ class Route:
             name for branch in ([] if to else stages.branches(end)) for name in stages.leading_to(branch)
         }
         self.branches = [name for name in stages.graph.order if name in beside and name not in self.line]
-        self.dropped = Dropped(stages, partial(engine_accepts, build.workspace, stages.versions))
+        accepts = partial(engine_accepts, build.workspace, stages.versions)
+        self.dropped, self._cautious = Dropped(stages, accepts), Dropped(stages, accepts, is_cautious=True)
 
     def notes(self) -> list[str]:
         """What a reader must know before trusting a result."""
@@ -45,4 +46,4 @@ class Route:
         try:
             return use(self.dropped.sql(stage, only))
         except EtlError:
-            return use(self.dropped.plain_sql(stage, only))
+            return use(self._cautious.sql(stage, only))

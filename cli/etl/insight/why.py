@@ -68,11 +68,23 @@ class Tracer(Route):
         place = {doc_id: at for at, doc_id in enumerate(doc_ids)}
         return sorted(journeys, key=lambda journey: place[(journey.start.after or {})["doc_id"]])
 
-    def other_document(self, step: Step) -> Record | None:
-        """The one that its match names, such as the copy that was kept."""
+    def other_document(self, step: Step) -> tuple[str, Record] | None:
+        """The one that its match names, such as the copy that was kept, with a model that has it."""
         others = [value for name, value in step.drop.get("details", {}).items() if name.endswith("_doc_id")]
-        parents = self.stages.parents(step.model) if others else []
-        return next((rows[0] for one in parents for rows in self._rows(one, "doc_id", others).values()), None)
+        beside = [name for name in self.stages.graph.with_inputs([step.model]) if name not in self.line]
+        for name in [*self.stages.parents(step.model), *reversed(beside)] if others else []:
+            for rows in (
+                self._rows(name, "doc_id", others).values() if self.stages.has_documents(name) else []
+            ):
+                return name, rows[0]
+        return None
+
+    def lookups(self, step: Step) -> dict[str, list[Record]]:
+        """What the stage's other inputs say of the document, such as the passages to cut from it."""
+        doc_id, stages = (step.before or {}).get("doc_id"), self.stages
+        names = [name for name in stages.graph.nodes[step.model].parents if not stages.has_documents(name)]
+        found = {name: self._rows(name, "doc_id", [doc_id]) for name in names if stages.key(name) == "doc_id"}
+        return {name: rows[str(doc_id)] for name, rows in found.items() if rows}
 
     def _through(self, name: str, journeys: list[Journey]) -> list[Journey]:
         key, parents = self.stages.key(name) or "", self.stages.parents(name)

@@ -16,13 +16,14 @@ _COLORS = {"removed": "red", "added": "green"}
 
 def as_record(tracer: Tracer, journey: Journey) -> Record:
     verdict = tracer.verdict(journey)
+    lookups = tracer.lookups(verdict) if verdict.drop and not verdict.drop["details"] else {}
     return {
         "id": journey.latest("id"),
         "kept": verdict.after is not None,
         "model": verdict.model,
         "reason": verdict.drop.get("reason"),
         "rules": verdict.drop.get("rules", []),
-        "details": verdict.drop.get("details", {}),
+        "details": verdict.drop.get("details") or next((rows[0] for rows in lookups.values()), {}),
         "doc_id": (verdict.after or verdict.before or {}).get("doc_id"),
         **{name: journey.latest(name) for name in ("source", "url", "file", "record")},
         "stages": [
@@ -65,9 +66,12 @@ def _step_lines(tracer: Tracer, step: Step) -> Iterator[str]:
     if step.after is None:
         yield f"{click.style('dropped', fg='red', bold=True)} by {tracer.stages.graph.nodes[step.model].path}"
         yield from (f"  {visible(reason, False)}" for reason in step.drop["reasons"])
-        if other := tracer.other_document(step):
-            yield f"  That is document {_name(other)}:"
+        if found := tracer.other_document(step):
+            model, other = found
+            yield f"  That is document {_name(other)}{'' if model in tracer.line else f' in {model}'}:"
             yield from (f"    {line}" for line in _description(other))
+        if not step.drop["details"]:
+            yield from _lookup_lines(tracer, step)
     elif step.before is None:
         yield "read"
     elif tracer.stages.key(step.model) == PIECE_OF:
@@ -81,6 +85,19 @@ def _step_lines(tracer: Tracer, step: Step) -> Iterator[str]:
         yield from (f"  {_colored(hunk)}" for hunk in hunks[:_MOST_CHANGES])
         if len(hunks) > _MOST_CHANGES:
             yield f"  and {len(hunks) - _MOST_CHANGES:,} more, which --output json lists"
+        if "text" in changed:
+            yield from _lookup_lines(tracer, step)
+
+
+def _lookup_lines(tracer: Tracer, step: Step) -> Iterator[str]:
+    for name, (row, *others) in tracer.lookups(step).items():
+        values = (f"{key} = {excerpt(value)}" for key, value in row.items() if key not in ("doc_id", "id"))
+        more = f", and {counted(len(others), 'more row')}" if others else ""
+        yield visible(f"  In {name}: {', '.join(values)}{more}", False)
+    for rule in step.drop.get("rules", []):
+        node = tracer.stages.graph.nodes.get(rule.removeprefix("in "))
+        if node and node.description:
+            yield visible(f"  {node.name} ({node.path}): {node.description.strip()}", False)
 
 
 def _changed(step: Step) -> dict[str, list[Hunk]]:

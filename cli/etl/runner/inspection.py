@@ -16,7 +16,7 @@ from etl.runner.results import Report
 from etl.runner.stages import dropped_view
 from etl.runner.tasks import run_job
 from etl.runner.validation import check_models, view_calls_udf
-from etl.runner.workspace import Workspace, reading, with_remembered_vars
+from etl.runner.workspace import Inputs, Workspace, reading, with_remembered_vars
 
 
 def selected_nodes(
@@ -92,7 +92,14 @@ def show(
 def _rows(workspace: Workspace, node: Node, may_preview: bool, limit: int) -> Rows:
     inputs = workspace.published_inputs(node)
     if DROPPED in node.parents and DROPPED not in workspace.graph.nodes:
-        inputs[DROPPED] = dropped_view(workspace)
+        try:
+            return _fetch(workspace, node, inputs | {DROPPED: dropped_view(workspace, False)}, True, limit)
+        except EtlError:
+            inputs[DROPPED] = dropped_view(workspace, is_cautious=True)
+    return _fetch(workspace, node, inputs, may_preview, limit)
+
+
+def _fetch(workspace: Workspace, node: Node, inputs: Inputs, may_preview: bool, limit: int) -> Rows:
     planned = plan(workspace, node, inputs) if may_preview else None
     version = planned.existing if planned else workspace.store.published(node.name)
     if version:

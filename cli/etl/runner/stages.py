@@ -1,6 +1,7 @@
 """The stages of a build, and its `dropped` relation."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from etl._hashing import digest
 from etl.compiler.names import DROPPED
@@ -28,14 +29,15 @@ def engine_accepts(workspace: Workspace, versions: Mapping[str, Version], sql: s
         return False
 
 
-def dropped_view(workspace: Workspace) -> Version:
+def dropped_view(workspace: Workspace, is_cautious: bool) -> Version:
     from etl.drops.dropped import COLUMNS, Dropped
 
     stages = find_stages(workspace)
     if not stages.names:
         fix = "run `etl build`; a stage is a model that has the columns doc_id and text"
         raise ProjectError(f"`{DROPPED}` needs a stage that is built", file=workspace.path, fix=fix)
-    sql = Dropped(stages, lambda sql: engine_accepts(workspace, stages.versions, sql)).whole_sql()
+    accepts = partial(engine_accepts, workspace, stages.versions)
+    sql = Dropped(stages, accepts, is_cautious=is_cautious).whole_sql()
     pins = {name: version.id for name, version in stages.versions.items()}
     return Version(DROPPED, digest(pins), digest(pins), "view", COLUMNS, None, sql=sql, parents=pins)
 

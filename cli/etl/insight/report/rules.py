@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 from sqlglot import exp
 
-from etl.compiler.names import literal
+from etl.compiler.names import literal, qualified
 from etl.compiler.parsing import called, to_sql
 from etl.drops.probes import Conditions
 from etl.drops.rules import Rule, shown
@@ -47,7 +47,8 @@ class _Stage:
         self._records = survey.build.records
         self._name = name
         self._node = survey.stages.graph.nodes[name]
-        self._read = sum(survey.stages.versions[parent].rows or 0 for parent in survey.stages.parents(name))
+        self._parents = survey.stages.parents(name)
+        self._read = sum(survey.stages.versions[parent].rows or 0 for parent in self._parents)
         self._drops = survey.drops(name)
         self._examples = 3 if survey.with_examples else 0
 
@@ -95,8 +96,20 @@ class _Stage:
             left join (select distinct * from {self._drops}) on doc_id = document
             where {sampled.format("document")}"""
         )
+        # A join or an `unnest` may have made several rows of a document.
+        parents = " union all ".join(f"select doc_id from {qualified(one)}" for one in self._parents)
+        repeats = "select count(*) - count(distinct {}) as repeats from {}"
+        (made,), (given,) = (
+            self._records(repeats.format(*one))
+            for one in (("document", measures), ("doc_id", f"({parents})"))
+        )
+        foretells = (
+            probe.is_final
+            and made["repeats"] <= given["repeats"]
+            and self._node.materialized != "incremental"
+        )
         for at, rule in limits.items():
-            found[probe.labels[at]] |= self._histogram(measures, at, rule, scale)
+            found[probe.labels[at]] |= self._histogram(measures, at, rule, scale) | {"foretells": foretells}
         return self._correlations(measures, {shown(rule.values[0]): at for at, rule in limits.items()})
 
     def _histogram(self, measures: str, at: int, rule: Rule, scale: int) -> Record:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Collection, Sequence
-from urllib.parse import unquote
 
 from etl.compiler.names import literal, qualified
 from etl.drops.dropped import among
@@ -71,8 +70,6 @@ class Survey(Route):
     def examples(self, names: Sequence[str], doc_ids: Collection[str], size: int) -> dict[str, Record]:
         """By doc_id, masked, and with about `size` bytes of text as JSON."""
         rows = self.texts(names, doc_ids, size + _MARGIN) if self.with_examples else {}
-        for row in rows.values():
-            row["url"] = unquote(row["url"] or "")  # an address in it is written with %40
         for row in self.mask(list(rows.values()), "id", "source", "url", "text"):
             row |= {name: _cut(row[name] or "", 100) for name in ("id", "source", "url")}
             row["text"] = _cut(row["text"], size)

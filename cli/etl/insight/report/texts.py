@@ -76,7 +76,7 @@ def _hidden(survey: Survey, texts: list[str]) -> list[str]:
 
 def _shown(hunk: Hunk) -> Hunk:
     """The stage may have masked what we would not find: a name, or an address that it first repaired."""
-    is_masked = any(kind == "added" and _MASK.search(text) for kind, text in hunk)
+    is_masked = any(kind == "added" and (_MASK.search(text) or _HIDDEN in text) for kind, text in hunk)
     return [
         (kind, _HIDDEN if is_masked and kind == "removed" else visible(text, kind != "same"))
         for kind, text in hunk

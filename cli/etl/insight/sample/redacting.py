@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
-from urllib.parse import unquote
 
 import msgspec
 
@@ -18,7 +17,6 @@ from etl.sources.shards import Document
 Mask = Callable[[str], str]
 
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
-_ESCAPED_URL = re.compile(r"(?=.*%)\w+://\S+")
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _ROWS_AT_ONCE = 500
 
@@ -48,15 +46,10 @@ def _in_one_call(workspace: Workspace, step: Callable[[Any, Mask], Any], records
 
 
 def _with_values_masked(record: dict[str, Any], mask: Mask) -> dict[str, Any]:
-    """Strings in JSON, and URLs, are masked unescaped, since an escape like %40 would hide an address."""
+    """Strings in JSON are masked unescaped, since an escape would hide an address."""
 
     def value(text: str) -> str:
-        if _is_json(text):
-            return _JSON_STRING.sub(within_json, text)
-        as_written = mask(text)
-        if not _ESCAPED_URL.fullmatch(text):
-            return as_written
-        return as_written if (decoded := mask(unquote(text))) == unquote(text) else decoded
+        return _JSON_STRING.sub(within_json, text) if _is_json(text) else mask(text)
 
     def within_json(found: re.Match[str]) -> str:
         text = _HALF_CHARACTER.sub("\ufffd", json.loads(found[0]))
@@ -69,7 +62,9 @@ def _with_json_masked(record: dict[str, Any], mask: Mask) -> dict[str, Any]:
     """A key can tell what its value is, and a number can be a card's."""
 
     def whole(text: str) -> str:
-        return mask(text) if _is_json(text) else text
+        if not _is_json(text):
+            return text
+        return new if _is_json(new := mask(text)) else "{}"  # it had to be cleaned, and that broke it
 
     done = record | {name: _each_text(one, whole) for name, one in record.items() if name != "doc_id"}
     return done | ({"text": render(done["messages"])} if done["messages"] else {})

@@ -58,11 +58,14 @@ function signalDetail(stage, rule) {
     const edge = rule.edges[place];
     const change = keeps(place) - keeps(now);
     const kept = Math.max(stage.read - stage.dropped + change, 0);
-    outcome.replaceChildren(
+    const passing = sum(rule.bars.filter((_, bar) => passes(bar, place)), "documents");
+    outcome.replaceChildren(el("span", {},
       code(edge === undefined ? "no limit" : rule.var ? `${rule.var}: ${edge}` : `${rule.signal} ${rule.operator} ${edge}`),
-      place === now ? " keeps " : ` would keep ${rule.scale > 1 ? "about " : ""}`, el("b.kept", {}, count(kept)),
-      ` documents (${percent(kept / stage.read)})`, place === now ? ", as built" : `, ${signed(change)}`,
-    );
+      rule.foretells
+        ? [place === now ? " keeps " : ` would keep ${rule.scale > 1 ? "about " : ""}`, el("b.kept", {}, count(kept)),
+          ` documents (${percent(kept / stage.read)})`, place === now ? ", as built" : `, ${signed(change)}`]
+        : [" passes ", el("b", {}, count(passing)), " of the rows drawn. What the stage keeps also depends on its later steps."],
+    ));
     drawHistogram(holder, rule, place, now, (bar) => passes(bar, place), logarithmic.checked);
     if (DATA.with_examples) sides.replaceChildren(examplesBeside(stage, rule, place, keepsHigh));
   }
@@ -73,7 +76,7 @@ function signalDetail(stage, rule) {
     holder, slider,
     el("div.controls.apart", {}, outcome, el("label", {}, logarithmic, "log scale")),
     rule.scale > 1 && note(`Measured on one document in ${count(rule.scale)}, since a UDF computes this.`),
-    rule.scale === 1 && others > 0 &&
+    rule.foretells && rule.scale === 1 && others > 0 &&
       note(`Not drawn: ${plural(others, "document")} with an exemption, another threshold or no value. Their verdicts stay.`),
     sides,
   ];
