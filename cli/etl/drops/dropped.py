@@ -1,5 +1,6 @@
 """The query behind `dropped`: each document that a stage lost, with every rule that it failed."""
 
+import json
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
@@ -19,11 +20,17 @@ COLUMNS = [
     Column("rules", "VARCHAR[]"),
     Column("details", "JSON"),
 ]
+# A list lets DuckDB skip row groups, but a long one is slow to parse.
+_MOST_LISTED = 100
 _MISSING = '"missing documents"'
 
 
 def among(column: str, values: Collection[object]) -> str:
-    return f"cast({column} as varchar) in ({', '.join(literal(str(one)) for one in values) or 'null'})"
+    texts = list(map(str, values))
+    listed = ", ".join(map(literal, texts)) or "null"
+    if len(texts) > _MOST_LISTED:
+        listed = f"select unnest(json_extract_string({literal(json.dumps(texts))}, '$[*]'))"
+    return f"cast({column} as varchar) in ({listed})"
 
 
 class Dropped:

@@ -1,6 +1,7 @@
 """The stages from the sources to one model, and what each of them dropped."""
 
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
@@ -29,8 +30,7 @@ class Route:
             name for branch in ([] if to else stages.branches(end)) for name in stages.leading_to(branch)
         }
         self.branches = [name for name in stages.graph.order if name in beside and name not in self.line]
-        accepts = partial(engine_accepts, build.workspace, stages.versions)
-        self.dropped, self._cautious = Dropped(stages, accepts), Dropped(stages, accepts, is_cautious=True)
+        self.dropped = Dropped(stages, accepts=bool)
 
     def notes(self) -> list[str]:
         """What a reader must know before trusting a result."""
@@ -42,8 +42,9 @@ class Route:
     def with_drops(
         self, stage: str, use: Callable[[str], Result], only: Collection[str] | None = None
     ) -> Result:
-        """`use` gets a query. A rule may raise an error on a row that an earlier one kept from it."""
-        try:
-            return use(self.dropped.sql(stage, only))
-        except EtlError:
-            return use(self._cautious.sql(stage, only))
+        """`use` gets a query. Rules seldom fail to run, so they are checked one by one only then."""
+        accepts = partial(engine_accepts, self.build.workspace, self.stages.versions)
+        for dropped in (self.dropped, Dropped(self.stages, accepts)):
+            with suppress(EtlError):
+                return use(dropped.sql(stage, only))
+        return use(Dropped(self.stages, accepts, is_cautious=True).sql(stage, only))

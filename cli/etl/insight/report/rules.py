@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlglot import exp
 
 from etl.compiler.names import literal, qualified
@@ -130,7 +131,8 @@ class _Stage:
                 count(*) filter (where decides) as decided,
                 min({{'others': not decides, 'doc_id': document, 'value': value}}, 3) as examples
             from {rows} asof left join (
-                select unnest({literal(edges)}) as edge, unnest(range(1, {len(edges) + 1})) as bar
+                select unnest(cast({literal(str(edges))} as double[])) as edge,
+                    unnest(range(1, {len(edges) + 1})) as bar
             ) on value {past} edge
             group by 1"""
         )
@@ -161,20 +163,24 @@ class _Stage:
 
     def _correlations(self, measures: str, signals: dict[str, int]) -> list[Record]:
         """Spearman's, since counts of words are far from normal."""
-        from scipy.stats import rankdata
-
         names = list(signals)[:_MOST_CORRELATED]
         columns = ", ".join(f"value_{signals[name]}" for name in names)
         rows = self._records(f"select {columns} from {measures} order by hash(document) limit {_SAMPLE}")
         values = np.array([list(row.values()) for row in rows], float).reshape(len(rows), len(names))
-        varied = [at for at, column in enumerate(values.T) if len(set(column[~np.isnan(column)])) > 1]
+        varied = [at for at, column in enumerate(values.T) if len(np.unique(column[~np.isnan(column)])) > 1]
         if len(varied) < 2:
             return []
-        ranks = rankdata(values[:, varied], axis=0, nan_policy="omit")
-        matrix = np.corrcoef(np.where(np.isnan(ranks), np.nanmean(ranks, axis=0), ranks).T)
+        matrix = np.corrcoef([_ranks(values[:, at]) for at in varied])
         return [
             {"signals": [names[at] for at in varied], "matrix": matrix.round(2).tolist(), "rows": len(rows)}
         ]
+
+
+def _ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Equal values share their mean rank, and a missing one takes the middle. SciPy is slow to import."""
+    known = np.sort(values[~np.isnan(values)])
+    ends = np.searchsorted(known, values, "left") + np.searchsorted(known, values, "right")
+    return np.where(np.isnan(values), len(known), ends) / 2
 
 
 def _number(value: str) -> str:

@@ -14,7 +14,7 @@ _LONGEST_COMPARED = 50_000
 _MASK = re.compile(r"<[A-Z]+(?:_[0-9a-f]+)?>")
 _HIDDEN = "•••"
 _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[[\p{L}\p{M}]--\p{Han}]+", regex.V1)
-_DOCUMENTS, _WORDS, _HOSTS = 2000, 100, 10
+_DOCUMENTS, _WORDS, _HOSTS = 1000, 100, 10
 
 
 def edits(survey: Survey) -> list[Record]:
