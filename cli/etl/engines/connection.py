@@ -70,9 +70,7 @@ def scan_sql(columns: Sequence[Column], paths: Sequence[Place], rows: range | No
         return f"select {nulls} where false"
     files = literal([glob.escape(str(path)) for path in paths])
     window = "" if rows is None else f" limit {len(rows)} offset {rows.start}"
-    # Arrow leaves NaN out of a column's minimum and maximum, by which DuckDB would settle a condition.
-    options = "hive_partitioning = false, can_have_nan = true"
-    return f"select {_casts(columns)} from read_parquet({files}, {options}){window}"
+    return f"select {_casts(columns)} from read_parquet({files}, hive_partitioning = false){window}"
 
 
 def _casts(columns: Sequence[Column]) -> str:

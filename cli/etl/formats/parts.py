@@ -22,10 +22,19 @@ def write_part(table: pa.Table, path: Path, compression: str = "zstd") -> None:
         compression=compression,
         compression_level=1 if compression == "zstd" else None,
         use_dictionary=narrow,
-        write_statistics=narrow,
+        write_statistics=[name for name in narrow if not _holds_nan(table[name])],
         row_group_size=rows_per_group,
         store_schema=False,
     )
+
+
+def _holds_nan(column: pa.ChunkedArray) -> bool:
+    """A minimum and maximum leave it out, and DuckDB would settle a condition by them."""
+    if not pa.types.is_floating(column.type):
+        return False
+    import pyarrow.compute as pc
+
+    return bool(pc.any(column.is_nan()).as_py())
 
 
 def row_sizes(batch: pa.RecordBatch) -> NDArray[np.int64]:
