@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from scipy.stats import spearmanr
 from selenium.webdriver import Keys
 
 from browsers import HOSTILE
@@ -28,6 +29,7 @@ MODELS = {
           and (size < 20 or noise < 0.5)
           and text not like '%<img src=x onerror=window.hacked=1> 33%'
     """,
+    "models/a_few.sql": "from {{ ref('masked') }} where size > 3 order by size limit 5",
     "models/kept.yml": """
         models:
           - name: kept
@@ -96,6 +98,8 @@ def test_the_slider_foretells_a_build_and_text_stays_text(project, browser):
     assert HOSTILE in browser.texts("#funnel td")
     assert any(HOSTILE in text for text in browser.texts("#rules blockquote"))
     assert browser.texts("#gates .badge") == ["warn"]
+    expected = spearmanr(*zip(*project.query("select size, noise from masked"), strict=True)).statistic
+    assert browser.texts("#correlations td.number") == [f"{expected:.2f}"]
 
     foretold = {}
     for rule, key in (("size >= 10", Keys.RIGHT), ("size <= 50", Keys.LEFT)):
@@ -120,3 +124,7 @@ def test_the_slider_foretells_a_build_and_text_stays_text(project, browser):
         json.dumps(browser.run("return [DATA.rules, DATA.edits, DATA.gates]")).replace('"examples"', ""),
     )
     assert (browser.errors(), browser.texts("blockquote")) == ([], [])
+
+    project.run("report", "--to", "a_few")
+    opened(browser, path)
+    assert "passes 57 of the rows" in browser.find("output").text, "a limit follows, so nothing is foretold"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from etl.errors import counted
 from etl.runner.workspace import Workspace
 from etl.store.records import Version
 
@@ -9,7 +10,7 @@ from etl.store.records import Version
 def sample_note_of(workspace: Workspace, versions: Mapping[str, Version] | None = None) -> str | None:
     """For data from `--sample N`, or from shards that `etl sample` cut. By default, for what is published."""
     if sample := workspace.settings.options.sample:
-        return sample_note(f"a sample of {sample:,} documents of each source")
+        return sample_note(f"a sample of {counted(sample, 'document')} of each source")
     find = workspace.store.published if versions is None else versions.get
     sources = (find(key) for key, node in workspace.graph.nodes.items() if node.kind == "source")
     if any(source and source.facts.get("is_sample") for source in sources):

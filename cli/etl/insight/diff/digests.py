@@ -14,7 +14,7 @@ _INTEGER = re.compile(r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)")
 _NUMBER = re.compile(rf"{_INTEGER.pattern}|FLOAT|DOUBLE|DECIMAL\(\d+, ?\d+\)")
 _LIST_OF_NUMBERS = re.compile(rf"({_NUMBER.pattern})\[\]")
 # Numbers that measure nothing.
-_LABEL = re.compile(r"record|line|position|(.*_)?(id|hash|key)", re.IGNORECASE)
+_LABEL = re.compile(r"record|line|(.*_)?(id|hash|key)", re.IGNORECASE)
 _GROUPED = ("source", "language", "kind", "split")
 
 
@@ -30,7 +30,8 @@ class Digests:
     def __post_init__(self) -> None:
         old, new = (dict(side.versions[self.model].columns) for side in self.sides)
         self._types = {name: (old[name], kind) for name, kind in new.items() if name in old}
-        self.hashed = [name for name in self._types if name not in self.key]
+        # One lost document moves every later position.
+        self.hashed = [name for name in self._types if name not in (*self.key, "position")]
         self.signals = [name for name in self.hashed if self._is_signal(name)]
         self.grouped = [name for name in _GROUPED if name in self._types]
         self._paths = [str(self.folder / f"{name}.parquet") for name in ("before", "after")]
@@ -68,8 +69,8 @@ class Digests:
         return _combined([self._hash(name) for name in self.hashed])
 
     def is_readable(self, name: str) -> bool:
-        """Whether a change in it makes an example. One lost document moves every later position."""
-        return name != "position" and not _LIST_OF_NUMBERS.fullmatch(self._types[name][1])
+        """Whether a change in it makes an example."""
+        return not _LIST_OF_NUMBERS.fullmatch(self._types[name][1])
 
     def _is_signal(self, name: str) -> bool:
         is_measure = all(kind == "BOOLEAN" or _NUMBER.fullmatch(kind) for kind in self._types[name])

@@ -19,6 +19,7 @@ function percent(share) {
 
 // Each column is [heading, what a row shows]. A heading that starts with # is a number's.
 function table(columns, rows, most = 13) {
+  if (!rows.length) return note("None.");
   const cell = (tag, heading) => (heading.startsWith("#") ? `${tag}.number` : tag);
   const head = columns.map(([heading]) => el(cell("th", heading), {}, heading.replace("#", "")));
   const body = rows.map((row) => el("tr", {}, columns.map(([heading, show]) => el(cell("td", heading), {}, show(row)))));
@@ -91,6 +92,6 @@ function bars(description, names, series, format, layout = {}) {
     type: "bar", orientation: "h", name, x: values, y: values.map((_, at) => at), marker: { color },
     hoverinfo: "text", hovertext: values.map((value, at) => `${label(names[at], 60)}: ${format(value || 0)} ${name}`),
   }));
-  const height = 44 + names.length * (series.length > 1 ? 33 : 26) + (series.length > 1 ? 16 : 0);
+  const height = Math.max(130, series.length > 1 ? 60 + 33 * names.length : 44 + 26 * names.length);
   return chart(description, traces, { height, bargap: 0.3, yaxis: namedAxis(names, isNarrow ? 16 : 28), ...layout });
 }

@@ -95,8 +95,8 @@ function biasSection() {
   ];
   const ratio = (row) => el(limit && row.ratio > limit ? "span.badge.warn" : "span.badge", {}, `${row.ratio.toFixed(1)}×`);
   return pair(
-    [el("h3", {}, "Documents dropped, for the most mentioned identities"),
-      bars("Share dropped by identity", identities.map((row) => row.identity), series, percent, { xaxis: { tickformat: ".0%" } })],
+    [el("h3", {}, "Share dropped, by identity (documents that mention it)"),
+      bars("Share dropped by identity", identities.map((row) => `${row.identity} (${compact(row.documents)})`), series, percent, { xaxis: { tickformat: ".0%" } })],
     [el("h3", {}, "The most uneven rules"),
       note(`How much more often a rule drops the documents that mention an identity, where it drops at least ${count(fewest)}.`),
       table([["Identity and rule", (row) => [row.identity, el("br"), code(row.rule)]], ["#Drops", (row) => count(row.dropped)], ["#Ratio", ratio]], rules, 7)],
