@@ -1,17 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
+EMPTY := .venv/pyvenv.cfg
 READY := .venv/.ready
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-deps
 # All but torch, which is too large to install for every test run.
 LOCKED_EXTRAS := aws chinese dev documents fasttext kenlm semantic spark tune
 BENCH ?= target/bench
 
-.PHONY: setup kenlm demo test lint bench docs lock
+.PHONY: setup kenlm demo test lint shards bench docs lock
 
 setup: $(READY)
 
 # It needs a C++ compiler, which nothing else does.
-kenlm: setup
+kenlm: $(EMPTY)
 	$(INSTALL) $$(grep ^kenlm= requirements.lock)
 
 demo: setup
@@ -25,6 +26,10 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+shards: setup
+	$(BIN)/etl build --target ci
+	$(BIN)/etl test --target ci
 
 # WORKLOADS="exact gopher" runs only those.
 bench: setup $(BENCH)/corpus
@@ -44,10 +49,13 @@ lock:
 		--no-header --no-annotate >> requirements.lock.new
 	mv requirements.lock.new requirements.lock
 
-$(READY): pyproject.toml requirements.lock
+$(EMPTY):
 	$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or later is needed" if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv .venv
-	grep -v ^kenlm= requirements.lock | $(INSTALL) --requirement /dev/stdin
+
+$(READY): pyproject.toml requirements.lock | $(EMPTY)
+	grep -v ^kenlm= requirements.lock | $(INSTALL) --no-compile --requirement /dev/stdin
 	$(INSTALL) --editable .
-	$(BIN)/python -m compileall -q cli
+	@# pip would compile on one core, and the packages' own tests too.
+	-$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests?/' cli udfs .venv/lib
 	touch $@

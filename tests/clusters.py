@@ -17,10 +17,11 @@ def need_spark():
         (pytest.fail if os.environ.get("ETL_TEST_SPARK") else pytest.skip)(str(error))
 
 
-def need_all_engines(request):
+def need_all_engines(request, spark=True):
     if not request.config.getoption("--all-engines"):
-        pytest.skip("takes minutes on Spark; pass --all-engines")
-    need_spark()
+        pytest.skip("too slow for every change; pass --all-engines")
+    if spark:
+        need_spark()
 
 
 def on_target(project, name):

@@ -102,9 +102,14 @@ def start():
 
 
 def pytest_addoption(parser):
-    parser.addoption("--all-engines", action="store_true", help="also the slow comparisons with Spark")
+    parser.addoption("--all-engines", action="store_true", help="also the slow tests of Spark, EMR and S3")
     parser.addoption("--pipeline-seeds", type=int, default=1, help="projects of random pipelines")
     parser.addoption("--fuzz-rounds", type=int, default=300, help="mutations of each sample file")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest go early, so that no worker is left to finish one alone."""
+    items.sort(key=lambda item: item.path.name != "test_spark.py")
 
 
 @pytest.fixture

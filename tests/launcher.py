@@ -18,6 +18,7 @@ from pathlib import Path
 # Great Expectations is left out: it would slow every fork by more than it saves the few that need it.
 PRELOADED = """
     etl.commands.main etl.engines.duckdb_engine etl.runner.ingest etl.runner.materializations etl.runner.tasks
+    etl.drops.dropped etl.engines.warehouse etl.engines.writing etl.runner.optimizing
     numba pyarrow.compute pyarrow.parquet sqlglot.dialects.duckdb sqlglot.dialects.spark sqlglot.optimizer
 """
 # They take turns, so that a result which depends on Python's hash seed still differs between two commands.

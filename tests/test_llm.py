@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from clusters import contents, need_spark, on_target
+from clusters import contents, need_all_engines, on_target
 from projects import SOURCE, documents
 
 KEY = "dummy-key-that-must-not-be-kept"
@@ -156,8 +156,8 @@ def test_the_macros(macros, server):
     assert macros.column("select length(summary) from summed") == [30]
 
 
-def test_spark_asks_the_same(macros, server):
-    need_spark()
+def test_spark_asks_the_same(macros, server, request):
+    need_all_engines(request)
     asked = len(server.requests)
     assert "agree" not in macros.run("build", "--target", "spark").output
     for model in ("asked", "summed"):

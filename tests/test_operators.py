@@ -5,7 +5,7 @@ import json
 import pytest
 
 from benchmarks.growth import calls_on_text
-from clusters import contents, need_spark, on_target
+from clusters import contents, need_all_engines, on_target
 from etl.project.operators import list_operators
 from kernels import apply
 from projects import REPOSITORY, SOURCE, Project, documents
@@ -61,8 +61,8 @@ def test_long_runs_go_through_every_operator(built):
     assert built.query(kept) == [(text,) * 4 for text in HOSTILE[:2]]
 
 
-def test_spark_gives_the_same(built):
-    need_spark()
+def test_spark_gives_the_same(built, request):
+    need_all_engines(request)
     assert "agree" not in built.run("build", "--target", "spark", env=KEY).output
     spark = on_target(built, "spark")
     assert wrong_examples(spark) == {}

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from clusters import contents, need_all_engines, need_spark, on_target
+from clusters import contents, need_all_engines, on_target
 from pipelines import random_project
 
 PROFILES = {"profiles/plain.yml": "type: duckdb", "profiles/spark.yml": "type: spark"}
@@ -40,8 +40,8 @@ def test_on_duckdb(project, request):
 
 @pytest.mark.parametrize("is_optimized", [True, False])
 def test_on_spark(project, request, is_optimized):
-    need_spark() if is_optimized else need_all_engines(request)
-    files, models = random_project(1000, 12 if request.config.getoption("--all-engines") else 3)
+    need_all_engines(request)
+    files, models = random_project(1000, 12)
     project.write(files | PROFILES).run("build", "--target", "plain", "--no-optimize")
     flags = [] if is_optimized else ["--no-optimize"]
     changes = changes_in(project.run("build", "--debug", "--target", "spark", *flags).output)
