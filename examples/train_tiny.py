@@ -8,6 +8,7 @@ from pathlib import Path
 
 import torch
 
+# Private, and only a stand-in for your own model. Copy it to keep it.
 from etl.insight.proxy.tiny_transformer import LENGTH, TinyTransformer
 from etl.loader import Loader, Windows
 
