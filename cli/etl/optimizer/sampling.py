@@ -62,7 +62,7 @@ class Sampler:
             table.set("this", exp.to_identifier(name, quoted=True))
         sql, pool, meters = to_sql(tree), self._pool(source), self._engine.registry.meters
         self._profile.note_usages(meters.take())
-        with self._engine.worker(tables, query.udfs) as connection:
+        with self._engine.worker(tables, query.udfs) as connection, meters.apart():
 
             def timed(start: int, count: int) -> tuple[pa.Table, float]:
                 meters.take()

@@ -24,6 +24,7 @@ class Meters:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._usages: dict[str, Usage] = {}
+        self._apart: dict[int, dict[str, Usage]] = {}
         self._warm: set[str] = set()
         self._running: set[int] = set()
 
@@ -44,13 +45,25 @@ class Meters:
         if is_warm:
             self.add({udf: Usage(seconds, sum(column.nbytes for column in columns), len(columns[0]))})
 
+    @contextmanager
+    def apart(self) -> Iterator[None]:
+        """This thread adds and takes only its own. Another model may be calling the same UDFs."""
+        self._apart[threading.get_ident()] = {}
+        try:
+            yield
+        finally:
+            del self._apart[threading.get_ident()]
+
     def add(self, usages: Mapping[str, Usage]) -> None:
         with self._lock:
+            totals = self._apart.get(threading.get_ident(), self._usages)
             for name, usage in usages.items():
-                self._usages[name] = usage.plus(self._usages.get(name, Usage()))
+                totals[name] = usage.plus(totals.get(name, Usage()))
 
     def take(self) -> dict[str, Usage]:
         """By UDF, since the last time."""
         with self._lock:
-            taken, self._usages = self._usages, {}
+            totals = self._apart.get(threading.get_ident(), self._usages)
+            taken = dict(totals)
+            totals.clear()
         return taken
