@@ -183,7 +183,8 @@ def part_rows(project, model):
     ]
 
 
-def test_materializations_gates_and_errors(spark_project, tmp_path):
+def test_materializations_gates_and_errors(spark_project, tmp_path, request):
+    need_all_engines(request)
     duckdb, spark = spark_project.write(VARIED), on_target(spark_project, "spark")
     calls = tmp_path / "calls"
     duckdb.run("build", env={"CALLS": os.devnull})
