@@ -10,7 +10,6 @@ from sqlglot import exp
 from etl.errors import ProjectError, suggest
 from etl.project.profiles import Options
 from etl.runner.console import Console
-from etl.runner.samples import sample_note as sample_note
 from etl.runner.samples import sample_note_of
 from etl.runner.workspace import Workspace, reading, with_remembered_vars
 from etl.store.records import Version
@@ -24,8 +23,7 @@ class Published:
 
     @cached_property
     def versions(self) -> dict[str, Version]:
-        store = self.workspace.store
-        return {name: version for name in store.manifest.published if (version := store.published(name))}
+        return self.workspace.store.all_published()
 
     @property
     def sample_note(self) -> str | None:

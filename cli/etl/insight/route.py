@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 class Route:
     def __init__(self, build: Published, to: str | None) -> None:
         self.build = build
-        self.stages = stages = find_stages(build.workspace)
+        self.stages = stages = find_stages(build.workspace, build.versions)
         if to and not (build.get(to) and stages.key(to) and stages.parents(to)):
             fix = "name a stored model or a view that reads documents, and keeps their doc_id"
             raise ProjectError(f"documents cannot be followed to {to}", fix=fix)

@@ -60,8 +60,7 @@ def write_manifest(workspace: Workspace) -> None:
 
 def refresh_warehouse(workspace: Workspace) -> None:
     store, path = workspace.store, workspace.path / "warehouse.duckdb"
-    found = (store.published(name) for name in sorted(store.manifest.published))
-    versions = [version for version in found if version and version.materialized != "ephemeral"]
+    versions = [one for _, one in sorted(store.all_published().items()) if one.materialized != "ephemeral"]
     # What Spark builds may not fit on this machine.
     on_spark = {node.key for node in workspace.on_spark(workspace.graph.nodes.values())}
     native = {one.relation for one in versions if one.materialized in _NATIVE} - on_spark

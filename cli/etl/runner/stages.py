@@ -14,9 +14,7 @@ from etl.store.records import Version
 
 def find_stages(workspace: Workspace, versions: Mapping[str, Version] | None = None) -> Stages:
     """By default, of what is published."""
-    store = workspace.store
-    if (known := versions) is None:
-        known = {name: version for name in store.manifest.published if (version := store.published(name))}
+    known = workspace.store.all_published() if versions is None else versions
     return Stages(
         workspace.graph, known, workspace.project.udfs, lambda name: query_of(workspace, known[name])
     )

@@ -140,6 +140,10 @@ class Store:
     def published(self, relation: str) -> Version | None:
         return self.find(relation, self.manifest.published.get(relation))
 
+    def all_published(self) -> dict[str, Version]:
+        """Those that are stored whole."""
+        return {name: version for name in self.manifest.published if (version := self.published(name))}
+
     def replaced(self) -> dict[str, str]:
         """By relation, the version before the published one. `previous` knows only of the last change."""
         published = self.manifest.published
