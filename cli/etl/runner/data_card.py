@@ -23,7 +23,9 @@ def data_card(
     workspace: Workspace, node: Node, versions: Mapping[str, Version], entries: Sequence[Entry]
 ) -> str:
     lineage = {node.key, *workspace.graph.ancestors([node.key])}
-    nodes = [workspace.graph.nodes[key] for key in workspace.graph.order if key in lineage]
+    nodes = [
+        workspace.graph.nodes[key] for key in workspace.graph.order if key in lineage and key in versions
+    ]
     settings = workspace.settings
     sources = [
         [

@@ -1,7 +1,7 @@
 """Write the files of an export, in each of its formats."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from etl.errors import EtlError, suggest
 from etl.project.config import CHAT_FORMS
 from etl.project.nodes import Node
 from etl.project.profiles import bytes_in
+from etl.runner.provenance import ancestors_of
 from etl.runner.shards import Shard, plan_shards
 from etl.runner.workspace import Workspace
 from etl.store.files import Place, copy, replacing, write_json
@@ -34,11 +35,17 @@ def entry_of(name: str, path: Path) -> Entry:
 
 class FileWriter:
     def __init__(
-        self, workspace: Workspace, node: Node, version: Version, folder: Place, progress: Progress
+        self,
+        workspace: Workspace,
+        node: Node,
+        versions: Mapping[str, Version],
+        folder: Place,
+        progress: Progress,
     ) -> None:
         self._workspace = workspace
         self._node = node
-        self._version = version
+        self._versions = versions
+        self._version = version = versions[node.key]
         self._folder = folder
         self._progress = progress
         self._engine = workspace.engine_for(node)
@@ -85,7 +92,7 @@ class FileWriter:
                 "Megatron files need a column `tokens`, a list of integers",
                 fix="add it, or export as jsonl or parquet",
             )
-        tokenizer = _tokenizer(self._workspace, self._node)
+        tokenizer = _tokenizer(self._version, self._versions)
         facts, length = tokenizer.facts if tokenizer else {}, config.get("sequence_length")
         has_loss_mask = columns.get("loss_mask") == "BOOLEAN[]"
         format = TokenFormat(
@@ -150,11 +157,7 @@ def _tokens(
     return format.write(shard.tables(engine, *columns), paths)
 
 
-def _tokenizer(workspace: Workspace, node: Node) -> Version | None:
+def _tokenizer(version: Version, versions: Mapping[str, Version]) -> Version | None:
     """The nearest fitted ancestor that states a vocabulary size."""
-    for depth in range(1, len(workspace.graph.order)):
-        for key in sorted(workspace.graph.ancestors([node.key], depth)):
-            version = workspace.store.published(key)
-            if version and version.materialized == "fitted" and "vocab_size" in version.facts:
-                return version
-    return None
+    fitted = (one for one in ancestors_of(version, versions) if one.materialized == "fitted")
+    return next((one for one in fitted if "vocab_size" in one.facts), None)

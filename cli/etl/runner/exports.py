@@ -50,36 +50,46 @@ def export(workspace: Workspace, node: Node, versions: Mapping[str, Version]) ->
     def state() -> str:
         return digest(version.id, formats, [node.config.get(key) for key in _LAYOUT_KEYS], _contents(folder))
 
-    def cards(entries: list[Entry]) -> dict[str, str]:
-        card = data_card(workspace, node, versions, entries)
-        return {_CARD: card} | ({_README: hub_header(entries) + card} if "huggingface" in formats else {})
-
     if derived.get(key) == state():
         # A setting or a description can change, and leave the rows as they are.
         current = folder if isinstance(folder, Path) else folder / str(_published_prefix(folder))
-        texts = cards(json.loads((current / _CONTENTS).read_bytes())["files"])
-        if texts[_CARD].encode() != (current / _CARD).read_bytes():
-            _write_texts(current, texts)
+        entries = json.loads((current / _CONTENTS).read_bytes())["files"]
+        card = data_card(workspace, node, versions, entries)
+        if card.encode() != (current / _CARD).read_bytes():
+            _write_card(node, current, card, entries)
             derived[key] = state()
         return
+    write_export(workspace, node, versions, folder)
+    derived[key] = state()
+    workspace.console.log("info", f"Exported {node.name} to {folder}", "Exported", path=str(folder))
+
+
+def write_export(
+    workspace: Workspace, node: Node, versions: Mapping[str, Version], folder: Place, card: str | None = None
+) -> list[Entry]:
+    """Replace the folder. Given a `card`, it reads neither the graph nor what is published."""
+    version = versions[node.key]
     with (
         workspace.console.progress(f"export {node.name}") as progress,
         _fresh(folder, version, workspace.store.confirm_lock) as fresh,
     ):
         entries = _copied_in_passing(workspace, node, version, fresh, progress)
         if not entries:
-            writer = FileWriter(
-                workspace, node, _as_parts(workspace, node, version, progress), fresh, progress
-            )
+            stored = _as_parts(workspace, node, version, progress)
+            writer = FileWriter(workspace, node, {**versions, node.key: stored}, fresh, progress)
+            formats = as_list(node.config["export"])
             forms = dict.fromkeys("parquet" if form == "huggingface" else form for form in formats)
             entries = [entry for form in forms for entry in writer.write(form)]
         write_json(fresh / _CONTENTS, {"model": node.name, "rows": version.rows, "files": entries})
-        _write_texts(fresh, cards(entries))
-    derived[key] = state()
-    workspace.console.log("info", f"Exported {node.name} to {folder}", "Exported", path=str(folder))
+        _write_card(
+            node, fresh, data_card(workspace, node, versions, entries) if card is None else card, entries
+        )
+    return entries
 
 
-def _write_texts(folder: Place, texts: Mapping[str, str]) -> None:
+def _write_card(node: Node, folder: Place, card: str, entries: list[Entry]) -> None:
+    is_for_hub = "huggingface" in as_list(node.config["export"])
+    texts = {_CARD: card} | ({_README: hub_header(entries) + card} if is_for_hub else {})
     for name, text in texts.items():
         with replacing(folder / name) as path:
             path.write_text(text, encoding="utf-8")
