@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from etl._hashing import digest
 from etl.compiler.resolving import Query
@@ -52,7 +52,7 @@ def export(workspace: Workspace, node: Node, versions: Mapping[str, Version]) ->
 
     if derived.get(key) == state():
         # A setting or a description can change, and leave the rows as they are.
-        current = folder if isinstance(folder, Path) else folder / str(_published_prefix(folder))
+        current = current_folder(folder)
         entries = json.loads((current / _CONTENTS).read_bytes())["files"]
         card = data_card(workspace, node, versions, entries)
         if card.encode() != (current / _CARD).read_bytes():
@@ -85,6 +85,20 @@ def write_export(
             node, fresh, data_card(workspace, node, versions, entries) if card is None else card, entries
         )
     return entries
+
+
+def current_folder(folder: Place) -> Place:
+    """Where an export's files are."""
+    return folder if isinstance(folder, Path) else folder / str(_published_prefix(folder))
+
+
+def read_export(folder: Place) -> dict[str, Any] | None:
+    """Its `card` and its `manifest`. None if the folder holds no export."""
+    current = current_folder(folder)
+    with suppress(FileNotFoundError, NotADirectoryError, ValueError):
+        manifest = json.loads((current / _CONTENTS).read_bytes())
+        return {"card": (current / _CARD).read_bytes().decode(), "manifest": manifest}
+    return None
 
 
 def _write_card(node: Node, folder: Place, card: str, entries: list[Entry]) -> None:
