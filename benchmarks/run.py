@@ -13,6 +13,7 @@ from benchmarks.engines import spark
 from benchmarks.growth import growth
 from benchmarks.looking import looking
 from benchmarks.measure import folder_bytes, middle
+from benchmarks.monthly import monthly
 from benchmarks.optimizer import passes, threads
 from benchmarks.reading import extraction, ingest, scale
 from benchmarks.workloads import WORKLOADS, beside_peers
@@ -49,6 +50,7 @@ def pipeline(options: argparse.Namespace, work: Path) -> None:
 BENCHMARKS: dict[str, Callable[[argparse.Namespace, Path], None]] = {
     "pipeline": pipeline,
     "looking": looking,
+    "monthly": monthly,
     "peers": beside_peers,
     "passes": passes,
     "threads": threads,

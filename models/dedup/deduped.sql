@@ -1,6 +1,11 @@
+{% if seed_has_rows('takedowns') and row_count(ref('taken_down')) %}
+{{ log('What is taken down leaves the corpus here. It is still in the store, until `etl purge`.', info=true) }}
+{% endif %}
+
 {% set survivors %}
 select *
 from {{ ref('filtered') }}
+{{ without_taken_down() }}
 anti join {{ ref('duplicates') }} using (doc_id)
 {% endset %}
 

@@ -1,6 +1,6 @@
 models:
   - name: deduped
-    description: The filtered documents, with one of each cluster of copies.
+    description: The filtered documents, with one of each cluster of copies, and none that is taken down.
     columns:
       - name: doc_id
         expectations:

@@ -48,13 +48,26 @@ def blocking_entry(url: Batch[str], blocklist: Artifact) -> Batch[str | None]:
     return pa.array([_blocking(one, lists) for one in url.to_pylist()], pa.large_string())
 
 
+@udf
+def url_domains(url: str) -> list[str]:
+    """The URL's host without `www.`, and each domain above it.
+
+    Example: url_domains('https://www.blog.example.org:8080/a') => ['blog.example.org', 'example.org', 'org']
+    """
+    return _domains(_HOST.findall(_address(url))[0])
+
+
+def _domains(host: str) -> list[str]:
+    labels = host.split(".")[-20:] if host else []
+    return [".".join(labels[first:]) for first in range(len(labels))]
+
+
 def _blocking(url: str, lists: dict[str, frozenset[str]]) -> str | None:
     address = _address(url)[:2000]
     host = _HOST.findall(address)[0]
     path = re.sub(r"^:\d+", "", address[len(host) :])
     paths = [*(path[: mark.start()] for mark in re.finditer("[/?&]", path)), path][:20]
-    labels = host.split(".")[-20:]
-    for domain in (".".join(labels[first:]) for first in range(len(labels))):
+    for domain in _domains(host):
         if found := [domain + start for start in paths if domain + start in lists["address"]]:
             return found[0]
     words = _NOT_A_WORD.split(unquote(url).lower())

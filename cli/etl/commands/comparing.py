@@ -11,7 +11,7 @@ from etl.commands import flags
 @click.command()
 @click.argument("models", nargs=-1, metavar="[MODEL]...")
 @click.option("--base", metavar="REVISION", help="Build this git revision and the working tree, and compare.")
-@click.option("--against", metavar="TARGET", help="Compare with what this target, or target path, published.")
+@click.option("--against", metavar="TARGET", help="Compare with this target, target path or pin:NAME.")
 @click.option("--key", multiple=True, metavar="COLUMN", help="What identifies a row. By default, doc_id.")
 @click.option(
     "--limit", type=click.IntRange(1), default=3, show_default=True, help="The most examples of a kind."
@@ -23,6 +23,7 @@ from etl.commands import flags
     default="text",
     help="markdown is for a pull request.",
 )
+@flags.pin_flag
 @flags.project_flags
 def diff(output: str, limit: int, no_examples: bool, **chosen: Any) -> None:
     """Show what the last build changed, or how this target differs from another or from a git revision."""
@@ -31,6 +32,10 @@ def diff(output: str, limit: int, no_examples: bool, **chosen: Any) -> None:
 
     if chosen["base"] is not None and chosen["against"] is not None:
         raise click.UsageError("give either --base or --against")
+    if flags.shared_value("pin") and chosen["against"] is None:
+        raise click.UsageError(
+            "--pin needs --against; to compare a pin with what is published, give --against pin:NAME"
+        )
     question = Question(limit=0 if no_examples else limit, **chosen)
     found = compare(flags.options(), flags.console(results_on_stdout=True), question)
     click.echo(shown(found, output))

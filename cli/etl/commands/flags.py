@@ -71,6 +71,7 @@ project_flags = _together(
     ),
     log_flags,
 )
+pin_flag = _shared("--pin", metavar="NAME", help="Look at this pinned build, and not at the published one.")
 failure_flags = _together(
     _shared("--fail-fast", "-x", is_flag=True, help="Stop at the first failure."),
     _shared("--warn-error", is_flag=True, help="Treat a check's warning as a failure."),
@@ -116,7 +117,7 @@ def shared_value(name: str) -> Any:
 
 
 def options() -> Options:
-    names = ("project_dir", "target", "target_path", "threads", "memory_limit", "sample")
+    names = ("project_dir", "target", "target_path", "threads", "memory_limit", "sample", "pin")
     given = parse_yaml(shared_value("vars") or "", "--vars")
     skipped = PASS_NAMES if shared_value("no_optimize") else tuple(shared_value("skip_pass") or ())
     return Options(vars=dict(given), skipped_passes=skipped, **{name: shared_value(name) for name in names})

@@ -72,6 +72,7 @@ def compile_sql(inline: str | None, **selection: Any) -> None:
 @click.option(
     "--output", type=click.Choice(["text", "json"]), default="text", help="json keeps each value whole."
 )
+@flags.pin_flag
 @flags.project_flags
 def show(model: str | None, select: Selectors, inline: str | None, limit: int, output: str) -> None:
     """Preview the rows of a model or a query."""

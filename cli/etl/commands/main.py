@@ -12,6 +12,7 @@ from etl.commands import (
     documenting,
     flags,
     improving,
+    keeping,
     looking,
     operators,
     setting_up,
@@ -51,7 +52,7 @@ def cli() -> None:
     """Turn raw text into training data, with SQL models."""
 
 
-for module in (building, looking, tracing, documenting, comparing, improving, setting_up):
+for module in (building, looking, tracing, documenting, comparing, improving, keeping, setting_up):
     for command in module.COMMANDS:
         cli.add_command(command)
 cli.add_command(operators.ops)

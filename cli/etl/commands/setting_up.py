@@ -30,12 +30,13 @@ def debug() -> None:
 @click.option(
     "--all", "everything", is_flag=True, help="Also remove the store, the warehouse and the exports."
 )
+@click.option("--force", is_flag=True, help="With --all, even pins, and documents whose files are gone.")
 @flags.project_flags
-def clean(everything: bool) -> None:
+def clean(everything: bool, force: bool) -> None:
     """Remove a target's compiled SQL and run records."""
     from etl.runner import housekeeping
 
-    housekeeping.clean(flags.options(), flags.console(), everything)
+    housekeeping.clean(flags.options(), flags.console(), everything, force)
 
 
 @click.command()

@@ -22,6 +22,7 @@ _MOST_FOUND_BY_TEXT = 5
 @click.option(
     "--output", type=click.Choice(["text", "json"]), default="text", help="json prints a line for each."
 )
+@flags.pin_flag
 @flags.project_flags
 def why(document: str | None, contains: str | None, to: str | None, limit: int | None, output: str) -> None:
     """Follow a document, by its id, doc_id or URL: what each stage changed, and why it was dropped."""
@@ -58,6 +59,7 @@ def why(document: str | None, contains: str | None, to: str | None, limit: int |
     "--to", metavar="MODEL", help="Where the funnel ends. By default, the last stage that is exported."
 )
 @click.option("--no-examples", is_flag=True, help="Leave out every document's text, id and address.")
+@flags.pin_flag
 @flags.project_flags
 def report(path: Path | None, to: str | None, no_examples: bool) -> None:
     """Write what the last build did as one HTML file, which works offline."""

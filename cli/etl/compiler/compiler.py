@@ -19,8 +19,9 @@ from etl.errors import EtlError, ProjectError, suggest
 from etl.project.config import apply_config
 from etl.project.discovery import Project, files_under
 from etl.project.graph import Graph
-from etl.project.nodes import REJECTED_SUFFIX, Node
+from etl.project.nodes import Node
 from etl.project.yaml_file import Section
+from etl.store.records import REJECTED_SUFFIX
 
 _INLINE = Path("--inline")
 _ONE_EXPRESSION = re.compile(r"\s*\{\{((?:(?!\{\{).)*)\}\}\s*", re.DOTALL)

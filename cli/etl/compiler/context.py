@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
@@ -13,12 +14,13 @@ from etl.compiler.conditions import row_conditions
 from etl.compiler.names import qualified, split_relation
 from etl.errors import ProjectError, suggest
 from etl.project.config import apply_config
-from etl.project.nodes import REJECTED_SUFFIX, Node
+from etl.project.nodes import Node
 from etl.project.settings import Settings
-from etl.store.records import Version
+from etl.store.records import REJECTED_SUFFIX, Version
 
 Rows = tuple[list[str], list[tuple[Any, ...]]]
 _REQUIRED: Any = object()
+_BLANK_CELLS = b' \t\0,;"'
 _SECRETS = (
     "DBT_ENV_SECRET",
     "ETL_ENV_SECRET",
@@ -135,6 +137,7 @@ class Scope:
             "is_first_round": lambda: mode.first_round,
             "run_query": self.run_query,
             "row_count": lambda relation: getattr(self._built(relation), "rows", None),
+            "seed_has_rows": self.seed_has_rows,
             "sample_scales": lambda source: getattr(self._built(source), "facts", {}).get("scales", {}),
             "conditions": lambda view, over: row_conditions(self._built(view), self._built(over)),
             "log": lambda msg, info=False: self._say("info" if info else "debug", msg),
@@ -201,6 +204,14 @@ class Scope:
             fix = f"set it, or give a default: env_var('{name}', '...')"
             raise ProjectError(f"the environment variable {name} is not set", fix=fix)
         return value
+
+    def seed_has_rows(self, name: str) -> bool:
+        """From its file, so that `enabled` can ask. False if there is no such seed."""
+        if not (seed := self._relations.get(name)) or seed.kind != "seed":
+            return False
+        with (self._settings.root / seed.path).open("rb") as file:
+            lines = (line for chunk in file for line in chunk.splitlines() if line.strip(_BLANK_CELLS))
+            return len(list(islice(lines, 2))) == 2
 
     def run_query(self, sql: object) -> object:
         return QueryResult(*self._mode.run_query(str(sql))) if self._mode.run_query else _NotYetRun()

@@ -11,8 +11,7 @@ from etl.compiler.parsing import called, to_sql
 from etl.drops.findings import finding_sql, reason_sql
 from etl.drops.probes import Conditions, Probe, probes_of
 from etl.drops.stages import Stages
-from etl.project.nodes import REJECTED_SUFFIX
-from etl.store.records import Column
+from etl.store.records import REJECTED_SUFFIX, Column
 
 UNREADABLE = "can be read"
 COLUMNS = [

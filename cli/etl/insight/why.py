@@ -10,7 +10,7 @@ from etl.drops.stages import PIECE_OF
 from etl.errors import EtlError, excerpt
 from etl.insight.published import Record
 from etl.insight.route import Route
-from etl.project.nodes import REJECTED_SUFFIX
+from etl.store.records import REJECTED_SUFFIX
 
 
 @dataclass

@@ -6,8 +6,6 @@ from typing import Any
 
 from etl.project.yaml_file import Section
 
-REJECTED_SUFFIX = "__rejected"
-
 
 @dataclass(eq=False)
 class Node:

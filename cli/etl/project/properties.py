@@ -6,8 +6,9 @@ from pathlib import Path
 
 from etl.errors import excerpt, suggest
 from etl.project.config import KEYS
-from etl.project.nodes import REJECTED_SUFFIX, Node
+from etl.project.nodes import Node
 from etl.project.yaml_file import Section
+from etl.store.records import REJECTED_SUFFIX
 
 _CHECK_LISTS = ("expectations", "data_tests", "tests")
 _ENTRY_KEYS = ("name", "description", "config", "columns", "meta", *_CHECK_LISTS)

@@ -9,6 +9,7 @@ from etl.errors import EtlError, file_error
 from etl.project.nodes import Node
 from etl.runner.artifacts import write_compiled
 from etl.runner.concurrency import Companions
+from etl.runner.export_records import note_export
 from etl.runner.exports import export
 from etl.runner.gating import Gatekeeper
 from etl.runner.plans import Plan, plan
@@ -121,8 +122,11 @@ class Builder:
             message = f"its gate failed: {', '.join(check.name for check in failed)}.{kept}"
             return Result(node, "fail", message, rows=version.rows)
 
+        planned.accept()
         # The export goes first, so that a model which cannot be exported is not published.
         export(workspace, node, self.versions | candidates)
+        if node.config.get("export"):
+            note_export(self._store, version, node.config, workspace.settings.target.export / node.name)
         self._publish(node, candidates, checks)
         if is_new and planned.compiled:
             note_recipe(workspace, version, planned.compiled)

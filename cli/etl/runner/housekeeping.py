@@ -10,16 +10,19 @@ from pathlib import Path
 from etl import __version__
 from etl.engines.spark.requirements import require_spark
 from etl.errors import ProjectError, counted
-from etl.project.profiles import TRIAL_AREA, Options
+from etl.project.profiles import TRIAL_AREA, Options, Target
 from etl.project.settings import SHIPPED, load_settings
 from etl.runner.console import Console
 from etl.runner.validation import check_models
 from etl.runner.workspace import reading
-from etl.store.files import remove
+from etl.sources.files import is_url
+from etl.sources.held import Held
+from etl.store.files import Place, remove, remove_temporaries
 from etl.store.lock import locked
+from etl.store.store import Store
 
 _STARTER = ("models", "profiles", "seeds", "tests/data", "tests/sample")
-_DERIVED = (
+DERIVED = (
     "compiled",
     "manifest.json",
     "run_results.json",
@@ -48,15 +51,17 @@ def init(folder: Path, console: Console) -> None:
     console.log("info", f"Created the project {project_name} in {folder}. Go there, and run `etl build`.")
 
 
-def clean(options: Options, console: Console, everything: bool) -> None:
+def clean(options: Options, console: Console, everything: bool, is_forced: bool = False) -> None:
     """Only the tool's own files go, since --target-path may be any folder."""
     target = load_settings(options).target
     path = target.path
+    if everything and target.owns_store and not is_forced:
+        _refuse_to_lose(target.open_store())
     for area in (path / "sample", path):
         # Each build leaves the lock file, so a folder without one is not ours.
         if (area / ".lock").exists() or (area == path and (area / "compiled").exists()):
             with locked(area, console.once):
-                for name in (*_DERIVED, *(_COSTLY if everything else ())):
+                for name in (*DERIVED, *(_COSTLY if everything else ())):
                     remove(area / name)
     if everything and (path / TRIAL_AREA / ".lock").exists():
         with locked(path / TRIAL_AREA, console.once):
@@ -68,6 +73,37 @@ def clean(options: Options, console: Console, everything: bool) -> None:
     ]:
         kept += f" What the profile names is never removed: {', '.join(named)}."
     console.log("info", f"Cleaned {path}.{kept}")
+
+
+def _refuse_to_lose(store: Store) -> None:
+    """What no build could make again."""
+    kept = [f"the pin {pin.name}" for pin in store.pins.all()]
+    for source in (folder.name for folder in store.relation_folders() if "." in folder.name):
+        places = [file.place for file in Held.load(store, source).files.values()]
+        if gone := sum(not is_url(place) and not Path(place).exists() for place in places):
+            kept.append(f"the only copy of {counted(gone, 'file')} of {source}")
+    if kept:
+        fix = "to delete these too, pass --force"
+        raise ProjectError(f"the store holds {', '.join(kept)}", file=store.root, fix=fix)
+
+
+def side_areas(target: Target) -> list[Place]:
+    """Where samples, trials and comparisons have left data of their own."""
+    local = [
+        area for name in ("sample", TRIAL_AREA, ".diff") if ((area := target.path / name) / ".lock").exists()
+    ]
+    return [*local, *(place / ".sample" for place in (target.store, target.export))]
+
+
+def empty_area(area: Place, console: Console) -> None:
+    """A search's trials stay, since they are only settings and scores."""
+    if not isinstance(area, Path) or area.name == ".sample":
+        remove(area)
+        return
+    with locked(area, console.once):
+        remove_temporaries(area, "")
+        for name in (*DERIVED, *_COSTLY, "work"):
+            remove(area / name)
 
 
 def debug(options: Options, console: Console) -> None:

@@ -13,9 +13,8 @@ import msgspec
 
 from etl._hashing import digest
 from etl.engines.workers import Progress
-from etl.formats.layout import DOCUMENT_COLUMNS, REJECTED_COLUMNS, Layout
-from etl.project.nodes import REJECTED_SUFFIX
-from etl.runner.ingest_summary import announce, facts_of
+from etl.formats.layout import Layout
+from etl.runner.ingest_summary import announce
 from etl.runner.workspace import Workspace
 from etl.sources.files import InputFile, is_url
 from etl.sources.notes import Note, summed
@@ -23,8 +22,9 @@ from etl.sources.processes import read_in_processes
 from etl.sources.reading import Job, Step, read_unit
 from etl.sources.sampling import read_sample
 from etl.sources.units import Unit, plan_units, spans_of
+from etl.store.compression import Compression
 from etl.store.files import journal
-from etl.store.records import Column, Part, Version
+from etl.store.records import REJECTED_SUFFIX
 
 if TYPE_CHECKING:
     from etl.runner.spark_ingest import SparkReader
@@ -43,7 +43,7 @@ class Ingest:
         sets_damage_aside: bool,
         progress: Progress,
         is_on_spark: bool,
-        compression: str,
+        compression: Compression,
     ) -> None:
         self._workspace = workspace
         self._store = store = workspace.store
@@ -55,7 +55,7 @@ class Ingest:
         self._job = Job(layout, sets_damage_aside, documents, rejected, store.scratch, compression)
         self._is_on_spark = is_on_spark
 
-    def run(self, fingerprint: str, left_out: list[str], is_forced: bool) -> Version:
+    def read(self, left_out: list[str], is_forced: bool) -> list[Note]:
         if sample := self._workspace.settings.options.sample:
             files = list(self._files.values())
             spark = self._spark_reader(files)
@@ -65,25 +65,10 @@ class Ingest:
         else:
             notes = self._read_all([] if is_forced else self._earlier_notes())
         notes.sort(key=lambda note: (note.files[:1], note.span))
-        documents = [part for note in notes for part in note.documents]
-        rejected = [part for note in notes for part in note.rejected]
         tallies = summed(tally for note in notes for tally in note.tallies)
         left_out = [*left_out, *(name for note in notes for name in note.left_out)]
         announce(self._workspace.console, self._names[0], tallies, left_out)
-        facts = facts_of(tallies) | {"files": len(self._files), "rejected": _rows(rejected)}
-        facts |= {"scales": notes[0].scales} if sample else {}
-
-        # Named by content, so that a file which is only touched or moved rebuilds nothing.
-        version_id = digest(
-            DOCUMENT_COLUMNS, *([part.key for part in parts] for parts in (documents, rejected))
-        )
-
-        def version(name: str, columns: dict[str, str], parts: list[Part]) -> Version:
-            typed = [Column(*column) for column in columns.items()]
-            return Version(name, version_id, fingerprint, "source", typed, _rows(parts), parts, facts=facts)
-
-        self._store.save(version(self._names[1], REJECTED_COLUMNS, rejected))
-        return self._store.save(version(self._names[0], DOCUMENT_COLUMNS, documents))
+        return notes
 
     def _read_all(self, notes: list[Note]) -> list[Note]:
         done = _wholly_read(notes)
@@ -159,7 +144,3 @@ def _wholly_read(notes: list[Note]) -> set[str]:
 
 def _size(files: Sequence[InputFile]) -> int:
     return sum(file.state.size or 0 for file in files)
-
-
-def _rows(parts: Sequence[Part]) -> int:
-    return sum(part.rows for part in parts)

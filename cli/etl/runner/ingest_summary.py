@@ -1,19 +1,43 @@
-"""What reading a source gave: lines for the user, and facts for its gate."""
+"""What reading a source gave: lines for the user, and its versions, with facts for its gate."""
 
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
+from etl._hashing import digest
 from etl.errors import counted
+from etl.formats.layout import DOCUMENT_COLUMNS, REJECTED_COLUMNS
 from etl.runner.console import Console
-from etl.sources.notes import Tally
+from etl.sources.notes import Note, Tally, summed
 from etl.sources.shards import SHARD_FORMAT
+from etl.store.records import REJECTED_SUFFIX, Column, Part, Version, rows_in
 
 _SHOWN = 5
 
 
-def facts_of(tallies: Sequence[Tally]) -> dict[str, Any]:
+def versions_of(source: str, notes: Sequence[Note], fingerprint: str) -> tuple[Version, Version]:
+    """Its documents, and its rejected rows."""
+    notes = sorted(notes, key=lambda note: (note.files[:1], note.span))
+    documents = [part for note in notes for part in note.documents]
+    rejected = [part for note in notes for part in note.rejected]
+    facts = _facts_of(summed(tally for note in notes for tally in note.tallies))
+    facts |= {"files": len({name for note in notes for name in note.files}), "rejected": rows_in(rejected)}
+    facts |= {"scales": notes[0].scales} if notes and notes[0].scales else {}
+    # Named by content, so that a file which is only touched or moved rebuilds nothing.
+    version_id = digest(DOCUMENT_COLUMNS, *([part.key for part in parts] for parts in (documents, rejected)))
+
+    def version(name: str, columns: dict[str, str], parts: list[Part]) -> Version:
+        typed = [Column(*column) for column in columns.items()]
+        return Version(name, version_id, fingerprint, "source", typed, rows_in(parts), parts, facts=facts)
+
+    return (
+        version(source, DOCUMENT_COLUMNS, documents),
+        version(source + REJECTED_SUFFIX, REJECTED_COLUMNS, rejected),
+    )
+
+
+def _facts_of(tallies: Sequence[Tally]) -> dict[str, Any]:
     troubled = [
         {
             "name": tally.name,

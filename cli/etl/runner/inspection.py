@@ -71,12 +71,18 @@ def show(
     """A model that is up to date is read from the store. An edited one is previewed, and not stored."""
     options = with_remembered_vars(options)
     with reading(options, console) as workspace:
+        if options.pin and select and set(select) <= workspace.store.manifest.published.keys():
+            return [
+                (name, _pinned_rows(workspace, name, limit)) for name in select
+            ]  # even if it is gone since
         if list(select) == [DROPPED] and DROPPED not in workspace.graph.nodes:
             inline = f"from {DROPPED}"
         nodes = [workspace.compiler.inline(inline)] if inline else selected_nodes(workspace, select, (), None)
         nodes = [node for node in nodes if node.is_relation]
         if not nodes:
             raise ProjectError("the selection holds no model, seed or source", fix="`etl ls` lists them")
+        if options.pin and not inline:
+            return [(node.name, _pinned_rows(workspace, node.name, limit)) for node in nodes]
         previewed = ("view", "table", "external", "ephemeral")
         needed = {
             key for node in nodes for key in (node.parents if node.materialized in previewed else [node.key])
@@ -84,9 +90,26 @@ def show(
         if missing := [
             key for key in needed & workspace.graph.nodes.keys() if not workspace.store.published(key)
         ]:
+            if options.pin:
+                raise _not_pinned(workspace, missing[0])
             build_missing(options, console, missing)
             del workspace.store
         return [(node.name, _rows(workspace, node, node.materialized in previewed, limit)) for node in nodes]
+
+
+def _pinned_rows(workspace: Workspace, name: str, limit: int) -> Rows:
+    if not (version := workspace.store.published(name)):
+        raise _not_pinned(workspace, name)
+    return workspace.engine.fetch(workspace.engine.whole_of(version), _limited(limit))
+
+
+def _not_pinned(workspace: Workspace, name: str) -> ProjectError:
+    pin = workspace.settings.options.pin
+    return ProjectError(f"the pin {pin} has no {name}", fix=f"`etl pins {pin}` lists what it has")
+
+
+def _limited(limit: int) -> str:
+    return "{}" if limit < 0 else f"select * from ({{}}) limit {limit}"
 
 
 def _rows(workspace: Workspace, node: Node, may_preview: bool, limit: int) -> Rows:
@@ -107,7 +130,7 @@ def _fetch(workspace: Workspace, node: Node, inputs: Inputs, may_preview: bool, 
     elif planned and planned.compiled:
         query, _ = workspace.bind(planned.compiled, inputs)
     try:
-        return workspace.engine.fetch(query, "{}" if limit < 0 else f"select * from ({{}}) limit {limit}")
+        return workspace.engine.fetch(query, _limited(limit))
     except EtlError as error:
         error.placed(node.path)
         raise

@@ -10,6 +10,7 @@ from etl.compiler.fingerprints import file_fingerprints, model_fingerprint
 from etl.engines.workers import Progress
 from etl.errors import EtlError
 from etl.project.nodes import Node
+from etl.runner.pinned_sources import pinned_source, reads_pin
 from etl.runner.sources import SourceFiles
 from etl.runner.workspace import Inputs, Workspace
 from etl.store.records import Version
@@ -23,13 +24,23 @@ class Plan:
     existing: Version | None
     build: Callable[[Progress], Version]
     compiled: Compiled | None = None
+    # What to do once the version has passed its gate.
+    accept: Callable[[], None] = lambda: None
 
 
 def plan(workspace: Workspace, node: Node, inputs: Inputs, full_refresh: bool = False) -> Plan:
     store = workspace.store
+    if reads_pin(node):
+        rows, rejected = pinned_source(workspace, node)
+
+        def save(progress: Progress) -> Version:
+            store.save(rejected)
+            return store.save(rows)
+
+        return Plan(rows.fingerprint, store.find(node.name, rows.id), save)
     if node.kind == "source":
         files = SourceFiles(workspace, node, full_refresh)
-        return Plan(files.fingerprint, files.existing(), files.read)
+        return Plan(files.fingerprint, files.existing(), files.read, accept=files.hold)
 
     published = store.published(node.name)
     queries = [] if node.kind == "seed" else [workspace.compile(node, inputs)]
@@ -49,6 +60,8 @@ def plan(workspace: Workspace, node: Node, inputs: Inputs, full_refresh: bool = 
         return Plan(published.fingerprint, published, lambda _: published, queries[0])
 
     udfs = workspace.project.udfs.functions
+    if node.materialized == "incremental":
+        full_refresh = node.config.get("full_refresh", full_refresh)
     is_forced = full_refresh and node.kind == "model"
     is_volatile = any(not udfs[name].deterministic for query in queries for name in query.udfs)
     nonce = uuid.uuid4().hex if is_forced or is_volatile else None

@@ -1,18 +1,27 @@
 """A source's files, whether the store already holds them, and its gate."""
 
 from dataclasses import asdict, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from etl._hashing import digest
 from etl.engines.workers import Progress
-from etl.errors import EtlError
+from etl.errors import EtlError, counted
+from etl.formats.file_types import is_excluded
 from etl.formats.layout import Layout
 from etl.project.config import as_list
-from etl.project.nodes import REJECTED_SUFFIX, Node
+from etl.project.nodes import Node
+from etl.runner.ingest_summary import versions_of
 from etl.runner.workspace import Workspace
+from etl.sources.files import InputFile
+from etl.sources.held import Held, without_files
 from etl.sources.locate import Locator
-from etl.store.records import Version
+from etl.sources.notes import Note
+from etl.store.compression import compression_in
+from etl.store.records import REJECTED_SUFFIX, Version
 
 # Raise this when the same file would be read differently.
 _READER_REVISION = 2
@@ -25,7 +34,7 @@ class SourceFiles:
         self._is_forced = is_forced
         self._is_on_spark = workspace.engine_name(node) == "spark"
         self.sets_damage_aside = config.get("on_damaged_file") == "set_aside"
-        self._compression = config.get("compression", "zstd")
+        self._compression = compression_in(config.get("compression")) or settings.target.compression
         given = {field.name: config[field.name] for field in fields(Layout) if field.name in config}
         given["exclude"] = as_list(config.get("exclude"))
         self.layout = Layout(node.name, **given)
@@ -34,34 +43,105 @@ class SourceFiles:
             place for place in (settings.target.store, settings.target.export) if isinstance(place, Path)
         ]
         outputs = [settings.root / "target", output, *named]
-        self._locator = Locator(self.layout, settings.root, outputs, config.get("immutable", False))
+        # A sample or a trial is of the files that are there.
+        is_apart = settings.options.sample or settings.options.is_trial
+        self._is_append_only = config.get("append_only", False) and not is_apart
+        self._held = Held.load(workspace.store, node.name) if self._is_append_only else Held()
+        self._locator = Locator(
+            self.layout, settings.root, outputs, config.get("immutable", False), self._held.files
+        )
         self.files = self._locator.locate(as_list(config.get("path")), config.get("base_url"))
+        for entry in self._locator.empty_entries:
+            workspace.console.once(
+                f"{node.name}: there are no files at {entry}, so it has only those that it holds"
+            )
         self._settings = digest(_READER_REVISION, asdict(self.layout))
-        states = [file.identity for file in self.files]
+        states: object = [file.identity for file in self.files]
+        if self._is_append_only:
+            recognized = self._held.recognize(self.files, node.name)
+            self.files = sorted(recognized, key=lambda file: file.name)
+            self._held.files |= {file.name: held for file, held in recognized.items()}
+            states = {name: held.mark for name, held in self._held.files.items()}
         self.fingerprint = digest(self._settings, self.sets_damage_aside, settings.options.sample, states)
+        self._notes: list[Note] | None = None
+
+    @cached_property
+    def unread(self) -> list[InputFile]:
+        """All of the files, unless the source is append-only."""
+        held = {name for note in self._standing_notes for name in note.files}
+        return [file for file in self.files if file.name not in held]
 
     def existing(self) -> Version | None:
-        if self._is_forced or not all(file.state.stamp for file in self.files):
+        if self._is_forced or not (self._is_append_only or all(file.state.stamp for file in self.files)):
             return None
         store, name = self._workspace.store, self.layout.source
         version = store.published(name)
         is_current = version and version.fingerprint == self.fingerprint
+        if self._is_append_only and self._held.files.keys() - self._held.noted_files:
+            return None  # a rollback has published what was since forgotten
         return version if is_current and store.published(name + REJECTED_SUFFIX) else None
 
     def read(self, progress: Progress) -> Version:
         from etl.runner.ingest import Ingest  # imports Arrow
 
+        store, name, standing = self._workspace.store, self.layout.source, self._standing_notes
+        self._say_what_is_held()
         ingest = Ingest(
             self._workspace,
             self.layout,
-            self.files,
+            self.unread,
             self._settings,
             self.sets_damage_aside,
             progress,
             self._is_on_spark,
             self._compression,
         )
-        return ingest.run(self.fingerprint, self._locator.left_out, self._is_forced)
+        notes = ingest.read(self._locator.left_out, self._is_forced)
+        self._notes = [*standing, *(replace(note, key=self._settings) for note in notes)]
+        excluded = {file for file in self._held.files if is_excluded(file, self.layout.exclude)}
+        notes += without_files(store, name, standing, excluded)
+        rows, rejected = versions_of(name, notes, self.fingerprint)
+        if self._workspace.settings.options.sample:
+            rows.facts["files"] = len(self.files)  # also those that it did not need
+        store.save(rejected)
+        return store.save(rows)
+
+    def hold(self) -> None:
+        """Once the gate has passed, so that a file which fails it can still be mended."""
+        if self._is_append_only and self._notes is not None:
+            Held(self._held.files, self._notes).save(self._workspace.store, self.layout.source)
+
+    @cached_property
+    def _standing_notes(self) -> list[Note]:
+        """Those of the held files that are not read again: there is no need, or they are gone."""
+        store, name = self._workspace.store, self.layout.source
+        there, again = {file.name for file in self.files}, set[str]()
+        for note in self._held.notes:
+            is_whole = store.holds(name, note.documents) and store.holds(
+                name + REJECTED_SUFFIX, note.rejected
+            )
+            if not is_whole and not there.issuperset(note.files):
+                raise EtlError(
+                    f"the stored documents of {note.files[0]} are missing or damaged, and so is that file",
+                    file=store.parts_folder(name),
+                    fix=f"restore either, or give them up with `etl forget {name} NAME`",
+                )
+            if there.issuperset(note.files) and (
+                self._is_forced or note.key != self._settings or not is_whole
+            ):
+                again.update(note.files)
+        return [note for note in self._held.notes if note.files[0] not in again]
+
+    def _say_what_is_held(self) -> None:
+        name, log, notes = self.layout.source, self._workspace.console.log, self._standing_notes
+        if held := {file for note in notes for file in note.files}:
+            gone = len(held - {file.name for file in self.files})
+            said = f"holds {counted(len(held), 'file')}, of which {gone:,} are no longer there"
+            log("info", f"{name}: {said}; {len(self.unread):,} to read")
+        if dated := {file for note in notes if note.key != self._settings for file in note.files}:
+            log("warn", f"{name}: {counted(len(dated), 'file')} cannot be read again with the new settings")
+        if not self._is_append_only and self._workspace.store.held_parts(name):
+            log("warn", f"{name} is no longer `append_only`, so the documents of removed files are left out")
 
 
 def source_fault(node: Node, version: Version) -> EtlError | None:

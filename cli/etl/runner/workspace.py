@@ -16,13 +16,13 @@ from etl.compiler.resolving import Query
 from etl.errors import EtlError, ProjectError, suggest
 from etl.gates.catalog import check_names
 from etl.project.discovery import discover
-from etl.project.nodes import REJECTED_SUFFIX, Node
+from etl.project.nodes import Node
 from etl.project.profiles import Options
 from etl.project.selectors import Selector
 from etl.project.settings import load_settings
 from etl.runner.console import Console
 from etl.store.lock import locked
-from etl.store.records import Column, Version
+from etl.store.records import REJECTED_SUFFIX, Column, Version
 from etl.store.store import Store
 
 if TYPE_CHECKING:
@@ -35,12 +35,16 @@ Inputs = Mapping[str, Version]
 
 def with_remembered_vars(options: Options) -> Options:
     store = load_settings(options).target.open_store()
+    if options.pin:
+        return replace(options, remembered_vars=store.pins.making(options.pin)["vars"])
     remembered = {name: value for read in store.manifest.vars.values() for name, value in read.items()}
     return replace(options, remembered_vars=remembered)
 
 
 class Workspace:
-    def __init__(self, options: Options, console: Console, scratch: Path | None = None) -> None:
+    def __init__(
+        self, options: Options, console: Console, scratch: Path | None = None, uses_spark: bool = True
+    ) -> None:
         """With a `scratch` of its own it only looks at the store, which takes no Spark."""
         self.console = console
         self.settings = load_settings(options)
@@ -50,12 +54,15 @@ class Workspace:
         check_names(self.graph.checks, self.project.udfs.expectations)
         self.path = self.settings.target.path
         self._scratch = scratch
-        self._only_looks = scratch is not None
+        self._uses_spark = uses_spark and scratch is None
 
     @cached_property
     def store(self) -> Store:
         """Opened late, so that a build reads it only once it holds the lock."""
-        return self.settings.target.open_store(self._scratch)
+        store = self.settings.target.open_store(self._scratch)
+        if pin := self.settings.options.pin:
+            store.look_at(store.pins.get(pin))
+        return store
 
     @cached_property
     def engine(self) -> "DuckDBEngine":
@@ -97,7 +104,7 @@ class Workspace:
         return [node for node in nodes if self.engine_name(node) == "spark"]
 
     def engine_for(self, node: Node) -> "Engine":
-        is_on_spark = self.engine_name(node) == "spark" and not self._only_looks
+        is_on_spark = self.engine_name(node) == "spark" and self._uses_spark
         return self.spark if is_on_spark else self.engine
 
     @contextmanager
@@ -107,6 +114,7 @@ class Workspace:
         with locked(self.path, self.console.once), ExitStack() as stack:
             if not target.owns_store and target.store != self.path:
                 self.store.confirm_lock = stack.enter_context(locked(target.store, self.console.once))
+            self.store.finish_replacing()
             yield
 
     def close_engine(self) -> None:

@@ -13,6 +13,10 @@ SHARD_SUFFIX = ".etl-sample.jsonl"
 _URL = re.compile(r"\w+://")
 
 
+class NoFilesError(EtlError):
+    """A source's path leads to nothing that could be read."""
+
+
 class State(NamedTuple):
     size: int | None
     # Changes whenever the content may have. None if a server gives nothing to tell by.
@@ -65,7 +69,9 @@ def is_web(location: str) -> bool:
 
 
 def nothing_at(location: str, fix: str) -> EtlError:
-    return EtlError("no such file or folder, and no file matches it", file=without_secrets(location), fix=fix)
+    return NoFilesError(
+        "no such file or folder, and no file matches it", file=without_secrets(location), fix=fix
+    )
 
 
 def without_secrets(location: str) -> str:

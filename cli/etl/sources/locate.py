@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -15,6 +15,7 @@ from etl.sources.files import (
     IMMUTABLE,
     NO_FILE,
     InputFile,
+    NoFilesError,
     State,
     is_shard,
     is_url,
@@ -28,17 +29,34 @@ _REQUESTS_AT_ONCE = 8
 
 
 class Locator:
-    def __init__(self, layout: Layout, root: Path, outputs: Sequence[Path], is_immutable: bool) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        root: Path,
+        outputs: Sequence[Path],
+        is_immutable: bool,
+        held: Collection[str] = (),
+    ) -> None:
+        """The files that are `held` by these names may be gone, and their folders with them."""
+        self._held = held
         self._layout = layout
         self._root = root
         self._outputs = outputs
         self._is_immutable = is_immutable
         # What folders held besides data.
         self.left_out: list[str] = []
+        self.empty_entries: list[str] = []
 
     def locate(self, entries: Sequence[str], base_url: str | None) -> list[InputFile]:
         """With a `base_url`, the entries are files that list paths below it."""
-        files = [file for entry in entries for file in self._files_of(entry, are_lists=bool(base_url))]
+        files: list[InputFile] = []
+        for entry in entries:
+            try:
+                files += self._files_of(entry, are_lists=bool(base_url))
+            except NoFilesError as error:
+                if not self._held:
+                    raise
+                self.empty_entries.append(str(error.file))
         if gone := next((file for file in files if file.state == NO_FILE), None):
             fix = "restore the file, or leave it out with `exclude`"
             raise EtlError("this is a link to nothing, a pipe or a device", file=gone.place, fix=fix)
@@ -72,7 +90,7 @@ class Locator:
         if not (data := files if are_lists or file_types.is_paperwork(entry) else self._data_among(files)):
             seen = f" (found {', '.join(file.name for file in files[:5])})" if files else ""
             fix = "name the data files, or a folder or glob of them; a file that is named is always read"
-            raise EtlError(f"no data file is there{seen}", file=entry, fix=fix)
+            raise NoFilesError(f"no data file is there{seen}", file=entry, fix=fix)
         self.left_out += sorted({file.name for file in files} - {file.name for file in data})
         return data
 
@@ -100,16 +118,18 @@ class Locator:
         names = [name for name in names if not file_types.is_excluded(name, self._layout.exclude)]
         base = (base_url if is_url(base_url) else os.path.abspath(self._root / base_url)).rstrip("/")
 
-        def listed(name: str) -> InputFile:
+        def listed(name: str) -> InputFile | None:
             location = f"{base}/{quote(name, safe='/%=') if is_web(base) else name}"
             state: State | None = IMMUTABLE if self._is_immutable else state_of(location)
+            if state is None and name in self._held:
+                return None
             if state is None:
                 fix = f"check `base_url`, or take the file off {listing.place}"
                 raise EtlError("no such file", file=without_secrets(location), fix=fix)
             return InputFile(location, name, state, True)
 
         with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
-            return list(pool.map(listed, names))
+            return list(filter(None, pool.map(listed, names)))
 
 
 def _plain_path(location: str) -> str:

@@ -1,15 +1,32 @@
 """What the store says about its data. These records are the stored format: see docs/store.md."""
 
+import json
 import re
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from etl._hashing import digest
+from etl.errors import ProjectError
+from etl.store.compression import USUAL_RATIO
+from etl.store.files import Place
 
 # Types that Parquet, written through Arrow, cannot hold.
 STORED_AS_TEXT = re.compile(r"\b(INTERVAL|UHUGEINT|BIT|BIGNUM|TIME WITH TIME ZONE|UNION|VARIANT)\b")
 # The materialization of an ephemeral model's stored rows, and the fact that says which part each came from.
 KEPT, ORIGINS = "kept", "origins"
+REJECTED_SUFFIX = "__rejected"
+
+
+def read_vital(path: Place) -> Any:
+    """JSON without which clean-up would delete what must stay. None if there is no such file."""
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except ValueError as error:
+        fix = "restore it from a copy; without it, the next build deletes the data that only it names"
+        raise ProjectError("this file of the store is damaged", file=path, fix=fix) from error
 
 
 class Column(NamedTuple):
@@ -21,6 +38,10 @@ class Part(NamedTuple):
     key: str
     rows: int
     bytes: int
+
+
+def rows_in(parts: Iterable[Part]) -> int:
+    return sum(part.rows for part in parts)
 
 
 @dataclass
@@ -56,6 +77,11 @@ class Version:
     @property
     def stored_bytes(self) -> int:
         return sum(part.bytes for part in self.parts)
+
+    @property
+    def usual_bytes(self) -> int:
+        """The same under any profile's compression, for choices that show in the rows' order."""
+        return round(self.stored_bytes * self.facts.get(USUAL_RATIO, 1))
 
     def sql_on(self, engine: str) -> str:
         """A view's query, with the macros that were written for that engine."""

@@ -3,12 +3,15 @@
 import json
 import re
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from etl.errors import EtlError, ProjectError
+from etl.store.compression import USUAL, USUAL_RATIO
 from etl.store.files import (
     SCRATCH,
     Place,
@@ -19,11 +22,14 @@ from etl.store.files import (
     size_of,
     write_json,
 )
-from etl.store.records import Manifest, Part, Version
+from etl.store.pins import Pin, Pins
+from etl.store.records import REJECTED_SUFFIX, Manifest, Part, Version, read_vital
 from etl.store.s3 import S3Path
+from etl.store.spill import Spill
 
 FORMAT_VERSION = 1
-_REPLACED = "replaced.json"
+PUBLISHED = "published"
+_REPLACED, _HISTORY, _PENDING = "replaced.json", "history.json", "pending.json"
 _OURS = re.compile(r"[0-9a-f]{24}(-\d+)?")
 
 
@@ -36,9 +42,15 @@ class Store:
         """`scratch` is for this process's temporary files."""
         self.root = root
         self.scratch = scratch
+        # A profile sets these three.
+        self.spill = Spill(scratch)
+        self.compression = USUAL
+        self.keep_builds = 2
         # For temporary files that other machines must see.
         self.staging = root / SCRATCH
         self.confirm_lock: Callable[[], None] = lambda: None
+        self.pins = Pins(root / ".pins")
+        self._viewed: Pin | None = None
         self._versions: dict[tuple[str, str], Version] = {}
         self._saved_here: set[tuple[str, str]] = set()
         self._listed: dict[str, dict[str, int]] = {}
@@ -49,6 +61,13 @@ class Store:
         manifest = self._read_manifest()
         self._saved = repr(manifest)
         return manifest
+
+    def look_at(self, pin: Pin) -> None:
+        """Take a pinned build for the published one. Nothing may be written after this."""
+        self.manifest, self._viewed = pin.manifest, pin
+
+    def relation_folders(self) -> list[Place]:
+        return [one for one in children(self.root) if not one.name.startswith(".") and one.is_dir()]
 
     def parts_folder(self, relation: str) -> Place:
         return self.root / relation / "parts"
@@ -84,16 +103,34 @@ class Store:
         """Where a source notes which input files it has read."""
         return self.root / relation / "inputs.jsonl"
 
+    def held_path(self, source: str) -> Place:
+        """Where an append-only source lists its files and their parts."""
+        return self.root / source / "held.json"
+
+    def held_parts(self, relation: str) -> list[Part]:
+        """They may be the only copy of their documents."""
+        source = relation.removesuffix(REJECTED_SUFFIX)
+        if "." not in source or not (held := read_vital(self.held_path(source))):
+            return []
+        kind = "documents" if source == relation else "rejected"
+        return [Part(*part) for note in held["notes"] for part in note[kind]]
+
     def memory_folder(self, udf: str) -> Place:
         """Of a UDF's remembered results, with a file for each fingerprint."""
         return self.root / ".remembered" / udf
 
     def recipe_path(self, relation: str) -> Place:
         """Where a relation notes what its published version was made from."""
+        if self._viewed:
+            return self.pins.recipe_path(self._viewed.name, relation)
         return self.root / relation / "recipe.json"
 
+    def version_path(self, relation: str, version_id: str) -> Place:
+        return self.root / relation / "versions" / f"{version_id}.json"
+
     def save(self, version: Version) -> Version:
-        write_json(self._version_path(version.relation, version.id), version.to_json())
+        version = self._weighed(version)
+        write_json(self.version_path(version.relation, version.id), version.to_json())
         self._saved_here.add((version.relation, version.id))
         return self.assume(version)
 
@@ -102,7 +139,7 @@ class Store:
         pin = view.relation, view.kept_id
         if pin not in self._saved_here and (kept := self._read_version(*pin)):
             self._versions.pop(pin, None)
-            for path in (self._version_path(*pin), *self.paths(kept.relation, kept.parts)):
+            for path in (self.version_path(*pin), *self.paths(kept.relation, kept.parts)):
                 remove(path)
             self._listed.pop(kept.relation, None)
         for parent in self.parents_of(view).values():
@@ -147,14 +184,48 @@ class Store:
     def replaced(self) -> dict[str, str]:
         """By relation, the version before the published one. `previous` knows only of the last change."""
         published = self.manifest.published
-        known = [*self._noted_as_replaced().items(), *self.manifest.previous.items()]
+        known = [*self._noted(_REPLACED, {}).items(), *self.manifest.previous.items()]
         return {name: earlier for name, earlier in known if published.get(name, earlier) != earlier}
+
+    def builds(self) -> dict[str, dict[str, str]]:
+        """By label, the version of each relation in each build that is kept."""
+        earlier = enumerate(self._earlier_builds(), 1)
+        return {
+            PUBLISHED: dict(self.manifest.published),
+            **{"previous" if age == 1 else f"{age} builds ago": build for age, build in earlier},
+            **{pin.label: pin.manifest.published for pin in self.pins.all()},
+        }
 
     def note_replaced(self) -> None:
         """Before the next change overwrites `previous`."""
-        if (replaced := self.replaced()) != self._noted_as_replaced():
-            self.confirm_lock()
-            write_json(self.root / _REPLACED, replaced)
+        if self.keep_builds == 1:
+            self.forget_earlier_builds()
+            return
+        history = self._earlier_builds() if self.keep_builds > 2 else []
+        for name, now in ((_REPLACED, self.replaced()), (_HISTORY, history)):
+            if now != self._noted(name, type(now)()):
+                self.confirm_lock()
+                write_json(self.root / name, now)
+
+    def forget_earlier_builds(self) -> None:
+        self.manifest.previous = {}
+        self.save_manifest()
+        remove(self.root / _REPLACED)
+        remove(self.root / _HISTORY)
+
+    def replace_records(self, records: Mapping[Place, object]) -> None:
+        """All of these JSON files or none: whoever takes the lock next finishes what a kill cut short."""
+        self.confirm_lock()
+        named = {str(path).removeprefix(f"{self.root}/"): value for path, value in records.items()}
+        write_json(self.root / _PENDING, named)
+        self.finish_replacing()
+
+    def finish_replacing(self) -> None:
+        if (records := read_vital(self.root / _PENDING)) is not None:
+            for name, value in records.items():
+                write_json(self.root / name, value)
+            remove(self.root / _PENDING)
+            self._versions.clear()
 
     def save_manifest(self) -> None:
         if (current := repr(self.manifest)) != self._saved:
@@ -164,14 +235,16 @@ class Store:
 
     def collect_garbage(self, spare: set[str]) -> None:
         """Delete what the manifest cannot reach, except in the relations to `spare`."""
-        reachable = self._reachable()
+        builds = [*self.builds().values(), self.manifest.unpublished, self.replaced()]
+        reachable = self.reachable(pair for build in builds for pair in build.items())
         self.confirm_lock()
         self.sweep()
-        for folder in children(self.root):
-            if folder.name not in spare and not folder.name.startswith(".") and folder.is_dir():
+        for folder in self.relation_folders():
+            if folder.name not in spare:
                 versions = [version for version in reachable if version.relation == folder.name]
                 kept = {version.id for version in versions}
                 kept.update(part.key for version in versions for part in version.parts)
+                kept.update(part.key for part in self.held_parts(folder.name))
                 # Versions go first, so that no record outlives its parts.
                 for kind in ("versions", "parts", "artifacts"):
                     # A part goes before `<key>-1`, which it would otherwise vouch for.
@@ -182,27 +255,15 @@ class Store:
 
     def sweep(self) -> None:
         """Delete unfinished files. The caller holds the lock."""
+        self.spill.sweep()
         if isinstance(self.root, S3Path):
             remove(self.staging)
         else:
             remove_temporaries(self.root, "", "*/", "*/*/")
 
-    def _noted_as_replaced(self) -> dict[str, str]:
-        try:
-            return dict(json.loads((self.root / _REPLACED).read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
-            return {}
-
-    def _size(self, relation: str, key: str) -> int:
-        folder, name = self.parts_folder(relation), f"{key}.parquet"
-        if isinstance(folder, S3Path) and relation not in self._listed:
-            self._listed[relation] = folder.sizes()  # a thousand to a request
-        return self._listed.get(relation, {}).get(name) or size_of(folder / name)
-
-    def _reachable(self) -> list[Version]:
-        manifest = self.manifest
-        pending = [*manifest.published.items(), *manifest.previous.items(), *manifest.unpublished.items()]
-        pending += self.replaced().items()
+    def reachable(self, named: Iterable[tuple[str, str]]) -> list[Version]:
+        """These versions, by relation and id, and those that they read."""
+        pending = list(named)
         found: dict[tuple[str, str], Version | None] = {}
         while pending:
             pin = pending.pop()
@@ -215,6 +276,39 @@ class Store:
                     pending.append((version.relation, version.kept_id))
         return [version for version in found.values() if version]
 
+    def _earlier_builds(self) -> list[dict[str, str]]:
+        """The latest first."""
+        builds: list[dict[str, str]] = []
+        for build in (self.manifest.previous, *self._noted(_HISTORY, [])):
+            if build and build != self.manifest.published and build not in builds:
+                builds.append(build)
+        return builds[: self.keep_builds - 1]
+
+    def _noted(self, name: str, blank: Any) -> Any:
+        """A file that is safe to delete."""
+        with suppress(FileNotFoundError, ValueError, TypeError):
+            return type(blank)(json.loads((self.root / name).read_bytes()))
+        return blank
+
+    def _weighed(self, version: Version) -> Version:
+        """Parts of an earlier setting may be among its own."""
+        if not version.stored_bytes or version.materialized == "fitted":
+            return version
+        earlier = self.published(version.relation)
+        if self.compression == USUAL and not (earlier and USUAL_RATIO in earlier.facts):
+            return version
+        from etl.store.parts import usual_bytes  # imports Arrow
+
+        ratio = usual_bytes(self.paths(version.relation, version.parts)) / version.stored_bytes
+        facts = {name: fact for name, fact in version.facts.items() if name != USUAL_RATIO}
+        return replace(version, facts=facts if ratio == 1 else facts | {USUAL_RATIO: ratio})
+
+    def _size(self, relation: str, key: str) -> int:
+        folder, name = self.parts_folder(relation), f"{key}.parquet"
+        if isinstance(folder, S3Path) and relation not in self._listed:
+            self._listed[relation] = folder.sizes()  # a thousand to a request
+        return self._listed.get(relation, {}).get(name) or size_of(folder / name)
+
     def _is_whole(self, version: Version) -> bool:
         if version.sql:
             return all(self.find(*pin) for pin in version.parents.items())
@@ -223,12 +317,9 @@ class Store:
             return False
         return self.holds(version.relation, version.parts)
 
-    def _version_path(self, relation: str, version_id: str) -> Place:
-        return self.root / relation / "versions" / f"{version_id}.json"
-
     def _read_version(self, relation: str, version_id: str) -> Version | None:
         try:
-            return Version.from_json(json.loads(self._version_path(relation, version_id).read_bytes()))
+            return Version.from_json(json.loads(self.version_path(relation, version_id).read_bytes()))
         except (FileNotFoundError, ValueError):
             return None
 

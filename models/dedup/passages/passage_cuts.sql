@@ -6,6 +6,7 @@
 with surviving as (
     select *
     from {{ ref('passages') }}
+    {{ without_taken_down() }}
     anti join {{ ref('duplicates') }} using (doc_id)
 ),
 

@@ -3,6 +3,7 @@
 with largest as (
     select kept_doc_id, count(*) + 1 as documents, min(similarity) as least_similarity
     from {{ ref('duplicates') }}
+    {{ without_taken_down() }}
     group by kept_doc_id
     order by documents desc, kept_doc_id
     limit 100

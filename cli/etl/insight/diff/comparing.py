@@ -13,12 +13,11 @@ from etl.insight.diff.findings import Diff, ModelDiff, Rebuilt
 from etl.insight.diff.sides import Side, last_two, two_targets
 from etl.insight.masking import masked
 from etl.project.config import as_list
-from etl.project.nodes import REJECTED_SUFFIX
 from etl.project.profiles import Options
 from etl.runner.console import Console
 from etl.runner.samples import sample_note_of
 from etl.runner.workspace import Workspace, reading, with_remembered_vars
-from etl.store.records import Version
+from etl.store.records import REJECTED_SUFFIX, Version
 
 Sides = tuple[Side, Side]
 

@@ -10,6 +10,7 @@ from etl.engines.duckdb_engine import DuckDBEngine
 from etl.errors import ProjectError, suggest
 from etl.project.settings import load_settings
 from etl.runner.workspace import Workspace
+from etl.store.pins import PIN_PREFIX
 from etl.store.records import Version
 from etl.store.store import Store
 
@@ -66,6 +67,15 @@ def _reach_back(store: Store, before: dict[str, Version], after: Mapping[str, Ve
 @contextmanager
 def two_targets(workspace: Workspace, other: str) -> Iterator[tuple[Side, Side]]:
     settings, ours = workspace.settings, workspace.engine
+    pin = settings.options.pin
+    if other.startswith(PIN_PREFIX):
+        pinned, store = workspace.store.pins.get(other.removeprefix(PIN_PREFIX)), workspace.store
+        own = f"pin {pin}" if pin else "the published build"
+        yield (
+            Side(pinned.label, found(store, pinned.manifest.published), ours),
+            Side(own, _published(store, own), ours),
+        )
+        return
     label, store = _store_of(workspace, other)
     if str(store.root) == str(workspace.store.root):
         raise ProjectError(
@@ -74,6 +84,7 @@ def two_targets(workspace: Workspace, other: str) -> Iterator[tuple[Side, Side]]
     own = f"target {settings.target.name}"
     if path := settings.options.target_path:
         own = f"target path {path}"
+    own = f"pin {pin}" if pin else own
     before, after = _published(store, label), _published(workspace.store, own)
     target = settings.target
     theirs = DuckDBEngine(store, ours.udfs, ours.root, ours.loader, target.workers, target.memory_limit)
@@ -88,7 +99,7 @@ def _store_of(workspace: Workspace, other: str) -> tuple[str, Store]:
         target = load_settings(replace(options, target=other, target_path=None)).target
         return f"target {other}", target.open_store(scratch)
     if not other or not Path(other).is_dir():
-        fix = suggest(other, targets, "name a file in profiles/, or the target path of a build")
+        fix = suggest(other, targets, "name a file in profiles/, the target path of a build, or pin:NAME")
         raise ProjectError(f"`{other}` is neither a target nor a folder", fix=fix)
     path = Path(other).resolve()
     return f"target path {other}", Store((path / "sample" if options.sample else path) / "store", scratch)

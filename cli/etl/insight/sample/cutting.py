@@ -19,12 +19,14 @@ from etl.project.profiles import Options
 from etl.runner.console import Console
 from etl.runner.ingest_summary import announce
 from etl.runner.inspection import selected_nodes
+from etl.runner.pinned_sources import reads_pin
 from etl.runner.sources import SourceFiles
 from etl.runner.workspace import Workspace, reading, with_remembered_vars
 from etl.sources.files import SHARD_SUFFIX, is_shard, is_url
 from etl.sources.picking import pick
 from etl.sources.reading import Job
 from etl.sources.shards import Document
+from etl.store.compression import USUAL
 from etl.store.files import children, replacing
 
 
@@ -63,7 +65,7 @@ def cut_sample(options: Options, console: Console, cut: Cut) -> None:
 
 def _sources(workspace: Workspace, select: Sequence[str]) -> dict[Node, SourceFiles]:
     chosen = [node for node in selected_nodes(workspace, select, (), None) if node.kind == "source"]
-    found = {node: SourceFiles(workspace, node, is_forced=True) for node in chosen}
+    found = {node: SourceFiles(workspace, node, is_forced=True) for node in chosen if not reads_pin(node)}
     if not (sources := {node: files for node, files in found.items() if files.files}):
         fix = "select one like source:raw.corpus, or all that a model reads with +MODEL"
         raise ProjectError("there is no source with files to sample", fix=fix if select else "declare one")
@@ -106,7 +108,7 @@ def _draw(workspace: Workspace, node: Node, source: SourceFiles, cut: Cut) -> li
     by_lot = sorted(source.files, key=lambda file: digest(cut.seed, file.name))
     files = sorted(by_lot[: cut.files], key=lambda file: file.name)
     console.log("info", f"{node.name}: reading {len(files):,} of {counted(len(source.files), 'file')}")
-    job = Job(source.layout, source.sets_damage_aside, scratch, scratch, scratch, "none")
+    job = Job(source.layout, source.sets_damage_aside, scratch, scratch, scratch, USUAL)
     with console.progress(node.name) as progress:
         progress.expect(sum(file.state.size or 0 for file in files))
         rows, note, has_every_source = pick(

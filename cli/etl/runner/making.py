@@ -1,0 +1,85 @@
+"""The vars, code and libraries that made what is published. They may change before it is pinned."""
+
+import hashlib
+import json
+import platform
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from etl import __version__
+from etl._hashing import digest
+from etl.project.discovery import files_under
+from etl.project.nodes import Node
+from etl.runner.workspace import Workspace
+from etl.store.files import Place, write_json
+from etl.store.store import Store
+
+Making = dict[str, Any]
+
+# A larger one is a table, and the store has its rows.
+_COPIED_BYTES = 1 << 20
+_CODE = {
+    "models": (".sql", ".yml", ".yaml"),
+    "macros": (".sql",),
+    "udfs": (".py",),
+    "seeds": (".csv", ".yml", ".yaml"),
+    "tests": (".sql",),
+}
+
+
+def making_path(store: Store) -> Place:
+    return store.root / "making.json"
+
+
+def noted_making(store: Store) -> Making | None:
+    """None unless it is of the published build."""
+    with suppress(FileNotFoundError, ValueError):
+        making = json.loads(making_path(store).read_bytes())
+        return making if making["build"] == digest(store.manifest.published) else None
+    return None
+
+
+def edited_since_built(workspace: Workspace) -> list[Node]:
+    manifest, nodes = workspace.store.manifest, workspace.graph.nodes
+    built = (nodes[key] for key in workspace.graph.order if key in manifest.published)
+    return [node for node in built if manifest.checksums.get(node.unique_id) != node.checksum]
+
+
+def note_making(workspace: Workspace) -> None:
+    """After a build, if the project as it stands made all that is published."""
+    store, settings = workspace.store, workspace.settings
+    if edited_since_built(workspace) or settings.options.is_trial:
+        return
+    nodes = [workspace.graph.nodes[key] for key in workspace.graph.order if key in store.manifest.published]
+    definitions = digest([node.checksum for node in nodes])
+    if (noted_making(store) or {}).get("definitions") == definitions:
+        return
+    files = [settings.root / "project.yml"]
+    files += [path for folder, kinds in _CODE.items() for path in files_under(settings.root / folder, *kinds)]
+    making = {
+        "build": digest(store.manifest.published),
+        "definitions": definitions,
+        "relations": [node.name for node in nodes],
+        "vars": settings.vars,
+        "libraries": {"corpus-etl": __version__, "python": platform.python_version(), **_installed()},
+        "code": {str(path.relative_to(settings.root)): _content(path) for path in files},
+    }
+    store.confirm_lock()
+    write_json(making_path(store), making)
+
+
+def _content(path: Path) -> dict[str, str]:
+    content = path.read_bytes()
+    text = {"text": content.decode(errors="surrogateescape")} if len(content) <= _COPIED_BYTES else {}
+    return {"sha256": hashlib.sha256(content).hexdigest(), **text}
+
+
+def _installed() -> dict[str, str]:
+    """From the folders' names: reading each package's metadata would take longer than a small build."""
+    found = (
+        path.stem.partition("-") for folder in reversed(sys.path) for path in Path(folder).glob("*.dist-info")
+    )
+    versions = {name.lower().replace("_", "-"): version for name, _, version in found}
+    return dict(sorted(versions.items()))

@@ -1,0 +1,115 @@
+"""What an append-only source keeps, even when its files are gone: `held.json` in docs/store.md."""
+
+import hashlib
+import os
+from collections.abc import Collection, Sequence
+
+import msgspec
+
+from etl._hashing import digest
+from etl.errors import EtlError
+from etl.sources.files import IMMUTABLE, InputFile, is_url
+from etl.sources.notes import Note, Tally
+from etl.store.files import write_json
+from etl.store.records import REJECTED_SUFFIX, Part, read_vital, rows_in
+from etl.store.store import Store
+
+_MARKED_BYTES = 1 << 16
+
+
+class HeldFile(msgspec.Struct, array_like=True):
+    place: str
+    # Spares a file that has not been touched from being opened.
+    stamp: str | None
+    # Tells it from another file of its name.
+    mark: str
+
+
+class Held(msgspec.Struct):
+    files: dict[str, HeldFile] = {}
+    # Here a note's key is that of the settings that it was read with.
+    notes: list[Note] = []
+
+    @classmethod
+    def load(cls, store: Store, source: str) -> "Held":
+        return msgspec.convert(read_vital(store.held_path(source)) or {}, cls)
+
+    @property
+    def noted_files(self) -> set[str]:
+        return {name for note in self.notes for name in note.files}
+
+    def save(self, store: Store, source: str) -> None:
+        store.confirm_lock()
+        write_json(store.held_path(source), self.to_json())
+
+    def to_json(self) -> object:
+        return msgspec.to_builtins(self)
+
+    def recognize(self, located: Sequence[InputFile], source: str) -> dict[InputFile, HeldFile]:
+        """Each file under the name that it is held by, which a namesake in another folder would change."""
+        names = {held.place: name for name, held in self.files.items()}
+        found: dict[InputFile, HeldFile] = {}
+        for file in located:
+            file = file._replace(name=names.get(file.place, file.name))
+            held = self.files.get(file.name)
+            if held and (held.place, held.stamp) == (file.place, file.state.stamp):
+                found[file] = held
+                continue
+            found[file] = HeldFile(file.place, file.state.stamp, _mark(file))
+            if held and held.mark != found[file].mark:
+                raise EtlError(
+                    f"{source} is append-only, and holds another file called {file.name}, from {held.place}",
+                    file=file.place,
+                    fix="give this one a new name, or put each crawl in a folder below the one that `path` "
+                    f"names. To replace the earlier one, first run `etl forget {source} NAME`",
+                )
+        return found
+
+
+def _mark(file: InputFile) -> str:
+    """Its size and both ends, since a corpus is too large to be hashed in every build."""
+    if is_url(file.location) or file.state == IMMUTABLE:
+        return digest(file.place, file.state)
+    with file.open() as opened:
+        start = opened.read(_MARKED_BYTES)
+        size = opened.seek(0, os.SEEK_END)
+        opened.seek(max(0, size - _MARKED_BYTES))
+        return digest(size, hashlib.sha256(start + opened.read()).hexdigest())
+
+
+def without_files(store: Store, source: str, notes: Sequence[Note], names: Collection[str]) -> list[Note]:
+    return [
+        note if set(note.files).isdisjoint(names) else _rest_of_batch(store, source, note, names)
+        for note in notes
+        if not all(name in names for name in note.files)
+    ]
+
+
+def _rest_of_batch(store: Store, source: str, note: Note, names: Collection[str]) -> Note:
+    import pyarrow as pa
+
+    from etl.store.erasing import read_part, without_rows
+
+    def is_named(entry: str) -> bool:
+        """An archive's entries go with it."""
+        steps = entry.split("/")
+        return any("/".join(steps[:end]) in names for end in range(1, len(steps) + 1))
+
+    def rest(relation: str, parts: list[Part]) -> list[Part]:
+        left = []
+        for part in parts:
+            files = read_part(store, relation, part, ["file"])["file"].to_pylist()
+            left += without_rows(store, relation, part, pa.chunked_array([list(map(is_named, files))]))
+        return left
+
+    files = [name for name in note.files if name not in names]
+    documents, rejected = rest(source, note.documents), rest(source + REJECTED_SUFFIX, note.rejected)
+    # Files that were read without trouble were counted together.
+    troubled = [tally for tally in note.tallies if tally.name and not is_named(tally.name)]
+    records = rows_in(documents + rejected) - sum(tally.records for tally in troubled)
+    plain = [
+        Tally("", tally.format, tally.text_field, len(files) - len(troubled), records)
+        for tally in note.tallies
+        if records and not tally.name
+    ]
+    return Note(note.key, files, 0, True, documents, rejected, [*troubled, *plain[:1]], [])

@@ -1,0 +1,23 @@
+"""Copies of parts without some of their rows. The originals stay until clean-up."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from etl.store.parts import open_part, store_table
+from etl.store.records import Part
+from etl.store.store import Store
+
+
+def read_part(store: Store, relation: str, part: Part, columns: Sequence[str] | None = None) -> pa.Table:
+    with open_part(store.part_path(relation, part.key)) as file:
+        return file.read(columns)
+
+
+def without_rows(store: Store, relation: str, part: Part, unwanted: pa.ChunkedArray) -> list[Part]:
+    """Nothing if no row is left. The copy has a key of its own, so no version finds it by chance."""
+    if not pc.any(unwanted).as_py():
+        return [part]
+    left = read_part(store, relation, part).filter(pc.invert(unwanted))
+    return [store_table(store.parts_folder(relation), left, store.compression)] if len(left) else []

@@ -1,0 +1,74 @@
+"""Builds that have a name, and that clean-up spares."""
+
+import json
+import re
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from etl.errors import ProjectError, excerpt, suggest
+from etl.store.files import Place, children, remove, write_json
+from etl.store.records import Manifest, read_vital
+
+PIN_PREFIX = "pin:"
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
+
+
+@dataclass
+class Pin:
+    name: str
+    pinned_at: str
+    manifest: Manifest
+    # By exported model: its `config`, its `card`, and its `manifest` with each file's checksum.
+    exports: dict[str, dict[str, Any]]
+    # Where `etl export` wrote it, so that a purge can name those copies.
+    exported_to: list[str] = field(default_factory=list)
+
+    @property
+    def label(self) -> str:
+        return f"pin {self.name}"
+
+
+class Pins:
+    def __init__(self, folder: Place) -> None:
+        self._folder = folder
+
+    def all(self) -> list[Pin]:
+        """The oldest first."""
+        pins = filter(None, (self.find(path.name) for path in children(self._folder)))
+        return sorted(pins, key=lambda pin: (pin.pinned_at, pin.name))
+
+    def find(self, name: str) -> Pin | None:
+        saved = read_vital(self._folder / name / "pin.json") if _NAME.fullmatch(name) else None
+        return Pin(**saved | {"manifest": Manifest(**saved["manifest"])}) if saved else None
+
+    def get(self, name: str) -> Pin:
+        if pin := self.find(name):
+            return pin
+        names = [pin.name for pin in self.all()]
+        fix = suggest(name, names) if names else "`etl pin NAME` makes one; check --target and --target-path"
+        raise ProjectError(f"there is no pin {excerpt(name)}", file=self._folder, fix=fix)
+
+    def check_free(self, name: str) -> None:
+        if not _NAME.fullmatch(name):
+            fix = "start with a letter or digit, and go on with those, `.`, `_` and `-`"
+            raise ProjectError(f"{excerpt(name)} cannot name a pin", fix=fix)
+        if self.find(name):
+            fix = f"choose another name, or give that build up with `etl unpin {name}`"
+            raise ProjectError(f"there already is a pin `{name}`", fix=fix)
+
+    def save(self, pin: Pin) -> None:
+        write_json(self._folder / pin.name / "pin.json", asdict(pin))
+
+    def remove(self, name: str) -> None:
+        remove(self._folder / name / "pin.json")
+        remove(self._folder / name)
+
+    def making(self, name: str) -> dict[str, Any]:
+        """The vars, code and libraries that made it."""
+        return json.loads(self.making_path(self.get(name).name).read_bytes())
+
+    def making_path(self, name: str) -> Place:
+        return self._folder / name / "making.json"
+
+    def recipe_path(self, name: str, relation: str) -> Place:
+        return self._folder / name / "recipes" / f"{relation}.json"

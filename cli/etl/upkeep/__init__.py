@@ -1,0 +1,1 @@
+"""Look after a store from month to month: pins, rollback, take-downs and purges."""

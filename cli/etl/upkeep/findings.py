@@ -1,0 +1,134 @@
+"""What a purge would erase, and what it can only name."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from etl.errors import counted
+from etl.runner.console import format_table, printable
+from etl.runner.export_records import noted_export
+from etl.runner.exports import current_folder, read_export
+from etl.runner.housekeeping import DERIVED, side_areas
+from etl.runner.workspace import Workspace
+from etl.store.files import Place, children
+from etl.store.store import PUBLISHED
+from etl.upkeep.caches import find_cached
+from etl.upkeep.copies import Search
+from etl.upkeep.takedowns import SEED
+
+_SHOWN = 20
+
+
+class Findings:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._search = Search(workspace)
+        self.copies = self._search.run()
+        self.cached = find_cached(workspace.store, self.copies.likeness)
+        exports = [folder for folder in children(workspace.settings.target.export) if read_export(folder)]
+        self.export_folders = [folder for folder in exports if self._may_hold(folder)]
+        # Pages and logs quote cut and masked pieces, which no search would be sure to find.
+        self.leftovers: list[Place] = [path for name in DERIVED if (path := workspace.path / name).exists()]
+        for folder in (folder for folder in exports if not isinstance(folder, Path)):
+            self.leftovers += [
+                old for old in children(folder) if old != current_folder(folder) and old.is_dir()
+            ]
+
+    @cached_property
+    def receipt(self) -> dict[str, Any]:
+        """It has no text: only the list's entries, ids, places and counts."""
+        copies, workspace = self.copies, self._workspace
+        names, entries = workspace.engine.fetch(workspace.engine.whole_of(copies.taken.models[SEED]))
+        listed = [dict(zip(names, entry, strict=True)) for entry in entries]
+        areas = [area for area in side_areas(workspace.settings.target) if children(area)]
+        return {
+            "entries": [{key: entry.get(key) for key in ("kind", "entry")} for entry in listed],
+            "documents": [
+                dict(zip(("source", "file", "record", "doc_id"), one, strict=True))
+                for one in sorted(copies.documents)
+            ],
+            "rows": dict(sorted(copies.rows.items())),
+            "caches": {str(one.path): len(one.rows) for one in self.cached},
+            "exports": list(self._exports()),
+            "fitted_models": list(self._fitted_models()),
+            "deleted_builds": [label for label in copies.builds if label not in copies.staying],
+            "deleted": sorted(map(str, [*self.export_folders, *self.leftovers, *areas])),
+        }
+
+    def in_words(self) -> str:
+        found = self.receipt
+        files = Counter((one["source"], one["file"]) for one in found["documents"])
+        exports = [
+            [one["build"], one["model"], one["rows"], ", ".join(one["copies"])] for one in found["exports"]
+        ]
+        fitted = [
+            [one["build"], one["model"], "deleted" if one["is_deleted"] else "stays"]
+            for one in found["fitted_models"]
+        ]
+        whole = [f"the build `{label}`" for label in found["deleted_builds"]] + [
+            "unfinished and earlier versions",
+            *found["deleted"],
+        ]
+        sections = [
+            f"{counted(len(found['documents']), 'stored document')} taken down, copies included.",
+            _table(
+                "They came from these files, which stay as they are",
+                ["source", "file", "documents"],
+                [[*key, count] for key, count in files.items()],
+            ),
+            _table(
+                "Rows to erase, in all builds and pins", ["relation", "rows"], list(found["rows"].items())
+            ),
+            _table("Cached results to erase", ["cache", "entries"], list(found["caches"].items())),
+            _table(
+                "Exports that held them. Copies outside this target are yours to replace",
+                ["build", "model", "rows", "written to"],
+                exports,
+            ),
+            _table(
+                "Models that were fitted on a relation that held them",
+                ["build", "model", "its files"],
+                fitted,
+            ),
+            "To delete whole. Published exports are then written again:\n"
+            + "\n".join(f"  {printable(one)}" for one in whole),
+        ]
+        return "\n\n".join(filter(None, sections))
+
+    def _may_hold(self, folder: Place) -> bool:
+        """One that is not known to be of the published version is an old copy."""
+        version = self.copies.builds[PUBLISHED].get(folder.name)
+        record = version and noted_export(self._workspace.store, version)
+        if version and record and record["manifest"] == (read_export(folder) or {})["manifest"]:
+            return bool(self._search.rows_in(PUBLISHED, version))
+        return True
+
+    def _exports(self) -> Iterator[dict[str, Any]]:
+        workspace = self._workspace
+        pins = {pin.label: pin for pin in workspace.store.pins.all()}
+        exported = [key for key in workspace.graph.order if workspace.graph.nodes[key].config.get("export")]
+        for label, build in self.copies.builds.items():
+            for name in pins[label].exports if label in pins else exported:
+                if name in build and (rows := self._search.rows_in(label, build[name])):
+                    places = pins[label].exported_to if label in pins else []
+                    copies = [place for place in places if place.rpartition("/")[2] == name]
+                    yield {"build": label, "model": name, "rows": rows, "copies": copies}
+
+    def _fitted_models(self) -> Iterator[dict[str, Any]]:
+        store = self._workspace.store
+        for label, build in self.copies.builds.items():
+            for version in (one for one in build.values() if one.materialized == "fitted"):
+                is_deleted = version.parts[0].key in self.copies.artifacts.get(version.relation, ())
+                # A frozen model's own parents may be gone.
+                parents = (
+                    store.find(name, pinned) or build.get(name) for name, pinned in version.parents.items()
+                )
+                if is_deleted or any(parent and self._search.rows_in(label, parent) for parent in parents):
+                    yield {"build": label, "model": version.relation, "is_deleted": is_deleted}
+
+
+def _table(title: str, names: list[str], rows: list[Any]) -> str:
+    more = f"\n...and {len(rows) - _SHOWN:,} more, which the receipt lists" if len(rows) > _SHOWN else ""
+    return f"{title}:\n{format_table(names, rows[:_SHOWN], width=100)}{more}" if rows else ""

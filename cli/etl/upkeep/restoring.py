@@ -1,0 +1,180 @@
+"""rollback and export: a pinned build again, less what has been taken down since."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from etl._hashing import digest
+from etl.compiler.names import qualified, quoted
+from etl.errors import ProjectError, counted, suggest
+from etl.project.profiles import Options
+from etl.runner.artifacts import refresh_warehouse, write_manifest
+from etl.runner.console import Console
+from etl.runner.export_records import export_again, note_export
+from etl.runner.exports import export_key, read_export
+from etl.runner.making import making_path
+from etl.runner.workspace import Workspace
+from etl.store.files import Place, children, write_json
+from etl.store.pins import Pin
+from etl.store.records import Version
+from etl.store.s3 import S3Path
+from etl.store.store import PUBLISHED
+from etl.upkeep.opening import Build, parents_first, upkeep, whole_build
+from etl.upkeep.rows import (
+    count_among,
+    id_columns,
+    marks_by_id,
+    parts_without,
+    recounted,
+    stored_ids,
+    with_parts,
+)
+from etl.upkeep.takedowns import MODEL, as_array, find_taken_down
+
+# The ids that the views of a restored build leave out.
+_SINCE = f"{MODEL}_since_pin"
+
+
+def rollback(options: Options, console: Console, name: str) -> None:
+    with upkeep(options, console) as workspace:
+        store, manifest = workspace.store, workspace.store.manifest
+        pin = store.pins.get(name)
+        build, memory = _as_allowed_today(workspace, pin)
+        folders = workspace.settings.target.export
+        for model, record in pin.exports.items():
+            manifest.derived.pop(export_key(workspace, model), None)
+            export_again(workspace, model, record, build, folders / model)
+            note_export(store, build[model], record["config"], folders / model)
+        for folder in children(folders):
+            if folder.name not in pin.exports and read_export(folder):
+                console.log("warn", f"The pin has no export {folder.name}, so {folder} stays as it was")
+
+        store.note_replaced()
+        published = {relation: version.id for relation, version in (build | memory).items()}
+        if published != manifest.published:
+            manifest.previous, manifest.published = manifest.published, published
+        manifest.vars, manifest.checksums = pin.manifest.vars, pin.manifest.checksums
+        _restore_notes(workspace, pin, build)
+        store.save_manifest()
+        store.note_replaced()
+        refresh_warehouse(workspace)
+        write_manifest(workspace)
+        console.log(
+            "info", f"Published the pin {name} again. The next build makes what the project says now."
+        )
+
+
+def export_pin(options: Options, console: Console, name: str, to: str, models: Sequence[str]) -> None:
+    folder: Place = S3Path.parse(to) if to.startswith("s3://") else Path(to).expanduser().resolve()
+    with upkeep(options, console) as workspace:
+        store = workspace.store
+        pin = store.pins.get(name)
+        for model in models:
+            if model not in pin.exports:
+                raise ProjectError(f"the pin {name} has no export `{model}`", fix=suggest(model, pin.exports))
+        if not (chosen := list(models or pin.exports)):
+            fix = f"`etl show --pin {name}` prints its rows"
+            raise ProjectError(f"no model of the pin {name} was exported", fix=fix)
+        for place in (folder / model for model in chosen):
+            if children(place) and not read_export(place):
+                raise ProjectError(
+                    "this folder holds something else than an export", file=place, fix="name another"
+                )
+        build = _as_allowed_today(workspace, pin)[0]
+        for model in chosen:
+            # First, so that a purge can name a copy that was left half done.
+            store.pins.save(pin := replace(pin, exported_to=sorted({*pin.exported_to, str(folder / model)})))
+            record = pin.exports[model]
+            if export_again(workspace, model, record, build, folder / model):
+                console.log("info", f"{model}: every file has the checksum that was pinned")
+            elif gone := record["manifest"]["rows"] - (build[model].rows or 0):
+                console.log(
+                    "warn",
+                    f"{model} differs from the pinned export: it lacks {counted(gone, 'row')} taken down",
+                )
+            else:
+                fix = f"`etl pins {name}` lists the libraries that wrote it"
+                console.log("warn", f"{model} has the pinned rows, but its files have other checksums; {fix}")
+
+
+def _as_allowed_today(workspace: Workspace, pin: Pin) -> tuple[Build, Build]:
+    """The pinned build, and what the take-downs remember, which no rollback may forget."""
+    store, graph = workspace.store, workspace.graph
+    pinned = whole_build(store, pin.manifest.published)
+    taken = find_taken_down(workspace, {pin.label: pinned, PUBLISHED: store.all_published()})
+    if not (doc_ids := taken.doc_ids[pin.label]):
+        return pinned, taken.memory
+    for earlier in {
+        store.get(_SINCE, one.parents[_SINCE]).id for one in pinned.values() if _SINCE in one.parents
+    }:
+        rows = workspace.engine.fetch(workspace.engine.whole_of(store.get(_SINCE, earlier)))[1]
+        doc_ids.update(doc_id for (doc_id,) in rows)
+    ids, later, build = (
+        store.save(stored_ids(store, _SINCE, doc_ids)),
+        graph.descendants([MODEL]),
+        dict(pinned),
+    )
+    for version in parents_first(pinned):
+        # As in a build, the stages before the take-downs keep their rows.
+        is_later = (
+            version.relation in later
+            or version.relation in pin.exports
+            or version.relation not in graph.nodes
+        )
+        if version.materialized != "source":
+            build[version.relation] = _without(
+                workspace, version, pinned, build, ids, doc_ids if is_later else set()
+            )
+    if build != pinned:
+        workspace.console.log("warn", f"Leaving out what is taken down: {counted(len(doc_ids), 'document')}")
+    return build, taken.memory
+
+
+def _without(
+    workspace: Workspace, version: Version, pinned: Build, build: Build, ids: Version, doc_ids: set[str]
+) -> Version:
+    """A version of its own, which no build will take for its work."""
+    store = workspace.store
+    moved = {
+        name: build[name].id
+        for name, old in version.parents.items()
+        if name in pinned and pinned[name].id == old
+    }
+    changed = replace(version, parents=version.parents | moved)
+
+    def renamed(one: Version) -> Version:
+        return replace(
+            one, id=digest(version.id, one.parents, ids.id), fingerprint=digest(version.fingerprint, ids.id)
+        )
+
+    if not version.sql:
+        marks = marks_by_id(store, version, as_array(doc_ids))
+        changed = with_parts(changed, parts_without(store, version, marks, {})) if marks else changed
+    elif doc_ids and version.materialized == "view" and count_among(workspace, renamed(changed), ids):
+        joins = "".join(
+            f" anti join {qualified(_SINCE)} as listed_{at} on pinned.{quoted(name)} = listed_{at}.doc_id"
+            for at, name in enumerate(id_columns(version))
+        )
+        forms = {
+            key: f"select * from ({sql}) as pinned{joins}"
+            for key, sql in version.facts.items()
+            if key.endswith("_sql")
+        }
+        sql, parents = f"select * from ({version.sql}) as pinned{joins}", changed.parents | {_SINCE: ids.id}
+        changed = replace(changed, sql=sql, facts=version.facts | forms, parents=parents)
+    if changed == version:
+        return version
+    return store.save(recounted(workspace, renamed(changed)) if version.sql else renamed(changed))
+
+
+def _restore_notes(workspace: Workspace, pin: Pin, build: Build) -> None:
+    """For `why`, and for pinning it again."""
+    store = workspace.store
+    for relation, version in build.items():
+        with suppress(FileNotFoundError):
+            recipe = json.loads(store.pins.recipe_path(pin.name, relation).read_bytes())
+            if recipe["fingerprint"] == store.get(relation, pin.manifest.published[relation]).fingerprint:
+                write_json(store.recipe_path(relation), recipe | {"fingerprint": version.fingerprint})
+    write_json(making_path(store), store.pins.making(pin.name) | {"build": digest(store.manifest.published)})

@@ -1,0 +1,87 @@
+"""Find the rows of some documents in stored versions, and make versions without them."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from functools import reduce
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from etl.compiler.names import quoted
+from etl.drops.stages import PIECE_OF
+from etl.runner.workspace import Workspace
+from etl.store.erasing import read_part, without_rows
+from etl.store.parts import store_table
+from etl.store.records import Column, Part, Version, rows_in
+from etl.store.store import Store
+
+# By the key of a part: whether each of its rows must go. A part that loses none is not in it.
+Marks = dict[str, pa.ChunkedArray]
+
+
+def id_columns(version: Version) -> list[str]:
+    """Those that say whose a row is. Beside `doc_id`, a column like `kept_doc_id` only points to another."""
+    names = [name for name, kind in version.columns if name.endswith("doc_id") and kind == "VARCHAR"]
+    return [name for name in names if name in ("doc_id", PIECE_OF)] or names
+
+
+def marks_by_id(store: Store, version: Version, doc_ids: pa.Array) -> Marks:
+    marks, columns = {}, id_columns(version)
+    for part in version.parts:
+        if part.rows and columns and len(doc_ids):
+            table = read_part(store, version.relation, part, columns)
+            marked = reduce(pc.or_, (pc.is_in(column.cast(pa.string()), doc_ids) for column in table.columns))
+            if pc.any(marked).as_py():
+                marks[part.key] = marked
+    return marks
+
+
+def marked_rows(
+    store: Store, version: Version, marks: Marks, columns: list[str] | None = None
+) -> list[pa.Table]:
+    parts = (part for part in version.parts if part.key in marks)
+    return [read_part(store, version.relation, part, columns).filter(marks[part.key]) for part in parts]
+
+
+def parts_without(store: Store, version: Version, marks: Marks, done: dict[str, list[Part]]) -> list[Part]:
+    """`done` has what became of each part before, for versions that share some."""
+    relation, groups = version.relation, {key.partition("-")[0] for key in marks}
+    for part in version.parts:
+        if part.key in done:
+            continue
+        if part.key in marks:
+            done[part.key] = without_rows(store, relation, part, marks[part.key])
+        elif part.key.partition("-")[0] in groups:
+            # Left under its key, it would vouch for pieces that are gone.
+            table = read_part(store, relation, part)
+            done[part.key] = [store_table(store.parts_folder(relation), table, store.compression)]
+    return [new for part in version.parts for new in done.get(part.key, [part])]
+
+
+def with_parts(version: Version, parts: list[Part]) -> Version:
+    return replace(version, parts=parts, rows=rows_in(parts))
+
+
+def recounted(workspace: Workspace, view: Version) -> Version:
+    if view.materialized == "ephemeral":
+        return view
+    rows = workspace.engine.fetch(workspace.engine.whole_of(view), "select count(*) from ({})")[1][0][0]
+    return replace(view, rows=rows, facts=view.facts | ({"records": rows} if "records" in view.facts else {}))
+
+
+def stored_ids(store: Store, relation: str, doc_ids: Collection[str]) -> Version:
+    """A relation of these ids, for a query to join. It is not saved."""
+    table = pa.table({"doc_id": pa.array(sorted(doc_ids), pa.string())})
+    part = store_table(store.parts_folder(relation), table, store.compression)
+    return Version(relation, part.key, part.key, "external", [Column("doc_id", "VARCHAR")], part.rows, [part])
+
+
+def count_among(workspace: Workspace, version: Version, ids: Version) -> int:
+    """The rows of a version, stored or not, that belong to these documents."""
+    if not (columns := id_columns(version)) or not ids.rows:
+        return 0
+    listed = " or ".join(f"{quoted(name)} in (select doc_id from ids)" for name in columns)
+    inputs: Mapping[str, Version] = {"model": version, "ids": ids}
+    return workspace.engine.fetch(
+        workspace.engine.prepare(f"select count(*) from model where {listed}", inputs)
+    )[1][0][0]

@@ -1,0 +1,5 @@
+{{ config(export=var('export_formats'), shard_size=var('shard_size'), allow_empty=true) }}
+
+select doc_id, id, source, url, text, meta, file, record, license, language, messages
+from {{ ref('decontaminated') }}
+anti join {{ ref('seen_before') }} using (doc_id)

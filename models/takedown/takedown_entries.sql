@@ -1,0 +1,3 @@
+{{ config(materialized='table') }}
+
+{{ takedown_entries(ref('takedowns')) }}

@@ -1,0 +1,3 @@
+models:
+  - name: takedown_input
+    description: Every document that is stored, whether or not it is kept.

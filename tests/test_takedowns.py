@@ -1,0 +1,202 @@
+"""Take-downs and purges, in a small project of a user's own."""
+
+import hashlib
+import json
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+from clusters import files_under
+from projects import Project, jsonl, words
+from searching import files_holding
+
+SECRET, OTHER, THIRD = (" ".join(words(seed, 60)) for seed in range(3))
+PHRASE = " ".join(SECRET.split()[:4])
+STORED = "{{ config(materialized='external', allow_empty=true) }}\n"
+PROJECT = {
+    "seeds/takedowns.csv": "kind,entry\n",
+    "seeds/seeds.yml": "seeds: [{name: takedowns, config: {column_types: {kind: varchar, entry: varchar}}}]",
+    "models/entries.sql": STORED + "{{ takedown_entries(ref('takedowns')) }}",
+    "models/taken_down.sql": STORED + "{{ takedown_matches(ref('docs'), ref('entries')) }}",
+    "models/docs.sql": "from {{ source('raw', 'corpus') }}",
+    "models/kept.sql": "{{ config(export=['jsonl.gz']) }} from {{ ref('docs') }} {{ without_taken_down() }}",
+}
+DERIVED = {
+    "udfs/own.py": """
+        import pyarrow as pa
+        from etl import Artifact, trainer, udf
+
+        @udf(remember=True)
+        def echo(text: str) -> str:
+            return text
+
+        @trainer
+        def memorize(rows: pa.Table, folder: Artifact) -> None:
+            (folder / "texts.txt").write_text("\\n".join(rows["text"].to_pylist()))
+    """,
+    "models/echoed.sql": STORED + "select doc_id, echo(text) as said from {{ ref('docs') }}",
+    "models/openings.sql": "{{ config(materialized='table') }} select text[:120] as opening from {{ ref('docs') }}",
+    "models/pieces.sql": STORED + "select md5(doc_id) as doc_id, text[:300] as text from {{ ref('docs') }}",
+    "models/piece_sizes.sql": STORED + "select doc_id, length(text) as size from {{ ref('pieces') }}",
+    "models/parrot.sql": "{{ config(materialized='fitted', trainer='memorize') }} from {{ ref('docs') }}",
+}
+
+
+def pages(**texts):
+    return jsonl(
+        {"id": name, "url": f"https://{name}.example/a", "text": text} for name, text in texts.items()
+    )
+
+
+@pytest.fixture
+def small(reader, tmp_path, monkeypatch):
+    monkeypatch.setenv("ETL_LLM_CACHE", str(tmp_path / "llm.sqlite"))
+    return reader.write(PROJECT | {"data/a.jsonl": pages(secret=SECRET, other=OTHER, third=THIRD)})
+
+
+def take_down(project, *lines):
+    return project.write({"seeds/takedowns.csv": "\n".join(["kind,entry", *lines])})
+
+
+def test_each_kind_of_entry_matches_only_what_it_names(small):
+    urls = {
+        "page": "HTTP://www.one.example/a/index.html?utm_source=x",
+        "below": "https://one.example/a/b",
+        "sub": "https://blog.two.example:8080/",
+        "lookalike": "https://nottwo.example/two.example",
+    }
+    rows = [{"id": name, "url": url, "text": name} for name, url in urls.items()]
+    rows += [{"id": name, "text": name} for name in ("007", "7", "md5", "sha", "it's")] + [
+        {"text": "nameless"}
+    ]
+    hashes = hashlib.md5(b"md5").hexdigest().upper(), hashlib.sha256(b"sha").hexdigest()
+    take_down(
+        small,
+        "url,one.example/a",
+        "domain,*.Two.example",
+        "id,007",
+        "id,it's",
+        *(f"hash,{one}" for one in hashes),
+    )
+    small.read({"a.jsonl": jsonl(rows)})
+    assert small.column("select text from kept") == ["below", "lookalike", "7", "nameless"]
+
+
+def test_a_purge_finds_the_text_where_no_id_names_it(small, tmp_path):
+    unreadable = b'{"url": "https://lost.example/a", "text": "only here and nowhere else\n'
+    small.write(DERIVED | {"data/b.jsonl": pages(fourth="a fourth") + unreadable}).run("build")
+    small.run("build", "--sample", 2)
+    with closing(sqlite3.connect(tmp_path / "llm.sqlite")) as cache, cache:
+        cache.execute("create table answers (request blob primary key, answer text)")
+        cache.executemany("insert into answers values (?, ?)", [(b"a", f"It says: {SECRET}"), (b"b", OTHER)])
+    assert (
+        "nothing is taken down"
+        not in take_down(small, "id,secret", "domain,lost.example").run("purge", "--dry-run").output
+    )
+    held = files_holding(small.target, PHRASE)
+    assert {name.split("/")[0] for name in held} == {"store", "export", "sample", "warehouse.duckdb"}
+    assert {".remembered", "openings", "pieces", "parrot"} <= {
+        name.split("/")[1] for name in held if "/" in name
+    }
+
+    said = small.run("purge", expect=2).output
+    assert "1 stored document" in said and "pass --yes" in said and PHRASE not in said
+    assert files_holding(small.target, PHRASE) == held
+
+    inputs = files_under(small.root / "data")
+    small.run("purge", "--yes")
+    assert files_holding(small.target, PHRASE) == files_holding(small.target, "nowhere else") == set()
+    cached = (tmp_path / "llm.sqlite").read_bytes().decode(errors="ignore")
+    assert PHRASE not in cached and OTHER in cached
+    assert files_under(small.root / "data") == inputs
+    for model in ("docs", "kept", "echoed", "openings", "pieces", "piece_sizes"):
+        assert small.column(f"select count(*) from {model}") == [3], model
+    assert small.query("from rejected order by 1") == [
+        ("a.jsonl", 1, "purged", ""),
+        ("b.jsonl", 2, "purged", ""),
+    ]
+
+    # A new file does not have the old ones read again.
+    assert "parrot" in small.write({"data/c.jsonl": pages(fifth="a fifth")}).rebuilt_by()
+    assert files_holding(small.target, PHRASE) == set()
+
+
+def test_a_record_that_moved_into_its_place_is_spared(small, tmp_path):
+    small.run("build")
+    small.run("pin", "old")
+    take_down(small, "id,secret").read({"a.jsonl": pages(other=OTHER, third=THIRD)})
+    assert "lacks 1 row" in small.run("export", "old", tmp_path / "out").output
+    assert files_holding(tmp_path / "out", PHRASE) == set()
+    small.run("purge", "--yes")
+    assert files_holding(small.target, PHRASE) == set()
+    assert small.column("select id from kept") == ["other", "third"]
+    assert small.show("select id from kept", "--pin", "old") == [{"id": "other"}, {"id": "third"}]
+
+
+# Ends the process, as a kill would, at the nth change of a name in the target path.
+DYING = """
+import os, sys
+from etl.commands.main import cli
+
+def run(dies_at, *arguments):
+    def count(event, details):
+        nonlocal dies_at
+        if event in ("os.rename", "os.remove") and os.path.exists(details[0]):
+            if (dies_at := dies_at - 1) == 0:
+                os._exit(9)
+
+    sys.addaudithook(count)
+    cli(arguments)
+
+run(int(sys.argv[1]), *sys.argv[2:])
+"""
+
+
+def test_a_purge_that_is_killed_leaves_a_store_that_opens(small, tmp_path, request):
+    small.write({"models/copy.sql": STORED + "from {{ ref('docs') }}"}).read(append_only=True)
+    small.run("pin", "old")
+    shutil.rmtree(small.root / "data")
+    take_down(small, "id,secret").run("build")
+    step, stages = 1 if request.config.getoption("--all-engines") else 7, set()
+    for dies_at in range(1, 1000, step):
+        project = Project(shutil.copytree(small.root, tmp_path / str(dies_at)))
+        command = [sys.executable, "-c", DYING, str(dies_at), "purge", "--yes"]
+        if (code := subprocess.run(command, cwd=project.root, capture_output=True).returncode) == 0:
+            break
+        assert code == 9
+        ids = [row["id"] for row in project.show("select id from copy", "--pin", "old")]
+        assert ids[-2:] == ["other", "third"]
+        stages.add(len(ids))
+        if dies_at % 2:
+            project.run("build")
+        project.run("purge", "--yes")
+        assert files_holding(project.target, PHRASE) == set()
+        assert project.column("select id from kept") == ["other", "third"]
+        assert files_holding(project.target / "export", OTHER)
+        assert all(json.loads(path.read_text())["finished_at"] for path in project.target.glob("receipts/*"))
+    assert stages == {2, 3}
+
+
+def test_a_purge_reaches_a_store_on_s3(small, s3, tmp_path):
+    small.write({"profiles/dev.yml": "store: s3://corpus/store\nexport: s3://corpus/export"}).read(
+        append_only=True
+    )
+    small.run("pin", "old")
+    shutil.rmtree(small.root / "data")
+    take_down(small, "id,secret").run("rollback", "old")
+
+    def held(name):
+        keys = [entry["Key"] for entry in s3.list_objects_v2(Bucket="corpus")["Contents"]]
+        Project(tmp_path / name).write(
+            {key: s3.get_object(Bucket="corpus", Key=key)["Body"].read() for key in keys if key[-1] != "/"}
+        )
+        return {key.partition("/")[0] for key in files_holding(tmp_path / name, PHRASE)}
+
+    assert held("before") == {"store", "export"}
+    small.run("purge", "--yes")
+    assert held("after") == set()
+    assert small.show("select id from kept") == [{"id": "other"}, {"id": "third"}]
