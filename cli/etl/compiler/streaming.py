@@ -113,7 +113,7 @@ def _with_slices(
 def _is_worth_slicing(keyed: KeyedJoin, driver: Version, lookups: dict[str, Version]) -> bool:
     """The lookup is large, and its rows are short enough for a part's share to fit in memory."""
     read = [version for version in _tables_in(keyed.rows, lookups) if version.rows]
-    row_bytes = max((version.stored_bytes / (version.rows or 1) for version in read), default=0)
+    row_bytes = max((version.usual_bytes / (version.rows or 1) for version in read), default=0)
     is_large = sum(version.rows or 0 for version in read) > _WORTH_SLICING_ROWS or _bytes(read) > PART_BYTES
     return is_large and row_bytes * max((part.rows for part in driver.parts), default=0) <= 4 * PART_BYTES
 
@@ -192,7 +192,7 @@ def is_aggregate(node: exp.Expr) -> bool:
 
 
 def _bytes(versions: Sequence[Version]) -> int:
-    return sum(version.stored_bytes for version in versions)
+    return sum(version.usual_bytes for version in versions)
 
 
 def _drivers(node: exp.Expr, root: exp.Expr, udfs: Sequence[str]) -> list[exp.Table] | None:

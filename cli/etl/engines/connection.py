@@ -2,9 +2,8 @@
 
 import glob
 import re
-import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from inspect import Parameter, Signature
 from pathlib import Path
 from typing import Any
@@ -31,7 +30,7 @@ class SqlError(EtlError):
 
 def open_database(store: Store, memory_limit: int | None, **settings: Any) -> duckdb.DuckDBPyConnection:
     store.scratch.mkdir(parents=True, exist_ok=True)
-    settings["temp_directory"] = str(store.scratch / uuid.uuid4().hex)
+    settings["temp_directory"] = str(store.spill.new_path())
     if memory_limit:
         settings["memory_limit"] = f"{memory_limit}B"
         # What it has freed but keeps would come on top of the limit.
@@ -114,8 +113,13 @@ class Connection:
         names = "join_order,build_side_probe_side" if is_on else ""
         self.duckdb.execute(f"set disabled_optimizers = '{names}'")
 
-    def copy(self, sql: str, columns: Sequence[Column], destination: Path, format: str) -> int:
-        """Write a query's rows as one JSONL or Parquet file, and count them."""
+    def copy(
+        self, sql: str, columns: Sequence[Column], destination: Path, format: str, aside: str = ""
+    ) -> int:
+        """Write a query's rows as one JSONL or Parquet file, and count them.
+
+        For plain JSONL, the values of the expressions `aside` go to a file with the suffix `.arrow`.
+        """
         options = "format parquet, compression zstd, compression_level 1, row_group_size 8192"
         if format.startswith("jsonl"):
             compression = {"jsonl.gz": "gzip", "jsonl.zst": "zstd"}.get(format, "uncompressed")
@@ -124,16 +128,23 @@ class Connection:
                 nested = "case when json_valid(meta) then cast(meta as json) else to_json(meta) end"
                 sql = f"select * replace ({nested} as meta) from ({sql})"
         if format == "jsonl":
-            return self._write_lines(sql, destination)
+            return self._write_lines(sql, destination, aside)
         return self.duckdb.execute(f"copy ({sql}) to {literal(str(destination))} ({options})").fetchall()[0][
             0
         ]
 
-    def _write_lines(self, sql: str, destination: Path) -> int:
+    def _write_lines(self, sql: str, destination: Path, aside: str) -> int:
         """The same bytes as `copy` gives, which would scan each line once more for what to quote."""
-        lines, rows = f'select to_json("whole row") || chr(10) from ({sql}) as "whole row"', 0
-        with destination.open("wb") as file:
-            for batch in self.duckdb.sql(lines).to_arrow_reader(_LINES_AT_ONCE):
+        import pyarrow as pa
+
+        lines, rows = f'select to_json("whole row") || chr(10), {aside} from ({sql}) as "whole row"', 0
+        batches = self.duckdb.sql(lines).to_arrow_reader(_LINES_AT_ONCE)
+        with ExitStack() as stack:
+            file, path = stack.enter_context(destination.open("wb")), str(destination.with_suffix(".arrow"))
+            others = aside and stack.enter_context(pa.ipc.new_stream(path, batches.schema.remove(0)))
+            for batch in batches:
+                if others:
+                    others.write_batch(batch.remove_column(0))
                 _, offsets, data = batch[0].buffers()
                 ends = memoryview(offsets).cast("q")
                 file.write(memoryview(data)[ends[0] : ends[batch.num_rows]])

@@ -40,7 +40,7 @@ class Writer:
         self._udfs = udfs
         self._input_bytes: dict[str, int] = {}
         self._reused = 0
-        self._scratch = engine.store.scratch / uuid.uuid4().hex
+        self._scratch = engine.store.spill.new_path()
         self._slicer = Slicer(engine, self._scratch)
 
     def __enter__(self) -> "Writer":
@@ -56,11 +56,11 @@ class Writer:
         if keys:
             return Written(self._write_sorted(query, tasks, keys))
         if tasks is None:
-            return Written([store_table(self._folder, table) for table in self._run_whole(query)])
+            return Written([self._stored(table) for table in self._run_whole(query)])
         written = [part for parts in self._engine.map(self._find_or_write, tasks) for part in parts]
         return Written(written, self._reused)
 
-    def copy(self, query: Query, folder: Path, most_files: int) -> list[tuple[Path, int]] | None:
+    def copy(self, query: Query, folder: Path, most_files: int, aside: str) -> list[tuple[Path, int]] | None:
         """A JSONL file and its rows for each part that the query streams. None for no parts, or too many."""
         _, tasks, keys = plan_writing(query, self._output, self._engine.udfs)
         if keys or not tasks or len(tasks) > most_files:
@@ -70,7 +70,7 @@ class Writer:
             path = folder / uuid.uuid4().hex
             with self._worker(task) as connection:
                 self._show_part(connection, task)
-                rows = connection.copy(_in_order(task), self._output.columns, path, "jsonl")
+                rows = connection.copy(_in_order(task), self._output.columns, path, "jsonl", aside)
             self._progress.advance(task.part.rows, self._input_bytes[task.key])
             return path, rows
 
@@ -78,7 +78,10 @@ class Writer:
 
     def write_task(self, task: Task) -> None:
         with closing(self._run_task(task, _in_order(task))) as tables:
-            store_pieces(self._folder, task.key, tables)
+            store_pieces(self._folder, task.key, tables, self._store.compression)
+
+    def _stored(self, table: pa.Table) -> Part:
+        return store_table(self._folder, table, self._store.compression)
 
     def _prepared(self, tasks: list[Task], reuses_parts: bool) -> list[Task]:
         for task in tasks:
@@ -117,7 +120,7 @@ class Writer:
             self._progress.advance(task.part.rows, self._input_bytes[task.key])
 
         def finish(bucket: Path) -> list[Part]:
-            return [store_table(self._folder, table) for table in cut_by_bytes(read_bucket(bucket))]
+            return [self._stored(table) for table in cut_by_bytes(read_bucket(bucket))]
 
         if tasks is None:
             add(0, self._run_whole(query))

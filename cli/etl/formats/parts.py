@@ -10,22 +10,28 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from etl.formats.limits import PART_BYTES, ROW_GROUP_BYTES
+from etl.store.compression import Compression
 
 
-def write_part(table: pa.Table, path: Path, compression: str = "zstd") -> None:
+def write_part(
+    table: pa.Table, path: Path, compression: Compression, notes: dict[str, str] | None = None
+) -> None:
+    """`notes` go in the file's footer."""
     # A dictionary or statistics for whole documents cost time and save nothing.
     narrow = [name for name in table.column_names if table[name].nbytes < 64 * table.num_rows]
     rows_per_group = max(1, table.num_rows * ROW_GROUP_BYTES // max(table.nbytes, 1))
-    pq.write_table(
-        table,
+    with pq.ParquetWriter(
         path,
-        compression=compression,
-        compression_level=1 if compression == "zstd" else None,
+        table.schema,
+        compression=compression.codec,
+        compression_level=compression.level,
         use_dictionary=narrow,
         write_statistics=[name for name in narrow if not _holds_nan(table[name])],
-        row_group_size=rows_per_group,
         store_schema=False,
-    )
+    ) as writer:
+        writer.write_table(table, rows_per_group)
+        if notes:
+            writer.add_key_value_metadata(notes)
 
 
 def _holds_nan(column: pa.ChunkedArray) -> bool:

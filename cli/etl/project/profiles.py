@@ -6,15 +6,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from etl.errors import ProjectError, suggest
+from etl.errors import ProjectError, excerpt, suggest
 from etl.project import machine
 from etl.project.yaml_file import Section, load_yaml
+from etl.store.compression import COMPRESSION_FIX, Compression, compression_in
 from etl.store.files import SCRATCH, Place
 from etl.store.s3 import S3Path
+from etl.store.spill import Spill
 from etl.store.store import Store
 
 TRIAL_AREA = "tune"
 _KEYS = ("type", "threads", "memory_limit", "vars", "test_with_great_expectations", "store", "export")
+_DISK_KEYS = ("compression", "spill", "keep_builds")
 _SPARK_KEYS = ("master", "conf", "emr")
 _TYPES = ("duckdb", "spark", "emr")
 _ENV_VAR = re.compile(r"""\{\{\s*env_var\(\s*(['"])(\w+)\1\s*(?:,\s*(['"])(.*?)\3\s*)?\)\s*\}\}""")
@@ -38,6 +41,8 @@ class Options:
     memory_limit: str | None = None
     target_path: Path | None = None
     sample: int | None = None
+    # A pinned build to look at, in place of the published one.
+    pin: str | None = None
     skipped_passes: tuple[str, ...] = ()
     # Of earlier builds. Commands that only look at a build use them, so as to rebuild nothing.
     remembered_vars: dict[str, Any] = field(default_factory=dict)
@@ -60,6 +65,10 @@ class Target:
     master: str | None
     conf: dict[str, str] = field(repr=False)
     emr: Section | None
+    compression: Compression
+    spill: Path | None
+    # How many builds clean-up keeps, counting the published one.
+    keep_builds: int
 
     @property
     def workers(self) -> int:
@@ -81,7 +90,10 @@ class Target:
 
     def open_store(self, scratch: Path | None = None) -> Store:
         beside = self.store if isinstance(self.store, Path) else self.path
-        return Store(self.store, scratch or beside / SCRATCH)
+        store = Store(self.store, scratch or beside / SCRATCH)
+        store.spill = Spill(store.scratch, self.spill)
+        store.compression, store.keep_builds = self.compression, self.keep_builds
+        return store
 
 
 def looks_secret(name: str) -> bool:
@@ -103,7 +115,7 @@ def load_profile(root: Path, name: str) -> Section:
     else:
         fix = suggest(name, [*files, "dev"], f"add profiles/{name}.yml")
         raise ProjectError(f"unknown target `{name}`", fix=fix)
-    profile.allow_only([*_KEYS, *_SPARK_KEYS])
+    profile.allow_only([*_KEYS, *_DISK_KEYS, *_SPARK_KEYS])
     for key in profile.keys() - {"vars"}:
         profile[key] = _with_env_vars(profile[key], profile, key)
     if (kind := profile.typed("type", str, "duckdb")) not in _TYPES:
@@ -120,7 +132,10 @@ def make_target(root: Path, profile: Section, options: Options) -> Target:
         raise ProjectError("--target-path must be a folder on this machine", fix=fix)
     path = options.target_path.resolve() if options.target_path else root / "target" / name
     if options.is_trial:
-        path, profile = path / TRIAL_AREA, profile.only(("threads", "memory_limit", "conf"))
+        path, profile = (
+            path / TRIAL_AREA,
+            profile.only(("threads", "memory_limit", "conf", "compression", "spill")),
+        )
     elif options.sample:
         path = path / "sample"
     fed = max(1, (machine.free_memory() or 1 << 60) // _WORKER_BYTES)
@@ -151,7 +166,35 @@ def make_target(root: Path, profile: Section, options: Options) -> Target:
         master=profile.typed("master", str),
         conf={key: str(one).lower() if isinstance(one, bool) else str(one) for key, one in conf.items()},
         emr=profile.section("emr") if kind == "emr" else None,
+        compression=_compression(profile),
+        spill=_spill(root, profile),
+        keep_builds=_keep_builds(profile),
     )
+
+
+def _compression(profile: Section) -> Compression:
+    written = profile.get("compression")
+    if not (compression := compression_in("zstd" if written is None else written, is_neutral=True)):
+        raise profile.error(f"`compression` cannot be {excerpt(written)}", "compression", COMPRESSION_FIX)
+    return compression
+
+
+def _spill(root: Path, profile: Section) -> Path | None:
+    if not (written := profile.typed("spill", str)):
+        return None
+    if "://" in written or (folder := (root / Path(written).expanduser()).resolve()).is_file():
+        raise profile.error("`spill` is no folder", "spill", "name a folder on this machine")
+    return folder
+
+
+def _keep_builds(profile: Section) -> int:
+    written = profile.get("keep_builds")
+    if written is None:
+        return 2
+    if not re.fullmatch("[1-9][0-9]*", str(written)):  # env_var gives text
+        fix = "make it a whole number, 1 or more: the published build counts"
+        raise profile.error(f"`keep_builds` is {excerpt(written)}", "keep_builds", fix)
+    return int(written)
 
 
 def _container_share() -> int | None:

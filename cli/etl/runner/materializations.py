@@ -110,7 +110,9 @@ class Materializer:
         self, cells: dict[str, list[str | None]], types: dict[str, str], artifact: str | None = None
     ) -> Version:
         table = pa.Table.from_arrays(list(map(strings, cells.values())), list(cells))
-        part = store_table(self._store.parts_folder(self._node.name), table, artifact)
+        part = store_table(
+            self._store.parts_folder(self._node.name), table, self._store.compression, artifact
+        )
         text = replace(self._blank, columns=[Column(name, "VARCHAR") for name in cells], parts=[part])
         casts = ", ".join(f"cast({quoted(name)} as {kind}) as {quoted(name)}" for name, kind in types.items())
         sql = f"select {casts} from {qualified(text.relation)}"

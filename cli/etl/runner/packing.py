@@ -15,11 +15,23 @@ from etl.project.config import as_list
 from etl.project.discovery import files_under
 from etl.project.nodes import Node
 from etl.project.profiles import holds_secret, load_profile, looks_secret
+from etl.runner.pinned_sources import reads_pin
 from etl.runner.workspace import Workspace
 from etl.sources.files import is_url, without_secrets
 from etl.sources.local import expand_path
 
 _MAX_BYTES = 1 << 30
+# Not `spill`, which is a folder of this machine.
+_PACKED_KEYS = (
+    "vars",
+    "store",
+    "export",
+    "memory_limit",
+    "test_with_great_expectations",
+    "conf",
+    "compression",
+    "keep_builds",
+)
 _ENV_VAR = re.compile(rb"""env_var\(\s*['"](\w+)""")
 _USE_ROLE = "give the job's role access instead"
 _TO_S3 = "put it on S3 and name it by its URL, or keep it in the project under a relative path"
@@ -56,7 +68,7 @@ def write_project(workspace: Workspace, files: Sequence[Path], path: Path) -> No
     """Its one profile is the target's, as it looks from within the cluster."""
     settings = workspace.settings
     profile = load_profile(settings.root, settings.target.name)
-    kept = profile.only(["vars", "store", "export", "memory_limit", "test_with_great_expectations", "conf"])
+    kept = profile.only(_PACKED_KEYS)
     text = json.dumps({**kept, "type": "spark"}, default=str, ensure_ascii=False).encode()
     with tarfile.open(path, "w:gz", compresslevel=1, dereference=True) as archive:
         for file in files:
@@ -80,6 +92,8 @@ def variables_read(workspace: Workspace, files: Sequence[Path]) -> dict[str, str
 
 def _data_files(workspace: Workspace, node: Node) -> Iterator[Path]:
     root = workspace.settings.root
+    if reads_pin(node):
+        return
     entries = as_list(node.config.get("path" if node.kind == "source" else "files"))
     if node.kind == "model" and workspace.engine_name(node) == "duckdb" and "run_query" not in node.code:
         entries += files_read(workspace.compiler.compile(node, Mode()).tree)
@@ -89,7 +103,7 @@ def _data_files(workspace: Workspace, node: Node) -> Iterator[Path]:
         try:
             found = list(map(Path, expand_path(entry, root, [root / "target"])[1]))
         except EtlError:
-            if node.kind == "source":
+            if node.kind == "source" and not node.config.get("append_only"):
                 raise
             continue  # such as a tokenizer's name on the hub
         if entry.startswith(("/", "~")) or not all(path.is_relative_to(root) for path in found):

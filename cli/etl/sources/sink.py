@@ -7,6 +7,7 @@ import pyarrow as pa
 from etl.formats.arrays import integers, strings
 from etl.formats.documents import Row
 from etl.formats.limits import PART_BYTES, ROW_BYTES
+from etl.store.compression import Compression
 from etl.store.files import Place
 from etl.store.parts import store_table
 from etl.store.records import Part
@@ -31,7 +32,7 @@ class Mark(NamedTuple):
 
 
 class Sink:
-    def __init__(self, folder: Place, columns: dict[str, str], compression: str) -> None:
+    def __init__(self, folder: Place, columns: dict[str, str], compression: Compression) -> None:
         self._compression = compression
         self._folder = folder
         self._columns = columns
@@ -52,7 +53,7 @@ class Sink:
         if self._rows:
             columns = zip(self._columns.values(), zip(*self._rows, strict=True), strict=True)
             table = pa.Table.from_arrays([_array(*column) for column in columns], list(self._columns))
-            self._parts.append(store_table(self._folder, table, compression=self._compression))
+            self._parts.append(store_table(self._folder, table, self._compression))
             self._rows, self._held_bytes = [], 0  # a mark may hold the old list
         return self._parts
 

@@ -6,6 +6,7 @@ import sys
 from etl.engines.spark.requirements import is_submitted
 from etl.formats.limits import ROW_GROUP_BYTES
 from etl.project.profiles import Target
+from etl.store.spill import Spill
 
 # The translation counts on these.
 _FIXED = {
@@ -33,7 +34,7 @@ _ON_ONE_MACHINE = {
 }
 
 
-def session_conf(project: str, target: Target) -> dict[str, str]:
+def session_conf(project: str, target: Target, spill: Spill) -> dict[str, str]:
     conf = {"spark.app.name": f"etl {project}", **_DEFAULTS}
     if not is_submitted():
         master = target.master or target.conf.get("spark.master") or f"local[{target.threads}]"
@@ -41,6 +42,8 @@ def session_conf(project: str, target: Target) -> dict[str, str]:
         if master.startswith("local"):
             memory = target.memory_limit or (2 << 30) + (target.threads << 29)
             conf |= _ON_ONE_MACHINE | {"spark.driver.memory": f"{max(memory >> 20, 512)}m"}
+            if target.spill:
+                conf["spark.local.dir"] = str(spill.new_path())
             os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
             os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     if python := target.conf.get("spark.pyspark.python"):

@@ -23,6 +23,7 @@ from etl.engines.udfs.loader import UdfLoader
 from etl.errors import EtlError, file_error
 from etl.formats.arrays import integers
 from etl.project.udf_index import UdfIndex
+from etl.store.compression import Compression
 from etl.store.files import Place, replacing, size_of
 from etl.store.records import Column, Part
 from etl.store.store import Store
@@ -41,6 +42,7 @@ class Site:
     # Where the driver has the UDFs. In a checkout they are one folder.
     library: str
     udfs: str
+    compression: Compression
 
 
 class Reading(NamedTuple):
@@ -86,6 +88,7 @@ def _engine(site: Site) -> DuckDBEngine:
         raise EtlError(cause, fix="install the same version on every machine")
     home = _home(site)
     store = Store(site.store, home.with_suffix(".scratch"))
+    store.compression = site.compression
     try:
         size_of(store.staging / site.name)
     except FileNotFoundError:

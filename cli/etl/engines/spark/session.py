@@ -32,7 +32,7 @@ class Session:
         self._secrets = list(target.secrets.values())
         self._log = "the driver's log" if is_submitted() else target.path / "spark.log"
         with self.explaining_errors():
-            self.spark = _start(settings, self._log)
+            self.spark = _start(settings, store, self._log)
             self.context = self.spark.sparkContext
             self.site = self._share(settings.root, store)
 
@@ -102,7 +102,9 @@ class Session:
         self.context.addFile(str(archive))
         with replacing(store.staging / name) as mark:
             mark.touch()
-        return Site(__version__, name, store.root, str(folders["library"]), str(folders["udfs"]))
+        return Site(
+            __version__, name, store.root, str(folders["library"]), str(folders["udfs"]), store.compression
+        )
 
 
 class _Reports:
@@ -125,7 +127,7 @@ class _Reports:
         return held
 
 
-def _start(settings: Settings, log: Path | str) -> Any:
+def _start(settings: Settings, store: Store, log: Path | str) -> Any:
     import pyspark
     from pyspark.sql import SparkSession
 
@@ -134,7 +136,7 @@ def _start(settings: Settings, log: Path | str) -> Any:
         raise EtlError(f"Spark {pyspark.__version__} has no Arrow UDFs", fix=fix)
     for name in ("py4j", "SQLQueryContextLogger", "DataFrameQueryContextLogger"):
         logging.getLogger(name).disabled = True
-    builder = SparkSession.builder.config(map=session_conf(settings.name, settings.target))
+    builder = SparkSession.builder.config(map=session_conf(settings.name, settings.target, store.spill))
     try:
         if isinstance(log, str):
             return builder.getOrCreate()

@@ -15,6 +15,7 @@ from etl.engines.write_plan import PIECE_BYTES, Task, in_buckets
 from etl.engines.writing import Writer
 from etl.errors import EtlError
 from etl.formats.parts import cut_by_bytes, cut_by_number, row_sizes
+from etl.store.compression import Compression
 from etl.store.files import Place, replacing
 from etl.store.parts import find_pieces, store_pieces, store_table
 from etl.store.records import Part
@@ -31,6 +32,7 @@ class Sink(NamedTuple):
     staging: Place
     # From Spark's rows, as the table `batch`, to the model's columns.
     sql: str
+    compression: Compression
 
 
 class Staged(NamedTuple):
@@ -71,7 +73,9 @@ def write_tasks(
 
     for number, own in groupby(runs(), key=lambda run: run[0]):
         tables = cut_by_bytes((one for _, batch in own for one in restore(batch)), PIECE_BYTES)
-        store_pieces(sink.folder, keys.value[number], tables, lambda: held if has_ended else None)
+        store_pieces(
+            sink.folder, keys.value[number], tables, sink.compression, lambda: held if has_ended else None
+        )
         yield keys.value[number], held if has_ended else None
 
 
@@ -90,7 +94,7 @@ def find_or_leave_empty(
     """After a job that succeeded, a task without a file is one that gave no rows."""
 
     def empty(key: str) -> list[Part]:
-        store_pieces(sink.folder, key, iter(()))
+        store_pieces(sink.folder, key, iter(()), sink.compression)
         return find_pieces(sink.folder, key)
 
     return [(key, parts or empty(key)) for key, parts in find(sink, engine, keys)]
@@ -119,4 +123,4 @@ def assemble(
         one for piece, _ in pieces for one in pa.ipc.open_stream((sink.staging / piece.name).read_bytes())
     )
     own = (batch for number, batch in in_buckets(batches, pieces[0][1]) if number == wanted)
-    return wanted, [store_table(sink.folder, table) for table in cut_by_bytes(own)]
+    return wanted, [store_table(sink.folder, table, sink.compression) for table in cut_by_bytes(own)]

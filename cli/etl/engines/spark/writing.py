@@ -42,6 +42,7 @@ class Writer:
             engine.store.parts_folder(output.relation),
             engine.store.staging / uuid.uuid4().hex,
             storable(f"select {columns} from batch", output.columns),
+            engine.store.compression,
         )
 
     def write(self, planned: WritePlan) -> Written:

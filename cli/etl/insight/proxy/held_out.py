@@ -21,6 +21,7 @@ from etl.sources.files import without_secrets
 from etl.sources.locate import Locator
 from etl.sources.reading import Job
 from etl.sources.sampling import read_sample
+from etl.store.compression import USUAL
 
 _MOST_BYTES = 1_000_000
 _MOST_RECORDS = 50_000
@@ -103,7 +104,7 @@ def _distinct_passages(corpus: Corpus) -> list[str]:
 def _read_files(workspace: Workspace, path: str, folder: Path) -> list[str]:
     """As a source would be read, into Parquet files."""
     layout = Layout("held_out.text")
-    job = Job(layout, False, folder / "documents", folder / "rejected", folder, "zstd")
+    job = Job(layout, False, folder / "documents", folder / "rejected", folder, USUAL)
     try:
         files = Locator(layout, workspace.settings.root, [], False).locate([path], None)
         note = read_sample(job, files, _MOST_RECORDS, lambda step: None)
