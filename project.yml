@@ -11,6 +11,8 @@ vars:
   exclude: []  # globs of files or folders in it to leave out
   format: null  # null tells it from each file; `text` makes each file one document
   text_field: null  # the field of a record that holds its text, like page.body; null finds it
+  license_field: null  # the field that holds its licence, like metadata.license, or a list; null takes `license`
+  license: null  # of a record that states none; null makes it `unknown`
   max_rejected_share: 0.01  # of a file's records; one bad record is always allowed
   on_damaged_file: fail  # set_aside makes such a file one rejected row, and goes on
   source_kinds:  # which values of `source` are not web text; * matches anything
@@ -25,6 +27,10 @@ vars:
   email_mask: <EMAIL>  # what a masked address becomes; null leaves addresses as they are
   pii_in_meta: false  # true also hides what a record's other fields hold
   name_model: null  # masks people's names with a model on the hub or in a folder, like dslim/bert-base-NER
+
+  # --- Licences
+  allowed_licenses: null  # like [MIT, CC0-1.0, BSD-*], in any case; * matches anything; null allows all
+  on_disallowed_license: drop  # or fail, which stops the build at `filtered`
 
   # --- Filtering. These hold for web text, and null turns a rule off.
   languages: null  # the ISO 639 codes to keep, like [en, de]; null keeps all

@@ -218,7 +218,7 @@ def test_several_sources_go_through_the_pipeline(pipeline):
     own = (
         "select source, id, kind, license from decontaminated where source in ('novels', 'forum') order by 1"
     )
-    assert pipeline.query(own) == [("forum", "k1", "web", None), ("novels", "one.txt", "book", "CC0")]
+    assert pipeline.query(own) == [("forum", "k1", "web", "unknown"), ("novels", "one.txt", "book", "CC0")]
 
 
 def test_every_real_file_loads(reader):

@@ -1,8 +1,16 @@
 {{ check_threshold_names() }}
 
+{% set action = choice_var('on_disallowed_license', ['drop', 'fail']) -%}
+{% set drops_by_license = var('allowed_licenses') is not none and action == 'drop' -%}
+
 -- threshold() gives the var of that name, or its override for the document's source or kind.
+{% if drops_by_license -%}
+select * exclude (disallowed_license)
+from (select *, {{ disallowed_license(var('allowed_licenses')) }} as disallowed_license from {{ ref('scored') }})
+{% else -%}
 select *
 from {{ ref('scored') }}
+{% endif -%}
 where word_count >= {{ threshold('min_words') }}
   and word_count <= {{ threshold('max_words') }}
   {%- if var('languages') %}
@@ -36,6 +44,9 @@ where word_count >= {{ threshold('min_words') }}
 
   -- Content.
   and blocked_by is null
+  {%- if drops_by_license %}
+  and disallowed_license is null
+  {%- endif %}
   and toxicity <= {{ threshold('max_toxicity') }}
   and pii_count <= {{ 0 if var('pii_action') == 'drop' and var('max_pii_count') is none else threshold('max_pii_count') }}
   {%- if var('trusted') %}

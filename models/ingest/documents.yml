@@ -17,6 +17,10 @@ models:
         description: Every other field of the record, as JSON.
       - name: record
         description: Its number in the file, from 1. Blank lines are not counted.
+      - name: license
+        description: The record's own, or else that of its declared source, or else `unknown`.
+        expectations:
+          - expect_column_values_to_not_be_null
       - name: kind
         description: Decides which cleaning and which thresholds apply.
         expectations:

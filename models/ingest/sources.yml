@@ -8,6 +8,8 @@ sources:
         exclude: "{{ var('exclude') }}"
         format: "{{ var('format') }}"
         text_field: "{{ var('text_field') }}"
+        license_field: "{{ var('license_field') }}"
+        license: "{{ var('license') }}"
         max_rejected_share: "{{ var('max_rejected_share') }}"
         on_damaged_file: "{{ var('on_damaged_file') }}"
 

@@ -127,12 +127,12 @@ class DuckDBEngine(Engine):
             return connection.duckdb.execute(sql).fetchall()
 
     def copy_in_passing(
-        self, query: Query, output: Output, folder: Path, most_files: int
+        self, query: Query, output: Output, folder: Path, most_files: int, aside: str
     ) -> list[tuple[Path, int]] | None:
         from etl.engines.writing import Writer
 
         with Writer(self, output, query.udfs) as writer:
-            return writer.copy(query, folder, most_files)
+            return writer.copy(query, folder, most_files, aside)
 
     def write(self, planned: "WritePlan", output: Output) -> Written:
         from etl.engines.writing import Writer  # imports Arrow

@@ -23,7 +23,8 @@ from etl.formats.fields import (
     text_of,
 )
 from etl.formats.json_repair import check_depth, repair
-from etl.formats.layout import EVERY_FIELD, OWN_FIELDS, Layout
+from etl.formats.layout import EVERY_FIELD, OWN_FIELDS, UNKNOWN_LICENSE, Layout
+from etl.formats.licenses import stated_license
 from etl.formats.records import Record
 from etl.formats.usual import Content, usual_decoder
 
@@ -48,6 +49,8 @@ class Converter:
         self._kind = layout.kind or kind
         self._id_prefix = f"{layout.source}\0{file}\0"
         self._table = layout.table
+        self._license_names = layout.license_names
+        self._default_license = layout.license or UNKNOWN_LICENSE
         self._partitions = _partitions(file)
         self._respellings: dict[str, str] = {}
         self._decode_usual: Callable[[bytes], Content] | None = None
@@ -111,14 +114,27 @@ class Converter:
         own_id = text_of(written_id)
         if own_id is None and written_id and not is_null(written_id):
             own_id = bytes(written_id).decode()
+        if license or self._license_names or "license" in others:
+            license = self._license(license, others)
         meta = "{}"
         if others:
             check_depth(meta := _encode_sorted(others).decode())
         doc_id = hashlib.md5(f"{self._id_prefix}{number}".encode(), usedforsecurity=False).hexdigest()
         kind = layout.kind or "chat" if turns else self._kind
-        source, license = source or self._table, license or layout.license
+        source, license = source or self._table, license or self._default_license
         # The text is encoded while it is in the processor's cache.
         return doc_id, own_id, source, url, text.encode(), meta, self._file, number, license, kind, turns
+
+    def _license(self, own: str | None, others: Fields) -> str | None:
+        """`own` is the text that was taken from the field `license`. If another wins, it goes back."""
+        for name in self._license_names:
+            if name == "license" and own and own.strip():
+                break
+            if stated := stated_license(others, name):
+                if own:
+                    others["license"] = msgspec.Raw(msgspec.json.encode(own))
+                return stated
+        return own.strip() if own else stated_license(others, "license")
 
     def _take_text(self, fields: Fields, whole: Fields) -> tuple[str, list[Turn] | None]:
         """`whole` still has the fields with columns of their own, which a list may name."""

@@ -51,6 +51,13 @@ _BOOKKEEPING = re.compile(
     r"|_manifest\.json|_card\.md"
     r"|_(SUCCESS|(common_)?metadata|(started|committed)_\d+)|(?i:(md5|sha\d+|check)sums?(\.txt)?|desktop\.ini)"
 )
+# An export's provenance is Parquet under a name that neither `**/*.parquet` nor `datasets` takes for data.
+PROVENANCE_FOLDER = "_provenance"
+_PROVENANCE = re.compile(rf"(.*/)?{PROVENANCE_FOLDER}/[^/]+\.pq")
+
+
+def provenance_name(export_file: str) -> str:
+    return f"{PROVENANCE_FOLDER}/{export_file.replace('.', '-')}.pq"
 
 
 def type_of(name: str) -> str | None:
@@ -76,7 +83,7 @@ def is_excluded(name: str, patterns: Sequence[str]) -> bool:
 
 def may_hold_data(name: str, format: str | None) -> bool:
     kind = type_of(name)
-    if kind == "other" or _BOOKKEEPING.fullmatch(name.rpartition("/")[2]):
+    if kind == "other" or _BOOKKEEPING.fullmatch(name.rpartition("/")[2]) or _PROVENANCE.fullmatch(name):
         return False
     return format is None or kind in (None, "archive") or kind in _READ_BY.get(format, {format})
 

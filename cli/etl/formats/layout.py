@@ -25,6 +25,9 @@ DOCUMENT_COLUMNS = {
     "kind": "VARCHAR",
     "messages": f"{_TURN}[]",
 }
+# Those that say where a document came from.
+ORIGIN_COLUMNS = ("doc_id", "id", "source", "file", "record", "url", "license")
+UNKNOWN_LICENSE = "unknown"
 REJECTED_COLUMNS = {"file": "VARCHAR", "line": "BIGINT", "reason": "VARCHAR", "raw": "VARCHAR"}
 
 
@@ -42,10 +45,15 @@ class Layout:
     extract_html: bool | None = None
     kind: str | None = None
     license: str | None = None
+    license_field: str | list[str] | None = None
 
     @property
     def text_names(self) -> list[str]:
         return [self.text_field] if isinstance(self.text_field, str) else self.text_field or []
+
+    @property
+    def license_names(self) -> list[str]:
+        return [self.license_field] if isinstance(self.license_field, str) else self.license_field or []
 
     @property
     def table(self) -> str:

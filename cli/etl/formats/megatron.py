@@ -2,7 +2,7 @@
 
 import os
 import struct
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from etl.errors import EtlError
 from etl.formats.packing import FIRST, LEARNED, Tokens, best_fit, concatenated
+from etl.formats.provenance import Spans
 
 _TYPE_CODES = {"uint16": 8, "int32": 4}
 
@@ -37,15 +38,21 @@ class TokenFormat:
     packing: str | None
     pad_id: int
 
-    def write(self, tables: Iterable[pa.Table], paths: Mapping[str, Path]) -> dict[str, int]:
-        """To the path for each suffix. Returns the counts."""
+    def write(
+        self, tables: Iterable[pa.Table], paths: Mapping[str, Path], note: Callable[[pa.Table, Spans], None]
+    ) -> dict[str, int]:
+        """To the path for each suffix. `note` is told where the rows went. Returns the counts."""
         given: list[int] = []
+        unnoted: list[pa.Table] = []
 
         def documents() -> Iterator[Tokens]:
-            for run in (self._documents(phase) for table in tables for phase in _phases(table)):
+            for phase in (phase for table in tables for phase in _phases(table)):
+                run = self._documents(phase)
                 given.append(len(run.ids))
+                unnoted.append(phase)
                 yield run
 
+        sequences = tokens = 0
         runs, lengths = documents(), [np.zeros(0, np.int32)]
         if self.sequence_length:
             pack = best_fit if self.packing == "best_fit" else concatenated
@@ -55,10 +62,20 @@ class TokenFormat:
                 ids.write(run.ids.astype(self.dtype).data)
                 flags.write(run.flags.data)
                 lengths.append(run.lengths.astype(np.int32))
+                if unnoted:  # the last run may be only padding
+                    note(unnoted.pop(), self._spans(run, sequences, tokens))
+                sequences, tokens = sequences + len(run.lengths), tokens + len(run.ids)
         sizes = np.concatenate(lengths)
         self._write_index(sizes, paths[".idx"])
-        tokens = int(sizes.sum(dtype=np.int64))
-        return {"sequences": len(sizes), "tokens": tokens, "padding": tokens - sum(given)}
+        return {"sequences": sequences, "tokens": tokens, "padding": tokens - sum(given)}
+
+    def _spans(self, run: Tokens, sequences_before: int, tokens_before: int) -> Spans:
+        if run.pieces is None or not self.sequence_length:
+            documents, zeros = np.arange(len(run.lengths)), np.zeros(len(run.lengths), np.int64)
+            return Spans(documents, documents + sequences_before, zeros, run.lengths, zeros)
+        documents, offsets, places, sizes = run.pieces.T
+        sequences, starts = np.divmod(places + tokens_before, self.sequence_length)
+        return Spans(documents, sequences, starts, sizes, offsets)
 
     def _write_index(self, sizes: NDArray[np.int32], path: Path) -> None:
         starts = (np.cumsum(sizes, dtype=np.int64) - sizes) * np.dtype(self.dtype).itemsize

@@ -16,14 +16,22 @@ class Tokens(NamedTuple):
     flags: NDArray[np.uint8]
     # Of the sequences that end here.
     lengths: NDArray[Any]
+    # Once packed, a row for each piece of a document: the document's number in its run, the piece's offset
+    # in the document, its place among `ids`, and its size.
+    pieces: NDArray[np.int64] | None = None
 
 
 def concatenated(runs: Iterable[Tokens], length: int, pad_id: int) -> Iterator[Tokens]:
     """Documents run on from one sequence into the next, and only the last is padded."""
     open_tokens = 0
     for run in runs:
+        firsts = np.cumsum(run.lengths, dtype=np.int64) - run.lengths
+        places = np.union1d(firsts[run.lengths > 0], np.arange(-open_tokens % length, len(run.ids), length))
+        documents = firsts.searchsorted(places, "right") - 1
+        sizes = np.diff(places, append=len(run.ids))
         full, open_tokens = divmod(open_tokens + len(run.ids), length)
-        yield run._replace(lengths=np.full(full, length))
+        pieces = np.column_stack([documents, places - firsts[documents], places, sizes])
+        yield Tokens(run.ids, run.flags, np.full(full, length), pieces)
     if open_tokens:
         padding = _padding(length - open_tokens, pad_id)
         padding.flags[0] = FIRST
@@ -41,15 +49,21 @@ def best_fit(runs: Iterable[Tokens], length: int, pad_id: int) -> Iterator[Token
         ]
         # Back in the order of their first pieces, so that training does not go from long to short.
         sequences = sorted(map(sorted, _into_bins(pieces, length)))
-        ids, flags, _ = _padding(len(sequences) * length, pad_id)
+        ids, flags, *_ = _padding(len(sequences) * length, pad_id)
+        placed = []
         for number, sequence in enumerate(sequences):
             at = number * length
             for start, size in sequence:
                 ids[at : at + size], flags[at : at + size] = run.ids[start:][:size], run.flags[start:][:size]
                 flags[at] |= FIRST
+                placed.append((start, at, size))
                 at += size
             flags[at : at + (at % length > 0)] = FIRST
-        yield Tokens(ids, flags, np.full(len(sequences), length))
+        starts, places, sizes = np.array(placed, np.int64).reshape(-1, 3).T
+        firsts = np.cumsum(run.lengths, dtype=np.int64) - run.lengths
+        documents = firsts.searchsorted(starts, "right") - 1
+        moved = np.column_stack([documents, starts - firsts[documents], places, sizes])
+        yield Tokens(ids, flags, np.full(len(sequences), length), moved)
 
 
 def _into_bins(pieces: list[tuple[int, int]], length: int) -> list[list[tuple[int, int]]]:

@@ -53,6 +53,7 @@ KEYS: dict[str, dict[str, Any]] = {
         "extract_html": bool,
         "kind": {"web", "book", "code", "chat"},
         "license": str,
+        "license_field": _TEXTS,
         "max_rejected_share": (int, float),
         "on_damaged_file": {"fail", "set_aside"},
         "allow_empty_files": bool,

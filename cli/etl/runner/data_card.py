@@ -16,12 +16,15 @@ from etl.store.records import Version
 
 # A web address may carry a password, or a signature in its query.
 _SECRET_IN_ADDRESS = re.compile(r"(\w+://)(?:[^/\s\"]*@)?([^?#\s\"]*)[^\s\"]*")
+_BESIDE = "`_manifest.json` has each file's size and checksum, and `_provenance/` where each row came from."
+_LICENSES_SHOWN = 50
 _FROZEN = "frozen: the settings below need not be those that it was fitted with"
 
 
 def data_card(
-    workspace: Workspace, node: Node, versions: Mapping[str, Version], entries: Sequence[Entry]
+    workspace: Workspace, node: Node, versions: Mapping[str, Version], listed: Mapping[str, Sequence[Entry]]
 ) -> str:
+    """`listed` is the export's manifest."""
     lineage = {node.key, *workspace.graph.ancestors([node.key])}
     nodes = [
         workspace.graph.nodes[key] for key in workspace.graph.order if key in lineage and key in versions
@@ -55,9 +58,10 @@ def data_card(
     sample = f" {note}" if (note := sample_note_of(workspace, versions)) else ""
     sections = [
         f"# {_cell(settings.name)}: {_cell(node.name)}",
-        f"{_cell(node.description)}{sample} `_manifest.json` has each file's size and checksum.".strip(),
-        _table("Contents", ["format", "split", "files", "rows", "tokens"], _contents(entries)),
-        _table("Sources", ["source", "path", "licence", "files", "documents", "rejected"], sources),
+        f"{_cell(node.description)}{sample} {_BESIDE}".strip(),
+        _table("Contents", ["format", "split", "files", "rows", "tokens"], _contents(listed["files"])),
+        _licenses(listed["licenses"]),
+        _table("Sources", ["source", "path", "default licence", "files", "documents", "rejected"], sources),
         _table("Funnel", ["stage", "in", "out", "kept"], funnel),
         _table("Stages", ["model or seed", "rows", "description"], stages),
         _table("Fitted models", ["model", "facts", "note"], fitted),
@@ -81,6 +85,16 @@ def _contents(entries: Sequence[Entry]) -> list[list[Any]]:
         counts = totals.setdefault((one["name"].partition(".")[2], one["split"]), Counter())
         counts.update(files=1, rows=one["rows"], tokens=one.get("tokens", 0))
     return [[*key, one["files"], one["rows"], one["tokens"] or None] for key, one in totals.items()]
+
+
+def _licenses(counts: Sequence[Entry]) -> str:
+    names = [name for name in ("documents", "tokens") if counts and name in counts[0]]
+    rows = [[one["license"], *(one[name] for name in names)] for one in counts[:_LICENSES_SHOWN]]
+    if rest := counts[_LICENSES_SHOWN:]:
+        rows.append(
+            [f"{len(rest):,} more, in the manifest", *(sum(one[name] for one in rest) for name in names)]
+        )
+    return _table("Licences", ["licence", *names], rows)
 
 
 def _counts(source: Version) -> list[Any]:

@@ -1,27 +1,77 @@
 """Write the files of an export, in each of its formats."""
 
 import hashlib
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from etl.engines.workers import Progress
 from etl.errors import EtlError, suggest
+from etl.formats.file_types import provenance_name
+from etl.formats.layout import ORIGIN_COLUMNS
 from etl.project.config import CHAT_FORMS
 from etl.project.nodes import Node
 from etl.project.profiles import bytes_in
-from etl.runner.provenance import ancestors_of
+from etl.runner.ancestry import ancestors_of
 from etl.runner.shards import Shard, plan_shards
 from etl.runner.workspace import Workspace
 from etl.store.files import Place, copy, replacing, write_json
 from etl.store.records import Version
 from etl.store.store import artifact_name
 
+if TYPE_CHECKING:
+    from etl.formats.provenance import ProvenanceWriter
+    from etl.runner.provenance import Origins
+
 # A file's line in the manifest.
 Entry = dict[str, Any]
-Writer = Callable[[Any, Shard, dict[str, Path]], dict[str, int] | None]
+# Also gets a table of origins for each of the shard's tables, and where to note them.
+Writer = Callable[[Any, Shard, dict[str, Path], Iterator[Any], "ProvenanceWriter"], dict[str, int] | None]
+
+
+@dataclass
+class Files:
+    """Some files of one format, and by licence what they hold."""
+
+    data: list[Entry] = field(default_factory=list)
+    provenance: list[Entry] = field(default_factory=list)
+    documents: Counter[str] = field(default_factory=Counter)
+    tokens: Counter[str] = field(default_factory=Counter)
+
+    def add(self, other: "Files") -> None:
+        self.data += other.data
+        self.provenance += other.provenance
+        self.documents.update(other.documents)
+        self.tokens.update(other.tokens)
+
+    @contextmanager
+    def tracing(self, folder: Place, export_file: str) -> Iterator["ProvenanceWriter"]:
+        from etl.formats.provenance import ProvenanceWriter
+
+        name = provenance_name(export_file)
+        with replacing(folder / name) as path:
+            with ProvenanceWriter(path, export_file) as table:
+                yield table
+            entry = entry_of(name, path) | {"export_file": export_file, "rows": table.rows}
+        self.add(Files([], [entry], table.documents, table.tokens))
+
+
+def listing(forms: Sequence[Files]) -> dict[str, list[Entry]]:
+    """For the manifest. Every format holds the same documents."""
+    tokens = next((one.tokens for one in forms if one.tokens), None)
+    licenses = sorted(forms[0].documents.items(), key=lambda pair: (-pair[1], pair[0]))
+    return {
+        "files": [entry for one in forms for entry in one.data],
+        "provenance": [entry for one in forms for entry in one.provenance],
+        "licenses": [
+            {"license": name, "documents": count} | ({"tokens": tokens[name]} if tokens else {})
+            for name, count in licenses
+        ],
+    }
 
 
 def entry_of(name: str, path: Path) -> Entry:
@@ -42,6 +92,8 @@ class FileWriter:
         folder: Place,
         progress: Progress,
     ) -> None:
+        from etl.runner.provenance import find_origins
+
         self._workspace = workspace
         self._node = node
         self._versions = versions
@@ -56,34 +108,36 @@ class FileWriter:
             raise EtlError(
                 f"`split_by` names no column: `{split_by}`", fix=suggest(split_by, version.column_names)
             )
+        self._origins = find_origins(workspace.engine_for(node), version, versions)
 
-    def write(self, form: str) -> list[Entry]:
+    def write(self, form: str) -> Files:
         if form == "megatron":
             return self._write_token_files()
         size_sql = "strlen(to_json(exported)) + 1"
         if form not in CHAT_FORMS:
-            return self._write_shards(partial(_documents, form), [f".{form}"], size_sql)
+            return self._write_shards(partial(_rows, form), [f".{form}"], size_sql)
         if not dict(self._version.columns).get("messages", "").endswith(")[]"):
             raise EtlError(
                 f"the {form} form needs a chat's turns, in the column `messages`", fix="select it too"
             )
-        return self._write_shards(partial(_chats, form), [f".{form}.jsonl"], size_sql)
+        return self._write_shards(partial(_rows, form), [f".{form}.jsonl"], size_sql)
 
-    def _write_shards(self, writer: Writer, suffixes: list[str], size_sql: str) -> list[Entry]:
+    def _write_shards(self, writer: Writer, suffixes: list[str], size_sql: str) -> Files:
         config, version = self._node.config, self._version
         most_bytes = bytes_in(config["shard_size"]) if "shard_size" in config else None
         is_view = self._node.materialized == "view"
         shards = plan_shards(self._engine, version, is_view, config.get("split_by"), most_bytes, size_sql)
         self._progress.expect(version.stored_bytes)
-        entries = []
-        for own in self._engine.spread(partial(_write_shard, writer, suffixes, self._folder), shards):
-            self._progress.advance(
-                own[0]["rows"], version.stored_bytes * own[0]["rows"] // (version.rows or 1)
-            )
-            entries += own
-        return sorted(entries, key=lambda entry: entry["name"])
+        files, tasks = Files(), [(shard, self._origins.for_shard(shard)) for shard in shards]
+        for own in self._engine.spread(partial(_write_shard, writer, suffixes, self._folder), tasks):
+            rows = own.data[0]["rows"]
+            self._progress.advance(rows, version.stored_bytes * rows // (version.rows or 1))
+            files.add(own)
+        for entries in (files.data, files.provenance):
+            entries.sort(key=lambda entry: entry["name"])
+        return files
 
-    def _write_token_files(self) -> list[Entry]:
+    def _write_token_files(self) -> Files:
         from etl.formats.megatron import TokenFormat, id_type
 
         config, columns = self._node.config, dict(self._version.columns)
@@ -102,18 +156,18 @@ class FileWriter:
             config.get("packing", "concatenate") if length else None,
             facts.get("end_token_id") or 0,
         )
-        entries = self._write_shards(
+        files = self._write_shards(
             partial(_tokens, format, ["tokens", "phase", "loss_mask"][: 2 + has_loss_mask]),
             [".bin", ".idx", ".mask"][: 2 + format.has_masks],
             f"len(tokens) * {2 if format.dtype == 'uint16' else 4}",
         )
         totals = {
-            name: sum(one.get(name, 0) for one in entries) for name in ("sequences", "tokens", "padding")
+            name: sum(one.get(name, 0) for one in files.data) for name in ("sequences", "tokens", "padding")
         }
         layout = {"has_masks": format.has_masks, "sequence_length": length, "packing": format.packing}
         with replacing(self._folder / "metadata.json") as path:
             write_json(path, {"dtype": format.dtype, **totals, **layout, "tokenizer": facts})
-            entries.append(entry_of("metadata.json", path))
+            files.data.append(entry_of("metadata.json", path))
         if length:
             waste = totals["padding"] / max(totals["tokens"], 1)
             said = f"{totals['sequences']:,} sequences of {length:,} tokens, of which {waste:.2%} is padding"
@@ -122,39 +176,62 @@ class FileWriter:
             name = artifact_name(tokenizer.relation, tokenizer.parts[0].key)
             for path in sorted(self._workspace.store.local_folder(name).iterdir()):
                 copy(path, self._folder / path.name)
-                entries += [entry_of(path.name, path)] if path.is_file() else []
-        return entries
+                files.data += [entry_of(path.name, path)] if path.is_file() else []
+        return files
 
 
 def _write_shard(
-    writer: Writer, suffixes: list[str], folder: Place, engine: Any, shard: Shard
-) -> list[Entry]:
+    writer: Writer, suffixes: list[str], folder: Place, engine: Any, task: tuple[Shard, "Origins"]
+) -> Files:
     if isinstance(folder, Path) and not folder.is_dir():
         fix = "set `export` in the profile to a place on S3, or to a folder that every machine has"
         raise EtlError("an executor cannot see this folder", file=folder.parent, fix=fix)
+    files, (shard, origins) = Files(), task
     with ExitStack() as stack:
         paths = {
             suffix: stack.enter_context(replacing(folder / (shard.stem + suffix))) for suffix in suffixes
         }
-        counts = writer(engine, shard, paths) or {}
+        with files.tracing(folder, shard.stem + suffixes[0]) as provenance:
+            counts = writer(engine, shard, paths, origins.tables(engine, shard), provenance) or {}
         first, *others = (entry_of(shard.stem + suffix, path) for suffix, path in paths.items())
-    return [first | {"split": shard.split, "rows": shard.rows, **counts}, *others]
+    files.data = [first | {"split": shard.split, "rows": shard.rows, **counts}, *others]
+    return files
 
 
-def _documents(form: str, engine: Any, shard: Shard, paths: dict[str, Path]) -> None:
-    engine.copy(shard.version, paths[f".{form}"], form, shard.clauses)
+def _rows(
+    form: str,
+    engine: Any,
+    shard: Shard,
+    paths: dict[str, Path],
+    origins: Iterator[Any],
+    provenance: "ProvenanceWriter",
+) -> None:
+    (path,) = paths.values()
+    if form in CHAT_FORMS:
+        from etl.formats.chat_export import write_chats
 
-
-def _chats(form: str, engine: Any, shard: Shard, paths: dict[str, Path]) -> None:
-    from etl.formats.chat_export import write_chats
-
-    write_chats(form, shard.tables(engine, "doc_id", "messages", "meta"), *paths.values())
+        write_chats(form, shard.tables(engine, "doc_id", "messages", "meta"), path)
+    else:
+        engine.copy(shard.version, path, form, shard.clauses)
+    for table in origins:
+        provenance.add(table)
 
 
 def _tokens(
-    format: Any, columns: list[str], engine: Any, shard: Shard, paths: dict[str, Path]
+    format: Any,
+    columns: list[str],
+    engine: Any,
+    shard: Shard,
+    paths: dict[str, Path],
+    origins: Iterator[Any],
+    provenance: "ProvenanceWriter",
 ) -> dict[str, int]:
-    return format.write(shard.tables(engine, *columns), paths)
+    from etl.runner.provenance import beside
+
+    own = [name for name in columns if name in shard.version.column_names]
+    pairs = zip(shard.tables(engine, *own), origins, strict=True)
+    tables = (beside(tokens.select(own), origin.select(list(ORIGIN_COLUMNS))) for tokens, origin in pairs)
+    return format.write(tables, paths, provenance.add)
 
 
 def _tokenizer(version: Version, versions: Mapping[str, Version]) -> Version | None:

@@ -12,10 +12,12 @@ from typing import TYPE_CHECKING, Any
 from etl._hashing import digest
 from etl.compiler.resolving import Query
 from etl.engines.workers import Progress
+from etl.formats.file_types import PROVENANCE_FOLDER
 from etl.project.config import as_list
 from etl.project.nodes import Node
+from etl.runner.ancestry import has_column
 from etl.runner.data_card import data_card, hub_header
-from etl.runner.export_files import Entry, FileWriter, entry_of
+from etl.runner.export_files import Entry, Files, FileWriter, entry_of, listing
 from etl.runner.shards import MAX_FILES, TRAIN
 from etl.runner.workspace import Workspace
 from etl.store.files import Place, children, remove, remove_temporaries, replacing, write_json
@@ -31,6 +33,8 @@ _MANIFEST = "manifest.json"
 _CONTENTS, _CARD = "_manifest.json", "_card.md"
 _README = "README.md"
 _PREFIX = "export-"
+# Raise this when the same rows would be exported differently.
+_REVISION = 2
 
 
 def export_key(workspace: Workspace, name: str) -> str:
@@ -48,15 +52,16 @@ def export(workspace: Workspace, node: Node, versions: Mapping[str, Version]) ->
     derived, key = workspace.store.manifest.derived, export_key(workspace, node.name)
 
     def state() -> str:
-        return digest(version.id, formats, [node.config.get(key) for key in _LAYOUT_KEYS], _contents(folder))
+        layout = [node.config.get(key) for key in _LAYOUT_KEYS]
+        return digest(_REVISION, version.id, formats, layout, _contents(folder))
 
     if derived.get(key) == state():
         # A setting or a description can change, and leave the rows as they are.
         current = current_folder(folder)
-        entries = json.loads((current / _CONTENTS).read_bytes())["files"]
-        card = data_card(workspace, node, versions, entries)
+        listed = json.loads((current / _CONTENTS).read_bytes())
+        card = data_card(workspace, node, versions, listed)
         if card.encode() != (current / _CARD).read_bytes():
-            _write_card(node, current, card, entries)
+            _write_card(node, current, card, listed["files"])
             derived[key] = state()
         return
     write_export(workspace, node, versions, folder)
@@ -73,18 +78,22 @@ def write_export(
         workspace.console.progress(f"export {node.name}") as progress,
         _fresh(folder, version, workspace.store.confirm_lock) as fresh,
     ):
-        entries = _copied_in_passing(workspace, node, version, fresh, progress)
-        if not entries:
+        if files := _copied_in_passing(workspace, node, versions, fresh, progress):
+            listed = listing([files])
+        else:
             stored = _as_parts(workspace, node, version, progress)
             writer = FileWriter(workspace, node, {**versions, node.key: stored}, fresh, progress)
             formats = as_list(node.config["export"])
             forms = dict.fromkeys("parquet" if form == "huggingface" else form for form in formats)
-            entries = [entry for form in forms for entry in writer.write(form)]
-        write_json(fresh / _CONTENTS, {"model": node.name, "rows": version.rows, "files": entries})
-        _write_card(
-            node, fresh, data_card(workspace, node, versions, entries) if card is None else card, entries
-        )
-    return entries
+            listed = listing([writer.write(form) for form in forms])
+        write_json(fresh / _CONTENTS, {"model": node.name, "rows": version.rows, **listed})
+        card = data_card(workspace, node, versions, listed) if card is None else card
+        _write_card(node, fresh, card, listed["files"])
+    has_documents = any(has_column(version, name) for name in ("text", "tokens", "messages"))
+    if has_documents and not has_column(version, "doc_id"):
+        said = f"{node.name} has no doc_id, so its provenance holds only what its own columns say"
+        workspace.console.log("info", said)
+    return listed["files"]
 
 
 def current_folder(folder: Place) -> Place:
@@ -111,7 +120,8 @@ def _write_card(node: Node, folder: Place, card: str, entries: list[Entry]) -> N
 
 def _contents(folder: Place) -> object:
     if isinstance(folder, Path):
-        return sorted((path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in folder.glob("*"))
+        paths = [*folder.glob("*"), *folder.glob(f"{PROVENANCE_FOLDER}/*")]
+        return sorted((path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in paths)
     prefix = _published_prefix(folder)
     return prefix and (prefix, (folder / prefix).sizes())
 
@@ -129,12 +139,13 @@ def _fresh(folder: Place, version: Version, confirm_lock: Callable[[], None]) ->
         with replacing(folder) as temporary:
             temporary.mkdir()
             yield temporary
-            remove_temporaries(temporary, "")  # of a task that was tried twice
+            remove_temporaries(temporary, "", f"{PROVENANCE_FOLDER}/")  # of a task that was tried twice
         return
     previous, fresh = _published_prefix(folder), folder / f"{_PREFIX}{uuid.uuid4().hex[:12]}"
     yield fresh
     # Readers take each of these for data.
-    sizes = {name: size for name, size in fresh.sizes().items() if name not in (_CONTENTS, _CARD, _README)}
+    no_data = (_CONTENTS, _CARD, _README, PROVENANCE_FOLDER)
+    sizes = {name: size for name, size in fresh.sizes().items() if name.partition("/")[0] not in no_data}
     files = [{"url": str(fresh / name), "bytes": size} for name, size in sorted(sizes.items())]
     confirm_lock()
     write_json(folder / _MANIFEST, {"prefix": fresh.name, "rows": version.rows, "files": files})
@@ -155,25 +166,39 @@ def _as_parts(workspace: Workspace, node: Node, version: Version, progress: Prog
 
 
 def _copied_in_passing(
-    workspace: Workspace, node: Node, version: Version, folder: Place, progress: Progress
-) -> list[Entry]:
+    workspace: Workspace, node: Node, versions: Mapping[str, Version], folder: Place, progress: Progress
+) -> Files | None:
     """A view that streams on this machine goes straight into its files, at half the cost."""
+    from etl.engines.spool import read
+    from etl.runner.provenance import givers_of, origins_sql
+
+    version = versions[node.key]
     is_plain = as_list(node.config["export"]) == ["jsonl"] and not node.config.keys() & _LAYOUT_KEYS
-    if not (is_plain and version.sql and version.rows and isinstance(folder, Path)) or workspace.on_spark(
-        [node]
-    ):
-        return []
-    written = workspace.engine.copy_in_passing(
-        *_query_of(workspace, node, version, progress), folder, MAX_FILES
-    )
-    files: list[tuple[Path, int]] = []
-    for path, rows in written or []:
-        if rows:
-            files.append((path.rename(folder / f"part-{len(files):05}.jsonl"), rows))
-        else:
-            path.unlink()
-    entries = workspace.engine.map(lambda path: entry_of(path.name, path), (path for path, _ in files))
-    return [entry | {"split": TRAIN, "rows": rows} for entry, (_, rows) in zip(entries, files, strict=True)]
+    if not (is_plain and version.sql and version.rows and isinstance(folder, Path)):
+        return None
+    if workspace.on_spark([node]) or givers_of(version, versions):
+        return None
+    query, output = _query_of(workspace, node, version, progress)
+    written = workspace.engine.copy_in_passing(query, output, folder, MAX_FILES, origins_sql(version.columns))
+    if not written:
+        return None
+
+    def finish(numbered: tuple[int, tuple[Path, int]]) -> Files:
+        number, (path, rows) = numbered
+        name = f"part-{number:05}.jsonl"
+        own = Files([entry_of(name, path) | {"split": TRAIN, "rows": rows}])
+        with own.tracing(folder, name) as provenance:
+            provenance.add(read(path.with_suffix(".arrow")))
+        path.rename(folder / name)
+        return own
+
+    files = Files()
+    for own in workspace.engine.map(finish, enumerate(one for one in written if one[1])):
+        files.add(own)
+    for path, _ in written:
+        path.unlink(missing_ok=True)
+        path.with_suffix(".arrow").unlink()
+    return files
 
 
 def _query_of(workspace: Workspace, node: Node, view: Version, progress: Progress) -> tuple[Query, "Output"]:

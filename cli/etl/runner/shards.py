@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 from etl.compiler.names import literal, quoted
@@ -28,6 +29,8 @@ class Shard:
     skipped: int = 0
     split_by: str | None = None
     split: str = TRAIN
+    # For each of the parts, the number of its first row in the whole model.
+    starts: Sequence[int] = ()
 
     @property
     def stem(self) -> str:
@@ -45,17 +48,27 @@ class Shard:
 
     def tables(self, engine: Any, *columns: str) -> Iterator[Any]:
         """The same rows in Arrow, part by part, with those of these columns that there are."""
-        import pyarrow.compute as pc
-
         from etl.store.parts import open_part
 
         names = [name for name in self.version.column_names if name in (*columns, self.split_by)]
-        skipped, wanted = self.skipped, self.rows
-        for path in engine.store.paths(self.version.relation, self.version.parts):
+
+        def read(path: Any) -> Any:
             with open_part(path) as part:
-                table = part.read(names, use_threads=False)
+                return part.read(names, use_threads=False)
+
+        paths = engine.store.paths(self.version.relation, self.version.parts)
+        return self.own_rows(map(read, paths), self.split_by)
+
+    def own_rows(self, tables: Iterable[Any], split_column: str | None) -> Iterator[Any]:
+        """Of a table for each whole part."""
+        import pyarrow.compute as pc
+
+        from etl.formats.arrays import strings
+
+        skipped, wanted = self.skipped, self.rows
+        for table in tables:
             if self.split_by:
-                table = table.filter(pc.equal(table[self.split_by].cast("string"), self.split))
+                table = table.filter(pc.equal(table[split_column].cast("string"), strings([self.split])[0]))
             if own := table.slice(min(skipped, len(table)), wanted):
                 yield own
             skipped, wanted = max(skipped - len(table), 0), wanted - len(own)
@@ -71,10 +84,16 @@ def plan_shards(
 ) -> list[Shard]:
     """`size_sql` gives the bytes of a row, which it knows as `exported`."""
     groups = _in_groups(version.parts, is_view)
-    if not (groups[0] and (split_by or most_bytes)):
-        return [Shard(replace(version, parts=group), at, _rows(group)) for at, group in enumerate(groups)]
-    if most_bytes:
+    is_measured = groups[0] and (split_by or most_bytes)
+    if is_measured and most_bytes:
         groups = [[part] for group in groups for part in group]
+    firsts = accumulate((part.rows for group in groups for part in group), initial=0)
+    starts = [[next(firsts) for _ in group] for group in groups]
+    if not is_measured:
+        return [
+            Shard(replace(version, parts=group), at, _rows(group), starts=starts[at])
+            for at, group in enumerate(groups)
+        ]
     measure = partial(_measure, split_by, size_sql if most_bytes else "1")
     items = [(at, replace(version, parts=group)) for at, group in enumerate(groups)]
     cutters: dict[str, _Cutter] = {}
@@ -84,7 +103,7 @@ def plan_shards(
                 cutters[split] = _Cutter(
                     Shard(version, 0, 0, 0, split_by, _checked(split, split_by)), most_bytes
                 )
-            cutters[split].add(groups[at], sizes)
+            cutters[split].add(groups[at], starts[at], sizes)
     return [shard for split in sorted(cutters) for shard in cutters[split].shards]
 
 
@@ -97,7 +116,7 @@ class _Cutter:
         self._most_bytes = most_bytes
         self._room = -1
 
-    def add(self, parts: list[Part], sizes: Any) -> None:
+    def add(self, parts: list[Part], starts: list[int], sizes: Any) -> None:
         ends, done = sizes.cumsum(), 0
         while done < len(ends):
             before = int(ends[done - 1]) if done else 0
@@ -105,14 +124,14 @@ class _Cutter:
             if count > 0:
                 last = self.shards.pop()
                 version = replace(last.version, parts=[*last.version.parts, *parts])
-                self.shards.append(replace(last, version=version, rows=last.rows + count))
+                self.shards.append(
+                    replace(last, version=version, rows=last.rows + count, starts=[*last.starts, *starts])
+                )
             else:
                 self._room = self._most_bytes or len(ends)
                 count = max(int(ends.searchsorted(before + self._room, "right")) - done, 1)
-                version = replace(self._blank.version, parts=parts)
-                self.shards.append(
-                    replace(self._blank, version=version, number=len(self.shards), rows=count, skipped=done)
-                )
+                first = replace(self._blank, version=replace(self._blank.version, parts=parts), starts=starts)
+                self.shards.append(replace(first, number=len(self.shards), rows=count, skipped=done))
             done += count
             self._room -= int(ends[done - 1]) - before
         if len(self.shards) > 99_999:

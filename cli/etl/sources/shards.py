@@ -4,6 +4,7 @@ import msgspec
 
 from etl.formats.documents import Converter, Row
 from etl.formats.fields import RejectedError
+from etl.formats.layout import UNKNOWN_LICENSE
 
 SHARD_FORMAT = "sample"
 
@@ -51,7 +52,8 @@ class ShardConverter(Converter):
             meta = bytes(one.meta).decode()
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise RejectedError(f"not a line that `etl sample` wrote: {error}") from None
-        license, kind = one.license or self._layout.license, self._layout.kind or one.kind
+        license = one.license if one.license and one.license != UNKNOWN_LICENSE else self._default_license
+        kind = self._layout.kind or one.kind
         content = one.id, one.source, one.url, one.text.encode(), meta
         turns = msgspec.to_builtins(one.messages)
         return (one.doc_id, *content, one.file, one.record, license, kind, turns), None
