@@ -78,5 +78,13 @@ def excerpt(value: object, width: int = 80) -> str:
     return repr(value[:width]) + ("..." if len(value) > width else "")
 
 
+def in_units(size: float) -> str:
+    """Bytes, in the decimal units that `--memory-limit` takes."""
+    for unit, scale in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if size >= scale * 0.99995:
+            return f"{size / scale:,.1f} {unit}"
+    return f"{size:.0f} B"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

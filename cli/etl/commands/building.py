@@ -15,11 +15,16 @@ _SUMMARIES = {
     "seed": "Load the selected CSV files in seeds/.",
 }
 
+_no_space_check = click.option(
+    "--no-space-check", is_flag=True, help="Build even if the estimate says that the disk is too small."
+)
+
 
 def _command(which: str) -> click.Command:
     @flags.selection_flags
     @flags.project_flags
     @flags.failure_flags
+    @_no_space_check
     @click.option(
         "--dry-run", is_flag=True, help="Say what would be built, and why. For EMR, print the requests."
     )
@@ -56,11 +61,12 @@ def _command(which: str) -> click.Command:
 
 @click.command()
 @flags.project_flags
-def retry() -> None:
+@_no_space_check
+def retry(no_space_check: bool) -> None:
     """Repeat the last command for what failed or was skipped, with its vars."""
     from etl.runner import tasks
 
-    raise SystemExit(0 if tasks.retry(flags.options(), flags.console()) else 1)
+    raise SystemExit(0 if tasks.retry(flags.options(), flags.console(), no_space_check) else 1)
 
 
 COMMANDS = [*map(_command, _SUMMARIES), retry]

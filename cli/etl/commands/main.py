@@ -9,6 +9,7 @@ from etl import __version__
 from etl.commands import (
     building,
     comparing,
+    disk,
     documenting,
     flags,
     improving,
@@ -52,7 +53,7 @@ def cli() -> None:
     """Turn raw text into training data, with SQL models."""
 
 
-for module in (building, looking, tracing, documenting, comparing, improving, keeping, setting_up):
+for module in (building, looking, tracing, documenting, comparing, improving, keeping, disk, setting_up):
     for command in module.COMMANDS:
         cli.add_command(command)
 cli.add_command(operators.ops)

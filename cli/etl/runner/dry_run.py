@@ -7,6 +7,7 @@ from etl.project.nodes import Node
 from etl.runner.builder import Job
 from etl.runner.plans import plan
 from etl.runner.recipes import changed_pieces
+from etl.runner.space import show_estimate
 from etl.runner.validation import refuse_forgotten_vars
 from etl.runner.workspace import Workspace
 from etl.store.records import Version
@@ -30,6 +31,8 @@ def dry_run(workspace: Workspace, job: Job) -> None:
         if not has_passed and stale.isdisjoint(check.parents):
             said = f"Would run {check.name}: it is new or changed, or has not passed"
             log("info", said, "WouldCheck", unique_id=check.unique_id)
+    if stale:
+        show_estimate(workspace, job)
     log(
         "info",
         f"{counted(len(stale), 'relation')} would be built, and {len(job.relations) - len(stale)} reused.",

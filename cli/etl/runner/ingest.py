@@ -24,7 +24,7 @@ from etl.sources.sampling import read_sample
 from etl.sources.units import Unit, plan_units, spans_of
 from etl.store.compression import Compression
 from etl.store.files import journal
-from etl.store.records import REJECTED_SUFFIX
+from etl.store.records import REJECTED_SUFFIX, Part
 
 if TYPE_CHECKING:
     from etl.runner.spark_ingest import SparkReader
@@ -69,6 +69,13 @@ class Ingest:
         left_out = [*left_out, *(name for note in notes for name in note.left_out)]
         announce(self._workspace.console, self._names[0], tallies, left_out)
         return notes
+
+    def pending(self, is_forced: bool) -> tuple[list[InputFile], list[Part]]:
+        """The files that `read` would open, and the documents that it has of the others."""
+        notes = [] if is_forced else self._earlier_notes()
+        done = _wholly_read(notes)
+        parts = [part for note in notes if done.issuperset(note.files) for part in note.documents]
+        return [file for name, file in self._files.items() if name not in done], parts
 
     def _read_all(self, notes: list[Note]) -> list[Note]:
         done = _wholly_read(notes)

@@ -39,7 +39,7 @@ def plan(workspace: Workspace, node: Node, inputs: Inputs, full_refresh: bool = 
 
         return Plan(rows.fingerprint, store.find(node.name, rows.id), save)
     if node.kind == "source":
-        files = SourceFiles(workspace, node, full_refresh)
+        files = workspace.located.pop(node.key, None) or SourceFiles(workspace, node, full_refresh)
         return Plan(files.fingerprint, files.existing(), files.read, accept=files.hold)
 
     published = store.published(node.name)

@@ -32,7 +32,7 @@ def check_portable(workspace: Workspace, compiled: Compiled, inputs: Inputs) -> 
 
 def check_ahead(workspace: Workspace, nodes: Sequence[Node]) -> dict[Node, str]:
     """The Spark SQL of those that run there, given the columns that their parents will have."""
-    shapes = _Shapes(workspace)
+    shapes = Shapes(workspace)
     texts: dict[Node, str] = {}
     refusals = []
     for node in nodes:
@@ -59,7 +59,7 @@ class _Described(NamedTuple):
     columns: list[Column]
 
 
-class _Shapes:
+class Shapes:
     """Versions without rows."""
 
     def __init__(self, workspace: Workspace) -> None:

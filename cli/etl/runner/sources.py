@@ -3,12 +3,12 @@
 from dataclasses import asdict, fields
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
 from etl._hashing import digest
-from etl.engines.workers import Progress
+from etl.engines.workers import NoProgress, Progress
 from etl.errors import EtlError, counted
 from etl.formats.file_types import is_excluded
 from etl.formats.layout import Layout
@@ -21,7 +21,10 @@ from etl.sources.held import Held, without_files
 from etl.sources.locate import Locator
 from etl.sources.notes import Note
 from etl.store.compression import compression_in
-from etl.store.records import REJECTED_SUFFIX, Version
+from etl.store.records import REJECTED_SUFFIX, Part, Version
+
+if TYPE_CHECKING:
+    from etl.runner.ingest import Ingest
 
 # Raise this when the same file would be read differently.
 _READER_REVISION = 2
@@ -81,22 +84,15 @@ class SourceFiles:
             return None  # a rollback has published what was since forgotten
         return version if is_current and store.published(name + REJECTED_SUFFIX) else None
 
-    def read(self, progress: Progress) -> Version:
-        from etl.runner.ingest import Ingest  # imports Arrow
+    def pending(self) -> tuple[list[InputFile], list[Part]]:
+        """The files that are yet to be read, and the documents of all the others."""
+        files, parts = self._ingest(NoProgress()).pending(self._is_forced)
+        return files, [*parts, *(part for note in self._standing_notes for part in note.documents)]
 
+    def read(self, progress: Progress) -> Version:
         store, name, standing = self._workspace.store, self.layout.source, self._standing_notes
         self._say_what_is_held()
-        ingest = Ingest(
-            self._workspace,
-            self.layout,
-            self.unread,
-            self._settings,
-            self.sets_damage_aside,
-            progress,
-            self._is_on_spark,
-            self._compression,
-        )
-        notes = ingest.read(self._locator.left_out, self._is_forced)
+        notes = self._ingest(progress).read(self._locator.left_out, self._is_forced)
         self._notes = [*standing, *(replace(note, key=self._settings) for note in notes)]
         excluded = {file for file in self._held.files if is_excluded(file, self.layout.exclude)}
         notes += without_files(store, name, standing, excluded)
@@ -110,6 +106,20 @@ class SourceFiles:
         """Once the gate has passed, so that a file which fails it can still be mended."""
         if self._is_append_only and self._notes is not None:
             Held(self._held.files, self._notes).save(self._workspace.store, self.layout.source)
+
+    def _ingest(self, progress: Progress) -> "Ingest":
+        from etl.runner.ingest import Ingest  # imports Arrow
+
+        return Ingest(
+            self._workspace,
+            self.layout,
+            self.unread,
+            self._settings,
+            self.sets_damage_aside,
+            progress,
+            self._is_on_spark,
+            self._compression,
+        )
 
     @cached_property
     def _standing_notes(self) -> list[Note]:

@@ -16,8 +16,10 @@ from etl.runner.builder import Builder, Job
 from etl.runner.console import Console
 from etl.runner.exports import export_key
 from etl.runner.funnel import show_funnel
+from etl.runner.making import note_making
 from etl.runner.results import BAD_STATUSES, Report
 from etl.runner.samples import sample_note_of
+from etl.runner.space import check_space
 from etl.runner.validation import check_models, refuse_forgotten_vars
 from etl.runner.workspace import Workspace, read_json, reading, relations_of, with_remembered_vars
 from etl.store.files import remove_temporaries
@@ -36,6 +38,7 @@ class Request:
     fail_fast: bool = False
     warn_error: bool = False
     dry_run: bool = False
+    no_space_check: bool = False
 
 
 def execute(options: Options, console: Console, request: Request, only: set[str] | None = None) -> bool:
@@ -75,6 +78,8 @@ def perform(workspace: Workspace, request: Request, selection: Selection, job: J
     _introduce(workspace)
     with workspace.writing():
         refuse_forgotten_vars(workspace, [key for key in job.relations if key not in job.selected])
+        if not request.no_space_check:
+            check_space(workspace, job)
         report = Report(console, [] if request.which == "test" else job.relations)
         try:
             builder = run_job(
@@ -101,7 +106,7 @@ def perform(workspace: Workspace, request: Request, selection: Selection, job: J
     return report.succeeded
 
 
-def retry(options: Options, console: Console) -> bool:
+def retry(options: Options, console: Console, no_space_check: bool = False) -> bool:
     target = load_settings(options).target.path
     records = target / "run_results.json", target / "sample" / "run_results.json"
     last = read_json(max(records, key=lambda path: path.stat().st_mtime_ns if path.exists() else 0))
@@ -111,6 +116,7 @@ def retry(options: Options, console: Console) -> bool:
         return True
     arguments = last["args"]
     flags = {name: arguments[name] for name in ("exclude", "full_refresh", "fail_fast", "warn_error")}
+    flags["no_space_check"] = no_space_check or arguments.get("no_space_check", False)
     options = replace(
         options, vars=arguments["vars"] | options.vars, sample=options.sample or arguments["sample"]
     )
@@ -138,7 +144,9 @@ def run_job(workspace: Workspace, job: Job, report: Report, is_whole: bool = Fal
         store.save_manifest()
         refresh_warehouse(workspace)
         write_manifest(workspace)
+        store.spill.release()
     store.note_replaced()
+    note_making(workspace)
     # What did not finish keeps its parts, for the next attempt.
     relations = {name for key in workspace.graph.order for name in relations_of(workspace.graph.nodes[key])}
     store.collect_garbage(spare=relations - builder.versions.keys())

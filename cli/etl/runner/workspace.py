@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from etl.engines.duckdb_engine import DuckDBEngine
     from etl.engines.engine import Engine
     from etl.optimizer.profile import Profile
+    from etl.runner.sources import SourceFiles
 
 Inputs = Mapping[str, Version]
 
@@ -53,6 +54,8 @@ class Workspace:
         self.graph = self.compiler.parse()
         check_names(self.graph.checks, self.project.udfs.expectations)
         self.path = self.settings.target.path
+        # Sources that were just found to be current, so that their files are not listed twice.
+        self.located: dict[str, SourceFiles] = {}
         self._scratch = scratch
         self._uses_spark = uses_spark and scratch is None
 

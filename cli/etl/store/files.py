@@ -10,7 +10,7 @@ import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from etl.store.s3 import S3Path
@@ -32,6 +32,28 @@ def temporary_beside(path: Place) -> Path:
 
 def size_of(path: Place) -> int:
     return path.size() if isinstance(path, S3Path) else path.stat().st_size
+
+
+def sizes_below(folder: Place) -> dict[str, int]:
+    """Of all files, by their paths from here. Links are not followed, and a build may be at work."""
+    if isinstance(folder, S3Path):
+        return folder.sizes()
+    sizes = {}
+    for parent, _, names in os.walk(folder):
+        within = os.path.relpath(parent, folder)
+        for name in names:
+            with suppress(FileNotFoundError):
+                sizes[name if within == "." else f"{within}/{name}"] = os.lstat(f"{parent}/{name}").st_size
+    return sizes
+
+
+def nearest_existing(path: Path) -> Path:
+    return next(folder for folder in (path, *path.parents) if os.path.exists(folder))
+
+
+def free_bytes(path: Path) -> int:
+    """Of the file system that it is on, or will be."""
+    return shutil.disk_usage(nearest_existing(path)).free
 
 
 def children(folder: Place) -> list[Place]:
