@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from sqlglot import exp
 
-from etl.compiler.parsing import parse_query
+from etl.compiler.parsing import named_tables, parse_query, relation_name
 from etl.store.records import Version
 
 
@@ -26,13 +26,16 @@ def only_passes_on(
     view: Version, names: Collection[str], versions: Mapping[str, Version], udfs: Collection[str]
 ) -> bool:
     """Whether a query takes `doc_id` and these columns as they are, so that its parents can answer for it."""
-    if not view.sql or not view.parents.keys() <= versions.keys():
+    if not view.sql:
         return False
-    parents = [versions[name] for name in view.parents]
+    tree = parse_query(view.sql, udfs)
+    read = {relation_name(table.db, table.name) for table in named_tables(tree)}
+    if not read <= versions.keys():
+        return False
+    parents = [versions[name] for name in read]
     givers = [one for one in parents if any(has_column(one, name) for name in names)]
     if not givers or not all(has_column(one, "doc_id") for one in givers):
         return False
-    tree = parse_query(view.sql, udfs)
     if len(givers) > 1 and any(join.kind not in ("SEMI", "ANTI") for join in tree.find_all(exp.Join)):
         return False
     tables = {one.alias_or_name.lower() for one in tree.find_all(exp.Table, exp.Subquery)}

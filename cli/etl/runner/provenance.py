@@ -19,7 +19,7 @@ from etl.formats.arrays import integers
 from etl.formats.layout import DOCUMENT_COLUMNS, ORIGIN_COLUMNS, UNKNOWN_LICENSE
 from etl.runner.ancestry import ancestors_of, has_column, only_passes_on
 from etl.runner.shards import Shard
-from etl.store.parts import store_table
+from etl.store.parts import open_part, store_table
 from etl.store.records import Column, Part, Version
 
 _SPLIT = "split name"
@@ -63,12 +63,28 @@ class _Stored:
         held = slice(bisect_right(self.starts, rows.start) - 1, bisect_left(self.starts, rows.stop))
         return replace(self, starts=self.starts[held], parts=self.parts[held])
 
-    def read(self, engine: Any, expressions: str, rows: range) -> pa.Table:
+    def read(self, engine: Any, names: Sequence[str], rows: range) -> pa.Table:
+        """As they are stored."""
+        own, tables = self.around(rows), []
+        for path in engine.store.paths(self.relation, own.parts):
+            with open_part(path) as part:
+                tables.append(part.read(names, use_threads=False))
+        joined = pa.concat_tables(tables, promote_options="permissive")
+        return joined.slice(rows.start - own.starts[0], len(rows))
+
+    def origins(self, engine: Any, names: Sequence[str], rows: range) -> pa.Table:
+        """What `origins_sql` gives. Columns that need no change are read without a query, which is slower."""
+        if all(Column(name, DOCUMENT_COLUMNS[name]) in self.columns for name in names):
+            table = self.read(engine, names, rows)
+            if "license" not in names or not table["license"].null_count:
+                return table
         own = self.around(rows)
         window = range(rows.start - own.starts[0], rows.stop - own.starts[0])
         scan = scan_sql(self.columns, engine.store.paths(self.relation, own.parts), window)
         with engine.worker({}, []) as connection:
-            return connection.duckdb.sql(f"select {expressions} from ({scan})").to_arrow_table()
+            return connection.duckdb.sql(
+                f"select {origins_sql(self.columns, names)} from ({scan})"
+            ).to_arrow_table()
 
 
 @dataclass(frozen=True)
@@ -89,14 +105,15 @@ class Origins:
         """Cut as those of `Shard.tables` are."""
         version = shard.version
         stored = _Stored(version.relation, version.columns, shard.starts, version.parts)
-        own = origins_sql(version.columns, [name for name in ORIGIN_COLUMNS if name not in self.names])
-        own += f", cast({quoted(shard.split_by)} as varchar) as {quoted(_SPLIT)}" if shard.split_by else ""
+        own = [name for name in ORIGIN_COLUMNS if name not in self.names]
 
         def read(rows: range) -> pa.Table:
-            table = stored.read(engine, own, rows)
-            if not self.found:
-                return table
-            return beside(table, self.found.read(engine, origins_sql(self.found.columns, self.names), rows))
+            table = stored.origins(engine, own, rows)
+            if self.found:
+                table = beside(table, self.found.origins(engine, self.names, rows))
+            if shard.split_by:
+                table = table.append_column(_SPLIT, stored.read(engine, [shard.split_by], rows)[0])
+            return table
 
         return shard.own_rows(map(read, stored.ranges()), _SPLIT)
 
@@ -148,13 +165,13 @@ def _has_the_same_rows(engine: Engine, model: Version, ancestor: Version) -> boo
 
 
 def _ids_agree(engine: Any, pair: tuple[_Stored, _Stored]) -> bool:
-    own, other = (one.read(engine, origins_sql(one.columns, ["doc_id"]), *pair[0].ranges()) for one in pair)
-    return bool(own.equals(other))
+    own, other = (one.origins(engine, ["doc_id"], *pair[0].ranges())[0] for one in pair)
+    return bool(own.cast(other.type).equals(other))
 
 
 def _store_ids(engine: Any, part: _Stored) -> Part:
     (rows,) = part.ranges()
-    ids = part.read(engine, origins_sql(part.columns, ["doc_id"]), rows)
+    ids = part.origins(engine, ["doc_id"], rows)
     placed = ids.append_column("place", integers(np.arange(rows.start, rows.stop)))
     return store_table(engine.store.parts_folder(part.relation), placed, engine.store.compression)
 
