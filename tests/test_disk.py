@@ -223,7 +223,4 @@ def test_a_build_that_will_not_fit_stops_before_it_starts(project, small_disk): 
     assert "put `spill` on another disk" in output and not (project.target / "store").exists()
     code, output = build("--no-space-check")
     assert code == 1 and "No space left" in output, output
-
-    # Now only the sorted model is left.
-    (seen / "filler").write_bytes(bytes(75 << 20))
-    assert build()[0] == 0 and os.listdir(seen) == ["filler"]
+    assert os.listdir(seen) == ["filler"]

@@ -75,6 +75,15 @@ class Shapes:
         is_incremental = node.materialized == "incremental"
         return [first, self._describe(node, inputs, incremental=is_incremental, first_round=is_incremental)]
 
+    def assume(self, node: Node, columns: list[Column]) -> None:
+        """For a model that cannot be described without rows, so that its descendants can."""
+        self._known[node.name] = Version(
+            node.name, "", "", node.materialized, columns, 0, [Part("not built", 0, 0)]
+        )
+
+    def columns(self, key: str) -> list[Column]:
+        return self._of(self._workspace.graph.nodes[key])[key].columns
+
     def _first_query(self, node: Node) -> _Described:
         if node not in self._first:
             parents = (self._workspace.graph.nodes[key] for key in node.parents)

@@ -73,11 +73,12 @@ class Sizer:
             if self._foreseen.keys() >= set(node.parents):
                 with suppress(EtlError, OSError):  # the build will report it, and skip the descendants
                     self._visit(node)
+        nodes = [node for node in nodes if self._workspace.engine_name(node) != "spark"]
         tables = [
             self._foreseen.get(node.key) for node in nodes if node.materialized in ("table", "incremental")
         ]
         if self._steps:  # a new warehouse is written beside the old one
-            self._steps.append(Step("warehouse", sum(one.amount.unpacked for one in tables if one)))
+            self._steps.append(Step("warehouse", sum(one.amount.stored for one in tables if one)))
         return self._steps
 
     def _visit(self, node: Node) -> None:
@@ -129,27 +130,38 @@ class Sizer:
             self._steps += [] if existing else [Step("store", one.amount.stored)]
             return one
         measured = next(filter(None, (one.foresee(node.name, sources) for one in self._measures)), None)
-        largest = max((parent.amount for parent in parents), key=lambda amount: amount.unpacked)
-        amount, fresh, is_sorted = measured or largest, 1.0, False
-        with suppress(EtlError):  # it asks for its parents' rows
-            compiled, inputs, columns = self._shapes.queries(node)[0]
-            query, keys = take_order(self._workspace.engine.prepare(compiled.tree, inputs), columns)
-            streams = split_into_streams(query)
-            amount = measured or guess(query, columns, largest)
-            is_sorted = bool(keys) or (streams is None and scrambles_order(query))
-            if node.materialized == "incremental":
-                if not (is_forced or node.config.get("unique_key")):  # a merge writes all rows again
-                    fresh = self._fresh_share(node, set(node.parents))
-            elif streams and not (is_sorted or is_forced):
-                fresh = self._fresh_share(node, {stream.driver.relation for stream in streams})
+        largest = max(node.parents, key=lambda key: self._foreseen[key].amount.unpacked)
+        amount, streamed, is_sorted = self._shape(node, largest)
+        if node.materialized == "incremental":  # a merge writes all rows again
+            streamed = set() if node.config.get("unique_key") else set(node.parents)
+        fresh = self._fresh_share(node, streamed) if streamed and not is_forced else 1
+        amount = measured or amount
         if node.materialized not in ("view", "ephemeral"):
             size = _packed(amount, self._target.compression) * fresh
             self._measured += size * bool(measured)
             self._guessed += size * (not measured)
-            # A sort's files are deleted as their rows are stored.
-            self._steps += [Step("spill", sign * amount.unpacked * fresh * is_sorted) for sign in (1, -1)]
-            self._steps.append(Step("store", max(0, size - self._unfinished_bytes(node.name))))
+            stored = Step("store", max(0, size - self._unfinished_bytes(node.name)))
+            if self._workspace.engine_name(node) == "spark":  # it stages a whole result in the store
+                staged = 0 if streamed else _packed(amount, Compression("lz4"))
+                self._steps += [Step("store", staged), stored, Step("store", -staged)]
+            else:  # a sort's files are deleted as their rows are stored
+                spilled = amount.unpacked * fresh * is_sorted
+                self._steps += [Step("spill", spilled), Step("spill", -spilled), stored]
         return _Foreseen(amount, sources, fresh)
+
+    def _shape(self, node: Node, largest: str) -> tuple[Amount, set[str], bool]:
+        """By its SQL: a guess of its size, the parents that it takes part by part, and whether it sorts."""
+        parent = self._foreseen[largest].amount
+        try:
+            compiled, inputs, columns = self._shapes.queries(node)[0]
+        except EtlError:  # it asks for its parents' rows
+            known = self._store.published(node.name)
+            self._shapes.assume(node, known.columns if known else self._shapes.columns(largest))
+            return parent, set(), False
+        query, keys = take_order(self._workspace.engine.prepare(compiled.tree, inputs), columns)
+        streams = None if keys else split_into_streams(query)
+        is_sorted = bool(keys) or (streams is None and scrambles_order(query))
+        return guess(query, columns, parent), {one.driver.relation for one in streams or []}, is_sorted
 
     def _fresh_share(self, node: Node, streamed: set[str]) -> float:
         """A part is found again unless its own rows, the model or a lookup changed."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from etl.engines.spark.requirements import is_submitted
 from etl.errors import EtlError, ProjectError, in_units
 from etl.project.nodes import Node
 from etl.runner.builder import Job
@@ -39,7 +40,9 @@ class Disk:
 
 def check_space(workspace: Workspace, job: Job) -> None:
     """The caller holds the lock."""
-    if workspace.settings.options.sample or (volume := _volume_if_stale(workspace, job)) < _LONG_BYTES:
+    if workspace.settings.options.sample or is_submitted():
+        return
+    if (volume := _volume_if_stale(workspace, job)) < _LONG_BYTES:
         return
     if min(map(free_bytes, _places(workspace).values())) > volume * _AMPLE:
         return
