@@ -8,6 +8,7 @@ vars:
   corpus: tests/sample/corpus  # a file, a folder, a glob or a URL, or a list of them
   base_url: null  # if set, `corpus` is a file of paths below this, like Common Crawl's wet.paths.gz
   benchmarks: null  # test sets to keep out of the corpus, named in the same way
+  append_only: false  # true keeps a file's documents once it is read, so that the file can be removed
   exclude: []  # globs of files or folders in it to leave out
   format: null  # null tells it from each file; `text` makes each file one document
   text_field: null  # the field of a record that holds its text, like page.body; null finds it
@@ -107,7 +108,7 @@ vars:
 
   # --- Deduplication
   survivor_order: null  # SQL that puts the copy to keep first, like "source = 'books' desc, word_count desc"
-  reference: null  # files that are already held, like an earlier export; their copies leave the corpus
+  reference: null  # files that are already held, like an earlier export, or pin:NAME/deduped; their copies leave the corpus
   duplicate_key: null  # SQL, like canonical_url(url), or a list; one document stays for each value
   near_threshold: 0.8  # the Jaccard similarity from which two texts are copies; null for exact copies only
   shingle_words: 5  # texts are compared by their runs of this many words
@@ -123,6 +124,9 @@ vars:
   passage_min_words: 3  # a shorter one, like the heading Conclusion, is never cut
   passage_sentences: 3  # how many make `sentences`
   span_words: 50  # how many make a `span`, at least
+
+  # --- Take-downs. The list is seeds/takedowns.csv.
+  takedown_threshold: 0.7  # the estimated Jaccard similarity from which a text goes with one that is listed
 
   # --- Decontamination
   benchmark_fields: "*"  # the fields of a benchmark's records to look for, like [question, answer]
@@ -155,6 +159,7 @@ vars:
   # --- Exports
   export_formats: [jsonl]  # of `mixed`; also jsonl.gz, jsonl.zst, parquet, huggingface, openai, sharegpt, alpaca
   shard_size: null  # the most in one file before compression, like 500MB; null follows the store's parts
+  new_since: null  # the name of a pin; also exports `new_survivors`, the documents that are new since then
 
   # --- Evaluating
   held_out: null  # trusted text that `etl evaluate` and `etl tune` score on: files, a model or a query
@@ -164,6 +169,11 @@ models:
   filter:
     bias:
       +enabled: "{{ true if var('measure_bias') or var('on_biased_filter') != 'warn' or var('max_identity_weight') != 1 else false }}"
+  takedown:
+    +enabled: "{{ seed_has_rows('takedowns') }}"
+  decontaminate:
+    new:
+      +enabled: "{{ var('new_since') is not none }}"
   tokenize:
     sizes:
       +enabled: "{{ true if var('compare_vocab_sizes') else false }}"

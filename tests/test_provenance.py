@@ -5,6 +5,7 @@ import json
 import shutil
 import struct
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,8 @@ from tokenizers import Tokenizer
 
 from etl.formats.arrays import integers, strings
 from etl.formats.provenance import ProvenanceWriter
+from etl.runner.ancestry import only_passes_on
+from etl.store.records import Column, Version
 from projects import Project, jsonl
 
 LICENSES = ["MIT", None, "<b>|CC0"]
@@ -231,3 +234,24 @@ def test_the_allow_list_drops_or_gates(pipeline):
     reason = json.loads(pipeline.run("why", refused, "--output", "json").stdout)["reason"]
     assert "disallowed_license = " in reason
     assert "BSD-2 AND GPL+" in reason
+
+
+@pytest.mark.parametrize(
+    ("sql", "is_skipped"),
+    [
+        ("select * from raw.docs where length(text) > 9", True),
+        ("select docs.*, upper(text) as loud from raw.docs join terms using (source)", False),
+        ("select docs.*, length(text) as size from raw.docs anti join raw.docs as other using (url)", True),
+        ("select * replace (md5(text) as doc_id) from raw.docs", False),
+        ("select doc_id, details.license from raw.docs", False),
+        ("select * from raw.docs join read_csv('terms.csv') using (source)", False),
+    ],
+)
+def test_a_view_is_not_run_again_unless_it_may_change_the_licence(sql, is_skipped):
+    def version(name, columns):
+        return Version(name, "", "", "view", [Column(one, "VARCHAR") for one in columns.split()], 1)
+
+    parents = {"raw.docs": "doc_id file license", "raw.docs__rejected": "file", "terms": "source license"}
+    versions = {name: version(name, columns) for name, columns in parents.items()}
+    view = replace(version("view", "doc_id file license"), sql=sql, parents=dict.fromkeys(parents, ""))
+    assert only_passes_on(view, ["file", "license"], versions, []) == is_skipped

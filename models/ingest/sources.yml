@@ -5,6 +5,7 @@ sources:
       - name: corpus
         path: "{{ var('corpus') }}"
         base_url: "{{ var('base_url') }}"
+        append_only: "{{ var('append_only') }}"
         exclude: "{{ var('exclude') }}"
         format: "{{ var('format') }}"
         text_field: "{{ var('text_field') }}"

@@ -8,6 +8,7 @@ from etl.errors import ProjectError, excerpt, suggest
 from etl.formats.file_types import FORMATS
 from etl.project.profiles import bytes_in
 from etl.project.yaml_file import KIND_NAMES, Section
+from etl.store.compression import COMPRESSION_FIX, compression_in
 
 _TEXTS = (str, list)
 _ENGINES = {"duckdb", "spark"}
@@ -30,6 +31,7 @@ KEYS: dict[str, dict[str, Any]] = {
         "unique_key": _TEXTS,
         "incremental_strategy": {"append", "delete+insert", "merge"},
         "on_schema_change": {"ignore", "fail", "append_new_columns", "sync_all_columns"},
+        "full_refresh": bool,
         "trainer": str,
         "arguments": dict,
         "frozen": bool,
@@ -44,6 +46,7 @@ KEYS: dict[str, dict[str, Any]] = {
         "path": _TEXTS,
         "base_url": str,
         "immutable": bool,
+        "append_only": bool,
         "exclude": _TEXTS,
         "format": set(FORMATS),
         "encoding": str,
@@ -57,7 +60,7 @@ KEYS: dict[str, dict[str, Any]] = {
         "max_rejected_share": (int, float),
         "on_damaged_file": {"fail", "set_aside"},
         "allow_empty_files": bool,
-        "compression": {"zstd", "lz4", "none"},
+        "compression": str,
     },
     "test": _COMMON
     | {"severity": {"error", "warn"}, "error_if": str, "warn_if": str, "where": str, "limit": int},
@@ -115,6 +118,8 @@ def _fault(key: str, value: Any) -> str | None:
             return "make it text, or a list of texts"
         unknown = [item for item in as_list(value) if key == "export" and item not in EXPORT_FORMATS]
         return suggest(unknown[0], EXPORT_FORMATS) if unknown else None
+    if key == "compression":
+        return None if compression_in(value) else COMPRESSION_FIX
     if key == "shard_size":
         return None if bytes_in(str(value)) else "write it like 500MB or 2GB"
     if not isinstance(value, allowed):

@@ -25,6 +25,7 @@ from etl.sources.notes import Finding, Note, Tally, summed
 from etl.sources.shards import SHARD_FORMAT, ShardConverter
 from etl.sources.sink import Sink
 from etl.sources.units import Unit
+from etl.store.compression import Compression
 from etl.store.files import Place
 
 _FINDER_FILES = ("__MACOSX", "._*", ".DS_Store")
@@ -37,7 +38,7 @@ class Job:
     documents_folder: Place
     rejected_folder: Place
     scratch: Path
-    compression: str
+    compression: Compression
 
 
 class Step(NamedTuple):
