@@ -39,7 +39,8 @@ DERIVED = {
             (folder / "texts.txt").write_text("\\n".join(rows["text"].to_pylist()))
     """,
     "models/echoed.sql": STORED + "select doc_id, echo(text) as said from {{ ref('docs') }}",
-    "models/openings.sql": "{{ config(materialized='table') }} select text[:120] as opening from {{ ref('docs') }}",
+    "models/openings.sql": "{{ config(materialized='table') }}"
+    "select text[:120] as opening from {{ ref('docs') }}",
     "models/pieces.sql": STORED + "select md5(doc_id) as doc_id, text[:300] as text from {{ ref('docs') }}",
     "models/piece_sizes.sql": STORED + "select doc_id, length(text) as size from {{ ref('pieces') }}",
     "models/parrot.sql": "{{ config(materialized='fitted', trainer='memorize') }} from {{ ref('docs') }}",
