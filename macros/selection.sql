@@ -87,6 +87,60 @@ select *, unnest(range(cast(ceil({{ weight }} - {{ seeded_uniform("'resample'", 
 from {{ documents }}
 {%- endmacro %}
 
+{#
+  A query of `count` documents, shared by `weights` among the values 1, 2, ... of the column `by`, as Data-Juicer
+  mixes its datasets. One that has too few is repeated, and a repeat gets a `doc_id` of its own. Without a
+  `count`, all stay.
+
+  Example: select count(*) as n from ({{ weighted_sample(example_documents(), "if(source = 'web', 1, 2)", [1, 4], 5) }})
+    where source = 'book' => 4
+#}
+{% macro weighted_sample(documents, by, weights, count=none) -%}
+{% if count is none -%}
+select * from {{ documents }}
+{%- else -%}
+{% set wanted = [] -%}
+{% for weight in weights -%}
+  {% set share = _number('count', count, 1) * (_number('weights', weight, 0) / weights | sum) -%}
+  {% do wanted.append([share | round(0, 'ceil') | int, count - wanted | sum] | min) -%}
+{% endfor -%}
+with ranked as (
+    select
+        doc_id,
+        {{ wanted }}[{{ by }}] as wanted,
+        row_number() over (partition by {{ by }} order by {{ seeded_hash("'mix'", 'text') }}, doc_id) as place,
+        count(*) over (partition by {{ by }}) as total
+    from {{ documents }}
+),
+
+copies as (
+    select doc_id, unnest(range((wanted - place) // total + 1)) as copy
+    from ranked
+    where place <= wanted
+)
+
+select documents.* replace (case when copy = 0 then doc_id else md5(concat_ws(':', doc_id, copy)) end as doc_id)
+from {{ documents }} as documents
+join copies using (doc_id)
+{%- endif %}
+{%- endmacro %}
+
+{#
+  Whether a JSON value is among `values`, or each item is if it is a list, as in specified_field_filter. Values
+  are compared as text, and a missing one is null.
+
+  Example: [{{ all_among("'[1, 2]'", [1, 2, 3]) }}, {{ all_among("'[1, 4]'", [1]) }}, {{ all_among('null', [1]) }}] => [true, false, false]
+#}
+{% macro all_among(json, values) -%}
+list_has_all(
+    [{% for value in values %}{{ sql_string(value if value is string else tojson(value)) }}{{ ', ' if not loop.last }}{% endfor %}],
+    list_transform(
+        case when json_type({{ json }}) = 'ARRAY' then json_extract_string({{ json }}, '$[*]') else [json_extract_string({{ json }}, '$')] end,
+        lambda item: coalesce(item, 'null')
+    )
+)
+{%- endmacro %}
+
 {% macro _ranked(documents, order, per, condition) -%}
 {% set group = 'partition by ' ~ _as_list(per) | join(', ') if per -%}
 -- Only the keys are sorted, not the texts.

@@ -47,6 +47,14 @@ md5(concat_ws(':', {{ sql_string(var('seed', 1)) }}, {{ varargs | join(', ') }})
   {{ return(terms) }}
 {% endmacro %}
 
+{# A var that must not be null. `meaning` tells the user what to set it to. #}
+{% macro required_var(name, meaning) %}
+  {% if var(name) is none %}
+    {{ exceptions.raise_compiler_error('the var `' ~ name ~ '` is not set. In project.yml or with --vars, set it to ' ~ meaning) }}
+  {% endif %}
+  {{ return(var(name)) }}
+{% endmacro %}
+
 {# A var that must be one of `choices`. #}
 {% macro choice_var(name, choices) %}
   {{ return(_choice(name, var(name), choices)) }}

@@ -59,6 +59,16 @@ def character_classes() -> Array:
 
 
 @cache
+def raw_classes(splits_at_spaces: bool) -> Array:
+    """All that lies between ASCII spaces is a word, or else every character is one."""
+    if not splits_at_spaces:
+        return np.full(0x110000, LETTER | 1 << WEIGHT_SHIFT, np.uint8)
+    table = np.full(0x110000, LETTER, np.uint8)
+    table[ord(" ")] = SPACE
+    return table
+
+
+@cache
 def lower_case() -> Array:
     """Full-width letters and digits become plain ones too."""
     table = np.arange(0x10000, dtype=np.uint16)

@@ -117,6 +117,26 @@
 {{ _replace_with_text(text, '(?m)^ *[\\pP\\pS][\\pP\\pS ]*$\\n?', '') }}
 {%- endmacro %}
 
+{#
+  Without whitespace of any kind at its ends, as by Python's `strip`. SQL's `trim` takes only spaces.
+
+  Example: {{ strip_whitespace("e'\\n a b\\t'") }} => 'a b'
+#}
+{% macro strip_whitespace(text) -%}
+trim({{ text }}, {{ sql_string(' \t\n\v\f\r\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u2028\u2029\u202f\u205f\u3000') }})
+{%- endmacro %}
+
+{#
+  What document_deduplicator compares: the stripped text, which may be in lower case, and without whitespace,
+  digits and ASCII punctuation.
+
+  Example: {{ datajuicer_key("' Page 2, é!'", lowercase=true, letters_only=true) }} => 'pageé'
+#}
+{% macro datajuicer_key(text, lowercase=false, letters_only=false) -%}
+{% set cased = 'lower(' ~ text ~ ')' if lowercase else text -%}
+{{ _replace_with_text(cased, '[\\s\\v\\x1c-\\x1f\\x85\\pZ\\p{Nd}[:punct:]]+', '') if letters_only else strip_whitespace(cased) }}
+{%- endmacro %}
+
 {% macro _replace_with_text(text, pattern, replacement) -%}
 regexp_replace({{ text }}, {{ sql_string(pattern) }}, {{ sql_string(replacement | replace('\\', '\\\\')) }}, 'g')
 {%- endmacro %}

@@ -67,6 +67,19 @@ def datajuicer_remove_words_with(text: str, substrings: list[str] | None = None)
 
 
 @udf
+def datajuicer_remove_pieces_with(text: str, pieces: str, substrings: list[str]) -> str:
+    """As `datajuicer_remove_words_with` under `tokenization: true`, where `pieces` is from `sentence_pieces`.
+
+    A text that loses a piece is made anew from the others, with the spaces that they mark.
+
+    Example: datajuicer_remove_pieces_with('see www now', '▁see ▁www ▁no w', ['www']) => 'see now'
+    """
+    every = pieces.split(" ")
+    kept = [one for one in every if not any(map(refined(one.replace("▁", "")).__contains__, substrings))]
+    return text if kept == every else "".join(kept).replace("▁", " ").strip(" ")
+
+
+@udf
 def remove_repeated_sentences(
     text: str, ignore_case: bool = False, ignore_marks: bool = True, min_length: int = 2
 ) -> str:

@@ -27,8 +27,8 @@ def minhash_signature(
 ) -> Batch[bytes]:
     """A MinHash signature, with four bytes for each of datasketch's permutations.
 
-    Case and punctuation do not count. `unit` is `word` or `character`, here as in `shingle_sample` and
-    `simhash`.
+    `unit` is `word` or `character`, here as in `shingle_sample` and `simhash`, and case and punctuation do
+    not count. They do with `raw_word` and `raw_character`, as in Data-Juicer, where only a space ends a word.
     """
     signatures = np.full((len(text), permutations), 0xFFFFFFFF, np.uint32)
     _sign_each(Shingler.of(text, shingle_size, unit), *_permutations(permutations, seed), signatures)

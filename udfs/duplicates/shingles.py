@@ -8,13 +8,14 @@ import pyarrow as pa
 from etl import Batch, udf
 
 from ..arrays import Array, bytes_array, longest, number_array, offsets_and_bytes
-from ..characters import character_classes, lower_case, script_classes
+from ..characters import character_classes, lower_case, raw_classes, script_classes
 from ..kernels import kernel
 from ..words import HASH_START, extend, finish, fold_words, hash_window, word_buffer
 
 # Bounds the room that a text takes in a join. The standard error is then 0.009 at 0.8.
 _SAMPLE_SIZE = 2048
 _CLASSES = {"word": script_classes, "character": character_classes}
+_RAW_UNITS = ("raw_word", "raw_character")
 
 
 class Shingler(NamedTuple):
@@ -29,12 +30,16 @@ class Shingler(NamedTuple):
 
     @staticmethod
     def of(texts: pa.Array, size: int, unit: str) -> "Shingler":
-        if unit not in _CLASSES:
-            raise ValueError(f"a shingle's unit is `word` or `character`, not `{unit}`")
+        if unit in _RAW_UNITS:
+            classes, lower = raw_classes(unit == "raw_word"), lower_case()[:0]
+        elif unit in _CLASSES:
+            classes, lower = _CLASSES[unit](), lower_case()
+        else:
+            raise ValueError(f"a shingle's unit is `word` or `character`, with or without `raw_`, not `{unit}`")
         if size < 1:
             raise ValueError(f"a shingle needs one {unit} or more")
         offsets, data = offsets_and_bytes(texts)
-        return Shingler(offsets, data, _CLASSES[unit](), lower_case(), size, word_buffer(longest(offsets)))
+        return Shingler(offsets, data, classes, lower, size, word_buffer(longest(offsets)))
 
 
 @udf

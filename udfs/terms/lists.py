@@ -3,6 +3,7 @@
 import json
 import re
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -16,6 +17,7 @@ _FLAGGED_LANGUAGES = """ar:arabic cs:czech da:danish de:german en:english eo:esp
     pl:polish pt:portuguese ru:russian sv:swedish th:thai tr:turkish zh:chinese"""
 # Matching ignores marks, so an entry such as "a$$" would match every "a".
 _MARKS = re.compile(r"[!-&(-,./:-@\[-`{-~]")
+_PACKAGED = {"stopwords": "stop_words", "flagged_words": "flagged_words"}
 
 
 class Term(NamedTuple):
@@ -49,6 +51,24 @@ def index_terms(rows: pa.Table, folder: Artifact, include: str | None = None) ->
     return {"terms": len(terms)}
 
 
+@trainer
+def fetch_word_list(
+    rows: pa.Table, folder: Artifact, name: str | None, kind: str, language: str = "all"
+) -> dict[str, int]:
+    """One language's words, or those of `all`, from JSON such as `{"en": ["a", "the"]}`.
+
+    `kind` is `stopwords` or `flagged_words`. `name` is a file, or a folder of files that have the kind in
+    their names, like Data-Juicer's. Without a name, it is the library's own list.
+    """
+    packaged = _PACKAGED[check_choice("kind of list", kind, _PACKAGED)]
+    terms = _listed_in(Path(name).expanduser(), kind) if name else packaged_terms(packaged)
+    if language != "all":
+        check_choice("language of this list", language, sorted({one.language or "" for one in terms}))
+    chosen = [one for one in terms if language in ("all", one.language)]
+    (folder / "terms.json").write_text(json.dumps(chosen))
+    return {"terms": len(chosen)}
+
+
 @cache
 def terms_in(source: Artifact | str, language: str | None) -> list[Term]:
     """Of a fitted list or a packaged one. A term without a language is in each, and no language means all."""
@@ -74,6 +94,18 @@ def _all_terms(source: Artifact | str) -> list[Term]:
     if isinstance(source, str):
         return packaged_terms(source)
     return [Term(*one) for one in json.loads((source / "terms.json").read_text())]
+
+
+def _listed_in(path: Path, kind: str) -> list[Term]:
+    terms: list[Term] = []
+    for file in sorted(path.glob(f"*{kind}*.json")) if path.is_dir() else [path]:
+        lists = json.loads(file.read_bytes())
+        if not isinstance(lists, dict) or not all(isinstance(words, list) for words in lists.values()):
+            raise ValueError(f"{file} must map each language to a list of words")
+        terms += [Term(str(word), code) for code, words in lists.items() for word in words]
+    if not terms:
+        raise ValueError(f"{path} holds no list of {kind}")
+    return terms
 
 
 def _text(value: object) -> str | None:
