@@ -17,6 +17,11 @@ def cache_folder(name: str) -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "corpus-etl" / name
 
 
+def answers_path() -> Path:
+    """The library's `llm` keeps its answers there, and `etl du` and `etl purge` look there."""
+    return Path(os.environ.get("ETL_LLM_CACHE") or cache_folder("llm.sqlite")).expanduser()
+
+
 def remembered(work_out: Callable[[], Any], *inputs: object) -> Any:
     """`inputs` must cover all that the result depends on, and marshal must take the result."""
     try:

@@ -88,3 +88,7 @@ def in_units(size: float) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def clipped(text: str, width: int) -> str:
+    return text[:width] + "…" * (len(text) > width)

@@ -1,9 +1,10 @@
 """Answers on disk, by a hash of their request, so that none is paid for twice."""
 
-import os
 import sqlite3
 import threading
 from pathlib import Path
+
+from etl._remembering import answers_path
 
 from ..loading import once
 
@@ -36,5 +37,4 @@ class Answers:
 
 @once
 def answers() -> Answers:
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Answers(Path(os.environ.get("ETL_LLM_CACHE") or home / "corpus-etl" / "llm.sqlite").expanduser())
+    return Answers(answers_path())

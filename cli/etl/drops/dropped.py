@@ -32,6 +32,15 @@ def among(column: str, values: Collection[object]) -> str:
     return f"cast({column} as varchar) in ({listed})"
 
 
+def attempts(stages: Stages, accepts: Callable[[str], bool], has_udfs: bool = True) -> list["Dropped"]:
+    """To try in turn. Rules seldom fail to run, so they are checked one by one only then."""
+    return [
+        Dropped(stages, bool, has_udfs),
+        Dropped(stages, accepts, has_udfs),
+        Dropped(stages, accepts, has_udfs, is_cautious=True),
+    ]
+
+
 class Dropped:
     def __init__(
         self, stages: Stages, accepts: Callable[[str], bool], has_udfs: bool = True, is_cautious: bool = False

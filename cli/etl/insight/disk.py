@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from etl._remembering import cache_folder
+from etl._remembering import answers_path, cache_folder
 from etl.errors import in_units
 from etl.project.profiles import TRIAL_AREA, Target
 from etl.runner.console import format_table, printable
@@ -153,8 +153,6 @@ def _outermost(places: Sequence[Place]) -> list[Place]:
 
 
 def _shared(store: Store) -> dict[str, int]:
-    from etl.upkeep.caches import answers_path
-
     sizes = {"spill": sum(size for folder in store.spill.folders() for size in sizes_below(folder).values())}
     with suppress(RuntimeError):  # the user has no home
         answers = [Path(f"{answers_path()}{ending}") for ending in ("", "-wal", "-shm")]

@@ -1,14 +1,12 @@
 """The stages from the sources to one model, and what each of them dropped."""
 
 from collections.abc import Callable, Collection
-from contextlib import suppress
-from functools import partial
 from typing import TypeVar
 
 from etl.drops.dropped import Dropped
-from etl.errors import EtlError, ProjectError
+from etl.errors import ProjectError
 from etl.insight.published import Published
-from etl.runner.stages import engine_accepts, find_stages
+from etl.runner.stages import find_stages, with_dropped
 
 Result = TypeVar("Result")
 
@@ -42,9 +40,5 @@ class Route:
     def with_drops(
         self, stage: str, use: Callable[[str], Result], only: Collection[str] | None = None
     ) -> Result:
-        """`use` gets a query. Rules seldom fail to run, so they are checked one by one only then."""
-        accepts = partial(engine_accepts, self.build.workspace, self.stages.versions)
-        for dropped in (self.dropped, Dropped(self.stages, accepts)):
-            with suppress(EtlError):
-                return use(dropped.sql(stage, only))
-        return use(Dropped(self.stages, accepts, is_cautious=True).sql(stage, only))
+        """`use` gets a query."""
+        return with_dropped(self.build.workspace, self.stages, lambda dropped: use(dropped.sql(stage, only)))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import groupby
 
+from etl.errors import clipped
 from etl.runner.console import printable
 
 # Pieces of text, each "same", "removed" or "added".
@@ -33,7 +34,7 @@ def changes(before: str, after: str) -> list[Hunk]:
             is_open = True
         elif is_open:
             is_open = len(text) <= 2 * _CONTEXT and not is_last and len(hunks[-1]) < 16
-            hunks[-1].append((kind, text if is_open else text[:_CONTEXT] + "…" * (len(text) > _CONTEXT)))
+            hunks[-1].append((kind, text if is_open else clipped(text, _CONTEXT)))
     return hunks
 
 

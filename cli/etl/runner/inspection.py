@@ -13,7 +13,7 @@ from etl.runner.builder import Job
 from etl.runner.console import Console
 from etl.runner.plans import plan
 from etl.runner.results import Report
-from etl.runner.stages import dropped_view
+from etl.runner.stages import with_dropped_view
 from etl.runner.tasks import run_job
 from etl.runner.validation import check_models, view_calls_udf
 from etl.runner.workspace import Inputs, Workspace, reading, with_remembered_vars
@@ -115,10 +115,9 @@ def _limited(limit: int) -> str:
 def _rows(workspace: Workspace, node: Node, may_preview: bool, limit: int) -> Rows:
     inputs = workspace.published_inputs(node)
     if DROPPED in node.parents and DROPPED not in workspace.graph.nodes:
-        try:
-            return _fetch(workspace, node, inputs | {DROPPED: dropped_view(workspace, False)}, True, limit)
-        except EtlError:
-            inputs[DROPPED] = dropped_view(workspace, is_cautious=True)
+        return with_dropped_view(
+            workspace, lambda view: _fetch(workspace, node, inputs | {DROPPED: view}, True, limit)
+        )
     return _fetch(workspace, node, inputs, may_preview, limit)
 
 

@@ -1,7 +1,9 @@
 """The stages of a build, and its `dropped` relation."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeVar
 
 from etl._hashing import digest
 from etl.compiler.names import DROPPED
@@ -10,6 +12,11 @@ from etl.errors import EtlError, ProjectError
 from etl.runner.recipes import query_of
 from etl.runner.workspace import Workspace
 from etl.store.records import Version
+
+if TYPE_CHECKING:
+    from etl.drops.dropped import Dropped
+
+Result = TypeVar("Result")
 
 
 def find_stages(workspace: Workspace, versions: Mapping[str, Version] | None = None) -> Stages:
@@ -20,33 +27,40 @@ def find_stages(workspace: Workspace, versions: Mapping[str, Version] | None = N
     )
 
 
-def engine_accepts(workspace: Workspace, versions: Mapping[str, Version], sql: str) -> bool:
-    try:
-        return bool(workspace.engine.describe(workspace.engine.prepare(sql, versions)))
-    except EtlError:
+def with_dropped(workspace: Workspace, stages: Stages, use: Callable[["Dropped"], Result]) -> Result:
+    """What `use` gives for the first form of the query that it can run."""
+    from etl.drops.dropped import attempts
+
+    def accepts(sql: str) -> bool:
+        with suppress(EtlError):
+            return bool(workspace.engine.describe(workspace.engine.prepare(sql, stages.versions)))
         return False
 
+    *hopeful, last = attempts(stages, accepts)
+    for dropped in hopeful:
+        with suppress(EtlError):
+            return use(dropped)
+    return use(last)
 
-def dropped_view(workspace: Workspace, is_cautious: bool) -> Version:
-    from etl.drops.dropped import COLUMNS, Dropped
+
+def with_dropped_view(workspace: Workspace, use: Callable[[Version], Result]) -> Result:
+    from etl.drops.dropped import COLUMNS
 
     stages = find_stages(workspace)
     if not stages.names:
         fix = "run `etl build`; a stage is a model that has the columns doc_id and text"
         raise ProjectError(f"`{DROPPED}` needs a stage that is built", file=workspace.path, fix=fix)
-    accepts = partial(engine_accepts, workspace, stages.versions)
-    sql = Dropped(stages, accepts, is_cautious=is_cautious).whole_sql()
     pins = {name: version.id for name, version in stages.versions.items()}
-    return Version(DROPPED, digest(pins), digest(pins), "view", COLUMNS, None, sql=sql, parents=pins)
+    view = Version(DROPPED, digest(pins), digest(pins), "view", COLUMNS, None, parents=pins)
+    return with_dropped(workspace, stages, lambda dropped: use(replace(view, sql=dropped.whole_sql())))
 
 
 def add_dropped(workspace: Workspace, run: Callable[[str], bool]) -> None:
     """To the warehouse. Its clients have no UDFs, so a rule that calls one is named there, and not tested."""
-    from etl.drops.dropped import Dropped
+    from etl.drops.dropped import attempts
 
     stages = find_stages(workspace)
     if stages.names and DROPPED not in (name.lower() for name in stages.versions):
-        # Trying each query first takes as long again, and is seldom needed.
-        for accepts in (bool, lambda sql: run(f"describe {sql}")):
-            if run(f"create view {DROPPED} as {Dropped(stages, accepts, has_udfs=False).whole_sql()}"):
+        for dropped in attempts(stages, lambda sql: run(f"describe {sql}"), has_udfs=False):
+            if run(f"create view {DROPPED} as {dropped.whole_sql()}"):
                 return

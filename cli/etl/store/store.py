@@ -178,8 +178,11 @@ class Store:
         return self.find(relation, self.manifest.published.get(relation))
 
     def all_published(self) -> dict[str, Version]:
-        """Those that are stored whole."""
-        return {name: version for name in self.manifest.published if (version := self.published(name))}
+        return self.found(self.manifest.published)
+
+    def found(self, ids: Mapping[str, str]) -> dict[str, Version]:
+        """Of these versions by relation, those that are stored whole."""
+        return {name: version for name, one in ids.items() if (version := self.find(name, one))}
 
     def replaced(self) -> dict[str, str]:
         """By relation, the version before the published one. `previous` knows only of the last change."""

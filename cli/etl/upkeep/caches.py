@@ -1,12 +1,12 @@
 """Texts in the SQLite caches: the UDFs' remembered results, and a language model's answers."""
 
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from etl._remembering import answers_path
 from etl.errors import EtlError
 from etl.store.files import children
 from etl.store.store import Store
@@ -48,12 +48,6 @@ def find_cached(store: Store, likeness: Likeness) -> list[Cached]:
                 rows = [row for row, value in values if likeness.is_in(value.decode(errors="ignore"))]
             found += [Cached(path, table, rows)] if rows else []
     return found
-
-
-def answers_path() -> Path:
-    """Where the library's `llm` keeps them."""
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("ETL_LLM_CACHE") or home / "corpus-etl" / "llm.sqlite").expanduser()
 
 
 @contextmanager

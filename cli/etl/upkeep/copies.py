@@ -53,10 +53,7 @@ class Search:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._store = store = workspace.store
-        builds = {
-            label: {name: version for name, pinned in ids.items() if (version := store.find(name, pinned))}
-            for label, ids in store.builds().items()
-        }
+        builds = {label: store.found(ids) for label, ids in store.builds().items()}
         published = builds.pop(PUBLISHED)
         builds |= {HELD: held} if (held := self._held_apart(published)) else {}
         builds[PUBLISHED] = published

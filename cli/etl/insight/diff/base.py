@@ -14,7 +14,7 @@ from typing import Any
 from etl._processes import Child
 from etl.errors import EtlError, ProjectError, suggest, worded
 from etl.insight.diff.revisions import Revision
-from etl.insight.diff.sides import Side, found
+from etl.insight.diff.sides import Side
 from etl.project.config import as_list
 from etl.project.profiles import Options
 from etl.runner.builder import Builder, Job
@@ -79,8 +79,8 @@ def built_with_base(workspace: Workspace, name: str, models: Sequence[str]) -> I
             child.pipe.send(None)
             old, old_failed = _receive(child, label)
             child.end(patience_seconds=10)
-            before = Side(label, found(ours.store, old), ours.engine, old_failed)
-            after = Side("the working tree", found(ours.store, new), ours.engine, new_failed)
+            before = Side(label, ours.store.found(old), ours.engine, old_failed)
+            after = Side("the working tree", ours.store.found(new), ours.engine, new_failed)
             yield before, after
         finally:
             child.end()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from etl.compiler.names import literal, quoted
+from etl.errors import clipped
 from etl.insight.diff.counting import DIFFERING
 from etl.insight.diff.digests import Digests
 from etl.insight.diff.findings import Example, ModelDiff
@@ -40,14 +41,17 @@ def examples(workspace: Workspace, digests: Digests, found: ModelDiff, count: in
     shown = []
     for choice in choices:
         row = (old if choice.kind == "lost" else new)[choice.key]
-        labels = {name: _cut(value) for name in (*digests.key, *_LABELS) if (value := row.get(name))}
+        labels = {
+            name: clipped(value, _EXCERPT) for name in (*digests.key, *_LABELS) if (value := row.get(name))
+        }
         if choice.kind == "changed":
             shown.append(
                 Example(choice.kind, labels, changes=_changes(digests, choice, old[choice.key], row))
             )
         else:
             rest = ", ".join(f"{name}: {_plain(value)}" for name, value in row.items() if name not in labels)
-            shown.append(Example(choice.kind, labels, _cut(_plain(row["text"]) if "text" in row else rest)))
+            text = _plain(row["text"]) if "text" in row else rest
+            shown.append(Example(choice.kind, labels, clipped(text, _EXCERPT)))
     return shown
 
 
@@ -137,7 +141,3 @@ def _listed(keys: Sequence[str]) -> str:
 
 def _plain(value: str | None) -> str:
     return "null" if value is None else value
-
-
-def _cut(text: str) -> str:
-    return text[:_EXCERPT] + "…" * (len(text) > _EXCERPT)

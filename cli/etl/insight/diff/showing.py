@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from etl.errors import counted
+from etl.errors import clipped, counted
 from etl.insight.diff.findings import Diff, Example, ModelDiff, Rebuilt, Signal
 from etl.insight.text_diff import as_line, visible
 from etl.runner.console import format_table
@@ -179,9 +179,7 @@ def _example(example: Example) -> Iterator[str]:
 
 
 def _one_line(text: str, width: int) -> str:
-    return visible(text[:width], False).replace("\u2028", "\\u2028").replace("\u2029", "\\u2029") + "…" * (
-        len(text) > width
-    )
+    return visible(clipped(text, width), False).replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
 
 
 def _ticks(text: str, least: int) -> str:

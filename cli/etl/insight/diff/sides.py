@@ -29,16 +29,12 @@ class Side:
             return connection.duckdb.execute(f"{start} ({query.sql}) as model {end}").fetchall()
 
 
-def found(store: Store, ids: Mapping[str, str]) -> dict[str, Version]:
-    return {name: version for name, pinned in ids.items() if (version := store.find(name, pinned))}
-
-
 def last_two(workspace: Workspace, models: Sequence[str]) -> tuple[Side, Side]:
     """Of the named models, however long ago they changed. Without names, of the last change."""
     store = workspace.store
-    after, before = _published(store, "this target"), found(store, store.manifest.previous)
+    after, before = _published(store, "this target"), store.found(store.manifest.previous)
     if models:
-        earlier = found(store, {name: one for name, one in store.replaced().items() if name in models})
+        earlier = store.found({name: one for name, one in store.replaced().items() if name in models})
         lone = [name for name in models if name in after and name not in earlier]
         before |= earlier
     else:
@@ -58,7 +54,7 @@ def _reach_back(store: Store, before: dict[str, Version], after: Mapping[str, Ve
     """One change may take several builds, as with --select. What it replaced names its own parents."""
     pending = [version for name, version in before.items() if name in after and version.id != after[name].id]
     while pending:
-        for name, parent in found(store, pending.pop().parents).items():
+        for name, parent in store.found(pending.pop().parents).items():
             if name in before and name in after and before[name].id == after[name].id != parent.id:
                 before[name] = parent
                 pending.append(parent)
@@ -72,7 +68,7 @@ def two_targets(workspace: Workspace, other: str) -> Iterator[tuple[Side, Side]]
         pinned, store = workspace.store.pins.get(other.removeprefix(PIN_PREFIX)), workspace.store
         own = f"pin {pin}" if pin else "the published build"
         yield (
-            Side(pinned.label, found(store, pinned.manifest.published), ours),
+            Side(pinned.label, store.found(pinned.manifest.published), ours),
             Side(own, _published(store, own), ours),
         )
         return
@@ -106,7 +102,7 @@ def _store_of(workspace: Workspace, other: str) -> tuple[str, Store]:
 
 
 def _published(store: Store, label: str) -> dict[str, Version]:
-    if not (versions := found(store, store.manifest.published)):
+    if not (versions := store.all_published()):
         fix = "run `etl build` there first, with the same --sample"
         raise ProjectError(f"{label} has nothing built", file=store.root, fix=fix)
     return versions

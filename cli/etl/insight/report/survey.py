@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from etl.compiler.names import literal, qualified
 from etl.drops.dropped import among
+from etl.errors import clipped
 from etl.insight.masking import masked
 from etl.insight.published import Published, Record
 from etl.insight.route import Route
@@ -71,8 +72,8 @@ class Survey(Route):
         """By doc_id, masked, and with about `size` bytes of text as JSON."""
         rows = self.texts(names, doc_ids, size + _MARGIN) if self.with_examples else {}
         for row in self.mask(list(rows.values()), "id", "source", "url", "text"):
-            row |= {name: _cut(row[name] or "", 100) for name in ("id", "source", "url")}
-            row["text"] = _cut(row["text"], size)
+            row |= {name: _within_bytes(row[name] or "", 100) for name in ("id", "source", "url")}
+            row["text"] = _within_bytes(row["text"], size)
         return rows
 
     def mask(self, rows: list[Record], *columns: str) -> list[Record]:
@@ -83,8 +84,8 @@ class Survey(Route):
         return rows
 
 
-def _cut(text: str, size: int) -> str:
+def _within_bytes(text: str, size: int) -> str:
     kept = text[:size]
     while kept and (needed := len(json.dumps(kept))) > size * 1.5:
         kept = kept[: len(kept) * size // needed]
-    return kept + "…" * (len(kept) < len(text))
+    return clipped(text, len(kept))

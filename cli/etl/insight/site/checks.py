@@ -4,7 +4,7 @@ from dataclasses import replace
 from numbers import Number
 from typing import Any
 
-from etl.errors import EtlError
+from etl.errors import EtlError, clipped
 from etl.gates.outcome import Outcome
 from etl.insight.masking import masked
 from etl.insight.site.data_docs import as_written, worded
@@ -78,7 +78,7 @@ def _cell(workspace: Workspace, value: object) -> str | None:
         return None
     # A card's number may be stored as one.
     text = str(_masked(workspace, str(value) if isinstance(value, int) else value))
-    return text if len(text) <= _WIDEST_CELL else text[:_WIDEST_CELL] + "…"
+    return clipped(text, _WIDEST_CELL)
 
 
 def _text(value: object) -> str | None:

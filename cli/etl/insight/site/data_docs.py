@@ -11,6 +11,7 @@ import re
 import warnings
 from typing import Any, NamedTuple
 
+from etl.errors import clipped
 from etl.gates.outcome import Outcome
 
 # Text, {"code": text}, {"strong": [...]} or {"table": rows, "header": names}.
@@ -37,7 +38,8 @@ def worded(name: str, arguments: dict[str, Any], outcome: Outcome) -> Wording:
 
 
 def as_written(name: str, arguments: dict[str, Any]) -> str:
-    return _cut(f"{name}: " + ", ".join(f"{key} = {value}" for key, value in arguments.items()))
+    listed = ", ".join(f"{key} = {value}" for key, value in arguments.items())
+    return clipped(f"{name}: {listed}", _WIDEST_VALUE)
 
 
 def _row(name: str, arguments: dict[str, Any], outcome: Outcome) -> list[Any]:
@@ -66,7 +68,7 @@ def _content(block: Any) -> Content:
     if isinstance(block, list):
         return [piece for inner in block for piece in _content(inner)]
     if not isinstance(block, dict):
-        return [] if block is None else [_cut(str(block))]
+        return [] if block is None else [clipped(str(block), _WIDEST_VALUE)]
     match block.get("content_block_type"):
         case "string_template":
             return _filled(block["string_template"])
@@ -87,11 +89,7 @@ def _filled(template: dict[str, Any]) -> Content:
             value = str(parameters[name])
             if name == "formatted_json":  # the one that comes as HTML
                 value = html.unescape(value.removeprefix("<pre>").removesuffix("</pre>"))
-            pieces += [text[start : found.start()], {"code": _cut(value)}]
+            pieces += [text[start : found.start()], {"code": clipped(value, _WIDEST_VALUE)}]
             start = found.end()
     pieces.append(text[start:])
     return [{"strong": pieces}] if template.get("tag") == "strong" else pieces
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= _WIDEST_VALUE else text[:_WIDEST_VALUE] + "…"

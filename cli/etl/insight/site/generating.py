@@ -12,7 +12,7 @@ from pygments.lexers import get_lexer_by_name  # type: ignore[import-untyped, un
 from pygments.token import Token  # type: ignore[import-untyped, unused-ignore]
 
 from etl import __version__
-from etl.errors import counted
+from etl.errors import clipped, counted
 from etl.gates.outcome import Outcome
 from etl.insight.html import asset, render_page
 from etl.insight.masking import masked
@@ -137,9 +137,7 @@ def _state(
 def _column(node: Node, entry: Entry, name: str, kind: str) -> dict[str, Any]:
     column: dict[str, Any] = {"name": name, "type": kind, "description": node.column_descriptions.get(name)}
     if origin := entry.origins.get(name):
-        formula = origin.formula and _without_secrets(origin.formula)
-        if formula and len(formula) > _LONGEST_FORMULA:
-            formula = formula[:_LONGEST_FORMULA] + "…"
+        formula = origin.formula and clipped(_without_secrets(origin.formula), _LONGEST_FORMULA)
         column["origin"] = {
             "sources": sorted(origin.sources, key=lambda source: (source[1] is None, source[0], source[1])),
             "udfs": sorted(origin.udfs),
