@@ -91,6 +91,7 @@ def test_a_purge_finds_the_text_where_no_id_names_it(small, tmp_path):
     unreadable = b'{"url": "https://lost.example/a", "text": "only here and nowhere else\n'
     small.write(DERIVED | {"data/b.jsonl": pages(fourth="a fourth") + unreadable}).run("build")
     small.run("build", "--sample", 2)
+    small.write({"target/dev/spark.log": f"A task failed on {SECRET}"})
     with closing(sqlite3.connect(tmp_path / "llm.sqlite")) as cache, cache:
         cache.execute("create table answers (request blob primary key, answer text)")
         cache.executemany("insert into answers values (?, ?)", [(b"a", f"It says: {SECRET}"), (b"b", OTHER)])
@@ -99,7 +100,13 @@ def test_a_purge_finds_the_text_where_no_id_names_it(small, tmp_path):
         not in take_down(small, "id,secret", "domain,lost.example").run("purge", "--dry-run").output
     )
     held = files_holding(small.target, PHRASE)
-    assert {name.split("/")[0] for name in held} == {"store", "export", "sample", "warehouse.duckdb"}
+    assert {name.split("/")[0] for name in held} == {
+        "store",
+        "export",
+        "sample",
+        "warehouse.duckdb",
+        "spark.log",
+    }
     assert {".remembered", "openings", "pieces", "parrot"} <= {
         name.split("/")[1] for name in held if "/" in name
     }
@@ -201,3 +208,39 @@ def test_a_purge_reaches_a_store_on_s3(small, s3, tmp_path):
     small.run("purge", "--yes")
     assert held("after") == set()
     assert small.show("select id from kept") == [{"id": "other"}, {"id": "third"}]
+
+
+def test_a_text_that_is_read_again_is_purged_again(small):
+    take_down(small, "id,secret").run("build")
+    small.run("pin", "old")
+    small.run("purge", "--yes")
+    (small.root / "data/a.jsonl").touch()
+    small.run("build")
+    assert small.column("select id from kept") == ["other", "third"]
+    assert small.show("select id from docs", "--pin", "old") == [{"id": "other"}, {"id": "third"}]
+    assert "1 stored document" in small.run("purge", "--yes").output
+    assert files_holding(small.target, PHRASE) == set()
+
+
+def test_a_pin_is_restored_without_rows_that_only_their_text_gives_away(small, tmp_path):
+    bare = "{{ config(materialized='external', export='jsonl') }} select text from {{ ref('kept') }}"
+    small.write({"models/bare.sql": bare}).run("build")
+    small.run("pin", "old")
+    take_down(small, "id,secret").run("export", "old", tmp_path / "out")
+    assert files_holding(tmp_path / "out", PHRASE) == set()
+    assert "bare has no doc_id" in small.run("rollback", "old").output
+    assert small.exported("bare") == [{"text": OTHER}, {"text": THIRD}]
+
+
+def test_a_purge_spares_rows_that_share_a_label_or_quote_the_text(small):
+    notice = "This page was removed at the request of the person who wrote it."
+    models = {
+        "models/log.sql": """{{ config(materialized='incremental') }}
+            select doc_id, id, text, 'Gardening, cooking and all other hobbies at home' as topic
+            from {{ ref('docs') }}""",
+        "models/topics.sql": STORED + "select topic, count(*) as n from {{ ref('log') }} group by 1",
+    }
+    small.write(models).read({"a.jsonl": pages(secret=notice, other=OTHER, third=f"{THIRD} {notice}")})
+    take_down(small, "id,secret").run("purge", "--yes")
+    assert small.column("select id from log") == ["other", "third"]
+    assert small.column("select count(*) from topics") == [1]

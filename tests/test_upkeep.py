@@ -72,10 +72,11 @@ def test_what_is_not_one_build_cannot_be_pinned(loud):
 
 
 def test_an_export_replaces_no_other_folder(loud):
-    loud.write({"out/loud/notes.txt": "mine"}).run("build")
+    loud.write({"out/loud/notes.txt": "mine", "out/file/loud": "mine too"}).run("build")
     loud.run("pin", "a")
-    assert "something else" in loud.run("export", "a", "out", expect=2).output
-    assert files_under(loud.root / "out") == {"loud/notes.txt": b"mine"}
+    for folder in ("out", "out/file"):
+        assert "something else" in loud.run("export", "a", folder, "loud", expect=2).output
+    assert files_under(loud.root / "out") == {"loud/notes.txt": b"mine", "file/loud": b"mine too"}
 
 
 def test_retention_keeps_that_many_builds(loud):
@@ -125,6 +126,15 @@ def test_an_append_only_source_keeps_what_it_has_read(reader):
     reader.run("forget", "raw.corpus", "jan", "--yes")
     reader.read({"jan/a.jsonl": documents("six")}, append_only=True)
     assert sorted(reader.texts()) == ["five", "six", "two"]
+
+
+def test_cleaning_spares_what_is_held_of_remote_files(reader, s3):
+    s3.put_object(Bucket="corpus", Key="jan/a.jsonl", Body=documents("one"))
+    reader.read(append_only=True, path="s3://corpus/jan")
+    s3.delete_object(Bucket="corpus", Key="jan/a.jsonl")
+    assert "only copy of 1 remote file" in reader.run("clean", "--all", expect=2).output
+    reader.run("build", "--full-refresh")
+    assert reader.texts() == ["one"]
 
 
 def test_a_held_file_keeps_its_name_beside_a_namesake(reader):

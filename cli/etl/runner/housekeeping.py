@@ -28,6 +28,7 @@ DERIVED = (
     "run_results.json",
     "report.html",
     "docs.html",
+    "spark.log",
     "warehouse.duckdb.wal.old",
 )
 _COSTLY = ("store", "export", "profile.json", "timings.json", "warehouse.duckdb", "warehouse.duckdb.wal")
@@ -82,6 +83,8 @@ def _refuse_to_lose(store: Store) -> None:
         places = [file.place for file in Held.load(store, source).files.values()]
         if gone := sum(not is_url(place) and not Path(place).exists() for place in places):
             kept.append(f"the only copy of {counted(gone, 'file')} of {source}")
+        if remote := sum(map(is_url, places)):
+            kept.append(f"what may be the only copy of {counted(remote, 'remote file')} of {source}")
     if kept:
         fix = "to delete these too, pass --force"
         raise ProjectError(f"the store holds {', '.join(kept)}", file=store.root, fix=fix)

@@ -1,7 +1,7 @@
 """What reading a source gave: lines for the user, and its versions, with facts for its gate."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -12,11 +12,14 @@ from etl.runner.console import Console
 from etl.sources.notes import Note, Tally, summed
 from etl.sources.shards import SHARD_FORMAT
 from etl.store.records import REJECTED_SUFFIX, Column, Part, Version, rows_in
+from etl.store.store import Store
 
 _SHOWN = 5
 
 
-def versions_of(source: str, notes: Sequence[Note], fingerprint: str) -> tuple[Version, Version]:
+def versions_of(
+    store: Store, source: str, notes: Sequence[Note], fingerprint: str
+) -> tuple[Version, Version]:
     """Its documents, and its rejected rows."""
     notes = sorted(notes, key=lambda note: (note.files[:1], note.span))
     documents = [part for note in notes for part in note.documents]
@@ -26,6 +29,9 @@ def versions_of(source: str, notes: Sequence[Note], fingerprint: str) -> tuple[V
     facts |= {"scales": notes[0].scales} if notes and notes[0].scales else {}
     # Named by content, so that a file which is only touched or moved rebuilds nothing.
     version_id = digest(DOCUMENT_COLUMNS, *([part.key for part in parts] for parts in (documents, rejected)))
+    # A purged version keeps its id. What was made from it must not pass for being made from these rows.
+    while _has_other_parts(store, version_id, {source: documents, source + REJECTED_SUFFIX: rejected}):
+        version_id = digest(version_id)
 
     def version(name: str, columns: dict[str, str], parts: list[Part]) -> Version:
         typed = [Column(*column) for column in columns.items()]
@@ -34,6 +40,13 @@ def versions_of(source: str, notes: Sequence[Note], fingerprint: str) -> tuple[V
     return (
         version(source, DOCUMENT_COLUMNS, documents),
         version(source + REJECTED_SUFFIX, REJECTED_COLUMNS, rejected),
+    )
+
+
+def _has_other_parts(store: Store, version_id: str, parts: Mapping[str, list[Part]]) -> bool:
+    stored = store.reachable((name, version_id) for name in parts)
+    return any(
+        [part.key for part in one.parts] != [part.key for part in parts[one.relation]] for one in stored
     )
 
 

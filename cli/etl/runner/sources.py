@@ -96,7 +96,7 @@ class SourceFiles:
         self._notes = [*standing, *(replace(note, key=self._settings) for note in notes)]
         excluded = {file for file in self._held.files if is_excluded(file, self.layout.exclude)}
         notes += without_files(store, name, standing, excluded)
-        rows, rejected = versions_of(name, notes, self.fingerprint)
+        rows, rejected = versions_of(store, name, notes, self.fingerprint)
         if self._workspace.settings.options.sample:
             rows.facts["files"] = len(self.files)  # also those that it did not need
         store.save(rejected)

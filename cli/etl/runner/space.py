@@ -14,7 +14,7 @@ from etl.runner.console import Console
 from etl.runner.pinned_sources import reads_pin
 from etl.runner.sources import SourceFiles
 from etl.runner.workspace import Workspace, reading
-from etl.store.files import free_bytes, nearest_existing
+from etl.store.files import free_bytes, nearest_existing, tells_its_size
 
 if TYPE_CHECKING:
     from etl.runner.sizing import Step
@@ -44,7 +44,7 @@ def check_space(workspace: Workspace, job: Job) -> None:
         return
     if (volume := _volume_if_stale(workspace, job)) < _LONG_BYTES:
         return
-    if min(map(free_bytes, _places(workspace).values())) > volume * _AMPLE:
+    if all(free_bytes(place) > volume * _AMPLE for place in _places(workspace).values()):
         return
     workspace.store.sweep()  # what a killed build left is not in the way
     disks, basis = _estimate(workspace, job)
@@ -100,7 +100,7 @@ def _places(workspace: Workspace) -> dict[str, Path]:
     target = workspace.settings.target
     spill = target.spill or (target.store if isinstance(target.store, Path) else target.path)
     places = {"store": target.store, "exports": target.export, "spill": spill, "warehouse": target.path}
-    return {use: place for use, place in places.items() if isinstance(place, Path)}
+    return {use: place for use, place in places.items() if isinstance(place, Path) and tells_its_size(place)}
 
 
 def _estimate(workspace: Workspace, job: Job) -> tuple[list[Disk], str]:

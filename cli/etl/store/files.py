@@ -56,6 +56,11 @@ def free_bytes(path: Path) -> int:
     return shutil.disk_usage(nearest_existing(path)).free
 
 
+def tells_its_size(path: Path) -> bool:
+    """Some mounts of remote storage say that they have no blocks at all."""
+    return shutil.disk_usage(nearest_existing(path)).total > 0
+
+
 def children(folder: Place) -> list[Place]:
     return list(folder.iterdir()) if isinstance(folder, S3Path) or folder.is_dir() else []
 

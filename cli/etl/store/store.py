@@ -129,10 +129,23 @@ class Store:
         return self.root / relation / "versions" / f"{version_id}.json"
 
     def save(self, version: Version) -> Version:
-        version = self._weighed(version)
+        version = self.weighed(version)
         write_json(self.version_path(version.relation, version.id), version.to_json())
         self._saved_here.add((version.relation, version.id))
         return self.assume(version)
+
+    def weighed(self, version: Version) -> Version:
+        """With its size under the usual compression. Parts of an earlier setting may be among its own."""
+        if not version.stored_bytes or version.materialized == "fitted":
+            return version
+        earlier = self.published(version.relation)
+        if self.compression == USUAL and not (earlier and USUAL_RATIO in earlier.facts):
+            return version
+        from etl.store.parts import usual_bytes  # imports Arrow
+
+        ratio = usual_bytes(self.paths(version.relation, version.parts)) / version.stored_bytes
+        facts = {name: fact for name, fact in version.facts.items() if name != USUAL_RATIO}
+        return replace(version, facts=facts if ratio == 1 else facts | {USUAL_RATIO: ratio})
 
     def discard_kept_rows(self, view: Version) -> None:
         """Those that an earlier build kept of the ephemeral models in its query."""
@@ -292,19 +305,6 @@ class Store:
         with suppress(FileNotFoundError, ValueError, TypeError):
             return type(blank)(json.loads((self.root / name).read_bytes()))
         return blank
-
-    def _weighed(self, version: Version) -> Version:
-        """Parts of an earlier setting may be among its own."""
-        if not version.stored_bytes or version.materialized == "fitted":
-            return version
-        earlier = self.published(version.relation)
-        if self.compression == USUAL and not (earlier and USUAL_RATIO in earlier.facts):
-            return version
-        from etl.store.parts import usual_bytes  # imports Arrow
-
-        ratio = usual_bytes(self.paths(version.relation, version.parts)) / version.stored_bytes
-        facts = {name: fact for name, fact in version.facts.items() if name != USUAL_RATIO}
-        return replace(version, facts=facts if ratio == 1 else facts | {USUAL_RATIO: ratio})
 
     def _size(self, relation: str, key: str) -> int:
         folder, name = self.parts_folder(relation), f"{key}.parquet"

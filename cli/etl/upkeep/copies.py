@@ -1,27 +1,24 @@
 """Find every stored copy of what is taken down. Nothing is changed here."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from etl.runner.ingest_summary import versions_of
 from etl.runner.workspace import Workspace
-from etl.sources.held import Held
 from etl.store.erasing import read_part
-from etl.store.records import REJECTED_SUFFIX, Version
-from etl.store.store import PUBLISHED, artifact_name
+from etl.store.records import Version
+from etl.store.store import artifact_name
 from etl.upkeep.likeness import LEAST_CHARACTERS, Likeness
 from etl.upkeep.opening import Build, parents_first
 from etl.upkeep.rows import Marks, count_among, id_columns, marked_rows, marks_by_id, stored_ids
 from etl.upkeep.takedowns import MODEL, SEED, TakenDown, as_array, find_taken_down
 
-HELD = "held files"
 # Their values are a document's labels, and are also those of others.
 _LABELS = ("doc_id", "id", "source", "url", "meta", "file", "license")
 _ENTRIES_AT_ONCE = 500
@@ -36,10 +33,12 @@ class Copies:
     likeness: Likeness = field(default_factory=lambda: Likeness([]))
     # By relation.
     marks: dict[str, Marks] = field(default_factory=dict)
-    # By relation: the keys of fitted models' folders that have the text itself.
-    artifacts: dict[str, set[str]] = field(default_factory=dict)
     # The source, file, record and doc_id of each.
     documents: set[tuple[str, str, int, str]] = field(default_factory=set)
+
+    def marks_of(self, version: Version) -> Marks:
+        marks = self.marks.get(version.relation, {})
+        return {part.key: marks[part.key] for part in version.parts if part.key in marks}
 
     @property
     def rows(self) -> Counter[str]:
@@ -50,16 +49,11 @@ class Copies:
 
 
 class Search:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, builds: dict[str, Build], staying: list[str]) -> None:
+        """Ids are looked for in all the builds, and texts in those that stay."""
         self._workspace = workspace
-        self._store = store = workspace.store
-        builds = {label: store.found(ids) for label, ids in store.builds().items()}
-        published = builds.pop(PUBLISHED)
-        builds |= {HELD: held} if (held := self._held_apart(published)) else {}
-        builds[PUBLISHED] = published
-        staying = [PUBLISHED, *(pin.label for pin in store.pins.all()), *[HELD] * bool(held)]
+        self._store = workspace.store
         self.found = Copies(builds, staying, find_taken_down(workspace, builds))
-        self._entries = self._entry_patterns()
         self._searched: set[tuple[str, str]] = set()
 
     def run(self) -> Copies:
@@ -73,6 +67,17 @@ class Search:
             self._search_the_rest(found.builds[label], found.taken.doc_ids[label])
         return found
 
+    def artifacts(self) -> dict[str, set[str]]:
+        """By relation: the keys of fitted models' folders that have the text itself."""
+        likeness, found = self.found.likeness, defaultdict(set)
+        versions = (one for label in self.found.staying for one in self.found.builds[label].values())
+        fitted = {(one.relation, one.parts[0].key) for one in versions if one.materialized == "fitted"}
+        for relation, key in fitted if likeness else ():
+            paths = self._store.local_folder(artifact_name(relation, key)).rglob("*")
+            if any(likeness.is_in_file(path) for path in paths if path.is_file()):
+                found[relation].add(key)
+        return dict(found)
+
     def rows_in(self, label: str, version: Version) -> int:
         """Of a version of that build. A view without ids is taken to show all that its tables have."""
         if version.sql and id_columns(version):
@@ -81,23 +86,6 @@ class Search:
         read = self._store.reachable([(version.relation, version.id)])
         marks = (self.found.marks.get(one.relation, {}).get(part.key) for one in read for part in one.parts)
         return sum(pc.sum(marked).as_py() for marked in marks if marked is not None)
-
-    def _held_apart(self, published: Build) -> Build:
-        """The sources with all they hold, if a rollback or `exclude` left some unpublished."""
-        store, sources, is_apart = self._store, {}, False
-        for name in (folder.name for folder in store.relation_folders()):
-            if not name.endswith(REJECTED_SUFFIX) and "." in name and (notes := Held.load(store, name).notes):
-                for version in versions_of(name, notes, ""):
-                    sources[version.relation] = store.find(version.relation, version.id) or store.save(
-                        version
-                    )
-                    shown = published[version.relation].parts if version.relation in published else []
-                    is_apart |= not set(version.parts) <= set(shown)
-        return (
-            {name: one for name, one in published.items() if one.materialized == "source"} | sources
-            if is_apart
-            else {}
-        )
 
     def _mark(self, version: Version, marks: Marks) -> None:
         known = self.found.marks.setdefault(version.relation, {})
@@ -114,18 +102,23 @@ class Search:
         seen: set[tuple[str, str]] = set()
         for version in (version for build in self.found.builds.values() for version in build.values()):
             names = [name for name, kind in version.columns if kind == "VARCHAR" and name not in _LABELS]
-            marks = self.found.marks.get(version.relation, {})
-            fresh = {
-                part.key: marks[part.key]
-                for part in version.parts
-                if part.key in marks and (version.relation, part.key) not in seen
-            }
+            marks = self.found.marks_of(version)
+            fresh = {key: one for key, one in marks.items() if (version.relation, key) not in seen}
             seen.update((version.relation, key) for key in fresh)
-            for table in marked_rows(self._store, version, fresh, names) if names else []:
-                for name in names:
-                    yield from (
-                        one for one in table[name].to_pylist() if one and (name == "text" or " " in one)
-                    )
+            for name in names:
+                tables = marked_rows(self._store, version, fresh, [name])
+                values = {one for table in tables for one in table[name].to_pylist() if one}
+                yield from values if name == "text" else self._unshared(version, name, values)
+
+    def _unshared(self, version: Version, column: str, values: set[str]) -> set[str]:
+        """What a row that stays has too, such as a topic, is not the document's own."""
+        values, marks = {one for one in values if " " in one}, self.found.marks_of(version)
+        for part in version.parts:
+            if part.rows and values:
+                others = read_part(self._store, version.relation, part, [column])[column]
+                others = others.filter(pc.invert(marks[part.key])) if part.key in marks else others
+                values -= set(others.filter(pc.is_in(others, as_array(values))).unique().to_pylist())
+        return values
 
     def _search_the_rest(self, build: Build, doc_ids: set[str]) -> None:
         """What the build's ids do not settle: rows with no ids, with new ones, or of another build."""
@@ -133,30 +126,23 @@ class Search:
         named = {(version.relation, version.id) for version in build.values()}
         own_ids, behind = self._with_ids_of_sources(build), set[str]()
         for version in parents_first(build):
-            if any(
+            # These pass on no documents, however old their own parents are.
+            if version.materialized in ("seed", "fitted") or version.relation in self.found.taken.models:
+                continue
+            is_behind = version.materialized != "source" and any(
                 name in behind or (name in build and (name, one) not in named)
                 for name, one in version.parents.items()
-            ):
-                behind.add(version.relation)
-            if version.sql or version.materialized == "seed" or version.relation in self.found.taken.models:
+            )
+            behind |= {version.relation} if is_behind else set()
+            if version.sql:
                 continue
-            if version.materialized == "fitted":
-                self._search_artifact(version)
-            elif version.relation in behind or version.materialized == "incremental":
-                self._mark(
-                    version,
-                    marks_by_id(
-                        store, version, as_array(everywhere if version.relation in behind else doc_ids)
-                    ),
-                )
-                self._search_text(version)
-            elif version.relation not in own_ids:
-                self._mark(version, marks_by_id(store, version, as_array(doc_ids)))
-                self._search_text(version)
-            if version.relation not in own_ids and "doc_id" in id_columns(version):
-                for table in marked_rows(
-                    store, version, self.found.marks.get(version.relation, {}), ["doc_id"]
-                ):
+            has_own_ids = version.relation in own_ids
+            if is_behind or version.materialized == "incremental" or not has_own_ids:
+                ids = as_array(everywhere if is_behind else doc_ids)
+                self._mark(version, marks_by_id(store, version, ids))
+                self._search_text(version, spares_quotes=has_own_ids)
+            if not has_own_ids and "doc_id" in id_columns(version):
+                for table in marked_rows(store, version, self.found.marks_of(version), ["doc_id"]):
                     doc_ids.update(table["doc_id"].to_pylist())
         in_builds = {(one.relation, one.id) for other in self.found.builds.values() for one in other.values()}
         for version in store.reachable(named):
@@ -186,7 +172,7 @@ class Search:
             known.update(doc_id for (doc_id,) in engine.fetch(query)[1])
         return {one.relation for one in sources} | {name for name, own in probes.items() if own <= known}
 
-    def _search_text(self, version: Version) -> None:
+    def _search_text(self, version: Version, spares_quotes: bool = False) -> None:
         names = [name for name, kind in version.columns if re.search("VARCHAR|JSON|BLOB", kind)]
         is_rejected = {"reason", "raw"} <= set(names)
         for part in version.parts:
@@ -194,32 +180,25 @@ class Search:
                 continue
             self._searched.add((version.relation, part.key))
             table = read_part(self._store, version.relation, part, names)
-            found = [self._like(column) for column in table.columns]
+            found = [self._like(column, spares_quotes) for column in table.columns]
             if is_rejected:
                 found += [
-                    pc.match_substring_regex(table["raw"], one, ignore_case=True) for one in self._entries
+                    pc.match_substring_regex(table["raw"], one, ignore_case=True)
+                    for one in self._entry_patterns
                 ]
             if pc.any(marked := reduce(pc.or_, (one.fill_null(False) for one in found))).as_py():
                 self._mark(version, {part.key: marked})
 
-    def _like(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
+    def _like(self, column: pa.ChunkedArray, spares_quotes: bool) -> pa.ChunkedArray:
         is_text = column.type in (pa.string(), pa.large_string())
         if not self.found.likeness or (
             is_text and (pc.max(pc.binary_length(column)).as_py() or 0) < LEAST_CHARACTERS
         ):
             return pa.chunked_array([pa.repeat(False, len(column))])
-        return pa.chunked_array(
-            [[one is not None and self.found.likeness.is_in(_as_text(one)) for one in column.to_pylist()]]
-        )
+        is_in, values = self.found.likeness.is_in, column.to_pylist()
+        return pa.chunked_array([[one is not None and is_in(_as_text(one), spares_quotes) for one in values]])
 
-    def _search_artifact(self, version: Version) -> None:
-        name = artifact_name(version.relation, version.parts[0].key)
-        if self.found.likeness and (name, "") not in self._searched:
-            self._searched.add((name, ""))
-            files = (path for path in self._store.local_folder(name).rglob("*") if path.is_file())
-            if any(self.found.likeness.is_in_file(path) for path in files):
-                self.found.artifacts.setdefault(version.relation, set()).add(version.parts[0].key)
-
+    @cached_property
     def _entry_patterns(self) -> list[str]:
         """A record that could not be read has no columns, but may still show a listed id or address."""
         seed, engine = self.found.taken.models[SEED], self._workspace.engine

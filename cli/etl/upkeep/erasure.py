@@ -42,7 +42,7 @@ class Erasure:
             if version.materialized == KEPT:
                 remove(store.version_path(*key))  # the optimizer keeps them again if it wants them
             elif (after := self._without(key)) != version:
-                records[store.version_path(*key)] = after.to_json()
+                records[store.version_path(*key)] = store.weighed(after).to_json()
         sources = sorted({name.removesuffix(REJECTED_SUFFIX) for name in self._successors if "." in name})
         for source in sources:
             if (held := Held.load(store, source)).notes:
@@ -83,13 +83,9 @@ class Erasure:
         return replace(with_parts(version, parts), facts=facts if rejected else version.facts)
 
     def _rest(self, version: Version) -> list[Part]:
-        marks = self._copies.marks.get(version.relation, {})
-        own = {part.key: marks[part.key] for part in version.parts if part.key in marks}
-        return (
-            parts_without(self._store, version, own, self._successors.setdefault(version.relation, {}))
-            if own
-            else version.parts
-        )
+        if not (marks := self._copies.marks_of(version)):
+            return version.parts
+        return parts_without(self._store, version, marks, self._successors.setdefault(version.relation, {}))
 
     def _blanked(self, source: str, parts: list[Part]) -> list[Part]:
         """A rejected row stays, without its content, so that every record is still accounted for."""

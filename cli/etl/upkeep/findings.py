@@ -11,21 +11,27 @@ from etl.runner.console import format_table, printable
 from etl.runner.export_records import noted_export
 from etl.runner.exports import current_folder, read_export
 from etl.runner.housekeeping import DERIVED, side_areas
+from etl.runner.ingest_summary import versions_of
 from etl.runner.workspace import Workspace
+from etl.sources.held import Held
 from etl.store.files import Place, children
-from etl.store.store import PUBLISHED
+from etl.store.records import REJECTED_SUFFIX
+from etl.store.store import PUBLISHED, Store
 from etl.upkeep.caches import find_cached
 from etl.upkeep.copies import Search
+from etl.upkeep.opening import Build
 from etl.upkeep.takedowns import SEED
 
 _SHOWN = 20
+_HELD = "held files"
 
 
 class Findings:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._search = Search(workspace)
+        self._search = Search(workspace, *_stored_builds(workspace.store))
         self.copies = self._search.run()
+        self.artifacts = self._search.artifacts()
         self.cached = find_cached(workspace.store, self.copies.likeness)
         exports = [folder for folder in children(workspace.settings.target.export) if read_export(folder)]
         self.export_folders = [folder for folder in exports if self._may_hold(folder)]
@@ -120,13 +126,34 @@ class Findings:
         store = self._workspace.store
         for label, build in self.copies.builds.items():
             for version in (one for one in build.values() if one.materialized == "fitted"):
-                is_deleted = version.parts[0].key in self.copies.artifacts.get(version.relation, ())
+                is_deleted = version.parts[0].key in self.artifacts.get(version.relation, ())
                 # A frozen model's own parents may be gone.
                 parents = (
                     store.find(name, pinned) or build.get(name) for name, pinned in version.parents.items()
                 )
                 if is_deleted or any(parent and self._search.rows_in(label, parent) for parent in parents):
                     yield {"build": label, "model": version.relation, "is_deleted": is_deleted}
+
+
+def _stored_builds(store: Store) -> tuple[dict[str, Build], list[str]]:
+    """All by label, with the published one last, and the labels of those that a purge keeps."""
+    builds = {label: store.found(ids) for label, ids in store.builds().items()}
+    published = builds.pop(PUBLISHED)
+    held = {_HELD: sources} if (sources := _held_apart(store, published)) else {}
+    staying = [PUBLISHED, *(pin.label for pin in store.pins.all()), *held]
+    return builds | held | {PUBLISHED: published}, staying
+
+
+def _held_apart(store: Store, published: Build) -> Build:
+    """The sources with all they hold, if a rollback or `exclude` left some unpublished."""
+    sources, is_apart = {name: one for name, one in published.items() if one.materialized == "source"}, False
+    for name in (folder.name for folder in store.relation_folders()):
+        if not name.endswith(REJECTED_SUFFIX) and "." in name and (notes := Held.load(store, name).notes):
+            for version in versions_of(store, name, notes, ""):
+                sources[version.relation] = store.find(version.relation, version.id) or store.save(version)
+                shown = published[version.relation].parts if version.relation in published else []
+                is_apart |= not set(version.parts) <= set(shown)
+    return sources if is_apart else {}
 
 
 def _table(title: str, names: list[str], rows: list[Any]) -> str:

@@ -44,8 +44,8 @@ class Likeness:
     def __bool__(self) -> bool:
         return bool(len(self._hashes))
 
-    def is_in(self, value: str) -> bool:
-        """Whether the value is mostly a piece of the texts, or has half of one: more than a footer."""
+    def is_in(self, value: str, spares_quotes: bool = False) -> bool:
+        """Whether the value is mostly a piece of the texts, or quotes half of one: more than a footer."""
         characters = _characters(value)
         if not self or not len(runs := self._runs(characters)):
             return False
@@ -53,6 +53,8 @@ class Likeness:
         found = ends > starts
         if len(characters) >= LEAST_CHARACTERS and 2 * found.sum() >= len(runs):
             return True
+        if spares_quotes:
+            return False
         owners = [self._owners[start:end] for start, end in zip(starts[found], ends[found], strict=True)]
         texts, shared = np.unique(np.concatenate([self._owners[:0], *owners]), return_counts=True)
         return bool((2 * shared >= self._sizes[texts]).any())

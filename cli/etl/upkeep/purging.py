@@ -63,7 +63,7 @@ def _erase(workspace: Workspace, findings: Findings) -> None:
         _remove_at_once(place)
     for area in side_areas(workspace.settings.target):
         empty_area(area, workspace.console)
-    for relation, keys in copies.artifacts.items():
+    for relation, keys in findings.artifacts.items():
         for key in keys:
             _remove_at_once(store.artifact_path(relation, key))
     _give_up_unfit(workspace, findings)
@@ -88,7 +88,7 @@ def _remove_at_once(place: Place) -> None:
 
 def _give_up_unfit(workspace: Workspace, findings: Findings) -> None:
     """The fitted models whose files are gone. The next build fits them again."""
-    store, artifacts = workspace.store, findings.copies.artifacts
+    store, artifacts = workspace.store, findings.artifacts
 
     def drop_from(published: dict[str, str]) -> bool:
         versions = store.reachable((name, published[name]) for name in artifacts if name in published)

@@ -21,17 +21,18 @@ from etl.store.pins import Pin
 from etl.store.records import Version
 from etl.store.s3 import S3Path
 from etl.store.store import PUBLISHED
+from etl.upkeep.copies import Search
 from etl.upkeep.opening import Build, parents_first, upkeep, whole_build
 from etl.upkeep.rows import (
+    Marks,
     count_among,
     id_columns,
-    marks_by_id,
     parts_without,
     recounted,
     stored_ids,
     with_parts,
 )
-from etl.upkeep.takedowns import MODEL, as_array, find_taken_down
+from etl.upkeep.takedowns import MODEL
 
 # The ids that the views of a restored build leave out.
 _SINCE = f"{MODEL}_since_pin"
@@ -78,9 +79,10 @@ def export_pin(options: Options, console: Console, name: str, to: str, models: S
             fix = f"`etl show --pin {name}` prints its rows"
             raise ProjectError(f"no model of the pin {name} was exported", fix=fix)
         for place in (folder / model for model in chosen):
-            if children(place) and not read_export(place):
+            is_file = isinstance(place, Path) and place.is_file()
+            if (is_file or children(place)) and not read_export(place):
                 raise ProjectError(
-                    "this folder holds something else than an export", file=place, fix="name another"
+                    "something else than an export is there", file=place, fix="name another folder"
                 )
         build = _as_allowed_today(workspace, pin)[0]
         for model in chosen:
@@ -103,19 +105,18 @@ def _as_allowed_today(workspace: Workspace, pin: Pin) -> tuple[Build, Build]:
     """The pinned build, and what the take-downs remember, which no rollback may forget."""
     store, graph = workspace.store, workspace.graph
     pinned = whole_build(store, pin.manifest.published)
-    taken = find_taken_down(workspace, {pin.label: pinned, PUBLISHED: store.all_published()})
-    if not (doc_ids := taken.doc_ids[pin.label]):
+    search = Search(workspace, {pin.label: pinned, PUBLISHED: store.all_published()}, [pin.label])
+    taken = search.found.taken
+    if not (count := len(taken.doc_ids[pin.label])):
         return pinned, taken.memory
+    copies, doc_ids = search.run(), taken.doc_ids[pin.label]
     for earlier in {
         store.get(_SINCE, one.parents[_SINCE]).id for one in pinned.values() if _SINCE in one.parents
     }:
         rows = workspace.engine.fetch(workspace.engine.whole_of(store.get(_SINCE, earlier)))[1]
         doc_ids.update(doc_id for (doc_id,) in rows)
-    ids, later, build = (
-        store.save(stored_ids(store, _SINCE, doc_ids)),
-        graph.descendants([MODEL]),
-        dict(pinned),
-    )
+    ids = store.save(stored_ids(store, _SINCE, doc_ids))
+    later, build = graph.descendants([MODEL]), dict(pinned)
     for version in parents_first(pinned):
         # As in a build, the stages before the take-downs keep their rows.
         is_later = (
@@ -124,18 +125,21 @@ def _as_allowed_today(workspace: Workspace, pin: Pin) -> tuple[Build, Build]:
             or version.relation not in graph.nodes
         )
         if version.materialized != "source":
-            build[version.relation] = _without(
-                workspace, version, pinned, build, ids, doc_ids if is_later else set()
-            )
+            marks = copies.marks_of(version) if is_later else None
+            build[version.relation] = _without(workspace, version, pinned, build, ids, marks)
     if build != pinned:
-        workspace.console.log("warn", f"Leaving out what is taken down: {counted(len(doc_ids), 'document')}")
+        workspace.console.log("warn", f"Leaving out what is taken down: {counted(count, 'document')}")
+    for name in pin.exports:
+        if not pinned[name].sql and not id_columns(pinned[name]):
+            said = f"{name} has no doc_id, so it loses only the rows whose text shows them to be taken down"
+            workspace.console.log("warn", said)
     return build, taken.memory
 
 
 def _without(
-    workspace: Workspace, version: Version, pinned: Build, build: Build, ids: Version, doc_ids: set[str]
+    workspace: Workspace, version: Version, pinned: Build, build: Build, ids: Version, marks: Marks | None
 ) -> Version:
-    """A version of its own, which no build will take for its work."""
+    """A version of its own, which no build will take for its work. Without `marks` it keeps its rows."""
     store = workspace.store
     moved = {
         name: build[name].id
@@ -150,9 +154,10 @@ def _without(
         )
 
     if not version.sql:
-        marks = marks_by_id(store, version, as_array(doc_ids))
         changed = with_parts(changed, parts_without(store, version, marks, {})) if marks else changed
-    elif doc_ids and version.materialized == "view" and count_among(workspace, renamed(changed), ids):
+    elif (
+        marks is not None and version.materialized == "view" and count_among(workspace, renamed(changed), ids)
+    ):
         joins = "".join(
             f" anti join {qualified(_SINCE)} as listed_{at} on pinned.{quoted(name)} = listed_{at}.doc_id"
             for at, name in enumerate(id_columns(version))
