@@ -244,3 +244,19 @@ def test_a_purge_spares_rows_that_share_a_label_or_quote_the_text(small):
     take_down(small, "id,secret").run("purge", "--yes")
     assert small.column("select id from log") == ["other", "third"]
     assert small.column("select count(*) from topics") == [1]
+
+
+def test_a_purge_outlasts_changes_to_the_sources(small):
+    """The old pin lacks a source whose file is gone, and a renamed source still holds the text."""
+    small.read(append_only=True)
+    small.run("pin", "old")
+    tables = [{"name": "web", "path": "data"}]
+    small.write({"models/sources.yml": json.dumps({"sources": [{"name": "raw", "tables": tables}]})})
+    (small.root / "models/rejected.sql").unlink()
+    small.edit("models/docs.sql", "'corpus'", "'web'")
+    small.edit("models/taken_down.sql", "ref('docs')", "source('raw', 'web')")
+    take_down(small, "id,secret").run("build")
+    shutil.rmtree(small.root / "data")
+    small.run("purge", "--yes")
+    assert files_holding(small.target, PHRASE) == set()
+    assert small.show("select id from kept", "--pin", "old") == [{"id": "other"}, {"id": "third"}]

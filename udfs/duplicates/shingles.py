@@ -35,7 +35,9 @@ class Shingler(NamedTuple):
         elif unit in _CLASSES:
             classes, lower = _CLASSES[unit](), lower_case()
         else:
-            raise ValueError(f"a shingle's unit is `word` or `character`, with or without `raw_`, not `{unit}`")
+            raise ValueError(
+                f"a shingle's unit is `word` or `character`, with or without `raw_`, not `{unit}`"
+            )
         if size < 1:
             raise ValueError(f"a shingle needs one {unit} or more")
         offsets, data = offsets_and_bytes(texts)

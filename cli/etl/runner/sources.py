@@ -146,7 +146,7 @@ class SourceFiles:
         name, log, notes = self.layout.source, self._workspace.console.log, self._standing_notes
         if held := {file for note in notes for file in note.files}:
             gone = len(held - {file.name for file in self.files})
-            said = f"holds {counted(len(held), 'file')}, {gone:,} of them only in the store"
+            said = f"holds {counted(len(held), 'file')} ({gone:,} only in the store)"
             log("info", f"{name}: {said}; {len(self.unread):,} to read")
         if dated := {file for note in notes if note.key != self._settings for file in note.files}:
             log("warn", f"{name}: {counted(len(dated), 'file')} cannot be read again with the new settings")

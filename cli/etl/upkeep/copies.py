@@ -124,7 +124,7 @@ class Search:
         """What the build's ids do not settle: rows with no ids, with new ones, or of another build."""
         store, everywhere = self._store, set().union(*self.found.taken.doc_ids.values())
         named = {(version.relation, version.id) for version in build.values()}
-        own_ids, behind = self._with_ids_of_sources(build), set[str]()
+        own_ids, behind, answered = self._with_ids_of_sources(build), set[str](), len(doc_ids)
         for version in parents_first(build):
             # These pass on no documents, however old their own parents are.
             if version.materialized in ("seed", "fitted") or version.relation in self.found.taken.models:
@@ -137,11 +137,15 @@ class Search:
             if version.sql:
                 continue
             has_own_ids = version.relation in own_ids
-            if is_behind or version.materialized == "incremental" or not has_own_ids:
-                ids = as_array(everywhere if is_behind else doc_ids)
+            # Today's take-down models cannot have read a relation that the project has lost.
+            is_unasked = not has_own_ids or version.relation not in self._workspace.graph.nodes
+            is_doubtful = is_unasked or is_behind or version.materialized == "incremental"
+            if is_doubtful or len(doc_ids) > answered:
+                ids = as_array(doc_ids | everywhere if is_behind else doc_ids)
                 self._mark(version, marks_by_id(store, version, ids))
+            if is_doubtful:
                 self._search_text(version, spares_quotes=has_own_ids)
-            if not has_own_ids and "doc_id" in id_columns(version):
+            if is_unasked and "doc_id" in id_columns(version):
                 for table in marked_rows(store, version, self.found.marks_of(version), ["doc_id"]):
                     doc_ids.update(table["doc_id"].to_pylist())
         in_builds = {(one.relation, one.id) for other in self.found.builds.values() for one in other.values()}

@@ -108,6 +108,8 @@ class _Asker:
 
     def _version(self, node: Node, versions: Build) -> Version:
         workspace, published = self._workspace, self._workspace.store.manifest.published
+        if node.kind == "source" and (stored := workspace.store.published(node.name)):
+            return stored  # its files, or its pin, may be gone
         before, known = dict(published), self.memory.get(node.key)
         try:
             published |= {name: version.id for name, version in self.memory.items()}
