@@ -9,14 +9,22 @@
   {{ _llm_struct(task ~ _as_list(criteria) | join(', ') ~ '.', {'text': text}, fields, kwargs) }}
 {%- endmacro %}
 
+{# From 0.2 to 1: the mean of what `llm_grade` gives for these criteria, over 5. #}
+{% macro llm_mean_grade(text, criteria) -%}
+list_transform(
+    [{{ llm_grade(text, criteria, **kwargs) }}],
+    lambda grades: (grades.{{ criteria | join(' + grades.') }}) / {{ 5 * criteria | length }}
+)[1]
+{%- endmacro %}
+
 {# From 0.2 to 1: the mean grade for accuracy, grammar, informativeness and coherence, as in llm_quality_score_filter. #}
 {% macro llm_quality(text) -%}
-{{ _llm_mean_grade(text, ['accuracy', 'grammar', 'informativeness', 'coherence'], kwargs) }}
+{{ llm_mean_grade(text, ['accuracy', 'grammar', 'informativeness', 'coherence'], **kwargs) }}
 {%- endmacro %}
 
 {# From 0.2 to 1: how hard the text is, as in llm_difficulty_score_filter. #}
 {% macro llm_difficulty(text) -%}
-{{ _llm_mean_grade(text, ['linguistic_complexity', 'conceptual_depth', 'prior_knowledge', 'step_complexity', 'ambiguity'], kwargs) }}
+{{ llm_mean_grade(text, ['linguistic_complexity', 'conceptual_depth', 'prior_knowledge', 'step_complexity', 'ambiguity'], **kwargs) }}
 {%- endmacro %}
 
 {# Whether the text meets a condition in plain words, as in llm_condition_filter and pii_llm_suspect_mapper. #}
@@ -72,13 +80,6 @@ llm_reduce(
     list({{ text }} order by {{ order_by ~ ', ' if order_by }}{{ text }}),
     {{ sql_string(instruction) }}, {{ max_characters }}, {{ _llm_settings(**kwargs) }}
 )
-{%- endmacro %}
-
-{% macro _llm_mean_grade(text, criteria, settings) -%}
-list_transform(
-    [{{ llm_grade(text, criteria, **settings) }}],
-    lambda grades: (grades.{{ criteria | join(' + grades.') }}) / {{ 5 * criteria | length }}
-)[1]
 {%- endmacro %}
 
 {% macro _llm_struct(task, inputs, fields, settings, nullable=false) -%}

@@ -12,8 +12,9 @@ PATTERN_SECONDS = 60
 
 @udf
 def replace_matches(text: str, pattern: str, replacement: str = "") -> str:
-    r"""With each match replaced, in Python's syntax, as in replace_content_mapper. A dot matches a newline too.
+    r"""With each match replaced, in Python's syntax, as in replace_content_mapper.
 
+    A dot matches a newline too.
     `replace_patterns` is faster, but has no lookarounds, and its `\w` and `\d` know only ASCII.
 
     Example: replace_matches('5 €, 7 kg', '(\d)(?= €)', '\1.00') => '5.00 €, 7 kg'
@@ -28,7 +29,7 @@ def scramble_digits(text: str, pattern: str, before: str = "", after: str = "", 
     They follow the seed and the rest of the text, so they tell nothing of the real ones. `before` and `after`
     go around the match.
 
-    Example: regexp_full_match(scramble_digits('No. 1 is 12-34', '\d+-\d+', '<', '>'), 'No. 1 is <\d\d-\d\d>') => true
+    Example: scramble_digits('No. 1 is 12-34', '\d+-\d+', '<', '>') like 'No. 1 is <__-__>' => true
     """
     rest = replace_matches(text, pattern)
     if rest == text:

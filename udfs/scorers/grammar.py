@@ -20,7 +20,7 @@ _WINDOW = 100_000
 
 @trainer
 def fetch_spacy(rows: pa.Table, folder: Artifact, name: str) -> dict[str, Any]:
-    """A spaCy pipeline: an installed one, such as `en_core_web_md`, or a folder. It needs the extra `spacy`."""
+    """A spaCy pipeline: a folder, or one installed like `en_core_web_md`. It needs the extra `spacy`."""
     pipeline = _library().load(Path(name).expanduser() if name.startswith("~") else name, exclude=["ner"])
     pipeline.to_disk(folder / "pipeline")
     return {"name": name, "language": pipeline.lang}

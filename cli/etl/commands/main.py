@@ -12,6 +12,7 @@ from etl.commands import (
     disk,
     documenting,
     flags,
+    importing,
     improving,
     keeping,
     looking,
@@ -56,6 +57,7 @@ def cli() -> None:
 for module in (building, looking, tracing, documenting, comparing, improving, keeping, disk, setting_up):
     for command in module.COMMANDS:
         cli.add_command(command)
+cli.add_command(importing.import_)
 cli.add_command(operators.ops)
 cli.add_command(looking.ls, "list")
 

@@ -1,0 +1,1 @@
+"""Turn a recipe of Data-Juicer or Dataverse into a project. `mappings/` says what each operator becomes."""

@@ -1,0 +1,80 @@
+deduplication___exact___column:
+  defaults: {subset: [text]}
+  stage: dedup
+  models:
+    duplicates:
+      about: Each later document with the same fields as another, and the first one, which stays.
+      config: {materialized: external, allow_empty: true}
+      gate: {doc_id: unique}
+      query: |
+        {{ exact_duplicates(
+            << input | jinja >>,
+            key=[<% for name in subset %><< (field(name) if field(name) == 'text' else ("coalesce(" ~ json_field(name) ~ ", 'null')") | code) | jinja >>
+            <%- if not loop.last %>, <% endif %><% endfor %>],
+            order_by=<< order | jinja >>
+        ) }}
+    deduped:
+      about: The documents without the duplicates.
+      query: |
+        select *
+        from << input >>
+        anti join << ref.duplicates >> using (doc_id)
+
+deduplication___common_crawl___exact_line:
+  like: _on_text
+  only_text: true
+  stage: dedup
+  models:
+    first_lines:
+      about: The first copy of each line, whatever its case.
+      config: {materialized: ephemeral}
+      gate: {line_number: present}
+      query: |
+        select doc_id, line, line_number
+        from ({{ text_lines(<< input | jinja >>, << order | jinja >>) }})
+        qualify row_number() over (
+            partition by md5({{ datajuicer_key('line', lowercase=true) }})
+            order by << order | join(', ') | code >>, doc_id, line_number
+        ) = 1
+    without_lines:
+      about: The documents without the later copies of lines.
+      config: {materialized: external}
+      query: "{{ with_lines(<< input | jinja >>, << ref.first_lines | jinja >>, drop_emptied=true) }}"
+
+deduplication___minhash___lsh_jaccard:
+  like: _near_duplicates
+  defaults: {subset: text, threshold: 0.7, ngram_size: 5, min_length: 5, num_perm: 250}
+  takes: {band_n: whole, row_per_band: whole}
+  ignores: [duplicates_save_path, id_col, seed]
+  note: a pair must reach the threshold, and not only share a band by chance. The first document stays.
+  let:
+    signature: |
+      minhash_signature(
+          << text >>, << var('minhash_window', ngram_size) >>,
+          << var('minhash_permutations', band_n * row_per_band if band_n and row_per_band else num_perm) >>, {{ var('seed') }}
+      ) as signature
+    compared: len(regexp_extract_all(<< text >>, '[\pL\pN_]+')) >= << var('min_compared_words', min_length) >>
+    similarity: minhash_similarity(removed.signature, kept.signature)
+    pairs: |
+      <% if band_n and row_per_band -%>
+      {{ candidate_pairs(distinct_texts, 'text_hash', 'lsh_bands(signature, 0, ' ~ << setting('minhash_bands', band_n) >> ~ ')') }}
+      <%- else -%>
+      {{ similar_pairs(distinct_texts, 'text_hash', << setting('jaccard_threshold', threshold) >>) }}
+      <%- endif %>
+  variants:
+    - when: band_n and row_per_band
+      note: the first document of a cluster stays.
+
+deduplication___polyglot___minhash:
+  like: _near_duplicates
+  defaults: {subset: text, expand_size: 64, n_gram: 15, char_level: false, sim_threshold: 0.8}
+  ignores: [seed]
+  note: of identical documents one stays, where Dataverse drops them all.
+  let:
+    signature: |
+      minhash_signature(
+          << text >>, << var('minhash_window', n_gram) >>, << var('minhash_permutations', expand_size) >>,
+          {{ var('seed') }}, << 'raw_character' if char_level else 'raw_word' >>
+      ) as signature
+    similarity: minhash_similarity(removed.signature, kept.signature)
+    pairs: "{{ similar_pairs(distinct_texts, 'text_hash', << setting('jaccard_threshold', sim_threshold) >>) }}"

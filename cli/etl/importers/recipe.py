@@ -1,0 +1,75 @@
+"""A recipe as it was read, whichever tool it was written for."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from etl.project.yaml_file import Section
+
+
+class NotCarried(Exception):
+    """Why a part of the recipe has no counterpart here."""
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    arguments: Section
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class Gap:
+    name: str
+    reason: str
+    line: int | None = None
+
+
+@dataclass
+class Source:
+    paths: list[str]
+    # Further keys of the source's table, such as `format`.
+    settings: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Recipe:
+    file: Path
+    peer: str
+    steps: list[Step] = field(default_factory=list)
+    sources: list[Source] = field(default_factory=list)
+    text_field: str = "text"
+    required_fields: list[str] = field(default_factory=list)
+    # The config of the model that is exported.
+    export: dict[str, Any] = field(default_factory=dict)
+    keeps_statistics: bool = False
+    spark: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+
+    def located(self, path: str) -> str:
+        """Both tools start at the current folder. A recipe that was moved with its data works too."""
+        if "://" in path:
+            return path
+        here, beside = Path(path).expanduser(), self.file.parent / path
+        return str((beside if beside.exists() and not here.exists() else here).absolute())
+
+    def dataset(self, name: str, subset: str | None = None, split: str | None = None) -> str:
+        """The path of what Hugging Face's `load_dataset` would read, from the disk or the hub."""
+        path = self.located(name)
+        if "://" not in name and not Path(path).exists() and _may_be_on_the_hub(name):
+            path = f"hf://datasets/{name}"
+            self.notes.append(
+                f"{name} is read from its files on the hub, by their names. No loading script is run."
+            )
+        elif not Path(path).is_dir():
+            return path
+        return "/".join(filter(None, [path, subset, split and f"**/*{split}*"]))
+
+
+def _may_be_on_the_hub(name: str) -> bool:
+    return name.count("/") <= 1 and not name.startswith((".", "/", "~")) and not _has_a_data_suffix(name)
+
+
+def _has_a_data_suffix(name: str) -> bool:
+    return name.endswith(("/", ".json", ".jsonl", ".csv", ".tsv", ".txt", ".parquet", ".gz", ".zst"))
