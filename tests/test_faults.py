@@ -13,6 +13,7 @@ from random import Random
 
 import pytest
 
+from clusters import files_under
 from projects import Project, Reader, documents, jsonl, read_until, wait_until
 
 # A build stops in `hold` for as long as the file `hold-<text>` exists.
@@ -58,8 +59,7 @@ def contents(project):
     }
     folders = (path for path in (project.target / "export").iterdir() if not path.name.startswith("."))
     exports = {
-        f"export/{one.name}": {path.name: hash(path.read_bytes()) for path in one.iterdir()}
-        for one in folders
+        f"export/{one.name}": {name: hash(data) for name, data in files_under(one).items()} for one in folders
     }
     return tables | exports
 
