@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,13 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from etl.formats.limits import PART_BYTES, ROW_GROUP_BYTES
-from etl.store.compression import Compression
+
+
+class Compression(Protocol):
+    @property
+    def codec(self) -> str: ...
+    @property
+    def level(self) -> int | None: ...
 
 
 def write_part(
