@@ -30,7 +30,7 @@ def run_etl(*arguments, cwd, expect=0, env=None):
         command = [sys.executable, "-m", "etl", *map(str, arguments)]
         done = subprocess.run(command, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True)
     done.output = done.stdout + done.stderr
-    assert done.returncode == expect, done.output
+    assert done.returncode == expect, f"exit code {done.returncode}\n{done.output}"
     assert "--debug" in arguments or "Traceback" not in done.output, done.output
     assert "Error: unexpected" not in done.output, done.output
     return done

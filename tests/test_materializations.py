@@ -285,3 +285,16 @@ def test_a_stored_nan_fails_a_limit_that_all_the_numbers_pass(project):
     }
     project.write(models).run("build")
     assert sorted(project.column("from kept")) == [0.5, 1]
+
+
+def test_a_view_that_pivots_on_its_rows_fails_alone(project):
+    pivot = "pivot {{ ref('s') }} on language %s using count(*)"
+    models = {
+        "open": pivot % "",
+        "listed": pivot % "in ('en')",
+        "stored": "{{ config(materialized='table') }}" + pivot % "",
+    }
+    project.write({f"models/{name}.sql": sql for name, sql in models.items()})
+    output = project.write({"seeds/s.csv": "language\nen\nde\nen\n"}).run("build", expect=1).output
+    assert "models/open.sql: a view cannot take the columns of a `pivot` from its rows" in output
+    assert project.query("select listed.en, stored.de from listed, stored") == [(2, 1)]

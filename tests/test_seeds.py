@@ -73,3 +73,13 @@ def test_yaml_and_sql_as_notepad_saves_them(project, encoding):
         "build"
     )
     assert project.exported("m") == [{"text": "café “crème”"}]
+
+
+def test_percent_signs_and_cells_of_another_type(project):
+    project.write({"project.yml": "name: demo\nseeds: {+column_types: {share: double}}"})
+    project.write({"seeds/s.csv": "share;note\n60%;1%\n;2%\n12,5 %;3%\n"}).run("seed")
+    assert project.query("from s") == [(0.6, "1%"), (None, "2%"), (0.125, "3%")]
+    for cell, fix in {"60%": "with a percent sign, or none", "half": "correct the cell"}.items():
+        output = project.write({"seeds/s.csv": f"a,share\nx,40\n\ny,{cell}\n"}).run("seed", expect=1).output
+        assert f"seeds/s.csv:4: '{cell}' is not of the type double, which the column `share` has" in output
+        assert fix in output

@@ -157,3 +157,40 @@ def test_full_refresh_recomputes_a_model(project):
     assert project.rebuilt_by() == set()
     assert project.rebuilt_by("--full-refresh", "-s", "m") == {"m"}
     assert project.query("from m") != first
+
+
+def test_the_alias_of_a_call_works_like_any_other(project):
+    code = """
+        class Pair(TypedDict):
+            a: int
+
+        @udf
+        def doubled(n: int) -> int:
+            with open("calls", "a") as calls:
+                calls.write(f"{n}\\n")
+            return 2 * n
+
+        @udf
+        def pair(n: int) -> Pair:
+            return {"a": n}
+
+        @udf(deterministic=False)
+        def drawn(n: int) -> int:
+            return n
+    """
+    numbers = "{{ ref('numbers') }}"
+    models = {
+        "chained": f"with a as (from {numbers}) select doubled(n) + 1 as d, d * 10 as e from a where e > 30",
+        "field": f"select pair(n) as p, p.a from {numbers} where p.a > 1",
+        "shadowed": f"select pair(-n).a as n from {numbers} where n > 1",
+    }
+    project.write({f"models/{name}.sql": TABLE + sql for name, sql in models.items()})
+    with_udfs(project, code).write({"seeds/numbers.csv": "n\n1\n2\n"}).run("build")
+    assert project.query("from chained, field, shadowed") == [(5, 50, {"a": 2}, 2, -2)]
+    assert sorted((project.root / "calls").read_text().split()) == ["1", "2"]
+
+    for sql, said in {
+        "select drawn(n) as d from numbers where d > 1": "give the call its name in a `with` entry",
+        "select doubled(n) as d from numbers where d > 1 and nn > 1": "did you mean `n`?",
+    }.items():
+        assert said in project.run("show", "--inline", sql, expect=1).output

@@ -10,6 +10,7 @@ from typing import Any
 from sqlglot import exp
 
 from etl._hashing import digest, file_digest
+from etl.compiler.aliases import write_out_aliases
 from etl.compiler.context import Mode, Relation, Scope
 from etl.compiler.dispatch import Adapter
 from etl.compiler.names import DROPPED
@@ -95,6 +96,7 @@ class Compiler:
         except EtlError as error:
             error.file, error.line = str(node.path), written_line(error.line) if error.line else node.line
             raise
+        write_out_aliases(tree, self.project.udfs.functions, mode.columns)
         compiled = Compiled(node, text, tree, called(tree, self.project.udfs.functions), written_line)
         if context["adapter"].has_spark_form and mode.engine != "spark":
             compiled.for_spark = self.compile(node, replace(mode, engine="spark", log=Mode().log))

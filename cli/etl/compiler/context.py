@@ -43,6 +43,8 @@ class Mode:
     engine: str = "duckdb"
     # The parents that are built.
     inputs: Mapping[str, Version] = field(default_factory=dict)
+    # The names of the parents' columns, which may be known without their rows.
+    columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # What a unit test replaces: `vars`, `env_vars` and `macros`.
     overrides: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 

@@ -2,6 +2,8 @@
 
 # What each stage lost. It is no model, unless the project has one of this name.
 DROPPED = "dropped"
+# DuckDB's functions that give another result at each call.
+VOLATILE = ("random", "uuid", "uuidv4", "uuidv7", "gen_random_uuid", "nextval", "setseed")
 
 
 def quoted(name: str) -> str:

@@ -117,3 +117,11 @@ def files_read(tree: exp.Expr) -> list[str]:
             first = call.this if isinstance(call.this, exp.Expr) else next(iter(call.expressions), None)
             paths += [text.name for text in first.find_all(exp.Literal) if text.is_string] if first else []
     return paths
+
+
+def pivots_on_data(tree: exp.Expr) -> bool:
+    """Whether a `pivot` has a column whose values it does not list."""
+    pivots = (pivot for pivot in tree.find_all(exp.Pivot) if pivot.this and not pivot.args.get("unpivot"))
+    return any(
+        not isinstance(on, exp.In) or on.args.get("query") for pivot in pivots for on in pivot.expressions
+    )

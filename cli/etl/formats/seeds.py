@@ -14,20 +14,25 @@ _TYPES = {
     "DOUBLE": re.compile(r"-?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?"),
 }
 _DECIMAL_COMMA = re.compile(r" *-?(0|[1-9][0-9]*)(,[0-9]+)?([eE][-+]?[0-9]+)? *")
+_PERCENT = re.compile(r" *(-?[0-9]+(\.[0-9]+)?)\s*% *")
 _FRACTION_TYPE = re.compile(r"double|float|real|decimal|numeric", re.IGNORECASE)
 
 
-def parse_csv(text: str, file: object, header: Header) -> dict[str, list[str | None]]:
-    """The columns by name. An empty cell is null."""
+def rows_by_line(text: str, file: object, header: Header) -> list[tuple[int, list[str]]]:
+    """The header is the first."""
     # Blank lines keep the numbers of the others.
     table = "\n" * header.lines_above + text.split("\n", header.lines_above)[-1]
     reader = header.reader(io.StringIO(table))
     try:
-        rows = [(reader.line_num, row) for row in reader if "".join(row).strip()]
+        return [(reader.line_num, row) for row in reader if "".join(row).strip()]
     except csv.Error as error:
         fix = "close each quote, and double a quote inside a cell"
         raise EtlError(f"not valid CSV: {error}", file=file, line=reader.line_num, fix=fix) from error
-    if not rows:
+
+
+def parse_csv(text: str, file: object, header: Header) -> dict[str, list[str | None]]:
+    """The columns by name. An empty cell is null."""
+    if not (rows := rows_by_line(text, file, header)):
         raise EtlError("the file is empty", file=file, fix="start it with a row of column names")
     names = [name.strip() for name in rows[0][1]]
     for line, row in rows:
@@ -51,6 +56,20 @@ def with_decimal_points(
     if delimiter == ";" and is_number and all(_DECIMAL_COMMA.fullmatch(cell) for cell in cells if cell):
         return [cell and cell.replace(",", ".") for cell in cells]
     return cells
+
+
+def without_percent_signs(
+    cells: list[str | None], delimiter: str, declared_type: str | None
+) -> list[str | None]:
+    """A spreadsheet shows 0.6 as 60%. Beside a plain 40, it is not clear what either means."""
+    if not _FRACTION_TYPE.match(declared_type or ""):
+        return cells
+    found = [
+        cell and _PERCENT.fullmatch(cell.replace(",", ".") if delimiter == ";" else cell) for cell in cells
+    ]
+    if any(cell and not match for cell, match in zip(cells, found, strict=True)):
+        return cells
+    return [f"{match[1]}e-2" if match else None for match in found]
 
 
 def infer_type(cells: list[str | None]) -> str:

@@ -13,8 +13,9 @@ import pyarrow as pa
 from etl._hashing import digest, file_digest
 from etl.compiler.compiler import Compiled
 from etl.compiler.names import qualified, quoted
-from etl.compiler.parsing import files_read
+from etl.compiler.parsing import files_read, pivots_on_data
 from etl.compiler.resolving import Query
+from etl.engines.connection import SqlError
 from etl.engines.engine import Engine, Output
 from etl.engines.udfs.loader import python_failure
 from etl.engines.workers import Progress
@@ -24,7 +25,7 @@ from etl.formats.arrays import strings
 from etl.project.nodes import Node
 from etl.runner.incremental import merge_sql, unique_key
 from etl.runner.optimizing import Optimizer
-from etl.runner.seeds import read_seed
+from etl.runner.seeds import read_seed, refuse_unfit_cells
 from etl.runner.validation import view_calls_udf
 from etl.runner.workspace import Inputs, Workspace
 from etl.store.files import put, remove
@@ -58,11 +59,7 @@ class Materializer:
         """`base` is what an incremental model already holds."""
         kind = self._node.materialized
         if kind == "seed":
-            return self._typed(
-                *read_seed(
-                    self._workspace.settings.root, self._node, partial(self._workspace.console.log, "warn")
-                )
-            )
+            return self._seed()
         if base:
             return self._increment(base)
         query, columns = self._workspace.bind(queries[0], self._inputs)
@@ -104,7 +101,19 @@ class Materializer:
             raise EtlError(
                 f"a view cannot read the file {paths[0]}, which could change without a gate", fix=fix
             )
+        if pivots_on_data(query.tree):
+            fix = "list them, as in `on language in ('en', 'de')`, or add {{ config(materialized='table') }}"
+            raise EtlError("a view cannot take the columns of a `pivot` from its rows", fix=fix)
         return replace(version, rows=self._engine.fetch(query, "select count(*) from ({})")[1][0][0])
+
+    def _seed(self) -> Version:
+        root = self._workspace.settings.root
+        cells, types = read_seed(root, self._node, partial(self._workspace.console.log, "warn"))
+        try:
+            return self._typed(cells, types)
+        except SqlError:
+            refuse_unfit_cells(root, self._node, self._workspace.engine)
+            raise
 
     def _typed(
         self, cells: dict[str, list[str | None]], types: dict[str, str], artifact: str | None = None

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from etl.runner.sources import SourceFiles
 
 Inputs = Mapping[str, Version]
+_ALIASED = re.compile(r"Alias .* referenced .* side effects")
 
 
 def with_remembered_vars(options: Options) -> Options:
@@ -162,7 +163,8 @@ class Workspace:
             except EtlError as error:
                 raise EtlError(f"run_query failed: {error.cause}", fix=error.fix) from error
 
-        return Mode(run_query, self.console.log, incremental, first_round, inputs=inputs)
+        columns = {name: version.column_names for name, version in inputs.items()}
+        return Mode(run_query, self.console.log, incremental, first_round, inputs=inputs, columns=columns)
 
     def compile(self, node: Node, inputs: Inputs, **flags: bool) -> Compiled:
         return self.compiler.compile(node, self.mode(node, inputs, **flags))
@@ -187,6 +189,8 @@ class Workspace:
             columns = self.engine.describe(query)
         except SqlError as error:
             refusal = self.engine.refusal(compiled.text, inputs, compiled.udfs)
+            if refusal and _ALIASED.search(refusal.cause) and not _ALIASED.search(error.cause):
+                refusal = None  # the tree has that alias written out, and the text does not
             line = compiled.written_line(refusal.line) if refusal and refusal.line else node.line
             cause = (refusal or error).cause
             raise EtlError(cause, file=node.path, line=line, fix=self._fix_for(cause, inputs)) from error
@@ -197,6 +201,8 @@ class Workspace:
         return query, columns
 
     def _fix_for(self, cause: str, inputs: Inputs) -> str:
+        if _ALIASED.search(cause):
+            return "give the call its name in a `with` entry, and use that name in the next select"
         if function := re.search(r"Function with name \"?(\w+)\"? does not exist", cause):
             otherwise = "define it with @udf in a file under udfs/, or correct the name"
             return suggest(function[1], self.project.udfs.functions, otherwise)

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlglot import exp
 
+from etl.compiler.names import VOLATILE
 from etl.compiler.parsing import called
 from etl.compiler.spark.state import State, function_name, is_sparks_own, listed
 from etl.compiler.spark.types import (
@@ -25,7 +26,6 @@ from etl.compiler.spark.types import (
 )
 from etl.errors import EtlError
 
-VOLATILE = ("random", "uuid", "uuidv4", "uuidv7", "gen_random_uuid", "nextval", "setseed")
 _COMPARISONS: dict[type, str] = {
     exp.EQ: "=",
     exp.NEQ: "<>",
