@@ -7,10 +7,31 @@ import argparse
 from pathlib import Path
 
 import torch
+from torch import nn
 
-# Private, and only a stand-in for your own model. Copy it to keep it.
-from etl.insight.proxy.tiny_transformer import LENGTH, TinyTransformer
 from etl.loader import Loader, Windows
+
+LENGTH, WIDTH, HEADS = 64, 64, 4
+
+
+class TinyTransformer(nn.Module):
+    """A stand-in for your own model. It shows what each array of a batch is for."""
+
+    def __init__(self, vocab_size: int) -> None:
+        super().__init__()
+        self.tokens, self.positions = nn.Embedding(vocab_size, WIDTH), nn.Embedding(LENGTH, WIDTH)
+        layer = nn.TransformerEncoderLayer(WIDTH, HEADS, 4 * WIDTH, 0, batch_first=True, norm_first=True)
+        self.layers = nn.TransformerEncoder(layer, 2, nn.LayerNorm(WIDTH), enable_nested_tensor=False)
+        self.head = nn.Linear(WIDTH, vocab_size)
+
+    def forward(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
+        segments, learned = batch["segment_ids"], batch["loss_mask"]
+        # A token sees only those before it in its own document.
+        unseen = (segments[:, :, None] != segments[:, None, :]) | torch.ones(LENGTH, LENGTH).triu(1).bool()
+        states = self.tokens(batch["input_ids"]) + self.positions(batch["position_ids"])
+        logits = self.head(self.layers(states, unseen.repeat_interleave(HEADS, 0))[learned])
+        total = nn.functional.cross_entropy(logits, batch["target_ids"][learned], reduction="sum")
+        return total / learned.sum().clamp(min=1)
 
 
 def main() -> None:

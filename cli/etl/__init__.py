@@ -3,8 +3,9 @@
 The names exported here and by `etl.loader` are the whole Python API. Every other submodule is private.
 """
 
+from etl._project import Error, Project
 from etl._sharing import shared
 from etl._udf import Artifact, Batch, trainer, udf
 
 __version__ = "0.1.0"
-__all__ = ["Artifact", "Batch", "shared", "trainer", "udf"]
+__all__ = ["Artifact", "Batch", "Error", "Project", "shared", "trainer", "udf"]

@@ -1,11 +1,18 @@
 """why and report."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from etl.commands import flags
+from etl.project.profiles import Options
+from etl.runner.console import Console
+
+if TYPE_CHECKING:
+    from etl.insight.why import Journey, Tracer
 
 _MOST_FOUND_BY_TEXT = 5
 
@@ -26,24 +33,36 @@ _MOST_FOUND_BY_TEXT = 5
 @flags.project_flags
 def why(document: str | None, contains: str | None, to: str | None, limit: int | None, output: str) -> None:
     """Follow a document, by its id, doc_id or URL: what each stage changed, and why it was dropped."""
-    from etl.insight.published import published
-    from etl.insight.why import Tracer
     from etl.insight.why_output import as_lines, as_record
 
     if (document is None) == (not contains):
         raise click.UsageError("give either an ID or --contains TEXT")
     console = flags.console(results_on_stdout=True)
-    with published(flags.options(), console) as build:
+    for at, found in enumerate(journeys(flags.options(), console, document, contains, to, limit)):
+        if output == "json":
+            click.echo(json.dumps(as_record(*found), default=str))
+        else:
+            click.echo("\n" * bool(at) + "\n".join(as_lines(*found)))
+
+
+def journeys(
+    options: Options,
+    console: Console,
+    document: str | None,
+    contains: str | None,
+    to: str | None,
+    limit: int | None,
+) -> Iterator[tuple["Tracer", "Journey"]]:
+    from etl.insight.published import published
+    from etl.insight.why import Tracer
+
+    with published(options, console) as build:
         tracer = Tracer(build, to)
         for note in tracer.notes():
             console.log("warn", note)
         limit = limit or (_MOST_FOUND_BY_TEXT if contains else None)
         doc_ids, total = tracer.find(contains or document or "", bool(contains), limit)
-        for at, journey in enumerate(tracer.follow(doc_ids)):
-            if output == "json":
-                click.echo(json.dumps(as_record(tracer, journey), default=str))
-            else:
-                click.echo("\n" * bool(at) + "\n".join(as_lines(tracer, journey)))
+        yield from ((tracer, journey) for journey in tracer.follow(doc_ids))
         if total > len(doc_ids):
             console.log("info", f"These are {len(doc_ids):,} of {total:,} documents. --limit shows more.")
 

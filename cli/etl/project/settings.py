@@ -34,11 +34,7 @@ class Settings:
 
 
 def load_settings(options: Options) -> Settings:
-    if not (root := find_root(options.project_dir)):
-        fix = "run this inside a project, pass --project-dir, or start one with `etl init NAME`"
-        raise ProjectError(
-            "there is no project.yml here", file=(options.project_dir or Path()).resolve(), fix=fix
-        )
+    root = require_root(options.project_dir)
     project = load_yaml(root, "project.yml")
     project.allow_only(["name", "version", "description", "vars", "require_gates", "models", "seeds"])
     name = project.required("name")
@@ -60,6 +56,13 @@ def _scoped_vars(project: Section, name: str) -> dict[str, Any]:
     """As in dbt, vars may stand under the project's name."""
     scoped = project.section("vars").get(name)
     return scoped if isinstance(scoped, dict) else {}
+
+
+def require_root(project_dir: Path | None) -> Path:
+    if not (root := find_root(project_dir)):
+        fix = "run this inside a project, pass --project-dir, or start one with `etl init NAME`"
+        raise ProjectError("there is no project.yml here", file=(project_dir or Path()).resolve(), fix=fix)
+    return root
 
 
 def find_root(project_dir: Path | None) -> Path | None:

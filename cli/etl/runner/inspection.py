@@ -1,10 +1,13 @@
 """The commands that look at a project: ls, compile and show."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 
 from etl.compiler.context import Rows
 from etl.compiler.names import DROPPED
+from etl.compiler.resolving import Query
 from etl.errors import EtlError, ProjectError
 from etl.project.nodes import Node
 from etl.project.profiles import Options
@@ -17,6 +20,9 @@ from etl.runner.stages import with_dropped_view
 from etl.runner.tasks import run_job
 from etl.runner.validation import check_models, view_calls_udf
 from etl.runner.workspace import Inputs, Workspace, reading, with_remembered_vars
+
+Fetched = TypeVar("Fetched")
+_PREVIEWED = ("view", "table", "external", "ephemeral")
 
 
 def selected_nodes(
@@ -83,18 +89,31 @@ def show(
             raise ProjectError("the selection holds no model, seed or source", fix="`etl ls` lists them")
         if options.pin and not inline:
             return [(node.name, _pinned_rows(workspace, node.name, limit)) for node in nodes]
-        previewed = ("view", "table", "external", "ephemeral")
-        needed = {
-            key for node in nodes for key in (node.parents if node.materialized in previewed else [node.key])
-        }
-        if missing := [
-            key for key in needed & workspace.graph.nodes.keys() if not workspace.store.published(key)
-        ]:
-            if options.pin:
-                raise _not_pinned(workspace, missing[0])
-            build_missing(options, console, missing)
-            del workspace.store
-        return [(node.name, _rows(workspace, node, node.materialized in previewed, limit)) for node in nodes]
+        _build_needed(workspace, nodes)
+        fetch = partial(workspace.engine.fetch, around=_limited(limit))
+        return [(node.name, _rows(workspace, node, fetch)) for node in nodes]
+
+
+def query(options: Options, console: Console, sql: str) -> Any:
+    """Every row of an inline query, as an Arrow table."""
+    with reading(with_remembered_vars(options), console) as workspace:
+        node = workspace.compiler.inline(sql)
+        _build_needed(workspace, [node])
+        return _rows(workspace, node, workspace.engine.arrow)
+
+
+def _build_needed(workspace: Workspace, nodes: Sequence[Node]) -> None:
+    options = workspace.settings.options
+    needed = {
+        key for node in nodes for key in (node.parents if node.materialized in _PREVIEWED else [node.key])
+    }
+    if missing := [
+        key for key in needed & workspace.graph.nodes.keys() if not workspace.store.published(key)
+    ]:
+        if options.pin:
+            raise _not_pinned(workspace, missing[0])
+        build_missing(options, workspace.console, missing)
+        del workspace.store
 
 
 def _pinned_rows(workspace: Workspace, name: str, limit: int) -> Rows:
@@ -112,24 +131,24 @@ def _limited(limit: int) -> str:
     return "{}" if limit < 0 else f"select * from ({{}}) limit {limit}"
 
 
-def _rows(workspace: Workspace, node: Node, may_preview: bool, limit: int) -> Rows:
+def _rows(workspace: Workspace, node: Node, fetch: Callable[[Query], Fetched]) -> Fetched:
     inputs = workspace.published_inputs(node)
     if DROPPED in node.parents and DROPPED not in workspace.graph.nodes:
         return with_dropped_view(
-            workspace, lambda view: _fetch(workspace, node, inputs | {DROPPED: view}, True, limit)
+            workspace, lambda view: _fetch(workspace, node, inputs | {DROPPED: view}, fetch)
         )
-    return _fetch(workspace, node, inputs, may_preview, limit)
+    return _fetch(workspace, node, inputs, fetch)
 
 
-def _fetch(workspace: Workspace, node: Node, inputs: Inputs, may_preview: bool, limit: int) -> Rows:
-    planned = plan(workspace, node, inputs) if may_preview else None
+def _fetch(workspace: Workspace, node: Node, inputs: Inputs, fetch: Callable[[Query], Fetched]) -> Fetched:
+    planned = plan(workspace, node, inputs) if node.materialized in _PREVIEWED else None
     version = planned.existing if planned else workspace.store.published(node.name)
     if version:
         query = workspace.engine.whole_of(version)
     elif planned and planned.compiled:
         query, _ = workspace.bind(planned.compiled, inputs)
     try:
-        return workspace.engine.fetch(query, _limited(limit))
+        return fetch(query)
     except EtlError as error:
         error.placed(node.path)
         raise

@@ -52,7 +52,7 @@ class _Relay(Console):
         self, level: str, message: str, event: str = "Note", color: str | None = None, /, **data: Any
     ) -> None:
         super().log(level, message, event, color, **data)
-        if level != "debug" or self.debug:
+        if level != "debug" or self.debug or event == "NodeFinished":  # etl.Project returns each result
             self._lines.append([level, message, event, color, data])
 
     def close(self) -> None:
