@@ -41,6 +41,7 @@ $(BENCH)/corpus:
 
 docs: setup
 	$(BIN)/etl ops --output markdown > docs/operators.md
+	$(BIN)/python -m etl.commands.reference > docs/reference.md
 
 # Needs uv.
 lock:

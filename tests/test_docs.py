@@ -5,6 +5,7 @@ import contextlib
 import re
 
 from etl.commands.main import cli
+from etl.commands.reference import reference
 from etl.project.config import KEYS
 from etl.project.udf_index import UdfIndex
 from projects import REPOSITORY
@@ -19,16 +20,18 @@ def missing(names, text):
     return [name for name in names if not re.search(rf"`{re.escape(name)}\b", text)]
 
 
-def test_every_command_flag_and_config_key_is_documented():
-    assert missing([f"etl {name}" for name in cli.commands], page("commands")) == []
+def test_the_command_reference_is_current_and_whole():
+    assert page("reference") == reference() + "\n", "run `make docs`"
+    assert re.findall(r"^\| `.*` \| +(?:\[.*)?\|$", reference(), re.MULTILINE) == [], (
+        "give these flags a help"
+    )
     for name, command in cli.commands.items():
-        (row,) = re.findall(rf"^\|[^|]*`etl {name}\b.*", page("commands"), re.MULTILINE)
-        pages = "".join(map(page, ["commands", *re.findall(r"\((\w+)\.md", row)]))
-        commands = getattr(command, "commands", {name: command}).values()
-        flags = [
-            flag for one in commands for option in one.params for flag in option.opts if flag[:2] == "--"
-        ]
-        assert missing(flags, pages) == []
+        for one in getattr(command, "commands", {name: command}).values():
+            flags = [flag for option in one.params for flag in option.opts if flag[0] == "-"]
+            assert [flag for flag in flags if not re.search(rf"[` ]{flag}\b", page("reference"))] == []
+
+
+def test_every_config_key_is_documented():
     keys = [key for known in KEYS.values() for key in known]
     assert missing(keys, page("projects") + page("sources") + page("gates")) == []
 
@@ -62,9 +65,21 @@ def test_the_loaders_example_runs(built_starter):
     assert (names["inputs"].shape, names["state"]["epoch"]) == ((8, 256), 2)
 
 
+def first_column(heading):
+    section = page("architecture").partition(f"## {heading}\n")[2].partition("\n## ")[0]
+    return re.findall(r"`(.*?)`", " ".join(re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)))
+
+
+def test_the_architecture_page_matches_the_tree():
+    ignored = (REPOSITORY / ".gitignore").read_text().split()
+    folders = {f"{path.name}/" for path in REPOSITORY.glob("[!.]*") if path.is_dir()}
+    assert set(first_column("The tree")) == {"project.yml", *folders.difference(ignored)}
+    files = re.findall(r"`([\w/]+\.py)`", page("architecture"))
+    assert files and [name for name in files if not (REPOSITORY / "cli/etl" / name).exists()] == []
+
+
 def test_each_folder_imports_only_from_those_below_it():
-    rows = re.findall(r"^\| (`.*?) \|", page("development"), re.MULTILINE)
-    order = [name for row in rows for name in re.findall(r"\w+", row)]
+    order = first_column("The tool")
     tool = REPOSITORY / "cli/etl"
     assert set(order) == {path.parent.name for path in tool.glob("*/__init__.py")}
     for path in tool.glob("*/**/*.py"):

@@ -50,6 +50,8 @@ def test_init_build_and_extend(checkout, tmp_path, origin):
     installed = {"env": os.environ | {"PYTHONPATH": str(site)}}
     assert str(site) in run(sys.executable, "-c", "import etl; print(etl.__file__)", **installed)
 
+    run(site / "bin/etl", "init", "web", "--recipe", "web", cwd=tmp_path, **installed)
+    assert "has_lorem_ipsum" in (tmp_path / "web/models/filter/filtered.sql").read_text()
     run(site / "bin/etl", "init", "x", cwd=tmp_path, **installed)
     project = Project(tmp_path / "x").write(
         {

@@ -47,15 +47,29 @@ project_flags = _together(
         "--project-dir",
         type=_FOLDER,
         envvar="ETL_PROJECT_DIR",
-        help="By default, found from the current folder.",
+        show_envvar=True,
+        help="By default, the nearest folder upward with a project.yml.",
     ),
     _shared(
-        "--target", "-t", metavar="NAME", envvar="ETL_TARGET", help="A file in profiles/. By default, dev."
+        "--target",
+        "-t",
+        metavar="NAME",
+        envvar="ETL_TARGET",
+        show_envvar=True,
+        help="A file in profiles/. By default, dev.",
     ),
-    _shared("--target-path", type=_FOLDER, envvar="ETL_TARGET_PATH", help="Where all output goes."),
+    _shared(
+        "--target-path",
+        type=_FOLDER,
+        envvar="ETL_TARGET_PATH",
+        show_envvar=True,
+        help="Where all output goes. By default, target/TARGET.",
+    ),
     _shared("--vars", metavar="YAML", help="Vars that override project.yml, like '{min_words: 80}'."),
-    _shared("--threads", type=click.IntRange(1), help="By default, one for each core."),
-    _shared("--memory-limit", metavar="SIZE", help="Like 1GB."),
+    _shared(
+        "--threads", type=click.IntRange(1), help="By default, as many as the cores and the memory allow."
+    ),
+    _shared("--memory-limit", metavar="SIZE", help="Like 1GB. Beyond it, DuckDB spills to disk."),
     _shared(
         "--sample",
         type=click.IntRange(1),
@@ -77,7 +91,14 @@ failure_flags = _together(
     _shared("--warn-error", is_flag=True, help="Treat a check's warning as a failure."),
 )
 select_flag = click.option(
-    "--select", "-s", "--models", "-m", "select", multiple=True, metavar="SELECTOR...", help="As in dbt."
+    "--select",
+    "-s",
+    "--models",
+    "-m",
+    "select",
+    multiple=True,
+    metavar="SELECTOR...",
+    help="Names, folders and the like, as in dbt: dedup+.",
 )
 selection_flags = _together(
     select_flag,

@@ -48,7 +48,7 @@ def ls(kinds: Selectors, output: str, **selection: Any) -> None:
 @click.option("--inline", metavar="SQL", help="Render this query instead.")
 @flags.project_flags
 def compile_sql(inline: str | None, **selection: Any) -> None:
-    """Render the selected models into compiled/, and check that they parse."""
+    """Render the selected models into compiled/, and check that the target can run them."""
     from etl.runner import inspection
     from etl.runner.workspace import reading
 

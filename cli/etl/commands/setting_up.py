@@ -5,16 +5,20 @@ from pathlib import Path
 import click
 
 from etl.commands import flags
+from etl.starters import RECIPES
 
 
 @click.command()
 @click.argument("folder", type=click.Path(path_type=Path))
+@click.option(
+    "--recipe", type=click.Choice(RECIPES), help="Fit the pipeline and the sample to such a corpus."
+)
 @flags.log_flags
-def init(folder: Path) -> None:
+def init(folder: Path, recipe: str | None) -> None:
     """Start a project in FOLDER, with the standard pipeline and a sample."""
-    from etl.runner import housekeeping
+    from etl.starters import creating
 
-    housekeeping.init(folder, flags.console())
+    creating.init(folder, recipe, flags.console())
 
 
 @click.command()
@@ -33,7 +37,7 @@ def debug() -> None:
 @click.option("--force", is_flag=True, help="With --all, even pins, and documents whose files are gone.")
 @flags.project_flags
 def clean(everything: bool, force: bool) -> None:
-    """Remove a target's compiled SQL and run records."""
+    """Remove a target's compiled SQL, run records and pages."""
     from etl.runner import housekeeping
 
     housekeeping.clean(flags.options(), flags.console(), everything, force)

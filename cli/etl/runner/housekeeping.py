@@ -1,9 +1,7 @@
-"""The commands that look after a project's folder: init, clean and debug."""
+"""The commands that look after a project's folder: clean and debug."""
 
 import importlib.metadata
 import platform
-import re
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -11,7 +9,7 @@ from etl import __version__
 from etl.engines.spark.requirements import require_spark
 from etl.errors import ProjectError, counted
 from etl.project.profiles import TRIAL_AREA, Options, Target
-from etl.project.settings import SHIPPED, load_settings
+from etl.project.settings import load_settings
 from etl.runner.console import Console
 from etl.runner.validation import check_models
 from etl.runner.workspace import reading
@@ -21,7 +19,6 @@ from etl.store.files import Place, remove, remove_temporaries
 from etl.store.lock import locked
 from etl.store.store import Store
 
-_STARTER = ("models", "profiles", "seeds", "tests/data", "tests/sample")
 DERIVED = (
     "compiled",
     "manifest.json",
@@ -32,24 +29,6 @@ DERIVED = (
     "warehouse.duckdb.wal.old",
 )
 _COSTLY = ("store", "export", "profile.json", "timings.json", "warehouse.duckdb", "warehouse.duckdb.wal")
-
-
-def init(folder: Path, console: Console) -> None:
-    clashing = [name for name in (*_STARTER, "project.yml") if (folder / name).exists()]
-    if clashing or folder.is_file():
-        cause = f"it already holds {', '.join(clashing)}" if clashing else "this is a file"
-        raise ProjectError(cause, file=folder, fix="choose a new folder")
-    for name in _STARTER:
-        shutil.copytree(SHIPPED / name, folder / name, copy_function=shutil.copyfile)
-    for name in ("macros", "udfs"):
-        (folder / name).mkdir(exist_ok=True)
-    project_name = re.sub(r"\W", "_", folder.resolve().name)
-    settings = (SHIPPED / "project.yml").read_text(encoding="utf-8")
-    renamed = re.sub(r"(?m)^name: .*", f'name: "{project_name}"', settings)
-    (folder / "project.yml").write_text(renamed, encoding="utf-8")
-    if not (folder / ".gitignore").exists():
-        (folder / ".gitignore").write_text("__pycache__/\ntarget/\n")
-    console.log("info", f"Created the project {project_name} in {folder}. Go there, and run `etl build`.")
 
 
 def clean(options: Options, console: Console, everything: bool, is_forced: bool = False) -> None:

@@ -1,0 +1,3 @@
+{{ config(materialized='fitted', trainer='index_terms') }}
+
+select term from {{ ref('unwanted_replies') }}

@@ -1,0 +1,9 @@
+{{ config(severity='warn') }}
+
+-- A rule may not suit its script. `dropped` says which, and `language = 'xx' or ...` in filtered.sql spares it.
+select language, documents, kept
+from {{ ref('language_report') }}
+where documents >= 10
+  and kept < {{ var('min_source_kept_share') }} * documents
+  and {{ 'language in ' ~ sql_strings(var('languages')) if var('languages') else "language <> 'und'" }}
+order by documents desc

@@ -1,0 +1,136 @@
+"""Each recipe of `etl init` builds its own sample, in which an id or a URL says what is planted."""
+
+import json
+
+import pytest
+from tokenizers import Tokenizer
+
+from etl.errors import EtlError
+from etl.loader import Windows
+from etl.starters import RECIPES
+from etl.starters.recipes import patched
+from projects import REPOSITORY, Project, run_etl
+
+
+def built(recipe, tmp_path):
+    run_etl("init", recipe, "--recipe", recipe, cwd=tmp_path)
+    project = Project(tmp_path / recipe)
+    project.run("build", "--warn-error")
+    return project
+
+
+def assert_filtered(project, key, rules):
+    """Exactly these documents go, each with a reason that names this column."""
+    reasons = dict(
+        project.query(
+            f"select {key}, reason from dropped join scored s using (doc_id) where model = 'filtered'"
+        )
+    )
+    assert {name: rules.get(name) in reason and rules[name] for name, reason in reasons.items()} == rules
+
+
+def test_web_turns_a_crawl_into_tokens(tmp_path):
+    project = built("web", tmp_path)
+    page = "split_part(url, '/', 4)"
+    rules = {
+        "blocked": "blocked_by",
+        "german": "language",
+        "too-short": "word_count",
+        "repetitive": "repeated_line_share",
+        "lorem-ipsum": "has_lorem_ipsum",
+        "template": "has_curly_bracket",
+        "headlines": "ended_line_share",
+    }
+    assert_filtered(project, page, rules)
+    assert project.column("select reason from rejected_rows") == ["HTTP status 404"]
+    assert sorted(project.column("select kind from duplicates")) == ["exact", "near"]
+
+    texts = dict(project.query(f"select {page}, text from mixed"))
+    assert "uses cookies" in project.column("select text from cleaned where url like '%cookie-notice'")[0]
+    assert texts["cookie-notice"].endswith("more is to come.")
+    assert "<EMAIL>" in texts["personal-data"]
+    assert not [text for text in texts.values() if "Sign in" in text or "<p>" in text]
+    folder = project.target / "export/tokenized"
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
+    start = tokenizer.decode(Windows(folder, 16)[0]["input_ids"].tolist())
+    assert len(start) > 16 and project.exported("mixed")[0]["text"].startswith(start)
+
+
+def test_code_keeps_what_a_person_wrote(tmp_path):
+    project = built("code", tmp_path)
+    rules = {
+        "charts/minified.js": "longest_line",
+        "ledger/data.json": "code_language",
+        "ledger/encoded.py": "encoded_length",
+        "ledger/generated.py": "is_generated",
+    }
+    assert_filtered(project, "s.id", rules)
+    assert project.column("select id from documents where id like '%node_modules%'") == []
+    assert sorted(project.column("select kind from duplicates")) == ["exact", "near"]
+
+    rows = {row["id"]: row for row in project.exported("mixed")}
+    corpus = project.root / "tests/sample/corpus"
+    assert rows["ledger/module_5.py"]["text"] == (corpus / "ledger/module_5.py").read_text()
+    assert (rows["ledger/licensed.py"]["license"], rows["ledger/licensed.py"]["text"][:4]) == ("MIT", "def ")
+    assert set(project.column("select mix_group from mix_report")) == {"Python", "JavaScript", "Markdown"}
+
+
+def test_multilingual_lifts_small_languages(tmp_path):
+    project = built("multilingual", tmp_path)
+    assert_filtered(project, "s.id", {"too-short": "word_count", "mixed-languages": "language_score"})
+    tokens = dict(project.query("select language, tokens from language_report"))
+    mixed = dict(
+        project.query(
+            "select language, sum(len(tokens)) from tokenized join mixed using (position) group by 1"
+        )
+    )
+    assert mixed == dict(project.query("select language, mixed_tokens from language_report"))
+    # The one French document runs out, which shrinks neither the mix nor the others' ratios.
+    assert mixed["fr"] == 4 * tokens["fr"]
+    assert sum(mixed.values()) == pytest.approx(sum(tokens.values()), rel=0.02)
+    assert mixed["en"] / mixed["es"] == pytest.approx((tokens["en"] / tokens["es"]) ** (1 / 3), rel=0.05)
+
+    # An even draw of 25 would hardly find the French one.
+    compiled = project.run("compile", "--select", "tokenizer", tokenizer_documents=25).stdout
+    drawn = f"select distinct language from deduped where text in ({compiled})"
+    assert set(project.column(drawn)) == set(tokens)
+
+
+def test_chat_learns_only_the_assistant(tmp_path):
+    project = built("chat", tmp_path)
+    rules = {
+        "unanswered": "roles_in_order",
+        "empty-reply": "empty_turns",
+        "unwanted-reply": "unwanted_share",
+        "no-chat": "turn_count",
+    }
+    assert_filtered(project, "s.id", rules)
+    assert project.query("select list_sort([id, kept_id]) from duplicates") == [
+        (["chat-0", "other-system-prompt"],)
+    ]
+    assert set(project.column("select split from mixed")) == {"train", "validation"}
+
+    ((tokens, mask),) = project.query("select tokens, loss_mask from tokenized where id = 'tool-call'")
+    tokenizer = Tokenizer.from_file(str(project.target / "export/tokenized/tokenizer.json")).compile()
+    learned = tokenizer.decode([token for token, is_learned in zip(tokens, mask, strict=True) if is_learned])
+    assert "weather" in learned and "seven millimetres" in learned
+    assert "Did it rain" not in learned and "rain_mm" not in learned
+    exported = json.dumps([row["messages"] for row in project.exported("mixed")])
+    assert "<EMAIL>" in exported and "tool_calls" in exported
+
+
+def test_init_replaces_no_file_of_the_users(project):
+    (project.root / "project.yml").unlink()
+    project.write({"macros/source_files.sql": "mine"})
+    assert (
+        "already holds macros/source_files.sql"
+        in project.run("init", ".", "--recipe", "code", expect=2).output
+    )
+    assert [path.read_text() for path in project.root.rglob("*.*")] == ["mine"]
+
+
+def test_a_patch_that_no_longer_fits_is_refused():
+    assert {path.name for path in (REPOSITORY / "starters").iterdir()} == set(RECIPES)
+    assert patched("a\nb\n", " a\n-b\n+c\n", "p") == "a\nc\n"
+    with pytest.raises(EtlError, match="stand 0 times"):
+        patched("a\nab\n", "-b\n", "p")
