@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from benchmarks.agreement import agreement
 from benchmarks.commands import HERE, TOKENIZER, Vars, build, fresh_build, plain_copy
 from benchmarks.contamination import contamination
 from benchmarks.duplicates import accuracy, many
@@ -52,6 +53,7 @@ BENCHMARKS: dict[str, Callable[[argparse.Namespace, Path], None]] = {
     "looking": looking,
     "monthly": monthly,
     "peers": beside_peers,
+    "agreement": agreement,
     "passes": passes,
     "threads": threads,
     "accuracy": accuracy,
@@ -76,6 +78,10 @@ def main() -> None:
     parser.add_argument("--only", nargs="*", choices=WORKLOADS, help="for peers: these workloads")
     parser.add_argument(
         "--peers", type=Path, default=Path("target/bench/peers"), help="where the peers are installed"
+    )
+    parser.add_argument("--operators", nargs="*", help="for agreement: only these")
+    parser.add_argument(
+        "--models", type=Path, help="for agreement: Data-Juicer's cache, with models/ and assets/"
     )
     parser.add_argument("--test-sets", type=Path, help="for contamination: a folder with GSM8K and HumanEval")
     parser.add_argument("--documents", type=int, default=10_000_000, help="for many: the largest size")

@@ -101,7 +101,7 @@ class Comparison(NamedTuple):
 def beside_peers(options: argparse.Namespace, work: Path) -> None:
     """Exits with an error if a workload falls short of its lead or its agreement."""
     names = options.only or list(WORKLOADS)
-    pythons = {name: _install(WORKLOADS[name].peer, options.peers) for name in names}
+    pythons = {name: install_peer(WORKLOADS[name].peer, options.peers) for name in names}
     results = {name: _compare(name, pythons[name], options, work) for name in names}
     print("\nworkload  peer        lead  needs  over the copy  our peak  its peak   agree")
     short = []
@@ -118,7 +118,7 @@ def beside_peers(options: argparse.Namespace, work: Path) -> None:
         sys.exit(f"Short of the mark: {', '.join(short)}")
 
 
-def _install(peer: str, folder: Path) -> Path:
+def install_peer(peer: str, folder: Path) -> Path:
     """The Python of an environment that has the peer's pinned packages."""
     wanted, home = HERE / "peers" / f"requirements-{peer}.txt", folder / peer
     python, installed = home / "bin" / "python", home / "requirements.txt"

@@ -1,66 +1,18 @@
 """`llm` and its macros, against an OpenAI-compatible server on loopback."""
 
-import json
-import threading
-import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
 import pytest
 
 from clusters import contents, need_all_engines, on_target
+from endpoints import KEY, answering
 from projects import SOURCE, documents
 
-KEY = "dummy-key-that-must-not-be-kept"
 ASKING = "{{ config(materialized='external') }} select id, llm(text) as answer from {{ ref('docs') }}"
-
-
-def instance_of(schema):
-    kind = schema.get("type", "enum")
-    kind = kind[0] if isinstance(kind, list) else kind
-    if kind == "object":
-        return {name: instance_of(field) for name, field in schema["properties"].items()}
-    if kind == "array":
-        return [instance_of(schema["items"])]
-    return schema["enum"][-1] if kind == "enum" else {"string": "x", "integer": 4, "boolean": True}[kind]
-
-
-class Handler(BaseHTTPRequestHandler):
-    """It fills in a schema, or else shouts the end of the prompt."""
-
-    def log_message(self, *arguments):
-        pass
-
-    def do_POST(self):
-        server, request = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        with server.lock:
-            server.requests.append(request | {"at": time.monotonic(), "key": self.headers["Authorization"]})
-            server.open += 1
-            server.most_open = max(server.open, server.most_open)
-            scripted = server.script.pop(0) if server.script else None
-        time.sleep(server.delay)
-        prompt, _, schema = request["messages"][0]["content"].partition("Its JSON Schema: ")
-        content = json.dumps(instance_of(json.loads(schema))) if schema else prompt[-30:].upper()
-        status, content = (scripted, None) if isinstance(scripted, int) else (200, scripted or content)
-        reply = {"choices": [{"message": {"content": content}}]} if content else {"error": f"not for {KEY}"}
-        with server.lock:
-            server.open -= 1
-        self.send_response(status)
-        self.send_header("Retry-After", "2")
-        self.end_headers()
-        self.wfile.write(json.dumps(reply).encode())
 
 
 @pytest.fixture
 def server(monkeypatch, tmp_path):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as made:
-        vars(made).update(lock=threading.Lock(), requests=[], script=[], open=0, most_open=0, delay=0)
-        threading.Thread(target=made.serve_forever, daemon=True).start()
-        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{made.server_port}/v1")
-        monkeypatch.setenv("OPENAI_API_KEY", KEY)
-        monkeypatch.setenv("OPENAI_MODEL", "small")
-        monkeypatch.setenv("ETL_LLM_CACHE", str(tmp_path / "answers.sqlite"))
+    with answering(monkeypatch, tmp_path) as made:
         yield made
-        made.shutdown()
 
 
 @pytest.fixture

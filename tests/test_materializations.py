@@ -298,3 +298,10 @@ def test_a_view_that_pivots_on_its_rows_fails_alone(project):
     output = project.write({"seeds/s.csv": "language\nen\nde\nen\n"}).run("build", expect=1).output
     assert "models/open.sql: a view cannot take the columns of a `pivot` from its rows" in output
     assert project.query("select listed.en, stored.de from listed, stored") == [(2, 1)]
+
+
+def test_a_json_arrow_in_an_argument_is_no_lambda(project):
+    columns = "json_type(meta -> 'a'), length(meta -> 'a' ->> 'b'), list_transform([1], x -> x + 1)"
+    rows = """(select cast('{"a": {"b": "xy"} }' as json) as meta)"""
+    project.write({"models/arrows.sql": f"select {columns} from {rows}"}).run("build")
+    assert project.query("from arrows") == [("OBJECT", 2, [2])]

@@ -1,32 +1,14 @@
 """Learned scorers: trained here, or fetched."""
 
 import json
-from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
-from huggingface_hub import hf_hub_download
 
-from projects import SOURCE, documents, jsonl, need_torch, prose, shared_file
+from model_files import LANGUAGE_MODEL, need_conversion, write_tiny_kenlm
+from projects import SOURCE, documents, jsonl, prose, shared_file
 
 HPLT_LANGUAGES = """ara:ar ben:bn cat:ca ces:cs deu:de ell:el eng:en fin:fi gla:gd hin:hi mar:mr nld:nl nno:nn
     nob:no pes:fa pol:pl rus:ru slk:sk spa:es tur:tr zho:zh"""
-ARPA = """\\data\\
-ngram 1=5
-ngram 2=1
-
-\\1-grams:
--3\t<unk>\t0
--99\t<s>\t0
--1\t</s>\t0
--1\t▁red\t0
--2\t▁fox\t0
-
-\\2-grams:
--1\t▁red ▁fox
-
-\\end\\
-"""
 
 
 def fitted(trainer, query, **arguments):
@@ -106,7 +88,7 @@ def test_too_few_examples_are_an_error(project):
 
 
 def test_a_fasttext_model_replaces_the_language_detector(pipeline):
-    model = Path(find_spec("fast_langdetect").origin).parent / "resources" / "lid.176.ftz"
+    model = LANGUAGE_MODEL
     pipeline.write({"data/a.jsonl": documents(prose(1), prose(2, "ru"))})
     pipeline.run("build", "-s", "scored", corpus="data", language_model=model)
     assert pipeline.query("select language, language_score > 0.8 from scored") == [("en", True), ("ru", True)]
@@ -119,30 +101,10 @@ def test_a_fasttext_model_replaces_the_language_detector(pipeline):
 
 
 def test_kenlm_scores_sentence_pieces(project):
-    pytest.importorskip("kenlm", reason="needs `make kenlm`")
-    import sentencepiece
-
-    project.write({"lm/tiny.arpa": ARPA, "lm/words.txt": "red fox\n" * 20})
-    folder = project.root / "lm"
-    options = {"model_type": "word", "vocab_size": 5, "minloglevel": 2}
-    sentencepiece.SentencePieceTrainer.train(
-        input=folder / "words.txt", model_prefix=folder / "tiny", **options
-    )
+    write_tiny_kenlm(project.root / "lm", "tiny.arpa", "tiny.model")
     project.write({"models/scorer.sql": fetched("fetch_kenlm", "lm", file="tiny.arpa", pieces="tiny.model")})
     sql = "select kenlm_perplexity(t, {{ ref('scorer') }}) as p from unnest(['red fox', 'fox fox', '']) x(t)"
     assert [row["p"] for row in project.show(sql)] == [pytest.approx(10), pytest.approx(10 ** (5 / 3)), None]
-
-
-def need_conversion(name):
-    need_torch("transformers")
-    need_model(name, "config.json")
-
-
-def need_model(name, file):
-    try:
-        hf_hub_download(name, file)
-    except OSError as error:
-        pytest.skip(f"{name} cannot be downloaded: {error}")
 
 
 def test_a_transformer_classifies(project):

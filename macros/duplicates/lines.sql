@@ -9,7 +9,7 @@ select {{ kept }}, numbered.line, numbered.line_number
 from (
     select
         {{ kept }},
-        unnest(list_transform(string_split(text, chr(10)), lambda line, at: {'line': line, 'line_number': at})) as numbered
+        unnest(list_transform(string_split(text, chr(10)), lambda line, place: {'line': line, 'line_number': place})) as numbered
     from {{ documents }}
 )
 {%- endmacro %}

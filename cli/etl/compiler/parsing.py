@@ -5,12 +5,13 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import pairwise
 
-from sqlglot import Dialect, ErrorLevel, ParseError, TokenError, TokenType, exp
+from sqlglot import Dialect, ErrorLevel, ParseError, Token, TokenError, TokenType, exp
 
 from etl.errors import EtlError, excerpt
 
 _DUCKDB = Dialect.get_or_raise("duckdb")
 _UDF_MARK = "udf\0"
+_TAKES_A_LAMBDA = re.compile("(list_|array_)?(apply|filter|reduce|transform)|columns|invoke")
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
@@ -33,7 +34,7 @@ def parse_query(sql: str, udfs: Collection[str]) -> exp.Query:
                 and not is_type
             ):
                 token.token_type = TokenType.VAR
-        parsed = _DUCKDB.parser().parse(tokens, sql)
+        parsed = _DUCKDB.parser().parse(_with_json_arrows_marked(tokens), sql)
     except TokenError as error:
         position = re.search(r" from (\d+):", str(error.__cause__))
         cause = "not valid SQL: a quote or a comment is never closed"
@@ -66,6 +67,29 @@ def parse_query(sql: str, udfs: Collection[str]) -> exp.Query:
             source.this.set("joins", None)
             select.set("joins", [*joins, *(select.args.get("joins") or [])])
     return query
+
+
+def _with_json_arrows_marked(tokens: list[Token]) -> list[Token]:
+    """sqlglot takes an argument like `meta -> '$.a'` for a lambda, but not after a `+`, which it drops."""
+    marked: list[Token] = tokens[:1]
+    calls: list[str] = []
+    for before, token, after in zip(tokens, tokens[1:], [*tokens[2:], *tokens[-1:]], strict=False):
+        if token.token_type == TokenType.L_PAREN:
+            calls.append(before.text.lower())
+        elif token.token_type == TokenType.R_PAREN and calls:
+            calls.pop()
+        elif after.token_type == TokenType.ARROW and before.token_type in (
+            TokenType.L_PAREN,
+            TokenType.COMMA,
+        ):
+            is_method = before.token_type == TokenType.L_PAREN and len(marked) > 2 and marked[-3].text == "."
+            may_be_lambda = (
+                before.token_type == TokenType.COMMA or is_method or calls[-1:] in (["columns"], ["invoke"])
+            )
+            if calls and not (may_be_lambda and _TAKES_A_LAMBDA.fullmatch(calls[-1])):
+                marked.append(Token(TokenType.PLUS, "+", token.line, token.col, token.start, token.start))
+        marked.append(token)
+    return marked
 
 
 def to_sql(tree: exp.Expr) -> str:

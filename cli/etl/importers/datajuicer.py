@@ -168,7 +168,7 @@ def _read_export(recipe: Recipe, written: Section) -> None:
         recipe.notes.append("export_path: the export is JSON Lines, with a record on each line.")
     recipe.export = {"export": _EXPORTS.get(kind, "jsonl")}
     if size := written.typed("export_shard_size", int):
-        recipe.export["shard_size"] = f"{size}B"
+        recipe.export["shard_size"] = f"{size / 1000:.3f}".rstrip("0").rstrip(".") + "kB"
     recipe.keeps_statistics = written.typed("keep_stats_in_res_ds", bool, False)
 
 

@@ -143,7 +143,8 @@ class Draft:
         lines = ["select *", f"from {ref(self.last)}"]
         for at, move in enumerate(moves):
             remarks = textwrap.indent(move.remarks, "  " if at else "")
-            lines.append(f"{remarks}{'  and' if at else 'where'} {move.condition}  -- {move.step}")
+            origin = "" if move.adds else f"  -- {move.step}"
+            lines.append(f"{remarks}{'  and' if at else 'where'} {move.condition}{origin}")
         self._add_documents(
             Model("filtered" + suffix, folder, f"What passes {_steps(moves)}.", "\n".join(lines))
         )

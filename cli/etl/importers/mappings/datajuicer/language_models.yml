@@ -160,12 +160,12 @@ generate_qa_from_text_mapper:
         ),
 
         paired as (
-            select * exclude (pairs), unnest(list_transform(pairs, lambda pair, at: {'pair': pair, 'at': at})) as made
+            select * exclude (pairs), unnest(list_transform(pairs, lambda pair, place: {'pair': pair, 'place': place})) as made
             from asked
         )
 
         select * exclude (made) replace (
-            md5(concat_ws(':', doc_id, made."at")) as doc_id,
+            md5(concat_ws(':', doc_id, made.place)) as doc_id,
             << assigned({query_key: 'made.pair.question', response_key: 'made.pair.answer'}) >>
         )
         from paired
