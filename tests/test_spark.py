@@ -14,6 +14,7 @@ import pytest
 
 from clusters import contents, files_under, need_all_engines, need_spark, on_target
 from etl.engines.spark import sinks
+from etl.store.compression import USUAL
 from projects import REPOSITORY, SOURCE, Project, documents, run_etl, shared_file, wait_until
 
 TABLE = "{{ config(materialized='external') }}\n"
@@ -278,7 +279,7 @@ def test_a_stopped_build_leaves_the_last_good_version(spark_project, start, stop
 
 def test_rows_that_may_have_been_cut_off_are_not_put_in_place(tmp_path):
     """A worker cannot tell Java's death from the end of its rows, and no kill can be timed to show it."""
-    sink = sinks.Sink(tmp_path / "parts", tmp_path / "staging", "")
+    sink = sinks.Sink(tmp_path / "parts", tmp_path / "staging", "", USUAL)
     batch = pa.record_batch({"place": [0, 1, 1 << sinks.ROW_BITS]})
     keys = SimpleNamespace(value=["whole", "last"])
     reports = dict(sinks.write_tasks(keys, sink, lambda rows: [rows], [batch]))
