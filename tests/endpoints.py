@@ -33,7 +33,8 @@ class Handler(BaseHTTPRequestHandler):
             server.most_open = max(server.open, server.most_open)
             scripted = server.script.pop(0) if server.script else None
         time.sleep(server.delay)
-        prompt, _, schema = request["messages"][0]["content"].partition("Its JSON Schema: ")
+        asked = next(one for one in request["messages"] if one["role"] == "user")
+        prompt, _, schema = asked["content"].partition("Its JSON Schema: ")
         content = json.dumps(instance_of(json.loads(schema))) if schema else prompt[-30:].upper()
         status, content = (scripted, None) if isinstance(scripted, int) else (200, scripted or content)
         reply = {"choices": [{"message": {"content": content}}]} if content else {"error": f"not for {KEY}"}

@@ -41,7 +41,7 @@ def resolve(
     def bind(query: exp.Query, versions: Mapping[str, Version]) -> exp.Query:
         for column in list(query.find_all(exp.Column)):
             if column.db:
-                column.set("db", None)
+                column.replace(_without_schema(column, versions))
             elif column.table == "main" and (version := versions.get(column.name)):
                 column.replace(_artifact(version))
         for table in list(named_tables(query)):
@@ -71,6 +71,15 @@ def resolve(
 def _parsed(sql: str, udfs: frozenset[str]) -> exp.Query:
     """Every later model and gate reads a view again, and a copy costs a tenth of parsing."""
     return parse_query(sql, udfs)
+
+
+def _without_schema(column: exp.Column, relations: Collection[str]) -> exp.Expr:
+    """Three or more names start with a relation, or else reach into a struct within a struct."""
+    names: list[exp.Expr] = [part.copy() for part in column.parts]
+    if relation_name(names[0].name, names[1].name) in relations:
+        del names[0]
+    start = exp.Column(table=names[0], this=names[1])
+    return exp.Dot.build([start, *names[2:]]) if names[2:] else start
 
 
 def _artifact(version: Version) -> exp.Literal:

@@ -49,7 +49,7 @@ def _read_spark(recipe: Recipe, spark: Section) -> None:
 
 
 def _flattened(section: dict[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in section.items():
         inner = _flattened(value) if isinstance(value, dict) else None
         flat |= {key: value} if inner is None else {f"{key}.{name}": one for name, one in inner.items()}

@@ -56,7 +56,8 @@ def identifier(text: str) -> str:
 
 def _string(text: str) -> str:
     """It is cut where Jinja would see a tag, and at what cannot be seen."""
-    pieces, run = [], ""
+    pieces: list[str] = []
+    run = ""
     for character in text:
         is_hidden = not character.isprintable() and character not in _ESCAPES
         if run and (is_hidden or (run[-1] == "{" and character in "{%#")):

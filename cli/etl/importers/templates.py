@@ -30,6 +30,9 @@ _ENVIRONMENT.filters.update(
 )
 _ENVIRONMENT.tests["pair"] = lambda value: isinstance(value, list) and list(map(type, value)) == [str, str]
 
+# Steps that ask the same model share its var.
+_SHARED_VARIABLE = "llm_model"
+
 
 class StepTemplates:
     def __init__(self, draft: Draft, step: Step, entry: Entry) -> None:
@@ -78,6 +81,11 @@ class StepTemplates:
         """A var, as an argument of a macro."""
         if value is None and not even_if_null:
             return jinja(None)
+        if name == _SHARED_VARIABLE:
+            known = self._draft.variables.items()
+            self._variables |= {
+                name: key for key, one in known if key.startswith(name) and one.value == value
+            }
         if name not in self._variables:
             self._variables[name] = self._draft.add_variable(identifier(name), value, self._step.name)
         return Sql(f"var({jinja(self._variables[name])})")
@@ -86,8 +94,11 @@ class StepTemplates:
         """A var, as SQL."""
         if value is None:
             return sql(None)
-        quoting = {str: "sql_string({})", list: "sql_strings({})"}.get(type(value), "{}")
-        return Sql("{{ " + quoting.format(self._setting(name, value)) + " }}")
+        setting = self._setting(name, value)
+        quoting = (
+            "sql_string" if isinstance(value, str) else "sql_strings" if isinstance(value, list) else None
+        )
+        return Sql(f"{{{{ {quoting}({setting}) }}}}" if quoting else f"{{{{ {setting} }}}}")
 
     def _within(self, value: Sql, low: Any, high: Any = None, name: str | None = None) -> Sql:
         """The rule of a filter, with its bounds as vars."""
