@@ -67,7 +67,7 @@ def checked_arguments(entry: Entry, step: Step) -> dict[str, Any]:
             )
     for name in entry.get("needs", {}):
         if arguments[name] in (None, "", [], {}):
-            raise step.arguments.error(f"{step.name} has no `{name}`", fix=f"add `{name}: ...`")
+            raise NotCarried(f"it has no `{name}`: add one")
     for name, choices in entry.get("choices", {}).items():
         if arguments[name] not in choices:
             cause = f"`{name}` of {step.name} is {excerpt(arguments[name])}"
@@ -90,9 +90,9 @@ def _resolved(entries: dict[str, Entry], name: str) -> Entry:
 def _as_kind(step: Step, name: str, value: Any, kind: str) -> Any:
     if kind in ("whole", "number") and not isinstance(value, bool | list | dict):
         number = _number(value)
-        if number is not None and math.isinf(number):
+        if (name[:4], number) in (("min_", -math.inf), ("max_", math.inf)):
             return None  # no bound
-        if number is not None and (kind == "number" or number == int(number)):
+        if number is not None and math.isfinite(number) and (kind == "number" or number == int(number)):
             return int(number) if kind == "whole" else number
     elif kind == "texts":
         items = [] if value == "" else value if isinstance(value, list) else [value]
@@ -114,7 +114,5 @@ def _number(value: Any) -> int | float | None:
     try:
         number = value if isinstance(value, int | float) else float(value)
     except (TypeError, ValueError):
-        return None
-    if math.isnan(number):
         return None
     return int(number) if isinstance(value, str) and float(number).is_integer() else number

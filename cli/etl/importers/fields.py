@@ -60,6 +60,8 @@ class Fields:
             parts = list(string.Formatter().parse(template))
         except ValueError as error:
             raise NotCarried(f"the template {excerpt(template)} cannot be read: {error}") from error
+        if not isinstance(record, dict | None):
+            raise NotCarried(f"the example {excerpt(record)} is no mapping of fields")
         terms: list[str] = []
         for words, name, form, conversion in parts:
             if form or conversion or name == "" or (name and record is not None and name not in record):

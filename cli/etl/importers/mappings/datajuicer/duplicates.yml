@@ -71,8 +71,8 @@ ray_bts_minhash_deduplicator:
   like: document_minhash_deduplicator
   ignores: [
     actor_memory, max_pending_edge_buffer_task, max_pending_filter_tasks, memory_per_sample, merge_batch_size,
-    minhash_batch_size, num_edge_buffer_task_returns, num_filter_task_returns, task_memory, union_find_parallel_num,
-    union_threshold,
+    minhash_batch_size, num_edge_buffer_task_returns, num_filter_task_returns, task_memory, tmp_file_name,
+    union_find_parallel_num, union_threshold,
   ]
 
 ray_bts_minhash_deduplicator_with_uid:

@@ -11,7 +11,7 @@ _asking:
     most, unless ETL_LLM_MAX_CALLS allows more.
   let:
     options: << (dict(sampling_params or {}, system=system_prompt) if system_prompt else sampling_params or {}) | jinja >>
-    model: << setting('llm_model', api_or_hf_model | default(api_model) | default(hf_model)) >>
+    model: << setting('llm_model', hf_model | default(none) or api_or_hf_model | default(api_model) | default(none)) >>
     llm: model=<< model >><% if options != '{}' %>, options=<< options >><% endif %>
 
 _api:
@@ -110,6 +110,7 @@ calibrate_qa_mapper:
 optimize_query_mapper:
   like: _pair
   defaults: {api_or_hf_model: Qwen/Qwen2.5-7B-Instruct}
+  takes: {hf_model: text}
   fields:
     query_key: &optimized_query |
       coalesce({{ llm_rewrite(
@@ -312,7 +313,7 @@ extract_entity_attribute_mapper:
   like: _extracting
   defaults: {attribute_key: attributes}
   needs: {query_entities: texts, query_attributes: texts}
-  ignores: [require_support_demos]
+  ignores: [attribute_desc_key, entity_key, require_support_demos, support_text_key]
   columns:
     $attribute_key: |
       {{ llm_extract(

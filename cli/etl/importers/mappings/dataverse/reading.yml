@@ -13,6 +13,7 @@ _parquet_files:
   reads: {format: parquet}
 
 _dataset:
+  needs: {name_or_path: texts}
   takes: {split: text}
   ignores: [from_disk]
   source: dataset(name_or_path[0], name_or_path[1] | default(none), split)
@@ -41,7 +42,7 @@ data_ingestion___csv___csv2raw: {like: _files, reads: {format: csv}}
 data_ingestion___parquet___pq2raw: {like: _files, reads: {format: parquet}}
 data_ingestion___red_pajama___parquet2ufl: {like: _parquet_files}
 data_ingestion___slim_pajama___parquet2ufl: {like: _parquet_files}
-data_ingestion___huggingface___hf2raw: {like: _dataset, needs: {name_or_path: texts}}
+data_ingestion___huggingface___hf2raw: {like: _dataset}
 
 data_ingestion___arrow___hf2raw:
   like: _some_files
