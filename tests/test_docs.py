@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import re
+import shlex
 
 from etl.commands.main import cli
 from etl.commands.reference import reference
@@ -88,3 +89,15 @@ def test_each_folder_imports_only_from_those_below_it():
         ]
         above = [f"etl.{name}" for name in order[: order.index(path.relative_to(tool).parts[0])]]
         assert not [module for module in modules if module.startswith(tuple(above))], path
+
+
+def test_the_readmes_commands_and_model_work(pipeline):
+    readme = (REPOSITORY / "README.md").read_text()
+    pipeline.write(dict(re.findall(r"(?s)```\w+\n(?:--|#) (models/\S+)\n(.*?)```", readme)))
+    commands = [
+        shlex.split(line, comments=True) for line in re.findall(r"(?m)^etl (?!init|report)(.*)", readme)
+    ]
+    said = {arguments[0]: pipeline.run(*arguments).stdout for arguments in commands}
+    assert "was dropped by filtered" in said["why"]
+    assert "- lost: " in said["diff"]
+    assert len(pipeline.exported("long_reads")) >= 10
