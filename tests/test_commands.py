@@ -160,3 +160,15 @@ def test_a_terminal_gets_a_progress_bar(project):
     assert build.returncode == 0
     assert b"2 rows, " in drawn
     assert b"MB/s, 0:00 left" in drawn
+
+
+def test_show_describes_a_model_and_turns_wide_rows_on_a_terminal(project):
+    project.write({"models/m.sql": "select " + ", ".join(f"'value {n}' as c{n}" for n in range(12))})
+    assert [row["column_name"] for row in project.show("describe m")] == [f"c{n}" for n in range(12)]
+    assert "| c10      | c11      |" in project.run("show", "m").stdout
+    screen, terminal = pty.openpty()
+    command, narrow = [sys.executable, "-m", "etl", "show", "m"], os.environ | {"COLUMNS": "80"}
+    subprocess.run(command, cwd=project.root, stdout=terminal, env=narrow, check=True)
+    os.close(terminal)
+    with open(screen, "rb", buffering=0) as shown:
+        assert b"| c11    | value 11 |" in shown.read(4096)

@@ -1,6 +1,8 @@
 """ls, compile, show and explain."""
 
 import json
+import shutil
+import sys
 from decimal import Decimal
 from typing import Any
 
@@ -11,6 +13,7 @@ from etl.project.config import KEYS
 from etl.runner.console import format_table, printable
 
 Selectors = tuple[str, ...]
+_MANY_COLUMNS = 5
 
 
 @click.command(cls=flags.ListingCommand)
@@ -88,7 +91,23 @@ def show(model: str | None, select: Selectors, inline: str | None, limit: int, o
             click.echo(json.dumps({**({} if inline else {"node": name}), "show": records}, default=_plain))
         else:
             click.echo(f"Previewing {'inline query' if inline else name}:")
-            click.echo(format_table(columns, rows, width=max(24, 160 // len(columns))))
+            click.echo(_table(columns, rows))
+
+
+def _table(columns: list[str], rows: list[tuple[Any, ...]]) -> str:
+    """On a terminal that is too narrow for it, each row goes down the page."""
+    table, room = (
+        format_table(columns, rows, max(24, 160 // len(columns))),
+        shutil.get_terminal_size().columns,
+    )
+    if not sys.stdout.isatty() or len(table.partition("\n")[0]) <= room or len(columns) < _MANY_COLUMNS:
+        return table
+    width = max(24, room - max(map(len, columns)) - 7)
+    blocks = [
+        format_table(["column", f"row {number}"], list(zip(columns, row, strict=True)), width)
+        for number, row in enumerate(rows, 1)
+    ]
+    return "\n\n".join(blocks) or table
 
 
 @click.command()

@@ -25,6 +25,13 @@ from etl.errors import worded
 
 
 class _Commands(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Each with its whole first sentence, where click would cut half of them short."""
+        with formatter.section("Commands"):
+            formatter.write_dl(
+                sorted((name, one.get_short_help_str(200)) for name, one in self.commands.items())
+            )
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

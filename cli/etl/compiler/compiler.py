@@ -1,7 +1,7 @@
 """Render a project's nodes: once to find the graph, and again to run them."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -251,16 +251,22 @@ class Compiler:
                 fix = suggest(name, known, "read a model or seed with {{ ref('name') }}, or a source()")
             raise EtlError(f"unknown table `{name}`", line=table.this.meta.get("line"), fix=fix)
 
+    def unread_vars(self, names: Iterable[str]) -> list[str]:
+        unread = set(names).difference(*(node.vars_read for node in self.project.nodes))
+        return sorted(unread and unread - self._mentioned_vars())
+
+    def _mentioned_vars(self) -> set[str]:
+        """A var may be read in a branch that parsing did not take."""
+        code = [*self._templates.macro_sources, *(node.code for node in self.project.nodes)]
+        return set(re.findall(r"\bvar\(\s*['\"](\w+)", "\n".join(code)))
+
     def _check_command_line_vars(self) -> None:
         settings = self.project.settings
-        known = {*settings.declared_vars, *(name for node in self.project.nodes for name in node.vars_read)}
-        if unknown := settings.options.vars.keys() - known:
-            # A var may be read in a branch that parsing did not take.
-            code = [*self._templates.macro_sources, *(node.code for node in self.project.nodes)]
-            known.update(re.findall(r"\bvar\(\s*['\"](\w+)", "\n".join(code)))
-            for name in sorted(unknown - known):
-                fix = suggest(name, known, "the vars are listed in project.yml")
-                raise ProjectError(f"unknown var `{name}` in --vars", fix=fix)
+        for name in self.unread_vars(settings.options.vars.keys() - settings.declared_vars.keys()):
+            read = (node.vars_read for node in self.project.nodes)
+            known = self._mentioned_vars().union(settings.declared_vars, *read)
+            fix = suggest(name, known, "the vars are listed in project.yml")
+            raise ProjectError(f"unknown var `{name}` in --vars", fix=fix)
 
 
 def _configure(node: Node, layers: list[Any]) -> None:

@@ -51,6 +51,10 @@ def parse_query(sql: str, udfs: Collection[str]) -> exp.Query:
         ) from error
 
     statements = [tree for tree in parsed if tree is not None and not isinstance(tree, exp.Semicolon)]
+    # An alias, which each table gets later, cannot follow `describe name`.
+    for looking in (one for tree in statements for one in tree.find_all(exp.Describe, exp.Summarize)):
+        if isinstance(looking.this, exp.Table):
+            looking.set("this", exp.select("*").from_(looking.this))
     if len(statements) == 1 and isinstance(
         statements[0], exp.Pivot | exp.Values | exp.Summarize | exp.Describe
     ):

@@ -21,6 +21,7 @@ class Settings:
     target: Target
     options: Options
     declared_vars: dict[str, Any]
+    profile_only_vars: set[str]
     require_gates: bool
     folder_configs: dict[str, Section]
 
@@ -41,12 +42,14 @@ def load_settings(options: Options) -> Settings:
     if not re.fullmatch(r"[\w-]+", name):
         raise project.error(f"`{name}` cannot name a project", "name", "use letters, digits, `_` and `-`")
     profile = load_profile(root, options.target or "dev")
+    own_vars = {**project.section("vars"), **_scoped_vars(project, name)}
     return Settings(
         name=name,
         root=root,
         target=make_target(root, profile, options),
         options=options,
-        declared_vars={**project.section("vars"), **_scoped_vars(project, name), **profile.section("vars")},
+        declared_vars={**own_vars, **profile.section("vars")},
+        profile_only_vars=set(map(str, profile.section("vars").keys() - own_vars.keys())),
         require_gates=project.typed("require_gates", bool, False),
         folder_configs={"model": project.section("models"), "seed": project.section("seeds")},
     )

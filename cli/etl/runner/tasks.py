@@ -20,7 +20,7 @@ from etl.runner.making import note_making
 from etl.runner.results import BAD_STATUSES, Report
 from etl.runner.samples import sample_note_of
 from etl.runner.space import check_space
-from etl.runner.validation import check_models, refuse_forgotten_vars
+from etl.runner.validation import check_models, refuse_forgotten_vars, warn_of_misspelt_vars
 from etl.runner.workspace import Workspace, read_json, reading, relations_of, with_remembered_vars
 from etl.store.files import remove_temporaries
 
@@ -55,6 +55,7 @@ def execute(options: Options, console: Console, request: Request, only: set[str]
         selection = Selection(keys, {key for key in keys if not graph.nodes[key].is_relation}, excluded)
     job = _job(workspace, request, selection)
     check_models(workspace, [graph.nodes[key] for key in job.relations])
+    warn_of_misspelt_vars(workspace)
     nodes, emr = [*(graph.nodes[key] for key in job.relations), *job.checks], workspace.settings.target.emr
     if request.dry_run and emr is None:
         from etl.runner.dry_run import dry_run

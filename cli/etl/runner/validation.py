@@ -1,5 +1,6 @@
 """Mistakes in a project that are refused before anything runs."""
 
+import difflib
 import json
 import re
 import shlex
@@ -62,12 +63,22 @@ def _check_hints(workspace: Workspace, node: Node) -> None:
         raise ProjectError(f"a hint names `{unknown[0]}`, which is no step", file=node.path, fix=fix)
 
 
+def warn_of_misspelt_vars(workspace: Workspace) -> None:
+    """A profile's var that nothing reads would leave the project's own value in force."""
+    settings = workspace.settings
+    declared = settings.declared_vars.keys() - settings.profile_only_vars
+    for name in workspace.compiler.unread_vars(settings.profile_only_vars):
+        for nearest in difflib.get_close_matches(name, declared, n=1, cutoff=0.8):
+            said = f"profiles/{settings.target.name}.yml sets `{name}`, which nothing reads"
+            workspace.console.log("warn", f"{said}. Did you mean `{nearest}`?")
+
+
 def view_calls_udf(node: Node, udf: str) -> ProjectError:
     return ProjectError(
         f"a view cannot call the Python UDF `{udf}`, since other DuckDB clients lack it",
         file=node.path,
         line=next((at for at, line in enumerate(node.code.lower().splitlines(), 1) if udf in line), None),
-        fix="add {{ config(materialized='external') }} at the top",
+        fix="add {{ config(materialized='external') }} at the top, or make the call in a stored parent",
     )
 
 

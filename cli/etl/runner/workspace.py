@@ -203,6 +203,8 @@ class Workspace:
     def _fix_for(self, cause: str, inputs: Inputs) -> str:
         if _ALIASED.search(cause):
             return "give the call its name in a `with` entry, and use that name in the next select"
+        if udf := re.search(r"Macro (\w+)\(\) does not support", cause):
+            return f"give it the arguments that `etl ops {udf[1]}` shows"
         if function := re.search(r"Function with name \"?(\w+)\"? does not exist", cause):
             otherwise = "define it with @udf in a file under udfs/, or correct the name"
             return suggest(function[1], self.project.udfs.functions, otherwise)
