@@ -90,6 +90,11 @@ def test_multilingual_lifts_small_languages(tmp_path):
     assert sum(mixed.values()) == pytest.approx(sum(tokens.values()), rel=0.02)
     assert mixed["en"] / mixed["es"] == pytest.approx((tokens["en"] / tokens["es"]) ** (1 / 3), rel=0.05)
 
+    project.run(
+        "build", "--select", "mix_targets", "mix_plan", "mix_report", mix_budget=800, mix_tolerance=0.2
+    )
+    assert project.column("select documents from mix_report where mix_group = 'fr'") == [0]
+
     # An even draw of 25 would hardly find the French one.
     compiled = project.run("compile", "--select", "tokenizer", tokenizer_documents=25).stdout
     drawn = f"select distinct language from deduped where text in ({compiled})"

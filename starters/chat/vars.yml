@@ -1,7 +1,7 @@
 # --- Chat: conversations to tokens with a loss mask. `corpus` takes OpenAI, ShareGPT and Alpaca records, and
 # seeds/unwanted_replies.csv lists what the assistant must not learn to say. Gopher's limits for chats are in
 # `thresholds_by_kind`, further down.
-chats_only: true  # false lets plain documents in, all of whose tokens are learned
+chats_only: true  # false lets plain documents in, all of whose tokens are learned; then export jsonl
 max_turns: 100  # system and tool turns count too
 max_turn_characters: 30000  # in any one turn
 max_empty_turns: 0  # turns with neither words nor a tool call
