@@ -20,7 +20,7 @@ demo: setup
 	$(BIN)/etl show --inline "select id, source, language, text from {{ ref('mixed') }}"
 
 test: setup
-	$(BIN)/pytest --numprocesses auto --dist loadgroup
+	$(BIN)/pytest --numprocesses auto --dist loadgroup --no-loadscope-reorder
 
 lint: setup
 	$(BIN)/ruff check .

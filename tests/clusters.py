@@ -17,8 +17,12 @@ def need_spark():
         (pytest.fail if os.environ.get("ETL_TEST_SPARK") else pytest.skip)(str(error))
 
 
+def has_all_engines(request):
+    return request.config.getoption("--all-engines")
+
+
 def need_all_engines(request, spark=True):
-    if not request.config.getoption("--all-engines"):
+    if not has_all_engines(request):
         pytest.skip("too slow for every change; pass --all-engines")
     if spark:
         need_spark()

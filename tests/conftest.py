@@ -9,10 +9,24 @@ from hypothesis import settings
 
 from projects import UNFILTERED, Project, Reader, run_etl
 
+LONGEST = [
+    "test_spark",
+    "test_spark_sql",
+    "test_months",
+    "test_site",
+    "test_faults",
+    "test_takedowns",
+    "test_why",
+]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
-# Spark lives too briefly here for Java's optimizing compiler to pay.
-os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+# Spark lives too briefly here for Java's optimizing compiler to pay, and has too few rows for its own.
+BRIEF_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Xverify:none"
+INTERPRETED_SPARK = (
+    "-Dspark.sql.codegen.wholeStage=false -Dspark.sql.codegen.factoryMode=NO_CODEGEN "
+    "-Dspark.sql.artifact.isolation.enabled=false"
+)
 
 
 @pytest.fixture
@@ -87,8 +101,12 @@ def browser():
 def start():
     started = []
 
-    def start_build(project, *flags):
-        command = [sys.executable, "-m", "etl", "build", *map(str, flags)]
+    def start_build(project, *flags, prelude=None):
+        """`prelude` is Python to run first in the build's process."""
+        entry = (
+            ["-c", f"{prelude}\nimport etl.commands.main as etl; etl.main()"] if prelude else ["-m", "etl"]
+        )
+        command = [sys.executable, *entry, "build", *map(str, flags)]
         output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         started.append(subprocess.Popen(command, cwd=project.root, start_new_session=True, **output))
         return started[-1]
@@ -107,9 +125,21 @@ def pytest_addoption(parser):
     parser.addoption("--fuzz-rounds", type=int, default=300, help="mutations of each sample file")
 
 
+def pytest_configure(config):
+    options = BRIEF_JAVA if config.getoption("--all-engines") else f"{BRIEF_JAVA} {INTERPRETED_SPARK}"
+    os.environ.setdefault("JAVA_TOOL_OPTIONS", options)
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The longest go early, so that no worker is left to finish one alone."""
-    items.sort(key=lambda item: item.path.name != "test_spark.py")
+    """Tests that share a browser or a build go to one worker. The longest go first, so all end together."""
+    for item in items:
+        shared = [one.scope for found in item._fixtureinfo.name2fixturedefs.values() for one in found]
+        if "browser" in item.fixturenames or item.path.stem == "test_site":
+            item.add_marker(pytest.mark.xdist_group("pages"))
+        elif "module" in shared:
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+    items.sort(key=lambda item: LONGEST.index(item.path.stem) if item.path.stem in LONGEST else len(LONGEST))
 
 
 @pytest.fixture

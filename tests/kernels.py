@@ -10,7 +10,8 @@ from etl.engines.udfs.loader import UdfLoader
 from etl.project.udf_index import UdfIndex
 from projects import REPOSITORY
 
-INDEX = UdfIndex(REPOSITORY / "udfs", REPOSITORY / "udfs")
+# As the library of a project without UDFs, so that both use the same compiled kernels.
+INDEX = UdfIndex(REPOSITORY / "udfs", REPOSITORY / "tests" / "sample")
 
 
 def udf(name):

@@ -12,6 +12,7 @@ import runpy
 import subprocess
 import sys
 import tempfile
+import threading
 from collections import deque
 from pathlib import Path
 
@@ -19,6 +20,8 @@ from pathlib import Path
 PRELOADED = """
     etl.commands.main etl.engines.duckdb_engine etl.runner.ingest etl.runner.materializations etl.runner.tasks
     etl.drops.dropped etl.engines.warehouse etl.engines.writing etl.runner.optimizing
+    etl.gates.data_tests etl.gates.expectations etl.gates.unit_tests etl.runner.provenance
+    etl.runner.inspection ftfy jinja2.ext
     numba pyarrow.compute pyarrow.parquet sqlglot.dialects.duckdb sqlglot.dialects.spark sqlglot.optimizer
 """
 # They take turns, so that a result which depends on Python's hash seed still differs between two commands.
@@ -67,7 +70,15 @@ def _become_etl(arguments, cwd, environment, outputs):
     os.environ.clear()
     os.environ.update(environment)
     sys.argv[1:], sys.path[:0] = arguments, [cwd]
-    runpy.run_module("etl", run_name="__main__", alter_sys=True)
+    try:
+        runpy.run_module("etl", run_name="__main__", alter_sys=True)
+    except SystemExit as ended:
+        # Taking the loaded modules apart would copy each of their pages, and double a short command's time.
+        threading._shutdown()
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(ended.code or 0)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from projects import REPOSITORY, SOURCE, documents, jsonl, wait_until, words
 
 
 def survivors(project, records, **variables):
-    project.write({"data/a.jsonl": records}).run("build", "-s", "dedup", corpus="data", **variables)
+    project.write({"data/a.jsonl": records}).run("build", "-s", "+deduped", corpus="data", **variables)
     return project.column("select id from deduped order by id")
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from clusters import contents, need_all_engines
+from clusters import contents, has_all_engines, need_all_engines
 from projects import UNFILTERED, Project, jsonl, prose, run_etl, words
 
 ITEM = " ".join(words("item", 25))
@@ -80,11 +80,7 @@ def built(root, engine, files):
     return project
 
 
-def on(engine):
-    return pytest.param(engine, marks=pytest.mark.xdist_group(f"dedup on {engine}"))
-
-
-@pytest.fixture(scope="module", params=[on("duckdb"), on("spark")])
+@pytest.fixture(scope="module", params=["duckdb", "spark"])
 def cases(request, tmp_path_factory):
     if request.param == "spark":
         need_all_engines(request)
@@ -144,9 +140,9 @@ def test_a_disguised_item_is_found_and_cut(cases):
     assert cases.column("select text from decontaminated where id = 'leak 0'") == [text]
 
 
-def test_the_same_documents_stay_on_any_engine_and_in_any_files(cases, tmp_path):
+def test_the_same_documents_stay_on_any_engine_and_in_any_files(cases, tmp_path, request):
     is_spark = "spark" in (cases.root / "project.yml").read_text()
-    for files in [3] if is_spark else [1, 8]:
+    for files in [3] if is_spark else [1, 8] if has_all_engines(request) else [8]:
         other = built(tmp_path / f"in{files}", "duckdb", files)
         for sql in (
             "select id, text from decontaminated",

@@ -7,6 +7,7 @@ import pytest
 
 from etl.gates.catalog import EXPECTATIONS
 from etl.gates.measures import MEASURES
+from projects import Project
 
 WORDS = ["a", "ab", "é", "é7", "٣", "x y", "x\xa0y", "ab\n", "it's", "ABC"]
 PATTERNS = ["^a", "b$", r"\d", r"^\w+$", r"\s", r"(?i)abc", r"a(?=b)", r"\bb", r"[^\d\s]\Z", r"\u00e9\D?$"]
@@ -81,32 +82,40 @@ def rows(seed, count, null_share):
     )
 
 
-@pytest.mark.parametrize(
-    "sql",
-    [rows(0, 60, 0.2), rows(1, 4, 0), rows(2, 3, 1), rows(3, 1, 0) + " where false"],
-    ids=["some nulls", "no nulls", "all null", "empty"],
-)
-def test_same_verdicts_and_counts(project, sql):
-    checks = [
-        {name: {**arguments, "severity": "warn", "name": f"case_{at}"}}
-        for at, (name, arguments) in enumerate(cases())
-    ]
-    project.write(
-        {
-            "profiles/dev.yml": "test_with_great_expectations: true",
-            "models/m.sql": "{{ config(allow_empty=true) }}" + sql,
-            "models/m.yml": json.dumps({"models": [{"name": "m", "expectations": checks}]}),
-        }
-    ).run("build")
+TABLES = {
+    "some_nulls": rows(0, 60, 0.2),
+    "no_nulls": rows(1, 4, 0),
+    "all_null": rows(2, 3, 1),
+    "empty": rows(3, 1, 0) + " where false",
+}
+
+
+@pytest.fixture(scope="module")
+def verdicts(tmp_path_factory):
+    """Those of a build, and those of Great Expectations."""
+    project = Project(tmp_path_factory.mktemp("verdicts"))
+    project.write({"project.yml": "name: demo", "profiles/dev.yml": "test_with_great_expectations: true"})
+    for table, sql in TABLES.items():
+        checks = [
+            {name: {**arguments, "severity": "warn", "name": f"{table}_{at}"}}
+            for at, (name, arguments) in enumerate(cases())
+        ]
+        described = json.dumps({"models": [{"name": table, "expectations": checks}]})
+        model = "{{ config(allow_empty=true) }}" + sql
+        project.write({f"models/{table}.sql": model, f"models/{table}.yml": described})
+    project.run("build")
     ours = project.results()
     project.run("test")
-    theirs = project.results()
-    assert sum("Great Expectations" not in (one["message"] or "") for one in ours.values()) > 0.9 * len(
-        checks
-    )
+    return ours, project.results()
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_same_verdicts_and_counts(verdicts, table):
+    checks = list(cases())
+    ours, theirs = ([found[f"{table}_{at}"] for at in range(len(checks))] for found in verdicts)
+    assert sum("Great Expectations" not in (one["message"] or "") for one in ours) > 0.9 * len(checks)
     differences = []
-    for at, check in enumerate(checks):
-        one, other = ours[f"case_{at}"], theirs[f"case_{at}"]
+    for check, one, other in zip(checks, ours, theirs, strict=True):
         assert "judged by Great Expectations on all rows" in other["message"]
         same_count = (
             "unexpected" not in one["message"] or one["message"].split()[0] == other["message"].split()[0]

@@ -18,7 +18,6 @@ ON_A_TEXT = calls_on_text()
 # A pattern that backtracks would take minutes on these.
 HOSTILE = ["😀" * 500 + "a", "a" * 100_000 + "@", "", " \n", "\0", "it's 100% \\ {x} <b>é</b>"]
 KEY = {"ETL_ENV_SECRET_PII_KEY": "sixteen characters"}
-pytestmark = pytest.mark.xdist_group("operators")
 
 
 @pytest.fixture(scope="module")

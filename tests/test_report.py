@@ -3,14 +3,11 @@
 import json
 import re
 
-import pytest
 from scipy.stats import spearmanr
 from selenium.webdriver import Keys
 
 from browsers import HOSTILE
 from projects import SOURCE, jsonl
-
-pytestmark = pytest.mark.xdist_group("pages")
 
 IS_DRAWN = """[...document.querySelectorAll('.chart')]
     .every(one => one.querySelector('.barlayer .point, .heatmaplayer image'))"""

@@ -96,9 +96,9 @@ def test_one_build_at_a_time_and_a_frozen_one_loses_its_turn(project, s3, start,
     wait_until((project.root / "holding").exists)
     os.kill(first.pid, signal.SIGSTOP)
     (project.root / "hold").unlink()
-    second = start(
-        project.write({"data/a.jsonl": documents("b")}), "--target", "s3", "--target-path", tmp_path / "other"
-    )
+    project.write({"data/a.jsonl": documents("b")})
+    impatient = "from etl.store import lease; lease._EXPIRY_SECONDS /= 15"
+    second = start(project, "--target", "s3", "--target-path", tmp_path / "other", prelude=impatient)
     read_until(second, f"Waiting for process {first.pid}")
     assert "Done." in second.communicate()[0] and second.returncode == 0
 

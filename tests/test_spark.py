@@ -7,6 +7,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from itertools import product
 from types import SimpleNamespace
 
 import pyarrow as pa
@@ -58,12 +59,17 @@ def python_without(folders, tmp_path):
     return path
 
 
-@pytest.mark.parametrize("corpus", ["sample", "web"])
-@pytest.mark.parametrize("master", ["local-cluster[2,1,1024]", "local[2]"])
+ONE_EXECUTOR = "local-cluster[1,2,1024]"
+
+
+@pytest.mark.parametrize(
+    ("master", "corpus"),
+    [(ONE_EXECUTOR, "sample"), *product(["local-cluster[2,1,1024]", "local[2]"], ["sample", "web"])],
+)
 def test_the_pipeline_gives_the_same_rows_and_files(tmp_path, request, master, corpus):
     need_spark()
     is_cluster = "cluster" in master
-    if corpus == "web" or not is_cluster:
+    if master != ONE_EXECUTOR:
         need_all_engines(request)
     variables = {"corpus": shared_file("web/wcxb.jsonl.gz")} if corpus == "web" else {}
     run_etl("init", "starter", cwd=tmp_path)
@@ -250,7 +256,10 @@ def has_ended(process):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT], ids=["kill", "ctrl-c"])
-def test_a_stopped_build_leaves_the_last_good_version(spark_project, start, stop):
+def test_a_stopped_build_leaves_the_last_good_version(spark_project, start, stop, request):
+    if stop == signal.SIGKILL:
+        need_all_engines(request)
+
     def edition(name):
         return {f"data/{number}.jsonl": documents(f"{name}{number}", "more") for number in range(4)}
 

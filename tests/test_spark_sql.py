@@ -28,7 +28,6 @@ def model(sql):
 
 
 EXPRESSIONS, QUERIES, REFUSED = map(lines_of, ("expressions.sql", "queries.sql", "refused.sql"))
-pytestmark = pytest.mark.xdist_group("spark sql")
 
 
 @pytest.fixture(scope="module")

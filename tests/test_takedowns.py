@@ -10,7 +10,7 @@ from contextlib import closing
 
 import pytest
 
-from clusters import files_under
+from clusters import files_under, has_all_engines
 from projects import Project, jsonl, words
 from searching import files_holding
 
@@ -169,7 +169,7 @@ def test_a_purge_that_is_killed_leaves_a_store_that_opens(small, tmp_path, reque
     small.run("pin", "old")
     shutil.rmtree(small.root / "data")
     take_down(small, "id,secret").run("build")
-    step, stages = 1 if request.config.getoption("--all-engines") else 7, set()
+    step, stages = 1 if has_all_engines(request) else 7, set()
     for dies_at in range(1, 1000, step):
         project = Project(shutil.copytree(small.root, tmp_path / str(dies_at)))
         command = [sys.executable, "-c", DYING, str(dies_at), "purge", "--yes"]

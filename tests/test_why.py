@@ -81,8 +81,6 @@ MODELS = {
 }
 RECORDS = [{"id": "a", "text": "a"}, {"id": "b", "text": "bb", "url": "http://b"}, {"id": "c", "text": "7"}]
 
-pytestmark = pytest.mark.xdist_group("why")
-
 
 @pytest.fixture(scope="module")
 def analysts(tmp_path_factory):

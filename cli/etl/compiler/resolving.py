@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from sqlglot import exp
 
@@ -24,8 +24,9 @@ class Query:
     tables: dict[str, Version] = field(default_factory=dict)  # by their names in STORED_SCHEMA
     udfs: list[str] = field(default_factory=list)
 
-    @property
+    @cached_property
     def sql(self) -> str:
+        """Whoever changes the tree makes a new query of it."""
         return to_sql(self.tree)
 
 
