@@ -308,11 +308,12 @@ def test_a_json_arrow_in_an_argument_is_no_lambda(project):
 
 
 def test_a_struct_within_a_struct_is_reached_by_its_names(project):
+    stored = "{{ config(materialized='external') }}"
     columns = "s.a.b, one.s.a.b as c, {{ ref('one') }}.s.a.b as d, {{ ref('one') }}.n"
     project.write(
         {
-            "models/one.sql": "{{ config(materialized='external') }} select {'a': {'b': 2} } as s, 3 as n",
-            "models/two.sql": f"{{{{ config(materialized='external') }}}} select {columns} from {{{{ ref('one') }}}}",
+            "models/one.sql": stored + " select {'a': {'b': 2} } as s, 3 as n",
+            "models/two.sql": f"{stored} select {columns} from {{{{ ref('one') }}}}",
         }
     ).run("build")
     assert project.query("from two") == [(2, 2, 2, 3)]

@@ -94,7 +94,7 @@
 #}
 {% macro keep_chinese(text, letters=true, digits=true, punctuation=true) -%}
 {% set kept = '\\x{4e00}-\\x{9fa5}' ~ ('A-Za-z' if letters) ~ ('0-9' if digits) -%}
-{{ _replace_with_text(text, '[^' ~ kept ~ (_escaped(' .,-%/*+&#，。！•、—《》“”？') if punctuation) ~ ']+', '') }}
+{{ _replace_with_text(text, '[^' ~ kept ~ (_escaped(' .,-%/*+&!()，。！•、—《》“”？＆（）：·') if punctuation) ~ ']+', '') }}
 {%- endmacro %}
 
 {#

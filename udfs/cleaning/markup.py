@@ -50,8 +50,10 @@ def html_tables(html: str, headers: bool = True) -> list[list[list[str]]]:
 
     Example: html_tables('<table><tr><th>a<th>b<tr><td>1<td>2</table>', false) => [[['1', '2']]]
     """
-    tables = []
-    for table in _parsed(html).document.query_selector_all("table"):
+    tables, page = [], _parsed(html)
+    for hidden in page.document.query_selector_all("script, style"):
+        hidden.parent.remove_child(hidden)
+    for table in page.document.query_selector_all("table"):
         parts = [table, *table.child_nodes]
         rows = [_children(row, "td", "th") for part in parts for row in _children(part, "tr")]
         wanted = [row for row in rows if row and (headers or all(cell.tag == "td" for cell in row))]
@@ -61,7 +63,7 @@ def html_tables(html: str, headers: bool = True) -> list[list[list[str]]]:
 
 @udf
 def remove_table_text(text: str, min_columns: int = 2, max_columns: int = 20) -> str:
-    r"""Without the runs of two or more lines that have equally many cells, as in remove_table_text_mapper.
+    r"""Without the runs of two or more lines that have equally many cells.
 
     Spaces, tabs and `|` part the cells, so it can hit prose too.
 
@@ -72,6 +74,21 @@ def remove_table_text(text: str, min_columns: int = 2, max_columns: int = 20) ->
         lines = list(run)
         kept += [] if len(lines) > 1 and min_columns <= cells <= max_columns else lines
     return "".join(kept)
+
+
+@udf
+def datajuicer_remove_table_text(text: str, min_columns: int = 2, max_columns: int = 20) -> str:
+    r"""As in remove_table_text_mapper, where one space, tab or `|` parts two cells.
+
+    A run goes on over blank lines, and spares the text's first line and an unended last one.
+
+    Example: datajuicer_remove_table_text(e'a b\nc d\n\ne|f\ng h') => e'a b\ng h'
+    """
+    first, *rows = re.findall(r".+\n*|\n+", text) or [""]
+    counted = [(row, _cell_counts(row)) for row in rows]
+    for cells in range(min_columns, min(max_columns, len(text)) + 1):
+        counted = _without_runs_of(cells, counted)
+    return first + "".join(row for row, _ in counted)
 
 
 @udf
@@ -125,6 +142,19 @@ def datajuicer_remove_copyright(text: str) -> str:
     if start >= 0 and (close := text.find("*/", start + 2)) >= 0:
         return text[:start] + text[close + 2 :] if "copyright" in text[start:close].lower() else text
     return text[_end_of(re.compile(r"(?:(?://|#|--).*(?:\n|\Z)|\n)*"), text, 0) :]
+
+
+def _without_runs_of(cells: int, rows: list[tuple[str, range]]) -> list[tuple[str, range]]:
+    runs = [(fits, list(run)) for fits, run in groupby(rows, lambda row: cells in row[1])]
+    return [row for fits, run in runs if not fits or len(run) < 2 for row in run]
+
+
+def _cell_counts(row: str) -> range:
+    """A `|` may part two cells, or lie within one."""
+    if not re.fullmatch(r"\S++(?:[ \t]\S++)*+\n+", row):
+        return range(0)
+    words = len(row.split())
+    return range(words, words + len(re.findall(r"\S\|(?=\S)", row)) + 1)
 
 
 def _end_of(pattern: re.Pattern[str], text: str, start: int) -> int:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 from etl import udf
@@ -13,6 +14,7 @@ from .characters import FORMS
 
 _FTFY_MAY_FIX = re.compile(r"[^\t\n -~]|&#?\w{1,24};")
 _SENTENCE = re.compile(r"[^.。！!？?]*(?:[.。！!？?]+[’”]*|\Z)")
+_STOP_AND_NEXT = [re.compile(f"{stop}[^’”]") for stop in ("[.。！!？?]", "……", "[.。！!？?…][’”]")]
 _NOT_COMPARED = re.compile("[^a-zA-Z0-9\u4e00-\u9fa5\t ]")
 _CHINESE_MODES = "s2t t2s s2tw tw2s s2hk hk2s s2twp tw2sp t2tw tw2t hk2t t2hk t2jp jp2t"
 _INITIALS = "ㄱㄲㄴㄷㄸㄹㅁㅂㅃㅅㅆㅇㅈㅉㅊㅋㅌㅍㅎ"
@@ -83,23 +85,30 @@ def datajuicer_remove_pieces_with(text: str, pieces: str, substrings: list[str])
 def remove_repeated_sentences(
     text: str, ignore_case: bool = False, ignore_marks: bool = True, min_length: int = 2
 ) -> str:
-    """Without the later copies of a sentence within the text, as in remove_repeat_sentences_mapper.
+    """Without the later copies of a sentence within the text.
 
     Sentences that are shorter than `min_length` stay. `ignore_marks` compares only ASCII letters, digits,
     blanks and Han, so turn it off for other scripts.
 
     Example: remove_repeated_sentences('Buy now! It is good. Buy now!') => 'Buy now! It is good.'
     """
-    seen: set[str] = set()
+    return _without_repeats(text, _SENTENCE.findall, ignore_case, ignore_marks, min_length)
 
-    def if_new(sentence: re.Match[str]) -> str:
-        key = sentence[0].strip().lower() if ignore_case else sentence[0].strip()
-        key = _NOT_COMPARED.sub("", key) if ignore_marks else key
-        is_copy = key in seen and len(key) >= min_length
-        seen.add(key)
-        return "" if is_copy else sentence[0]
 
-    return "\n".join(_SENTENCE.sub(if_new, line) for line in text.split("\n"))
+@udf
+def datajuicer_remove_repeated_sentences(
+    text: str, ignore_case: bool = False, ignore_marks: bool = True, min_length: int = 2
+) -> str:
+    """As `remove_repeated_sentences`, but cut as in remove_repeat_sentences_mapper, even within a `...`.
+
+    Example: datajuicer_remove_repeated_sentences('Go on... Go on... Stop.') => 'Go on..... Stop.'
+    """
+
+    def sentences(line: str) -> list[str]:
+        cuts = sorted({stop.end() - 1 for pattern in _STOP_AND_NEXT for stop in pattern.finditer(line)})
+        return [line[start:end] for start, end in pairwise([0, *cuts, len(line)])]
+
+    return _without_repeats(text, sentences, ignore_case, ignore_marks, min_length)
 
 
 @udf
@@ -131,6 +140,21 @@ def reduce_korean_emoticons(text: str, repeats: int = 2) -> str:
 
     apart = re.sub("(?<=[ㄱ-ㅎ])[가-힣](?=[ㅏ-ㅣ])", split, text)
     return re.sub(r"([ㄱ-ㅣ])\1+", lambda run: run[0][: max(repeats, 1)], apart)
+
+
+def _without_repeats(
+    text: str, sentences: Callable[[str], list[str]], ignore_case: bool, ignore_marks: bool, min_length: int
+) -> str:
+    seen: set[str] = set()
+
+    def is_new(sentence: str) -> bool:
+        key = sentence.strip().lower() if ignore_case else sentence.strip()
+        key = _NOT_COMPARED.sub("", key) if ignore_marks else key
+        is_copy = key in seen and len(key) >= min_length
+        seen.add(key)
+        return not is_copy
+
+    return "\n".join("".join(filter(is_new, sentences(line))) for line in text.split("\n"))
 
 
 def _keeping_words(text: str, is_kept: Callable[[str], bool]) -> str:

@@ -81,11 +81,9 @@ class StepTemplates:
         """A var, as an argument of a macro."""
         if value is None and not even_if_null:
             return jinja(None)
-        if name == _SHARED_VARIABLE:
-            known = self._draft.variables.items()
-            self._variables |= {
-                name: key for key, one in known if key.startswith(name) and one.value == value
-            }
+        for key, known in self._draft.variables.items():
+            if name == _SHARED_VARIABLE and key.startswith(name) and known.value == value:
+                self._variables[name] = key
         if name not in self._variables:
             self._variables[name] = self._draft.add_variable(identifier(name), value, self._step.name)
         return Sql(f"var({jinja(self._variables[name])})")

@@ -42,6 +42,7 @@ chinese_convert_mapper:
 
 expand_macro_mapper:
   text: expand_latex_macros(<< text >>)
+  note: a macro's definition stays as it is, and a macro within another is expanded too.
 
 remove_bibliography_mapper:
   text: "{{ remove_latex_bibliography(<< text | jinja >>) }}"
@@ -82,7 +83,7 @@ remove_non_chinese_character_mapper:
 remove_repeat_sentences_mapper:
   defaults: {lowercase: false, ignore_special_character: true, min_repeat_sentence_length: 2}
   text: >-
-    remove_repeated_sentences(<< text >>, << lowercase >>, << ignore_special_character >>,
+    datajuicer_remove_repeated_sentences(<< text >>, << lowercase >>, << ignore_special_character >>,
     << var('min_repeat_sentence_length', min_repeat_sentence_length) >>)
 
 remove_specific_chars_mapper:
@@ -94,7 +95,8 @@ remove_specific_chars_mapper:
 remove_table_text_mapper:
   defaults: {min_col: 2, max_col: 20}
   text: >-
-    remove_table_text(<< text >>, << var('min_table_columns', min_col) >>, << var('max_table_columns', max_col) >>)
+    datajuicer_remove_table_text(<< text >>, << var('min_table_columns', min_col) >>,
+    << var('max_table_columns', max_col) >>)
 
 replace_content_mapper:
   takes: {pattern: texts, repl: any}
@@ -134,6 +136,7 @@ extract_tables_from_html_mapper:
   defaults: {tables_field_name: html_tables, retain_html_tags: false, include_header: true}
   columns:
     $tables_field_name: html_tables(<< text >>, << include_header >>)
+  note: a cell keeps the spaces between its parts, and a table does not repeat the rows of one within it.
   variants:
     - when: retain_html_tags
       columns:
