@@ -70,6 +70,10 @@ def suggest(name: object, known: Iterable[str], otherwise: str | None = None) ->
     return otherwise or f"use one of: {', '.join(choices[:40])}"
 
 
+def unknown_model(name: str, known: Iterable[str]) -> EtlError:
+    return ProjectError(f"there is no model `{name}`", fix=suggest(name, known, "`etl ls` lists them"))
+
+
 def excerpt(value: object, width: int = 80) -> str:
     """A short, one-line, quoted view of a user's value."""
     if not isinstance(value, str):

@@ -25,9 +25,9 @@ def init(folder: Path, recipe: str | None) -> None:
 @flags.project_flags
 def debug() -> None:
     """Check the project, the target and the engine."""
-    from etl.runner import housekeeping
+    from etl.runner import diagnosing
 
-    housekeeping.debug(flags.options(), flags.console())
+    diagnosing.debug(flags.options(), flags.console())
 
 
 @click.command()
@@ -38,9 +38,9 @@ def debug() -> None:
 @flags.project_flags
 def clean(everything: bool, force: bool) -> None:
     """Remove a target's compiled SQL, run records and pages."""
-    from etl.runner import housekeeping
+    from etl.runner import cleaning
 
-    housekeeping.clean(flags.options(), flags.console(), everything, force)
+    cleaning.clean(flags.options(), flags.console(), everything, force)
 
 
 @click.command()

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from etl.errors import ProjectError, suggest
+from etl.errors import ProjectError, unknown_model
 from etl.project.profiles import Options
 from etl.runner.console import Console
 from etl.runner.samples import sample_note_of
@@ -37,9 +37,7 @@ class Published:
         if name in graph.order:
             fix = f"run `etl build --select {name}` with the same --target, --target-path and --sample"
             raise ProjectError(f"{name} is not built", file=self.workspace.path, fix=fix)
-        raise ProjectError(
-            f"there is no model `{name}`", fix=suggest(name, graph.order, "`etl ls` lists them")
-        )
+        raise unknown_model(name, graph.order)
 
     def has(self, name: str, *columns: str) -> bool:
         return name in self.versions and set(columns) <= set(self.versions[name].column_names)

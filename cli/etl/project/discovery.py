@@ -14,6 +14,15 @@ from etl.project.settings import SHIPPED, Settings
 from etl.project.udf_index import UdfIndex
 from etl.project.yaml_file import load_yaml
 
+# By folder: the suffixes of the files that define a project.
+CODE_SUFFIXES = {
+    "models": (".sql", ".yml", ".yaml"),
+    "macros": (".sql",),
+    "udfs": (".py",),
+    "seeds": (".csv", ".yml", ".yaml"),
+    "tests": (".sql",),
+}
+
 
 @dataclass
 class Project:

@@ -106,6 +106,10 @@ def holds_secret(text: str) -> bool:
     return bool(re.search(r"://[^/\s]*:[^/\s]*@", text)) or any(value in text for value in known)
 
 
+def target_names(root: Path) -> set[str]:
+    return {"dev", *(path.stem for path in (root / "profiles").glob("*.y*ml"))}
+
+
 def load_profile(root: Path, name: str) -> Section:
     files = {path.stem: path.relative_to(root) for path in (root / "profiles").glob("*.y*ml")}
     if name in files:

@@ -5,7 +5,7 @@ from etl.compiler.streaming import TIE_BREAK
 from etl.engines.engine import Output
 from etl.engines.workers import NoProgress
 from etl.engines.write_plan import plan_writing
-from etl.errors import ProjectError, counted, suggest
+from etl.errors import counted, unknown_model
 from etl.optimizer.describing import changes_in, steps_of
 from etl.optimizer.plan import Plan
 from etl.project.nodes import Node
@@ -25,9 +25,7 @@ def explain_model(options: Options, console: Console, name: str) -> list[str]:
     with reading(options, console) as workspace:
         models = {key: node for key, node in workspace.graph.nodes.items() if node.kind == "model"}
         if name not in models:
-            raise ProjectError(
-                f"no model is called `{name}`", fix=suggest(name, models, "`etl ls` lists them")
-            )
+            raise unknown_model(name, models)
         stored = _stored_parents(workspace, models[name])
         if missing := [key for key in stored if not workspace.store.published(key)]:
             build_missing(options, console, missing)

@@ -7,10 +7,10 @@ from etl._hashing import digest
 from etl.compiler.fingerprints import model_fingerprint
 from etl.errors import EtlError
 from etl.gates.outcome import Outcome
+from etl.gates.sources import source_fault
 from etl.project.nodes import Node
 from etl.runner.plans import Plan
 from etl.runner.results import Report, Result
-from etl.runner.sources import source_fault
 from etl.runner.workspace import Inputs, Workspace
 from etl.store.records import Version
 

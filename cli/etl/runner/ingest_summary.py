@@ -11,7 +11,7 @@ from etl.formats.layout import DOCUMENT_COLUMNS, REJECTED_COLUMNS
 from etl.runner.console import Console
 from etl.sources.notes import Note, Tally, summed
 from etl.sources.shards import SHARD_FORMAT
-from etl.store.records import REJECTED_SUFFIX, Column, Part, Version, rows_in
+from etl.store.records import REJECTED_SUFFIX, Part, Version, columns_of, rows_in
 from etl.store.store import Store
 
 _SHOWN = 5
@@ -34,7 +34,7 @@ def versions_of(
         version_id = digest(version_id)
 
     def version(name: str, columns: dict[str, str], parts: list[Part]) -> Version:
-        typed = [Column(*column) for column in columns.items()]
+        typed = columns_of(columns)
         return Version(name, version_id, fingerprint, "source", typed, rows_in(parts), parts, facts=facts)
 
     return (

@@ -10,7 +10,7 @@ from typing import Any
 
 from etl import __version__
 from etl._hashing import digest
-from etl.project.discovery import files_under
+from etl.project.discovery import CODE_SUFFIXES, files_under
 from etl.project.nodes import Node
 from etl.runner.workspace import Workspace
 from etl.store.files import Place, write_json
@@ -20,13 +20,6 @@ Making = dict[str, Any]
 
 # A larger one is a table, and the store has its rows.
 _COPIED_BYTES = 1 << 20
-_CODE = {
-    "models": (".sql", ".yml", ".yaml"),
-    "macros": (".sql",),
-    "udfs": (".py",),
-    "seeds": (".csv", ".yml", ".yaml"),
-    "tests": (".sql",),
-}
 
 
 def making_path(store: Store) -> Place:
@@ -57,7 +50,11 @@ def note_making(workspace: Workspace) -> None:
     if (noted_making(store) or {}).get("definitions") == definitions:
         return
     files = [settings.root / "project.yml"]
-    files += [path for folder, kinds in _CODE.items() for path in files_under(settings.root / folder, *kinds)]
+    files += [
+        path
+        for folder, kinds in CODE_SUFFIXES.items()
+        for path in files_under(settings.root / folder, *kinds)
+    ]
     making = {
         "build": digest(store.manifest.published),
         "definitions": definitions,

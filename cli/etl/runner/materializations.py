@@ -30,7 +30,7 @@ from etl.runner.validation import view_calls_udf
 from etl.runner.workspace import Inputs, Workspace
 from etl.store.files import put, remove
 from etl.store.parts import store_table
-from etl.store.records import Column, Version
+from etl.store.records import Column, Version, rows_in
 from etl.store.store import artifact_name
 
 _MAX_ROUNDS = 100
@@ -86,7 +86,7 @@ class Materializer:
             self._workspace.console.log(
                 "info", f"{self._node.name}: {reused} of {len(parts)} parts were already stored"
             )
-        return replace(self._blank, columns=columns, rows=sum(part.rows for part in parts), parts=parts)
+        return replace(self._blank, columns=columns, rows=rows_in(parts), parts=parts)
 
     def _view(self, compiled: Compiled, query: Query, columns: list[Column]) -> Version:
         version = replace(self._blank, columns=columns, rows=None, sql=compiled.sql)

@@ -16,7 +16,7 @@ from etl.optimizer.sampling import Sampler
 from etl.project.nodes import Node
 from etl.runner.workspace import Inputs, Workspace
 from etl.store.files import children, remove
-from etl.store.records import KEPT, ORIGINS, Part, Version
+from etl.store.records import KEPT, ORIGINS, Part, Version, rows_in
 
 _REARRANGING = ("cache", "fuse", "reorder")
 # Models that are built at the same time may need the same ephemeral model.
@@ -128,5 +128,5 @@ class Optimizer:
                 return None  # its readers may not need the row that fails
             origins = {task.key: task.part.key for task in written.tasks or []}
             facts = {ORIGINS: [origins.get(part.key, part.key) for part in parts]}
-            rows = sum(part.rows for part in parts)
+            rows = rows_in(parts)
             return store.save(replace(kept, rows=rows, parts=parts, facts=facts))

@@ -11,7 +11,7 @@ from etl.project.config import as_list
 from etl.project.nodes import Node
 from etl.runner.workspace import Workspace
 from etl.store.pins import PIN_PREFIX
-from etl.store.records import REJECTED_SUFFIX, Column, Version
+from etl.store.records import REJECTED_SUFFIX, Version, columns_of
 
 
 def reads_pin(node: Node) -> bool:
@@ -26,7 +26,7 @@ def pinned_source(workspace: Workspace, node: Node) -> tuple[Version, Version]:
     selected, columns = "*", pinned.columns
     if {"doc_id", "text"} <= set(pinned.column_names):
         selected = ", ".join(_as_documents(node, pinned))
-        columns = [Column(*column) for column in DOCUMENT_COLUMNS.items()]
+        columns = columns_of(DOCUMENT_COLUMNS)
     sql = f"select {selected} from {qualified(pinned.relation)}"
     version_id = digest(sql, pinned.id, pinned.rows)
     facts: dict[str, Any] = {
@@ -37,7 +37,7 @@ def pinned_source(workspace: Workspace, node: Node) -> tuple[Version, Version]:
         "troubled_files": [],
     }
     blank = Version(node.name, version_id, version_id, "source", columns, 0, facts=facts)
-    rejected = [Column(*column) for column in REJECTED_COLUMNS.items()]
+    rejected = columns_of(REJECTED_COLUMNS)
     return (
         replace(blank, rows=pinned.rows, sql=sql, parents={pinned.relation: pinned.id}),
         replace(blank, relation=node.name + REJECTED_SUFFIX, columns=rejected),

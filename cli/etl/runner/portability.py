@@ -12,7 +12,7 @@ from etl.formats.layout import DOCUMENT_COLUMNS, REJECTED_COLUMNS
 from etl.project.nodes import Node
 from etl.runner.seeds import read_seed
 from etl.runner.workspace import Inputs, Workspace, relations_of
-from etl.store.records import Column, Part, Version
+from etl.store.records import Column, Version, columns_of
 
 
 def check_portable(workspace: Workspace, compiled: Compiled, inputs: Inputs) -> str:
@@ -77,9 +77,7 @@ class Shapes:
 
     def assume(self, node: Node, columns: list[Column]) -> None:
         """For a model that cannot be described without rows, so that its descendants can."""
-        self._known[node.name] = Version(
-            node.name, "", "", node.materialized, columns, 0, [Part("not built", 0, 0)]
-        )
+        self._known[node.name] = Version.shape(node.name, node.materialized, columns)
 
     def columns(self, key: str) -> list[Column]:
         return self._of(self._workspace.graph.nodes[key])[key].columns
@@ -103,16 +101,15 @@ class Shapes:
         names = relations_of(node)
         if node.name not in self._known:
             for name, columns in zip(names, self._columns(node), strict=True):
-                parts = [Part("not built", 0, 0)]  # a fitted model's folder is named by one
-                self._known[name] = Version(name, "", "", node.materialized, columns, 0, parts)
+                self._known[name] = Version.shape(name, node.materialized, columns)
         return {name: self._known[name] for name in names}
 
     def _columns(self, node: Node) -> list[list[Column]]:
         workspace = self._workspace
         if node.kind == "source":
-            return [[Column(*one) for one in known.items()] for known in (DOCUMENT_COLUMNS, REJECTED_COLUMNS)]
+            return [columns_of(known) for known in (DOCUMENT_COLUMNS, REJECTED_COLUMNS)]
         if node.kind == "seed":
-            return [[Column(*one) for one in read_seed(workspace.settings.root, node)[1].items()]]
+            return [columns_of(read_seed(workspace.settings.root, node)[1])]
         if node.materialized == "fitted":
             return [[Column("training_rows", "BIGINT")]]  # the others are known once it is trained
         return [self._first_query(node).columns]

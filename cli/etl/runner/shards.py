@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from etl.compiler.names import literal, quoted
 from etl.errors import EtlError, excerpt
-from etl.store.records import Part, Version
+from etl.store.records import Part, Version, rows_in
 
 if TYPE_CHECKING:
     from etl.engines.engine import Engine
@@ -39,7 +39,7 @@ class Shard:
 
     @property
     def clauses(self) -> str:
-        if self.rows == sum(part.rows for part in self.version.parts):
+        if self.rows == rows_in(self.version.parts):
             return ""
         where = (
             f"where cast({quoted(self.split_by)} as varchar) = {literal(self.split)}" if self.split_by else ""
@@ -91,7 +91,7 @@ def plan_shards(
     starts = [[next(firsts) for _ in group] for group in groups]
     if not is_measured:
         return [
-            Shard(replace(version, parts=group), at, _rows(group), starts=starts[at])
+            Shard(replace(version, parts=group), at, rows_in(group), starts=starts[at])
             for at, group in enumerate(groups)
         ]
     measure = partial(_measure, split_by, size_sql if most_bytes else "1")
@@ -176,7 +176,3 @@ def _in_groups(parts: list[Part], joins_pieces: bool) -> list[list[Part]]:
     size = math.ceil(len(units) / MAX_FILES) or 1
     starts = range(0, len(units), size)
     return [[part for unit in units[start : start + size] for part in unit] for start in starts] or [[]]
-
-
-def _rows(parts: Sequence[Part]) -> int:
-    return sum(part.rows for part in parts)

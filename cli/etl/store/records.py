@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
@@ -32,6 +32,10 @@ def read_vital(path: Place) -> Any:
 class Column(NamedTuple):
     name: str
     type: str  # as DuckDB spells it
+
+
+def columns_of(types: Mapping[str, str]) -> list[Column]:
+    return [Column(*column) for column in types.items()]
 
 
 class Part(NamedTuple):
@@ -89,6 +93,11 @@ class Version:
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
+
+    @classmethod
+    def shape(cls, relation: str, materialized: str, columns: list[Column]) -> "Version":
+        """Enough to describe a query on it before it is built. A fitted model's folder is named by a part."""
+        return cls(relation, "", "", materialized, columns, 0, [Part("not built", 0, 0)])
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Version":

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from etl.errors import counted
+from etl.runner.cleaning import DERIVED, side_areas
 from etl.runner.console import format_table, printable
 from etl.runner.export_records import noted_export
 from etl.runner.exports import current_folder, read_export
-from etl.runner.housekeeping import DERIVED, side_areas
 from etl.runner.ingest_summary import versions_of
 from etl.runner.workspace import Workspace
 from etl.sources.held import Held

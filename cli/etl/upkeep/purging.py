@@ -9,10 +9,10 @@ from typing import Any
 from etl.errors import ProjectError
 from etl.project.profiles import Options
 from etl.runner.artifacts import refresh_warehouse, write_manifest
+from etl.runner.cleaning import empty_area, side_areas
 from etl.runner.console import Console
 from etl.runner.export_records import export_again, note_export, noted_export
 from etl.runner.exports import export, export_key
-from etl.runner.housekeeping import empty_area, side_areas
 from etl.runner.workspace import Workspace
 from etl.store.files import Place, remove, remove_temporaries, temporary_beside, write_json
 from etl.upkeep.erasure import Erasure

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from etl._processes import Child
-from etl.errors import EtlError, ProjectError, suggest, worded
+from etl.errors import EtlError, unknown_model, worded
 from etl.insight.diff.revisions import Revision
 from etl.insight.diff.sides import Side
 from etl.project.config import as_list
@@ -71,8 +71,7 @@ def built_with_base(workspace: Workspace, name: str, models: Sequence[str]) -> I
         try:
             known = {*_receive(child, label), *ours.graph.order}
             if unknown := [model for model in models if model not in known]:
-                fix = suggest(unknown[0], known, "`etl ls` lists them")
-                raise ProjectError(f"there is no model `{unknown[0]}`", fix=fix)
+                raise unknown_model(unknown[0], known)
             console.log("info", "Building the working tree")
             new, new_failed = _build(ours, models)
             console.log("info", f"Building {label}")

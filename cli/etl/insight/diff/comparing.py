@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from etl.errors import ProjectError, suggest
+from etl.errors import ProjectError, suggest, unknown_model
 from etl.insight.diff import counting
 from etl.insight.diff.base import built_with_base
 from etl.insight.diff.digests import Digests
@@ -87,9 +87,7 @@ def _check_named(workspace: Workspace, sides: Sides, name: str) -> None:
     if not versions and name in workspace.graph.order:
         raise ProjectError(f"{name} is not built", fix=f"run `etl build --select {name}`")
     if not versions:
-        raise ProjectError(
-            f"there is no model `{name}`", fix=suggest(name, workspace.graph.order, "`etl ls` lists them")
-        )
+        raise unknown_model(name, workspace.graph.order)
     if any(version.materialized == "ephemeral" for version in versions):
         raise ProjectError(
             f"{name} is ephemeral, so it has no stored rows", fix="compare a model that reads it"

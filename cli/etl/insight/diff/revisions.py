@@ -7,15 +7,10 @@ from itertools import chain
 from pathlib import Path
 
 from etl.errors import ProjectError
+from etl.project.discovery import CODE_SUFFIXES
 
-# What defines a project. Such a file that is untracked is part of the change, and no input.
-_CODE = {
-    "models": (".sql", ".yml", ".yaml"),
-    "seeds": (".csv", ".yml", ".yaml"),
-    "macros": (".sql",),
-    "tests": (".sql",),
-    "udfs": (".py", ".pyc"),
-}
+# Such a file that is untracked is part of the change, and no input.
+_CODE = CODE_SUFFIXES | {"udfs": (".py", ".pyc")}
 _SETTINGS = (
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",

@@ -22,6 +22,7 @@ from etl.sources.locate import Locator
 from etl.sources.reading import Job
 from etl.sources.sampling import read_sample
 from etl.store.compression import USUAL
+from etl.store.records import rows_in
 
 _MOST_BYTES = 1_000_000
 _MOST_RECORDS = 50_000
@@ -116,6 +117,6 @@ def _read_files(workspace: Workspace, path: str, folder: Path) -> list[str]:
     if not any(part.rows for part in note.documents):
         fix = "name its field with a query, like --held-out \"select body as text from read_json('FILE')\""
         raise ProjectError("no record has text", file=without_secrets(path), fix=fix)
-    if rejected := sum(part.rows for part in note.rejected):
+    if rejected := rows_in(note.rejected):
         workspace.console.log("warn", f"{counted(rejected, 'held-out record')} could not be read")
     return [str(folder / "documents" / f"{part.key}.parquet") for part in note.documents if part.rows]

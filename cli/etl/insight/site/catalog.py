@@ -14,7 +14,7 @@ from etl.insight.site.lineage import Origin, trace_columns
 from etl.project.nodes import Node
 from etl.runner.seeds import read_seed
 from etl.runner.workspace import Inputs, relations_of
-from etl.store.records import Column, Part, Version
+from etl.store.records import Column, Version, columns_of
 
 # The second is a pivot of no rows.
 _NEEDS_ROWS = re.compile("run_query failed|SELECT list is empty")
@@ -46,11 +46,11 @@ class Catalog:
         entry = Entry(self._built[node.name].columns if node.name in self._built else [])
         try:
             if node.kind == "source":
-                entry.columns = [Column(*column) for column in DOCUMENT_COLUMNS.items()]
-                self._note(node, [Column(*one) for one in REJECTED_COLUMNS.items()], relations_of(node)[1])
+                entry.columns = columns_of(DOCUMENT_COLUMNS)
+                self._note(node, columns_of(REJECTED_COLUMNS), relations_of(node)[1])
             elif node.kind == "seed":
                 types = read_seed(self._workspace.settings.root, node)[1]
-                entry.columns = [Column(*column) for column in types.items()]
+                entry.columns = columns_of(types)
             else:
                 self._read_query(node, entry)
         except EtlError as error:
@@ -67,8 +67,7 @@ class Catalog:
 
     def _note(self, node: Node, columns: list[Column], name: str | None = None) -> None:
         name = name or node.name
-        parts = [Part("not built", 0, 0)]  # a fitted model's folder is named by one
-        self._shapes[name] = Version(name, "", "", node.materialized, columns, 0, parts)
+        self._shapes[name] = Version.shape(name, node.materialized, columns)
 
     def _read_query(self, node: Node, entry: Entry) -> None:
         workspace = self._workspace

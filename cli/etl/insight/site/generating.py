@@ -14,6 +14,7 @@ from pygments.token import Token  # type: ignore[import-untyped, unused-ignore]
 from etl import __version__
 from etl.errors import clipped, counted
 from etl.gates.outcome import Outcome
+from etl.gates.sources import source_fault
 from etl.insight.html import asset, render_page
 from etl.insight.masking import masked
 from etl.insight.published import Published, published
@@ -25,7 +26,6 @@ from etl.project.nodes import Node
 from etl.project.profiles import Options
 from etl.project.yaml_file import load_yaml
 from etl.runner.console import Console
-from etl.runner.sources import source_fault
 from etl.store.files import replacing
 
 _SCRIPTS = [f"site/{name}.js" for name in ("layout", "graph", "checks", "model", "frame")]

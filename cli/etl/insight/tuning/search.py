@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from etl._hashing import digest
 from etl.compiler.names import qualified, quoted
-from etl.errors import EtlError, ProjectError, counted, suggest
+from etl.errors import EtlError, ProjectError, counted, suggest, unknown_model
 from etl.insight.proxy.differences import difference
 from etl.insight.proxy.held_out import held_out_name, held_out_query
 from etl.insight.proxy.judge import Judging, TooLittleTextError, choose_judge
@@ -57,8 +57,7 @@ class _Search:
         self._workspace, self._console, self._request = workspace, workspace.console, request
         graph = workspace.graph
         if request.model not in graph.order:
-            fix = suggest(request.model, graph.order, "`etl ls` lists them")
-            raise ProjectError(f"there is no model `{request.model}`", fix=fix)
+            raise unknown_model(request.model, graph.order)
         self._space = Space(workspace, request.searches)
         self._wanted(workspace)  # refuses a wrong metric before anything is built
         self._held_out = None if request.metric else held_out_name(workspace, request.judging.held_out)

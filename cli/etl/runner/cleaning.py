@@ -1,18 +1,11 @@
-"""The commands that look after a project's folder: clean and debug."""
+"""`etl clean`, and which files under a target path are ours to delete."""
 
-import importlib.metadata
-import platform
-import tempfile
 from pathlib import Path
 
-from etl import __version__
-from etl.engines.spark.requirements import require_spark
 from etl.errors import ProjectError, counted
 from etl.project.profiles import TRIAL_AREA, Options, Target
 from etl.project.settings import load_settings
 from etl.runner.console import Console
-from etl.runner.validation import check_models
-from etl.runner.workspace import reading
 from etl.sources.files import is_url
 from etl.sources.held import Held
 from etl.store.files import Place, remove, remove_temporaries
@@ -86,48 +79,3 @@ def empty_area(area: Place, console: Console) -> None:
         remove_temporaries(area, "")
         for name in (*DERIVED, *_COSTLY, "work"):
             remove(area / name)
-
-
-def debug(options: Options, console: Console) -> None:
-    console.log("info", f"etl {__version__}, Python {platform.python_version()}, {platform.platform()}")
-    libraries = ("duckdb", "sqlglot", "pyarrow", "numba", "great-expectations", "tokenizers")
-    console.log("info", ", ".join(f"{name} {importlib.metadata.version(name)}" for name in libraries))
-    with reading(options, console) as workspace:
-        settings, target = workspace.settings, workspace.settings.target
-        check_models(workspace, workspace.graph.nodes.values())
-        udfs = counted(len(workspace.project.udfs.functions), "UDF")
-        console.log(
-            "info",
-            (
-                f"Project {settings.name} in {settings.root}: "
-                f"{counted(len(workspace.graph.nodes), 'node')}, {udfs} [OK]"
-            ),
-        )
-        memory = f"{target.memory_limit / 1e9:g} GB" if target.memory_limit else "DuckDB's default"
-        console.log(
-            "info", f"Target {target.name}: {counted(target.workers, 'thread')}, memory limit {memory} [OK]"
-        )
-        tempfile.TemporaryFile(
-            dir=next(folder for folder in (target.path, *target.path.parents) if folder.exists())
-        ).close()
-        published = counted(len(workspace.store.manifest.published), "published relation")
-        console.log("info", f"Target path {target.path}: writable, {published} [OK]")
-        workspace.engine.fetch(workspace.engine.prepare("select 1", {}))
-        console.log("info", "Connection test [OK]")
-        if target.emr is not None:
-            from etl.engines.emr.config import read_config
-
-            read_config(target, target.emr)
-            console.log("info", "EMR settings [OK]")
-        elif workspace.on_spark(workspace.graph.nodes.values()):
-            require_spark()
-            with workspace.writing():
-                list(workspace.spark.spread(_nothing, [None]))
-                workspace.close_engine()
-                workspace.store.sweep()
-            console.log("info", "Spark starts, and an executor sees the store [OK]")
-    console.log("info", "All checks passed.")
-
-
-def _nothing(engine: object, item: None) -> None:
-    pass
