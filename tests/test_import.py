@@ -267,3 +267,10 @@ def test_the_docs_list_each_operator_that_is_refused():
         assert refused and [name for name in refused if f"`{name}`" not in page] == []
     with pytest.raises(NotCarried, match="images"):
         find_entry("datajuicer", "phrase_grounding_recall_filter")
+
+
+def test_a_page_and_an_empty_text_reach_the_first_step_as_they_are(tmp_path):
+    pages = [{"id": "a", "html": "<nav>Menu</nav><p>Tea</p>"}, {"id": "b", "html": ""}]
+    project = imported(tmp_path, [], pages, text_keys=["html"])
+    project.run("build")
+    assert kept(project) == {page["id"]: page["html"] for page in pages}

@@ -3,12 +3,14 @@
 import textwrap
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from typing import Any
 
 from etl.importers.fields import Fields
 from etl.importers.literals import Sql, comment, jinja
 from etl.importers.recipe import Recipe
 
+_MODULE_OF_EXTRA = {"chinese": "opencc", "semantic": "onnxruntime"}
 _STORED = {"materialized": "external"}
 _TAKEN_COLUMNS = (
     "doc_id id source text url license meta messages file record kind dataset piece parent_doc_id"
@@ -75,6 +77,10 @@ class Draft:
         self.statistics += [column] if is_statistic else []
         self.fields.added[known_as] = column
         return column
+
+    def need_extra(self, extra: str | None) -> None:
+        if extra and not find_spec(_MODULE_OF_EXTRA.get(extra, extra)):
+            self.tasks.append(f"Install the extra: pip install 'corpus-etl[{extra}]'")
 
     def remark(self, text: str) -> None:
         """A comment for the next SQL that is written."""

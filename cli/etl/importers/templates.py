@@ -74,7 +74,7 @@ class StepTemplates:
         return _ENVIRONMENT.compile_expression(expression)(self.names)
 
     def column(self, name: str, is_statistic: bool = False) -> Sql:
-        """A new column, which later templates of the step know by the name that was asked for."""
+        """A new column, which later steps reach by the name that was asked for."""
         return Sql(self._draft.add_column(identifier(name), name, is_statistic))
 
     def _setting(self, name: str, value: Any, even_if_null: bool = False) -> Sql:
@@ -132,8 +132,7 @@ class StepTemplates:
         variable = draft.add_variable(f"{name}_path", value, meaning[0].upper() + meaning[1:])
         if value is None:
             draft.tasks.append(entry.get("unset", "Set the var {} to {}.").format(variable, meaning))
-        if extra := entry.get("extra"):
-            draft.tasks.append(f"Install the extra: pip install 'corpus-etl[{extra}]'")
+        draft.need_extra(entry.get("extra"))
         query = self.render(entry["query"], kind=kind, key=key, variable=variable, meaning=meaning)
         draft.models.append(Model(name, "00_files", entry["about"], query, gate=entry["gate"]))
         draft.fetched[kind, key, path or ""] = name

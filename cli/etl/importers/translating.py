@@ -38,9 +38,8 @@ def _add_step(draft: Draft, step: Step) -> None:
     if "unsupported" in entry:
         raise NotCarried(entry["unsupported"])
     templates = StepTemplates(draft, step, entry)
-    entry = merged(
-        entry, next((one for one in entry.get("variants", []) if templates.evaluate(one["when"])), {})
-    )
+    fitting = (variant for variant in entry.get("variants", []) if templates.evaluate(variant["when"]))
+    entry = merged(entry, next(fitting, {}))
     if "unsupported" in entry:
         raise NotCarried(entry["unsupported"])
     if recipe.peer == "dataverse" and recipe.export and "nothing" not in entry:
@@ -76,8 +75,7 @@ def _add_settings(draft: Draft, entry: Entry, templates: StepTemplates) -> None:
         recipe.export = {"export": entry["export"]}
     if "group" in entry:
         draft.group = entry["group"] and templates.render(entry["group"])
-    if extra := entry.get("extra"):
-        draft.tasks.append(f"Install the extra: pip install 'corpus-etl[{extra}]'")
+    draft.need_extra(entry.get("extra"))
     draft.tasks += [entry["task"]] if "task" in entry else []
 
 
@@ -102,14 +100,10 @@ def _move(draft: Draft, step: Step, entry: Entry, templates: StepTemplates) -> M
     for key in ("columns", "measure"):
         for name, template in entry.get(key, {}).items():
             value = templates.render(template)
-            column = templates.column(
-                templates.evaluate(name[1:]) if name[0] == "$" else name, key == "measure"
-            )
-            adds[column], templates.names["measured"], templates.names[f"{name}_column"] = (
-                value,
-                column,
-                column,
-            )
+            wanted = templates.evaluate(name[1:]) if name[0] == "$" else name
+            column = templates.column(wanted, is_statistic=key == "measure")
+            adds[column] = value
+            templates.names |= {"measured": column, f"{name}_column": column}
     condition = templates.render(entry["where"]) if "where" in entry else None
     return Move(step.name, draft.fields.replaced(dict(values)), adds, condition)
 

@@ -35,7 +35,7 @@ def project_files(draft: Draft, folder: Path) -> dict[str, str]:
     files["profiles/spark.yml"] = f"# For --target spark. It needs the extra `spark` and Java 17.\n{spark}"
     models = draft.models
     if sources:
-        files["models/01_ingest/sources.yml"] = _sources(sources)
+        files["models/01_ingest/sources.yml"] = _sources(sources, draft.recipe.text_field)
         models = [_documents(list(sources)), *models]
     for model in models:
         config = ", ".join(f"{key}={jinja(value)}" for key, value in model.config.items())
@@ -73,9 +73,11 @@ def _paths(source: Source, folder: Path) -> str | list[str] | None:
     return paths[0] if len(paths) == 1 else paths or None
 
 
-def _sources(sources: dict[str, Source]) -> str:
+def _sources(sources: dict[str, Source], text_field: str) -> str:
     tables = [
         {"name": name, "path": f"{{{{ var('{name}') }}}}", "text_field": "{{ var('text_field') }}"}
+        # A page stays a page until a step of the recipe takes its text.
+        | ({"extract_html": False} if text_field.lower().endswith("html") else {})
         | one.settings
         for name, one in sources.items()
     ]

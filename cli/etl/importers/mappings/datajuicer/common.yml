@@ -20,8 +20,9 @@ _datasets:
   models:
     sampled:
       about: max_sample_num documents, shared among the datasets by their weights.
-      config: {materialized: external}
       query: |
+        {{ config(materialized='external' if var('max_sample_num') else 'view') }}
+
         {{ weighted_sample(
             << input | jinja >>,
             << ('dataset' if 'dataset' in order else '1') | jinja >>,
