@@ -42,7 +42,8 @@ def agreement(options: argparse.Namespace, work: Path) -> None:
     listed, unlisted = (HERE.parent / "docs/importing.md").read_text(), []
     for case, recipe in zip(ready, recipes, strict=True):
         share = _compare(case, recipe, texts[case.get("texts", "text")], places)
-        unlisted += [name for name in case["step"] if share < _ENOUGH and f"`{name}`" not in listed]
+        if share < _ENOUGH and not any(f"`{name}`" in listed for name in case["step"]):
+            unlisted.append(_label(case))
     for case in cases:
         if case not in ready:
             print(f"{_label(case):100} not run: it needs {', '.join(case.get('files') or [case['texts']])}")
@@ -105,10 +106,10 @@ def _write_recipe(folder: Path, case: dict[str, Any]) -> Path:
         "use_cache": False,
         "open_monitor": False,
         "skip_op_error": False,
-        "process": [case["step"]],
+        "process": [{name: arguments} for name, arguments in case["step"].items()],
     }
     folder.mkdir()
-    (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe))
+    (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe, sort_keys=False))
     return folder / "recipe.yaml"
 
 
@@ -140,7 +141,9 @@ def _results(folder: Path, column: str | None) -> dict[str, list[Any]]:
 
 
 def _label(case: dict[str, Any]) -> str:
-    ((name, arguments),) = case["step"].items()
+    (name, arguments), *others = case["step"].items()
+    if others:
+        return f"a recipe of {len(others) + 1} steps"
     return " ".join([name, *(f"{key}={value}" for key, value in (arguments or {}).items())])[:100]
 
 

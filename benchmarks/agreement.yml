@@ -1,5 +1,5 @@
-# A recipe of one step for each case: the operator's defaults, and limits that part real text. `texts` picks those
-# that it is for, and `files` must be in --models. A case below 99% must have its operator in docs/importing.md.
+# A recipe for each case, mostly of one step: the defaults, and limits that part real text. `texts` picks those
+# that it is for, and `files` must be in --models. A case below 99% needs its operator in docs/importing.md.
 - step: {alphanumeric_filter: }
 - step: {alphanumeric_filter: {min_ratio: 0.76, max_ratio: 0.8}}
 - step: {average_line_length_filter: {min_len: 60, max_len: 200}}
@@ -80,3 +80,21 @@
   files: [models/en.sp.model]
 - step: {perplexity_filter: }
   files: [models/en.sp.model, models/en.arpa.bin]
+- step:
+    clean_email_mapper:
+    clean_links_mapper:
+    fix_unicode_mapper:
+    punctuation_normalization_mapper:
+    whitespace_normalization_mapper:
+    alphanumeric_filter: {min_ratio: 0.65, max_ratio: 0.9}
+    average_line_length_filter: {max_len: 3000}
+    character_repetition_filter: {max_ratio: 0.3}
+    flagged_words_filter: {tokenization: true, max_ratio: 0.0017}
+    language_id_score_filter: {min_score: 0.6}
+    maximum_line_length_filter: {max_len: 4000}
+    perplexity_filter: {max_ppl: 6000}
+    special_characters_filter: {max_ratio: 0.4}
+    words_num_filter: {tokenization: true, min_num: 20, max_num: 10000}
+    word_repetition_filter: {tokenization: true, max_ratio: 0.231}
+    document_simhash_deduplicator: {ignore_pattern: '\p{P}'}
+  files: [models/lid.176.bin, models/en.sp.model, models/en.arpa.bin, assets/flagged_words.json]
