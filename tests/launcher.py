@@ -28,11 +28,11 @@ PRELOADED = """
 _idle = deque([None, None])
 
 
-def launch(arguments, cwd):
+def launch(arguments, cwd, environment):
     server = (_idle.popleft() if _idle else None) or _start_server()
     with tempfile.TemporaryDirectory() as folder:
         outputs = [Path(folder, name) for name in ("stdout", "stderr")]
-        request = [arguments, cwd, dict(os.environ), outputs]
+        request = [arguments, cwd, environment, outputs]
         print(json.dumps(request, default=str), file=server.stdin, flush=True)
         code = int(server.stdout.readline())
         _idle.append(server)

@@ -23,12 +23,14 @@ SOURCE = {
 
 
 def run_etl(*arguments, cwd, expect=0, env=None):
-    """With an `env`, even an empty one, Python starts afresh, since libraries read it as they load."""
-    if env is None and sys.platform == "linux":
-        done = launch(list(map(str, arguments)), cwd)
+    """Python starts afresh for an empty `env`, and for one with what is read as modules load."""
+    is_fresh = env == {} or any(name.startswith(("PYTHON", "XDG_")) for name in env or ())
+    environment = os.environ | (env or {})
+    if sys.platform == "linux" and not is_fresh:
+        done = launch(list(map(str, arguments)), cwd, environment)
     else:
         command = [sys.executable, "-m", "etl", *map(str, arguments)]
-        done = subprocess.run(command, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True)
+        done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
     done.output = done.stdout + done.stderr
     assert done.returncode == expect, f"exit code {done.returncode}\n{done.output}"
     assert "--debug" in arguments or "Traceback" not in done.output, done.output
