@@ -97,7 +97,7 @@ array_to_string(list_filter(
 
 {#
   The share of the characters, blanks aside, that are of a Unicode script. With `words`, the share of the words
-  that have one. Hangul gives korean___filter_by_ratio.
+  that have one. Hangul gives korean___filter_by_ratio by characters.
 
   Example: {{ script_share("'한글 ok'", 'Hangul') }} => 0.5
 #}

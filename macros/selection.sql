@@ -1,11 +1,13 @@
 {#
   A query of the documents with the highest `by`, as in topk_specified_field_selector: `count` of them or a
-  `share`, whichever is fewer. `per` takes them from each group, such as each `source`. Ties go by a seeded hash.
+  `share`, whichever is fewer. `per` takes them from each group, such as each `source`. `by` may be a list,
+  and `lowest` takes from the other end. Ties go by a seeded hash.
 
   Example: select list(id) from ({{ top_k(example_documents(), 'length(text)', count=1) }}) => ['c']
 #}
-{% macro top_k(documents, by, count=none, share=none, per=none) -%}
-{{ _ranked(documents, '(' ~ by ~ ') desc nulls last', per, _within_first(count, share)) }}
+{% macro top_k(documents, by, count=none, share=none, per=none, lowest=false) -%}
+{% set direction = ') nulls last' if lowest else ') desc nulls last' -%}
+{{ _ranked(documents, '(' ~ _as_list(by) | join(direction ~ ', (') ~ direction, per, _within_first(count, share)) }}
 {%- endmacro %}
 
 {#

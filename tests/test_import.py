@@ -10,6 +10,7 @@ import yaml
 from clusters import contents, need_all_engines, on_target
 from etl.importers.catalog import find_entry, operators
 from etl.importers.recipe import NotCarried
+from model_files import LANGUAGE_MODEL
 from projects import REPOSITORY, jsonl, prose, words
 from recipes import blocks, imported
 
@@ -46,7 +47,8 @@ def kept(project):
 
 
 def test_a_recipe_becomes_gated_models_in_its_order_with_its_thresholds_as_vars(tmp_path):
-    project = imported(tmp_path, REFINE, PAGES, np=8)
+    project = imported(tmp_path, REFINE, PAGES, np=8, dataset={"max_sample_num": 1})
+    assert "`dataset_path` comes first" in project.said
     assert [path.name for path in sorted((project.root / "models").iterdir())] == [
         *["01_ingest", "02_clean", "03_filter", "04_dedup", "05_dedup", "06_clean", "07_filter", "08_export"]
     ]
@@ -70,20 +72,22 @@ def test_spark_keeps_the_same(tmp_path, request):
         {"text_chunk_mapper": {"max_len": 500}},
     ]
     steps = [*REFINE, *lines, {"specified_field_filter": {"field_key": "meta.stars", "target_value": [0, 7]}}]
-    project = imported(tmp_path, steps, PAGES, dataset={"max_sample_num": 20})
+    (tmp_path / "pages.jsonl").write_bytes(jsonl(PAGES))
+    dataset = {"max_sample_num": 20, "configs": [{"type": "local", "path": "pages.jsonl"}]}
+    project = imported(tmp_path, steps, dataset=dataset)
     project.run("build")
     project.run("build", "--target", "spark")
     assert contents(on_target(project, "spark"), "kept") == contents(project, "kept") != []
 
 
 def test_datasets_are_mixed_by_their_weights_and_exported_as_asked(tmp_path):
-    (tmp_path / "books").mkdir()
-    (tmp_path / "books/a.jsonl").write_bytes(jsonl({"id": "book", "body": prose(at)} for at in range(2)))
-    (tmp_path / "books/notes.txt").write_text("no record")
+    (tmp_path / "books[1]").mkdir()
+    (tmp_path / "books[1]/a.JSONL").write_bytes(jsonl({"id": "book", "body": prose(at)} for at in range(2)))
+    (tmp_path / "books[1]/notes.txt").write_text("no record")
     (tmp_path / "web.jsonl").write_bytes(jsonl({"id": "web", "body": prose(at)} for at in range(2, 12)))
     configs = [
         {"type": "local", "path": "web.jsonl", "weight": 0.3},
-        {"type": "local", "path": "books", "weight": 0.7},
+        {"type": "local", "path": "books[1]", "weight": 0.7},
     ]
     project = imported(
         tmp_path,
@@ -112,7 +116,11 @@ def test_fields_pieces_lines_and_selectors(tmp_path):
         {"id": "inside", "text": "seven", "n": 4, "tags": "x"},
         {"id": "condition", "text": "eight", "n": 9, "tags": "x"},
         {"id": "lowest", "text": "ox", "n": 3, "tags": "x"},
+        {"id": "latest", "text": "a long and late text", "n": 1, "tags": "x", "day": "2024-10-01"},
+        {"id": "own field", "text": "a long and odd text", "n": 1, "tags": "x", "text_len": 0},
+        {"id": "licence", "text": "a long and closed text", "n": 1, "tags": "x", "license": ["a", "c"]},
     ]
+    records = [{"day": "2024-09-30", "text_len": 1, "license": ["a", "b"]} | one for one in records]
     steps = [
         {"specified_field_filter": {"field_key": "tags", "target_value": ["x", "y"]}},
         {
@@ -125,6 +133,10 @@ def test_fields_pieces_lines_and_selectors(tmp_path):
         },
         {"general_field_filter": {"filter_condition": "0 < n <= 4 or id == 'nobody'"}},
         {"text_length_filter": {"min_len": 0, "min_closed_interval": False}},
+        {"specified_numeric_field_filter": {"field_key": "text_len", "min_value": 1}},
+        {"specified_field_filter": {"field_key": "license", "target_value": ["a", "b"]}},
+        {"general_field_filter": {"filter_condition": "day > 1 or n > 0"}},
+        {"topk_specified_field_selector": {"field_key": "day", "topk": 3, "reverse": False}},
         {"topk_specified_field_selector": {"field_key": "__dj__stats__.text_len", "topk": 2}},
         {"whitespace_normalization_mapper": {"text_key": "the title"}},
         {"whitespace_normalization_mapper": {"text_key": "titel"}},
@@ -133,7 +145,8 @@ def test_fields_pieces_lines_and_selectors(tmp_path):
         {"text_chunk_mapper": {"max_len": 4, "split_pattern": None}},
     ]
     project = imported(tmp_path, steps, records)
-    assert "some_record_has_titel" in project.run("build").output
+    warned = re.findall(r"Warning in test (\w+)", project.run("build").output)
+    assert sorted(warned) == ["some_record_has_a_number_in_day", "some_record_has_titel"]
     assert project.query("select id, text, meta ->> 'the title' from kept order by id, piece_2, piece") == [
         *[("a", "one ", "A"), ("a", "two", "A"), ("a", "thre", "A"), ("a", "e", "A"), ("b", "four", "B")]
     ]
@@ -183,6 +196,7 @@ def test_all_that_cannot_be_carried_over_is_named_and_no_code_is_run(tmp_path):
         {"text_lenght_filter": None},
         {"words_num_filter": {"min_nun": 3}},
         {"replace_content_mapper": {"pattern": "("}},
+        {"range_specified_field_selector": {"field_key": "__dj__stats__.image_sizes", "upper_rank": 1}},
         {"odd\n{{ 1 / 0 }}": None},
     ]
     steps = [*gaps[:5], {"text_length_filter": {"min_len": 100}}, *gaps[5:]]
@@ -228,6 +242,12 @@ def test_a_recipes_text_stays_text(tmp_path):
             "recipe.yaml:3: `min_len` of text_length_filter",
         ),
         ("process:\n  - chinese_convert_mapper: {mode: s2x}", "did you mean `s2t`"),
+        ("process: [naive_grouper, {random_selector: {select_num: 1}}]", "choose among groups"),
+        ("process: [{clean_email_mapper: {repl: 的}}]".encode("gbk"), "save it as UTF-8"),
+        (
+            "{process: [], dataset: {configs: [{type: remote, source: hf, path: a/b, split: 'x[:9]'}]}}",
+            "no plain name",
+        ),
         ("process: !!python/object/apply:os.getcwd []", "not valid YAML"),
         ("etl:\n  - name: data_ingestion___csv___csv2raw", "has no `path`"),
         ("etl:\n  - {name: data_ingestion___csv___csv2raw, args: {path: '${oc.env:HOME}'}}", "write it out"),
@@ -267,6 +287,64 @@ def test_the_docs_list_each_operator_that_is_refused():
         assert refused and [name for name in refused if f"`{name}`" not in page] == []
     with pytest.raises(NotCarried, match="images"):
         find_entry("datajuicer", "phrase_grounding_recall_filter")
+
+
+def test_source_files_that_are_picked_by_suffix_stay_whole(tmp_path):
+    (tmp_path / "code").mkdir()
+    files = {"A.C": "int a;", "i.html": "<script>b</script>", "package.json": "{ // no record"}
+    for name, text in files.items():
+        (tmp_path / "code" / name).write_text(text)
+    steps = [
+        {"suffix_filter": {"suffixes": [".c", ".html"]}},
+        {"stopwords_filter": {"stopwords_dir": "absent", "min_ratio": 0}},
+        {"replace_content_mapper": {"pattern": [";"], "repl": [None]}},
+    ]
+    project = imported(tmp_path, steps, dataset_path="code")
+    project.run("build")
+    assert kept(project) == {"A.C": "int a", "i.html": files["i.html"]}
+
+
+def test_names_that_the_import_chooses(tmp_path):
+    steps = [{"specified_numeric_field_filter": {"field_key": "分数", "min_value": 1}}]
+    project = imported(tmp_path, steps, dataset_path="owner/name")
+    chosen = yaml.safe_load((project.root / "project.yml").read_text())["vars"]
+    assert (chosen["corpus"], chosen["min_field"]) == ("hf://datasets/owner/name/**/*train*", 1)
+
+
+def test_dataverse_reads_wet_files_and_judges_languages(tmp_path):
+    english, russian, korean = prose(1), prose(1, "ru"), "가,나,다 ok"
+    pages = {"en": f"Hi\n {english}", "ru": f"Top \n {russian} \n{korean}\n", "ko": f"Short\n{korean}"}
+    head = "WARC/1.0\r\nWARC-Type: conversion\r\nWARC-Target-URI: http://example.org/{}\r\n"
+    head += "Content-Type: text/plain\r\nContent-Length: {}\r\n\r\n"
+    wet = "".join(f"{head.format(key, len(page.encode()))}{page}\r\n\r\n" for key, page in pages.items())
+    (tmp_path / "crawl").mkdir()
+    for name in ("a.wet", "a.warc"):
+        (tmp_path / "crawl" / name).write_bytes(wet.encode())
+    project = imported(
+        tmp_path,
+        etl=blocks(
+            data_ingestion___common_crawl___wet2raw={"wet_path": "crawl"},
+            data_ingestion___common_crawl___raw2ufl=None,
+            cleaning___korean___filter_by_ratio={"korean_ratio": 0},
+            quality___language___fasttext_filter={"blacklist": ["en"], "threshold": 0.1},
+        ),
+    )
+    project.run("build", language_model_path=LANGUAGE_MODEL)
+    assert project.query("select title, text from kept order by title") == [
+        ("Short", korean),
+        ("Top", f"{russian}\n{korean}"),
+    ]
+    assert project.column("select korean_ratio from measured where title = 'Short'") == [0.75]
+    # An unsure guess goes too, whatever its language.
+    assert (
+        "filtered"
+        in project.run("build", language_model_path=LANGUAGE_MODEL, min_lang_score=2, expect=1).output
+    )
+
+
+def test_dataverses_text_stays_the_text_when_another_field_is_cleaned_first(tmp_path):
+    steps = blocks(cleaning___unicode___normalize={"subset": "title"}, cleaning___number___normalize=None)
+    assert "text_field: text" in (imported(tmp_path, etl=steps).root / "project.yml").read_text()
 
 
 def test_a_page_and_an_empty_text_reach_the_first_step_as_they_are(tmp_path):

@@ -60,7 +60,7 @@ def test_every_operator_that_needs_no_model_builds(tmp_path):
 def test_every_block_of_dataverse_builds(tmp_path):
     (tmp_path / "lid.bin").symlink_to(LANGUAGE_MODEL)
     given = {"min_len": 1, "korean_ratio": 0, "sample_n_or_frac": 1.0, "col1": "text", "col2": "text"}
-    given |= {"merge_col_name": "text", "whitelist": ["en"]}
+    given |= {"merge_col_name": "text", "whitelist": ["en"], "top_k": 2}
     chosen = {"data_ingestion___test___generate_fake_ufl": {"n": 30}}
     for name, entry in entries("dataverse").items():
         if not entry.keys() & {"unsupported", "source", "made_up", "export"}:

@@ -37,10 +37,16 @@ def fetch_fasttext(rows: pa.Table, folder: Artifact, name: str, file: str = "mod
 def fasttext_label(text: str, model: Artifact) -> Prediction | None:
     """The likeliest `label`, without `__label__`, and its `score`, by a model from `fetch_fasttext`.
 
-    On `lower(text)` and with lid.176, this is language_id_score_filter and language___fasttext_filter.
+    On `lower(text)` and with lid.176, this is language_id_score_filter.
     """
     best = _chances(_load(model), text, 1)
     return next((Prediction(label=label, score=score) for label, score in best.items()), None)
+
+
+@udf
+def fasttext_labels(text: str, model: Artifact, count: int) -> list[str]:
+    """The `count` likeliest labels, the best first, as with `top_k` of language___fasttext_filter."""
+    return list(_chances(_load(model), text, count))
 
 
 @udf

@@ -6,7 +6,7 @@ from typing import Any
 
 from etl.errors import excerpt, suggest
 from etl.importers.catalog import mapping
-from etl.importers.recipe import Gap, Recipe, Source, Step
+from etl.importers.recipe import Gap, NotCarried, Recipe, Source, Step, endings_below, files_ending_in
 from etl.project.yaml_file import Section
 
 _EXPORTS = {"jsonl": "jsonl", "json": "jsonl", "parquet": "parquet"}
@@ -17,10 +17,12 @@ def read_datajuicer(file: Path, written: Section) -> Recipe:
     _sort_settings(recipe, written)
     text_keys = _texts(written, "text_keys")
     recipe.text_field = text_keys[0] if text_keys else "text"
+    steps = _steps(written, "process")
     _read_datasets(recipe, written)
+    _keep_files_whole(recipe, written, steps)
     _read_validators(recipe, written)
     _read_export(recipe, written)
-    recipe.steps += _steps(written, "process")
+    recipe.steps += steps
     return recipe
 
 
@@ -71,6 +73,9 @@ def _steps(owner: Section, key: str) -> list[Step]:
 def _read_datasets(recipe: Recipe, written: Section) -> None:
     weights: list[Any] = []
     dataset = written.section("dataset")
+    if dataset and (first := next(filter(written.get, ("generated_dataset_config", "dataset_path")), None)):
+        recipe.notes.append(f"dataset: it is not used, since `{first}` comes first, as in Data-Juicer.")
+        dataset = Section(written.file, dataset.line)
     if generated := written.section("generated_dataset_config"):
         _read_formatter(recipe, generated)
     elif paths := written.typed("dataset_path", str):
@@ -121,7 +126,10 @@ def _source(recipe: Recipe, config: Section, written: Section) -> Source | None:
         )
     elif kind in ("huggingface", "hf"):
         subset, split = config.typed("name", str), config.typed("split", str)
-        return Source([recipe.dataset(config.required("path"), subset, split)])
+        try:
+            return Source([recipe.dataset(config.required("path"), subset, split)])
+        except NotCarried as error:
+            reason = str(error)
     else:
         return Source(_files(recipe, config.required("path"), written, is_local=True))
     recipe.gaps.append(Gap("dataset", reason, config.line))
@@ -141,12 +149,29 @@ def _read_formatter(recipe: Recipe, config: Section) -> None:
 
 def _files(recipe: Recipe, name: str, settings: Section, is_local: bool = False) -> list[str]:
     path = recipe.located(name) if is_local else recipe.dataset(name)
-    suffixes = ["." + suffix.lstrip(".") for suffix in _texts(settings, "suffixes")]
-    if not suffixes or Path(path).is_file() or path.endswith(tuple(suffixes)):
-        return [path]
-    # A pattern that matches no file is an error.
-    present = [suffix for suffix in suffixes if any(Path(path).rglob(f"*{suffix}"))]
-    return [f"{path}/**/*{suffix}" for suffix in present or suffixes]
+    if path.startswith("hf://") and path != name:
+        return [f"{path}/**/*train*"]  # Data-Juicer takes that split of a name on the hub
+    return files_ending_in(path, _suffixes(settings))
+
+
+def _suffixes(section: Section) -> list[str]:
+    return ["." + suffix.lstrip(".").lower() for suffix in _texts(section, "suffixes")]
+
+
+def _keep_files_whole(recipe: Recipe, written: Section, steps: list[Step]) -> None:
+    """Who picks source files by their suffix wants a page's markup, and no records of a package.json."""
+    filters = [step.arguments for step in steps if step.name == "suffix_filter"]
+    wanted = [
+        one for owner in (written, *filters) if not owner.get("reversed_range") for one in _suffixes(owner)
+    ]
+    if not wanted or any(one.endswith(tuple(mapping("datajuicer_settings")["parsed"])) for one in wanted):
+        return
+    for source in recipe.sources:
+        path = source.paths[0]
+        is_picked = "/**/*." in path or endings_below(path, wanted)
+        # Records may carry the suffix of the file that they came from.
+        if is_picked and not source.settings and not endings_below(path, [".jsonl", ".zst", ".parquet"]):
+            source.settings = {"format": "text"}
 
 
 def _read_validators(recipe: Recipe, written: Section) -> None:

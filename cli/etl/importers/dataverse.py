@@ -22,20 +22,23 @@ def read_dataverse(file: Path, written: Section) -> Recipe:
         # The category's earlier name.
         name = block.required("name").replace("data_load___", "data_save___")
         recipe.steps.append(Step(name, block.section("args"), block.line))
-    recipe.text_field = next(filter(None, map(_field_of, recipe.steps)), "text")
+    recipe.text_field = _text_field(recipe.steps)
     _read_spark(recipe, written.section("spark"))
     if written.get("emr"):
         recipe.notes.append("emr: no cluster is made for you. A profile of `type: emr` names yours.")
     return recipe
 
 
-def _field_of(step: Step) -> str | None:
-    """The first field that a block works on becomes the text."""
-    if step.name not in operators("dataverse"):
-        return None
-    default = find_entry("dataverse", step.name)["defaults"].get("subset")
-    named = step.arguments.get("col1") or step.arguments.get("subset") or default
-    return named if isinstance(named, str) else None
+def _text_field(steps: list[Step]) -> str:
+    """It is `text` if a block works on that, and else the first field that one works on."""
+    fields = []
+    for step in (step for step in steps if step.name in operators("dataverse")):
+        entry = find_entry("dataverse", step.name)
+        named = step.arguments.get("col1") or step.arguments.get("subset") or entry["defaults"].get("subset")
+        fields += [named] if isinstance(named, str) else ["text"] if named == ["text"] else []
+        if "text_becomes" in entry:
+            break
+    return "text" if "text" in fields or not fields else fields[0]
 
 
 def _read_spark(recipe: Recipe, spark: Section) -> None:

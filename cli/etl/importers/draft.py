@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Any
 
-from etl.importers.fields import Fields
+from etl.importers.fields import STATISTICS, Fields
 from etl.importers.literals import Sql, comment, jinja
 from etl.importers.recipe import Recipe
 
@@ -75,7 +75,7 @@ class Draft:
         column = name + free_suffix([name], self.columns)
         self.columns.append(column)
         self.statistics += [column] if is_statistic else []
-        self.fields.added[known_as] = column
+        self.fields.added[STATISTICS + known_as if is_statistic else known_as] = column
         return column
 
     def need_extra(self, extra: str | None) -> None:

@@ -4,13 +4,17 @@ import ast
 import re
 import string
 from dataclasses import dataclass, field
+from functools import partial
 
 from etl.errors import excerpt
 from etl.importers.literals import Sql, sql
 from etl.importers.recipe import NotCarried
 
 _OWN_COLUMNS = ("id", "url", "source", "license")
+# A list under one of these names stays in `meta`.
+_MAY_BE_LISTS = ("source", "license")
 # Where Data-Juicer keeps what its operators found.
+STATISTICS = "__dj__stats__."
 _FOUND = re.compile(r"^__dj__(?:stats|meta|batch_meta)__\.")
 _SIGNS = {ast.Gt: ">", ast.GtE: ">=", ast.Lt: "<", ast.LtE: "<=", ast.Eq: "=", ast.NotEq: "<>"}
 
@@ -18,27 +22,34 @@ _SIGNS = {ast.Gt: ">", ast.GtE: ">=", ast.Lt: "<", ast.LtE: "<=", ast.Eq: "=", a
 @dataclass
 class Fields:
     text_field: str
-    # The newest column under each name that a step gave its result.
+    # The newest column under each name that a step gave its result. Statistics hide no field of a record.
     added: dict[str, str] = field(default_factory=dict)
     # Of `meta`.
     read: list[str] = field(default_factory=list)
     written: list[str] = field(default_factory=list)
+    numbers: list[str] = field(default_factory=list)
+    lacks_a_step: bool = False
 
     def column(self, name: str) -> str | None:
         if name == self.text_field:
             return "text"
-        return name if name in _OWN_COLUMNS else self.added.get(_FOUND.sub("", name))
+        if name in _OWN_COLUMNS:
+            return name
+        return self.added.get(name) or self.added.get(_FOUND.sub("", name))
 
     def value(self, name: str) -> Sql:
         return Sql(self.column(name) or f"(meta ->> {self._path(name)})")
 
     def json(self, name: str) -> Sql:
         column = self.column(name)
+        if column in _MAY_BE_LISTS:
+            return Sql(f"coalesce(json_extract(meta, '$.{column}'), to_json({column}))")
         return Sql(f"to_json({column})" if column else f"json_extract(meta, {self._path(name)})")
 
-    def number(self, name: str) -> Sql:
+    def number(self, name: str, is_gated: bool = True) -> Sql:
         if self.column(name) in self.added.values():
             return self.value(name)
+        self.numbers += [name] if is_gated else []
         return Sql(f"try_cast({self.value(name)} as double)")
 
     def replaced(self, values: dict[str, str]) -> dict[str, str]:
@@ -94,7 +105,7 @@ class Fields:
             raise ValueError
 
         def compared(as_numbers: bool) -> str:
-            read = self.number if as_numbers else self.value
+            read = partial(self.number, is_gated=bool(constants)) if as_numbers else self.value
             terms = (read(name) if (name := _dotted(side)) else sql(ast.literal_eval(side)) for side in sides)
             return f" {sign} ".join(terms)
 
@@ -109,6 +120,8 @@ class Fields:
         return compared(not isinstance(constants[0], str))
 
     def _path(self, name: str) -> str:
+        if self.lacks_a_step and name.startswith("__dj__"):
+            raise NotCarried(f"it needs `{name}`, which none of the steps that are carried over gives")
         if name not in (*self.read, *self.written):
             self.read.append(name)
         keys = name.split(".")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from etl.errors import ProjectError, counted
 from etl.fake.corpus import write_corpus
-from etl.formats.text import read_text
+from etl.formats.text import decode, read_text
 from etl.importers.datajuicer import read_datajuicer
 from etl.importers.dataverse import read_dataverse
 from etl.importers.draft import Draft
@@ -39,6 +39,9 @@ def import_recipe(file: Path, folder: Path, skips_gaps: bool) -> Iterator[tuple[
 
 def _read(file: Path) -> Recipe:
     written = parse_yaml(read_text(file), file)
+    # Comments may be in any encoding, but a misread pattern would quietly match something else.
+    if decode(file.read_bytes())[1] and not str(written).isascii():
+        raise ProjectError("the recipe is not UTF-8", file=file, fix="save it as UTF-8")
     if ("process" in written) == ("etl" in written):
         fix = (
             "a recipe for Data-Juicer lists its operators under `process`, and one for Dataverse under `etl`"
@@ -75,4 +78,7 @@ def _summary(draft: Draft, folder: Path, models: int) -> Iterator[tuple[str, str
     for heading, lines in (("What differs:", recipe.notes), ("Before you build:", draft.tasks)):
         if lines:
             yield "info", "\n- ".join([f"\n{heading}", *dict.fromkeys(line.lstrip("_") for line in lines)])
-    yield "info", "\nGo there, and run `etl build`. The result is written to target/dev/export/kept."
+    exports = ", ".join(
+        f"target/dev/export/{model.name}" for model in draft.models if "export" in model.config
+    )
+    yield "info", f"\nGo there, and run `etl build`. The result is written to {exports}."

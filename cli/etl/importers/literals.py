@@ -49,9 +49,12 @@ def comment(text: str, mark: str = "--") -> str:
     return "".join(f"{mark} {line}\n" for line in lines)
 
 
-def identifier(text: str) -> str:
-    name = re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_")
-    return name if name[:1].isalpha() else f"field_{name}"
+def identifier(text: str, noun: str = "field") -> str:
+    """`noun` stands in for words in other scripts, and before a leading digit."""
+    name = re.sub(
+        r"[^a-z0-9]+", "_", re.sub(r"(?<![^\W_])[^\W\0-\x7f]+(?![^\W_])", noun, text.lower())
+    ).strip("_")
+    return name if name[:1].isalpha() else f"{noun}_{name}".rstrip("_")
 
 
 def _string(text: str) -> str:

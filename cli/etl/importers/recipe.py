@@ -1,9 +1,13 @@
 """A recipe as it was read, whichever tool it was written for."""
 
+import glob
+import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from etl.errors import excerpt
 from etl.project.yaml_file import Section
 
 
@@ -56,6 +60,10 @@ class Recipe:
 
     def dataset(self, name: str, subset: str | None = None, split: str | None = None) -> str:
         """The path of what Hugging Face's `load_dataset` would read, from the disk or the hub."""
+        if split and not re.fullmatch(r"[\w.-]+", split):
+            raise NotCarried(
+                f"the split {excerpt(split)} is no plain name: name one split, and sample it in a step"
+            )
         path = self.located(name)
         if "://" not in name and not Path(path).exists() and _may_be_on_the_hub(name):
             path = f"hf://datasets/{name}"
@@ -64,7 +72,27 @@ class Recipe:
             )
         elif not Path(path).is_dir():
             return path
+        elif split:
+            path = glob.escape(path)
         return "/".join(filter(None, [path, subset, split and f"**/*{split}*"]))
+
+
+def files_ending_in(path: str, suffixes: list[str]) -> list[str]:
+    """Patterns for the files below a folder that have one of the suffixes, in any case."""
+    if not suffixes or Path(path).is_file() or path.endswith(tuple(suffixes)):
+        return [path]
+    # A pattern that matches no file is an error.
+    present = endings_below(path, suffixes)
+    folder = glob.escape(path) if present else path
+    return [f"{folder}/**/*{glob.escape(suffix)}" for suffix in present or suffixes]
+
+
+def endings_below(folder: str, suffixes: list[str]) -> list[str]:
+    """The suffixes that files there have, as those spell them."""
+    names = (name for _, _, files in os.walk(folder) for name in files)
+    return sorted(
+        {name[-len(one) :] for name in names for one in suffixes if name.lower().endswith(one.lower())}
+    )
 
 
 def _may_be_on_the_hub(name: str) -> bool:

@@ -13,7 +13,7 @@ from etl.errors import excerpt
 from etl.importers.catalog import Entry, checked_arguments, mapping
 from etl.importers.draft import Draft, Model, assignments, ref
 from etl.importers.literals import Sql, identifier, jinja, sql
-from etl.importers.recipe import NotCarried, Step
+from etl.importers.recipe import NotCarried, Step, files_ending_in
 
 # Only the mappings are templates. Their own marks leave `{{ }}` to the models that they write.
 _ENVIRONMENT = Environment(
@@ -57,6 +57,7 @@ class StepTemplates:
             "found": lambda name: fields.value(f"__dj__meta__.{name}"),
             "assigned": lambda values: assignments(fields.replaced(values)),
             "located": draft.recipe.located,
+            "files": files_ending_in,
             "dataset": draft.recipe.dataset,
             "var": self._var,
             "setting": self._setting,
@@ -125,7 +126,14 @@ class StepTemplates:
             return ref(draft.fetched[kind, key, path or ""])
         name = identifier(entry["name"].format(key=key))
         name += draft.model_suffix([name])
-        value = draft.recipe.located(path) if path else _cached(entry.get("cached", "").format(key=key))
+        value = draft.recipe.located(path) if path else None
+        if value and "lists" in entry and not any(Path(value).glob(entry["lists"])):
+            # Data-Juicer would download its own list into that folder.
+            draft.recipe.notes.append(
+                f"{self._step.name}: {value} holds no {entry['lists']}, and is not used."
+            )
+            value = None
+        value = value or _cached(entry.get("cached", "").format(key=key))
         if entry.get("key_names_it") and key in self._step.arguments.values():
             value = place if Path(place := draft.recipe.located(key)).exists() else key
         meaning = entry["meaning"].format(key=key)

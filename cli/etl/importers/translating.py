@@ -10,7 +10,7 @@ from etl.importers.literals import Sql, jinja
 from etl.importers.recipe import Gap, NotCarried, Recipe, Source, Step
 from etl.importers.templates import StepTemplates
 
-_CHANGES = ("text", "fields", "columns", "measure", "where", "pieces", "models")
+_MOVES = {"text", "fields", "columns", "measure", "where"}
 
 
 def translate(recipe: Recipe) -> Draft:
@@ -29,6 +29,7 @@ def translate(recipe: Recipe) -> Draft:
         except NotCarried as reason:
             draft.recipe.gaps.append(Gap(step.name, str(reason), step.line))
             draft.remark(f"SKIPPED {step.name}: {reason}.")
+            draft.fields.lacks_a_step = True
     draft.add_export("kept", draft.recipe.export or {"export": "jsonl"})
     return draft
 
@@ -42,6 +43,8 @@ def _add_step(draft: Draft, step: Step) -> None:
     entry = merged(entry, next(fitting, {}))
     if "unsupported" in entry:
         raise NotCarried(entry["unsupported"])
+    if draft.group and entry.get("stage") in ("select", "dedup") and "nothing" not in entry:
+        raise NotCarried("it would choose among groups, not documents: put a naive_reverse_grouper before it")
     if recipe.peer == "dataverse" and recipe.export and "nothing" not in entry:
         # Dataverse saves wherever the block stands, and goes on.
         draft.add_export("saved", recipe.export)
@@ -50,7 +53,7 @@ def _add_step(draft: Draft, step: Step) -> None:
         draft.close_moves()
     if note := entry.get("nothing") or entry.get("note"):
         recipe.notes.append(f"{step.name}: {note}")
-        draft.remark(f"{step.name}: {note}")
+        draft.remark(f"{step.name.lstrip('_')}: {note}")
     if "nothing" not in entry:
         for name, template in entry["let"].items():
             templates.names[name] = templates.render(template)
@@ -84,12 +87,13 @@ def _add_change(draft: Draft, step: Step, entry: Entry, templates: StepTemplates
         raise NotCarried(f"it can change only the text here, and not the field `{templates.text_field}`")
     if "pieces" in entry:
         _add_pieces(draft, step, templates.render(entry["pieces"]))
-    elif "models" in entry:
-        _add_models(draft, step, entry, templates)
-    elif entry.keys() & set(_CHANGES):
+    # Whole models come with a move only if it is a new text for them to read.
+    if entry.keys() & ({"text"} if "models" in entry else _MOVES):
         draft.add_move(_move(draft, step, entry, templates))
-        if entry.get("stands_alone"):
+        if entry.get("stands_alone") or "models" in entry:
             draft.close_moves()
+    if "models" in entry:
+        _add_models(draft, step, entry, templates)
 
 
 def _move(draft: Draft, step: Step, entry: Entry, templates: StepTemplates) -> Move:

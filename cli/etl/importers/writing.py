@@ -2,12 +2,13 @@
 
 import os
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from etl.importers.draft import Draft, Model, Variable
+from etl.importers.draft import Draft, Model, Variable, free_suffix
 from etl.importers.literals import comment, identifier, jinja, sql
 from etl.importers.recipe import Source
 
@@ -60,7 +61,7 @@ def _settings(draft: Draft, sources: dict[str, Source], folder: Path) -> str:
             blocks.append(comment(heading.strip("_"), "#"))
         blocks[-1] += _yaml({name: variable.value}, isinstance(variable.value, list) and None)
     origin = comment(f"Imported from {recipe.file.name}, a recipe for {PEERS[recipe.peer]}.", "#")
-    name = _yaml({"name": identifier(folder.resolve().name)})
+    name = _yaml({"name": identifier(folder.resolve().name, "corpus")})
     return f"{origin}{name}require_gates: true\n\nvars:\n" + textwrap.indent("\n".join(blocks), "  ")
 
 
@@ -106,18 +107,21 @@ def _described(model: Model, draft: Draft) -> str:
 
 def _field_checks(draft: Draft) -> list[dict[str, Any]]:
     """A misspelt field reads as null, and its step would do nothing."""
-    fields, checks = draft.fields, []
-    for name in [*draft.recipe.required_fields, *fields.read[:]]:
-        is_required, value = name in draft.recipe.required_fields, fields.value(name)
+    fields = replace(draft.fields, added={}, lacks_a_step=False)
+    checks: dict[str, dict[str, Any]] = {}
+    for name in dict.fromkeys([*draft.recipe.required_fields, *fields.read]):
+        is_required, value, what = name in draft.recipe.required_fields, fields.value(name), identifier(name)
         if is_required:
             label, query = "every", f"select doc_id from {{batch}} where {value} is null"
         else:
+            if name in fields.numbers:
+                value, what = fields.number(name), f"a_number_in_{what}"
             label, query = "some", f"select {sql(name)} as field from {{batch}} having count({value}) = 0"
-        check = {"name": f"{label}_record_has_{identifier(name)}", "unexpected_rows_query": query}
-        check |= {} if is_required else {"severity": "warn"}
-        if check not in checks:
-            checks.append(check)
-    return [{"unexpected_rows_expectation": check} for check in checks]
+        title = f"{label}_record_has_{what}"
+        title += free_suffix([title], checks)
+        checks[title] = {"name": title, "unexpected_rows_query": query}
+        checks[title] |= {} if is_required else {"severity": "warn"}
+    return [{"unexpected_rows_expectation": check} for check in checks.values()]
 
 
 def _yaml(value: Any, flow: bool | None = False) -> str:

@@ -30,6 +30,9 @@ fused:
   general_fused_op: fused_op_list
   fused_sequential_batch_op: op_specs
 
+# Files that are not read as plain text.
+parsed: [.csv, .docx, .gz, .json, .jsonl, .parquet, .pdf, .tsv, .zst]
+
 formatters:
   CsvFormatter: csv
   JsonFormatter: any

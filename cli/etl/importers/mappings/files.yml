@@ -1,5 +1,6 @@
 # Files that operators need. Each becomes a fitted model, and a var that says where the file is.
 # `cached` is its place in Data-Juicer's cache. With `key_names_it`, a recipe that names the model sets the var.
+# A folder that a recipe names is used only if it has files that match `lists`.
 language_model:
   name: language_model
   about: The fastText model that tells a text's language.
@@ -43,6 +44,7 @@ stopwords: &word_list
   meaning: Data-Juicer's stopwords.json, or another file in its form
   unset: The library's own list stands in, which gives other shares, until you set the var {} to {}.
   cached: assets/stopwords.json
+  lists: "*stopwords*.json"
   query: |
     {% if not var(<< variable | jinja >>) %}
       {{ exceptions.warn(<< ("the library's own word list stands in, as the var `" ~ variable ~ "` is not set") | jinja >>) }}
@@ -55,6 +57,7 @@ flagged_words:
   name: flagged_words_{key}
   meaning: Data-Juicer's flagged_words.json, or another file in its form
   cached: assets/flagged_words.json
+  lists: "*flagged_words*.json"
 
 tokenizer:
   name: tokenizer

@@ -174,7 +174,9 @@ general_field_filter:
 suffix_filter:
   like: _filter
   defaults: {suffixes: []}
-  where: regexp_extract(file, '\.[^./]+$') <% if reversed_range %>not <% endif %>in << var('suffixes', suffixes) >>
+  where: >-
+    coalesce(meta ->> '$.__dj__suffix__', lower(regexp_extract(file, '\.[^./]+$')))
+    <% if reversed_range %>not <% endif %>in << var('suffixes', suffixes) >>
   variants:
     - when: not suffixes
       nothing: it names no suffix, and so keeps everything.

@@ -101,8 +101,9 @@ remove_table_text_mapper:
 replace_content_mapper:
   takes: {pattern: texts, repl: any}
   text: >-
-    <% for one in pattern %>replace_matches(<% endfor %><< text >><% for one in pattern %>, << checked_pattern(one) >>,
-    << (repl[loop.index0] if repl is sequence and repl is not string else '' if repl is none else repl) | string >>)<% endfor %>
+    <% for one in pattern %>replace_matches(<% endfor %><< text >><% for one in pattern %>
+    <%- set new = repl[loop.index0] if repl is sequence and repl is not string else repl %>, << checked_pattern(one) >>,
+    << '' if new is none else new | string >>)<% endfor %>
   variants:
     - when: not pattern
       nothing: it has no pattern, and so changes nothing.

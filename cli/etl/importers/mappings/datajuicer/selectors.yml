@@ -22,8 +22,9 @@ topk_specified_field_selector:
       query: |
         {{ top_k(
             << input | jinja >>,
-            << (('' if reverse else '-') ~ number_field(field_key)) | code | jinja >>,
-            << size >>
+            <#- A field at the top of a record may also be ranked as text, such as a date. #>
+            << (number_field(field_key) if '.' in field_key else [number_field(field_key, false), field(field_key)]) | jinja >>,
+            << size >><% if not reverse %>, lowest=true<% endif %>
         ) }}
 
 frequency_specified_field_selector:

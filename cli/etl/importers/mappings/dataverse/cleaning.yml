@@ -34,9 +34,16 @@ cleaning___korean___filter_by_ratio:
   like: _on_text
   defaults: {filter_type: word, korean_ratio: 0.5}
   choices: {filter_type: [word, char]}
+  note: Chinese characters and kana do not count as Korean.
   measure:
-    korean_ratio: "{{ script_share(<< text | jinja >>, 'Hangul', words=<< filter_type == 'word' >>) }}"
+    korean_ratio: |
+      len(regexp_extract_all(<< text >>, '\p{Hangul}[\pL\pN_]*'))
+          / nullif(len(regexp_extract_all(<< text >>, '[\pL\pN_]+')), 0)
   where: << within(measured, korean_ratio) >>
+  variants:
+    - when: filter_type == 'char'
+      measure:
+        korean_ratio: "{{ script_share(<< text | jinja >>, 'Hangul') }}"
 
 cleaning___length___char_len_filter:
   like: _on_text
@@ -101,19 +108,24 @@ quality___language___fasttext_filter:
   defaults: {top_k: 1, score_rounding: 2, threshold: 0.0}
   takes: {whitelist: texts, blacklist: texts}
   let:
-    best: fasttext_label(replace(<< text >>, chr(10), ''), << fetched('language_model') >>)
+    judged: replace(<< text >>, chr(10), ''), << fetched('language_model') >>
+    listed: << var('languages', whitelist) if whitelist else var('unwanted_languages', blacklist or none) >>
   measure:
-    lang: << best >>.label
-    lang_score: round(<< best >>.score, << score_rounding >>)
+    lang: fasttext_label(<< judged >>).label
+    lang_score: &score round(fasttext_label(<< judged >>).score, << score_rounding >>)
   where: >-
-    <% if whitelist %><< lang_column >> in << var('languages', whitelist) >> and << within(measured, threshold) >>
-    <%- elif blacklist %>not (<< lang_column >> in << var('unwanted_languages', blacklist) >> and << within(measured, threshold) >>)
-    <%- else %><< within(measured, threshold) >><% endif %>
+    <% if whitelist or blacklist %><< lang_column >> <% if blacklist %>not <% endif %>in << listed >> and
+    <% endif %><< within(measured, threshold) >>
   variants:
-    - when: top_k != 1
-      unsupported: "only the likeliest language is judged: make `top_k` 1"
     - when: whitelist and blacklist
       unsupported: it takes a `whitelist` or a `blacklist`, not both
+    - when: top_k > 1 and (whitelist or blacklist)
+      measure:
+        langs: fasttext_labels(<< judged >>, << var('likeliest_languages', top_k) >>)
+        lang_score: *score
+      where: >-
+        len(list_filter(<< langs_column >>, lambda one: one in << listed >>)) <% if blacklist %>=<% else %>><% endif %> 0
+        and << within(measured, threshold) >>
 
 utils___sampling___random:
   defaults: {replace: false, sample_n_or_frac: 0.1}

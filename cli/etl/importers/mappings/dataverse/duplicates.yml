@@ -33,7 +33,7 @@ deduplication___common_crawl___exact_line:
         select doc_id, line, line_number
         from ({{ text_lines(<< input | jinja >>, << order | jinja >>) }})
         qualify row_number() over (
-            partition by md5({{ datajuicer_key('line', lowercase=true) }})
+            partition by md5(lower(trim(line, ' ')))
             order by << order | join(', ') | code >>, doc_id, line_number
         ) = 1
     without_lines:
@@ -46,7 +46,9 @@ deduplication___minhash___lsh_jaccard:
   defaults: {subset: text, threshold: 0.7, ngram_size: 5, min_length: 5, num_perm: 250}
   takes: {band_n: whole, row_per_band: whole}
   ignores: [duplicates_save_path, id_col, seed]
-  note: a pair must reach the threshold, and not only share a band by chance. The first document stays.
+  note: >-
+    a pair must reach the threshold, and not only share a band by chance. Words of every script count. The first
+    document stays, and the model `duplicates` lists the others.
   let:
     signature: |
       minhash_signature(
@@ -63,17 +65,20 @@ deduplication___minhash___lsh_jaccard:
       <%- endif %>
   variants:
     - when: band_n and row_per_band
-      note: the first document of a cluster stays.
+      note: words of every script count. The first document stays, and the model `duplicates` lists the others.
 
 deduplication___polyglot___minhash:
   like: _near_duplicates
   defaults: {subset: text, expand_size: 64, n_gram: 15, char_level: false, sim_threshold: 0.8}
   ignores: [seed]
-  note: of identical documents one stays, where Dataverse drops them all.
+  note: >-
+    of identical documents one stays, where Dataverse drops them all. Texts that are shorter than `n_gram` are not
+    all taken for copies.
   let:
     signature: |
       minhash_signature(
-          << text >>, << var('minhash_window', n_gram) >>, << var('minhash_permutations', expand_size) >>,
+          <% if char_level %><< text >><% else %>regexp_replace(<< text >>, '[\s\v\x1c-\x1f\x85\pZ]+', ' ', 'g')<% endif %>,
+          << var('minhash_window', n_gram) >>, << var('minhash_permutations', expand_size) >>,
           {{ var('seed') }}, << 'raw_character' if char_level else 'raw_word' >>
       ) as signature
     similarity: minhash_similarity(removed.signature, kept.signature)

@@ -50,13 +50,24 @@ data_ingestion___arrow___hf2raw:
   source: located(path)
   reads: {format: arrow}
 
+# A page's first line is its title, and no line keeps the blanks at its ends.
+_wet: &wet
+  text_becomes: "'raw_content'"
+  let:
+    lines: "list_transform(string_split(text, chr(10)), lambda line: {{ strip_whitespace('line') }})"
+  columns:
+    title: "{{ strip_whitespace('string_split(text, chr(10))[1]') }}"
+  text: rtrim(coalesce(array_to_string(<< lines >>[2:], chr(10)), ''), chr(10))
+
 data_ingestion___common_crawl___wet2raw:
+  <<: *wet
   like: _some_files
   needs: {wet_path: text}
-  source: located(wet_path)
+  source: files(located(wet_path), ['.wet', '.wet.gz'])
   reads: {format: warc}
 
 data_ingestion___common_crawl___dump2raw:
+  <<: *wet
   defaults: {segment_n: -1}
   needs: {dump: text}
   ignores: [seed]
