@@ -260,3 +260,11 @@ def test_a_purge_outlasts_changes_to_the_sources(small):
     small.run("purge", "--yes")
     assert files_holding(small.target, PHRASE) == set()
     assert small.show("select id from kept", "--pin", "old") == [{"id": "other"}, {"id": "third"}]
+
+
+def test_a_purge_leaves_another_projects_export_in_a_shared_folder(small, tmp_path):
+    small.write({"profiles/dev.yml": "export: ../out"}).run("build")
+    before = files_under(theirs := shutil.copytree(tmp_path / "out/kept", tmp_path / "out/theirs"))
+    take_down(small, "id,secret").run("purge", "--yes")
+    assert files_under(theirs) == before
+    assert files_holding(tmp_path / "out", PHRASE) == {"theirs/part-00000.jsonl.gz"}

@@ -33,7 +33,7 @@ class Findings:
         self.copies = self._search.run()
         self.artifacts = self._search.artifacts()
         self.cached = find_cached(workspace.store, self.copies.likeness)
-        exports = [folder for folder in children(workspace.settings.target.export) if read_export(folder)]
+        exports = _own_exports(workspace)
         self.export_folders = [folder for folder in exports if self._may_hold(folder)]
         # Pages and logs quote cut and masked pieces, which no search would be sure to find.
         self.leftovers: list[Place] = [path for name in DERIVED if (path := workspace.path / name).exists()]
@@ -133,6 +133,16 @@ class Findings:
                 )
                 if is_deleted or any(parent and self._search.rows_in(label, parent) for parent in parents):
                     yield {"build": label, "model": version.relation, "is_deleted": is_deleted}
+
+
+def _own_exports(workspace: Workspace) -> list[Place]:
+    """A folder that a profile names may hold those of other projects too."""
+    target = workspace.settings.target
+    known = {folder.name for folder in workspace.store.relation_folders()}
+    folders = (
+        one for one in children(target.export) if one.name in known or target.export == target.path / "export"
+    )
+    return list(filter(read_export, folders))
 
 
 def _stored_builds(store: Store) -> tuple[dict[str, Build], list[str]]:
