@@ -129,13 +129,19 @@ join copies using (doc_id)
 
 {#
   Whether a JSON value is among `values`, or each item is if it is a list, as in specified_field_filter. Values
-  are compared as text, and a missing one is null.
+  are compared as text, though 1 is 1.0, and a missing one is null.
 
   Example: [{{ all_among("'[1, 2]'", [1, 2, 3]) }}, {{ all_among("'[1, 4]'", [1]) }}, {{ all_among('null', [1]) }}] => [true, false, false]
 #}
 {% macro all_among(json, values) -%}
+{% set spelt = [] -%}
+{% for value in values -%}
+  {#- A file may write a whole number as 1 or as 1.0. -#}
+  {% set is_whole = value is number and value is not boolean and value == value | int -%}
+  {% do spelt.extend([value | int | string, (value | int) ~ '.0'] if is_whole else [value if value is string else tojson(value)]) -%}
+{% endfor -%}
 list_has_all(
-    [{% for value in values %}{{ sql_string(value if value is string else tojson(value)) }}{{ ', ' if not loop.last }}{% endfor %}],
+    [{% for value in spelt %}{{ sql_string(value) }}{{ ', ' if not loop.last }}{% endfor %}],
     list_transform(
         case when json_type({{ json }}) = 'ARRAY' then json_extract_string({{ json }}, '$[*]') else [json_extract_string({{ json }}, '$')] end,
         lambda item: coalesce(item, 'null')

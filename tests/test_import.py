@@ -135,6 +135,7 @@ def test_fields_pieces_lines_and_selectors(tmp_path):
         {"text_length_filter": {"min_len": 0, "min_closed_interval": False}},
         {"specified_numeric_field_filter": {"field_key": "text_len", "min_value": 1}},
         {"specified_field_filter": {"field_key": "license", "target_value": ["a", "b"]}},
+        {"specified_field_filter": {"field_key": "n", "target_value": [1.0, 2, 3]}},
         {"general_field_filter": {"filter_condition": "day > 1 or n > 0"}},
         {"topk_specified_field_selector": {"field_key": "day", "topk": 3, "reverse": False}},
         {"topk_specified_field_selector": {"field_key": "__dj__stats__.text_len", "topk": 2}},
@@ -342,9 +343,20 @@ def test_dataverse_reads_wet_files_and_judges_languages(tmp_path):
     )
 
 
-def test_dataverses_text_stays_the_text_when_another_field_is_cleaned_first(tmp_path):
-    steps = blocks(cleaning___unicode___normalize={"subset": "title"}, cleaning___number___normalize=None)
-    assert "text_field: text" in (imported(tmp_path, etl=steps).root / "project.yml").read_text()
+def test_dataverses_text_stays_the_text_and_a_merged_column_leaves_no_copy(tmp_path):
+    (tmp_path / "rows.csv").write_text("title,text,year\nPart 1,Room 2,2024\n")
+    steps = blocks(
+        data_ingestion___csv___csv2raw={"path": "rows.csv"},
+        cleaning___unicode___normalize={"subset": "title"},
+        cleaning___number___normalize=None,
+        cleaning___table___merge_col_vertical={"col1": "title", "col2": "text"},
+    )
+    project = imported(tmp_path, etl=steps)
+    project.run("build")
+    assert project.column("select text from cleaned") == ["Room 0"]
+    assert sorted((row["text"], row["meta"]) for row in project.exported("kept")) == [
+        (text, {"year": "2024"}) for text in ("Part 1", "Room 0")
+    ]
 
 
 def test_a_page_and_an_empty_text_reach_the_first_step_as_they_are(tmp_path):

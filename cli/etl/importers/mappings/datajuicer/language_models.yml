@@ -411,9 +411,15 @@ text_tagging_by_prompt_mapper:
 
 pii_llm_suspect_mapper:
   like: _asking
-  defaults: {api_model: qwen-turbo, result_key: pii_llm_suspect, max_chars_per_field: 6000}
-  ignores: [gate_mode, heuristic_name_rules, overwrite, preferred_output_lang]
-  note: it asks about every text, in the library's own words, and the answer is true or false.
+  defaults: {api_model: qwen-turbo, result_key: pii_llm_suspect, max_chars_per_field: 6000, redaction_mode: none}
+  variants:
+    - when: redaction_mode != 'none'
+      unsupported: "it only flags a text here: remove `redaction_mode`, and add pii_redaction_mapper"
+  ignores: [
+    gate_mode, heuristic_name_rules, max_chars_messages_excerpt, max_messages_for_prompt, messages_key, overwrite,
+    preferred_output_lang, raw_key, redaction_placeholder, spacy_auto_download, spacy_ner_max_chars,
+  ]
+  note: it asks about every text and no other field, in the library's own words, and the answer is true or false.
   columns:
     $result_key: >-
       {{ llm_condition(<< ('substr(' ~ text ~ ', 1, ' ~ max_chars_per_field ~ ')') | code | jinja >>,

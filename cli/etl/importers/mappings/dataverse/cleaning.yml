@@ -68,6 +68,14 @@ cleaning___table___merge_col_vertical:
   pieces: "list_filter([<< field(col1) >>, << field(col2) >>], lambda one: one is not null)"
   text_becomes: merge_col_name
   note: the merged column is the text from here on.
+  # A copy in `meta` would escape later cleaning and masking.
+  variants:
+    - when: "'meta' in field(col1) and 'meta' in field(col2)"
+      fields: {col1: "null", col2: "null"}
+    - when: "'meta' in field(col1)"
+      fields: {col1: "null"}
+    - when: "'meta' in field(col2)"
+      fields: {col2: "null"}
 
 cleaning___unicode___normalize:
   like: _on_text
