@@ -22,6 +22,7 @@ PRELOADED = """
     etl.drops.dropped etl.engines.warehouse etl.engines.writing etl.runner.optimizing
     etl.gates.data_tests etl.gates.expectations etl.gates.unit_tests etl.runner.provenance
     etl.runner.inspection etl.formats.provenance ftfy glin_profanity.data.dictionary jinja2.ext tokenizers
+    boto3 boto3.s3.transfer botocore.config
     numba pyarrow.compute pyarrow.parquet sqlglot.dialects.duckdb sqlglot.dialects.spark sqlglot.optimizer
 """
 # They take turns, so that a result which depends on Python's hash seed still differs between two commands.
