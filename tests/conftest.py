@@ -63,18 +63,25 @@ def unfiltered(pipeline):
     return pipeline.write(UNFILTERED)
 
 
-@pytest.fixture
-def s3(monkeypatch):
-    """A client of a server on loopback, which has the bucket `corpus`."""
-    import boto3
-    from moto.moto_api._internal import moto_api_backend
+@pytest.fixture(scope="session")
+def moto_server():
     from moto.server import ThreadedMotoServer
 
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    moto_api_backend.reset()  # all servers of a process share their state
     server.start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def s3(moto_server, monkeypatch):
+    """A client of a server on loopback, which has the bucket `corpus`."""
+    import boto3
+    from moto.moto_api._internal import moto_api_backend
+
+    moto_api_backend.reset()
     settings = {
-        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{server.get_host_and_port()[1]}",
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{moto_server.get_host_and_port()[1]}",
         "AWS_ACCESS_KEY_ID": "dummy",
         "AWS_SECRET_ACCESS_KEY": "dummy-secret-key",
         "AWS_DEFAULT_REGION": "us-east-1",
@@ -85,8 +92,7 @@ def s3(monkeypatch):
         monkeypatch.setenv(name, value)
     client = boto3.client("s3")
     client.create_bucket(Bucket="corpus")
-    yield client
-    server.stop()
+    return client
 
 
 @pytest.fixture(scope="session")

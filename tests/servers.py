@@ -30,7 +30,7 @@ class Site(ThreadingHTTPServer):
 @contextmanager
 def serving():
     with Site() as site:
-        threading.Thread(target=site.serve_forever, daemon=True).start()
+        threading.Thread(target=site.serve_forever, args=[0.02], daemon=True).start()
         try:
             yield site
         finally:

@@ -99,7 +99,7 @@ def emr(s3, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Emr) as server:
         server.moto, server.state, server.requests = os.environ["AWS_ENDPOINT_URL"], "RUNNING", []
         server.sent = lambda name: [body for sent, body in server.requests if sent == name]
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         application = boto3.client("emr-serverless").create_application(
             releaseLabel="emr-7.12.0", type="SPARK"
         )
