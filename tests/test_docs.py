@@ -32,6 +32,21 @@ def test_the_command_reference_is_current_and_whole():
             assert [flag for flag in flags if not re.search(rf"[` ]{flag}\b", page("reference"))] == []
 
 
+def test_links_lead_somewhere_and_the_readme_lists_every_page():
+    pages = sorted((REPOSITORY / "docs").glob("*.md"))
+    readme = REPOSITORY / "README.md"
+    assert [path.name for path in pages if f"(docs/{path.name})" not in readme.read_text()] == []
+    for path in [readme, *pages]:
+        prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", path.read_text())
+        for file, anchor in re.findall(r"]\(([\w./-]*)#?([\w-]*)\)", prose):
+            target = path.parent / file if file else path
+            assert target.exists(), (path.name, file)
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+                anchors = [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+                assert anchor in anchors, (path.name, file)
+
+
 def test_every_config_key_is_documented():
     keys = [key for known in KEYS.values() for key in known]
     assert missing(keys, page("projects") + page("sources") + page("gates")) == []
