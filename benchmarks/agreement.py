@@ -52,7 +52,7 @@ def agreement(options: argparse.Namespace, work: Path) -> None:
 
 
 def _read_texts(folder: Path) -> dict[str, Texts]:
-    """By kind: the fields `text` and `html` of JSONL files, and whole `.tex` files."""
+    """By kind: the fields `text`, `html` and `messages` of JSONL files, and whole `.tex` files."""
     found: dict[str, list[str]] = defaultdict(list)
     for path in sorted(folder.rglob("*")):
         if path.suffix == ".tex":
@@ -60,8 +60,8 @@ def _read_texts(folder: Path) -> dict[str, Texts]:
         elif path.name.endswith((".jsonl", ".jsonl.gz")):
             records = list(_records(path))
             for record in Random(0).sample(records, min(len(records), _TEXTS_PER_FILE)):
-                for kind in record.keys() & {"text", "html"}:
-                    found[kind].append(record[kind])
+                for kind in record.keys() & {"text", "html", "messages"}:
+                    found[kind].append(json.dumps(record[kind]) if kind == "messages" else record[kind])
     found["text"] += _near_copies(found["text"][::10])
     return {kind: {str(at): one for at, one in enumerate(texts) if one} for kind, texts in found.items()}
 
@@ -94,7 +94,8 @@ def _write_records(path: Path, texts: Texts) -> None:
                 "first": text[0],
                 "tags": tags,
             }
-            print(json.dumps({"id": key, "text": text, "meta": facts}), file=file)
+            turns = {"messages": json.loads(text)} if path.stem == "messages" else {}
+            print(json.dumps({"id": key, "text": text, "meta": facts, **turns}), file=file)
 
 
 def _write_recipe(folder: Path, case: dict[str, Any]) -> Path:
@@ -122,7 +123,7 @@ def _compare(case: dict[str, Any], recipe: Path, texts: Texts, environment: dict
     _run([sys.executable, "-m", "etl", "build", "--project-dir", project], environment)
     ours = _results(project / "target/dev/export/kept", column)
     theirs = _results(recipe.parent / "theirs", column)
-    affected = sum(theirs[key] != [[] if column else text] for key, text in texts.items())
+    affected = sum(any(theirs[key]) if column else theirs[key] != [text] for key, text in texts.items())
     share = sum(ours[key] == theirs[key] for key in texts) / len(texts)
     print(f"{_label(case):100} {len(texts):9,} {affected:9,} {share:8.2%}", flush=True)
     return share
@@ -135,7 +136,7 @@ def _results(folder: Path, column: str | None) -> dict[str, list[Any]]:
         path for path in sorted(folder.rglob("*.jsonl")) if path.name.startswith(("part-", "kept.jsonl"))
     ]
     records = [record for path in files for record in _records(path)]
-    for record in sorted(records, key=lambda record: record.get("piece", 0)):
+    for record in sorted(records, key=lambda record: record.get("piece") or record.get("figure_number", 0)):
         results[record["id"]].append((record | record.get("__dj__meta__", {}))[column or "text"])
     return results
 
@@ -143,7 +144,7 @@ def _results(folder: Path, column: str | None) -> dict[str, list[Any]]:
 def _label(case: dict[str, Any]) -> str:
     (name, arguments), *others = case["step"].items()
     if others:
-        return f"a recipe of {len(others) + 1} steps"
+        return f"{len(others) + 1} steps, ending in {others[-1][0]}"
     return " ".join([name, *(f"{key}={value}" for key, value in (arguments or {}).items())])[:100]
 
 

@@ -24,6 +24,23 @@
 - step: {extract_tables_from_html_mapper: }
   texts: html
   column: html_tables
+- step: {latex_figure_context_extractor_mapper: }
+  texts: tex
+  column: caption
+- step: {latex_figure_context_extractor_mapper: {citation_commands: [\ref]}}
+  texts: tex
+  column: citing_paragraphs
+- step: {agent_dialog_normalize_mapper: }
+  texts: messages
+- step: {tool_success_tagger_mapper: }
+  texts: messages
+  column: tool_success_count
+- step: {agent_dialog_normalize_mapper: , agent_tool_type_mapper: }
+  texts: messages
+  column: dominant_tool_types
+- step: {agent_dialog_normalize_mapper: , tool_success_tagger_mapper: , agent_bad_case_signal_mapper: }
+  texts: messages
+  column: agent_bad_case_tier
 - step: {clean_copyright_mapper: }
 - step: {fix_unicode_mapper: }
 - step: {fix_unicode_mapper: {normalization: NFKC}}

@@ -15,6 +15,13 @@ from projects import jsonl, prose
 from recipes import blocks, imported
 
 NEEDED = {"text": "x", "texts": ["x"], "list": [{"text": "x"}], "mapping": {"x": "any"}}
+ON_LOGS = [
+    "agent_dialog_normalize_mapper",
+    "agent_tool_type_mapper",
+    "tool_success_tagger_mapper",
+    "usage_counter_mapper",
+    "agent_bad_case_signal_mapper",
+]
 
 
 def entries(peer):
@@ -40,6 +47,8 @@ def test_every_operator_that_needs_no_model_builds(tmp_path):
     }
     steps, seen = [], []
     for name, entry in entries("datajuicer").items():
+        if name in (*ON_LOGS, "latex_figure_context_extractor_mapper"):
+            continue
         body = entry.get("models", entry)
         # An alias writes what its original does.
         is_alias = entry.get("like") in operators("datajuicer") and "models" in entry
@@ -146,22 +155,58 @@ def test_every_operator_that_asks_a_language_model_builds(tmp_path, monkeypatch)
     steps += [
         {"dialog_coreference_mapper": {"sampling_params": {"temperature": 0.5}, "system_prompt": "Be fair."}}
     ]
-    steps.insert(0, {"key_value_grouper": {"group_by_keys": ["x"]}})
+    steps[:0] = [ON_LOGS[0], {"key_value_grouper": {"group_by_keys": ["x"]}}]
+    steps.append({"agent_bad_case_signal_mapper": {"dialog_quality_low_score_threshold": 4}})
     fields = dict.fromkeys(
         ["text", "query", "response", "history", "dialog_history", "prompt", "x"], "Some words."
     )
+    fields["messages"] = [{"role": "user", "content": "Some words."}, {"tool_calls": [{"name": "ls"}]}]
     project = imported(tmp_path, steps, [fields], keep_stats_in_res_ds=True)
     with answering(monkeypatch, tmp_path) as server:
         project.run("build")
     (row,) = project.exported("kept")
     assert (row["llm_quality_score"], row["dialog_coreference"], row["rejected_response"]) == (0.8, 4, "x")
     assert row["meta"]["query"] == "x" and row["entity_attribute"] and row["new_prompts"] == ["x"]
+    assert row["agent_skill_insights"] == ["x"] and row["agent_insight_llm"]["needs_review"]
+    assert row["agent_bad_case_signals"] == ["dialog_turn_quality_meta_low"]
     last = server.requests[-1]
     assert (last["model"], last["temperature"], last["messages"][0]["content"]) == (
         "qwen-turbo",
         0.5,
         "Be fair.",
     )
+
+
+def test_the_logs_of_agents_and_the_figures_of_a_paper(tmp_path):
+    paper = r"""See \cref{x, all}.
+
+\begin{figure}\subfloat[Left]{\includegraphics[width=1cm]{a.png}\label{a}}
+\caption{Both {\em of} them}\label{all}\end{figure}\begin{figure}\caption{No image}\end{figure}"""
+    calls = [{"function": {"name": name}} for name in ("ls", "cat", "ls")]
+    turns = [
+        {"role": "user", "content": "List it."},
+        {"role": "assistant", "content": None, "tool_calls": calls},
+        *({"role": "tool", "content": result} for result in ("a.txt", "Error: gone", "")),
+        {"role": "assistant", "content": [{"type": "text", "text": "Done."}]},
+    ]
+    record = {"text": "", "messages": turns, "usage": {"input_tokens": 3, "output_tokens": 4}, "paper": paper}
+    steps = [*ON_LOGS, {"latex_figure_context_extractor_mapper": {"text_key": "paper"}}]
+    project = imported(tmp_path, steps, [record, {"text": "no figure"}])
+    project.run("build")
+    (row,) = project.exported("kept")
+    assert row["text"].startswith(
+        "User: List it.\n\nAssistant: [Tool calls: ls, cat]\n[Tool result]\na.txt\n"
+    )
+    assert row["meta"]["dialog_history"] == [["List it.", row["meta"]["response"]]]
+    expected = {
+        "primary_tool_type": "ls",
+        "tool_unknown_count": 1,
+        "tool_success_ratio": 0.5,
+        "total_tokens": 7,
+    }
+    expected |= {"agent_bad_case_tier": "high_precision", "caption": "Left", "images": ["a.png"]}
+    expected |= {"parent_caption": r"Both {\em of} them", "citing_paragraphs": [r"See \cref{x, all}."]}
+    assert {name: row[name] for name in expected} == expected
 
 
 def test_blank_documents_to_fill(tmp_path):

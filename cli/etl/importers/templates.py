@@ -54,6 +54,7 @@ class StepTemplates:
             "number_field": fields.number,
             "filled": fields.filled,
             "comparisons": fields.condition,
+            "known": lambda name: (column := fields.added.get(name)) and Sql(column),
             "found": lambda name: fields.value(f"__dj__meta__.{name}"),
             "assigned": lambda values: assignments(fields.replaced(values)),
             "located": draft.recipe.located,

@@ -58,15 +58,6 @@ download_file_mapper: {unsupported: "it fetches files for each record: list them
 s3_download_file_mapper: {like: download_file_mapper}
 s3_upload_file_mapper: {unsupported: "it uploads files for each record: only exports are written to S3"}
 latex_merge_tex_mapper: {unsupported: "it opens an archive for each record: name the archives as a source instead"}
-latex_figure_context_extractor_mapper: {unsupported: it works on a paper's images}
-
-agent_dialog_normalize_mapper: {unsupported: it reads the logs of agents in a layout of Data-Juicer's own}
-agent_bad_case_signal_mapper: {like: agent_dialog_normalize_mapper}
-agent_insight_llm_mapper: {like: agent_dialog_normalize_mapper}
-agent_skill_insight_mapper: {like: agent_dialog_normalize_mapper}
-agent_tool_type_mapper: {like: agent_dialog_normalize_mapper}
-tool_success_tagger_mapper: {like: agent_dialog_normalize_mapper}
-usage_counter_mapper: {like: agent_dialog_normalize_mapper}
 
 ray_repartition_pipeline:
   defaults: {shuffle: false}

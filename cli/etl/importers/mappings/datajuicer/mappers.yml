@@ -231,3 +231,38 @@ pii_redaction_mapper:
       unsupported: "it can mask only the text here: give each other field a step of its own, with `text_key`"
     - when: (extra_patterns or []) | reject('pair') | list
       unsupported: each of `extra_patterns` must be a pattern and its replacement
+
+latex_figure_context_extractor_mapper:
+  defaults: {
+    paragraph_separator: "\n\n", caption_key: caption, label_key: label, context_key: citing_paragraphs,
+    parent_caption_key: parent_caption, parent_label_key: parent_label, image_key: images,
+  }
+  takes: {citation_commands: texts}
+  stage: split
+  models:
+    figures:
+      about: A document for each figure, with its paper's text.
+      config: {materialized: external, allow_empty: true}
+      query: |
+        with listed as (
+            select *, latex_figures(<< text >>, << citation_commands >>, << paragraph_separator >>) as figures
+            from << input >>
+        ),
+
+        numbered as (
+            select
+                * exclude (figures),
+                unnest(list_transform(figures, lambda figure, place: {'figure': figure, 'place': place})) as found
+            from listed
+        )
+
+        select
+            * exclude (found) replace (md5(concat_ws(':', doc_id, found.place)) as doc_id),
+            found.place as << column('figure_number') >>,
+            found.figure.caption as << column(caption_key) >>,
+            found.figure.label as << column(label_key) >>,
+            found.figure.images as << column(image_key) >>,
+            found.figure.citing_paragraphs as << column(context_key) >>,
+            found.figure.parent_caption as << column(parent_caption_key) >>,
+            found.figure.parent_label as << column(parent_label_key) >>
+        from numbered
