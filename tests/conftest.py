@@ -132,6 +132,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # A shell's background job ignores Ctrl-C, and so would the builds that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     options = BRIEF_JAVA if config.getoption("--all-engines") else f"{BRIEF_JAVA} {INTERPRETED_SPARK}"
     os.environ.setdefault("JAVA_TOOL_OPTIONS", options)
 
