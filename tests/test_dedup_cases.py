@@ -74,8 +74,9 @@ def built(root, engine, files):
     project = Project(root).write(FILES)
     project.write({f"data/{at}.jsonl": jsonl(RECORDS[at::files]) for at in range(files)})
     if engine == "spark":
-        stages = "  decontaminate:\n    +engine: spark\n  simhashed:\n    +engine: spark\n"
-        project.edit("project.yml", "  dedup:\n", f"{stages}  dedup:\n    +engine: spark\n")
+        project.edit("project.yml", "  dedup:\n", "  simhashed:\n  dedup:\n")
+        for stage in ("decontaminate", "simhashed", "dedup"):
+            project.edit("project.yml", f"\n  {stage}:\n", f"\n  {stage}:\n    +engine: spark\n")
     project.run("build", "-s", "dedup", "decontaminate", "simhashed", corpus="data", **VARS)
     return project
 
