@@ -38,7 +38,7 @@ def operators(peer: str) -> list[str]:
 
 
 def find_entry(peer: str, name: str) -> Entry:
-    entries = mapping("near_duplicates") | mapping(peer)
+    entries = mapping("duplicates") | mapping(peer)
     if name in entries:
         return merged(entries["_every"], _resolved(entries, name))
     for pattern, reason in entries["_every"].get("unsupported_names", {}).items():

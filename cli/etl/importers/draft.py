@@ -25,7 +25,7 @@ class Model:
     query: str
     config: dict[str, Any] = field(default_factory=dict)
     # Expectations by column. Without any, it is gated as a model of documents.
-    gate: dict[str, Any] = field(default_factory=dict)
+    gate: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass

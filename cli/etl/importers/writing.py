@@ -11,6 +11,7 @@ import yaml
 from etl.importers.draft import Draft, Model, Variable, free_suffix
 from etl.importers.literals import comment, identifier, jinja, sql
 from etl.importers.recipe import Source
+from etl.starters.creating import GITIGNORE
 
 PEERS = {"datajuicer": "Data-Juicer", "dataverse": "Dataverse"}
 _EXPECTATIONS = {
@@ -30,7 +31,7 @@ class _Dumper(yaml.SafeDumper):
 
 def project_files(draft: Draft, folder: Path) -> dict[str, str]:
     sources = {f"corpus_{at}" if at > 1 else "corpus": one for at, one in enumerate(draft.recipe.sources, 1)}
-    files = {"project.yml": _settings(draft, sources, folder), ".gitignore": "__pycache__/\ntarget/\n"}
+    files = {"project.yml": _settings(draft, sources, folder), ".gitignore": GITIGNORE}
     files["profiles/dev.yml"] = "# DuckDB on every core.\ntype: duckdb\n"
     spark = _yaml({"type": "spark", "master": None, "conf": {}} | draft.recipe.spark)
     files["profiles/spark.yml"] = f"# For --target spark. It needs the extra `spark` and Java 17.\n{spark}"
@@ -95,7 +96,7 @@ def _documents(names: list[str]) -> Model:
 
 def _described(model: Model, draft: Draft) -> str:
     columns = [
-        {"name": name, "expectations": [_EXPECTATIONS[check] if isinstance(check, str) else check]}
+        {"name": name, "expectations": [_EXPECTATIONS[check]]}
         for name, check in (model.gate or _DOCUMENT_GATE).items()
     ]
     checks = _field_checks(draft) if model.name == "documents" else []

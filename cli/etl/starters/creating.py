@@ -14,6 +14,7 @@ from etl.starters.samples import sample_of
 _FOLDERS = ("models", "profiles", "seeds", "tests/data", "tests/sample")
 _SETTINGS = Path("project.yml")
 _CORPUS = Path("tests/sample/corpus")
+GITIGNORE = "__pycache__/\ntarget/\n"
 
 
 def init(folder: Path, recipe: str | None, console: Console) -> None:
@@ -26,7 +27,7 @@ def init(folder: Path, recipe: str | None, console: Console) -> None:
     project_name = re.sub(r"\W", "_", folder.resolve().name)
     files[_SETTINGS] = re.sub(rb"(?m)^name: .*", f'name: "{project_name}"'.encode(), files[_SETTINGS])
     if not (folder / ".gitignore").exists():
-        files[Path(".gitignore")] = b"__pycache__/\ntarget/\n"
+        files[Path(".gitignore")] = GITIGNORE.encode()
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)

@@ -1,23 +1,8 @@
 document_deduplicator:
+  like: _exact_duplicates
   defaults: {lowercase: false, ignore_non_character: false}
-  stage: dedup
-  models:
-    duplicates:
-      about: Each later copy of a text, and the first one, which stays.
-      config: &narrow {materialized: external, allow_empty: true}
-      gate: {doc_id: unique}
-      query: |
-        {{ exact_duplicates(
-            << input | jinja >>,
-            key=datajuicer_key(<< text | jinja >>, lowercase=<< lowercase >>, letters_only=<< ignore_non_character >>),
-            order_by=<< order | jinja >>
-        ) }}
-    deduped:
-      about: The documents without the duplicates.
-      query: |
-        select *
-        from << input >>
-        anti join << ref.duplicates >> using (doc_id)
+  let:
+    key: datajuicer_key(<< text | jinja >>, lowercase=<< lowercase >>, letters_only=<< ignore_non_character >>)
 
 ray_document_deduplicator:
   like: document_deduplicator
@@ -139,7 +124,7 @@ document_line_deduplicator:
         from stripped
     frequent_lines:
       about: The lines that too many documents hold.
-      config: *narrow
+      config: {materialized: external, allow_empty: true}
       gate: {line_hash: unique}
       query: |
         select line_hash, count(distinct doc_id) as documents

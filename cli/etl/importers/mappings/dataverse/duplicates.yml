@@ -1,24 +1,10 @@
 deduplication___exact___column:
+  like: _exact_duplicates
   defaults: {subset: [text]}
-  stage: dedup
-  models:
-    duplicates:
-      about: Each later document with the same fields as another, and the first one, which stays.
-      config: {materialized: external, allow_empty: true}
-      gate: {doc_id: unique}
-      query: |
-        {{ exact_duplicates(
-            << input | jinja >>,
-            key=[<% for name in subset %><< (field(name) if field(name) == 'text' else ("coalesce(" ~ json_field(name) ~ ", 'null')") | code) | jinja >>
-            <%- if not loop.last %>, <% endif %><% endfor %>],
-            order_by=<< order | jinja >>
-        ) }}
-    deduped:
-      about: The documents without the duplicates.
-      query: |
-        select *
-        from << input >>
-        anti join << ref.duplicates >> using (doc_id)
+  let:
+    key: |
+      [<% for name in subset %><< (field(name) if field(name) == 'text' else ("coalesce(" ~ json_field(name) ~ ", 'null')") | code) | jinja >>
+      <%- if not loop.last %>, <% endif %><% endfor %>]
 
 deduplication___common_crawl___exact_line:
   like: _on_text

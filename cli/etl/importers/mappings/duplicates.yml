@@ -45,9 +45,25 @@ _near_duplicates:
             << similarity | jinja >>,
             order_by=<< order | jinja >>
         ) }}
-    deduped:
+    deduped: &deduped
       about: The documents without the duplicates.
       query: |
         select *
         from << input >>
         anti join << ref.duplicates >> using (doc_id)
+
+# Likewise for exact duplicates. An entry lets `key`, the argument of the macro.
+_exact_duplicates:
+  stage: dedup
+  models:
+    duplicates:
+      about: Each later copy of a document, and the first one, which stays.
+      config: *narrow
+      gate: *each_once
+      query: |
+        {{ exact_duplicates(
+            << input | jinja >>,
+            key=<< key >>,
+            order_by=<< order | jinja >>
+        ) }}
+    deduped: *deduped
