@@ -13,15 +13,38 @@
   {%- endif -%}
 {%- endmacro %}
 
-{# `messages` with the same done to each turn's content, name, other fields and tool calls. #}
+{#
+  The same for a column that is not prose: JSON such as `meta`, or an id, an address or a name. Numbers and
+  harmless ids stay as they are.
+#}
+{% macro redact_field(column, is_code='false') -%}
+  {%- set action = _pii_action() -%}
+  {%- if action == 'pseudonym' -%}
+    pseudonymize_field({{ column }}, {{ pii_kinds() }}, {{ is_code }}, {{ _is_label(column) }})
+  {%- elif action in ['mask', 'drop'] -%}
+    {{ _mask_field(column, is_code) }}
+  {%- else -%}
+    {{ column }}
+  {%- endif -%}
+{%- endmacro %}
+
+{# `messages` with the same done to every field of each turn and of its tool calls. #}
 {% macro redact_turns(messages='messages') -%}
 {% set unwrapping = sql_string('^\\{"[^"]*":(.*)\\}$') ~ ", '\\1', 's'" -%}
-{{ each_turn(
-  redact_pii('turn.content'),
-  'regexp_replace(' ~ redact_pii(_named_arguments()) ~ ', ' ~ unwrapping ~ ')',
-  messages,
-  {'name': redact_pii('turn.name'), 'meta': redact_pii('turn.meta')},
-) }}
+list_transform({{ messages }}, lambda turn: struct_update(turn,
+  "role" := {{ redact_field('turn.role') }},
+  content := {{ redact_pii('turn.content') }},
+  "name" := {{ redact_pii('turn.name') }},
+  tool_call_id := {{ redact_field('turn.tool_call_id') }},
+  meta := {{ redact_field('turn.meta') }},
+  tool_calls := list_transform(turn.tool_calls, lambda tool_call: struct_update(tool_call,
+    id := {{ redact_field('tool_call.id') }},
+    "function" := struct_update(tool_call.function,
+      "name" := {{ redact_field('tool_call.function.name') }},
+      arguments := regexp_replace({{ redact_pii(_named_arguments()) }}, {{ unwrapping }})
+    )
+  ))
+))
 {%- endmacro %}
 
 {# The kinds that those vars name, as SQL for `find_pii`. #}
@@ -35,27 +58,52 @@
 {%- endmacro %}
 
 {#
-  No personal data that those vars hide is left in the column, or in the turns and tool calls of `messages`. Set
-  `messages` to null for a model without chats.
+  No personal data that those vars hide is left in the column, nor in any other column of the model. Set `messages`
+  to null for a model without chats.
 #}
 {% test no_personal_data(model, column_name, messages='messages') %}
-{% set masks = pii_kinds() ~ ', true' ~ _email_mask() %}
-select doc_id, 'find_pii shows what; call redact_pii after your last edit' as fix
-from {{ model }}
 {% if _pii_action() in [none, 'count'] -%}
-where false
+select 1 from {{ model }} where false
 {%- else -%}
-where mask_pii({{ column_name }}, {{ masks }}) <> {{ column_name }}
-{%- if messages %}
-  or len(list_filter({{ messages }}, lambda turn:
-    {%- for field in ['turn.content', 'turn.name', 'turn.meta'] %}
-    mask_pii({{ field }}, {{ masks }}) <> {{ field }} or
-    {%- endfor %}
-    len(list_filter(turn.tool_calls, lambda tool_call:
-      mask_pii({{ _named_arguments() }}, {{ masks }}) <> {{ _named_arguments() }}
-    )) > 0
-  )) > 0
+{% set masks = pii_kinds() ~ ', true' ~ _email_mask() -%}
+{% set types = column_types(this) -%}
+{% if 'meta' in types and not var('pii_in_meta', true) -%}
+  {{ exceptions.warn('`pii_in_meta` is false, so personal data in the other fields of a record is exported') }}
 {%- endif %}
+with searched as (
+    select
+        {{ 'doc_id' if 'doc_id' in types else 'null as doc_id' }},
+        case
+            when mask_pii({{ column_name }}, {{ masks }}) <> {{ column_name }} then {{ sql_string(column_name) }}
+            {%- if messages in types %}
+            when len(list_filter({{ messages }}, lambda turn:
+                {%- for field in ['turn.content', 'turn.name'] %}
+                mask_pii({{ field }}, {{ masks }}) <> {{ field }} or
+                {%- endfor %}
+                {%- for field in ['turn.role', 'turn.tool_call_id', 'turn.meta'] %}
+                {{ _mask_field(field, 'true') }} <> {{ field }} or
+                {%- endfor %}
+                len(list_filter(turn.tool_calls, lambda tool_call:
+                    {%- for field in ['tool_call.id', 'tool_call.function.name'] %}
+                    {{ _mask_field(field, 'true') }} <> {{ field }} or
+                    {%- endfor %}
+                    mask_pii({{ _named_arguments() }}, {{ masks }}) <> {{ _named_arguments() }}
+                )) > 0
+            )) > 0 then {{ sql_string(messages) }}
+            {%- endif %}
+            {%- for name, type in types.items() if ('VARCHAR' in type or 'JSON' in type)
+                and name not in [column_name, messages] and not name.endswith('doc_id')
+                and (name != 'meta' or var('pii_in_meta', true)) %}
+            {%- set column = '"' ~ name | replace('"', '""') ~ '"' %}
+            {%- set value = column if type == 'VARCHAR' else 'cast(to_json(' ~ column ~ ') as varchar)' %}
+            when {{ _mask_field(value, 'true') }} <> {{ value }} then {{ sql_string(name) }}
+            {%- endfor %}
+        end as found_in
+    from {{ model }}
+)
+select doc_id, found_in, 'last call redact_pii on a text, and redact_field on the rest' as fix
+from searched
+where found_in is not null
 {%- endif %}
 {% endtest %}
 
@@ -105,4 +153,13 @@ where mask_pii({{ column_name }}, {{ masks }}) <> {{ column_name }}
 
 {% macro _email_mask() -%}
   {%- if var('email_mask', none) not in [none, '<EMAIL>'] %}, map {'email': {{ sql_string(var('email_mask')) }}}{% endif -%}
+{%- endmacro %}
+
+{% macro _mask_field(column, is_code) -%}
+mask_field({{ column }}, {{ pii_kinds() }}, {{ is_code }}, {{ _is_label(column) }}{{ _email_mask() }})
+{%- endmacro %}
+
+{% macro _is_label(column) -%}
+  {%- set name = column.strip('"').rpartition('.')[2].rpartition('_')[2] -%}
+  {{ 'true' if name in ['id', 'url', 'file', 'source', 'license', 'path'] else 'false' }}
 {%- endmacro %}

@@ -1,7 +1,7 @@
 {#
   A query with a document for each text in the list `texts`, such as chunks, sentences or noisy copies. Each has
   a new `doc_id`, its `parent_doc_id`, and its `piece` from 1. Other columns are copied, a chat's `messages` too, so
-  measure them again. To split children further, first rename those two columns.
+  measure them again. To split children further, first rename those two columns, and let the first still end in `_doc_id`.
 
   Example: select list(text order by piece) from ({{ child_rows(example_documents(), 'split_sentences(text)') }})
     where parent_doc_id = md5('b') => ['He sat.', 'We ate.']
@@ -43,3 +43,12 @@ from children
   {%- endfor -%}
 ]
 {%- endmacro %}
+
+{# The columns of a built model that say which document a row was cut from: `parent_doc_id`, and renamed ones like it. #}
+{% macro parent_columns(model) %}
+  {% set found = [] %}
+  {% for name in column_types(model) if name.endswith('_doc_id') and name != 'kept_doc_id' and name.isidentifier() %}
+    {% do found.append(name) %}
+  {% endfor %}
+  {{ return(found) }}
+{% endmacro %}

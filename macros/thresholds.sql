@@ -16,12 +16,17 @@
   {%- endif -%}
 {%- endmacro %}
 
-{# Refuse an override that names no var, which would otherwise do nothing. #}
+{# Refuse an override that names no threshold or no kind, which would otherwise do nothing. #}
 {% macro check_threshold_names() -%}
   {%- for column in ['source', 'kind'] -%}
     {%- for owner, overrides in (var('thresholds_by_' ~ column, none) or {}).items() -%}
-      {%- for name in overrides if '*' not in name -%}
-        {%- do var(name) -%}
+      {%- do _choice('thresholds_by_kind', owner, ['web', 'book', 'code', 'chat']) if column == 'kind' and '*' not in owner -%}
+      {%- for name in overrides -%}
+        {%- if '*' not in name -%}
+          {%- do var(name) -%}
+        {%- elif not var_names(name) -%}
+          {{ exceptions.raise_compiler_error('`' ~ name ~ '` in thresholds_by_' ~ column ~ ' matches no var') }}
+        {%- endif -%}
       {%- endfor -%}
     {%- endfor -%}
   {%- endfor -%}

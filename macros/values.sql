@@ -94,3 +94,16 @@ md5(concat_ws(':', {{ sql_string(var('seed', 1)) }}, {{ varargs | join(', ') }})
     values ('a', 'web', 'She ran.'), ('b', 'web', 'He sat. We ate.'), ('c', 'book', 'The rain fell all day.')
 ) as examples(id, source, text))
 {%- endmacro %}
+
+{#
+  Whether `language` is one of those that the var lists, in any case and any form of ISO 639: de, deu or ger.
+  An unknown code is an error.
+#}
+{% macro in_languages(name) -%}
+  {%- set codes = sql_strings(language_codes(var(name), is_cld2=not var('language_model', none))) -%}
+  {%- if var('language_model', none) -%}
+    (language in {{ codes }} or split_part(language, '_', 1) in {{ codes }})
+  {%- else -%}
+    language in {{ codes }}
+  {%- endif -%}
+{%- endmacro %}

@@ -4,6 +4,8 @@ import hashlib
 import json
 from pathlib import Path
 
+_HASHED_BYTES = 64 << 20
+
 
 def digest(*values: object) -> str:
     encoded = json.dumps(values, sort_keys=True, default=str).encode()
@@ -13,3 +15,10 @@ def digest(*values: object) -> str:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+
+
+def file_state(path: Path) -> object:
+    """A large file is known by its size and times."""
+    status = path.stat()
+    is_small = status.st_size <= _HASHED_BYTES
+    return file_digest(path) if is_small else [status.st_size, f"{status.st_mtime_ns}:{status.st_ctime_ns}"]

@@ -2,7 +2,9 @@
 
 import difflib
 import errno
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+from etl.credentials import without_credentials
 
 
 class EtlError(Exception):
@@ -28,7 +30,7 @@ class EtlError(Exception):
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}" if self.file and self.line else self.file
         message = f"{place}: {self.cause}" if place else self.cause
-        return f"{message}\nFix: {self.fix}" if self.fix else message
+        return without_credentials(f"{message}\nFix: {self.fix}" if self.fix else message)
 
 
 class ProjectError(EtlError):
@@ -92,6 +94,10 @@ def in_units(size: float) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def first_few(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join([*names[:most], *["..."] * (len(names) > most)])
 
 
 def clipped(text: str, width: int) -> str:

@@ -9,7 +9,10 @@
 {{ seeded_hash('text_hash') }}, record_hash, doc_id
 {%- endmacro %}
 
-{# The rows of `duplicates` for documents whose `key`, or list of keys, is that of another. Null is like no other. #}
+{#
+  The rows of `duplicates` for documents whose `key`, or list of keys, is that of another. Null is like no other,
+  and neither is an id or an address in which personal data was masked.
+#}
 {% macro exact_duplicates(documents, key='text', order_by=none, protected=none, kind='exact') -%}
 with keyed as (
     select
@@ -17,7 +20,7 @@ with keyed as (
         md5(text) as text_hash,
         {{ record_hash() }} as record_hash,
         {% for term in _as_list(key) -%}
-        {{ 'text_hash' if term == 'text' else 'md5(cast(' ~ term ~ ' as varchar))' }}{{ ' || ' if not loop.last }}
+        {{ 'text_hash' if term == 'text' else 'md5(' ~ _unless_masked(term) ~ ')' }}{{ ' || ' if not loop.last }}
         {%- endfor %} as cluster
     from {{ documents }}
     {%- if key == 'text' and adapter.type() == 'duckdb' %}
@@ -88,4 +91,14 @@ window in_cluster as (
     order by {% if protected %}({{ protected }}) is true desc, {% endif %}{{ survivor_order(order_by) }}
 )
 qualify doc_id <> kept_doc_id{% if protected %} and ({{ protected }}) is not true{% endif %}
+{%- endmacro %}
+
+{% macro _unless_masked(term) -%}
+  {%- set key = 'cast(' ~ term ~ ' as varchar)' -%}
+  {%- if 'text' in term or _pii_action() not in ['mask', 'drop'] -%}
+    {{ key }}
+  {%- else -%}
+    case when not regexp_matches({{ key }}, '(?i)<(email|phone|ip|card|iban|ssn|rrn|secret)>')
+    {%- if _email_mask() and var('email_mask') %} and not contains({{ key }}, {{ sql_string(var('email_mask')) }}){% endif %} then {{ key }} end
+  {%- endif -%}
 {%- endmacro %}

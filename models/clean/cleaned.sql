@@ -44,10 +44,15 @@ searched as (
 
 redacted as (
     select * replace (
-        {{ redact_turns() }} as messages
-        {%- if var('pii_in_meta') %},
-        {{ redact_pii('meta') }} as meta
+        {{ redact_field('id') }} as id,
+        {{ redact_field('source') }} as source,
+        {{ redact_field('url') }} as url,
+        {{ redact_field('file') }} as file,
+        {{ redact_field('license') }} as license,
+        {%- if var('pii_in_meta') %}
+        {{ redact_field('meta', "kind = 'code'") }} as meta,
         {%- endif %}
+        {{ redact_turns() }} as messages
     )
     from searched
 )

@@ -11,10 +11,13 @@ from (select *, {{ disallowed_license(var('allowed_licenses')) }} as disallowed_
 select *
 from {{ ref('scored') }}
 {% endif -%}
+{% if seed_has_rows('blocked_urls') -%}
+anti join {{ ref('blocked_as_read') }} using (doc_id)
+{% endif -%}
 where word_count >= {{ threshold('min_words') }}
   and word_count <= {{ threshold('max_words') }}
   {%- if var('languages') %}
-  and (kind = 'code' or language in {{ sql_strings(var('languages')) }})
+  and (kind = 'code' or {{ in_languages('languages') }})
   {%- endif %}
   and language_score >= {{ threshold('min_language_score') }}
   and alphabetic_word_share >= {{ threshold('min_alphabetic_word_share') }}

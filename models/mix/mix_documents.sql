@@ -1,7 +1,14 @@
 {{ config(materialized='external') }}
 
 {% set is_reweighted = var('max_identity_weight') != 1 %}
-{% set split_key = 'coalesce(cast(%s as varchar), first_text_hash)' % (var('split_key') or 'null') %}
+{% set parents = parent_columns(ref('decontaminated')) %}
+{% set split_key -%}
+coalesce(
+    cast({{ var('split_key') or 'null' }} as varchar),
+    {%- for parent in parents %} {{ parent }}_hash,{% endfor %}
+    {%- for parent in parents %} {{ parent }},{% endfor %} doc_id_hash, doc_id
+)
+{%- endset %}
 {% if var('on_biased_filter') == 'fail' %}
 -- depends_on: {{ ref('filter_bias') }}
 {% endif %}
@@ -15,7 +22,10 @@ with described as (
     from {{ ref('decontaminated') }}
     {%- if var('splits') %}
     -- What is cut from a text depends on the other documents, so the split follows the text before any cut.
-    join (select doc_id, text_hash as first_text_hash from {{ ref('signatures') }}) using (doc_id)
+    -- A piece of a document follows that document.
+    {%- for id in ['doc_id'] + parents %}
+    left join (select doc_id as {{ id }}, text_hash as {{ id }}_hash from {{ ref('signatures') }}) using ({{ id }})
+    {%- endfor %}
     {%- endif %}
 ),
 

@@ -7,12 +7,14 @@
 with sizes as (
     select
         mix_group,
-        sum(size{{ ' * scale' if is_projected }}) as available,
-        sum(size{{ ' * scale' if is_projected }} * weight) as weighted,
+        sum(size{{ ' * coalesce(scale, usual_scale)' if is_projected }}) as available,
+        sum(size{{ ' * coalesce(scale, usual_scale)' if is_projected }} * weight) as weighted,
         max(weight) as top_weight
     from {{ ref('mix_documents') }}
     {%- if is_projected %}
-    join ({{ scales_of_sample(sources('raw')) }}) as scales using (doc_id)
+    left join ({{ scales_of_sample(sources('raw')) }}) as scales using (doc_id)
+    -- For rows that a model has made, which no source has.
+    cross join (select avg(scale) as usual_scale from ({{ scales_of_sample(sources('raw')) }}))
     {%- endif %}
     where split = 'train' and weight > 0
     group by mix_group

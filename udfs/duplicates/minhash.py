@@ -31,7 +31,7 @@ def minhash_signature(
     not count. They do with `raw_word` and `raw_character`, as in Data-Juicer, where only a space ends a word.
     """
     signatures = np.full((len(text), permutations), 0xFFFFFFFF, np.uint32)
-    _sign_each(Shingler.of(text, shingle_size, unit), *_permutations(permutations, seed), signatures)
+    _sign_each(Shingler.of(text, shingle_size, unit), *permutations_of(permutations, seed), signatures)
     return bytes_array(np.arange(len(text) + 1) * 4 * permutations, signatures, pa.large_binary())
 
 
@@ -63,7 +63,7 @@ def _matrix(signatures: pa.Array) -> Array:
 
 
 @cache
-def _permutations(count: int, seed: int) -> tuple[Array, Array]:
+def permutations_of(count: int, seed: int) -> tuple[Array, Array]:
     """Odd factors, and terms."""
     random = np.random.RandomState(seed % 2**32)
     halves, terms = (random.randint(0, 2**bits, count, np.uint32) for bits in (31, 32))
@@ -103,8 +103,8 @@ def _lower_signature(shingles: Array, factors: Array, terms: Array, signature: A
     last = len(shingles) - 1
     # Four at a time, which saves passes over the signature. A shingle that is repeated changes nothing.
     for index in range(0, len(shingles), 4):
-        first, second = _mixed(shingles[index]), _mixed(shingles[min(index + 1, last)])
-        third, fourth = _mixed(shingles[min(index + 2, last)]), _mixed(shingles[min(index + 3, last)])
+        first, second = mixed(shingles[index]), mixed(shingles[min(index + 1, last)])
+        third, fourth = mixed(shingles[min(index + 2, last)]), mixed(shingles[min(index + 3, last)])
         for at in range(len(signature)):
             factor, term = factors[at], terms[at]
             signature[at] = min(
@@ -117,8 +117,8 @@ def _lower_signature(shingles: Array, factors: Array, terms: Array, signature: A
 
 
 @kernel
-def _mixed(shingle: Any) -> Any:
-    mixed = np.uint32(shingle >> np.uint64(32))
-    mixed = np.uint32((mixed ^ mixed >> np.uint32(16)) * np.uint32(0x85EBCA6B))
-    mixed = np.uint32((mixed ^ mixed >> np.uint32(13)) * np.uint32(0xC2B2AE35))
-    return np.uint32(mixed ^ mixed >> np.uint32(16))
+def mixed(shingle: Any) -> Any:
+    value = np.uint32(shingle >> np.uint64(32))
+    value = np.uint32((value ^ value >> np.uint32(16)) * np.uint32(0x85EBCA6B))
+    value = np.uint32((value ^ value >> np.uint32(13)) * np.uint32(0xC2B2AE35))
+    return np.uint32(value ^ value >> np.uint32(16))

@@ -8,9 +8,11 @@ import pyarrow as pa
 from ..arrays import Array, offsets_and_bytes
 from ..kernels import kernel
 
-AT_SIGN, NUMBER, COLONS, TOKEN, KEY_BLOCK = range(5)
-_DIGIT, _LETTER, _IN_NUMBER, _IN_IPV6, _IN_TOKEN, _TRIGGER = (1 << bit for bit in range(6))
-_AT, _DOT, _COLON, _DASH = b"@.:-"
+AT_SIGN, NUMBER, COLONS, TOKEN, KEY_BLOCK, PARAMETER, BASE64 = range(7)
+_DIGIT, _LETTER, _IN_NUMBER, _IN_IPV6, _IN_TOKEN, _TRIGGER, _IN_BASE64, _OPENS = (
+    1 << bit for bit in range(8)
+)
+_AT, _DOT, _COLON, _DASH, _EQUALS = b"@.:-="
 _BEGIN = np.frombuffer(b"-----BEGIN", np.uint8)
 _DIGITS, _LETTERS = b"0123456789", bytes([*range(65, 91), *range(97, 123)])
 _MEMBERS = {
@@ -19,7 +21,9 @@ _MEMBERS = {
     _IN_NUMBER: b" ().-/",
     _IN_IPV6: _DIGITS + b"abcdefABCDEF:",
     _IN_TOKEN: _DIGITS + _LETTERS + b"_-",
-    _TRIGGER: _DIGITS + b"@:-",
+    _TRIGGER: _DIGITS + b"@:-=",
+    _IN_BASE64: _DIGITS + _LETTERS + b"/+",
+    _OPENS: b"?&#;",
 }
 _CLASSES = np.array(
     [sum(flag for flag, held in _MEMBERS.items() if byte in held) for byte in range(256)], np.uint8
@@ -31,7 +35,7 @@ def find_candidates(texts: pa.Array) -> Array:
 
     an `@`; digits with up to three marks between each, seven in all or four with three dots; hex digits
     and colons, with a digit and either `::` or six colons; 20 letters, digits, `_` and `-`, with a letter and
-    a digit; and `-----BEGIN`.
+    a digit; 40 characters of Base64 with a digit; the name of an address's parameter; and `-----BEGIN`.
     """
     offsets, data = offsets_and_bytes(texts)
     found = np.empty((offsets[-1] - offsets[0], 4), np.int64)
@@ -43,13 +47,19 @@ def _scan_each(offsets: Array, data: Array, classes: Array, begin: Array, found:
     count = 0
     for row in range(len(offsets) - 1):
         text = data[offsets[row] : offsets[row + 1]]
-        number_end = colons_end = token_end = 0
+        number_end = colons_end = token_end = base64_end = 0
         for at in range(len(text)):
             byte = text[at]
             if not classes[byte] & _TRIGGER:
                 continue
             if byte == _AT:
                 count = _note(found, count, (row, AT_SIGN, at, at + 1))
+            elif byte == _EQUALS:
+                start = at
+                while start and at - start < 30 and classes[text[start - 1]] & _IN_TOKEN:
+                    start -= 1
+                if 0 < start < at and classes[text[start - 1]] & _OPENS:
+                    count = _note(found, count, (row, PARAMETER, start, at))
             elif byte == _DASH:
                 length = 0
                 while length < len(begin) and at + length < len(text) and text[at + length] == begin[length]:
@@ -70,6 +80,10 @@ def _scan_each(offsets: Array, data: Array, classes: Array, begin: Array, found:
                     start, token_end, seen = _run_around(text, at, classes, _IN_TOKEN)
                     if seen & _LETTER and token_end - start >= 20:
                         count = _note(found, count, (row, TOKEN, start, token_end))
+                if at >= base64_end:
+                    start, base64_end, seen = _run_around(text, at, classes, _IN_BASE64)
+                    if seen & _LETTER and base64_end - start >= 40:
+                        count = _note(found, count, (row, BASE64, start, base64_end))
     return count
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ..arguments import check_choice
 from ..arrays import offsets_and_bytes
-from .candidates import AT_SIGN, COLONS, KEY_BLOCK, NUMBER, find_candidates
+from .candidates import AT_SIGN, BASE64, COLONS, KEY_BLOCK, NUMBER, PARAMETER, find_candidates
 from .numbers import Hit, numbers_in
 
 # Where hits overlap, the earlier kind wins.
@@ -37,6 +37,16 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _SECRET_VALUE = re.compile(rb"[\w+/-]{20,500}+(?:\.[\w+/-]++){0,3}={0,2}")
+_LOGIN = re.compile(rb"[^\s/:\"'\\?#<>]*:([^\s/\"\\?#<>]+)|(?=\D*\d)([\w-]{20,})")
+_PLACEHOLDER = re.compile(rb"[${\[*]|%[s(]|%[A-Z_]+%|\.\.\.")
+_IN_QUERY = rb"[\w%+/=.~!*-]"
+_SECRET_PARAMETER = re.compile(
+    rb"(?:pass(?:word|wd)?|pwd)=(?![*.]|%s)(" + _IN_QUERY + rb"+)"
+    rb"|(?:[\w-]*[_-])?(?:sig|signature|token|secret|credential|auth|(?:api|access|auth)_?(?:key|token)|awsaccesskeyid)"
+    rb"=(?=" + _IN_QUERY + rb"*\d|" + _IN_QUERY + rb"{24})(" + _IN_QUERY + rb"{6,})"
+    rb"|key=(?=(?:[^\W\d]*\d+){3})([\w-]{20,})",
+    re.IGNORECASE,
+)
 _KEY_BLOCK = re.compile(
     rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[nr]|[A-Za-z-]{4,12}: [^\n\\]{1,80})*+"
     rb"[A-Za-z\d+/=]{20,}+(?:(?:\s|\\[nr])++(?:[A-Za-z\d+/=]{20,}+|[A-Za-z\d+/=]++(?=(?:\s|\\[nr])*+(?:=|-----END))))*+"
@@ -59,7 +69,7 @@ def find_hits(
     for row, candidates in groupby(find_candidates(texts).tolist(), lambda candidate: candidate[0]):
         text = data[offsets[row] : offsets[row + 1]].tobytes()
         hits = [hit for _, *candidate in candidates for hit in _hits_at(text, is_code, *candidate)]
-        if wanted := [hit for hit in _without_overlaps(hits, len(text)) if hit.kind in kinds]:
+        if wanted := [hit for hit in without_overlaps(hits, len(text)) if hit.kind in kinds]:
             yield row, text, wanted
 
 
@@ -67,11 +77,34 @@ def _hits_at(text: bytes, is_code: bool, candidate: int, start: int, end: int) -
     if candidate == NUMBER:
         yield from numbers_in(text, start, end)
     elif candidate == AT_SIGN:
+        yield from _password(text, start)
         yield from _email(text, start, is_code)
+    elif candidate == PARAMETER:
+        if found := _SECRET_PARAMETER.match(text, start):
+            yield Hit(*found.span(found.lastindex or 0), "secret")
+    elif candidate == BASE64:
+        yield from _named_base64(text, start, end)
     elif candidate == COLONS:
         yield from _ipv6(text, start, end)
     elif found := _KEY_BLOCK.match(text, start) if candidate == KEY_BLOCK else _token(text, start):
         yield Hit(*found.span(), "secret")
+
+
+def _password(text: bytes, at: int) -> Iterator[Hit]:
+    """As in `https://ann:hunter2@host`. A long name without one is a token."""
+    scheme = text.rfind(b"://", max(at - 300, 0), at)
+    if scheme > 0 and (login := _LOGIN.fullmatch(text, scheme + 3, at)):
+        span = login.span(login.lastindex or 0)
+        if not _PLACEHOLDER.match(text, *span):
+            yield Hit(*span, "secret")
+
+
+def _named_base64(text: bytes, start: int, end: int) -> Iterator[Hit]:
+    """Such as AWS's secret keys, which slashes cut into pieces too short for a token."""
+    value = text[start:end]
+    is_mixed = sum(map(value.count, range(65, 91))) > len(value) // 5 and value.count(b"/") < len(value) // 5
+    if is_mixed and end - start <= 500 and _SECRET_NAME.search(text, max(start - 60, 0), start):
+        yield Hit(start, end + (2 if text.startswith(b"==", end) else text.startswith(b"=", end)), "secret")
 
 
 def _email(text: bytes, at: int, is_code: bool) -> Iterator[Hit]:
@@ -118,7 +151,7 @@ def _token(text: bytes, start: int) -> re.Match[bytes] | None:
     return None
 
 
-def _without_overlaps(hits: list[Hit], length: int) -> list[Hit]:
+def without_overlaps(hits: list[Hit], length: int) -> list[Hit]:
     if len(hits) < 2:
         return hits
     taken, kept = bytearray(length), []

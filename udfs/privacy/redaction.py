@@ -6,6 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from typing import TypedDict
 
 import msgspec
@@ -15,6 +16,7 @@ import pyarrow as pa
 from etl import Batch, udf
 
 from ..arrays import list_array, offsets_of, struct_array, text_array, with_rows_replaced
+from .fields import field_hits
 from .finding import chosen_kinds, find_hits
 from .numbers import Hit
 
@@ -22,6 +24,9 @@ _KEY = "ETL_ENV_SECRET_PII_KEY"
 # Masking can bring a number close to the word that tells what it is.
 _MOST_ROUNDS = 8
 _JSON_VALUE = re.compile(rb'"(?:[^"\\]|\\.)*+"|[\d.eE+-]++')
+_INNER_KEY = re.compile(rb'(\\+"): ?\Z')
+
+Find = Callable[[pa.Array], Iterator[tuple[int, bytes, list[Hit]]]]
 Replace = Callable[[str, str], str]
 
 
@@ -67,11 +72,26 @@ def mask_pii(
     Example: mask_pii('write to a@example.org or B@Example.ORG') => 'write to <EMAIL> or <EMAIL>'
     Example: mask_pii('{"card": 4111111111111111}', 'card', false, map {'card': 'X'}) => '{"card": "X"}'
     """
-    given = dict(masks or {})
-    chosen_kinds(" ".join(given))
-    return _redacted(
-        text, kinds, is_code, lambda kind, _: given.get(kind, f"<{kind.upper()}>"), given.values()
-    )
+    return _masked(text, partial(find_hits, kinds=chosen_kinds(kinds), is_code=is_code), masks)
+
+
+@udf
+def mask_field(
+    value: Batch[str],
+    kinds: str = "all",
+    is_code: bool = False,
+    is_label: bool = False,
+    masks: dict[str, str] | None = None,
+) -> Batch[str]:
+    """As `mask_pii`, for a record's other fields. It looks behind the escapes of JSON and of addresses.
+
+    A JSON number stays unless its key says what it is. So do bare digits in a label, like an id or a URL.
+
+    Example: mask_field('https://a.example/?to=ann%40example.org') => 'https://a.example/?to=<EMAIL>'
+    Example: mask_field('{"views": 4111111111111111}') => '{"views": 4111111111111111}'
+    """
+    find = partial(field_hits, kinds=chosen_kinds(kinds), is_code=is_code, is_label=is_label)
+    return _once_for_each_value(value, lambda values: _masked(values, find, masks))
 
 
 @udf(env=["ETL_ENV_SECRET_PII_KEY"])
@@ -80,7 +100,16 @@ def pseudonymize_pii(text: Batch[str], kinds: str = "all", is_code: bool = False
 
     It is an HMAC of the value under the key in the environment variable `ETL_ENV_SECRET_PII_KEY`.
     """
-    return _redacted(text, kinds, is_code, _pseudonyms())
+    return _redacted(text, partial(find_hits, kinds=chosen_kinds(kinds), is_code=is_code), _pseudonyms())
+
+
+@udf(env=["ETL_ENV_SECRET_PII_KEY"])
+def pseudonymize_field(
+    value: Batch[str], kinds: str = "all", is_code: bool = False, is_label: bool = False
+) -> Batch[str]:
+    """As `mask_field`, with the names that `pseudonymize_pii` gives."""
+    find = partial(field_hits, kinds=chosen_kinds(kinds), is_code=is_code, is_label=is_label)
+    return _once_for_each_value(value, lambda values: _redacted(values, find, _pseudonyms()))
 
 
 @udf
@@ -127,16 +156,27 @@ def _pseudonyms() -> Replace:
     return pseudonym
 
 
+def _once_for_each_value(values: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    """A file's name or a licence is the same in most rows."""
+    encoded = values.dictionary_encode()
+    return change(encoded.dictionary).take(encoded.indices)
+
+
+def _masked(texts: pa.Array, find: Find, masks: dict[str, str] | None) -> pa.Array:
+    given = dict(masks or {})
+    chosen_kinds(" ".join(given))
+    return _redacted(texts, find, lambda kind, _: given.get(kind, f"<{kind.upper()}>"), given.values())
+
+
 def _redacted(
     texts: pa.Array,
-    kinds: str,
-    is_code: bool,
+    find: Find,
     replace: Replace,
     masks: Collection[str | None] = (),
     rounds: int = _MOST_ROUNDS,
 ) -> pa.Array:
     changed: dict[int, str] = {}
-    for row, text, hits in find_hits(texts, chosen_kinds(kinds), is_code):
+    for row, text, hits in find(texts):
         unmasked = [
             hit for hit in hits if not any(_is_within(mask.encode(), text, hit) for mask in masks if mask)
         ]
@@ -145,7 +185,7 @@ def _redacted(
     if not changed:
         return texts
     done = text_array(list(changed.values()))
-    done = _redacted(done, kinds, is_code, replace, masks, rounds - 1) if rounds > 1 else done
+    done = _redacted(done, find, replace, masks, rounds - 1) if rounds > 1 else done
     return with_rows_replaced(texts, list(changed), done)
 
 
@@ -162,7 +202,10 @@ def _pieces(text: bytes, hits: list[Hit], replace: Replace) -> Iterator[bytes]:
         while values and (value is None or value.end() <= start):
             value = next(values)
         if value and value[0].startswith(b'"'):
-            new = json.dumps(new, ensure_ascii=False)[1:-1]
+            # A number in JSON that is itself a string's value.
+            inner = _INNER_KEY.search(text, max(start - 20, 0), start) if text[start:end].isdigit() else None
+            quote = inner[1].decode() if inner else ""
+            new = quote + json.dumps(new, ensure_ascii=False)[1:-1] + quote
         elif value:
             (start, end), new = value.span(), json.dumps(new, ensure_ascii=False)
         yield text[done:start] + new.encode()

@@ -35,7 +35,7 @@ def index_terms(rows: pa.Table, folder: Artifact, include: str | None = None) ->
     `flagged_words` of all languages, and a row in which `allowed` is true takes a term out of these.
     """
     check_columns(rows, "term")
-    given = [row for row in rows.to_pylist() if _text(row["term"])]
+    given = [row | {"language": _code(row.get("language"))} for row in rows.to_pylist() if _text(row["term"])]
     terms = [
         Term._make(_text(row.get(name)) for name in Term._fields) for row in given if not row.get("allowed")
     ]
@@ -110,3 +110,15 @@ def _listed_in(path: Path, kind: str) -> list[Term]:
 
 def _text(value: object) -> str | None:
     return None if value is None else str(value).strip() or None
+
+
+def _code(language: object) -> str | None:
+    """As `detect_language` spells it. A model's own label, like `deu_Latn`, stays."""
+    if not (written := _text(language)) or "_" in written:
+        return written
+    import langcodes
+
+    if not langcodes.tag_is_valid(written):
+        raise ValueError(f"{written!r} is no language code; use ISO 639, like en or deu")
+    code = langcodes.Language.get(written).prefer_macrolanguage().language or "und"
+    return {"nb": "no", "fil": "tl"}.get(code, code)

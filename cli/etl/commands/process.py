@@ -14,6 +14,8 @@ def prepare_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A thread that comes back from a kernel would wait 5 ms for one that runs plain Python, at each step.
     sys.setswitchinterval(0.0002)
+    # A view is written into each query that reads it, so a chain of views is one deep tree.
+    sys.setrecursionlimit(10_000)
     # Imports and batches make millions of objects, and few cycles.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)  # spares a last collection of them all

@@ -1,7 +1,7 @@
 """Render a project's nodes: once to find the graph, and again to run them."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +16,8 @@ from etl.compiler.dispatch import Adapter
 from etl.compiler.names import DROPPED
 from etl.compiler.parsing import called, named_tables, parse_query, relation_name, to_sql
 from etl.compiler.templates import Context, Templates
+from etl.compiler.unread_vars import check_vars
+from etl.credentials import without_credentials
 from etl.errors import EtlError, ProjectError, suggest
 from etl.project.config import apply_config
 from etl.project.discovery import Project, files_under
@@ -73,7 +75,9 @@ class Compiler:
                         f"it reads `{disabled[0]}`, which is disabled", file=node.path, fix=fix
                     )
                 del enabled[node.key]
-        self._check_command_line_vars()
+        self.project.warnings += check_vars(
+            self.project, self.macro_sources, list(self._templates.macro_names)
+        )
         return Graph(enabled.values())
 
     def compile(self, node: Node, mode: Mode) -> Compiled:
@@ -112,6 +116,11 @@ class Compiler:
         with self._templates.locating_errors(str(check.path), check.line, context):
             relation = self._templates.evaluate(expression, context)
             return relation_name(relation.schema, relation.name)
+
+    def render(self, code: str) -> str:
+        """Jinja that is no node's."""
+        node = Node("model", "inline_query", self.project.settings.name, _INLINE, code=code)
+        return self._render(node, self._context(node, Mode())[1])
 
     def inline(self, code: str) -> Node:
         """A query from the command line, which may also name models without ref(), and read `dropped`."""
@@ -175,7 +184,10 @@ class Compiler:
             udfs.trainers.get(node.config.get("trainer", "")),
             udfs.expectations.get(node.test_name or ""),
         ]
-        node.checksum = digest(definition, node.config, [one.fingerprint for one in used if one])
+        # A signature in an address changes no row, and a later command does not know it.
+        node.checksum = digest(
+            definition, without_credentials(node.config), [one.fingerprint for one in used if one]
+        )
 
     def _definition(self, node: Node, context: Context) -> list[object]:
         root = self.project.settings.root
@@ -250,23 +262,6 @@ class Compiler:
                 known = [*self._relations, *(cte.alias for cte in tree.find_all(exp.CTE))]
                 fix = suggest(name, known, "read a model or seed with {{ ref('name') }}, or a source()")
             raise EtlError(f"unknown table `{name}`", line=table.this.meta.get("line"), fix=fix)
-
-    def unread_vars(self, names: Iterable[str]) -> list[str]:
-        unread = set(names).difference(*(node.vars_read for node in self.project.nodes))
-        return sorted(unread and unread - self._mentioned_vars())
-
-    def _mentioned_vars(self) -> set[str]:
-        """A var may be read in a branch that parsing did not take."""
-        code = [*self._templates.macro_sources, *(node.code for node in self.project.nodes)]
-        return set(re.findall(r"\bvar\(\s*['\"](\w+)", "\n".join(code)))
-
-    def _check_command_line_vars(self) -> None:
-        settings = self.project.settings
-        for name in self.unread_vars(settings.options.vars.keys() - settings.declared_vars.keys()):
-            read = (node.vars_read for node in self.project.nodes)
-            known = self._mentioned_vars().union(settings.declared_vars, *read)
-            fix = suggest(name, known, "the vars are listed in project.yml")
-            raise ProjectError(f"unknown var `{name}` in --vars", fix=fix)
 
 
 def _configure(node: Node, layers: list[Any]) -> None:

@@ -1,5 +1,6 @@
 """The names that Jinja in a project can use."""
 
+import fnmatch
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,6 +12,7 @@ from typing import Any, NoReturn
 from jinja2 import ChainableUndefined
 
 from etl.compiler.conditions import row_conditions
+from etl.compiler.languages import language_codes
 from etl.compiler.names import qualified, split_relation
 from etl.errors import ProjectError, suggest
 from etl.project.config import apply_config
@@ -142,6 +144,9 @@ class Scope:
             "seed_has_rows": self.seed_has_rows,
             "sample_scales": lambda source: getattr(self._built(source), "facts", {}).get("scales", {}),
             "conditions": lambda view, over: row_conditions(self._built(view), self._built(over)),
+            "column_types": lambda relation: dict(getattr(self._built(relation), "columns", ())),
+            "language_codes": language_codes,
+            "var_names": lambda pattern: fnmatch.filter(self._settings.vars, pattern),
             "log": lambda msg, info=False: self._say("info" if info else "debug", msg),
             "exceptions": SimpleNamespace(
                 raise_compiler_error=_raise_compiler_error,

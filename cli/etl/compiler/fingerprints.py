@@ -1,21 +1,23 @@
 """What a model's version depends on."""
 
 import glob
+import os
+import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from etl._hashing import digest, file_digest
+from etl._hashing import digest, file_state
 from etl.compiler.compiler import Compiled
 from etl.compiler.parsing import files_read
+from etl.errors import EtlError, excerpt
 from etl.project.config import as_list
 from etl.project.discovery import Project
 from etl.project.udf_index import UdfIndex
-from etl.sources.files import state_of
+from etl.sources.files import is_url
 from etl.store.records import Version
 
 # Tags, exports and gates change no row.
 SHAPING_KEYS = ("unique_key", "incremental_strategy", "trainer", "arguments")
-_HASHED_BYTES = 64 << 20
 
 
 def model_fingerprint(project: Project, queries: Sequence[Compiled], inputs: Mapping[str, Version]) -> str:
@@ -42,22 +44,50 @@ def udf_fingerprints(udfs: UdfIndex, names: Sequence[str]) -> dict[str, str]:
 
 
 def file_fingerprints(project: Project, queries: Sequence[Compiled]) -> list[object]:
-    """Of the files that a model lists under `files`, or reads in its SQL."""
-    patterns = as_list(queries[0].node.config.get("files"))
-    patterns += [path for query in queries for path in files_read(query.tree)]
+    """Of the files that a model lists under `files` or reads in its SQL, and of what its Python has read."""
+    node, udfs = queries[0].node, project.udfs
     found: list[object] = []
-    for pattern in patterns:
-        for start in (project.settings.root, Path.cwd()):
-            named = start / Path(pattern).expanduser()
-            matches = (
-                [named]
-                if named.exists()
-                else [start / one for one in glob.glob(pattern, root_dir=start, recursive=True)]
-            )
-            files = sorted(file for path in matches for file in [path, *path.rglob("*")] if file.is_file())
-            for file in files:
-                is_small = file.stat().st_size <= _HASHED_BYTES
-                found.append([file.name, file_digest(file) if is_small else state_of(str(file))])
-            if files:
-                break
-    return found
+    for pattern in as_list(node.config.get("files")):
+        # A trainer's argument may name a file, or else a model on the hub.
+        if (
+            not (states := _states(project, pattern))
+            and pattern not in node.config.get("arguments", {}).values()
+        ):
+            fix = "correct the path, which starts at the project's folder, or take it out"
+            raise EtlError(f"`files` names {excerpt(pattern)}, and no file is there", file=node.path, fix=fix)
+        found += states
+    found += (one for query in queries for path in files_read(query.tree) for one in _states(project, path))
+    used = [udfs.functions[name] for query in queries for name in query.udfs]
+    used += filter(None, [udfs.trainers.get(node.config.get("trainer", ""))])
+    return [*found, *project.reads.changed(used)]
+
+
+def _states(project: Project, pattern: str) -> list[object]:
+    """With each file's path from where the pattern starts, since a folder's name may be a column."""
+    if is_url(pattern):
+        from etl.sources.remote import expand_url
+
+        start_url, found = expand_url(pattern)
+        return [
+            [url.removeprefix(start_url), state if state.stamp else uuid.uuid4().hex]
+            for url, state in sorted(found.items())
+        ]
+    written = Path(pattern).expanduser()
+    for start in (project.settings.root, Path.cwd()):
+        if (named := start / written).is_file():
+            return [[named.name, file_state(named)]]
+        matches = (
+            [named]
+            if named.exists()
+            else [start / one for one in glob.glob(str(written), root_dir=start, recursive=True)]
+        )
+        below = (
+            Path(folder, name)
+            for path in matches
+            for folder, _, names in os.walk(path, followlinks=True)
+            for name in names
+        )
+        if files := sorted(file for file in {*matches, *below} if file.is_file()):
+            base = named if named.exists() else Path("/") if written.is_absolute() else start
+            return [[os.path.relpath(file, base), file_state(file)] for file in files]
+    return []

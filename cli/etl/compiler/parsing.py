@@ -11,6 +11,7 @@ from etl.errors import EtlError, excerpt
 
 _DUCKDB = Dialect.get_or_raise("duckdb")
 _UDF_MARK = "udf\0"
+_OPEN_FILES = ("read", "parquet_", "glob", "sniff_csv")
 _TAKES_A_LAMBDA = re.compile("(list_|array_)?(apply|filter|reduce|transform)|columns|invoke")
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
@@ -136,15 +137,27 @@ def named_tables(tree: exp.Expr) -> Iterator[exp.Table]:
 
 
 def files_read(tree: exp.Expr) -> list[str]:
-    """The paths given to `read_parquet` and its kin."""
+    """The paths given to `read_parquet` and its kin. A computed one is refused."""
     paths: list[str] = []
     for table in tree.find_all(exp.Table):
         call = table.this
         name = call.name.lower() if isinstance(call, exp.Anonymous) else call.key
-        if isinstance(call, exp.Func) and name.startswith(("read", "parquet_scan")):
+        if isinstance(call, exp.Func) and name.startswith(_OPEN_FILES):
             first = call.this if isinstance(call.this, exp.Expr) else next(iter(call.expressions), None)
-            paths += [text.name for text in first.find_all(exp.Literal) if text.is_string] if first else []
+            paths += map(
+                _constant, first.expressions if isinstance(first, exp.Array) else filter(None, [first])
+            )
     return paths
+
+
+def _constant(text: exp.Expr) -> str:
+    text = text.unnest()
+    if isinstance(text, exp.DPipe | exp.Concat):
+        return "".join(map(_constant, text.iter_expressions()))
+    if not isinstance(text, exp.Literal):
+        cause = f"the path {excerpt(to_sql(text))} is computed, so a change to its file would go unseen"
+        raise EtlError(cause, fix="write it as one string, which Jinja may put together, or as a glob")
+    return text.name
 
 
 def pivots_on_data(tree: exp.Expr) -> bool:

@@ -1,7 +1,7 @@
 """What the runner and the gates ask of an engine. They always speak DuckDB's SQL to it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -20,7 +20,7 @@ from etl.store.records import Column, Part, Version
 from etl.store.store import Store
 
 if TYPE_CHECKING:
-    from etl.engines.write_plan import WritePlan
+    from etl.engines.write_plan import Task, WritePlan
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -38,6 +38,16 @@ class Output:
 class Written(NamedTuple):
     parts: list[Part]
     reused: int = 0
+    # For each part, the task that gave it. Empty if the query ran whole.
+    tasks: Sequence["Task"] = ()
+
+    @classmethod
+    def of(
+        cls, tasks: Sequence["Task"], finished: Mapping[str, list[Part]], fresh: Collection[str]
+    ) -> "Written":
+        pairs = [(task, part) for task in tasks for part in finished[task.key]]
+        reused = sum(task.key not in fresh for task, _ in pairs)
+        return cls([part for _, part in pairs], reused, [task for task, _ in pairs])
 
 
 class Engine(ABC):

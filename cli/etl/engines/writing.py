@@ -23,8 +23,9 @@ from etl.engines.write_plan import PIECE_BYTES, Task, WritePlan, in_buckets, pla
 from etl.errors import EtlError, excerpt
 from etl.formats.parts import cut_by_bytes
 from etl.store.files import remove
-from etl.store.parts import find_pieces, store_pieces, store_table, unpacked_bytes
+from etl.store.parts import store_table, store_tables, unpacked_bytes
 from etl.store.records import Part
+from etl.store.task_log import TaskLog
 
 _BATCH_ROWS = 2048
 _IDENTIFYING = ("doc_id", "id", "file", "record")
@@ -39,7 +40,6 @@ class Writer:
         self._progress = output.progress
         self._udfs = udfs
         self._input_bytes: dict[str, int] = {}
-        self._reused = 0
         self._scratch = engine.store.spill.new_path()
         self._slicer = Slicer(engine, self._scratch)
 
@@ -52,13 +52,19 @@ class Writer:
 
     def write(self, planned: WritePlan) -> Written:
         query, tasks, keys = planned
-        tasks = tasks and self._prepared(tasks, reuses_parts=not keys)
         if keys:
-            return Written(self._write_sorted(query, tasks, keys))
+            return Written(self._write_sorted(query, tasks and self._prepared(tasks), keys))
         if tasks is None:
             return Written([self._stored(table) for table in self._run_whole(query)])
-        written = [part for parts in self._engine.map(self._find_or_write, tasks) for part in parts]
-        return Written(written, self._reused)
+        with TaskLog(self._store, self._output.relation).opened() as log:
+            stale = {task.key: task for task in tasks if task.key not in log.finished}
+
+            def run(task: Task) -> None:
+                log.add(task.key, self.write_task(task))
+                self._progress.advance(task.part.rows, self._input_bytes[task.key])
+
+            list(self._engine.map(run, self._prepared(list(stale.values()))))
+        return Written.of(tasks, log.finished, stale)
 
     def copy(self, query: Query, folder: Path, most_files: int, aside: str) -> list[tuple[Path, int]] | None:
         """A JSONL file and its rows for each part that the query streams. None for no parts, or too many."""
@@ -74,34 +80,22 @@ class Writer:
             self._progress.advance(task.part.rows, self._input_bytes[task.key])
             return path, rows
 
-        return list(self._engine.map(run, self._prepared(tasks, reuses_parts=False)))
+        return list(self._engine.map(run, self._prepared(tasks)))
 
-    def write_task(self, task: Task) -> None:
+    def write_task(self, task: Task) -> list[Part]:
         with closing(self._run_task(task, _in_order(task))) as tables:
-            store_pieces(self._folder, task.key, tables, self._store.compression)
+            return store_tables(self._folder, tables, self._store.compression)
 
     def _stored(self, table: pa.Table) -> Part:
         return store_table(self._folder, table, self._store.compression)
 
-    def _prepared(self, tasks: list[Task], reuses_parts: bool) -> list[Task]:
+    def _prepared(self, tasks: list[Task]) -> list[Task]:
         for task in tasks:
             path = self._store.part_path(task.stream.driver.relation, task.part.key)
             self._input_bytes[task.key] = unpacked_bytes(path)
             self._progress.expect(self._input_bytes[task.key])
-        sliceable = (task for task in tasks if task.stream.sliced)
-        self._slicer.prepare(
-            [one for one in sliceable if not (reuses_parts and find_pieces(self._folder, one.key))]
-        )
+        self._slicer.prepare(tasks)
         return list(map(self._slicer.applied, tasks))
-
-    def _find_or_write(self, task: Task) -> list[Part]:
-        if parts := find_pieces(self._folder, task.key):
-            self._reused += 1
-        else:
-            self.write_task(task)
-            parts = find_pieces(self._folder, task.key)
-        self._progress.advance(task.part.rows, self._input_bytes[task.key])
-        return parts
 
     def _write_sorted(self, query: Query, tasks: list[Task] | None, keys: list[SortKey]) -> list[Part]:
         # The place then breaks ties, which spares each part a sort of its own.

@@ -16,7 +16,10 @@ from etl.formats.streams import Stream
 from etl.formats.text import as_text, encoding_of, mend, preview
 
 _NAME = re.compile(r"(\S+( \S+){0,2})?")
-_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+_QUOTED = re.compile(r'(?<![^\t\n])"(?:[^"]|"")*+(?:"(?![^\t\n])|\Z)')
+_QUOTE_AS_TEXT = (
+    "a quote was read as text, since the lines after it look like rows; if they are one cell, save it as CSV"
+)
 
 
 class _Line(NamedTuple):
@@ -53,11 +56,22 @@ class _Lines:
             raise DamagedError(cause, line=self.taken[0].number)
         return line.text
 
-    def are_rows_of(self, columns: int) -> bool:
-        """Much TSV has no quoting. A quote at the start of a cell must then not join its rows."""
-        return columns > 1 and all(
-            line.text.count("\t") + 1 == columns for line in (self.taken[0], self.taken[-1])
-        )
+    def are_rows_of(self, columns: int, cells: list[str]) -> bool:
+        """Much TSV has no quoting. A quote at the start of a cell must then not join its rows.
+
+        `cells` are those of one row, if the lines can be read so. Then the other cells of each line decide:
+        in rows they look alike, where the lines of a quoted cell have an indent or more words there.
+        """
+        rows = [_at_tabs(line.text) for line in self.taken]
+        if columns < 2 or len(rows[0]) != columns or len(rows[-1]) != columns:
+            return False
+        if len(cells) != columns:
+            return True
+        others = [at for at, cell in enumerate(cells) if "\n" not in cell]
+        shapes = {
+            len(row) == columns and tuple(_shape(row[at]) for at in others) for row in rows if row != [""]
+        }
+        return len(shapes) == 1
 
     def end_row(self, is_broken: bool = False) -> list[_Line]:
         """An open quote swallows the rows after it. They get one more try, which keeps the time linear."""
@@ -107,6 +121,7 @@ def _split(
     is_tabbed = header.delimiter == "\t"
     is_quoted = not (is_tabbed and _has_bare_quotes(start.split("\n")[header.lines_above : -1]))
     reader = header.reader(lines) if is_quoted else map(_at_tabs, lines)
+    has_quoted_cells = False
     while True:
         try:
             cells, fault = next(reader), None
@@ -114,12 +129,16 @@ def _split(
             return
         except csv.Error as error:
             cells, fault = [], f"not valid CSV: {error}"
-        if is_tabbed and (fault or len(lines.taken) > 1) and lines.are_rows_of(columns):
+        is_doubtful = is_tabbed and (fault or (len(lines.taken) > 1 and not has_quoted_cells))
+        if is_doubtful and lines.are_rows_of(columns, cells):
             taken = lines.end_row(is_broken=True)
+            if len(cells) == columns:
+                taken[0] = taken[0]._replace(repair=_QUOTE_AS_TEXT)
             cells, fault = _at_tabs(taken[0].text), "a quote is not closed" if taken[1:] else None
         else:
             # With one column, any line of a broken cell would pass for a row.
             taken = lines.end_row(is_broken=bool(fault) and columns > 1)
+            has_quoted_cells |= is_tabbed and not fault and len(taken) > 1
         if fault or "".join(cells).strip() or taken[0].text == '""\n':
             yield taken, cells, fault
 
@@ -128,11 +147,14 @@ def _at_tabs(line: str) -> list[str]:
     return line.rstrip("\n").split("\t")
 
 
+def _shape(cell: str) -> tuple[bool, ...]:
+    return bool(cell), cell.isdigit(), " " in cell, '"' in cell
+
+
 def _has_bare_quotes(lines: list[str]) -> bool:
-    """A program that quotes cells leaves no quote outside one."""
-    rows = [line.split("\t") for line in lines if line]
-    cells = (cell for row in rows for cell in row if '"' in cell)
-    return len(set(map(len, rows))) == 1 < len(rows[0]) and not all(map(_QUOTED.fullmatch, cells))
+    """A program that quotes cells leaves no quote outside one. The last cell here may be cut short."""
+    widths = {line.count("\t") for line in lines if line}
+    return len(widths) == 1 and widths != {0} and '"' in _QUOTED.sub("", "\n".join(lines))
 
 
 def names_a_text_column(start: str, given: list[str]) -> bool:

@@ -22,7 +22,7 @@ from etl.formats.fields import (
     take_text,
     text_of,
 )
-from etl.formats.json_repair import check_depth, repair
+from etl.formats.json_repair import check_depth, repair, repeated_keys
 from etl.formats.layout import EVERY_FIELD, OWN_FIELDS, UNKNOWN_LICENSE, Layout
 from etl.formats.licenses import stated_license
 from etl.formats.records import Record
@@ -35,6 +35,7 @@ LISTED_FIELDS = 50
 _SAMPLE_RECORDS = 100
 _SAMPLE_BYTES = 8 << 20
 _DECODING_ERRORS = (msgspec.DecodeError, UnicodeError, RecursionError)
+_KEY_TWICE = "a key was given twice, and its last value counts"
 _LIST_OF_OBJECTS = re.compile(rb"\[\s*\{")
 
 # So that `meta` does not depend on the order of a record's fields, nor on how it was decoded.
@@ -44,7 +45,7 @@ _encode_sorted = msgspec.json.Encoder(order="deterministic").encode
 class Converter:
     def __init__(self, layout: Layout, file: str, kind: str) -> None:
         """`kind` is that of a document of which neither the source nor the record says more."""
-        self._layout = layout
+        self.layout = layout
         self._file = file
         self._kind = layout.kind or kind
         self._id_prefix = f"{layout.source}\0{file}\0"
@@ -60,25 +61,30 @@ class Converter:
         self.has_chats = False
         # Of the records that had no text.
         self.other_fields: set[str] = set()
+        # Those that the settings name and that no record has had so far, and the fields of the first.
+        self.missing_fields = set(layout.named_fields)
+        self.first_fields: list[str] = []
 
     def adapt_to(self, records: Iterator[Record]) -> Iterator[Record]:
         """Learn from the first records where the text is. Returns all of them."""
         seen, sample = _first_records(records, self.text_field)
         names = {name for fields in sample for name in fields}
-        wanted = {self.text_field, *self._layout.text_names, self._layout.id_field, *OWN_FIELDS}
-        if not self._layout.text_field and may_be_chat(map(str.lower, names)):
+        if self.missing_fields:
+            self.first_fields = sorted({path for fields in sample for path, _ in leaves(fields)})
+        wanted = {self.text_field, *self.layout.text_names, self.layout.id_field, *OWN_FIELDS}
+        if not self.layout.text_field and may_be_chat(map(str.lower, names)):
             wanted.update(CHAT_FIELDS)
         spellings = {name.lower(): name for name in sorted(names)}
         self._respellings = {
             spellings[one.lower()]: one for one in wanted - names if one.lower() in spellings
         }
-        if not self._layout.text_field:
+        if not self.layout.text_field:
             respelled = list(map(self._respelled, sample))
             self.has_chats = any(map(_is_chat, respelled))
             if "text" not in spellings and not self.has_chats:
                 self.text_field = find_text_field(respelled) or "text"
         if sample and self._is_plain(sample[-1]):
-            self._decode_usual = usual_decoder(tuple(sample[-1]), self._layout.id_field, self.text_field)
+            self._decode_usual = usual_decoder(tuple(sample[-1]), self.layout.id_field, self.text_field)
         return chain(seen, records)
 
     def convert(self, data: bytes, number: int) -> tuple[Row, str | None]:
@@ -88,10 +94,20 @@ class Converter:
                 return self._row(self._decode_usual(data), None, number), None
             except _DECODING_ERRORS:
                 pass
-        return _mending(data, lambda fields: self._row(*self._content(self._respelled(fields)), number))
+        repeated: list[str] = []
+
+        def row(valid: bytes, fields: Fields) -> Row:
+            repeated[:] = repeated_keys(valid, fields)
+            holders = {name.lower().partition(".")[0] for name in (self.text_field, *CHAT_FIELDS)}
+            if lost := [name for name in repeated if name.lower() in holders]:
+                raise RejectedError(f"`{lost[0]}` is given twice, with different values")
+            return self._row(*self._content(self._respelled(fields)), number)
+
+        document, cause = _mending(data, row)
+        return document, cause or (_KEY_TWICE if repeated else None)
 
     def _is_plain(self, fields: Fields) -> bool:
-        is_renamed = self._respellings or self._partitions or "." in self._layout.id_field
+        is_renamed = self._respellings or self._partitions or "." in self.layout.id_field
         is_derived = self._joins_fields or self._is_html() or may_be_chat(fields)
         return self.text_field in fields and not (is_renamed or is_derived)
 
@@ -102,15 +118,19 @@ class Converter:
 
     def _content(self, fields: Fields) -> tuple[Content, list[Turn] | None]:
         fields = self._partitions | fields
+        if self.missing_fields:
+            self._note_fields(fields)
         whole = dict(fields) if self._joins_fields else fields
-        own_id = take(fields, self._layout.id_field)
+        own_id = take(fields, self.layout.id_field)
         source, url, license = (take_text(fields, name) for name in OWN_FIELDS)
         text, turns = self._take_text(fields, whole)
         return (own_id, source, url, license, text, fields), turns
 
     def _row(self, content: Content, turns: list[Turn] | None, number: int) -> Row:
-        layout = self._layout
+        layout = self.layout
         written_id, source, url, license, text, others = content
+        if self.missing_fields:
+            self._note_fields(others, *["license"] * bool(license), *[layout.id_field] * bool(written_id))
         own_id = text_of(written_id)
         if own_id is None and written_id and not is_null(written_id):
             own_id = bytes(written_id).decode()
@@ -124,6 +144,11 @@ class Converter:
         source, license = source or self._table, license or self._default_license
         # The text is encoded while it is in the processor's cache.
         return doc_id, own_id, source, url, text.encode(), meta, self._file, number, license, kind, turns
+
+    def _note_fields(self, fields: Fields, *taken: str) -> None:
+        self.missing_fields = {
+            name for name in self.missing_fields if name not in taken and take(dict(fields), name) is None
+        }
 
     def _license(self, own: str | None, others: Fields) -> str | None:
         """`own` is the text that was taken from the field `license`. If another wins, it goes back."""
@@ -141,11 +166,11 @@ class Converter:
         name = self.text_field
         if self._joins_fields:
             chosen = (
-                fields if name == EVERY_FIELD else [take(dict(whole), one) for one in self._layout.text_names]
+                fields if name == EVERY_FIELD else [take(dict(whole), one) for one in self.layout.text_names]
             )
             if text := "\n".join(_texts_in(msgspec.json.decode(msgspec.json.encode(chosen)))):
                 return text, None
-        elif not self._layout.text_field and may_be_chat(fields) and (chat := _take_chat(fields, name)):
+        elif not self.layout.text_field and may_be_chat(fields) and (chat := _take_chat(fields, name)):
             return chat
         value = take(fields, name)
         if (plain := text_of(value)) is not None:
@@ -160,7 +185,7 @@ class Converter:
         raise RejectedError(f"`{name}` is {'null' if is_null(value) else 'not a string'}")
 
     def _is_html(self) -> bool:
-        wanted = self._layout.extract_html
+        wanted = self.layout.extract_html
         return self.text_field.lower().endswith("html") if wanted is None else wanted
 
     def _extracted(self, text: str) -> str:
@@ -171,14 +196,14 @@ class Converter:
         return extract_page(text).text
 
 
-def _mending(data: bytes, use: Callable[[Fields], Result]) -> tuple[Result, str | None]:
+def _mending(data: bytes, use: Callable[[bytes, Fields], Result]) -> tuple[Result, str | None]:
     """Values are decoded late, so a fault can show at any point of their use."""
     try:
-        return use(decode_fields(data)), None
+        return use(data, decode_fields(data)), None
     except _DECODING_ERRORS:
         mended, cause = repair(data)
     try:
-        return use(decode_fields(mended)), cause
+        return use(mended, decode_fields(mended)), cause
     except _DECODING_ERRORS as error:
         raise RejectedError(f"not valid JSON: {error}") from None
 
@@ -197,7 +222,7 @@ def _first_records(records: Iterator[Record], text_field: str) -> tuple[list[Rec
     return seen, sample
 
 
-def _checked(fields: Fields) -> Fields:
+def _checked(data: bytes, fields: Fields) -> Fields:
     msgspec.json.encode(fields).decode()
     return fields
 

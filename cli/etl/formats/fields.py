@@ -41,6 +41,11 @@ def is_object(value: msgspec.Raw) -> bool:
     return memoryview(value)[0] == _BRACE
 
 
+def key_count(data: bytes) -> int:
+    """At least that of the JSON's keys, at any depth."""
+    return data.count(b'":') + data.count(b'" :')
+
+
 def take(fields: Fields, path: str) -> msgspec.Raw | None:
     """Remove and return a value. A dot steps into an object, unless a field has that very name."""
     if path in fields or "." not in path:

@@ -45,6 +45,18 @@ _READ_BY = {
 }
 COMPRESSED = re.compile(r"\.(gz|gzip|zst|zstd|bz2|xz)$", re.IGNORECASE)
 _PAPERWORK = re.compile(r"(readme|licen[cs]es?|copying|notice|citation|changelog)(\.\w+)?", re.IGNORECASE)
+# What is left over from fetching or preparing data.
+_LOG = re.compile(r"wget-log(\.\d+)?|.*\.(log|out|err)|(requirements|urls|links)\.txt", re.IGNORECASE)
+_SCRIPT = re.compile(
+    r".*\.(sh|bash|zsh|bat|ps1|py|ipynb|r|sql|ya?ml|toml|cfg|ini)|makefile|dockerfile", re.IGNORECASE
+)
+# More are a corpus of code.
+_FEW_SCRIPTS = 5
+# Formats that may hold a corpus, but that cannot be read, and downloads that have not ended.
+_UNREADABLE = re.compile(
+    r".*\.(7z|rar|lz4|br|xlsx?|od[stp]|doc|rtf|pptx|epub|db|sqlite|duckdb|pkl|avro|orc|aria2|crdownload|incomplete|part|partial)",
+    re.IGNORECASE,
+)
 # What our exports, Hugging Face, Spark, editors and checksum tools leave beside data.
 _BOOKKEEPING = re.compile(
     r"(dataset_infos?|dataset_dict|state)\.json|cache-[0-9a-f]+(_\d+_of_\d+)?\.arrow|~\$.*|.*~"
@@ -93,7 +105,28 @@ def is_paperwork(name: str) -> bool:
     return is_prose and bool(_PAPERWORK.fullmatch(name.rpartition("/")[2]))
 
 
-def are_mostly_documents(names: Sequence[str]) -> bool:
-    """Among documents a README is one more. Beside data files, it describes them."""
-    documents = sum(type_of(name) in (*WHOLE_FILE_FORMATS, "markup", "code") for name in names)
-    return 2 * documents > len(names)
+def may_be_beside_data(name: str) -> bool:
+    base = name.rpartition("/")[2]
+    return is_paperwork(name) or bool(_LOG.fullmatch(base) or _SCRIPT.fullmatch(base))
+
+
+def beside_data(names: Sequence[str]) -> set[str]:
+    """Among documents a README, a script or a log is one more. Beside data files, it is about them."""
+    others = {name for name in names if may_be_beside_data(name)}
+    scripts = {name for name in others if type_of(name) == "code"}
+    if len(scripts) > _FEW_SCRIPTS or len(others) == len(names):
+        others = set(filter(is_paperwork, names))
+    data = [name for name in names if name not in others]
+    documents = sum(type_of(name) in (*WHOLE_FILE_FORMATS, "markup", "code") for name in data)
+    return set() if 2 * documents > len(data) else others
+
+
+def names_records(name: str) -> bool:
+    """As `a.jsonl.lz4` does, whatever it is packed with."""
+    return type_of(name) is None and type_of(name.rpartition(".")[0]) in (*RECORD_FORMATS, "warc")
+
+
+def may_be_unread_data(name: str) -> bool:
+    return bool(_UNREADABLE.fullmatch(name)) or (
+        type_of(name) in (*RECORD_FORMATS, "warc") and may_hold_data(name, None)
+    )

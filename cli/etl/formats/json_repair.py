@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import msgspec
 
-from etl.formats.fields import RejectedError, decode_fields
+from etl.formats.fields import Fields, RejectedError, decode_fields, key_count
 from etl.formats.limits import JSON_DEPTH
 from etl.formats.text import NOT_UTF8
 
@@ -45,6 +45,15 @@ def repair(data: bytes) -> tuple[bytes, str]:
     except ValueError as error:
         cause = re.sub("( starting)? at$", "", getattr(error, "msg", str(error)))
         raise RejectedError(f"not valid JSON: {cause}") from None
+
+
+def repeated_keys(data: bytes, fields: Fields) -> list[str]:
+    """Those of a valid object that stand twice, with different values. `fields` has the last of each."""
+    if key_count(data) <= len(fields) + sum(key_count(bytes(value)) for value in fields.values()):
+        return []
+    pairs = json.loads(data, object_pairs_hook=list, parse_int=str, parse_float=str)
+    last = dict(pairs)
+    return [name for name, value in pairs if value != last[name]]
 
 
 def check_depth(valid_json: str) -> None:

@@ -56,5 +56,12 @@ class Layout:
         return [self.license_field] if isinstance(self.license_field, str) else self.license_field or []
 
     @property
+    def named_fields(self) -> dict[str, str]:
+        """Each with its setting. Not a lone `text_field`: a record without that is rejected."""
+        named = dict.fromkeys(self.text_field if isinstance(self.text_field, list) else [], "text_field")
+        named |= dict.fromkeys(self.license_names, "license_field")
+        return named | ({} if self.id_field == "id" else {self.id_field: "id_field"})
+
+    @property
     def table(self) -> str:
         return self.source.partition(".")[2]

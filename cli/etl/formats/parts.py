@@ -20,7 +20,7 @@ class Compression(Protocol):
 
 
 def write_part(
-    table: pa.Table, path: Path, compression: Compression, notes: dict[str, str] | None = None
+    table: pa.Table, path: Path | pa.NativeFile, compression: Compression, notes: dict[str, str] | None = None
 ) -> None:
     """`notes` go in the file's footer."""
     # A dictionary or statistics for whole documents cost time and save nothing.

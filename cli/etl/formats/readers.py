@@ -10,6 +10,7 @@ from etl.formats.records import Record, blaming
 from etl.formats.streams import Stream
 from etl.formats.tables import read_arrow, read_parquet
 from etl.formats.whole_files import read_whole
+from etl.formats.wrappers import unwrapped
 
 
 def read_records(
@@ -18,15 +19,15 @@ def read_records(
     with blaming(stream.place):
         match format:
             case "jsonl":
-                yield from read_lines(stream, layout.encoding)
+                yield from unwrapped(read_lines(stream, layout.encoding), layout)
             case "json":
-                yield from read_values(stream, layout.encoding)
+                yield from unwrapped(read_values(stream, layout.encoding), layout)
             case "csv" | "tsv":
                 yield from read_rows(stream, layout, format)
             case "parquet":
-                yield from read_parquet(stream, scratch)
+                yield from read_parquet(stream, layout, scratch)
             case "arrow":
-                yield from read_arrow(stream, scratch)
+                yield from read_arrow(stream, layout, scratch)
             case "warc":
                 from etl.formats.warc import read_warc
 

@@ -1,20 +1,27 @@
 """Streams that can be looked into before they are read, and that unpack within limits."""
 
+import bz2
+import gzip
 import io
 import lzma
 import re
 import shutil
+import sys
 import tempfile
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-import pyarrow as pa
-
 from etl.formats.limits import PACKING_LAYERS, UNPACKED_ALLOWANCE, UNPACKED_RATIO
 from etl.formats.records import DamagedError, blaming
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 HEAD_BYTES = 64 << 10
 CHUNK_BYTES = 1 << 20
@@ -126,18 +133,23 @@ def decompressed(stream: Stream) -> Stream:
 
 
 def _decompressor(packed: Any, compression: str | None) -> Any:
-    if compression == "xz":
-        return io.BufferedReader(_XzStreams(packed))
-    # pyarrow's streams notice a cut or a bad checksum, which DuckDB's and zstandard's do not.
-    return pa.CompressedInputStream(pa.PythonFile(packed, "r"), compression)
+    if compression == "gzip":
+        return gzip.GzipFile(fileobj=packed)
+    if compression == "zstd":
+        # As much as `zstd --long=31` asks for. Memory is taken only as the window fills.
+        options: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}
+        return io.BufferedReader(_Streams(packed, partial(zstd.ZstdDecompressor, options=options)))
+    start = bz2.BZ2Decompressor if compression == "bz2" else partial(lzma.LZMADecompressor, lzma.FORMAT_XZ)
+    return io.BufferedReader(_Streams(packed, start))
 
 
-class _XzStreams(io.RawIOBase):
-    """LZMAFile takes padding, or damage in a later stream, for the end of the file."""
+class _Streams(io.RawIOBase):
+    """The libraries' own files refuse padding, or take damage in a later stream for the end."""
 
-    def __init__(self, packed: Stream) -> None:
+    def __init__(self, packed: Stream, start: Callable[[], Any]) -> None:
         self._packed = packed
-        self._decoder = lzma.LZMADecompressor()
+        self._start = start
+        self._decoder = start()
 
     def readable(self) -> bool:
         return True
@@ -151,7 +163,7 @@ class _XzStreams(io.RawIOBase):
                     given = more.lstrip(b"\0")
                 if not given:
                     break
-                self._decoder = lzma.LZMADecompressor(lzma.FORMAT_XZ)
+                self._decoder = self._start()
             elif not self._decoder.needs_input:
                 given = b""
             elif not (given := self._packed.read(HEAD_BYTES)):

@@ -1,6 +1,7 @@
 """Parquet and Arrow IPC files as records."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -9,18 +10,21 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from etl.formats.fields import TEXT_NAMES
+from etl.formats.layout import Layout
 from etl.formats.limits import RECORD_BYTES, ROW_GROUP_BYTES
 from etl.formats.records import DamagedError, Record, encode, too_large
 from etl.formats.streams import CHUNK_BYTES, Stream
-from etl.formats.text import NOT_UTF8
+from etl.formats.text import NOT_UTF8, decode
 
 _BATCH_ROWS = 256
 _END_MARK = b"\xff\xff\xff\xff\0\0\0\0"
+_CONTROL = re.compile("[\0-\x08\x0e-\x1a]")
 _STRINGS = (pa.string(), pa.large_string(), pa.string_view())
 _BINARIES = (pa.binary(), pa.large_binary(), pa.binary_view())
 
 
-def read_parquet(stream: Stream, scratch: Path) -> Iterator[Record]:
+def read_parquet(stream: Stream, layout: Layout, scratch: Path) -> Iterator[Record]:
     with stream.seeking(scratch) as file:
         # Without a buffer, a column of a row group is read whole, however large.
         parquet = pq.ParquetFile(
@@ -34,20 +38,22 @@ def read_parquet(stream: Stream, scratch: Path) -> Iterator[Record]:
         widest = max((group.total_byte_size // max(group.num_rows, 1) for group in groups), default=1)
         rows = min(_BATCH_ROWS, max(1, ROW_GROUP_BYTES // max(widest, 1)))
         line = 0
-        for record in _records(parquet.iter_batches(rows, use_threads=False)):
+        for record in _records(parquet.iter_batches(rows, use_threads=False), layout):
             line = record.line
             yield record
         if line != parquet.metadata.num_rows:
             raise DamagedError(f"it gave {line:,} rows, and says that it has {parquet.metadata.num_rows:,}")
 
 
-def read_arrow(stream: Stream, scratch: Path) -> Iterator[Record]:
+def read_arrow(stream: Stream, layout: Layout, scratch: Path) -> Iterator[Record]:
     if stream.head.startswith(b"ARROW1"):
         with stream.seeking(scratch) as file:
             reader = pa.ipc.open_file(file)
-            yield from _records(map(_validated, map(reader.get_batch, range(reader.num_record_batches))))
+            yield from _records(
+                map(_validated, map(reader.get_batch, range(reader.num_record_batches))), layout
+            )
         return
-    yield from _records(map(_validated, pa.ipc.open_stream(pa.PythonFile(stream, "r"))))
+    yield from _records(map(_validated, pa.ipc.open_stream(pa.PythonFile(stream, "r"))), layout)
     if stream.read(1) or stream.tail != _END_MARK:
         raise DamagedError("the Arrow stream is cut short, or goes on after its end mark")
 
@@ -59,7 +65,7 @@ def _validated(batch: pa.RecordBatch) -> pa.RecordBatch:
     return batch
 
 
-def _records(batches: Iterable[pa.RecordBatch]) -> Iterator[Record]:
+def _records(batches: Iterable[pa.RecordBatch], layout: Layout) -> Iterator[Record]:
     line = 0
     for batch in batches:
         names = batch.schema.names
@@ -67,16 +73,13 @@ def _records(batches: Iterable[pa.RecordBatch]) -> Iterator[Record]:
             raise DamagedError("two columns have the same name", fix="rename one of them")
         for start in range(0, batch.num_rows, _BATCH_ROWS):
             rows = batch.slice(start, _BATCH_ROWS)
-            repaired: dict[int, str] = {}
-            columns = [_values(column, repaired) for column in rows.columns]
+            cells = _Cells(layout)
+            columns = [cells.of(name, column) for name, column in zip(names, rows.columns, strict=True)]
             for at, values in enumerate(zip(*columns, strict=True)):
                 line += 1
                 data = encode(dict(zip(names, values, strict=True)))
-                yield (
-                    too_large(line, data)
-                    if len(data) > RECORD_BYTES
-                    else Record(line, data, repaired.get(at))
-                )
+                record = Record(line, data, cells.repairs.get(at), cells.faults.get(at))
+                yield too_large(line, data) if len(data) > RECORD_BYTES else record
 
 
 def _as_bytes(column: pa.Array) -> pa.Array:
@@ -84,23 +87,66 @@ def _as_bytes(column: pa.Array) -> pa.Array:
     return column.view(_BINARIES[_STRINGS.index(column.type)]) if column.type in _STRINGS else column
 
 
-def _values(column: pa.Array, repaired: dict[int, str]) -> list[Any]:
-    try:
-        values: list[Any] = _as_bytes(column).to_pylist()
-    except (OverflowError, ValueError):
-        if not pa.types.is_temporal(column.type):
-            raise
-        return column.cast(pa.string()).to_pylist()  # beyond Python's years or microseconds
-    if pa.types.is_floating(column.type):
-        repaired |= {at: "NaN became null" for at, one in enumerate(values) if one and not math.isfinite(one)}
-    is_string = column.type in _STRINGS
-    if not is_string and column.type not in _BINARIES:
-        return values
-    for at, value in enumerate(values):
-        # Older writers store text as bytes. Other bytes stay, and are written in Base64.
+class _Cells:
+    """Columns as Python's values, and by row what was wrong with them."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._encoding = layout.encoding
+        self._text_names = {name.rpartition(".")[2].lower() for name in layout.text_names} or set(TEXT_NAMES)
+        self.repairs: dict[int, str] = {}
+        self.faults: dict[int, str] = {}
+
+    def of(self, name: str, column: pa.Array) -> list[Any]:
+        column = column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+        try:
+            values: list[Any] = _as_bytes(column).to_pylist()
+        except (OverflowError, ValueError):  # beyond Python's years or microseconds
+            values = column.cast(_with_times_as_text(column.type)).to_pylist()
+        if pa.types.is_floating(column.type):
+            self.repairs |= {
+                at: "NaN became null" for at, one in enumerate(values) if one and not math.isfinite(one)
+            }
+        if column.type in _STRINGS:
+            return [None if value is None else self._string(value, at) for at, value in enumerate(values)]
+        if "binary" not in str(column.type):
+            return values
+        return [self._with_text(name, value, at) for at, value in enumerate(values)]
+
+    def _string(self, value: bytes, at: int) -> str:
+        try:
+            return value.decode()
+        except UnicodeDecodeError:
+            self.repairs[at] = NOT_UTF8
+            return value.decode(errors="replace")
+
+    def _with_text(self, name: str, value: Any, at: int) -> Any:
+        """Older writers store text as bytes. Other bytes stay, and are written in Base64."""
+        if isinstance(value, dict):
+            return {key: self._with_text(key, one, at) for key, one in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._with_text(name, one, at) for one in value]
+        if not isinstance(value, bytes):
+            return value
         with suppress(UnicodeDecodeError):
-            values[at] = None if value is None else value.decode()
-        if is_string and isinstance(values[at], bytes):
-            values[at] = value.decode(errors="replace")
-            repaired[at] = NOT_UTF8
-    return values
+            return value.decode()
+        if name.lower() in self._text_names:
+            with suppress(UnicodeError):
+                text, repair = decode(value, self._encoding)
+                if not _CONTROL.search(text):
+                    self.repairs |= {at: repair} if repair else {}
+                    return text
+            self.faults[at] = f"`{name}` holds bytes that are not text; decode or unpack them first"
+        return value
+
+
+def _with_times_as_text(kind: pa.DataType) -> pa.DataType:
+    def inner(field: pa.Field) -> pa.Field:
+        return field.with_type(_with_times_as_text(field.type))
+
+    if pa.types.is_struct(kind):
+        return pa.struct(list(map(inner, kind)))
+    if pa.types.is_map(kind):
+        return pa.map_(inner(kind.key_field), inner(kind.item_field))
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+        return pa.large_list(inner(kind.value_field))
+    return pa.string() if pa.types.is_temporal(kind) else kind

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import msgspec
 
-from etl.formats.fields import Fields
+from etl.formats.fields import Fields, key_count
 from etl.formats.layout import OWN_FIELDS
 
 # The id, source, URL, licence, text and other fields. A named tuple would take longer to make than to decode.
@@ -22,7 +22,7 @@ def usual_decoder(
     fields = [
         ("text", str, msgspec.field(name=text_field)),
         ("id", msgspec.Raw, msgspec.field(name=id_field, default=absent)),
-        *((name, str | None, None) for name in OWN_FIELDS),
+        *((name, str | None | msgspec.UnsetType, msgspec.UNSET) for name in OWN_FIELDS),
         *((f"_{at}", msgspec.Raw, msgspec.field(name=one, default=absent)) for at, one in enumerate(others)),
     ]
     try:
@@ -34,6 +34,19 @@ def usual_decoder(
     def content(data: bytes) -> Content:
         text, own_id, source, url, license, *values = astuple(decode(data))
         rest = {name: value for name, value in zip(others, values, strict=True) if value} if others else {}
-        return own_id or None, source, url, license, text, rest
+        keys = 4 + bool(own_id) + len(rest) - (source, url, license).count(msgspec.UNSET)
+        # No key can stand in the middle, which the text must cover.
+        edge = len(data) - len(text)
+        spare = key_count(data[:edge] + data[max(edge, len(text)) :]) - keys
+        if spare > 0 and spare > sum(key_count(bytes(value)) for value in rest.values()):
+            raise msgspec.ValidationError("a key may stand twice")
+        return (
+            own_id or None,
+            source or None,
+            None if url is msgspec.UNSET else url,
+            license or None,
+            text,
+            rest,
+        )
 
     return content

@@ -1,13 +1,16 @@
 """Run a relation's expectations: the common ones in one query, the others through Great Expectations."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
-from etl.compiler.names import quoted
+from etl.compiler.names import qualified, quoted
 from etl.engines.connection import SqlError
+from etl.engines.duckdb_engine import DuckDBEngine
 from etl.engines.engine import Engine
-from etl.errors import EtlError, suggest
+from etl.errors import EtlError, in_units, suggest
 from etl.gates import gx
 from etl.gates.measures import Measure, Verdict, measure
 from etl.gates.outcome import SHOWN_ROWS, Outcome
@@ -15,8 +18,19 @@ from etl.project.config import as_list
 from etl.project.nodes import Node
 from etl.store.records import Version
 
-SAMPLE_ROWS = 10_000
-SAMPLE_BYTES = 64 << 20
+# `etl test` hands Great Expectations what is no more than this.
+_FEW_ROWS = 10_000
+_BATCH_BYTES = 32 << 20
+# The most that it gets at once, for a verdict that needs all rows together.
+_WHOLE_BYTES = 1 << 30
+_IN_ORDER = ("expect_column_values_to_be_increasing", "expect_column_values_to_be_decreasing")
+# Their verdict on a row depends on the other rows.
+_TOGETHER = re.compile("_to_be_unique$|z_scores|outliers")
+# A large sample says nearly the same as all rows.
+_ESTIMATES = re.compile(
+    "_(mean|median|stdev|quantile_values|kl_divergence|most_common_value|non_null_values)_"
+)
+_ON_COLUMNS = re.compile("expect_table_column|expect_column_t(o_exist|ype)")
 _COLUMN_ARGUMENTS = ("column", "column_A", "column_B", "column_list")
 _DESCRIPTIVE = ("notes", "result_format", "catch_exceptions")
 
@@ -27,7 +41,9 @@ class _Expectation:
     name: str
     arguments: dict[str, Any]
     measure: Measure | None
-    sample_size: tuple[int | None, int] | None = None  # costs a scan, so it is found once
+    # The columns that can hold NaN.
+    floats: Sequence[str]
+    size: tuple[int, int] | None = None  # costs a scan, so it is found once
 
     @property
     def columns(self) -> list[str]:
@@ -41,12 +57,22 @@ class _Expectation:
     def rows(self) -> str:
         """SQL that names the rows to judge `model`."""
         where = self.check.config.get("where", "true")
-        return f"with model as not materialized (select * from ({{}}) where {where}\n)"
+        # To Great Expectations, NaN is a missing value. A user's own query sees it as it is.
+        floats = [] if self.name == "unexpected_rows_expectation" else list(map(quoted, self.floats))
+        nulled = ", ".join(f"case when not isnan({name}) then {name} end as {name}" for name in floats)
+        columns = f"* replace ({nulled})" if nulled else "*"
+        return (
+            f"with model as not materialized (select {columns} from (select * from ({{}}) where {where}\n))"
+        )
 
 
 class ExpectationRunner:
-    def __init__(self, engine: Engine, version: Version, announce: Callable[[str], None]) -> None:
+    def __init__(
+        self, engine: Engine, local: DuckDBEngine, version: Version, announce: Callable[[str], None]
+    ) -> None:
+        """`local` streams the rows to Great Expectations, which runs on this machine."""
         self._engine = engine
+        self._local = local
         self._version = version
         self._query = engine.whole_of(version)
         self._announce = announce
@@ -68,7 +94,8 @@ class ExpectationRunner:
         given = {key: value for key, value in arguments.items() if key not in _DESCRIPTIVE}
         given |= {"column": check.column} if check.column else {}
         name = check.test_name or ""
-        return _Expectation(check, name, given, measure(name, given, self._version.column_names))
+        floats = [column.name for column in self._version.columns if column.type in ("DOUBLE", "FLOAT")]
+        return _Expectation(check, name, given, measure(name, given, self._version.column_names), floats)
 
     def _check_columns(self, one: _Expectation) -> None:
         if not one.is_about_the_table:
@@ -79,7 +106,9 @@ class ExpectationRunner:
 
     def _measure_together(self, expectations: list[_Expectation]) -> dict[Node, Sequence[Any]]:
         plain = [
-            (one, one.measure) for one in expectations if one.measure and "where" not in one.check.config
+            (one, one.measure)
+            for one in expectations
+            if one.measure and "where" not in one.check.config and one.name != "unexpected_rows_expectation"
         ]
         if not plain:
             return {}
@@ -96,7 +125,7 @@ class ExpectationRunner:
     def _outcome(self, one: _Expectation, measured: Sequence[Any] | None, prefer_gx: bool) -> Outcome:
         # GX cannot run these on a data frame.
         needs_sql = "like_pattern" in one.name or one.name == "unexpected_rows_expectation"
-        if one.measure is None or (prefer_gx and not needs_sql and self._sample_size(one)[0] is None):
+        if one.measure is None or (prefer_gx and not needs_sql and self._is_small(one)):
             return self._ask_gx(one)
         try:
             verdict = one.measure.judge(*(measured or self._aggregate(one, one.measure.aggregates)))
@@ -115,40 +144,76 @@ class ExpectationRunner:
         return outcome
 
     def _needed_columns(self, one: _Expectation) -> str:
-        is_narrow = one.columns and not one.is_about_the_table and "row_condition" not in one.arguments
-        return ", ".join(map(quoted, dict.fromkeys(one.columns) if is_narrow else self._version.column_names))
+        condition, names = str(one.arguments.get("row_condition", "")), self._version.column_names
+        needed = [*one.columns, *(name for name in names if name in condition)]
+        is_narrow = needed and not _ON_COLUMNS.match(one.name)
+        return ", ".join(map(quoted, dict.fromkeys(needed) if is_narrow else names))
 
-    def _sample_size(self, one: _Expectation) -> tuple[int | None, int]:
-        """How many rows to sample, or None for all, and how many there are."""
-        if one.sample_size is None:
-            size = f"sum(strlen(cast(row({self._needed_columns(one)}) as varchar)))"
+    def _size(self, one: _Expectation) -> tuple[int, int]:
+        """The rows to judge, and their bytes."""
+        if one.size is None:
+            size = f"coalesce(sum(strlen(cast(row({self._needed_columns(one)}) as varchar))), 0)"
             rows, size_in_bytes = self._aggregate(one, ["count(*)", size])
-            fitting = min(SAMPLE_ROWS, max(1, rows * SAMPLE_BYTES // max(size_in_bytes or 0, 1)))
-            one.sample_size = (None if rows <= fitting else fitting), rows
-        return one.sample_size
+            one.size = rows, size_in_bytes
+        return one.size
+
+    def _is_small(self, one: _Expectation) -> bool:
+        rows, size = self._size(one)
+        return rows <= _FEW_ROWS and size <= 2 * _BATCH_BYTES
 
     def _ask_gx(self, one: _Expectation) -> Outcome:
+        from etl.formats.parts import cut_by_bytes  # imports Arrow
+
         self._announce("Loading Great Expectations")
         if custom := self._engine.udfs.expectations.get(one.name):
             self._engine.loader.load(custom)
-        wanted, rows = self._sample_size(one)
-        sql = f"{one.rows} select {self._needed_columns(one)} from model"
-        if wanted:
-            # By position, so that the rows keep their order and equal values are sampled apart.
-            position = self._engine.row_position
-            sql += f" qualify md5_number_lower(cast({position} as varchar)) % {rows} < {wanted}"
-        table = self._engine.arrow(self._query, sql)
-        verdict = gx.judge(one.name, one.arguments, table)
-        scope = f"a sample of {table.num_rows:,} of {rows:,} rows" if wanted else "all rows"
+        has_condition = "row_condition" in one.arguments
+        is_in_order = one.name in _IN_ORDER
+        is_by_row = gx.is_about_each_row(one.name) and not (
+            _TOGETHER.search(one.name) or (is_in_order and has_condition)
+        )
+        sql, sample = f"{one.rows} select {self._needed_columns(one)} from model", None
+        if _ON_COLUMNS.match(one.name) and not has_condition and "type" not in one.name:
+            sql += " limit 1"
+        elif "_distinct_values_" in one.name:
+            sql += " group by all"
+        elif (custom or not is_by_row) and self._size(one)[1] <= _WHOLE_BYTES:
+            is_by_row = False  # a class of the user's may compare rows
+        elif not is_by_row:
+            sql, sample = self._sampled(one, sql)
+
+        query = self._local.prepare(
+            sql.replace("{}", f"from {qualified(self._version.relation)}", 1),
+            {self._version.relation: self._version},
+        )
+        with self._local.whole(query.tables, query.udfs) as connection:
+            batches = connection.duckdb.sql(query.sql).to_arrow_reader(2048)
+            tables = cut_by_bytes(batches, _BATCH_BYTES) if is_by_row else iter([batches.read_all()])
+            first = next(tables, batches.schema.empty_table())
+            verdict = gx.judge(one.name, one.arguments, chain([first], tables), is_in_order)
         outcome = _graded(one.check, verdict)
-        outcome.message += f" (judged by Great Expectations on {scope})"
-        outcome.sample = scope if wanted else None
+        outcome.message += f" (judged by Great Expectations on {sample or 'all rows'})"
+        outcome.sample = sample
         if not verdict.success and (values := verdict.found.get("partial_unexpected_list")):
             outcome.examples = (
                 [", ".join(one.columns) or "value"],
                 [(value,) for value in values[:SHOWN_ROWS]],
             )
         return outcome
+
+    def _sampled(self, one: _Expectation, sql: str) -> tuple[str, str]:
+        rows, size = self._size(one)
+        if not _ESTIMATES.search(one.name):
+            cause = (
+                f"this needs all rows at once: {in_units(size)}, over the limit of {in_units(_WHOLE_BYTES)}"
+            )
+            raise EtlError(cause, fix="use `where` in place of a `row_condition`, or write it as a data test")
+        wanted = max(1, rows * _WHOLE_BYTES // size)
+        # By position, so that equal values are sampled apart.
+        sql += f" qualify md5_number_lower(cast(row_number() over () as varchar)) % {rows} < {wanted}"
+        sample = f"a sample of about {wanted:,} of {rows:,} rows"
+        self._announce(f"{one.check.name} is judged on {sample}")
+        return sql, sample
 
 
 def _graded(check: Node, verdict: Verdict) -> Outcome:

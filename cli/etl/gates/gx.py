@@ -2,11 +2,13 @@
 
 import logging
 import warnings
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
 from etl.errors import EtlError, excerpt, suggest
-from etl.gates.measures import Verdict
+from etl.gates.measures import Verdict, share_judge
+from etl.gates.outcome import SHOWN_ROWS
 
 
 @cache
@@ -21,8 +23,43 @@ def _batch_definition() -> Any:
     return asset.add_batch_definition_whole_dataframe("rows")
 
 
-def judge(name: str, arguments: dict[str, Any], table: Any) -> Verdict:
-    """The verdict on an Arrow table."""
+def is_about_each_row(name: str) -> bool:
+    with warnings.catch_warnings(action="ignore"):
+        from great_expectations.expectations import expectation
+    from great_expectations.expectations.registry import get_expectation_impl
+
+    kinds = (
+        expectation.ColumnMapExpectation,
+        expectation.ColumnPairMapExpectation,
+        expectation.MulticolumnMapExpectation,
+    )
+    return issubclass(get_expectation_impl(name), kinds)
+
+
+def judge(name: str, arguments: dict[str, Any], tables: Iterable[Any], is_in_order: bool = False) -> Verdict:
+    """The verdict on Arrow tables together. If it `is_in_order`, a row is compared with the one before."""
+    import pyarrow as pa
+
+    verdicts, last, repeated = [], None, 0
+    for table in tables:
+        if last:
+            table, repeated = pa.concat_tables([last, table]), repeated + 1
+        verdicts.append(_verdict(name, arguments, table))
+        if is_in_order:
+            present = table.drop_null()
+            last = present.slice(max(len(present) - 1, 0))
+    if len(verdicts) == 1 or "unexpected_count" not in verdicts[0].found:
+        return min(verdicts, key=lambda one: one.success)
+    rows, missing, unexpected = (
+        sum(one.found.get(key) or 0 for one in verdicts)
+        for key in ("element_count", "missing_count", "unexpected_count")
+    )
+    whole = share_judge(_expectation(name, arguments).mostly)(rows - missing - repeated, unexpected)
+    values = [value for one in verdicts for value in one.found.get("partial_unexpected_list", ())]
+    return whole._replace(found=whole.found | {"partial_unexpected_list": values[:SHOWN_ROWS]})
+
+
+def _verdict(name: str, arguments: dict[str, Any], table: Any) -> Verdict:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         batch = _batch_definition().get_batch({"dataframe": table.to_pandas()})

@@ -60,7 +60,7 @@ def _range(**bounds: Any) -> _Range:
     return limits
 
 
-def _share(mostly: float) -> Callable[[int, int], Verdict]:
+def share_judge(mostly: float) -> Callable[[int, int], Verdict]:
     if not 0 <= mostly <= 1:
         raise TypeError("`mostly` is out of range")
 
@@ -83,7 +83,7 @@ def _share(mostly: float) -> Callable[[int, int], Verdict]:
 def _rows(judged: str, expected: str, mostly: float) -> Measure:
     unexpected = f"{judged} and not ({expected})"
     counts = [f"count(*) filter ({condition})" for condition in (judged, unexpected)]
-    return Measure(counts, _share(mostly), f"select * from model where {unexpected}")
+    return Measure(counts, share_judge(mostly), f"select * from model where {unexpected}")
 
 
 def _values(column: str, expected: str, mostly: float) -> Measure:
@@ -156,7 +156,7 @@ def _unique(column_list: list[str], mostly: float = 1) -> Measure:
     )
     return Measure(
         [f"count(*) filter ({judged})", f"(select coalesce(sum(copies), 0) from ({groups}))"],
-        _share(mostly),
+        share_judge(mostly),
         groups,
     )
 

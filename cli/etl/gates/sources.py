@@ -1,10 +1,16 @@
 """The gate of every source: no record is lost, and few are rejected."""
 
+import difflib
+from collections.abc import Iterator
 from typing import Any
 
-from etl.errors import EtlError
+from etl.errors import EtlError, counted, first_few, in_units, suggest
+from etl.project.config import as_list
 from etl.project.nodes import Node
 from etl.store.records import Version
+
+# A smaller file that gives no document may be one of settings, like a package.json.
+_SIZEABLE_BYTES = 10_000
 
 
 def source_fault(node: Node, version: Version) -> EtlError | None:
@@ -18,7 +24,46 @@ def source_fault(node: Node, version: Version) -> EtlError | None:
     # A file of one record, like a package.json, may lose it, unless that is so for most of the source.
     failed = sum(1 for file in facts["troubled_files"] if file["rejected"] and not file["documents"])
     is_common = not version.rows or failed > max(1, version.rows)
-    return next(filter(None, (_file_fault(node, file, is_common) for file in facts["troubled_files"])), None)
+    faults = (_file_fault(node, file, is_common) for file in facts["troubled_files"])
+    return next(filter(None, faults), None) or _field_fault(node, facts)
+
+
+def source_warnings(node: Node, version: Version) -> Iterator[str]:
+    """What it lost within its gate's allowance. Every build says so, also one that reads nothing."""
+    facts = version.facts
+    faulty = [
+        file for file in facts["troubled_files"] if file["rejected"] or file.get("damage") or _is_barren(file)
+    ]
+    if faulty:
+        count = sum(
+            file["rejected"] if file["documents"] else file["rejected"] + file["excused"] for file in faulty
+        )
+        names = first_few([file["name"] for file in faulty])
+        yield f"{node.name} rejected {counted(count, 'record')}, in {names}. See its rejected rows."
+    if unread := facts.get("unread_files"):
+        yield f"{node.name} did not read {first_few(unread)}. Convert what is data, and `exclude` the rest."
+    for name in facts.get("missing_fields", ()):
+        yield f"no record of {node.name} has the field `{name}`."
+
+
+def _field_fault(node: Node, facts: dict[str, Any]) -> EtlError | None:
+    """Of a list of fields to try, some may be for other data. One that resembles a field is a mistake."""
+    missing = facts.get("missing_fields", ())
+    for key in ("text_field", "license_field", "id_field"):
+        named = as_list(node.config.get(key))
+        others = set(facts.get("fields", ())) - set(named)
+        for name in (name for name in named if name in missing):
+            if set(named) <= set(missing) or difflib.get_close_matches(name, others, cutoff=0.8):
+                cause = f"no record has the field `{name}`, which `{key}` names"
+                fix = suggest(name, others, None if others else "remove that setting")
+                return EtlError(cause, file=node.path, line=node.line, fix=fix)
+    return None
+
+
+def _is_barren(file: dict[str, Any]) -> bool:
+    """A table without rows is only empty, however long its footer."""
+    has_content = file["rejected"] or file["excused"] or file["format"] == "warc"
+    return bool(has_content and not file["documents"] and file.get("size", 0) >= _SIZEABLE_BYTES)
 
 
 def _file_fault(node: Node, file: dict[str, Any], do_most_files_fail: bool) -> EtlError | None:
@@ -27,10 +72,11 @@ def _file_fault(node: Node, file: dict[str, Any], do_most_files_fail: bool) -> E
     share = node.config.get("max_rejected_share", 0.01)
     if not records and not node.config.get("allow_empty_files", True):
         return EtlError("the file holds no records", file=name, fix="fill it, or leave it out")
-    if rejected <= (0 if do_most_files_fail and not file["documents"] else 1):
+    is_lost = _is_barren(file) and node.config.get("on_damaged_file") != "set_aside"
+    if not is_lost and rejected <= (0 if do_most_files_fail and not file["documents"] else 1):
         return None
-    line, reason = file["first_rejected"]
-    if not file["documents"] and file["fields"]:
+    line, reason = file["first_rejected"] or (None, "it holds no page of text")
+    if not file["documents"] and file["fields"] and rejected:
         field = file["text_field"]
         missing = f"no record has text in `{field}`"
         if "text_field" not in node.config:
@@ -42,6 +88,11 @@ def _file_fault(node: Node, file: dict[str, Any], do_most_files_fail: bool) -> E
         if file["format"] in ("csv", "tsv"):
             fix += ". If these are not its columns, put a header in its first row, or set `delimiter`"
         return EtlError(f"{missing}. The fields found are: {', '.join(file['fields'])}", file=name, fix=fix)
+    if is_lost and rejected <= 1:
+        fix = "mend or convert it, leave it out with `exclude`, or go on with `on_damaged_file: set_aside`"
+        return EtlError(
+            f"its {in_units(file['size'])} gave no document: {reason}", file=name, line=line, fix=fix
+        )
     if rejected > share * records:
         cause = (
             f"{rejected:,} of {records:,} records were rejected, more than {share:.1%}. The first: {reason}"

@@ -7,6 +7,7 @@ from etl.drops.dropped import Dropped
 from etl.errors import ProjectError
 from etl.insight.published import Published
 from etl.runner.stages import find_stages, with_dropped
+from etl.runner.staleness import stale_note
 
 Result = TypeVar("Result")
 
@@ -35,6 +36,8 @@ class Route:
         notes = [self.build.sample_note] if self.build.sample_note else []
         if behind := [name for name in self.line if self.stages.is_behind(name)]:
             notes.append(f"{behind[0]} was built before its parents last changed. Run `etl build`.")
+        elif stale := stale_note(self.build.workspace, self.line):
+            notes.append(stale)
         return notes
 
     def with_drops(

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from etl.engines.udfs.meters import Usage
 from etl.project.udf_index import UdfIndex
 from etl.store.files import write_json
+from etl.store.ownership import claim
 
 _MOST_RECORDS = 2000
 # A measure of this many rows replaces an earlier one of more.
@@ -72,7 +73,8 @@ class Profile:
             }
             newest = {name: list(records.items())[-_MOST_RECORDS:] for name, records in sections.items()}
             write_json(
-                self._path, {name: {key: one._asdict() for key, one in newest[name]} for name in newest}
+                claim(self._path.parent, self._path.name),
+                {name: {key: one._asdict() for key, one in newest[name]} for name in newest},
             )
 
     def _key(self, udf: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from etl.errors import ProjectError, excerpt, suggest
 from etl.formats.file_types import FORMATS
 from etl.project.profiles import bytes_in
-from etl.project.yaml_file import KIND_NAMES, Section
+from etl.project.yaml_file import KIND_NAMES, Section, Switch
 from etl.store.compression import COMPRESSION_FIX, compression_in
 
 _TEXTS = (str, list)
@@ -48,6 +48,8 @@ KEYS: dict[str, dict[str, Any]] = {
         "immutable": bool,
         "append_only": bool,
         "exclude": _TEXTS,
+        "subset": _TEXTS,
+        "split": _TEXTS,
         "format": set(FORMATS),
         "encoding": str,
         "delimiter": str,
@@ -84,6 +86,8 @@ def apply_config(
         if value is None:
             config.pop(key, None)
             continue
+        if isinstance(value, Switch):
+            value = bool(value) if KEYS[kind][key] is bool or key == "pin" else str(value)
         if key == "severity":
             value = str(value).lower()
         if re.search(r"s3a?://[^/:]*:[^@]*@", str(value)):

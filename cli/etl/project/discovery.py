@@ -10,6 +10,7 @@ from etl.formats.text import read_text
 from etl.project.config import check_folders, folder_layers
 from etl.project.nodes import Node
 from etl.project.properties import read_properties
+from etl.project.reads import Reads
 from etl.project.settings import SHIPPED, Settings
 from etl.project.udf_index import UdfIndex
 from etl.project.yaml_file import load_yaml
@@ -31,6 +32,7 @@ class Project:
     macro_files: list[Path]  # later ones win
     udfs: UdfIndex
     warnings: list[str]
+    reads: Reads
 
 
 def discover(settings: Settings) -> Project:
@@ -58,7 +60,14 @@ def discover(settings: Settings) -> Project:
     folders = [*(home / "macros" for home in homes), root / "tests" / "generic"]
     macro_files = [path for folder in folders for path in files_under(folder, ".sql")]
     udfs = UdfIndex(SHIPPED / "udfs", root / "udfs")
-    return Project(settings, [*relations.values(), *checks], macro_files, udfs, warnings)
+    return Project(
+        settings,
+        [*relations.values(), *checks],
+        macro_files,
+        udfs,
+        warnings,
+        Reads(settings.target.store, root),
+    )
 
 
 def files_under(folder: Path, *suffixes: str) -> list[Path]:

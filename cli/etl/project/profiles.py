@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from etl.credentials import holds_secret, looks_secret
 from etl.errors import ProjectError, excerpt, suggest
 from etl.project import machine
 from etl.project.yaml_file import Section, load_yaml
@@ -21,9 +22,6 @@ _DISK_KEYS = ("compression", "spill", "keep_builds")
 _SPARK_KEYS = ("master", "conf", "emr")
 _TYPES = ("duckdb", "spark", "emr")
 _ENV_VAR = re.compile(r"""\{\{\s*env_var\(\s*(['"])(\w+)\1\s*(?:,\s*(['"])(.*?)\3\s*)?\)\s*\}\}""")
-_SECRET_NAME = re.compile(
-    r"(?i)secret|password|token(?![a-z])|credential|(access|account|private|api)[._]?key"
-)
 # What one worker needs for a part, its result and their copies.
 _WORKER_BYTES = 256 << 20
 _UNITS = {"kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12}
@@ -94,16 +92,6 @@ class Target:
         store.spill = Spill(store.scratch, self.spill)
         store.compression, store.keep_builds = self.compression, self.keep_builds
         return store
-
-
-def looks_secret(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name)) and not name.lower().endswith(("provider", "enabled", "file"))
-
-
-def holds_secret(text: str) -> bool:
-    """A password in a URL, or the value of an environment variable that looks secret."""
-    known = (value for name, value in os.environ.items() if looks_secret(name) and len(value) > 11)
-    return bool(re.search(r"://[^/\s]*:[^/\s]*@", text)) or any(value in text for value in known)
 
 
 def target_names(root: Path) -> set[str]:

@@ -1,13 +1,15 @@
 """Fingerprints of Python functions: their code, the code that they use, and their libraries."""
 
 import ast
+import copy
+import re
 import sys
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from etl._hashing import digest, file_digest
+from etl._hashing import digest, file_digest, file_state
 from etl._remembering import remembered
 from etl.errors import ProjectError
 
@@ -25,6 +27,11 @@ _PLAIN_DECORATORS = {
     "lru_cache",
     "dataclass",
 }
+# With these, code can reach what it does not name.
+_REFLECTION = re.compile(
+    r"__doc__|__dict__|__import__|\b(inspect|importlib|pkgutil|pydoc|sys\.modules)\b|(?<![\w.])(globals|vars|eval|exec)\("
+)
+_UNUSED_FILE = re.compile(r"(^|/)(\.|__pycache__/)|~$")
 _Import = ast.Import | ast.ImportFrom
 # An imported name, the file here that it comes from, if any, and its name there.
 _Binding = tuple[str, Path | None, str]
@@ -34,12 +41,13 @@ class SourceTree:
     """A `udfs/` folder, which is imported as the package `package`."""
 
     def __init__(self, folder: Path, package: str, is_library: bool = False) -> None:
-        self._is_library = is_library
+        self.is_library = is_library
         self.folder = folder
         self.package = package
         self._statements: dict[Path, list[ast.stmt]] = {}
         self._bindings: dict[_Import, list[_Binding]] = {}
         self._file_digests: dict[Path, str] = {}
+        self._file_states: dict[bool, list[object]] = {}
         self._fingerprints: dict[tuple[Path, str], str] = {}
 
     def statements(self, path: Path) -> list[ast.stmt]:
@@ -52,7 +60,7 @@ class SourceTree:
         return self._statements[path]
 
     def fingerprint(self, path: Path, name: str) -> str:
-        """Comments, docstrings and the rest of the file are not in it."""
+        """Comments are not in it, nor the docstrings and definitions that cannot affect it."""
         if (path, name) not in self._fingerprints:
             self._fingerprints[path, name] = self.recall(
                 partial(self._closure_digest, path, name), path, name
@@ -61,7 +69,7 @@ class SourceTree:
 
     def recall(self, work_out: Callable[[], Any], *question: object) -> Any:
         """What an earlier command found in these files. A user's folder may import through unlisted links."""
-        return remembered(work_out, self._state, *question) if self._is_library else work_out()
+        return remembered(work_out, self._state, *question) if self.is_library else work_out()
 
     @cached_property
     def _state(self) -> str:
@@ -72,15 +80,18 @@ class SourceTree:
         """A hash of a file and of all the files here that it imports."""
         if path not in self._file_digests:
             self._file_digests[path] = self.recall(
-                lambda: digest(sorted(map(file_digest, self._imported_files(path)))), path
+                lambda: digest(sorted(map(file_digest, self.imported_files(path)))), path
             )
         return self._file_digests[path]
 
-    def _imported_files(self, path: Path) -> set[Path]:
+    def imported_files(self, path: Path) -> set[Path]:
+        """The file, and all here that run when it is imported or its functions are called."""
         files, pending = set(), [path]
         while pending:
             if (file := pending.pop()) not in files:
                 files.add(file)
+                folders = (folder for folder in file.parents if folder.is_relative_to(self.folder))
+                pending += filter(Path.is_file, (folder / "__init__.py" for folder in folders))
                 walked = (node for statement in self.statements(file) for node in ast.walk(statement))
                 for node in walked:
                     if isinstance(node, _Import):
@@ -92,6 +103,8 @@ class SourceTree:
         libraries: set[str] = set()
         seen: set[tuple[Path, str]] = set()
         pending = [(path, name)]
+        # Any module that runs may set up what this function uses. The library's are known not to.
+        pending += [] if self.is_library else [(file, "") for file in self.imported_files(path)]
 
         def follow(file: Path, node: _Import, wanted: str) -> None:
             for bound, local, imported in self._imports(file, node):
@@ -109,12 +122,31 @@ class SourceTree:
             for number, statement in enumerate(self.statements(file)):
                 if isinstance(statement, _Import):
                     follow(file, statement, wanted)
-                elif (file, number) not in code and _may_affect(statement, wanted):
+                elif (file, number) not in code and (
+                    _may_affect(statement, wanted) or (not self.is_library and _runs_code(statement))
+                ):
                     code[file, number], names, imports = _summary(statement)
                     pending += [(file, used) for used in names]
                     for node in imports:
                         follow(file, node, _WHOLE_MODULE)
-        return digest([code[place] for place in sorted(code)], sorted(libraries))
+        closure = [code[place] for place in sorted(code)]
+        if self.is_library:
+            return digest(closure, sorted(libraries))
+        statements = [self.statements(file)[number] for file, number in sorted(code)]
+        looks_at_code = any(_REFLECTION.search(one) for one in (*closure, *libraries))
+        return digest(closure, sorted(libraries), _docstrings_in_use(statements), self._files(looks_at_code))
+
+    def _files(self, with_python: bool) -> list[object]:
+        """Any code may open the data files here."""
+        if with_python not in self._file_states:
+            paths = (path for path in sorted(self.folder.rglob("*")) if path.is_file())
+            named = {str(path.relative_to(self.folder)): path for path in paths}
+            self._file_states[with_python] = [
+                [name, file_state(path)]
+                for name, path in named.items()
+                if not _UNUSED_FILE.search(name) and (with_python or path.suffix != ".py")
+            ]
+        return self._file_states[with_python]
 
     def _imports(self, file: Path, node: _Import) -> list[_Binding]:
         if node not in self._bindings:
@@ -149,9 +181,7 @@ class SourceTree:
 def _may_affect(statement: ast.stmt, name: str) -> bool:
     if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
         # Any other decorator may put the definition in a registry, to be used without its name.
-        calls = (one.func if isinstance(one, ast.Call) else one for one in statement.decorator_list)
-        decorators = {getattr(call, "attr", None) or getattr(call, "id", None) for call in calls}
-        return name in (statement.name, _WHOLE_MODULE) or not decorators <= _PLAIN_DECORATORS
+        return name in (statement.name, _WHOLE_MODULE) or _is_handed_over(statement)
     if isinstance(statement, ast.Assign) and all(isinstance(one, ast.Name) for one in statement.targets):
         return name == _WHOLE_MODULE or any(vars(one)["id"] == name for one in statement.targets)
     if isinstance(statement, ast.AnnAssign) and isinstance(statement.target, ast.Name):
@@ -162,10 +192,49 @@ def _may_affect(statement: ast.stmt, name: str) -> bool:
     return not _is_docstring(statement)
 
 
+def _is_handed_over(definition: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> bool:
+    calls = (one.func if isinstance(one, ast.Call) else one for one in definition.decorator_list)
+    return (
+        not {getattr(call, "attr", None) or getattr(call, "id", None) for call in calls} <= _PLAIN_DECORATORS
+    )
+
+
+def _runs_code(statement: ast.stmt) -> bool:
+    """On import, though it only seems to define a name. A class may register itself with its base."""
+    if isinstance(statement, ast.ClassDef):
+        bases = {ast.unparse(base).rpartition(".")[2] for base in statement.bases} - {
+            "TypedDict",
+            "NamedTuple",
+        }
+        return bool(bases or statement.keywords) or any(map(_runs_code, statement.body))
+    if isinstance(statement, ast.If) and not _may_affect(statement, ""):
+        return False
+    evaluated = statement.args if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef) else statement
+    return any(isinstance(node, ast.Call | ast.NamedExpr) for node in ast.walk(evaluated))
+
+
+def _docstrings_in_use(statements: list[ast.stmt]) -> list[str | None]:
+    """A library may read that of a class, or of a function that it is given, as for a prompt."""
+    nodes = [node for statement in statements for node in ast.walk(statement)]
+    called = {id(node.func) for node in nodes if isinstance(node, ast.Call)}
+    given = {
+        getattr(node, "id", None) or getattr(node, "attr", None) for node in nodes if id(node) not in called
+    }
+    return [
+        ast.get_docstring(node)
+        for node in nodes
+        if isinstance(node, ast.ClassDef)
+        or (
+            isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+            and (node.name in given or _is_handed_over(node))
+        )
+    ]
+
+
 @cache
 def _summary(statement: ast.stmt) -> tuple[str, set[str], list[_Import]]:
     """A statement's code without docstrings, the names in it, and the imports inside it."""
-    names, imports = set(), []
+    names, imports, statement = set(), [], copy.deepcopy(statement)
     for node in ast.walk(statement):
         if isinstance(node, ast.Name):
             names.add(node.id)

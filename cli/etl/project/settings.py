@@ -7,7 +7,7 @@ from typing import Any
 
 from etl.errors import ProjectError
 from etl.project.profiles import Options, Target, load_profile, make_target
-from etl.project.yaml_file import Section, load_yaml
+from etl.project.yaml_file import Section, load_yaml, switched
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the library and the starter. A checkout is both.
@@ -21,7 +21,8 @@ class Settings:
     target: Target
     options: Options
     declared_vars: dict[str, Any]
-    profile_only_vars: set[str]
+    # The mappings that declare them, which know their lines.
+    var_sections: list[Section]
     require_gates: bool
     folder_configs: dict[str, Section]
 
@@ -31,7 +32,8 @@ class Settings:
 
     @property
     def given_vars(self) -> dict[str, Any]:
-        return self.options.remembered_vars | self.options.vars
+        given = self.options.remembered_vars | self.options.vars
+        return {name: switched(name, value) for name, value in given.items()}
 
 
 def load_settings(options: Options) -> Settings:
@@ -42,23 +44,27 @@ def load_settings(options: Options) -> Settings:
     if not re.fullmatch(r"[\w-]+", name):
         raise project.error(f"`{name}` cannot name a project", "name", "use letters, digits, `_` and `-`")
     profile = load_profile(root, options.target or "dev")
-    own_vars = {**project.section("vars"), **_scoped_vars(project, name)}
+    shared, scoped = project.section("vars"), _scoped_vars(project, name)
     return Settings(
         name=name,
         root=root,
         target=make_target(root, profile, options),
         options=options,
-        declared_vars={**own_vars, **profile.section("vars")},
-        profile_only_vars=set(map(str, profile.section("vars").keys() - own_vars.keys())),
+        declared_vars={**shared, **scoped, **profile.section("vars")},
+        var_sections=[
+            shared.only(shared.keys() - {name}) if scoped else shared,
+            scoped,
+            profile.section("vars"),
+        ],
         require_gates=project.typed("require_gates", bool, False),
         folder_configs={"model": project.section("models"), "seed": project.section("seeds")},
     )
 
 
-def _scoped_vars(project: Section, name: str) -> dict[str, Any]:
+def _scoped_vars(project: Section, name: str) -> Section:
     """As in dbt, vars may stand under the project's name."""
     scoped = project.section("vars").get(name)
-    return scoped if isinstance(scoped, dict) else {}
+    return scoped if isinstance(scoped, Section) else Section()
 
 
 def require_root(project_dir: Path | None) -> Path:

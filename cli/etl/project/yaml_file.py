@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import yaml
 
@@ -16,6 +16,19 @@ KIND_NAMES = {
     bool: "true or false",
     int: "a whole number",
 }
+
+
+class Switch(str):
+    """`yes`, `no`, `on` or `off`. In YAML 1.2 it is text, and it still says what it means to an `if`."""
+
+    def __bool__(self) -> bool:
+        return self.lower() in ("yes", "on")
+
+
+def switched(key: str, value: Any) -> Any:
+    """As a language, `no` is Norwegian."""
+    is_switch = isinstance(value, str) and value.lower() in ("yes", "no", "on", "off") and "lang" not in key
+    return Switch(value) if is_switch else value
 
 
 class Section(dict[str, Any]):
@@ -45,12 +58,14 @@ class Section(dict[str, Any]):
         value = self.get(key)
         if value is None:
             return default
+        if kind is bool and isinstance(value, Switch):
+            return bool(value)
         if not isinstance(value, kind):
             raise self.error(f"`{key}` is {excerpt(value)}", key, f"make it {KIND_NAMES[kind]}")
         return value
 
     def required(self, key: str) -> str:
-        if not (value := self.typed(key, str)):
+        if not (value := str(self.typed(key, str, ""))):
             raise self.error(f"this entry has no `{key}`", fix=f"add `{key}: ...`")
         return value
 
@@ -69,6 +84,11 @@ class Section(dict[str, Any]):
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
     file: object = None
+    # Only `true` and `false` are booleans, as in YAML 1.2.
+    yaml_implicit_resolvers: ClassVar = {
+        first: [one for one in found if first in "tTfF" or not one[0].endswith(":bool")]
+        for first, found in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
 
 
 def _construct_section(loader: _Loader, node: yaml.MappingNode) -> Section:
@@ -82,9 +102,9 @@ def _construct_section(loader: _Loader, node: yaml.MappingNode) -> Section:
             raise ProjectError(f"`{key.value}` is given twice", file=loader.file, line=line, fix="keep one")
         written.add(key.value)
     loader.flatten_mapping(node)
-    # Keys stay as written: `no` is a language, not a boolean.
+    # Keys stay as written.
     for key, value in node.value:
-        section[key.value] = loader.construct_object(value, deep=True)
+        section[key.value] = switched(key.value, loader.construct_object(value, deep=True))
         section.lines[key.value] = key.start_mark.line + 1
     return section
 

@@ -1,17 +1,22 @@
 """The files under the target path that are derived from the project and the store."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from etl import __version__
 from etl._hashing import digest
 from etl.compiler.names import DROPPED
+from etl.credentials import without_credentials
 from etl.project.nodes import Node
 from etl.runner.stages import add_dropped
 from etl.runner.workspace import Workspace
+from etl.sources.files import state_of
 from etl.store.files import write_json
+from etl.store.ownership import claim
 
-_NATIVE = ("table", "incremental", "seed")
+# The warehouse holds a copy of these.
+NATIVE = ("table", "incremental", "seed")
 
 
 def write_compiled(workspace: Workspace, node: Node, text: str, suffix: str = ".sql") -> None:
@@ -20,9 +25,9 @@ def write_compiled(workspace: Workspace, node: Node, text: str, suffix: str = ".
         if node.subject
         else node.path
     )
-    path = workspace.path / "compiled" / node.project / within.with_suffix(suffix)
+    path = claim(workspace.path, str(Path("compiled", node.project, within.with_suffix(suffix))))
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text.strip() + "\n", encoding="utf-8")
+    path.write_text(without_credentials(text.strip()) + "\n", encoding="utf-8")
 
 
 def describe_node(workspace: Workspace, node: Node) -> dict[str, Any]:
@@ -33,7 +38,9 @@ def describe_node(workspace: Workspace, node: Node) -> dict[str, Any]:
         "fqn": node.fqn,
         "original_file_path": str(node.path),
         "description": node.description,
-        "config": ({"materialized": node.materialized} if node.kind == "model" else {}) | node.config,
+        "config": without_credentials(
+            ({"materialized": node.materialized} if node.kind == "model" else {}) | node.config
+        ),
         "tags": node.config.get("tags", []),
         "checksum": node.checksum,
         "depends_on": {"nodes": [workspace.graph.nodes[parent].unique_id for parent in node.parents]},
@@ -55,7 +62,7 @@ def write_manifest(workspace: Workspace) -> None:
         manifest["child_map"][node.unique_id] = [
             graph.nodes[child].unique_id for child in graph.children[key]
         ]
-    write_json(workspace.path / "manifest.json", manifest)
+    write_json(claim(workspace.path, "manifest.json"), manifest)
 
 
 def refresh_warehouse(workspace: Workspace) -> None:
@@ -63,13 +70,19 @@ def refresh_warehouse(workspace: Workspace) -> None:
     versions = [one for _, one in sorted(store.all_published().items()) if one.materialized != "ephemeral"]
     # What Spark builds may not fit on this machine.
     on_spark = {node.key for node in workspace.on_spark(workspace.graph.nodes.values())}
-    native = {one.relation for one in versions if one.materialized in _NATIVE} - on_spark
+    native = {one.relation for one in versions if one.materialized in NATIVE} - on_spark
     pinned = [(version.relation, version.id) for version in versions]
-    state = digest(str(store.root), pinned, sorted(native), str(path), DROPPED)
-    if store.manifest.derived.get(path.name) != state or not path.exists():
+
+    def state() -> str:
+        return digest(str(store.root), pinned, sorted(native), str(path), DROPPED, state_of(str(path)))
+
+    if store.manifest.derived.get(path.name) != state():
         from etl.engines.warehouse import write_warehouse
 
+        store.verify(one for one in versions if one.relation in native)
         limit = workspace.settings.target.memory_limit
-        write_warehouse(path, versions, native, store, limit, partial(add_dropped, workspace))
-        store.manifest.derived[path.name] = state
+        write_warehouse(
+            claim(workspace.path, path.name), versions, native, store, limit, partial(add_dropped, workspace)
+        )
+        store.manifest.derived[path.name] = state()
         store.save_manifest()

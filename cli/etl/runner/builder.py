@@ -5,11 +5,11 @@ import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from etl.credentials import without_credentials
 from etl.errors import EtlError, file_error
 from etl.project.nodes import Node
-from etl.runner.artifacts import write_compiled
+from etl.runner.artifacts import NATIVE, write_compiled
 from etl.runner.concurrency import Companions
-from etl.runner.export_records import note_export
 from etl.runner.exports import export
 from etl.runner.gating import Gatekeeper
 from etl.runner.plans import Plan, plan
@@ -17,7 +17,8 @@ from etl.runner.recipes import note_recipe
 from etl.runner.results import Report, Result
 from etl.runner.timings import note_timings
 from etl.runner.workspace import Workspace, relations_of
-from etl.store.records import Version
+from etl.store.integrity import DamageError
+from etl.store.records import REJECTED_SUFFIX, Version
 
 
 @dataclass
@@ -32,8 +33,8 @@ class Job:
     # For `etl test`: the checks to run even if they have passed on the same data.
     retest: set[str] | None = None
     warn_error: bool = False
-    # Take a published parent as it is, even if it is stale.
-    trust_published: bool = False
+    # Those to take as they are published, even if they are stale.
+    trusted: set[str] = field(default_factory=set)
 
 
 class Builder:
@@ -45,24 +46,57 @@ class Builder:
         self._gates = Gatekeeper(workspace, report, job.retest or set(), job.warn_error)
         self._before = dict(self._store.manifest.published)
         self._companions = Companions(workspace)
+        self._places = {key: at for at, key in enumerate(job.relations)}
+        self._to_refresh = set(job.selected) if job.full_refresh else set()
+        self._damaged: set[str] = set()
         self.versions: dict[str, Version] = {}
 
     def run(self) -> None:
         job = self._job
-        place = {key: at for at, key in enumerate(job.relations)}
         self._gates.data_checks([check for check in job.checks if not check.parents], {})
-        for key in job.relations:
-            node = self._workspace.graph.nodes[key]
-            # A check on several relations gates the last of them.
-            checks = [one for one in job.checks if max(one.parents, key=place.__getitem__, default="") == key]
-            stopped = job.fail_fast and not self._report.succeeded
-            if stopped or not self.versions.keys() >= set(node.parents):
-                self._skip([node, *checks])
-            else:
-                self._visit(node, checks)
-            self._store.save_manifest()
-            self._workspace.note_costs()
+        visited: set[str] = set()
+        while True:
+            try:
+                for key in (key for key in job.relations if key not in visited):
+                    self._take(key)
+                    visited.add(key)
+                if self._before != self._store.manifest.published:
+                    self._store.verify(one for one in self.versions.values() if one.materialized in NATIVE)
+                break
+            except DamageError as damage:
+                visited -= self._give_up(damage)
         note_timings(self._workspace.path, self._report.results)
+
+    def _take(self, key: str) -> None:
+        job, node = self._job, self._workspace.graph.nodes[key]
+        # A check on several relations gates the last of them.
+        checks = [
+            one for one in job.checks if max(one.parents, key=self._places.__getitem__, default="") == key
+        ]
+        stopped = job.fail_fast and not self._report.succeeded
+        if stopped or not self.versions.keys() >= set(node.parents):
+            self._skip([node, *checks])
+        else:
+            self._visit(node, checks)
+        self._store.save_manifest()
+        self._workspace.note_costs()
+
+    def _give_up(self, damage: DamageError) -> set[str]:
+        """The relations that must be visited again: the damaged ones, and all that was made from them."""
+        if self._damaged.issuperset(damage.names):
+            raise damage
+        self._damaged.update(damage.names)
+        graph = self._workspace.graph
+        lost = {
+            name.removesuffix(REJECTED_SUFFIX) if "." in name else name
+            for name, version in self.versions.items()
+            if not self._store.find(name, version.id)
+        }
+        again = lost | graph.descendants(lost)
+        for name in (name for key in again for name in relations_of(graph.nodes[key])):
+            self.versions.pop(name, None)
+        self._companions = Companions(self._workspace)
+        return again
 
     def skip_the_rest(self) -> None:
         """After an interruption, so that `etl retry` knows what is left."""
@@ -76,6 +110,8 @@ class Builder:
         try:
             result = self._build(node, checks)
         except (EtlError, OSError) as raised:
+            if isinstance(raised, DamageError) and not self._damaged.issuperset(raised.names):
+                raise
             error = raised if isinstance(raised, EtlError) else file_error(raised)
             self._workspace.console.log("debug", traceback.format_exc())
             result = Result(node, "error", str(error.placed(node.path, node.line)))
@@ -91,13 +127,13 @@ class Builder:
         workspace, job = self._workspace, self._job
         is_selected = node.key in job.selected
         published = self._store.published(node.name)
-        if job.trust_published and published:
+        if node.key in job.trusted and published:
             self.versions |= self._with_rejected_rows(node, published)
             return None
 
         inputs = workspace.inputs_of(node, self.versions)
         planned = self._companions.take_plan(node) or plan(
-            workspace, node, inputs, job.full_refresh and is_selected
+            workspace, node, inputs, node.key in self._to_refresh
         )
         if planned.compiled:
             write_compiled(workspace, node, planned.compiled.on(workspace.engine_name(node)).text)
@@ -110,7 +146,12 @@ class Builder:
 
         if not is_current:
             self._announce(node, is_selected, "stale" if published else "missing")
+        if not published and not planned.existing and node.name in self._store.manifest.published:
+            workspace.console.log(
+                "warn", f"{node.name}: stored files are missing or damaged, and are made again"
+            )
         version = planned.existing or self._write(node, planned)
+        self._to_refresh.discard(node.key)
         is_new = not published or published.id != version.id
         candidates = self._with_rejected_rows(node, version)
         if is_new:
@@ -123,10 +164,10 @@ class Builder:
             return Result(node, "fail", message, rows=version.rows)
 
         planned.accept()
+        if node.kind == "source":
+            self._report.note_source(node, version)
         # The export goes first, so that a model which cannot be exported is not published.
         export(workspace, node, self.versions | candidates)
-        if node.config.get("export"):
-            note_export(self._store, version, node.config, workspace.settings.target.export / node.name)
         self._publish(node, candidates, checks)
         if is_new and planned.compiled:
             note_recipe(workspace, version, planned.compiled)
@@ -160,11 +201,9 @@ class Builder:
         """The later relations that nothing could stop from being written, each with its full refresh."""
         job, nodes = self._job, self._workspace.graph.nodes
         tested = {parent for check in job.checks if check.kind == "unit_test" for parent in check.parents}
-        later = (
-            [] if job.fail_fast or job.trust_published else job.relations[job.relations.index(node.key) + 1 :]
-        )
+        later = [] if job.fail_fast or job.trusted else job.relations[job.relations.index(node.key) + 1 :]
         return [
-            (nodes[key], job.full_refresh and key in job.selected)
+            (nodes[key], key in self._to_refresh)
             for key in later
             if key not in tested and self.versions.keys() >= set(nodes[key].parents)
         ]
@@ -189,7 +228,9 @@ class Builder:
                 manifest.published[name] = version.id
         read = node.vars_read.union(*(check.vars_read for check in checks))
         given = self._workspace.settings.given_vars
-        manifest.vars[node.name] = {name: given[name] for name in sorted(read) if name in given}
+        manifest.vars[node.name] = without_credentials(
+            {name: given[name] for name in sorted(read) if name in given}
+        )
         manifest.checksums[node.unique_id] = node.checksum
         self.versions |= versions
 

@@ -1,5 +1,6 @@
-"""`etl clean`, and which files under a target path are ours to delete."""
+"""`etl clean`, and the areas of a target path that hold copies of the data."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from etl.errors import ProjectError, counted
@@ -8,20 +9,14 @@ from etl.project.settings import load_settings
 from etl.runner.console import Console
 from etl.sources.files import is_url
 from etl.sources.held import Held
-from etl.store.files import Place, remove, remove_temporaries
+from etl.store.files import Place, children, remove, remove_temporaries
 from etl.store.lock import locked
+from etl.store.ownership import is_target, remove_export, remove_ours
 from etl.store.store import Store
 
-DERIVED = (
-    "compiled",
-    "manifest.json",
-    "run_results.json",
-    "report.html",
-    "docs.html",
-    "spark.log",
-    "warehouse.duckdb.wal.old",
-)
-_COSTLY = ("store", "export", "profile.json", "timings.json", "warehouse.duckdb", "warehouse.duckdb.wal")
+_WAREHOUSE = "warehouse.duckdb"
+DERIVED = ("compiled", "manifest.json", "run_results.json", "report.html", "docs.html", "spark.log")
+_COSTLY = ("profile.json", "timings.json", _WAREHOUSE)
 
 
 def clean(options: Options, console: Console, everything: bool, is_forced: bool = False) -> None:
@@ -29,26 +24,45 @@ def clean(options: Options, console: Console, everything: bool, is_forced: bool 
     target = load_settings(options).target
     path = target.path
     if everything and target.owns_store and not is_forced:
-        _refuse_to_lose(target.open_store())
-    for area in (path / "sample", path):
-        # Each build leaves the lock file, so a folder without one is not ours.
-        if (area / ".lock").exists() or (area == path and (area / "compiled").exists()):
-            with locked(area, console.once):
-                for name in (*DERIVED, *(_COSTLY if everything else ())):
-                    remove(area / name)
-    if everything and (path / TRIAL_AREA / ".lock").exists():
-        with locked(path / TRIAL_AREA, console.once):
-            for name in ("compiled", "searches", *_COSTLY):
-                remove(path / TRIAL_AREA / name)
+        _refuse_to_lose(target.open_store(), has_purged=any(path.glob("receipts/purge-*.json")))
+    named = [place for place in (target.store, target.export) if not str(place).startswith(f"{path}/")]
+    for area in filter(is_target, (path / "sample", path)):
+        with locked(area, console.once):
+            _remove_data(area) if everything else remove_derived(area)
+    if everything and is_target(trials := path / TRIAL_AREA):
+        with locked(trials, console.once):
+            _remove_data(trials, ["searches"])
     kept = "" if everything else " The store, the warehouse and the exports stay; --all removes them."
-    if named := [
-        str(place) for place in (target.store, target.export) if not str(place).startswith(f"{path}/")
-    ]:
-        kept += f" What the profile names is never removed: {', '.join(named)}."
+    if named:
+        kept += f" What the profile names is never removed: {', '.join(map(str, named))}."
     console.log("info", f"Cleaned {path}.{kept}")
 
 
-def _refuse_to_lose(store: Store) -> None:
+def remove_derived(area: Path) -> None:
+    for name in DERIVED:
+        remove_ours(area, "target", name)
+    remove_ours(area, "target", f"{_WAREHOUSE}.wal.old")
+
+
+def _remove_data(area: Path, more: Collection[str] = ()) -> None:
+    remove_temporaries(area, "")
+    remove_derived(area)
+    for name in (f"{_WAREHOUSE}.wal", *_COSTLY, *more):
+        remove_ours(area, "target", name)
+    _remove_exports(area / "export")
+    remove_ours(area / "store", "store")
+
+
+def _remove_exports(folder: Place) -> None:
+    for export in children(folder):
+        remove_export(export)
+    if isinstance(folder, Path):
+        remove_temporaries(folder, "")
+        if folder.is_dir() and not folder.is_symlink() and not children(folder):
+            folder.rmdir()
+
+
+def _refuse_to_lose(store: Store, has_purged: bool) -> None:
     """What no build could make again."""
     kept = [f"the pin {pin.name}" for pin in store.pins.all()]
     for source in (folder.name for folder in store.relation_folders() if "." in folder.name):
@@ -57,6 +71,8 @@ def _refuse_to_lose(store: Store) -> None:
             kept.append(f"the only copy of {counted(gone, 'file')} of {source}")
         if remote := sum(map(is_url, places)):
             kept.append(f"what may be the only copy of {counted(remote, 'remote file')} of {source}")
+    if has_purged and any(one.materialized == "incremental" for one in store.all_published().values()):
+        kept.append("what the take-downs remember of purged texts")
     if kept:
         fix = "to delete these too, pass --force"
         raise ProjectError(f"the store holds {', '.join(kept)}", file=store.root, fix=fix)
@@ -64,18 +80,17 @@ def _refuse_to_lose(store: Store) -> None:
 
 def side_areas(target: Target) -> list[Place]:
     """Where samples, trials and comparisons have left data of their own."""
-    local = [
-        area for name in ("sample", TRIAL_AREA, ".diff") if ((area := target.path / name) / ".lock").exists()
-    ]
+    local = [area for name in ("sample", TRIAL_AREA, ".diff") if is_target(area := target.path / name)]
     return [*local, *(place / ".sample" for place in (target.store, target.export))]
 
 
 def empty_area(area: Place, console: Console) -> None:
     """A search's trials stay, since they are only settings and scores."""
     if not isinstance(area, Path) or area.name == ".sample":
-        remove(area)
+        remove_ours(area, "store")
+        _remove_exports(area)
         return
     with locked(area, console.once):
-        remove_temporaries(area, "")
-        for name in (*DERIVED, *_COSTLY, "work"):
-            remove(area / name)
+        _remove_data(area)
+        if area.name == ".diff":
+            remove(area / "work")

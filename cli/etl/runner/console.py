@@ -56,7 +56,7 @@ class Console:
     def log(
         self, level: str, message: str, event: str = "Note", color: str | None = None, /, **data: Any
     ) -> None:
-        if (level == "debug" and not self.debug) or (self._quiet and level != "error"):
+        if (level == "debug" and not self.debug) or (self._quiet and level != "error" and event != "Stale"):
             return
         now = datetime.now(UTC)
         if self.is_json:

@@ -3,9 +3,10 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from etl.credentials import shown_var, without_credentials
 from etl.project.config import as_list
 from etl.project.nodes import Node
 from etl.runner.export_files import Entry
@@ -14,17 +15,19 @@ from etl.runner.samples import sample_note_of
 from etl.runner.workspace import Workspace
 from etl.store.records import Version
 
-# A web address may carry a password, or a signature in its query.
-_SECRET_IN_ADDRESS = re.compile(r"(\w+://)(?:[^/\s\"]*@)?([^?#\s\"]*)[^\s\"]*")
 _BESIDE = "`_manifest.json` has each file's size and checksum, and `_provenance/` where each row came from."
 _LICENSES_SHOWN = 50
 _FROZEN = "frozen: the settings below need not be those that it was fitted with"
 
 
 def data_card(
-    workspace: Workspace, node: Node, versions: Mapping[str, Version], listed: Mapping[str, Sequence[Entry]]
+    workspace: Workspace,
+    node: Node,
+    versions: Mapping[str, Version],
+    listed: Mapping[str, Sequence[Entry]],
+    mask: Callable[[list[str]], list[str]],
 ) -> str:
-    """`listed` is the export's manifest."""
+    """`listed` is the export's manifest, and `mask` hides the personal data in texts."""
     lineage = {node.key, *workspace.graph.ancestors([node.key])}
     nodes = [
         workspace.graph.nodes[key] for key in workspace.graph.order if key in lineage and key in versions
@@ -56,18 +59,31 @@ def data_card(
     ]
     names = sorted({name for one in nodes for name in one.vars_read} & settings.vars.keys())
     sample = f" {note}" if (note := sample_note_of(workspace, versions)) else ""
+    description = [[node.description]]
+    variables = [[name, _shown(shown_var(name, settings.vars[name]))] for name in names]
+    licenses = _licenses(listed["licenses"])
+    _mask_cells([*description, *licenses[1:], *sources, *stages, *fitted, *variables], mask)
     sections = [
         f"# {_cell(settings.name)}: {_cell(node.name)}",
-        f"{_cell(node.description)}{sample} {_BESIDE}".strip(),
+        f"{_cell(description[0][0])}{sample} {_BESIDE}".strip(),
         _table("Contents", ["format", "split", "files", "rows", "tokens"], _contents(listed["files"])),
-        _licenses(listed["licenses"]),
+        _table("Licences", licenses[0], licenses[1:]),
         _table("Sources", ["source", "path", "default licence", "files", "documents", "rejected"], sources),
         _table("Funnel", ["stage", "in", "out", "kept"], funnel),
         _table("Stages", ["model or seed", "rows", "description"], stages),
         _table("Fitted models", ["model", "facts", "note"], fitted),
-        _table("Settings", ["var", "value"], [[name, _shown(settings.vars[name])] for name in names]),
+        _table("Settings", ["var", "value"], variables),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def _mask_cells(rows: Sequence[list[Any]], mask: Callable[[list[str]], list[str]]) -> None:
+    """Before Markdown's escapes would hide an address from the search."""
+    places = [(row, at) for row in rows for at, cell in enumerate(row) if isinstance(cell, str)]
+    for (row, at), text in zip(
+        places, mask([without_credentials(row[at]) for row, at in places]), strict=True
+    ):
+        row[at] = text
 
 
 def hub_header(entries: Sequence[Entry]) -> str:
@@ -87,14 +103,15 @@ def _contents(entries: Sequence[Entry]) -> list[list[Any]]:
     return [[*key, one["files"], one["rows"], one["tokens"] or None] for key, one in totals.items()]
 
 
-def _licenses(counts: Sequence[Entry]) -> str:
+def _licenses(counts: Sequence[Entry]) -> list[list[Any]]:
+    """The header is the first row."""
     names = [name for name in ("documents", "tokens") if counts and name in counts[0]]
     rows = [[one["license"], *(one[name] for name in names)] for one in counts[:_LICENSES_SHOWN]]
     if rest := counts[_LICENSES_SHOWN:]:
         rows.append(
             [f"{len(rest):,} more, in the manifest", *(sum(one[name] for one in rest) for name in names)]
         )
-    return _table("Licences", ["licence", *names], rows)
+    return [["licence", *names], *rows]
 
 
 def _counts(source: Version) -> list[Any]:
@@ -102,10 +119,10 @@ def _counts(source: Version) -> list[Any]:
 
 
 def _shown(value: object) -> str:
-    return _SECRET_IN_ADDRESS.sub(r"\1\2", json.dumps(value, ensure_ascii=False, default=str))
+    return json.dumps(without_credentials(value), ensure_ascii=False, default=str)
 
 
-def _table(title: str, names: list[str], rows: Iterable[Sequence[object]]) -> str:
+def _table(title: str, names: list[str], rows: Sequence[Sequence[object]]) -> str:
     lines = [f"| {' | '.join(map(_cell, row))} |" for row in rows]
     return (
         "\n".join([f"## {title}\n", f"| {' | '.join(names)} |", "|---" * len(names) + "|", *lines])

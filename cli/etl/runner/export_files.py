@@ -17,6 +17,7 @@ from etl.project.config import CHAT_FORMS
 from etl.project.nodes import Node
 from etl.project.profiles import bytes_in
 from etl.runner.ancestry import ancestors_of
+from etl.runner.redaction import redacted
 from etl.runner.shards import Shard, plan_shards
 from etl.runner.workspace import Workspace
 from etl.store.files import Place, copy, replacing, write_json
@@ -92,7 +93,7 @@ class FileWriter:
         folder: Place,
         progress: Progress,
     ) -> None:
-        from etl.runner.provenance import find_origins
+        from etl.runner.provenance import find_origins, givers_of
 
         self._workspace = workspace
         self._node = node
@@ -108,6 +109,9 @@ class FileWriter:
             raise EtlError(
                 f"`split_by` names no column: `{split_by}`", fix=suggest(split_by, version.column_names)
             )
+        workspace.verify(
+            node, [giver for givers in givers_of(version, versions).values() for giver in givers]
+        )
         self._origins = find_origins(workspace.engine_for(node), version, versions)
 
     def write(self, form: str) -> Files:
@@ -125,8 +129,7 @@ class FileWriter:
     def _write_shards(self, writer: Writer, suffixes: list[str], size_sql: str) -> Files:
         config, version = self._node.config, self._version
         most_bytes = bytes_in(config["shard_size"]) if "shard_size" in config else None
-        is_view = self._node.materialized == "view"
-        shards = plan_shards(self._engine, version, is_view, config.get("split_by"), most_bytes, size_sql)
+        shards = plan_shards(self._engine, version, config.get("split_by"), most_bytes, size_sql)
         self._progress.expect(version.stored_bytes)
         files, tasks = Files(), [(shard, self._origins.for_shard(shard)) for shard in shards]
         for own in self._engine.spread(partial(_write_shard, writer, suffixes, self._folder), tasks):
@@ -147,7 +150,10 @@ class FileWriter:
                 fix="add it, or export as jsonl or parquet",
             )
         tokenizer = _tokenizer(self._version, self._versions)
-        facts, length = tokenizer.facts if tokenizer else {}, config.get("sequence_length")
+        self._workspace.verify(self._node, [tokenizer] if tokenizer else [])
+        facts, length = dict(tokenizer.facts if tokenizer else {}), config.get("sequence_length")
+        if isinstance(facts.get("name"), str):  # a path, which may name its owner
+            facts["name"] = redacted(self._workspace, [facts["name"]])[0]
         has_loss_mask = columns.get("loss_mask") == "BOOLEAN[]"
         format = TokenFormat(
             id_type(facts.get("vocab_size"), config.get("token_bits")),
@@ -174,9 +180,10 @@ class FileWriter:
             self._workspace.console.log("info", f"{self._node.name}: {said}")
         if tokenizer:
             name = artifact_name(tokenizer.relation, tokenizer.parts[0].key)
-            for path in sorted(self._workspace.store.local_folder(name).iterdir()):
-                copy(path, self._folder / path.name)
-                files.data += [entry_of(path.name, path)] if path.is_file() else []
+            folder = self._workspace.store.local_folder(name)
+            for inner in sorted(tokenizer.files):
+                copy(folder / inner, self._folder / inner)
+                files.data.append(entry_of(inner, folder / inner))
         return files
 
 

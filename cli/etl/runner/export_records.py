@@ -1,4 +1,4 @@
-"""How each export was last written, so that it can be written again when its model has changed or gone."""
+"""What an export holds, and how it was last written, so that it can be written again."""
 
 import json
 from collections.abc import Mapping
@@ -6,44 +6,49 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from etl.project.nodes import Node
-from etl.runner.exports import read_export, write_export
-from etl.runner.workspace import Workspace
-from etl.store.files import Place, write_json
+from etl.credentials import without_credentials
+from etl.store.checksums import read_record, write_record
+from etl.store.files import Place
+from etl.store.ownership import CARD, CONTENTS, POINTER, names_in_export
 from etl.store.records import Version
+from etl.store.s3 import S3Path
 from etl.store.store import Store
 
 # Its `version`, `config`, `card` and `manifest`.
 ExportRecord = dict[str, Any]
 
 
+def export_record_path(store: Store, relation: str) -> Place:
+    return store.root / relation / "export.json"
+
+
 def note_export(store: Store, version: Version, config: Mapping[str, Any], folder: Place) -> None:
-    record = {"version": version.id, "config": config, **(read_export(folder) or {})}
+    record = {"version": version.id, "config": without_credentials(config), **(read_export(folder) or {})}
     record = json.loads(json.dumps(record, default=str))
     if record != noted_export(store, version):
-        write_json(store.root / version.relation / "export.json", record)
+        write_record(export_record_path(store, version.relation), record)
 
 
 def noted_export(store: Store, version: Version) -> ExportRecord | None:
-    with suppress(FileNotFoundError, ValueError):
-        record = json.loads((store.root / version.relation / "export.json").read_bytes())
-        return record if record["version"] == version.id else None
+    record = read_record(export_record_path(store, version.relation))
+    return record if record and record.get("version") == version.id else None
+
+
+def read_export(folder: Place) -> dict[str, Any] | None:
+    """Its `card` and its `manifest`. None if the folder holds no export."""
+    current = current_folder(folder)
+    with suppress(FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+        names_in_export(manifest := json.loads((current / CONTENTS).read_bytes()))
+        return {"card": (current / CARD).read_bytes().decode(), "manifest": manifest}
     return None
 
 
-def export_again(
-    workspace: Workspace, name: str, record: ExportRecord, versions: Mapping[str, Version], folder: Place
-) -> bool:
-    """Whether it came out as recorded. Where documents were taken down since, the card says so."""
-    card, note = (
-        record["card"],
-        "\n> Documents were taken down after this card was written, and it still counts them.\n",
-    )
-    if versions[name].rows != record["manifest"]["rows"] and note not in card:
-        card += note
-    node = Node(
-        "model", name, workspace.settings.name, Path("models", f"{name}.sql"), config=record["config"]
-    )
-    write_export(workspace, node, versions, folder, card)
-    workspace.console.log("info", f"Exported {name} to {folder}", "Exported", path=str(folder))
-    return read_export(folder) == {key: record[key] for key in ("card", "manifest")}
+def current_folder(folder: Place) -> Place:
+    """Where an export's files are."""
+    return folder if isinstance(folder, Path) else folder / str(published_prefix(folder))
+
+
+def published_prefix(folder: S3Path) -> str | None:
+    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+        return json.loads((folder / POINTER).read_bytes())["prefix"]
+    return None

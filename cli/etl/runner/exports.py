@@ -1,11 +1,10 @@
 """Write published models to `export/<model>/`, whole or not at all."""
 
-import json
-import re
 import uuid
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,23 +17,40 @@ from etl.project.nodes import Node
 from etl.runner.ancestry import has_column
 from etl.runner.data_card import data_card, hub_header
 from etl.runner.export_files import Entry, Files, FileWriter, entry_of, listing
-from etl.runner.shards import MAX_FILES, TRAIN
+from etl.runner.export_records import (
+    ExportRecord,
+    current_folder,
+    export_record_path,
+    note_export,
+    published_prefix,
+    read_export,
+)
+from etl.runner.redaction import redacted, redaction_sql
+from etl.runner.shards import CONTINUED, MAX_FILES, TRAIN
 from etl.runner.workspace import Workspace
-from etl.store.files import Place, children, remove, remove_temporaries, replacing, write_json
+from etl.store.checksums import read_record
+from etl.store.files import Place, children, remove_temporaries, replacing, write_json
+from etl.store.ownership import (
+    CARD,
+    CONTENTS,
+    POINTER,
+    README,
+    check_export,
+    names_in_export,
+    refuse_to_replace,
+    remove_export,
+    remove_ours,
+    replacing_export,
+)
 from etl.store.records import Version
-from etl.store.s3 import S3Path
 
 if TYPE_CHECKING:
     from etl.engines.engine import Output
 
 _LAYOUT_KEYS = ("token_bits", "split_by", "shard_size", "sequence_length", "packing")
-_MANIFEST = "manifest.json"
-# Spark and Arrow pass over names that start with _, when they read a folder.
-_CONTENTS, _CARD = "_manifest.json", "_card.md"
-_README = "README.md"
-_PREFIX = "export-"
 # Raise this when the same rows would be exported differently.
 _REVISION = 2
+_TAKEN_DOWN = "\n> Documents were taken down after this card was written, and it still counts them.\n"
 
 
 def export_key(workspace: Workspace, name: str) -> str:
@@ -46,37 +62,62 @@ def export_key(workspace: Workspace, name: str) -> str:
 
 def export(workspace: Workspace, node: Node, versions: Mapping[str, Version]) -> None:
     """`versions` has the node's own, and those of its ancestors."""
+    derived, key = workspace.store.manifest.derived, export_key(workspace, node.name)
     if not (formats := as_list(node.config.get("export"))):
+        if key in derived:
+            withdraw_export(workspace, node.name)
         return
     folder, version = workspace.settings.target.export / node.name, versions[node.key]
-    derived, key = workspace.store.manifest.derived, export_key(workspace, node.name)
 
-    def state() -> str:
+    def state(names: Collection[str]) -> str:
         layout = [node.config.get(key) for key in _LAYOUT_KEYS]
-        return digest(_REVISION, version.id, formats, layout, _contents(folder))
+        return digest(_REVISION, version.id, formats, layout, _contents(folder, names))
 
-    if derived.get(key) == state():
+    def card_state(listed: Mapping[str, Any]) -> str:
+        """Without masking it, which takes seconds to load."""
+        return digest(data_card(workspace, node, versions, listed, list), redaction_sql(workspace))
+
+    files_state, _, known_card = derived.get(key, "").partition(" ")
+    found = read_export(folder)
+    if not found or files_state != state(names_in_export(found["manifest"])):
+        write_export(workspace, node, versions, folder)
+        workspace.console.log("info", f"Exported {node.name} to {folder}", "Exported", path=str(folder))
+    elif known_card != card_state(listed := found["manifest"]):
         # A setting or a description can change, and leave the rows as they are.
-        current = current_folder(folder)
-        listed = json.loads((current / _CONTENTS).read_bytes())
-        card = data_card(workspace, node, versions, listed)
-        if card.encode() != (current / _CARD).read_bytes():
-            _write_card(node, current, card, listed["files"])
-            derived[key] = state()
-        return
-    write_export(workspace, node, versions, folder)
-    derived[key] = state()
-    workspace.console.log("info", f"Exported {node.name} to {folder}", "Exported", path=str(folder))
+        if isinstance(folder, Path) and "huggingface" in formats:
+            refuse_to_replace(folder, "export", [README] * (folder / README).exists())
+        _write_card(node, current_folder(folder), _card(workspace, node, versions, listed), listed["files"])
+    listed = (read_export(folder) or {})["manifest"]
+    derived[key] = f"{state(names_in_export(listed))} {card_state(listed)}"
+    note_export(workspace.store, version, node.config, folder)
+
+
+def withdraw_export(workspace: Workspace, name: str) -> None:
+    """Left in place, it would look current."""
+    folder = workspace.settings.target.export / name
+    remove_export(folder, names_on_record(workspace, name))
+    workspace.store.manifest.derived.pop(export_key(workspace, name), None)
+    workspace.console.log("info", f"Removed the export {folder}, since this build has none of that name")
+
+
+def names_on_record(workspace: Workspace, name: str) -> set[str]:
+    """What this target last exported, which still holds if the export's own list is damaged."""
+    record = read_record(export_record_path(workspace.store, name)) or {}
+    is_exported = export_key(workspace, name) in workspace.store.manifest.derived
+    return names_in_export(record["manifest"]) if is_exported and "manifest" in record else set()
 
 
 def write_export(
     workspace: Workspace, node: Node, versions: Mapping[str, Version], folder: Place, card: str | None = None
-) -> list[Entry]:
+) -> None:
     """Replace the folder. Given a `card`, it reads neither the graph nor what is published."""
-    version = versions[node.key]
+    version, is_own = versions[node.key], folder == workspace.settings.target.export / node.name
+    known = names_on_record(workspace, node.name) if is_own else set()
+    check_export(folder, known)
+    workspace.verify(node, [version])
     with (
         workspace.console.progress(f"export {node.name}") as progress,
-        _fresh(folder, version, workspace.store.confirm_lock) as fresh,
+        _fresh(folder, version, known, workspace.store.confirm_lock) as fresh,
     ):
         if files := _copied_in_passing(workspace, node, versions, fresh, progress):
             listed = listing([files])
@@ -86,72 +127,76 @@ def write_export(
             formats = as_list(node.config["export"])
             forms = dict.fromkeys("parquet" if form == "huggingface" else form for form in formats)
             listed = listing([writer.write(form) for form in forms])
-        write_json(fresh / _CONTENTS, {"model": node.name, "rows": version.rows, **listed})
-        card = data_card(workspace, node, versions, listed) if card is None else card
+        write_json(fresh / CONTENTS, {"model": node.name, "rows": version.rows, **listed})
+        card = _card(workspace, node, versions, listed) if card is None else card
         _write_card(node, fresh, card, listed["files"])
     has_documents = any(has_column(version, name) for name in ("text", "tokens", "messages"))
     if has_documents and not has_column(version, "doc_id"):
         said = f"{node.name} has no doc_id, so its provenance holds only what its own columns say"
         workspace.console.log("info", said)
-    return listed["files"]
 
 
-def current_folder(folder: Place) -> Place:
-    """Where an export's files are."""
-    return folder if isinstance(folder, Path) else folder / str(_published_prefix(folder))
+def export_again(
+    workspace: Workspace, name: str, record: ExportRecord, versions: Mapping[str, Version], folder: Place
+) -> bool:
+    """Whether it came out as recorded. Where documents were taken down since, the card says so."""
+    card = record["card"]
+    if versions[name].rows != record["manifest"]["rows"] and _TAKEN_DOWN not in card:
+        card += _TAKEN_DOWN
+    node = Node(
+        "model", name, workspace.settings.name, Path("models", f"{name}.sql"), config=record["config"]
+    )
+    write_export(workspace, node, versions, folder, card)
+    workspace.console.log("info", f"Exported {name} to {folder}", "Exported", path=str(folder))
+    if folder == workspace.settings.target.export / name:
+        workspace.store.manifest.derived[export_key(workspace, name)] = ""  # the next build looks again
+        note_export(workspace.store, versions[name], record["config"], folder)
+    return read_export(folder) == {key: record[key] for key in ("card", "manifest")}
 
 
-def read_export(folder: Place) -> dict[str, Any] | None:
-    """Its `card` and its `manifest`. None if the folder holds no export."""
-    current = current_folder(folder)
-    with suppress(FileNotFoundError, NotADirectoryError, ValueError):
-        manifest = json.loads((current / _CONTENTS).read_bytes())
-        return {"card": (current / _CARD).read_bytes().decode(), "manifest": manifest}
-    return None
+def _card(
+    workspace: Workspace, node: Node, versions: Mapping[str, Version], listed: Mapping[str, Any]
+) -> str:
+    return data_card(workspace, node, versions, listed, partial(redacted, workspace))
 
 
 def _write_card(node: Node, folder: Place, card: str, entries: list[Entry]) -> None:
     is_for_hub = "huggingface" in as_list(node.config["export"])
-    texts = {_CARD: card} | ({_README: hub_header(entries) + card} if is_for_hub else {})
+    texts = {CARD: card} | ({README: hub_header(entries) + card} if is_for_hub else {})
     for name, text in texts.items():
         with replacing(folder / name) as path:
             path.write_text(text, encoding="utf-8")
 
 
-def _contents(folder: Place) -> object:
+def _contents(folder: Place, names: Collection[str]) -> object:
     if isinstance(folder, Path):
-        paths = [*folder.glob("*"), *folder.glob(f"{PROVENANCE_FOLDER}/*")]
-        return sorted((path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in paths)
-    prefix = _published_prefix(folder)
+        statuses = {name: (folder / name).stat() for name in (*names, README) if (folder / name).exists()}
+        return sorted((name, one.st_size, one.st_mtime_ns) for name, one in statuses.items())
+    prefix = published_prefix(folder)
     return prefix and (prefix, (folder / prefix).sizes())
 
 
-def _published_prefix(folder: S3Path) -> str | None:
-    with suppress(FileNotFoundError, ValueError, KeyError):
-        return json.loads((folder / _MANIFEST).read_bytes())["prefix"]
-    return None
-
-
 @contextmanager
-def _fresh(folder: Place, version: Version, confirm_lock: Callable[[], None]) -> Iterator[Place]:
+def _fresh(
+    folder: Place, version: Version, known: Collection[str], confirm_lock: Callable[[], None]
+) -> Iterator[Place]:
     """An empty folder, which is published on success. S3 cannot rename one, so a manifest names it."""
     if isinstance(folder, Path):
-        with replacing(folder) as temporary:
-            temporary.mkdir()
+        with replacing_export(folder, known) as temporary:
             yield temporary
             remove_temporaries(temporary, "", f"{PROVENANCE_FOLDER}/")  # of a task that was tried twice
         return
-    previous, fresh = _published_prefix(folder), folder / f"{_PREFIX}{uuid.uuid4().hex[:12]}"
+    previous, fresh = published_prefix(folder), folder / f"export-{uuid.uuid4().hex[:12]}"
     yield fresh
     # Readers take each of these for data.
-    no_data = (_CONTENTS, _CARD, _README, PROVENANCE_FOLDER)
+    no_data = (CONTENTS, CARD, README, PROVENANCE_FOLDER)
     sizes = {name: size for name, size in fresh.sizes().items() if name.partition("/")[0] not in no_data}
     files = [{"url": str(fresh / name), "bytes": size} for name, size in sorted(sizes.items())]
     confirm_lock()
-    write_json(folder / _MANIFEST, {"prefix": fresh.name, "rows": version.rows, "files": files})
+    write_json(folder / POINTER, {"prefix": fresh.name, "rows": version.rows, "files": files})
     for old in children(folder):
-        if re.fullmatch(f"{_PREFIX}[0-9a-f]{{12}}", old.name) and old.name not in (fresh.name, previous):
-            remove(old)
+        if old.name not in (POINTER, fresh.name, previous):
+            remove_ours(folder, "export", old.name)
 
 
 def _as_parts(workspace: Workspace, node: Node, version: Version, progress: Progress) -> Version:
@@ -161,8 +206,11 @@ def _as_parts(workspace: Workspace, node: Node, version: Version, progress: Prog
     from etl.engines.write_plan import plan_writing
 
     engine, (query, output) = workspace.engine_for(node), _query_of(workspace, node, version, progress)
-    written = engine.write(plan_writing(query, output, engine.udfs), output)
-    return replace(version, sql=None, parts=written.parts)
+    parts, _, tasks = engine.write(plan_writing(query, output, engine.udfs), output)
+    continued = [at for at in range(1, len(tasks)) if tasks[at] is tasks[at - 1]]
+    stored = replace(version, sql=None, parts=parts, facts={CONTINUED: continued})
+    workspace.store.verify_parts(version.relation, parts)
+    return stored
 
 
 def _copied_in_passing(

@@ -12,6 +12,7 @@ from etl.project.nodes import Node
 from etl.runner.plans import Plan
 from etl.runner.results import Report, Result
 from etl.runner.workspace import Inputs, Workspace
+from etl.store.integrity import DamageError
 from etl.store.records import Version
 
 
@@ -32,6 +33,7 @@ class Gatekeeper:
             from etl.gates.unit_tests import run_unit_test
 
             started = time.monotonic()
+            workspace.verify(model, [one for one in inputs.values() if one.materialized == "fitted"])
             try:
                 outcome = run_unit_test(
                     workspace.engine_for(model),
@@ -82,7 +84,10 @@ class Gatekeeper:
         from etl.gates.expectations import ExpectationRunner
 
         workspace, started = self._workspace, time.monotonic()
-        runner = ExpectationRunner(workspace.engine_for(checks[0]), version, workspace.console.once)
+        workspace.verify(checks[0], [version])
+        runner = ExpectationRunner(
+            workspace.engine_for(checks[0]), workspace.engine, version, workspace.console.once
+        )
         outcomes = runner.run([(one, workspace.compiler.arguments(one)) for one in pending], self._prefer_gx)
         seconds = (time.monotonic() - started) / len(outcomes)
         judged = zip(pending, outcomes, strict=True)
@@ -97,6 +102,7 @@ class Gatekeeper:
                 return []
             from etl.gates.data_tests import run_data_test
 
+            workspace.verify(check, inputs.values())
             outcome = run_data_test(workspace.engine_for(check), check, workspace.bind(compiled, inputs)[0])
         except EtlError as error:
             outcome = _could_not_run(check, error)
@@ -132,4 +138,6 @@ class Gatekeeper:
 
 
 def _could_not_run(check: Node, error: EtlError) -> Outcome:
+    if isinstance(error, DamageError):
+        raise error
     return Outcome("error", str(error.placed(check.path, check.line)))

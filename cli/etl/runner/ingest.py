@@ -3,13 +3,11 @@
 import uuid
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import msgspec
 
 from etl._hashing import digest
 from etl.engines.workers import Progress
@@ -17,7 +15,7 @@ from etl.formats.layout import Layout
 from etl.runner.ingest_summary import announce
 from etl.runner.workspace import Workspace
 from etl.sources.files import InputFile, is_url
-from etl.sources.notes import Note, summed
+from etl.sources.notes import Note, read_notes, summed
 from etl.sources.processes import read_in_processes
 from etl.sources.reading import Job, Step, read_unit
 from etl.sources.sampling import read_sample
@@ -91,12 +89,12 @@ class Ingest:
 
         self._progress.expect(_size(unread))
         reading = spark.read(list(units)) if spark else self._read(units, unread)
-        earlier = msgspec.json.Encoder().encode_lines(notes)
+        earlier = b"".join(note.to_line() for note in notes)
         # A line for each finished unit, so that a build which is killed resumes after it.
         with journal(self._store.notes_path(self._names[0]), earlier) as add, closing(reading) as finished:
             for note in finished:
                 note.key = self._key(note.files)
-                add(msgspec.json.encode(note) + b"\n")
+                add(note.to_line())
                 notes.append(note)
         return notes
 
@@ -126,12 +124,7 @@ class Ingest:
         return digest(self._settings, [file.identity for file in files]) if is_known else uuid.uuid4().hex
 
     def _earlier_notes(self) -> list[Note]:
-        notes, lines = [], []
-        with suppress(FileNotFoundError):
-            lines = self._store.notes_path(self._names[0]).read_bytes().splitlines()
-        for line in lines:
-            with suppress(ValueError, msgspec.DecodeError):  # cut short, or of an earlier reader
-                notes.append(msgspec.json.decode(line, type=Note))
+        notes = read_notes(self._store.notes_path(self._names[0]))
         return [note for note in notes if self._still_holds(note)]
 
     def _still_holds(self, note: Note) -> bool:

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from etl._hashing import digest
-from etl.errors import counted
+from etl.errors import counted, first_few
 from etl.formats.layout import DOCUMENT_COLUMNS, REJECTED_COLUMNS
 from etl.runner.console import Console
 from etl.sources.notes import Note, Tally, summed
@@ -61,25 +61,36 @@ def _facts_of(tallies: Sequence[Tally]) -> dict[str, Any]:
             "fields": tally.fields,
             "text_field": tally.text_field,
             "first_rejected": tally.first_rejected,
+            "size": tally.size,
+            "damage": tally.damage,
         }
         for tally in tallies
         if tally.is_troubled
     ]
+    total = _total(tallies)
+    missing = {"missing_fields": total.missing_fields, "fields": total.fields} if total.missing_fields else {}
     return {
-        "records": sum(tally.records for tally in tallies),
-        "repaired": sum(tally.repaired for tally in tallies),
+        "records": total.records,
+        "repaired": total.repaired,
         "troubled_files": troubled,
+        **missing,
     } | ({"is_sample": True} if any(tally.format == SHARD_FORMAT for tally in tallies) else {})
+
+
+def _total(tallies: Sequence[Tally]) -> Tally:
+    total = Tally("", "")
+    for tally in tallies:
+        total.add(tally)
+    return total
 
 
 def announce(console: Console, source: str, tallies: Sequence[Tally], left_out: Sequence[str]) -> None:
     def warn(message: str) -> None:
         console.log("warn", f"{source}: {message}")
 
-    total = Tally("", "")
+    total = _total(tallies)
     ways: Counter[tuple[str, str]] = Counter()
     for tally in tallies:
-        total.add(tally)
         ways[tally.format, tally.text_field] += tally.files
     if ways:
         described = (
@@ -88,18 +99,14 @@ def announce(console: Console, source: str, tallies: Sequence[Tally], left_out: 
         )
         console.log("info", f"{source}: {counted(total.records, 'record')} in {', '.join(described)}")
     if left_out:
-        warn(f"left out {counted(len(left_out), 'file')} of other types: {_first(left_out)}")
+        warn(f"left out {counted(len(left_out), 'file')} of other types: {first_few(left_out)}")
     if damaged := [tally.name for tally in tallies if tally.damage]:
-        warn(f"set aside {counted(len(damaged), 'damaged file')}: {_first(damaged)}")
+        warn(f"set aside {counted(len(damaged), 'damaged file')}: {first_few(damaged)}")
     if empty := [tally.name for tally in tallies if not tally.records]:
-        warn(f"no records in {_first(empty)}")
+        warn(f"no records in {first_few(empty)}")
     if (rejected := total.rejected + total.excused) or total.repaired:
         warn(f"{counted(rejected, 'record')} rejected, and {total.repaired:,} repaired")
     if first := next((tally for tally in tallies if tally.first_rejected), None):
         warn("  the first fault is at {}:{}: {}".format(first.name, *first.first_rejected or ()))
     for cause, finding in islice(total.repairs.items(), 2 * _SHOWN):
         warn(f"  {counted(finding.times, 'repair')}, first at {finding.file}:{finding.line}: {cause}")
-
-
-def _first(names: Sequence[str]) -> str:
-    return ", ".join([*names[:_SHOWN], *(["..."] if len(names) > _SHOWN else [])])

@@ -17,6 +17,7 @@ from etl.runner.console import Console
 from etl.runner.plans import plan
 from etl.runner.results import Report
 from etl.runner.stages import with_dropped_view
+from etl.runner.staleness import stale_note
 from etl.runner.tasks import run_job
 from etl.runner.validation import check_models, view_calls_udf
 from etl.runner.workspace import Inputs, Workspace, reading, with_remembered_vars
@@ -114,6 +115,8 @@ def _build_needed(workspace: Workspace, nodes: Sequence[Node]) -> None:
             raise _not_pinned(workspace, missing[0])
         build_missing(options, workspace.console, missing)
         del workspace.store
+    if stale := stale_note(workspace, workspace.graph.order if DROPPED in needed else needed):
+        workspace.console.log("warn", stale, "Stale")
 
 
 def _pinned_rows(workspace: Workspace, name: str, limit: int) -> Rows:
@@ -164,7 +167,7 @@ def build_missing(options: Options, console: Console, keys: Sequence[str]) -> No
         raise EtlError(f"{', '.join(keys)} is not built", fix="run `etl build` with this target first")
     with workspace.writing():
         report = Report(console, relations)
-        run_job(workspace, Job(relations, set(), checks, trust_published=True), report)
+        run_job(workspace, Job(relations, set(), checks, trusted=set(relations)), report)
     if not report.succeeded:
         report.summarize()
         raise EtlError("a parent could not be built", fix="see the errors above")

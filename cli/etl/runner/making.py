@@ -1,19 +1,19 @@
 """The vars, code and libraries that made what is published. They may change before it is pinned."""
 
 import hashlib
-import json
 import platform
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from etl import __version__
 from etl._hashing import digest
+from etl.credentials import without_credentials
 from etl.project.discovery import CODE_SUFFIXES, files_under
 from etl.project.nodes import Node
 from etl.runner.workspace import Workspace
-from etl.store.files import Place, write_json
+from etl.store.checksums import read_record, write_record
+from etl.store.files import Place
 from etl.store.store import Store
 
 Making = dict[str, Any]
@@ -28,10 +28,8 @@ def making_path(store: Store) -> Place:
 
 def noted_making(store: Store) -> Making | None:
     """None unless it is of the published build."""
-    with suppress(FileNotFoundError, ValueError):
-        making = json.loads(making_path(store).read_bytes())
-        return making if making["build"] == digest(store.manifest.published) else None
-    return None
+    making = read_record(making_path(store))
+    return making if making and making.get("build") == digest(store.manifest.published) else None
 
 
 def edited_since_built(workspace: Workspace) -> list[Node]:
@@ -64,7 +62,7 @@ def note_making(workspace: Workspace) -> None:
         "code": {str(path.relative_to(settings.root)): _content(path) for path in files},
     }
     store.confirm_lock()
-    write_json(making_path(store), making)
+    write_record(making_path(store), without_credentials(making))
 
 
 def _content(path: Path) -> dict[str, str]:

@@ -28,7 +28,8 @@ from etl.runner.optimizing import Optimizer
 from etl.runner.seeds import read_seed, refuse_unfit_cells
 from etl.runner.validation import view_calls_udf
 from etl.runner.workspace import Inputs, Workspace
-from etl.store.files import put, remove
+from etl.store.checksums import checksum_of
+from etl.store.files import put, remove, size_of
 from etl.store.parts import store_table
 from etl.store.records import Column, Version, rows_in
 from etl.store.store import artifact_name
@@ -79,9 +80,9 @@ class Materializer:
         columns = columns or self._engine.describe(query)
         output = Output(self._node.name, columns, self._progress, self._blank.salt)
         if engine:
-            parts, reused = engine.write(plan_writing(query, output, engine.udfs), output)
+            parts, reused, _ = engine.write(plan_writing(query, output, engine.udfs), output)
         else:
-            parts, reused = self._optimizer.write(query, output)
+            parts, reused, _ = self._optimizer.write(query, output)
         if reused:
             self._workspace.console.log(
                 "info", f"{self._node.name}: {reused} of {len(parts)} parts were already stored"
@@ -164,6 +165,7 @@ class Materializer:
         # The last of a finished run is made again, so that the count comes out the same.
         if len(rounds) > 1 and self._contents(rounds[-1]) == self._contents(rounds[-2]):
             rounds.pop()
+        self._workspace.verify(self._node, rounds[-1:])
         if rounds:
             self._workspace.console.log("info", f"{self._node.name}: going on after round {len(rounds)}")
         return rounds[-1] if rounds else None
@@ -206,9 +208,10 @@ class Materializer:
         if "vocab_size" in facts:
             self._warn_of_other_ids(files)
         artifact = self._store.artifact_path(self._node.name, version.parts[0].key)
-        put(folder, artifact)
+        sums = {name: [size_of(folder / name), checksum_of(folder / name)] for name in sorted(files)}
+        put(folder, artifact, is_synced=True)
         remove(folder)
-        return replace(version, facts=facts)
+        return replace(version, facts=facts, files=sums)
 
     def _warn_of_other_ids(self, files: Mapping[str, str]) -> None:
         name = self._node.name

@@ -15,7 +15,9 @@ from etl.optimizer.plan import Plan, Setting
 from etl.optimizer.sampling import Sampler
 from etl.project.nodes import Node
 from etl.runner.workspace import Inputs, Workspace
-from etl.store.files import children, remove
+from etl.store.files import children
+from etl.store.integrity import DamageError
+from etl.store.ownership import remove_ours
 from etl.store.records import KEPT, ORIGINS, Part, Version, rows_in
 
 _REARRANGING = ("cache", "fuse", "reorder")
@@ -64,7 +66,7 @@ class Optimizer:
             if (definition := self._workspace.project.udfs.functions[name]).remember:
                 for path in children(self._workspace.store.memory_folder(name)):
                     if everything or not path.name.startswith(definition.fingerprint):
-                        remove(path)
+                        remove_ours(self._workspace.store.root, "store", f".remembered/{name}/{path.name}")
 
     def write(self, query: Query, output: Output) -> Written:
         return self._write(plan_writing(query, output, self._engine.udfs), output)
@@ -77,7 +79,7 @@ class Optimizer:
         try:
             return self._engine.write(planned, output)
         except EtlError as error:
-            if isinstance(error, CrashError) or not plan.is_rearranged:
+            if isinstance(error, CrashError | DamageError) or not plan.is_rearranged:
                 raise
             # A condition may have guarded what now comes before it. The finished parts are found again.
             plain = self.fastest(written, output.relation, [*skipped, *_REARRANGING])[1]
@@ -111,6 +113,7 @@ class Optimizer:
         engine, store, name = self._engine, self._workspace.store, ephemeral.relation
         with _keeping:
             if kept := store.find(name, ephemeral.kept_id):
+                self._workspace.verify(self._node, [kept])
                 return kept
             query = engine.prepare(ephemeral.sql_on(engine.name), store.parents_of(ephemeral))
             output = Output(name, ephemeral.columns, self._progress, ephemeral.salt)
@@ -121,12 +124,12 @@ class Optimizer:
                 return replace(kept, parts=[Part(key, 0, 0) for key in sources], facts={ORIGINS: sources})
             self._workspace.console.log("info", f"Keeping the rows of {name}, which is read more than once")
             try:
-                parts = self._write(written, output).parts
+                parts, _, tasks = self._write(written, output)
             except CrashError:
                 raise
             except EtlError:
                 return None  # its readers may not need the row that fails
             origins = {task.key: task.part.key for task in written.tasks or []}
-            facts = {ORIGINS: [origins.get(part.key, part.key) for part in parts]}
+            facts = {ORIGINS: [origins[task.key] for task in tasks] or [part.key for part in parts]}
             rows = rows_in(parts)
             return store.save(replace(kept, rows=rows, parts=parts, facts=facts))

@@ -10,14 +10,15 @@ from pathlib import Path
 
 from etl.compiler.context import Mode
 from etl.compiler.parsing import files_read
+from etl.credentials import bare_address, holds_secret, is_secret_var, looks_secret
 from etl.errors import EtlError, ProjectError
 from etl.project.config import as_list
 from etl.project.discovery import files_under
 from etl.project.nodes import Node
-from etl.project.profiles import holds_secret, load_profile, looks_secret
+from etl.project.profiles import load_profile
 from etl.runner.pinned_sources import reads_pin
 from etl.runner.workspace import Workspace
-from etl.sources.files import is_url, without_secrets
+from etl.sources.files import is_url
 from etl.sources.local import expand_path
 
 _MAX_BYTES = 1 << 30
@@ -49,12 +50,11 @@ def project_files(workspace: Workspace, nodes: Sequence[Node]) -> list[Path]:
     files.update(files_under(root / "udfs"))
     for node in workspace.project.nodes:  # their definitions go along, whatever is selected
         for entry in [*as_list(node.config.get("path")), *as_list(node.config.get("base_url"))]:
-            if without_secrets(entry) != entry:
-                cause = f"{without_secrets(entry)} may hold a credential, and would be sent with the job"
+            if bare_address(entry) != entry:
+                cause = f"{bare_address(entry)} may hold a credential, and would be sent with the job"
                 raise ProjectError(cause, file=node.path, fix="name the data by its s3:// URL")
     for name, value in workspace.settings.vars.items():
-        # Here a token is more often a piece of text.
-        if holds_secret(str(value)) or (value and looks_secret(name.replace("token", ""))):
+        if holds_secret(str(value)) or is_secret_var(name, value):
             cause = f"the var `{name}` looks like a credential, and would be sent with the job"
             raise ProjectError(cause, fix=_USE_ROLE)
     files.update(path for node in nodes for path in _data_files(workspace, node))
@@ -101,7 +101,7 @@ def _data_files(workspace: Workspace, node: Node) -> Iterator[Path]:
         if is_url(entry) and not entry.startswith("file:"):
             continue
         try:
-            found = list(map(Path, expand_path(entry, root, [root / "target"])[1]))
+            found = list(map(Path, expand_path(entry, root)[1]))
         except EtlError:
             if node.kind == "source" and not node.config.get("append_only"):
                 raise

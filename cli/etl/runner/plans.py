@@ -2,11 +2,12 @@
 
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from etl._hashing import digest, file_digest
 from etl.compiler.compiler import Compiled
 from etl.compiler.fingerprints import file_fingerprints, model_fingerprint
+from etl.credentials import HIDDEN
 from etl.engines.workers import Progress
 from etl.errors import EtlError
 from etl.project.nodes import Node
@@ -30,6 +31,7 @@ class Plan:
 
 def plan(workspace: Workspace, node: Node, inputs: Inputs, full_refresh: bool = False) -> Plan:
     store = workspace.store
+    _refuse_hidden_vars(workspace, node)
     if reads_pin(node):
         rows, rejected = pinned_source(workspace, node)
 
@@ -54,13 +56,19 @@ def plan(workspace: Workspace, node: Node, inputs: Inputs, full_refresh: bool = 
             queries.append(workspace.compile(node, inputs, first_round=False))
         fingerprint = model_fingerprint(workspace.project, queries, inputs)
 
+    if node.config.get("frozen") and node.name in store.manifest.published and not published:
+        fix = "restore them from a backup, or unfreeze it for one build, which may fit it differently"
+        raise EtlError(
+            "stored files of this frozen model are missing or damaged", file=store.root / node.name, fix=fix
+        )
     if node.config.get("frozen") and published and published.materialized == node.materialized == "fitted":
         if published.fingerprint != fingerprint or full_refresh:
             workspace.console.once(f"{node.name} is frozen, and stays as it was published.")
         return Plan(published.fingerprint, published, lambda _: published, queries[0])
 
     udfs = workspace.project.udfs.functions
-    if node.materialized == "incremental":
+    is_lost = node.name in store.manifest.published and not published
+    if node.materialized == "incremental" and not is_lost:
         full_refresh = node.config.get("full_refresh", full_refresh)
     is_forced = full_refresh and node.kind == "model"
     is_volatile = any(not udfs[name].deterministic for query in queries for name in query.udfs)
@@ -74,6 +82,7 @@ def plan(workspace: Workspace, node: Node, inputs: Inputs, full_refresh: bool = 
         from etl.runner.materializations import Materializer  # imports the engine
         from etl.runner.optimizing import Optimizer, memory_salt
 
+        workspace.verify(node, [*inputs.values(), *filter(None, [base])])
         blank = Version(node.name, version_id, fingerprint, node.materialized, [], 0)
         blank.parents = {name: version.id for name, version in inputs.items()}
         # What changes the rows, and shows neither in the SQL nor in the parts that it reads.
@@ -86,9 +95,11 @@ def plan(workspace: Workspace, node: Node, inputs: Inputs, full_refresh: bool = 
         for parent in inputs.values():
             if is_forced and parent.sql:
                 store.discard_kept_rows(parent)
-        return store.save(
-            Materializer(workspace, node, inputs, blank, progress, optimizer).build(queries, base)
-        )
+        built = Materializer(workspace, node, inputs, blank, progress, optimizer).build(queries, base)
+        # If it mends a damaged version and comes out otherwise, what was made from that one is stale.
+        if (damaged := store.record(node.name, built.id)) and damaged.checksums != built.checksums:
+            built = replace(built, id=digest(built.id, built.checksums))
+        return store.save(built)
 
     return Plan(fingerprint, existing, build, queries[0] if queries else None)
 
@@ -96,8 +107,19 @@ def plan(workspace: Workspace, node: Node, inputs: Inputs, full_refresh: bool = 
 def _rows_so_far(store: Store, node: Node) -> Version | None:
     published = store.published(node.name)
     if published is None and node.name in store.manifest.published:
-        fix = "restore them, or start the model again with --full-refresh"
+        fix = f"restore them, or start the model again with `etl build --select {node.name} --full-refresh`"
         raise EtlError(
-            "stored files of this incremental model are missing", file=store.root / node.name, fix=fix
+            "stored files of this incremental model are missing or damaged",
+            file=store.root / node.name,
+            fix=fix,
         )
     return published if published and published.materialized == "incremental" else None
+
+
+def _refuse_hidden_vars(workspace: Workspace, node: Node) -> None:
+    """Those of an earlier command line, which were stored without their credentials."""
+    options = workspace.settings.options
+    for name in sorted(node.vars_read & options.remembered_vars.keys() - options.vars.keys()):
+        if HIDDEN in str(options.remembered_vars[name]):
+            cause = f"the var `{name}` had credentials in an address, and those are never stored"
+            raise EtlError(cause, fix="pass it again with --vars")

@@ -1,6 +1,5 @@
 """What a relation was made from, so that a dry run can name what changed, and `why` can read its SQL."""
 
-import json
 from contextlib import suppress
 from typing import Any
 
@@ -8,10 +7,11 @@ from etl._hashing import digest
 from etl.compiler.compiler import Compiled
 from etl.compiler.context import Mode
 from etl.compiler.fingerprints import SHAPING_KEYS, file_fingerprints, model_fingerprint, udf_fingerprints
+from etl.credentials import without_credentials
 from etl.errors import EtlError
 from etl.project.nodes import Node
 from etl.runner.workspace import Workspace
-from etl.store.files import write_json
+from etl.store.checksums import read_record, write_record
 from etl.store.records import Version
 
 _SQL, _VAR = "its SQL", "the var "
@@ -19,7 +19,9 @@ _SQL, _VAR = "its SQL", "the var "
 
 def note_recipe(workspace: Workspace, version: Version, compiled: Compiled) -> None:
     saved = {"fingerprint": version.fingerprint, "pieces": _pieces(workspace, compiled.node, compiled)}
-    write_json(workspace.store.recipe_path(version.relation), saved | {"sql": compiled.sql})
+    write_record(
+        workspace.store.recipe_path(version.relation), saved | {"sql": without_credentials(compiled.sql)}
+    )
 
 
 def query_of(workspace: Workspace, version: Version) -> str | None:
@@ -36,10 +38,8 @@ def query_of(workspace: Workspace, version: Version) -> str | None:
 
 
 def _recipe(workspace: Workspace, version: Version) -> dict[str, Any]:
-    with suppress(FileNotFoundError, ValueError, KeyError):
-        saved = json.loads(workspace.store.recipe_path(version.relation).read_bytes())
-        return saved if saved["fingerprint"] == version.fingerprint else {}
-    return {}
+    saved = read_record(workspace.store.recipe_path(version.relation)) or {}
+    return saved if saved.get("fingerprint") == version.fingerprint else {}
 
 
 def changed_pieces(

@@ -9,11 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from etl import __version__
+from etl.credentials import without_credentials
 from etl.errors import counted
 from etl.gates.outcome import Outcome
+from etl.gates.sources import source_warnings
 from etl.project.nodes import Node
 from etl.runner.console import Console, format_table
 from etl.store.files import write_json
+from etl.store.records import Version
 
 BAD_STATUSES = ("fail", "error", "skipped")
 _WORDS = {"success": "OK", "skipped": "SKIP"}
@@ -60,6 +63,9 @@ class Report:
         self._console = console
         self._numbers = {key: f"{at} of {len(numbered)}" for at, key in enumerate(numbered, 1)}
         self._started = time.monotonic()
+        # What is amiss outside any check, and by source the records that became no document.
+        self._warnings: dict[str, None] = {}
+        self._rejected: dict[str, int] = {}
 
     @property
     def succeeded(self) -> bool:
@@ -68,7 +74,21 @@ class Report:
     def start(self, node: Node) -> None:
         self._console.log("info", self._line(node, "START", "RUN"), "NodeStart", unique_id=node.unique_id)
 
+    def warn(self, message: str) -> None:
+        """It is shown at the end, and counts in the closing line."""
+        self._warnings[message] = None
+
+    def note_source(self, source: Node, version: Version) -> None:
+        self._rejected[source.name] = version.facts["rejected"]
+        for warning in source_warnings(source, version):
+            self.warn(warning)
+
     def add(self, result: Result, quietly: bool = False) -> None:
+        # After damage is found, a node may have a second turn.
+        if earlier := next((one for one in self.results if one.node is result.node), None):
+            if result.status == "reused":
+                return
+            self.results.remove(earlier)
         self.results.append(result)
         word = _WORDS.get(result.status, result.status.upper())
         word += f" {result.failures:,}" if result.failures and result.status != "pass" else ""
@@ -103,15 +123,20 @@ class Report:
                     "NodeProblem",
                     **result.to_json(),
                 )
+        for warning in self._warnings:
+            log("info", "")
+            log("warn", f"Warning: {warning}", "Warning")
         counts = Counter(result.status for result in self.results)
         totals = {
             "PASS": counts["success"] + counts["pass"],
-            "WARN": counts["warn"],
+            "WARN": counts["warn"] + len(self._warnings),
             "ERROR": counts["fail"] + counts["error"],
             "SKIP": counts["skipped"],
             "REUSED": counts["reused"],
-            "TOTAL": len(self.results),
+            "TOTAL": len(self.results) + len(self._warnings),
         }
+        if rejected := sum(self._rejected.values()):
+            totals["REJECTED"] = rejected
         log("info", "")
         log("info", f"Finished in {time.monotonic() - self._started:.2f}s")
         log(
@@ -132,9 +157,10 @@ class Report:
             path,
             {
                 "metadata": metadata,
-                "args": arguments,
+                "args": without_credentials(arguments),
                 "elapsed_time": time.monotonic() - self._started,
                 "results": results,
+                "warnings": list(self._warnings),
             },
         )
 

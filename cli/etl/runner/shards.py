@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 MAX_FILES = 1000
 TRAIN = "train"
+# A fact of a view that was written out: the numbers of the parts that go on from the one before.
+CONTINUED = "continued"
 
 
 @dataclass(frozen=True)
@@ -77,13 +79,12 @@ class Shard:
 def plan_shards(
     engine: "Engine",
     version: Version,
-    is_view: bool,
     split_by: str | None,
     most_bytes: int | None,
     size_sql: str,
 ) -> list[Shard]:
     """`size_sql` gives the bytes of a row, which it knows as `exported`."""
-    groups = _in_groups(version.parts, is_view)
+    groups = _in_groups(version.parts, set(version.facts.get(CONTINUED, ())))
     is_measured = groups[0] and (split_by or most_bytes)
     if is_measured and most_bytes:
         groups = [[part] for group in groups for part in group]
@@ -165,13 +166,13 @@ def _checked(split: str | None, column: str | None) -> str:
     return split
 
 
-def _in_groups(parts: list[Part], joins_pieces: bool) -> list[list[Part]]:
+def _in_groups(parts: list[Part], continued: set[int]) -> list[list[Part]]:
     """The parts of each file. Those of a view are joined as they would be if it were copied in passing."""
     units: list[list[Part]] = []
-    for part in (part for part in parts if part.rows):
-        if joins_pieces and "-" in part.key:
+    for at, part in enumerate(parts):
+        if at in continued:
             units[-1].append(part)
-        else:
+        elif part.rows:
             units.append([part])
     size = math.ceil(len(units) / MAX_FILES) or 1
     starts = range(0, len(units), size)

@@ -2,20 +2,21 @@
 
 from dataclasses import asdict, fields
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from etl._hashing import digest
 from etl.engines.workers import NoProgress, Progress
-from etl.errors import EtlError, counted
-from etl.formats.file_types import is_excluded
+from etl.errors import EtlError, counted, first_few
+from etl.formats.file_types import is_excluded, may_be_unread_data
 from etl.formats.layout import Layout
 from etl.project.config import as_list
 from etl.project.nodes import Node
 from etl.runner.ingest_summary import versions_of
+from etl.runner.own_files import OwnFiles
 from etl.runner.workspace import Workspace
+from etl.sources.dataset_cards import ALL, Choice
 from etl.sources.files import InputFile
 from etl.sources.held import Held, without_files
 from etl.sources.locate import Locator
@@ -27,7 +28,10 @@ if TYPE_CHECKING:
     from etl.runner.ingest import Ingest
 
 # Raise this when the same file would be read differently.
-_READER_REVISION = 2
+_READER_REVISION = 3
+# The corpus is compared with these groups' tables, so every split of theirs counts.
+_READ_WHOLE = ("held_out.", "reference.")
+_NOTED = 1000
 
 
 class SourceFiles:
@@ -41,17 +45,20 @@ class SourceFiles:
         given = {field.name: config[field.name] for field in fields(Layout) if field.name in config}
         given["exclude"] = as_list(config.get("exclude"))
         self.layout = Layout(node.name, **given)
-        output = settings.target.path.parent if settings.options.sample else settings.target.path
-        named = [
-            place for place in (settings.target.store, settings.target.export) if isinstance(place, Path)
-        ]
-        outputs = [settings.root / "target", output, *named]
+        choice: Choice | None = Choice(as_list(config.get("subset")), as_list(config.get("split")))
+        if choice and node.name.startswith(_READ_WHOLE):
+            choice = Choice(choice.subsets or [ALL], choice.splits or [ALL]) if any(choice) else None
         # A sample or a trial is of the files that are there.
         is_apart = settings.options.sample or settings.options.is_trial
         self._is_append_only = config.get("append_only", False) and not is_apart
         self._held = Held.load(workspace.store, node.name) if self._is_append_only else Held()
         self._locator = Locator(
-            self.layout, settings.root, outputs, config.get("immutable", False), self._held.files
+            self.layout,
+            settings.root,
+            OwnFiles(settings).is_output,
+            config.get("immutable", False),
+            self._held.files,
+            choice,
         )
         self.files = self._locator.locate(as_list(config.get("path")), config.get("base_url"))
         for entry in self._locator.empty_entries:
@@ -61,11 +68,15 @@ class SourceFiles:
         self._settings = digest(_READER_REVISION, asdict(self.layout))
         states: object = [file.identity for file in self.files]
         if self._is_append_only:
-            recognized = self._held.recognize(self.files, node.name)
+            recognized = self._held.recognize(self.files, node.name, workspace.store.is_writing)
             self.files = sorted(recognized, key=lambda file: file.name)
+            self._saved_files = dict(self._held.files)
             self._held.files |= {file.name: held for file, held in recognized.items()}
             states = {name: held.mark for name, held in self._held.files.items()}
-        self.fingerprint = digest(self._settings, self.sets_damage_aside, settings.options.sample, states)
+        unread = list(filter(may_be_unread_data, self._locator.left_out))
+        self.fingerprint = digest(
+            self._settings, self.sets_damage_aside, settings.options.sample, states, unread
+        )
         self._notes: list[Note] | None = None
 
     @cached_property
@@ -97,15 +108,25 @@ class SourceFiles:
         excluded = {file for file in self._held.files if is_excluded(file, self.layout.exclude)}
         notes += without_files(store, name, standing, excluded)
         rows, rejected = versions_of(store, name, notes, self.fingerprint)
+        left_out = [*self._locator.left_out, *(one for note in notes for one in note.left_out)]
+        rows.facts["unread_files"] = list(filter(may_be_unread_data, left_out))[:_NOTED]
+        if others := self._locator.other_splits:
+            said = f"left out {counted(len(others), 'file')} of other splits and subsets: {first_few(others)}"
+            self._workspace.console.log(
+                "warn", f"{name}: {said}. The source's `split` and `subset` choose them"
+            )
         if self._workspace.settings.options.sample:
             rows.facts["files"] = len(self.files)  # also those that it did not need
+            rows.facts.pop("missing_fields", None)  # a later record may have them
         store.save(rejected)
         return store.save(rows)
 
     def hold(self) -> None:
         """Once the gate has passed, so that a file which fails it can still be mended."""
-        if self._is_append_only and self._notes is not None:
-            Held(self._held.files, self._notes).save(self._workspace.store, self.layout.source)
+        # A new stamp is saved too, so that a file which was only touched is hashed once.
+        if self._is_append_only and (self._notes is not None or self._held.files != self._saved_files):
+            notes = self._held.notes if self._notes is None else self._notes
+            Held(self._held.files, notes).save(self._workspace.store, self.layout.source)
 
     def _ingest(self, progress: Progress) -> "Ingest":
         from etl.runner.ingest import Ingest  # imports Arrow
@@ -149,6 +170,7 @@ class SourceFiles:
             said = f"holds {counted(len(held), 'file')} ({gone:,} only in the store)"
             log("info", f"{name}: {said}; {len(self.unread):,} to read")
         if dated := {file for note in notes if note.key != self._settings for file in note.files}:
-            log("warn", f"{name}: {counted(len(dated), 'file')} cannot be read again with the new settings")
+            said = "cannot be read again, and stay as earlier settings or an earlier release read them"
+            log("warn", f"{name}: {counted(len(dated), 'file')} {said}")
         if not self._is_append_only and self._workspace.store.held_parts(name):
             log("warn", f"{name} is no longer `append_only`, so the documents of removed files are left out")

@@ -27,6 +27,7 @@ from etl.runner.packing import project_files, variables_read, write_project
 from etl.runner.tasks import Request
 from etl.runner.workspace import Workspace
 from etl.store.files import replacing, write_json
+from etl.store.ownership import claim
 from etl.store.s3 import AwsError, S3Path
 
 _LONGEST_PAUSE = 10
@@ -185,7 +186,7 @@ class _Follower:
             return True
         for name in on_cluster.RECORDS:
             if name in result["records"]:
-                write_json(workspace.path / name, result["records"][name])
+                write_json(claim(workspace.path, name), result["records"][name])
         if error := result["error"]:
             kind = ProjectError if error.pop("exit_code") == ProjectError.exit_code else EtlError
             raise kind(error.pop("cause"), **error)

@@ -14,15 +14,17 @@ from etl.project.settings import load_settings
 from etl.runner.artifacts import refresh_warehouse, write_manifest
 from etl.runner.builder import Builder, Job
 from etl.runner.console import Console
-from etl.runner.exports import export_key
+from etl.runner.exports import export_key, withdraw_export
 from etl.runner.funnel import show_funnel
 from etl.runner.making import note_making
 from etl.runner.results import BAD_STATUSES, Report
 from etl.runner.samples import sample_note_of
 from etl.runner.space import check_space
-from etl.runner.validation import check_models, refuse_forgotten_vars, warn_of_misspelt_vars
+from etl.runner.takedown_binding import bind_takedowns
+from etl.runner.validation import check_models, refuse_forgotten_vars
 from etl.runner.workspace import Workspace, read_json, reading, relations_of, with_remembered_vars
 from etl.store.files import remove_temporaries
+from etl.store.ownership import claim
 
 _KINDS = {"build": ("source", "seed", "model"), "run": ("model",), "seed": ("seed",), "test": ()}
 
@@ -55,12 +57,13 @@ def execute(options: Options, console: Console, request: Request, only: set[str]
         selection = Selection(keys, {key for key in keys if not graph.nodes[key].is_relation}, excluded)
     job = _job(workspace, request, selection)
     check_models(workspace, [graph.nodes[key] for key in job.relations])
-    warn_of_misspelt_vars(workspace)
     nodes, emr = [*(graph.nodes[key] for key in job.relations), *job.checks], workspace.settings.target.emr
     if request.dry_run and emr is None:
         from etl.runner.dry_run import dry_run
 
         console.to_stderr = False
+        for warning in workspace.project.warnings:
+            console.log("warn", warning)
         with reading(workspace.settings.options, console) as looking:
             dry_run(looking, job)
         return True
@@ -82,6 +85,8 @@ def perform(workspace: Workspace, request: Request, selection: Selection, job: J
         if not request.no_space_check:
             check_space(workspace, job)
         report = Report(console, [] if request.which == "test" else job.relations)
+        for warning in workspace.project.warnings:
+            report.warn(warning)
         try:
             builder = run_job(
                 workspace,
@@ -91,11 +96,11 @@ def perform(workspace: Workspace, request: Request, selection: Selection, job: J
             )
         finally:
             arguments = asdict(request) | {
-                "vars": options.vars,
+                "vars": workspace.settings.given_vars if request.which != "test" else options.vars,
                 "sample": options.sample,
                 "target": workspace.settings.target.name,
             }
-            report.write(workspace.path / "run_results.json", arguments)
+            report.write(claim(workspace.path, "run_results.json"), arguments)
     if not job.relations and not job.checks:
         console.log("warn", "Nothing to do: the selection holds nothing that this command runs.")
     if request.which in ("build", "run"):
@@ -119,7 +124,7 @@ def retry(options: Options, console: Console, no_space_check: bool = False) -> b
     flags = {name: arguments[name] for name in ("exclude", "full_refresh", "fail_fast", "warn_error")}
     flags["no_space_check"] = no_space_check or arguments.get("no_space_check", False)
     options = replace(
-        options, vars=arguments["vars"] | options.vars, sample=options.sample or arguments["sample"]
+        options, remembered_vars=arguments["vars"], sample=options.sample or arguments["sample"]
     )
     return execute(options, console, Request(arguments["which"], **flags), unfinished)
 
@@ -134,6 +139,7 @@ def run_job(workspace: Workspace, job: Job, report: Report, is_whole: bool = Fal
             remove_temporaries(folder, "")
     builder = Builder(workspace, job, report)
     try:
+        bind_takedowns(workspace, job)
         builder.run()
         if is_whole and report.succeeded:
             _forget_removed_nodes(workspace)
@@ -207,8 +213,6 @@ def _introduce(workspace: Workspace) -> None:
         "Found "
         + (", ".join(counted(count, nouns.get(kind, kind)) for kind, count in kinds.items()) or "nothing"),
     )
-    for warning in workspace.project.warnings:
-        log("warn", warning)
     log("info", f"Concurrency: {counted(target.workers, 'thread')} (target='{target.name}')")
     log("info", "")
 
@@ -222,9 +226,7 @@ def _forget_removed_nodes(workspace: Workspace) -> None:
     for key in list(manifest.derived):
         name = key.rpartition("/")[2]
         if key == export_key(workspace, name) and name not in exported:
-            del manifest.derived[key]
-            folder = workspace.settings.target.export / name
-            workspace.console.log("warn", f"No model exports to {folder} now, so it will go stale")
+            withdraw_export(workspace, name)
     for name in manifest.published.keys() - known:
         manifest.previous = manifest.previous | {name: manifest.published[name]}
     for entries in (

@@ -6,13 +6,14 @@ from pathlib import Path
 
 from etl.runner.results import Result
 from etl.store.files import write_json
+from etl.store.ownership import claim
 
 _FILE = "timings.json"
 
 
 def note_timings(target: Path, results: Sequence[Result]) -> None:
     if built := {one.node.name: round(one.seconds, 3) for one in results if one.status == "success"}:
-        write_json(target / _FILE, read_timings(target) | built)
+        write_json(claim(target, _FILE), read_timings(target) | built)
 
 
 def read_timings(target: Path) -> dict[str, float]:

@@ -1,6 +1,5 @@
 """Mistakes in a project that are refused before anything runs."""
 
-import difflib
 import json
 import re
 import shlex
@@ -63,16 +62,6 @@ def _check_hints(workspace: Workspace, node: Node) -> None:
         raise ProjectError(f"a hint names `{unknown[0]}`, which is no step", file=node.path, fix=fix)
 
 
-def warn_of_misspelt_vars(workspace: Workspace) -> None:
-    """A profile's var that nothing reads would leave the project's own value in force."""
-    settings = workspace.settings
-    declared = settings.declared_vars.keys() - settings.profile_only_vars
-    for name in workspace.compiler.unread_vars(settings.profile_only_vars):
-        for nearest in difflib.get_close_matches(name, declared, n=1, cutoff=0.8):
-            said = f"profiles/{settings.target.name}.yml sets `{name}`, which nothing reads"
-            workspace.console.log("warn", f"{said}. Did you mean `{nearest}`?")
-
-
 def view_calls_udf(node: Node, udf: str) -> ProjectError:
     return ProjectError(
         f"a view cannot call the Python UDF `{udf}`, since other DuckDB clients lack it",
@@ -91,7 +80,9 @@ def refuse_forgotten_vars(workspace: Workspace, parents: Sequence[str]) -> None:
     }
     if not missing:
         return
-    as_before = Workspace(replace(workspace.settings.options, remembered_vars=missing), Console(quiet=True))
+    as_before = Workspace(
+        replace(workspace.settings.options, remembered_vars=given | missing), Console(quiet=True)
+    )
     try:
         lost = _current(as_before, parents) - _current(workspace, parents)
     finally:

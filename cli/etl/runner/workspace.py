@@ -22,6 +22,7 @@ from etl.project.selectors import Selector
 from etl.project.settings import load_settings
 from etl.runner.console import Console
 from etl.store.lock import locked
+from etl.store.ownership import check_target
 from etl.store.records import REJECTED_SUFFIX, Column, Version
 from etl.store.store import Store
 
@@ -33,6 +34,13 @@ if TYPE_CHECKING:
 
 Inputs = Mapping[str, Version]
 _ALIASED = re.compile(r"Alias .* referenced .* side effects")
+_WRITTEN_BY_A_BUILD = (
+    "manifest.json",
+    "run_results.json",
+    "timings.json",
+    "profile.json",
+    "warehouse.duckdb",
+)
 
 
 def with_remembered_vars(options: Options) -> Options:
@@ -40,7 +48,7 @@ def with_remembered_vars(options: Options) -> Options:
     if options.pin:
         return replace(options, remembered_vars=store.pins.making(options.pin)["vars"])
     remembered = {name: value for read in store.manifest.vars.values() for name, value in read.items()}
-    return replace(options, remembered_vars=remembered)
+    return replace(options, remembered_vars=remembered | options.remembered_vars)
 
 
 class Workspace:
@@ -73,7 +81,8 @@ class Workspace:
         from etl.engines.duckdb_engine import DuckDBEngine  # a build with nothing to do never pays for this
         from etl.engines.udfs.loader import UdfLoader
 
-        target, loader = self.settings.target, UdfLoader(self.console.once)
+        target = self.settings.target
+        loader = UdfLoader(self.console.once, None if self._scratch else self.store)
         return DuckDBEngine(
             self.store, self.project.udfs, self.settings.root, loader, target.workers, target.memory_limit
         )
@@ -115,11 +124,19 @@ class Workspace:
     def writing(self) -> Iterator[None]:
         """Hold the locks of the target path and of the store."""
         target = self.settings.target
+        check_target(self.path, _WRITTEN_BY_A_BUILD)
         with locked(self.path, self.console.once), ExitStack() as stack:
             if not target.owns_store and target.store != self.path:
                 self.store.confirm_lock = stack.enter_context(locked(target.store, self.console.once))
-            self.store.finish_replacing()
+            self.store.start_writing(self.console.once)
             yield
+
+    def verify(self, node: Node, versions: Iterable[Version]) -> None:
+        """What the node is about to read. On Spark the executors do it."""
+        is_on_spark = self.engine_name(node) == "spark"
+        self.store.verify(
+            versions, (lambda *work: self.engine_for(node).spread(*work)) if is_on_spark else None
+        )
 
     def close_engine(self) -> None:
         for name in ("spark", "engine"):
@@ -157,6 +174,7 @@ class Workspace:
 
     def mode(self, node: Node, inputs: Inputs, incremental: bool = False, first_round: bool = True) -> Mode:
         def run_query(sql: str) -> Rows:
+            self.verify(node, inputs.values())
             try:
                 engine = self.engine_for(node)
                 return engine.fetch(engine.prepare(sql, inputs))

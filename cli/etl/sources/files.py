@@ -5,6 +5,7 @@ import re
 import stat
 from typing import IO, NamedTuple
 
+from etl.credentials import bare_address
 from etl.errors import EtlError
 from etl.formats.file_types import COMPRESSED
 
@@ -36,7 +37,7 @@ class InputFile(NamedTuple):
 
     @property
     def place(self) -> str:
-        return without_secrets(self.location)
+        return bare_address(self.location)
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -70,15 +71,8 @@ def is_web(location: str) -> bool:
 
 def nothing_at(location: str, fix: str) -> EtlError:
     return NoFilesError(
-        "no such file or folder, and no file matches it", file=without_secrets(location), fix=fix
+        "no such file or folder, and no file matches it", file=bare_address(location), fix=fix
     )
-
-
-def without_secrets(location: str) -> str:
-    """A web address may carry a password, or a signature in its query."""
-    if not is_web(location):
-        return location
-    return re.sub(r"^(\w+://)[^/]*@", r"\1", re.split(r"[?#]", location)[0])
 
 
 def state_of(location: str) -> State | None:

@@ -3,17 +3,21 @@
 import hashlib
 import os
 from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
 
 import msgspec
 
-from etl._hashing import digest
+from etl._hashing import digest, file_digest
 from etl.errors import EtlError
 from etl.sources.files import IMMUTABLE, InputFile, is_url
 from etl.sources.notes import Note, Tally
-from etl.store.files import write_json
-from etl.store.records import REJECTED_SUFFIX, Part, read_vital, rows_in
+from etl.store.checksums import read_vital, write_record
+from etl.store.records import REJECTED_SUFFIX, Part, rows_in
 from etl.store.store import Store
 
+_HASHED = "sha256:"
 _MARKED_BYTES = 1 << 16
 
 
@@ -40,23 +44,22 @@ class Held(msgspec.Struct):
 
     def save(self, store: Store, source: str) -> None:
         store.confirm_lock()
-        write_json(store.held_path(source), self.to_json())
+        write_record(store.held_path(source), self.to_json())
 
     def to_json(self) -> object:
         return msgspec.to_builtins(self)
 
-    def recognize(self, located: Sequence[InputFile], source: str) -> dict[InputFile, HeldFile]:
+    def recognize(
+        self, located: Sequence[InputFile], source: str, will_hold: bool
+    ) -> dict[InputFile, HeldFile]:
         """Each file under the name that it is held by, which a namesake in another folder would change."""
         names = {held.place: name for name, held in self.files.items()}
-        found: dict[InputFile, HeldFile] = {}
-        for file in located:
-            file = file._replace(name=names.get(file.place, file.name))
+        files = [file._replace(name=names.get(file.place, file.name)) for file in located]
+        with ThreadPoolExecutor() as threads:
+            found = dict(zip(files, threads.map(partial(self._as_held, will_hold), files), strict=True))
+        for file, now in found.items():
             held = self.files.get(file.name)
-            if held and (held.place, held.stamp) == (file.place, file.state.stamp):
-                found[file] = held
-                continue
-            found[file] = HeldFile(file.place, file.state.stamp, _mark(file))
-            if held and held.mark != found[file].mark:
+            if held and held.mark != now.mark and not _had_those_ends(file, held):
                 raise EtlError(
                     f"{source} is append-only, and holds another file called {file.name}, from {held.place}",
                     file=file.place,
@@ -65,16 +68,27 @@ class Held(msgspec.Struct):
                 )
         return found
 
+    def _as_held(self, will_hold: bool, file: InputFile) -> HeldFile:
+        if is_url(file.location) or file.state == IMMUTABLE:
+            return HeldFile(file.place, file.state.stamp, digest(file.place, file.state))
+        held = self.files.get(file.name)
+        is_untouched = held and (held.place, held.stamp) == (file.place, file.state.stamp)
+        if held and is_untouched and (held.mark.startswith(_HASHED) or not will_hold):
+            return held
+        if not held and not will_hold:  # a command that only looks need not read a new file
+            return HeldFile(file.place, file.state.stamp, "")
+        return HeldFile(file.place, file.state.stamp, _HASHED + file_digest(Path(file.location)))
 
-def _mark(file: InputFile) -> str:
-    """Its size and both ends, since a corpus is too large to be hashed in every build."""
-    if is_url(file.location) or file.state == IMMUTABLE:
-        return digest(file.place, file.state)
+
+def _had_those_ends(file: InputFile, held: HeldFile) -> bool:
+    """Format 1 marked a file by its size and both ends. Such a file is read again, and then has a hash."""
+    if held.mark.startswith(_HASHED) or is_url(file.location):
+        return False
     with file.open() as opened:
         start = opened.read(_MARKED_BYTES)
         size = opened.seek(0, os.SEEK_END)
         opened.seek(max(0, size - _MARKED_BYTES))
-        return digest(size, hashlib.sha256(start + opened.read()).hexdigest())
+        return held.mark == digest(size, hashlib.sha256(start + opened.read()).hexdigest())
 
 
 def without_files(store: Store, source: str, notes: Sequence[Note], names: Collection[str]) -> list[Note]:

@@ -2,13 +2,13 @@
 
 import glob
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from etl.sources.files import NO_FILE, State, nothing_at, state_of
 
 
-def expand_path(entry: str, root: Path, outputs: Sequence[Path]) -> tuple[str, dict[str, State]]:
+def expand_path(entry: str, root: Path) -> tuple[str, dict[str, State]]:
     """The folder that names are relative to, and the files. A named file is its own base."""
     written = Path(entry).expanduser()
     for start in (root, Path.cwd()):
@@ -21,10 +21,9 @@ def expand_path(entry: str, root: Path, outputs: Sequence[Path]) -> tuple[str, d
             paths = sorted(os.path.abspath(start / match) for match in matches)
         else:
             continue
-        # A build must not read what it wrote, unless the user points there.
-        seen = {str(output) for output in outputs if not Path(base).resolve().is_relative_to(output)}
-        within_outputs = tuple(f"{output}/" for output in seen)
-        paths = [path for path in paths if not path.startswith(within_outputs)]
+        # The targets' own folder is not even listed, unless the user points there.
+        seen = set() if Path(base).resolve().is_relative_to(root / "target") else {str(root / "target")}
+        paths = [path for path in paths if not path.startswith(tuple(f"{folder}/" for folder in seen))]
         return base, {path: state_of(path) or NO_FILE for match in paths for path in _files_in(match, seen)}
     fix = "check the path; a relative one starts at the project's folder, or else at the current one"
     raise nothing_at(entry, fix)

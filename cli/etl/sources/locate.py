@@ -1,16 +1,19 @@
 """From files, folders, globs, URLs and lists of paths to input files with stable names."""
 
+import glob
 import os
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 from etl._hashing import digest
+from etl.credentials import bare_address
 from etl.errors import EtlError, excerpt
 from etl.formats import file_types
 from etl.formats.layout import Layout
+from etl.sources.dataset_cards import Choice, chosen_files
 from etl.sources.files import (
     IMMUTABLE,
     NO_FILE,
@@ -21,7 +24,6 @@ from etl.sources.files import (
     is_url,
     is_web,
     state_of,
-    without_secrets,
 )
 from etl.sources.local import expand_path
 
@@ -33,18 +35,25 @@ class Locator:
         self,
         layout: Layout,
         root: Path,
-        outputs: Sequence[Path],
+        is_output: Callable[[str, str], bool],
         is_immutable: bool,
         held: Collection[str] = (),
+        choice: Choice | None = None,
     ) -> None:
-        """The files that are `held` by these names may be gone, and their folders with them."""
+        """The files that are `held` by these names may be gone, and their folders with them.
+
+        `is_output` says by a path's folder and a file whether a build wrote that. Without a `choice`, a data
+        set of the hub is read whole.
+        """
+        self._choice = choice
         self._held = held
         self._layout = layout
         self._root = root
-        self._outputs = outputs
+        self._is_output = is_output
         self._is_immutable = is_immutable
         # What folders held besides data.
         self.left_out: list[str] = []
+        self.other_splits: list[str] = []
         self.empty_entries: list[str] = []
 
     def locate(self, entries: Sequence[str], base_url: str | None) -> list[InputFile]:
@@ -77,7 +86,8 @@ class Locator:
 
             base, found = expand_url(entry)
         else:
-            base, found = expand_path(entry, self._root, self._outputs)
+            base, found = expand_path(entry, self._root)
+            found = {path: state for path, state in found.items() if not self._is_output(base, path)}
         if list(found) == [base]:
             return [InputFile(base, os.path.basename(_plain_path(base)), found[base], True)]
 
@@ -87,6 +97,12 @@ class Locator:
             for location, state in found.items()
         ]
         files = [file for file in files if not file_types.is_excluded(file.name, self._layout.exclude)]
+        if self._choice and not are_lists and not glob.has_magic(entry):
+            chosen = chosen_files(entry, files, self._choice)
+            self.other_splits += [
+                file.name for file in files if file not in chosen and file_types.may_be_unread_data(file.name)
+            ]
+            files = [file for file in files if file in chosen]
         if not (data := files if are_lists or file_types.is_paperwork(entry) else self._data_among(files)):
             seen = f" (found {', '.join(file.name for file in files[:5])})" if files else ""
             fix = "name the data files, or a folder or glob of them; a file that is named is always read"
@@ -99,8 +115,9 @@ class Locator:
             chosen = [file for file in files if file_types.may_hold_data(file.name, format)]
             if format == "text" and chosen:
                 return chosen
-            if data := [file for file in chosen if not file_types.is_paperwork(file.name)]:
-                return chosen if file_types.are_mostly_documents([file.name for file in data]) else data
+            beside = file_types.beside_data([file.name for file in chosen])
+            if data := [file for file in chosen if file.name not in beside]:
+                return data
         return []
 
     def _listed_in(self, listing: InputFile, base_url: str) -> list[InputFile]:
@@ -125,7 +142,7 @@ class Locator:
                 return None
             if state is None:
                 fix = f"check `base_url`, or take the file off {listing.place}"
-                raise EtlError("no such file", file=without_secrets(location), fix=fix)
+                raise EtlError("no such file", file=bare_address(location), fix=fix)
             return InputFile(location, name, state, True)
 
         with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
@@ -133,7 +150,7 @@ class Locator:
 
 
 def _plain_path(location: str) -> str:
-    path = unquote(without_secrets(location)) if is_web(location) else location
+    path = unquote(bare_address(location)) if is_web(location) else location
     return os.path.normpath("/" + file_types.readable_name(path).lstrip("/"))
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 import msgspec
 
 from etl.formats.documents import LISTED_FIELDS
+from etl.store.checksums import sealed, sound_lines
+from etl.store.files import Place
 from etl.store.records import Part
 
 
@@ -31,6 +33,10 @@ class Tally(msgspec.Struct, omit_defaults=True):
     fields: list[str] = []
     repairs: dict[str, Finding] = {}
     damage: str | None = None
+    # Of the fields that the settings name, those that none of the records has.
+    missing_fields: list[str] = []
+    # Unpacked, of a file that gave no document.
+    size: int = 0
 
     @property
     def documents(self) -> int:
@@ -45,6 +51,10 @@ class Tally(msgspec.Struct, omit_defaults=True):
         return bool(self.rejected or self.damage) or not self.documents
 
     def add(self, later: "Tally") -> None:
+        if later.records:
+            earlier = self.missing_fields if self.records else later.missing_fields
+            self.missing_fields = [name for name in earlier if name in later.missing_fields]
+        self.size += later.size
         self.files += later.files
         self.records += later.records
         self.rejected += later.rejected
@@ -69,6 +79,13 @@ class Note(msgspec.Struct):
     left_out: list[str]
     # Of a sample: by file, how many documents of the whole source each of its own stands for.
     scales: dict[str, float] = {}
+
+    def to_line(self) -> bytes:
+        return sealed(msgspec.json.encode(self))
+
+
+def read_notes(path: Place) -> list[Note]:
+    return list(sound_lines(path, msgspec.json.Decoder(Note).decode))
 
 
 def summed(tallies: Iterable[Tally]) -> list[Tally]:

@@ -29,6 +29,7 @@ from etl.store.compression import Compression
 from etl.store.files import Place
 
 _FINDER_FILES = ("__MACOSX", "._*", ".DS_Store")
+_HELD_FILES = 1000
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,7 @@ class Reader:
         with file.open(CHUNK_BYTES) as lines:
             tally = Tally(file.name, "jsonl", files=int(span.number == 0))
             self._take(read_span(lines, span), converter, tally, span.record, None)
+        tally.size = 0 if tally.documents else span.size
 
     def _read_entry(
         self,
@@ -148,7 +150,7 @@ class Reader:
             self._read_shard(name, stream)
         elif format:
             self._read_records(name, stream, format)
-        elif is_named:
+        elif is_named or file_types.names_records(name):
             fix = "convert it to one of: " + ", ".join(file_types.FORMATS)
             raise DamagedError("this is not text, nor a known format", file=stream.place, fix=fix)
         else:
@@ -170,7 +172,11 @@ class Reader:
                 is_data = file_types.may_hold_data(inner, self._layout.format)
                 if not open_entry or not is_data or file_types.is_hidden(inner):
                     self._left_out.append(f"{name}/{inner}")
-                elif file_types.is_paperwork(inner) and held_bytes < RECORD_BYTES:
+                elif (
+                    file_types.may_be_beside_data(inner)
+                    and held_bytes < RECORD_BYTES
+                    and len(paperwork) < _HELD_FILES
+                ):
                     # Whether it is a document shows only at the end.
                     with blaming(stream.place), closing(open_entry()) as entry:
                         paperwork[inner] = entry.read(RECORD_BYTES + 1)
@@ -178,11 +184,12 @@ class Reader:
                 else:
                     data.append(inner)
                     read(inner, open_entry)
-        if self._layout.format == "text" or file_types.are_mostly_documents(data):
-            for inner, content in paperwork.items():
+        beside = set() if self._layout.format == "text" else file_types.beside_data([*data, *paperwork])
+        for inner, content in paperwork.items():
+            if inner in beside:
+                self._left_out.append(f"{name}/{inner}")
+            else:
                 read(inner, partial(io.BytesIO, content))
-        else:
-            self._left_out += [f"{name}/{inner}" for inner in paperwork]
 
     def _read_records(self, name: str, stream: Stream, format: str) -> None:
         layout = self._layout
@@ -192,6 +199,9 @@ class Reader:
                 layout = replace(layout, text_field="text", id_field="id", extract_html=False)
             converter, tally = Converter(layout, name, kind), Tally(name, format)
             self._take(converter.adapt_to(records), converter, tally, 1, stream.file)
+        if not tally.documents:
+            stream.drain()
+            tally.size = stream.pulled
         if not tally.is_troubled:
             tally.name = ""
 
@@ -224,6 +234,12 @@ class Reader:
                 self._step(file.place, file.pulled)
             if self._documents.count == self._enough:
                 raise EnoughError
+        if tally.format != SHARD_FORMAT:
+            # Other formats are read without the source's `text_field` and `id_field`.
+            unasked = self._layout.named_fields.keys() - converter.layout.named_fields.keys()
+            tally.missing_fields = sorted(converter.missing_fields | unasked)
+            if tally.documents and tally.missing_fields:
+                tally.fields = converter.first_fields[:LISTED_FIELDS]
 
     def _reject(self, tally: Tally, line: int, reason: str, data: bytes, is_excused: bool) -> None:
         raw = data.decode(errors="backslashreplace").rstrip("\r\n")

@@ -8,9 +8,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Any, TypeVar
 
+from etl.credentials import bare_address
 from etl.errors import EtlError
 from etl.formats.file_types import is_hidden
-from etl.sources.files import State, is_web, nothing_at, without_secrets
+from etl.sources.files import State, is_web, nothing_at
 from etl.sources.services import Service, may_pass, service_for
 
 Result = TypeVar("Result")
@@ -19,7 +20,6 @@ _PAUSES = (0.25, 1, 2, 4, 8)
 _LONGEST_PAUSE = 120
 # To S3 and the hub, each read is a request.
 _BUFFER_BYTES = 8 << 20
-_QUERY = re.compile(r"\?[^\s'\")]+")
 
 
 def state_of_url(url: str) -> State | None:
@@ -35,9 +35,9 @@ def expand_url(url: str) -> tuple[str, dict[str, State]]:
 
     parts = url.rstrip("/").split("/")
     fixed = next((at for at, part in enumerate(parts) if glob.has_magic(part)), len(parts))
-    if is_web(url) and (url.endswith("/") or "*" in without_secrets(url)):
+    if is_web(url) and (url.endswith("/") or "*" in bare_address(url)):
         fix = "name each file, or put their paths in a file and set `base_url`"
-        raise EtlError("a web server's folder cannot be listed", file=without_secrets(url), fix=fix)
+        raise EtlError("a web server's folder cannot be listed", file=bare_address(url), fix=fix)
     if (is_web(url) or fixed == len(parts)) and (
         state := state_of_url(url if is_web(url) else url.rstrip("/"))
     ):
@@ -127,7 +127,8 @@ def _retrying(url: str, action: Callable[[Service], Result]) -> Result:
             raise
         except Exception as error:  # each client has its own kinds
             if not may_pass(url, error) or (pause := next(pauses, None)) is None:
-                cause = re.sub(r"//[^/\s]*@", "//", _QUERY.sub("", str(error)))
-                raise EtlError(f"cannot fetch it: {cause}", file=without_secrets(url), fix=advice) from error
+                # A client may quote the path alone, which nothing would know for an address.
+                cause = re.sub(r"\?[^\s'\")]+", "", str(error))
+                raise EtlError(f"cannot fetch it: {cause}", file=bare_address(url), fix=advice) from error
             asked = getattr(getattr(error, "response", None), "headers", {}).get("Retry-After", "")
             time.sleep(min(max(pause, int(asked) if asked.isdigit() else 0), _LONGEST_PAUSE))

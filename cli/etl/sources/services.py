@@ -6,8 +6,9 @@ import time
 from functools import lru_cache
 from typing import Any, Protocol
 
+from etl.credentials import bare_address
 from etl.errors import EtlError
-from etl.sources.files import State, is_web, without_secrets
+from etl.sources.files import State, is_web
 from etl.store.s3 import S3_ADVICE, TIMEOUT_SECONDS, arrow_filesystem
 
 _S3_PASSING = re.compile(
@@ -37,7 +38,7 @@ def service_for(url: str) -> Service:
     if is_web(url):
         return _Web()
     fix = "use a local path, s3://, hf:// or https://"
-    raise EtlError(f"`{scheme}://` cannot be read", file=without_secrets(url), fix=fix)
+    raise EtlError(f"`{scheme}://` cannot be read", file=bare_address(url), fix=fix)
 
 
 def may_pass(url: str, error: Exception) -> bool:
@@ -74,7 +75,9 @@ class _S3:
         return file, file.size()
 
     def _state(self, found: Any) -> State:
-        # A listing can give fractions of a second, which a lookup does not.
+        # A lookup gives whole seconds. Until this one is over, the object could change and keep its stamp.
+        if 0 < (left := found.mtime_ns // 10**9 + 1 - time.time()) <= 1:
+            time.sleep(left)
         return State(found.size, str(found.mtime_ns // 10**9))
 
 

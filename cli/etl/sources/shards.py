@@ -53,7 +53,7 @@ class ShardConverter(Converter):
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise RejectedError(f"not a line that `etl sample` wrote: {error}") from None
         license = one.license if one.license and one.license != UNKNOWN_LICENSE else self._default_license
-        kind = self._layout.kind or one.kind
+        kind = self.layout.kind or one.kind
         content = one.id, one.source, one.url, one.text.encode(), meta
         turns = msgspec.to_builtins(one.messages)
         return (one.doc_id, *content, one.file, one.record, license, kind, turns), None

@@ -1,7 +1,7 @@
 """Divide the reading into units of about one part: batches of small files, files, and spans of large ones."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from etl.formats.detect import detect_format
@@ -58,7 +58,10 @@ def spans_of(file: InputFile, layout: Layout) -> Iterator[Span]:
     """None at all if the file can only be read whole."""
     if not is_shard(file.name) and _can_be_cut(file, layout):
         with file.open(CHUNK_BYTES) as lines:
-            yield from cut_into_spans(lines)
+            spans = cut_into_spans(lines)
+            first = list(islice(spans, 2))
+            if sum(span.records for span in first) > 1:  # one line may wrap many records
+                yield from chain(first, spans)
 
 
 def _is_small(file: InputFile) -> bool:

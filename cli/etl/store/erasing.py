@@ -11,12 +11,13 @@ from etl.store.store import Store
 
 
 def read_part(store: Store, relation: str, part: Part, columns: Sequence[str] | None = None) -> pa.Table:
+    store.verify_parts(relation, [part])
     with open_part(store.part_path(relation, part.key)) as file:
         return file.read(columns)
 
 
 def without_rows(store: Store, relation: str, part: Part, unwanted: pa.ChunkedArray) -> list[Part]:
-    """Nothing if no row is left. The copy has a key of its own, so no version finds it by chance."""
+    """Nothing if no row is left."""
     if not pc.any(unwanted).as_py():
         return [part]
     left = read_part(store, relation, part).filter(pc.invert(unwanted))

@@ -1,6 +1,7 @@
 """File operations that a crash cannot leave half done, on a disk or on S3."""
 
 import ctypes
+import errno
 import json
 import os
 import re
@@ -9,7 +10,7 @@ import sys
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -20,13 +21,15 @@ Place = Path | S3Path
 _APPEND_SECONDS = 30
 TEMPORARY_PREFIX = ".tmp-"
 SCRATCH = f"{TEMPORARY_PREFIX}scratch"
-# A target path may hold the user's files too.
-_OURS = re.compile(rf"{SCRATCH}$|{TEMPORARY_PREFIX}[0-9a-f]{{12}}(\.|$)")
+TEMPORARY = re.compile(rf"{SCRATCH}$|{TEMPORARY_PREFIX}[0-9a-f]{{12}}(\.|$)")
 
 
 def temporary_beside(path: Place) -> Path:
     folder = path.parent if isinstance(path, Path) else Path(tempfile.gettempdir())
-    folder.mkdir(parents=True, exist_ok=True)
+    if not folder.is_dir():
+        standing = nearest_existing(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        _sync(outer for outer in folder.parents if outer.is_relative_to(standing))
     return folder / f"{TEMPORARY_PREFIX}{uuid.uuid4().hex[:12]}{path.suffix}"
 
 
@@ -65,24 +68,21 @@ def children(folder: Place) -> list[Place]:
     return list(folder.iterdir()) if isinstance(folder, S3Path) or folder.is_dir() else []
 
 
-def put(temporary: Path, path: Place) -> None:
-    """On S3, a folder appears file by file."""
+def put(temporary: Path, path: Place, is_synced: bool = False) -> None:
+    """On S3, a folder appears file by file. What `is_synced` outlasts a power cut."""
     if isinstance(path, S3Path):
         path.upload(temporary)
-    elif temporary.is_dir() and path.exists():
+        return
+    standing = nearest_existing(path.parent)
+    if is_synced:
+        _sync([temporary, *(temporary.rglob("*") if temporary.is_dir() else ())])
+    if temporary.is_dir() and path.exists():
         _exchange(temporary, path)
     else:
         path.parent.mkdir(parents=True, exist_ok=True)
         os.replace(temporary, path)
-
-
-def move(source: Place, path: Place) -> None:
-    """Within one store. On S3 the source stays."""
-    if isinstance(source, S3Path) and isinstance(path, S3Path):
-        path.request("copy_object", CopySource={"Bucket": source.bucket, "Key": source.key})
-    else:
-        os.makedirs(os.path.dirname(str(path)), exist_ok=True)
-        os.replace(str(source), str(path))
+    if is_synced:
+        _sync(folder for folder in path.parents if folder.is_relative_to(standing))
 
 
 def copy(source: Path, path: Place) -> None:
@@ -90,7 +90,7 @@ def copy(source: Path, path: Place) -> None:
         path.upload(source)
     else:
         path.parent.mkdir(parents=True, exist_ok=True)
-        (shutil.copytree if source.is_dir() else shutil.copy)(source, path)
+        shutil.copy(source, path)
 
 
 def remove(path: Place) -> None:
@@ -106,20 +106,17 @@ def remove_temporaries(root: Path, *folders: str) -> None:
     """What a killed process left in these globs of folders."""
     for folder in folders:
         for path in list(root.glob(f"{folder}{TEMPORARY_PREFIX}*")):
-            if _OURS.match(path.name):
+            if TEMPORARY.match(path.name):
                 remove(path)
 
 
 @contextmanager
-def replacing(path: Place, instead: Callable[[], Place | None] = lambda: None) -> Iterator[Path]:
-    """Yield a temporary path for a file or folder, which takes the place of `path` on success.
-
-    `instead` may name another place by then.
-    """
+def replacing(path: Place, is_synced: bool = False) -> Iterator[Path]:
+    """Yield a temporary path for a file or folder, which takes the place of `path` on success."""
     temporary = temporary_beside(path)
     try:
         yield temporary
-        put(temporary, instead() or path)
+        put(temporary, path, is_synced)
     except OSError as error:
         error.filename = error.filename or str(path)  # a full disk names no file
         raise
@@ -156,6 +153,20 @@ def write_json(path: Place, value: object) -> None:
         temporary.write_text(json.dumps(value, indent=1, default=str) + "\n", encoding="utf-8")
 
 
+def _sync(paths: Iterable[Path]) -> None:
+    for path in (path for path in paths if path.is_dir() or path.is_file()):
+        # Some file systems cannot sync a folder, and a folder above ours may be closed to us.
+        with suppress(PermissionError):
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            except OSError as error:
+                if error.errno not in (errno.EINVAL, errno.ENOTSUP):
+                    raise
+            finally:
+                os.close(descriptor)
+
+
 def _exchange(first: Path, second: Path) -> None:
     """Swap two folders, in one step where the file system can."""
     libc = ctypes.CDLL(None)
@@ -167,7 +178,8 @@ def _exchange(first: Path, second: Path) -> None:
         rename = getattr(libc, "renameat2", None)
         swapped = rename is not None and rename(current_folder, one, current_folder, other, swap) == 0
     if not swapped:
-        aside = temporary_beside(second)
+        # Not a temporary's name: after a kill, this may be the only copy of a user's file.
+        aside = second.with_name(f"{second.name}.{uuid.uuid4().hex[:12]}.old")
         os.rename(second, aside)
         os.rename(first, second)
         os.rename(aside, first)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from etl.store.files import Place
 from etl.store.lease import Lease
+from etl.store.ownership import LOCK_HOLDER
 from etl.store.s3 import S3Path
 
 
@@ -29,14 +30,16 @@ def locked(folder: Place, on_wait: Callable[[str], None]) -> Iterator[Callable[[
         return
 
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / ".lock").open("a+", encoding="utf-8") as file:
+    with (folder / ".lock").open("a+", encoding="utf-8", errors="replace") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             file.seek(0)
             wait_for(file.read().strip() or "another process")
             fcntl.flock(file, fcntl.LOCK_EX)
-        file.truncate(0)
-        file.write(me)
-        file.flush()
+        file.seek(0)
+        if not (content := file.read(100)) or LOCK_HOLDER.match(content):  # or it is a user's file
+            file.truncate(0)
+            file.write(me)
+            file.flush()
         yield lambda: None

@@ -1,6 +1,7 @@
 """Write and find the Parquet files of parts."""
 
-from collections.abc import Callable, Iterable, Iterator
+import hashlib
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,8 +11,9 @@ import pyarrow.parquet as pq
 from etl._hashing import digest, file_digest
 from etl.errors import file_error
 from etl.formats.parts import write_part
+from etl.store.checksums import checksum_of
 from etl.store.compression import USUAL, Compression
-from etl.store.files import Place, put, remove, replacing, size_of, temporary_beside
+from etl.store.files import Place, put, remove, size_of, temporary_beside
 from etl.store.records import Part
 from etl.store.s3 import S3Path
 
@@ -19,18 +21,18 @@ _USUAL_BYTES = b"usual_bytes"
 
 
 def store_table(folder: Place, table: pa.Table, compression: Compression, salt: object = None) -> Part:
-    """It is named by its content, so that what was built on the same rows is found again."""
+    """It is named by its content, so no attempt can put other rows in the place of another's."""
     temporary = temporary_beside(folder / "new.parquet")
     try:
-        _write_first(table, temporary, compression)
+        write_part(table, temporary, USUAL if compression.is_neutral else compression)
         key = digest(file_digest(temporary), salt)
-        _write_again(table, temporary, compression)
-        part, path = Part(key, table.num_rows, temporary.stat().st_size), folder / f"{key}.parquet"
-        # The same rows in another compression stay, since versions know them by their size.
-        with suppress(FileNotFoundError):
-            if size_of(path) != part.bytes and (stored := _find(folder, key)) and stored.rows == part.rows:
-                return stored
-        put(temporary, path)
+        if compression.is_neutral:
+            write_part(table, temporary, compression, {_USUAL_BYTES.decode(): str(temporary.stat().st_size)})
+        path = folder / f"{key}.parquet"
+        if _has_the_same_rows_otherwise(path, temporary):
+            return Part(key, table.num_rows, size_of(path), checksum_of(path))
+        part = Part(key, table.num_rows, temporary.stat().st_size, checksum_of(temporary))
+        put(temporary, path, is_synced=True)
     except OSError as error:
         raise file_error(error).placed(folder) from error
     finally:
@@ -38,33 +40,35 @@ def store_table(folder: Place, table: pa.Table, compression: Compression, salt: 
     return part
 
 
-def store_pieces(
-    folder: Place,
-    key: str,
-    tables: Iterator[pa.Table],
-    compression: Compression,
-    instead: Callable[[], Place | None] = lambda: None,
-) -> None:
-    """As `key`, `key-1` and so on. The first is put in place last: if it exists, so do the others."""
-
-    def write(table: pa.Table, path: Path) -> None:
-        _write_first(table, path, compression)
-        _write_again(table, path, compression)
-
-    with replacing(folder / f"{key}.parquet", instead) as first:
-        write(next(tables, None) or pa.Table.from_arrays([pa.nulls(0)], ["empty"]), first)
-        for number, table in enumerate(tables, 1):
-            with replacing(folder / f"{key}-{number}.parquet") as path:
-                write(table, path)
+def store_tables(folder: Place, tables: Iterable[pa.Table], compression: Compression) -> list[Part]:
+    """What one task gave. With no rows, that is one empty part."""
+    parts = [store_table(folder, table, compression) for table in tables]
+    return parts or [store_table(folder, pa.Table.from_arrays([pa.nulls(0)], ["empty"]), compression)]
 
 
-def _write_first(table: pa.Table, path: Path, compression: Compression) -> None:
-    write_part(table, path, USUAL if compression.is_neutral else compression)
+def _has_the_same_rows_otherwise(stored: Place, new: Path) -> bool:
+    """In another compression. Then it stays, since versions know it by its size and checksum."""
+
+    def encoded(path: Place) -> bytes:  # a table with NaN equals no other
+        with open_part(path) as file:
+            write_part(file.read(use_threads=False), buffer := pa.BufferOutputStream(), USUAL)
+        return buffer.getvalue().to_pybytes()
+
+    with suppress(OSError, pa.ArrowException):  # missing or damaged
+        return size_of(stored) != size_of(new) and encoded(stored) == encoded(new)
+    return False
 
 
-def _write_again(table: pa.Table, path: Path, compression: Compression) -> None:
-    if compression.is_neutral:
-        write_part(table, path, compression, {_USUAL_BYTES.decode(): str(path.stat().st_size)})
+def may_be_sound(path: Place, is_of_source: bool) -> bool:
+    """All that can be told of a part of format 1, which has no checksum. A source's is named by its hash."""
+    try:
+        with open_part(path) as file:
+            is_recompressed = _USUAL_BYTES in (file.metadata.metadata or {})
+    except (OSError, pa.ArrowException):
+        return False
+    if is_recompressed or not is_of_source:
+        return True
+    return path.stem == digest(hashlib.sha256(path.read_bytes()).hexdigest()[:24], None)
 
 
 def usual_bytes(paths: Iterable[Place]) -> int:
@@ -74,27 +78,6 @@ def usual_bytes(paths: Iterable[Place]) -> int:
         with open_part(path) as file:
             total += int((file.metadata.metadata or {}).get(_USUAL_BYTES) or size_of(path))
     return total
-
-
-def find_pieces(folder: Place, key: str) -> list[Part]:
-    """What `store_pieces` wrote, or nothing."""
-    parts: list[Part] = []
-    while part := _find(folder, f"{key}-{len(parts)}" if parts else key):
-        parts.append(part)
-    return parts
-
-
-def _find(folder: Place, key: str) -> Part | None:
-    path = folder / f"{key}.parquet"
-    try:
-        with open_part(path) as file:
-            return Part(key, file.metadata.num_rows, size_of(path))
-    except (FileNotFoundError, pa.ArrowInvalid):
-        return None
-    except OSError as error:
-        if isinstance(path, S3Path) or error.errno:
-            raise
-        return None  # a damaged footer
 
 
 def open_part(path: Place) -> pq.ParquetFile:

@@ -1,13 +1,14 @@
 """Builds that have a name, and that clean-up spares."""
 
-import json
 import re
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from etl.errors import ProjectError, excerpt, suggest
-from etl.store.files import Place, children, remove, write_json
-from etl.store.records import Manifest, read_vital
+from etl.store.checksums import copies_of, read_vital, write_record
+from etl.store.files import Place, children, remove
+from etl.store.ownership import remove_ours
+from etl.store.records import Manifest
 
 PIN_PREFIX = "pin:"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
@@ -29,8 +30,12 @@ class Pin:
 
 
 class Pins:
-    def __init__(self, folder: Place) -> None:
-        self._folder = folder
+    def __init__(self, store: Place) -> None:
+        self._store = store
+        self._folder = store / ".pins"
+
+    def paths(self) -> list[Place]:
+        return [folder / "pin.json" for folder in children(self._folder)]
 
     def all(self) -> list[Pin]:
         """The oldest first."""
@@ -38,8 +43,10 @@ class Pins:
         return sorted(pins, key=lambda pin: (pin.pinned_at, pin.name))
 
     def find(self, name: str) -> Pin | None:
-        saved = read_vital(self._folder / name / "pin.json") if _NAME.fullmatch(name) else None
-        return Pin(**saved | {"manifest": Manifest(**saved["manifest"])}) if saved else None
+        def parse(saved: dict[str, Any]) -> Pin:
+            return Pin(manifest=Manifest(**saved.pop("manifest")), **saved)
+
+        return read_vital(self._folder / name / "pin.json", parse) if _NAME.fullmatch(name) else None
 
     def get(self, name: str) -> Pin:
         if pin := self.find(name):
@@ -57,15 +64,18 @@ class Pins:
             raise ProjectError(f"there already is a pin `{name}`", fix=fix)
 
     def save(self, pin: Pin) -> None:
-        write_json(self._folder / pin.name / "pin.json", asdict(pin))
+        write_record(self._folder / pin.name / "pin.json", asdict(pin))
 
     def remove(self, name: str) -> None:
-        remove(self._folder / name / "pin.json")
-        remove(self._folder / name)
+        for copy in copies_of(self._folder / name / "pin.json"):
+            remove(copy)
+        remove_ours(self._store, "store", f".pins/{name}")
 
     def making(self, name: str) -> dict[str, Any]:
         """The vars, code and libraries that made it."""
-        return json.loads(self.making_path(self.get(name).name).read_bytes())
+        if (making := read_vital(path := self.making_path(self.get(name).name))) is None:
+            raise ProjectError("this file of the store is missing", file=path, fix="restore it from a backup")
+        return making
 
     def making_path(self, name: str) -> Place:
         return self._folder / name / "making.json"

@@ -1,32 +1,18 @@
 """What the store says about its data. These records are the stored format: see docs/store.md."""
 
-import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from etl._hashing import digest
-from etl.errors import ProjectError
 from etl.store.compression import USUAL_RATIO
-from etl.store.files import Place
 
 # Types that Parquet, written through Arrow, cannot hold.
 STORED_AS_TEXT = re.compile(r"\b(INTERVAL|UHUGEINT|BIT|BIGNUM|TIME WITH TIME ZONE|UNION|VARIANT)\b")
 # The materialization of an ephemeral model's stored rows, and the fact that says which part each came from.
 KEPT, ORIGINS = "kept", "origins"
 REJECTED_SUFFIX = "__rejected"
-
-
-def read_vital(path: Place) -> Any:
-    """JSON without which clean-up would delete what must stay. None if there is no such file."""
-    try:
-        return json.loads(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except ValueError as error:
-        fix = "restore it from a copy; without it, the next build deletes the data that only it names"
-        raise ProjectError("this file of the store is damaged", file=path, fix=fix) from error
 
 
 class Column(NamedTuple):
@@ -42,6 +28,8 @@ class Part(NamedTuple):
     key: str
     rows: int
     bytes: int
+    # Empty in format 1.
+    checksum: str = ""
 
 
 def rows_in(parts: Iterable[Part]) -> int:
@@ -63,6 +51,8 @@ class Version:
     parents: dict[str, str] = field(default_factory=dict)
     salt: str | None = None
     facts: dict[str, Any] = field(default_factory=dict)
+    # Of a fitted model: the bytes and the checksum of each file in its folder.
+    files: dict[str, list[Any]] = field(default_factory=dict)
 
     @property
     def column_names(self) -> list[str]:
@@ -72,6 +62,13 @@ class Version:
     def content_id(self) -> str:
         """The same for versions that hold the same parts, so that work on them can be reused."""
         return self.id if self.sql else digest(self.columns, [part.key for part in self.parts])
+
+    @property
+    def checksums(self) -> list[str]:
+        return [
+            *(part.checksum for part in self.parts),
+            *(self.files[name][1] for name in sorted(self.files)),
+        ]
 
     @property
     def kept_id(self) -> str:
@@ -122,3 +119,5 @@ class Manifest:
     derived: dict[str, str] = field(default_factory=dict)
     # By relation: a version that was written but not published, kept for the next attempt.
     unpublished: dict[str, str] = field(default_factory=dict)
+    # The files that failed their checksums, by their paths in the store, until they pass again.
+    damaged: list[str] = field(default_factory=list)

@@ -84,6 +84,10 @@ class S3Path:
         return posixpath.basename(self.key)
 
     @property
+    def parent(self) -> "S3Path":
+        return S3Path(self.bucket, posixpath.dirname(self.key))
+
+    @property
     def stem(self) -> str:
         return posixpath.splitext(self.name)[0]
 

@@ -1,7 +1,6 @@
 """The folder that holds every version of every relation."""
 
 import json
-import re
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -11,26 +10,19 @@ from pathlib import Path
 from typing import Any
 
 from etl.errors import EtlError, ProjectError
+from etl.store.checksums import mend_copies, read_record, read_vital, write_record
 from etl.store.compression import USUAL, USUAL_RATIO
-from etl.store.files import (
-    SCRATCH,
-    Place,
-    children,
-    remove,
-    remove_temporaries,
-    replacing,
-    size_of,
-    write_json,
-)
+from etl.store.files import SCRATCH, Place, children, remove, remove_temporaries, replacing, write_json
+from etl.store.integrity import DamageError, Integrity, Spread, StoredFile, part_files
+from etl.store.ownership import check_new_store, ownership
 from etl.store.pins import Pin, Pins
-from etl.store.records import REJECTED_SUFFIX, Manifest, Part, Version, read_vital
+from etl.store.records import REJECTED_SUFFIX, Manifest, Part, Version
 from etl.store.s3 import S3Path
 from etl.store.spill import Spill
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PUBLISHED = "published"
 _REPLACED, _HISTORY, _PENDING = "replaced.json", "history.json", "pending.json"
-_OURS = re.compile(r"[0-9a-f]{24}(-\d+)?")
 
 
 def artifact_name(relation: str, key: str) -> str:
@@ -49,11 +41,13 @@ class Store:
         # For temporary files that other machines must see.
         self.staging = root / SCRATCH
         self.confirm_lock: Callable[[], None] = lambda: None
-        self.pins = Pins(root / ".pins")
+        self.pins = Pins(root)
         self._viewed: Pin | None = None
         self._versions: dict[tuple[str, str], Version] = {}
         self._saved_here: set[tuple[str, str]] = set()
-        self._listed: dict[str, dict[str, int]] = {}
+        self._integrity = Integrity(root, lambda: self.manifest.damaged)
+        self._format: int | None = None
+        self.is_writing = False
         self._downloading = threading.Lock()
 
     @cached_property
@@ -61,6 +55,22 @@ class Store:
         manifest = self._read_manifest()
         self._saved = repr(manifest)
         return manifest
+
+    def start_writing(self, announce: Callable[[str], None]) -> None:
+        """Once the lock is held: finish what a kill cut short, and bring the store up to this format."""
+        self.is_writing = True
+        manifest = self.manifest
+        self.finish_replacing()
+        if self._format == 1:
+            from etl.store.migration import migrate  # imports Arrow
+
+            announce(f"Adding checksums to the store, which reads all of it once: {self.root}")
+            migrate(self, manifest)
+            self._versions.clear()
+        self.save_manifest()
+        held = (self.held_path(folder.name) for folder in self.relation_folders() if "." in folder.name)
+        for path in (self.root / "manifest.json", *held, *self.pins.paths()):
+            mend_copies(path)
 
     def look_at(self, pin: Pin) -> None:
         """Take a pinned build for the published one. Nothing may be written after this."""
@@ -94,10 +104,19 @@ class Store:
         return self.scratch / name
 
     def holds(self, relation: str, parts: Iterable[Part]) -> bool:
-        try:
-            return all(self._size(relation, part.key) == part.bytes for part in parts)
-        except FileNotFoundError:
-            return False
+        return self._integrity.are_there(part_files(relation, parts))
+
+    def verify(self, versions: Iterable[Version], spread: Spread | None = None) -> None:
+        """Before their rows are read. A command that only looks does without, since it reads few of them."""
+        read = self.reachable((one.relation, one.id) for one in versions) if self.is_writing else []
+        self._verify([file for version in read for file in self._files_of(version)], spread)
+
+    def verify_parts(self, relation: str, parts: Iterable[Part]) -> None:
+        self._verify(part_files(relation, parts), None)
+
+    def tasks_path(self, relation: str) -> Place:
+        """Where a model that is built part by part notes which parts are finished."""
+        return self.root / relation / "tasks.jsonl"
 
     def notes_path(self, relation: str) -> Place:
         """Where a source notes which input files it has read."""
@@ -130,7 +149,7 @@ class Store:
 
     def save(self, version: Version) -> Version:
         version = self.weighed(version)
-        write_json(self.version_path(version.relation, version.id), version.to_json())
+        write_record(self.version_path(version.relation, version.id), version.to_json())
         self._saved_here.add((version.relation, version.id))
         return self.assume(version)
 
@@ -150,11 +169,10 @@ class Store:
     def discard_kept_rows(self, view: Version) -> None:
         """Those that an earlier build kept of the ephemeral models in its query."""
         pin = view.relation, view.kept_id
-        if pin not in self._saved_here and (kept := self._read_version(*pin)):
+        if pin not in self._saved_here and (kept := self.record(*pin)):
             self._versions.pop(pin, None)
-            for path in (self.version_path(*pin), *self.paths(kept.relation, kept.parts)):
-                remove(path)
-            self._listed.pop(kept.relation, None)
+            remove(self.version_path(*pin))
+            remove(self.tasks_path(kept.relation))
         for parent in self.parents_of(view).values():
             if parent.sql:
                 self.discard_kept_rows(parent)
@@ -169,7 +187,7 @@ class Store:
         if version_id is None:
             return None
         if (relation, version_id) not in self._versions:
-            version = self._read_version(relation, version_id)
+            version = self.record(relation, version_id)
             if version is None or not self._is_whole(version):
                 return None
             self._versions[relation, version_id] = version
@@ -181,7 +199,7 @@ class Store:
         raise EtlError(
             f"stored files of {relation} are missing or damaged",
             file=self.root / relation,
-            fix="run `etl build` to make them again",
+            fix="run `etl build`, which makes the published ones again; restore those of a pin from a backup",
         )
 
     def parents_of(self, view: Version) -> dict[str, Version]:
@@ -233,26 +251,30 @@ class Store:
         """All of these JSON files or none: whoever takes the lock next finishes what a kill cut short."""
         self.confirm_lock()
         named = {str(path).removeprefix(f"{self.root}/"): value for path, value in records.items()}
-        write_json(self.root / _PENDING, named)
+        write_record(self.root / _PENDING, named)
         self.finish_replacing()
 
     def finish_replacing(self) -> None:
         if (records := read_vital(self.root / _PENDING)) is not None:
             for name, value in records.items():
-                write_json(self.root / name, value)
+                write_record(self.root / name, value)
             remove(self.root / _PENDING)
             self._versions.clear()
 
     def save_manifest(self) -> None:
-        if (current := repr(self.manifest)) != self._saved:
+        if (current := repr(self.manifest)) != self._saved or self._format != FORMAT_VERSION:
             self.confirm_lock()
-            write_json(self.root / "manifest.json", {"format": FORMAT_VERSION, **vars(self.manifest)})
-            self._saved = current
+            write_record(self.root / "manifest.json", {"format": FORMAT_VERSION, **vars(self.manifest)})
+            self._saved, self._format = current, FORMAT_VERSION
 
     def collect_garbage(self, spare: set[str]) -> None:
         """Delete what the manifest cannot reach, except in the relations to `spare`."""
         builds = [*self.builds().values(), self.manifest.unpublished, self.replaced()]
         reachable = self.reachable(pair for build in builds for pair in build.items())
+        # If a pin's record is lost, its parts wait for that to be restored.
+        pinned = {pair for pin in self.pins.all() for pair in pin.manifest.published.items()}
+        spare = spare | {name for name, _ in pinned - {(one.relation, one.id) for one in reachable}}
+        is_ours = ownership(self.root, "store")
         self.confirm_lock()
         self.sweep()
         for folder in self.relation_folders():
@@ -263,11 +285,15 @@ class Store:
                 kept.update(part.key for part in self.held_parts(folder.name))
                 # Versions go first, so that no record outlives its parts.
                 for kind in ("versions", "parts", "artifacts"):
-                    # A part goes before `<key>-1`, which it would otherwise vouch for.
-                    for path in sorted(children(folder / kind), key=lambda path: path.stem):
-                        # A store may be put in a folder that holds other things.
-                        if path.stem not in kept and _OURS.fullmatch(path.stem):
+                    for path in children(folder / kind):
+                        if path.stem not in kept and is_ours(f"{folder.name}/{kind}/{path.name}"):
                             remove(path)
+        self._integrity.forget_listings()
+        if self.manifest.damaged:
+            named = {file.name for version in reachable for file in self._files_of(version)}
+            damaged = self.manifest.damaged
+            damaged[:] = [name for name in damaged if name in named or "." in name.partition("/")[0]]
+            self.save_manifest()
 
     def sweep(self) -> None:
         """Delete unfinished files. The caller holds the lock."""
@@ -284,7 +310,7 @@ class Store:
         while pending:
             pin = pending.pop()
             if pin not in found:
-                version = found[pin] = self._versions.get(pin) or self._read_version(*pin)
+                version = found[pin] = self._versions.get(pin) or self.record(*pin)
                 # Stored rows stand alone. Only a query needs its parents.
                 if version and version.sql:
                     pending.extend(version.parents.items())
@@ -306,11 +332,17 @@ class Store:
             return type(blank)(json.loads((self.root / name).read_bytes()))
         return blank
 
-    def _size(self, relation: str, key: str) -> int:
-        folder, name = self.parts_folder(relation), f"{key}.parquet"
-        if isinstance(folder, S3Path) and relation not in self._listed:
-            self._listed[relation] = folder.sizes()  # a thousand to a request
-        return self._listed.get(relation, {}).get(name) or size_of(folder / name)
+    def _files_of(self, version: Version) -> list[StoredFile]:
+        folder = artifact_name(version.relation, version.parts[0].key) if version.files else ""
+        fitted = (StoredFile(f"{folder}/{name}", *known) for name, known in version.files.items())
+        return [*part_files(version.relation, version.parts), *fitted]
+
+    def _verify(self, files: list[StoredFile], spread: Spread | None) -> None:
+        if failed := self._integrity.failing(files, spread):
+            self._versions.clear()
+            if self.is_writing:
+                self.save_manifest()
+            raise DamageError(self.root, failed)
 
     def _is_whole(self, version: Version) -> bool:
         if version.sql:
@@ -318,27 +350,28 @@ class Store:
         is_fitted = version.materialized == "fitted"
         if is_fitted and not self.artifact_path(version.relation, version.parts[0].key).is_dir():
             return False
-        return self.holds(version.relation, version.parts)
+        return self._integrity.are_there(
+            self._files_of(version), self.version_path(version.relation, version.id)
+        )
 
-    def _read_version(self, relation: str, version_id: str) -> Version | None:
-        try:
-            return Version.from_json(json.loads(self.version_path(relation, version_id).read_bytes()))
-        except (FileNotFoundError, ValueError):
-            return None
+    def record(self, relation: str, version_id: str) -> Version | None:
+        """The version as it was saved, whatever has become of its files."""
+        return read_record(self.version_path(relation, version_id), Version.from_json)
 
     def _read_manifest(self) -> Manifest:
         path = self.root / "manifest.json"
-        try:
-            saved: dict[str, Any] = json.loads(path.read_bytes())
-        except FileNotFoundError:
-            return Manifest()
-        except ValueError as error:
-            fix = "delete this file and run `etl build`, which finds the stored data again"
-            raise ProjectError("the store's manifest is damaged", file=path, fix=fix) from error
-        if (found := saved.pop("format", None)) != FORMAT_VERSION:
-            raise ProjectError(
-                f"this store has format {found}, and this release reads format {FORMAT_VERSION}",
-                file=path,
-                fix="upgrade corpus-etl, or build somewhere else with --target-path",
-            )
-        return Manifest(**saved)
+        with suppress(OSError, ValueError, AttributeError, TypeError):
+            if (found := json.loads(path.read_bytes()).get("format")) > FORMAT_VERSION:
+                raise ProjectError(
+                    f"this store has format {found}, and this release reads format {FORMAT_VERSION}",
+                    file=path,
+                    fix="upgrade corpus-etl, or build somewhere else with --target-path",
+                )
+        if saved := read_record(path, lambda saved: (saved.pop("format"), Manifest(**saved))):
+            self._format, manifest = saved
+            return manifest
+        check_new_store(self.root)
+        if any(child.name in ("manifest.json", "manifest.copy.json") for child in children(self.root)):
+            fix = "restore it; or delete it and its copy, and `etl build` finds the stored data again"
+            raise ProjectError("the store's manifest is damaged", file=path, fix=fix)
+        return Manifest()

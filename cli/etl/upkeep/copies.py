@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from etl.runner.takedown_binding import MODEL, SEED
 from etl.runner.workspace import Workspace
 from etl.store.erasing import read_part
 from etl.store.records import Version
@@ -17,7 +18,7 @@ from etl.store.store import artifact_name
 from etl.upkeep.likeness import LEAST_CHARACTERS, Likeness
 from etl.upkeep.opening import Build, parents_first
 from etl.upkeep.rows import Marks, count_among, id_columns, marked_rows, marks_by_id, stored_ids
-from etl.upkeep.takedowns import MODEL, SEED, TakenDown, as_array, find_taken_down
+from etl.upkeep.takedowns import TakenDown, as_array, find_taken_down
 
 # Their values are a document's labels, and are also those of others.
 _LABELS = ("doc_id", "id", "source", "url", "meta", "file", "license")
@@ -58,6 +59,7 @@ class Search:
 
     def run(self) -> Copies:
         found = self.found
+        self._store.verify(one for label in found.staying for one in found.builds[label].values())
         for label, build in found.builds.items():
             doc_ids = as_array(found.taken.doc_ids[label])
             for version in build.values():

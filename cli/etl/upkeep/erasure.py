@@ -1,6 +1,5 @@
 """Take the marked rows out of the versions that stay. They keep their ids, so nothing is built again."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 import msgspec
@@ -9,7 +8,7 @@ import pyarrow.compute as pc
 
 from etl.runner.workspace import Workspace
 from etl.sources.held import Held
-from etl.sources.notes import Note
+from etl.sources.notes import Note, read_notes
 from etl.store.erasing import read_part
 from etl.store.files import Place, remove, replacing
 from etl.store.parts import store_table
@@ -132,10 +131,6 @@ class Erasure:
 
     def _patch_notes(self, source: str) -> None:
         """Or the next new file would have those that held the text read again."""
-        path, notes = self._store.notes_path(source), []
-        with suppress(FileNotFoundError):
-            for line in path.read_bytes().splitlines():
-                with suppress(ValueError, msgspec.DecodeError):
-                    notes.append(self._patched(source, msgspec.json.decode(line, type=Note)))
+        if notes := read_notes(path := self._store.notes_path(source)):
             with replacing(path) as fresh:
-                fresh.write_bytes(msgspec.json.Encoder().encode_lines(notes))
+                fresh.write_bytes(b"".join(self._patched(source, note).to_line() for note in notes))

@@ -6,21 +6,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from etl.errors import counted
+from etl.errors import EtlError, counted
 from etl.runner.cleaning import DERIVED, side_areas
 from etl.runner.console import format_table, printable
-from etl.runner.export_records import noted_export
-from etl.runner.exports import current_folder, read_export
+from etl.runner.export_records import current_folder, noted_export, read_export
+from etl.runner.exports import names_on_record
 from etl.runner.ingest_summary import versions_of
+from etl.runner.takedown_binding import SEED
 from etl.runner.workspace import Workspace
 from etl.sources.held import Held
 from etl.store.files import Place, children
+from etl.store.ownership import ownership
 from etl.store.records import REJECTED_SUFFIX
 from etl.store.store import PUBLISHED, Store
 from etl.upkeep.caches import find_cached
 from etl.upkeep.copies import Search
 from etl.upkeep.opening import Build
-from etl.upkeep.takedowns import SEED
 
 _SHOWN = 20
 _HELD = "held files"
@@ -36,11 +37,14 @@ class Findings:
         exports = _own_exports(workspace)
         self.export_folders = [folder for folder in exports if self._may_hold(folder)]
         # Pages and logs quote cut and masked pieces, which no search would be sure to find.
-        self.leftovers: list[Place] = [path for name in DERIVED if (path := workspace.path / name).exists()]
-        for folder in (folder for folder in exports if not isinstance(folder, Path)):
-            self.leftovers += [
-                old for old in children(folder) if old != current_folder(folder) and old.is_dir()
-            ]
+        self._leftovers = [path for name in DERIVED if (path := workspace.path / name).exists()]
+        self.old_prefixes = [
+            old
+            for folder in exports
+            if not isinstance(folder, Path)
+            for old in children(folder)
+            if old != current_folder(folder) and old.is_dir() and ownership(folder, "export")(old.name)
+        ]
 
     @cached_property
     def receipt(self) -> dict[str, Any]:
@@ -60,7 +64,7 @@ class Findings:
             "exports": list(self._exports()),
             "fitted_models": list(self._fitted_models()),
             "deleted_builds": [label for label in copies.builds if label not in copies.staying],
-            "deleted": sorted(map(str, [*self.export_folders, *self.leftovers, *areas])),
+            "deleted": sorted(map(str, [*self.export_folders, *self._leftovers, *self.old_prefixes, *areas])),
         }
 
     def in_words(self) -> str:
@@ -107,7 +111,7 @@ class Findings:
         """One that is not known to be of the published version is an old copy."""
         version = self.copies.builds[PUBLISHED].get(folder.name)
         record = version and noted_export(self._workspace.store, version)
-        if version and record and record["manifest"] == (read_export(folder) or {})["manifest"]:
+        if version and record and record["manifest"] == (read_export(folder) or {}).get("manifest"):
             return bool(self._search.rows_in(PUBLISHED, version))
         return True
 
@@ -142,16 +146,36 @@ def _own_exports(workspace: Workspace) -> list[Place]:
     folders = (
         one for one in children(target.export) if one.name in known or target.export == target.path / "export"
     )
-    return list(filter(read_export, folders))
+    return [folder for folder in folders if read_export(folder) or names_on_record(workspace, folder.name)]
 
 
 def _stored_builds(store: Store) -> tuple[dict[str, Build], list[str]]:
     """All by label, with the published one last, and the labels of those that a purge keeps."""
     builds = {label: store.found(ids) for label, ids in store.builds().items()}
+    _refuse_damaged(store)
     published = builds.pop(PUBLISHED)
     held = {_HELD: sources} if (sources := _held_apart(store, published)) else {}
     staying = [PUBLISHED, *(pin.label for pin in store.pins.all()), *held]
     return builds | held | {PUBLISHED: published}, staying
+
+
+def _refuse_damaged(store: Store) -> None:
+    """The sound parts of a damaged version would stay, and not be searched."""
+    for label, ids in {
+        PUBLISHED: store.manifest.published,
+        **{pin.label: pin.manifest.published for pin in store.pins.all()},
+    }.items():
+        for name, version_id in ids.items():
+            record = store.record(name, version_id)
+            if not record or not (
+                record.sql or record.materialized == "fitted" or store.find(name, version_id)
+            ):
+                fix = "run `etl build` first" if label == PUBLISHED else "restore them, or give that pin up"
+                raise EtlError(
+                    f"stored files of {name} in the build `{label}` are missing or damaged",
+                    file=store.root / name,
+                    fix=fix,
+                )
 
 
 def _held_apart(store: Store, published: Build) -> Build:

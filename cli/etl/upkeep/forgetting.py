@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from etl.errors import ProjectError, counted, excerpt, suggest
+from etl.errors import ProjectError, counted, excerpt, first_few, suggest
 from etl.formats.file_types import is_excluded
 from etl.project.profiles import Options
 from etl.runner.console import Console
@@ -37,7 +37,7 @@ def forget(
                     f"{source} holds no file like {excerpt(pattern)}", fix=suggest(pattern, held.files)
                 )
             names |= matching
-        shown = ", ".join([*sorted(names)[:_SHOWN], *["..."] * (len(names) > _SHOWN)])
+        shown = first_few(sorted(names), _SHOWN)
         console.log("warn", f"{source} would lose the documents of {counted(len(names), 'file')}: {shown}")
         confirm()
         files = {name: file for name, file in held.files.items() if name not in names}

@@ -11,11 +11,13 @@ from etl.errors import ProjectError, counted
 from etl.project.profiles import Options
 from etl.project.settings import load_settings
 from etl.runner.console import Console
-from etl.runner.export_records import noted_export
+from etl.runner.export_records import export_record_path, noted_export
+from etl.runner.exports import export_key
 from etl.runner.making import Making, edited_since_built, note_making, noted_making
 from etl.runner.stages import find_stages
 from etl.runner.workspace import Workspace
-from etl.store.files import replacing, write_json
+from etl.store.checksums import write_record
+from etl.store.files import replacing
 from etl.store.pins import Pin
 from etl.store.records import Manifest
 from etl.upkeep.opening import upkeep, whole_build
@@ -30,12 +32,16 @@ def pin(options: Options, console: Console, name: str) -> None:
         making = _making(workspace)
         build = whole_build(store, store.manifest.published)
         _check_in_step(workspace, making)
+        store.verify(build.values())
         exports = {model: record for model, one in build.items() if (record := noted_export(store, one))}
         for node in workspace.graph.nodes.values():
             if node.config.get("export") and node.name in build.keys() - exports.keys():
+                if export_key(workspace, node.name) in store.manifest.derived:
+                    cause = f"the record of the export of {node.name} is missing or damaged"
+                    raise ProjectError(cause, file=export_record_path(store, node.name), fix=_BUILD_FIRST)
                 console.log("warn", f"{node.name} is not exported yet, so the pin cannot export it again")
         store.pins.remove(name)  # what a kill left of it
-        write_json(store.pins.making_path(name), making)
+        write_record(store.pins.making_path(name), making)
         for relation in build:
             with suppress(FileNotFoundError), replacing(store.pins.recipe_path(name, relation)) as copy:
                 copy.write_bytes(store.recipe_path(relation).read_bytes())

@@ -9,16 +9,17 @@ from typing import Any
 from etl.errors import ProjectError
 from etl.project.profiles import Options
 from etl.runner.artifacts import refresh_warehouse, write_manifest
-from etl.runner.cleaning import empty_area, side_areas
+from etl.runner.cleaning import empty_area, remove_derived, side_areas
 from etl.runner.console import Console
-from etl.runner.export_records import export_again, note_export, noted_export
-from etl.runner.exports import export, export_key
+from etl.runner.export_records import noted_export, read_export
+from etl.runner.exports import export, export_again, export_key, names_on_record
+from etl.runner.takedown_binding import MODEL, SEED, takedown_relations
 from etl.runner.workspace import Workspace
 from etl.store.files import Place, remove, remove_temporaries, temporary_beside, write_json
+from etl.store.ownership import remove_export, remove_ours
 from etl.upkeep.erasure import Erasure
 from etl.upkeep.findings import Findings
 from etl.upkeep.opening import upkeep
-from etl.upkeep.takedowns import MODEL, SEED, lists_takedowns
 
 
 def purge(options: Options, console: Console, confirm: Callable[[str], bool]) -> None:
@@ -26,7 +27,7 @@ def purge(options: Options, console: Console, confirm: Callable[[str], bool]) ->
     if options.sample:
         raise ProjectError("a purge deletes the sample's area whole", fix="leave --sample out")
     with upkeep(options, console) as workspace:
-        if not lists_takedowns(workspace):
+        if not takedown_relations(workspace):
             raise ProjectError(
                 f"nothing is taken down: that needs entries in the seed `{SEED}`, and a model `{MODEL}`",
                 file=workspace.settings.root / "seeds" / f"{SEED}.csv",
@@ -53,14 +54,15 @@ def _erase(workspace: Workspace, findings: Findings) -> None:
     # A warning shows rows.
     manifest.passed = {check: passed for check, passed in manifest.passed.items() if not passed[1]}
     manifest.derived.pop("warehouse.duckdb", None)
-    for folder in findings.export_folders:
-        manifest.derived.pop(export_key(workspace, folder.name), None)
     store.save_manifest()
 
     for cached in findings.cached:
         cached.erase()
-    for place in [*findings.export_folders, *findings.leftovers]:
-        _remove_at_once(place)
+    for folder in findings.export_folders:
+        remove_export(folder, names_on_record(workspace, folder.name))
+    for old in findings.old_prefixes:
+        remove_ours(old.parent, "export", old.name)
+    remove_derived(workspace.path)
     for area in side_areas(workspace.settings.target):
         empty_area(area, workspace.console)
     for relation, keys in findings.artifacts.items():
@@ -71,7 +73,7 @@ def _erase(workspace: Workspace, findings: Findings) -> None:
     store.forget_earlier_builds()
     Erasure(workspace, copies).run()
     refresh_warehouse(workspace)
-    remove(workspace.path / "warehouse.duckdb.wal.old")
+    remove_derived(workspace.path)
     _export_what_is_missing(workspace)
     write_manifest(workspace)
     workspace.close_engine()
@@ -110,12 +112,13 @@ def _export_what_is_missing(workspace: Workspace) -> None:
     for name, version in versions.items():
         folder, record = workspace.settings.target.export / name, noted_export(store, version)
         node = workspace.graph.nodes.get(name)
-        is_exported = record or (node and node.config.get("export"))
-        if not is_exported or export_key(workspace, name) in store.manifest.derived or folder.is_dir():
+        is_exported = export_key(workspace, name) in store.manifest.derived or (
+            node and node.config.get("export")
+        )
+        if not is_exported or read_export(folder):
             continue
         if record:
             export_again(workspace, name, record, versions, folder)
-            note_export(store, version, record["config"], folder)
         elif node:
             export(workspace, node, versions)
     store.save_manifest()

@@ -1,8 +1,6 @@
 """rollback and export: a pinned build again, less what has been taken down since."""
 
-import json
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,11 +10,13 @@ from etl.errors import ProjectError, counted, suggest
 from etl.project.profiles import Options
 from etl.runner.artifacts import refresh_warehouse, write_manifest
 from etl.runner.console import Console
-from etl.runner.export_records import export_again, note_export
-from etl.runner.exports import export_key, read_export
+from etl.runner.exports import export_again, export_key, withdraw_export
 from etl.runner.making import making_path
+from etl.runner.takedown_binding import MODEL
 from etl.runner.workspace import Workspace
-from etl.store.files import Place, children, write_json
+from etl.store.checksums import read_record, write_record
+from etl.store.files import Place, children
+from etl.store.ownership import check_export
 from etl.store.pins import Pin
 from etl.store.records import Version
 from etl.store.s3 import S3Path
@@ -32,7 +32,6 @@ from etl.upkeep.rows import (
     stored_ids,
     with_parts,
 )
-from etl.upkeep.takedowns import MODEL
 
 # The ids that the views of a restored build leave out.
 _SINCE = f"{MODEL}_since_pin"
@@ -43,14 +42,13 @@ def rollback(options: Options, console: Console, name: str) -> None:
         store, manifest = workspace.store, workspace.store.manifest
         pin = store.pins.get(name)
         build, memory = _as_allowed_today(workspace, pin)
+        store.verify(build.values())
         folders = workspace.settings.target.export
         for model, record in pin.exports.items():
-            manifest.derived.pop(export_key(workspace, model), None)
             export_again(workspace, model, record, build, folders / model)
-            note_export(store, build[model], record["config"], folders / model)
         for folder in children(folders):
-            if folder.name not in pin.exports and read_export(folder):
-                console.log("warn", f"The pin has no export {folder.name}, so {folder} stays as it was")
+            if folder.name not in pin.exports and export_key(workspace, folder.name) in manifest.derived:
+                withdraw_export(workspace, folder.name)
 
         store.note_replaced()
         published = {relation: version.id for relation, version in (build | memory).items()}
@@ -78,12 +76,8 @@ def export_pin(options: Options, console: Console, name: str, to: str, models: S
         if not (chosen := list(models or pin.exports)):
             fix = f"`etl show --pin {name}` prints its rows"
             raise ProjectError(f"no model of the pin {name} was exported", fix=fix)
-        for place in (folder / model for model in chosen):
-            is_file = isinstance(place, Path) and place.is_file()
-            if (is_file or children(place)) and not read_export(place):
-                raise ProjectError(
-                    "something else than an export is there", file=place, fix="name another folder"
-                )
+        for model in chosen:
+            check_export(folder / model)
         build = _as_allowed_today(workspace, pin)[0]
         for model in chosen:
             # First, so that a purge can name a copy that was left half done.
@@ -178,8 +172,9 @@ def _restore_notes(workspace: Workspace, pin: Pin, build: Build) -> None:
     """For `why`, and for pinning it again."""
     store = workspace.store
     for relation, version in build.items():
-        with suppress(FileNotFoundError):
-            recipe = json.loads(store.pins.recipe_path(pin.name, relation).read_bytes())
-            if recipe["fingerprint"] == store.get(relation, pin.manifest.published[relation]).fingerprint:
-                write_json(store.recipe_path(relation), recipe | {"fingerprint": version.fingerprint})
-    write_json(making_path(store), store.pins.making(pin.name) | {"build": digest(store.manifest.published)})
+        recipe = read_record(store.pins.recipe_path(pin.name, relation)) or {}
+        if recipe.get("fingerprint") == store.get(relation, pin.manifest.published[relation]).fingerprint:
+            write_record(store.recipe_path(relation), recipe | {"fingerprint": version.fingerprint})
+    write_record(
+        making_path(store), store.pins.making(pin.name) | {"build": digest(store.manifest.published)}
+    )

@@ -45,16 +45,9 @@ def marked_rows(
 
 def parts_without(store: Store, version: Version, marks: Marks, done: dict[str, list[Part]]) -> list[Part]:
     """`done` has what became of each part before, for versions that share some."""
-    relation, groups = version.relation, {key.partition("-")[0] for key in marks}
     for part in version.parts:
-        if part.key in done:
-            continue
-        if part.key in marks:
-            done[part.key] = without_rows(store, relation, part, marks[part.key])
-        elif part.key.partition("-")[0] in groups:
-            # Left under its key, it would vouch for pieces that are gone.
-            table = read_part(store, relation, part)
-            done[part.key] = [store_table(store.parts_folder(relation), table, store.compression)]
+        if part.key in marks and part.key not in done:
+            done[part.key] = without_rows(store, version.relation, part, marks[part.key])
     return [new for part in version.parts for new in done.get(part.key, [part])]
 
 

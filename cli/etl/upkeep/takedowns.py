@@ -16,12 +16,11 @@ from etl.runner.console import Console
 from etl.runner.gating import Gatekeeper
 from etl.runner.plans import plan
 from etl.runner.results import Report
+from etl.runner.takedown_binding import MODEL, SEED, takedown_relations
 from etl.runner.workspace import Workspace, relations_of
 from etl.store.erasing import read_part
 from etl.store.records import Part, Version
 from etl.upkeep.opening import Build
-
-SEED, MODEL = "takedowns", "taken_down"
 
 
 @dataclass
@@ -34,17 +33,13 @@ class TakenDown:
     models: Build
 
 
-def lists_takedowns(workspace: Workspace) -> bool:
-    return {SEED, MODEL} <= workspace.graph.nodes.keys()
-
-
 def find_taken_down(workspace: Workspace, builds: Mapping[str, Build]) -> TakenDown:
     """Nothing is published. The checks run on the last of the builds."""
-    if not lists_takedowns(workspace):
+    if not takedown_relations(workspace):
         return TakenDown({label: set() for label in builds}, {}, {})
     asker = _Asker(workspace)
     if len(builds) > 1:  # a text in one build may have its copies in another
-        for build in builds.values():
+        for build in reversed(list(builds.values())):  # a new doc_id means the text that is published
             asker.run(build, asker.remembering)
     answers = {label: asker.run(build, [MODEL]) for label, build in builds.items()}
     last = list(answers.values())[-1]
@@ -58,7 +53,7 @@ class _Asker:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         graph = workspace.graph
-        self.own = {SEED, MODEL} | (graph.descendants([SEED]) & graph.ancestors([MODEL]))
+        self.own = takedown_relations(workspace)
         self.remembering = [
             key for key in graph.order if key in self.own and graph.nodes[key].materialized == "incremental"
         ]

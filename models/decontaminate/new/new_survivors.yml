@@ -5,3 +5,5 @@ models:
       - name: doc_id
         expectations:
           - expect_column_values_to_be_unique
+      - name: text
+        data_tests: [no_personal_data]

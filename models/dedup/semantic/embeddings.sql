@@ -6,5 +6,5 @@ from {{ ref('dedup_input') }}
 -- To a model, all texts of a kind that it does not know look alike.
 where kind <> 'code'
   {%- if var('semantic_languages') %}
-  and (is_reference or language in {{ sql_strings(var('semantic_languages')) }})
+  and (is_reference or {{ in_languages('semantic_languages') }})
   {%- endif %}

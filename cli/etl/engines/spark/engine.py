@@ -110,7 +110,12 @@ class SparkEngine(Engine):
         session = self.session
         tasks = session.context.parallelize(items, min(len(items), _MAX_TASKS))
         run = partial(executor.run_items, session.site, function)
-        return session.run(lambda reports: tasks.foreachPartition(partial(run, reports)))
+
+        def job(reports: Any) -> int:
+            tasks.foreachPartition(partial(run, reports))
+            return len(items)
+
+        return session.run(job)
 
     def unseen(self, places: Sequence[Place]) -> set[Place]:
         paths = [place for place in places if isinstance(place, Path)]

@@ -98,7 +98,7 @@ def _engine(site: Site) -> DuckDBEngine:
         with replacing(home) as fresh, zipfile.ZipFile(home.with_suffix(".zip")) as archive:
             archive.extractall(fresh)
     udfs = UdfIndex(home / ("udfs" if site.library == site.udfs else "library"), home / "udfs")
-    return DuckDBEngine(store, udfs, home, UdfLoader(lambda message: None), 1, None)
+    return DuckDBEngine(store, udfs, home, UdfLoader(lambda message: None, store), 1, None)
 
 
 def read_parts(

@@ -23,6 +23,7 @@ from etl.errors import EtlError
 from etl.project.discovery import files_under
 from etl.project.settings import SHIPPED, Settings
 from etl.store.files import replacing
+from etl.store.ownership import claim
 from etl.store.store import Store
 
 
@@ -30,7 +31,7 @@ class Session:
     def __init__(self, settings: Settings, store: Store) -> None:
         target = settings.target
         self._secrets = list(target.secrets.values())
-        self._log = "the driver's log" if is_submitted() else target.path / "spark.log"
+        self._log = "the driver's log" if is_submitted() else claim(target.path, "spark.log")
         with self.explaining_errors():
             self.spark = _start(settings, store, self._log)
             self.context = self.spark.sparkContext
@@ -57,15 +58,18 @@ class Session:
                     log.write(hide(f"{error}\n", self._secrets))
             raise unpacked(error, self._log, self._secrets) from None
 
-    def run(self, job: Callable[[Any], object]) -> Iterator[Any]:
-        """`job` gets an accumulator. What a task adds to it, as a list, is yielded if it succeeds."""
+    def run(self, job: Callable[[Any], int]) -> Iterator[Any]:
+        """`job` gets an accumulator. What a task adds to it, as a list, is yielded if it succeeds.
+
+        The job returns how many reports that makes, since Spark only logs one that it fails to deliver.
+        """
         reports: queue.SimpleQueue[Any] = queue.SimpleQueue()
         accumulator = self.context.accumulator([], _Reports(reports))
-        ended, failures = object(), []
+        ended, failures, sent, received = object(), [], [], 0
 
         def work() -> None:
             try:
-                job(accumulator)
+                sent.append(job(accumulator))
             except Exception as error:
                 failures.append(error)
             finally:
@@ -75,18 +79,28 @@ class Session:
         worker.start()
         with self.explaining_errors():
             try:
-                yield from iter(reports.get, ended)
+                for report in iter(reports.get, ended):
+                    received += 1
+                    yield report
             except BaseException:
                 with suppress(Exception):
                     self.context.cancelAllJobs()
                 raise
             if failures:
                 raise failures[0]
+        if received != sent[0]:
+            cause = f"Spark delivered {received:,} reports of finished work, where its tasks made {sent[0]:,}"
+            raise EtlError(cause, fix=f"build again; if it repeats, see {self._log}")
 
     def result(self, action: Callable[[], Any]) -> Any:
         """The action runs on another thread, where Ctrl-C cannot break the connection to Java."""
         results = []
-        list(self.run(lambda _: results.append(action())))
+
+        def job(reports: Any) -> int:
+            results.append(action())
+            return 0
+
+        list(self.run(job))
         return results[0]
 
     def _share(self, root: Path, store: Store) -> Site:

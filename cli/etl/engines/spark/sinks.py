@@ -1,7 +1,7 @@
 """The executors' side of writing parts."""
 
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from etl.errors import EtlError
 from etl.formats.parts import cut_by_bytes, cut_by_number, row_sizes
 from etl.store.compression import Compression
 from etl.store.files import Place, replacing
-from etl.store.parts import find_pieces, store_pieces, store_table
+from etl.store.parts import store_table, store_tables
 from etl.store.records import Part
 
 # A streamed row's place is its task's number, and then this many bits for its own.
@@ -50,18 +50,16 @@ def consume(
         def restore(batch: pa.RecordBatch) -> Batches:
             return connection.over_batch(pa.table(batch), sink.sql).to_arrow_table().to_batches()
 
-        reports.add(list(function(sink, restore, batches)))
-    yield from ()
+        reports.add(made := list(function(sink, restore, batches)))
+    yield pa.record_batch({"reports": [len(made)]})
 
 
 def write_tasks(
     keys: Any, sink: Sink, restore: Restore, batches: Batches
-) -> Iterator[tuple[str, Place | None]]:
-    """When Java dies, the batches just seem to end. So the driver puts the last task's file in place."""
-    held, has_ended = sink.staging / f"{uuid.uuid4().hex}.parquet", False
+) -> Iterator[tuple[str, list[Part]]]:
+    """An attempt that is cut off may store a short part. Spark drops its report, so nothing names that."""
 
     def runs() -> Iterator[tuple[int, pa.RecordBatch]]:
-        nonlocal has_ended
         last = -1
         for batch in batches:
             numbers = batch["place"].to_numpy() >> ROW_BITS
@@ -69,35 +67,16 @@ def write_tasks(
                 raise EtlError("Spark gave a part's rows out of order", fix="report it")
             for last, rows in cut_by_number(batch, numbers):
                 yield last, rows
-        has_ended = True
 
     for number, own in groupby(runs(), key=lambda run: run[0]):
         tables = cut_by_bytes((one for _, batch in own for one in restore(batch)), PIECE_BYTES)
-        store_pieces(
-            sink.folder, keys.value[number], tables, sink.compression, lambda: held if has_ended else None
-        )
-        yield keys.value[number], held if has_ended else None
+        yield keys.value[number], store_tables(sink.folder, tables, sink.compression)
 
 
-def write_in_place(output: Output, udfs: list[str], engine: DuckDBEngine, task: Task) -> str:
-    Writer(engine, output, udfs).write_task(task)
-    return task.key
-
-
-def find(sink: Sink, engine: DuckDBEngine, keys: Sequence[str]) -> list[tuple[str, list[Part]]]:
-    return [(key, find_pieces(sink.folder, key)) for key in keys]
-
-
-def find_or_leave_empty(
-    sink: Sink, engine: DuckDBEngine, keys: Sequence[str]
-) -> list[tuple[str, list[Part]]]:
-    """After a job that succeeded, a task without a file is one that gave no rows."""
-
-    def empty(key: str) -> list[Part]:
-        store_pieces(sink.folder, key, iter(()), sink.compression)
-        return find_pieces(sink.folder, key)
-
-    return [(key, parts or empty(key)) for key, parts in find(sink, engine, keys)]
+def write_in_place(
+    output: Output, udfs: list[str], engine: DuckDBEngine, task: Task
+) -> tuple[str, list[Part]]:
+    return task.key, Writer(engine, output, udfs).write_task(task)
 
 
 def stage(sink: Sink, restore: Restore, batches: Batches) -> Iterator[Staged]:

@@ -2,7 +2,7 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
@@ -23,11 +23,11 @@ from etl.engines.spark.engine import Frame, SparkEngine
 from etl.engines.spark.sinks import ROW_BITS, Sink, Staged
 from etl.engines.workers import NoProgress
 from etl.engines.write_plan import BUCKET_BYTES, Task, WritePlan
-from etl.store.files import move, remove
+from etl.errors import EtlError
+from etl.store.files import remove
+from etl.store.parts import store_tables
 from etl.store.records import Part
-
-# Fewer small requests are made sooner than a job starts.
-_WORTH_A_JOB = 500
+from etl.store.task_log import TaskLog
 
 
 class Writer:
@@ -49,37 +49,44 @@ class Writer:
         query, tasks, keys = planned
         try:
             if keys or tasks is None:
-                return Written(self._write_whole(_ordered(query, keys)))
-            return self._write_tasks(tasks, query)
+                written = Written(self._write_whole(_ordered(query, keys)))
+            else:
+                written = self._write_tasks(tasks, query)
         finally:
             remove(self._sink.staging)
+        if not self._engine.store.holds(self._output.relation, written.parts):
+            fix = "check that every machine sees the same store, and build again"
+            raise EtlError("a part that a task has reported is missing", file=self._sink.folder, fix=fix)
+        return written
 
     def _write_tasks(self, tasks: list[Task], query: Query) -> Written:
         """One job makes all the parts that are not stored yet."""
-        by_key = {task.key: task for task in tasks}
-        stored = {key: parts for key, parts in self._for_each(sinks.find, list(by_key)) if parts}
-        reused = sum(task.key in stored for task in tasks)
-        if stale := [task for key, task in by_key.items() if key not in stored]:
-            self._progress.expect(sum(task.part.bytes for task in stale))
-            write = self._in_place if _only_feeds_python(query, stale) else self._through_spark
-            for key in write(stale, query.udfs):
-                self._progress.advance(by_key[key].part.rows, by_key[key].part.bytes)
-            stored.update(self._for_each(sinks.find_or_leave_empty, [task.key for task in stale]))
-        return Written([part for task in tasks for part in stored[task.key]], reused)
+        store, relation = self._engine.store, self._output.relation
+        with TaskLog(store, relation).opened() as log:
+            if stale := {task.key: task for task in tasks if task.key not in log.finished}:
+                self._progress.expect(sum(task.part.bytes for task in stale.values()))
+                own = list(stale.values())
+                write = self._in_place if _only_feeds_python(query, own) else self._through_spark
+                for key, parts in write(own, query.udfs):
+                    log.add(key, parts)
+                    self._progress.advance(stale[key].part.rows, stale[key].part.bytes)
+            # Every report has arrived, so the others are the tasks that gave no rows.
+            if silent := stale.keys() - log.finished.keys():
+                empty = store_tables(self._sink.folder, [], self._sink.compression)
+                for key in silent:
+                    log.add(key, empty)
+        return Written.of(tasks, log.finished, stale)
 
-    def _in_place(self, tasks: list[Task], udfs: list[str]) -> Iterator[str]:
+    def _in_place(self, tasks: list[Task], udfs: list[str]) -> Iterator[tuple[str, list[Part]]]:
         def lean(task: Task) -> Task:
             return replace(task, stream=replace(task.stream, driver=replace(task.stream.driver, parts=[])))
 
         write = partial(sinks.write_in_place, replace(self._output, progress=NoProgress()), udfs)
         return self._engine.spread(write, list(map(lean, tasks)))
 
-    def _through_spark(self, tasks: list[Task], udfs: list[str]) -> Iterator[str]:
+    def _through_spark(self, tasks: list[Task], udfs: list[str]) -> Iterator[tuple[str, list[Part]]]:
         keys = self._engine.session.context.broadcast([task.key for task in tasks])
-        for key, held in self._run(self._stream(tasks, udfs), partial(sinks.write_tasks, keys)):
-            if held:
-                move(held, self._sink.folder / f"{key}.parquet")
-            yield key
+        return self._run(self._stream(tasks, udfs), partial(sinks.write_tasks, keys))
 
     def _stream(self, tasks: list[Task], udfs: list[str]) -> Any:
         """The rows of each task together and in order, with their places in a last column."""
@@ -138,14 +145,11 @@ class Writer:
     def _run(self, rows: Any, function: Callable[..., Iterator[Any]]) -> Iterator[Any]:
         session = self._engine.session
         consume = partial(sinks.consume, session.site, self._sink, function)
-        return session.run(
-            lambda reports: rows.mapInArrow(partial(consume, reports), "nothing int").collect()
-        )
 
-    def _for_each(self, function: Callable[..., Any], keys: Sequence[str]) -> Iterator[Any]:
-        engine = self._engine if len(keys) > _WORTH_A_JOB else self._engine.duckdb
-        batches = [keys[start : start + 50] for start in range(0, len(keys), 50)]
-        return (found for batch in engine.spread(partial(function, self._sink), batches) for found in batch)
+        def job(reports: Any) -> int:
+            return sum(row[0] for row in rows.mapInArrow(partial(consume, reports), "reports long").collect())
+
+        return session.run(job)
 
 
 def _only_feeds_python(query: Query, tasks: list[Task]) -> bool:

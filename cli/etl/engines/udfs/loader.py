@@ -18,9 +18,11 @@ from typing import Any, ClassVar
 
 from etl._hashing import digest
 from etl._remembering import cache_folder
+from etl.engines.udfs.watcher import Watcher
 from etl.errors import EtlError, excerpt
 from etl.project.python_source import SourceTree
 from etl.project.udf_index import Definition
+from etl.store.store import Store
 
 _NUMBA_LOCATORS = "UserProvidedCacheLocator,InTreeCacheLocator,UserWideCacheLocator"
 
@@ -56,7 +58,9 @@ class KernelCache:
 
 
 class UdfLoader:
-    def __init__(self, announce: Callable[[str], None]) -> None:
+    def __init__(self, announce: Callable[[str], None], store: Store | None = None) -> None:
+        """What the project's own code reads is noted in the `store`."""
+        self.store = store
         self._announce = announce
         self._lock = threading.RLock()
         self._is_listening = False
@@ -67,6 +71,8 @@ class UdfLoader:
         parts = definition.path.relative_to(tree.folder).with_suffix("").parts
         module = ".".join([tree.package, *(part for part in parts if part != "__init__")])
         with self._lock:
+            if self.store and not tree.is_library:
+                Watcher.watch(definition, self.store)
             try:
                 _mount(tree)
                 loaded = getattr(importlib.import_module(module), definition.name)

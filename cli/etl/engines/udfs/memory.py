@@ -2,6 +2,7 @@
 
 import hashlib
 import sqlite3
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -15,7 +16,9 @@ from etl.formats.arrays import integers
 
 _TABLES = """
     create table if not exists blocks (id integer primary key, results blob);
-    create table if not exists arguments (hash blob primary key, block integer, place integer) without rowid;
+    create table if not exists arguments (
+        hash blob primary key, block integer, place integer, checksum integer
+    ) without rowid;
 """
 # Results are stored as Arrow, which keeps their types. A whole block is read for any one of them.
 _BLOCK_ROWS = 32
@@ -45,17 +48,22 @@ class Remembering:
         """Results, and the place among them of each hash that is known."""
         blocks = [pa.nulls(0, self._schema.types[0])]
         starts: dict[int, int] = {}
+        sums: dict[int, int] = {}
+        contents: dict[int, bytes] = {}
         places, count = {}, 0
         with self._database() as database:
             for at in range(0, len(hashes), _ASKED_AT_ONCE):
                 asked = hashes[at : at + _ASKED_AT_ONCE]
-                sql = f"select hash, block, place from arguments where hash in ({','.join('?' * len(asked))})"
-                for found, block, place in database.execute(sql, asked).fetchall():
+                sql = f"select * from arguments where hash in ({','.join('?' * len(asked))})"
+                for found, block, place, checksum in database.execute(sql, asked).fetchall():
+                    if block not in sums:
+                        sql = "select cast(max(results) as blob) from blocks where id = ?"
+                        contents[block] = database.execute(sql, [block]).fetchone()[0] or b""
+                        sums[block] = zlib.crc32(contents[block])
+                    if checksum != _checksum(found, place, sums[block]):
+                        continue  # damaged, and so computed again
                     if block not in starts:
-                        (data,) = database.execute(
-                            "select results from blocks where id = ?", [block]
-                        ).fetchone()
-                        blocks.append(pa.ipc.read_record_batch(data, self._schema)[0])
+                        blocks.append(pa.ipc.read_record_batch(contents[block], self._schema)[0])
                         starts[block], count = count, count + len(blocks[-1])
                     places[found] = starts[block] + place
         return pa.concat_arrays(blocks), places
@@ -67,8 +75,9 @@ class Remembering:
                 block = database.execute(
                     "insert into blocks (results) values (?)", [data.to_pybytes()]
                 ).lastrowid
-                rows = [(one, block, place) for place, one in enumerate(hashes[at : at + _BLOCK_ROWS])]
-                database.executemany("insert or ignore into arguments values (?, ?, ?)", rows)
+                of_block, own = zlib.crc32(data), enumerate(hashes[at : at + _BLOCK_ROWS])
+                rows = [(one, block, place, _checksum(one, place, of_block)) for place, one in own]
+                database.executemany("insert or replace into arguments values (?, ?, ?, ?)", rows)
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
@@ -83,6 +92,10 @@ class Remembering:
             )
             cause = f"remembered results cannot be used: {error}"
             raise EtlError(cause, file=self._path, fix=fix) from error
+
+
+def _checksum(arguments: bytes, place: object, of_block: int) -> int:
+    return zlib.crc32(repr((arguments, place)).encode(), of_block)
 
 
 def _row_hashes(columns: Sequence[pa.Array], salt: str) -> list[bytes]:

@@ -29,10 +29,10 @@ _PIECES_PER_WORKER = 4
 class Pool:
     """Workers start when they are first needed."""
 
-    def __init__(self, size: int, udfs: UdfIndex, store: Store, meters: Meters) -> None:
+    def __init__(self, size: int, udfs: UdfIndex, store: Store, meters: Meters, notes_reads: bool) -> None:
         self._size = size
         self._udfs = udfs
-        self._setting = udfs.folders, store.root, store.scratch
+        self._setting = udfs.folders, store.root, store.scratch, notes_reads
         self._meters = meters
         self._threads = ThreadPoolExecutor(size)
         self._idle: queue.SimpleQueue[Child] = queue.SimpleQueue()
@@ -120,8 +120,13 @@ class Offloading:
         return pa.concat_arrays(results)
 
 
-def _serve(pipe: Connection, folders: tuple[Path, Path], root: Place, scratch: Path) -> None:
-    registry = Registry(UdfIndex(*folders), UdfLoader(lambda message: None), Store(root, scratch), 1)
+def _serve(
+    pipe: Connection, folders: tuple[Path, Path], root: Place, scratch: Path, notes_reads: bool
+) -> None:
+    store = Store(root, scratch)
+    registry = Registry(
+        UdfIndex(*folders), UdfLoader(lambda message: None, store if notes_reads else None), store, 1
+    )
     while True:
         name, data = pipe.recv()
         answer: Any

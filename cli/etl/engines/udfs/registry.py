@@ -68,7 +68,9 @@ class Registry:
         if variant.expected_rows:
             from etl.engines.udfs.processes import Offloading, Pool
 
-            self._pool = self._pool or Pool(self._processes, self._udfs, self._store, self.meters)
+            self._pool = self._pool or Pool(
+                self._processes, self._udfs, self._store, self.meters, bool(self._loader.store)
+            )
             return Offloading(self.get(Variant(variant.udfs, variant.places).name), variant, self._pool)
         from etl.engines.udfs.bundles import Bundle
 

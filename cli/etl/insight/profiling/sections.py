@@ -15,6 +15,7 @@ from etl.insight.published import Published, published
 from etl.project.nodes import Node
 from etl.project.profiles import Options
 from etl.runner.console import Console
+from etl.runner.staleness import stale_note
 from etl.runner.workspace import Workspace
 from etl.store.records import Column, Version
 
@@ -39,6 +40,8 @@ def profile(options: Options, console: Console, request: Request) -> str:
         version = built.get(request.model)
         columns = _chosen(version, request.columns)
         _say_what_it_is(built, version)
+        if stale := stale_note(built.workspace, [version.relation]):
+            console.log("warn", stale)
         scanner = Scanner(built.workspace.engine, version)
         if not scanner.rows:
             console.log("warn", f"{version.relation} has no rows")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from etl._hashing import digest
 from etl.compiler.names import literal, qualified
+from etl.credentials import bare_address
 from etl.errors import EtlError, ProjectError, counted, excerpt, suggest
 from etl.formats.layout import Layout
 from etl.insight.proxy.corpus import Corpus
@@ -17,7 +18,6 @@ from etl.insight.proxy.library import from_library
 from etl.insight.published import Published
 from etl.project.nodes import Node
 from etl.runner.workspace import Workspace
-from etl.sources.files import without_secrets
 from etl.sources.locate import Locator
 from etl.sources.reading import Job
 from etl.sources.sampling import read_sample
@@ -87,7 +87,7 @@ def load_held_out(built: Published, name: str) -> HeldOut:
     if short := overlap.is_findable.count(False):
         message = f"Not scoring on {counted(short, 'held-out text')} of under {overlap.shortest} words."
         workspace.console.log("info", message)
-    shown = name if node else without_secrets(name)
+    shown = name if node else bare_address(name)
     return HeldOut(shown, list(compress(texts, overlap.is_findable)), overlap.holds)
 
 
@@ -107,16 +107,16 @@ def _read_files(workspace: Workspace, path: str, folder: Path) -> list[str]:
     layout = Layout("held_out.text")
     job = Job(layout, False, folder / "documents", folder / "rejected", folder, USUAL)
     try:
-        files = Locator(layout, workspace.settings.root, [], False).locate([path], None)
+        files = Locator(layout, workspace.settings.root, lambda *_: False, False).locate([path], None)
         note = read_sample(job, files, _MOST_RECORDS, lambda step: None)
     except EtlError as error:
         fix = suggest(path, workspace.graph.order, "give --held-out files of text, a model or a query")
         raise ProjectError(
-            error.cause, file=error.file or without_secrets(path), line=error.line, fix=fix
+            error.cause, file=error.file or bare_address(path), line=error.line, fix=fix
         ) from error
     if not any(part.rows for part in note.documents):
         fix = "name its field with a query, like --held-out \"select body as text from read_json('FILE')\""
-        raise ProjectError("no record has text", file=without_secrets(path), fix=fix)
+        raise ProjectError("no record has text", file=bare_address(path), fix=fix)
     if rejected := rows_in(note.rejected):
         workspace.console.log("warn", f"{counted(rejected, 'held-out record')} could not be read")
     return [str(folder / "documents" / f"{part.key}.parquet") for part in note.documents if part.rows]

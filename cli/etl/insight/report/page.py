@@ -15,6 +15,7 @@ from etl.insight.report.funnel import funnel
 from etl.insight.report.rules import rules
 from etl.insight.report.survey import Survey
 from etl.store.files import replacing
+from etl.store.ownership import claim
 
 _SCRIPTS = ["report/parts.js", "report/funnel.js", "report/rules.js", "report/sections.js", "report/main.js"]
 
@@ -26,12 +27,14 @@ def write_report(build: Published, path: Path | None, to: str | None, with_examp
         *(findings.duplicates, findings.contamination, findings.personal_data, findings.bias, findings.mix),
         *(running.gates, running.times),
     )
+    for note in (notes := survey.notes()):
+        build.workspace.console.log("warn", note)
     library = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js"))).read_bytes()
     data = {
         "project": settings.name,
         "target": settings.target.name,
         "written": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
-        "notes": survey.notes(),
+        "notes": notes,
         "with_examples": with_examples,
         **{section.__name__: _plain(section(survey)) for section in sections},
         # Unpacked, it alone would be near 5 MB.
@@ -39,7 +42,7 @@ def write_report(build: Published, path: Path | None, to: str | None, with_examp
     }
     title, body = f"{settings.name}: data report", asset("report/body.html")
     page = render_page(title, body, ["report/report.css"], _SCRIPTS, data, loaded=[library.decode()])
-    with replacing(path := path or build.workspace.path / "report.html") as temporary:
+    with replacing(path := path or claim(build.workspace.path, "report.html")) as temporary:
         temporary.write_text(page, encoding="utf-8")
     return path
 

@@ -1,7 +1,6 @@
 """Gather what the site shows, and write it as one file."""
 
 import json
-import re
 from collections import Counter
 from datetime import UTC, datetime
 from itertools import groupby
@@ -12,6 +11,7 @@ from pygments.lexers import get_lexer_by_name  # type: ignore[import-untyped, un
 from pygments.token import Token  # type: ignore[import-untyped, unused-ignore]
 
 from etl import __version__
+from etl.credentials import shown_var, without_credentials
 from etl.errors import clipped, counted
 from etl.gates.outcome import Outcome
 from etl.gates.sources import source_fault
@@ -27,10 +27,9 @@ from etl.project.profiles import Options
 from etl.project.yaml_file import load_yaml
 from etl.runner.console import Console
 from etl.store.files import replacing
+from etl.store.ownership import claim
 
 _SCRIPTS = [f"site/{name}.js" for name in ("layout", "graph", "checks", "model", "frame")]
-_PASSWORD = re.compile(r"""(\w://)[^/\s"']+@""")
-_QUERY = re.compile(r"""(\w://[^\s"'?]+\?)[^\s"']+""")
 _LONGEST_FORMULA = 400
 _TOKEN_CLASSES = {
     Token.Comment.Preproc: "jinja",
@@ -59,7 +58,7 @@ def generate(options: Options, console: Console) -> Path:
             "nodes": nodes,
         }
     page = render_page(f"{settings.name} docs", asset("site/body.html"), ["site/site.css"], _SCRIPTS, data)
-    with replacing(workspace.path / SITE_FILE) as temporary:
+    with replacing(claim(workspace.path, SITE_FILE)) as temporary:
         temporary.write_text(page, encoding="utf-8")
     _summarize(console, nodes, data["sample"])
     return workspace.path / SITE_FILE
@@ -93,11 +92,14 @@ def _describe(built: Published, judge: Judge, node: Node, entry: Entry) -> dict[
         "bytes": version and version.stored_bytes,
         "state": state,
         "notice": notice,
-        "problem": entry.problem and _without_secrets(entry.problem),
+        "problem": entry.problem and without_credentials(entry.problem),
         "config": {key: _shown(value) for key, value in node.config.items() if key != "materialized"},
-        "vars": {name: _shown(variables[name]) for name in sorted(node.vars_read & variables.keys())},
-        "code": _highlighted(node.code.strip(), "sql+jinja"),
-        "sql": _highlighted(_without_secrets(entry.sql or ""), "sql"),
+        "vars": {
+            name: _shown(shown_var(name, variables[name]))
+            for name in sorted(node.vars_read & variables.keys())
+        },
+        "code": _highlighted(without_credentials(node.code.strip()), "sql+jinja"),
+        "sql": _highlighted(without_credentials(entry.sql or ""), "sql"),
         "columns": [_column(node, entry, *column) for column in entry.columns],
         "checks": [describe_check(workspace, check, outcome) for check, outcome in outcomes.items()],
     }
@@ -115,7 +117,7 @@ def _state(
             return "fail", f"Its gate held back the newest version, which the checks below judge. {stands}"
         return "fail", "A check fails."
     if failure:
-        cause = masked(workspace, [_without_secrets(failure.message)])[0]
+        cause = masked(workspace, [without_credentials(failure.message)])[0]
         return "fail", f"The last command failed here. {stands}\n{cause}"
     if held:
         is_empty = held.rows == 0 and not node.config.get("allow_empty", node.kind == "seed")
@@ -137,7 +139,7 @@ def _state(
 def _column(node: Node, entry: Entry, name: str, kind: str) -> dict[str, Any]:
     column: dict[str, Any] = {"name": name, "type": kind, "description": node.column_descriptions.get(name)}
     if origin := entry.origins.get(name):
-        formula = origin.formula and clipped(_without_secrets(origin.formula), _LONGEST_FORMULA)
+        formula = origin.formula and clipped(without_credentials(origin.formula), _LONGEST_FORMULA)
         column["origin"] = {
             "sources": sorted(origin.sources, key=lambda source: (source[1] is None, source[0], source[1])),
             "udfs": sorted(origin.udfs),
@@ -148,14 +150,8 @@ def _column(node: Node, entry: Entry, name: str, kind: str) -> dict[str, Any]:
 
 
 def _shown(value: object) -> str:
-    return _without_secrets(
-        value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
-    )
-
-
-def _without_secrets(text: str) -> str:
-    """An address in a var may carry a password or a signature. The page shows where one was cut."""
-    return _QUERY.sub(r"\1…", _PASSWORD.sub(r"\1…@", text))
+    value = without_credentials(value)
+    return value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
 
 
 def _highlighted(code: str, language: str) -> list[tuple[str, str]]:

@@ -46,7 +46,9 @@ class Judge:
         found = {check: self._without_measuring(check, node, versions) for check in checks}
         if pending := [check for check, outcome in found.items() if outcome is None]:
             workspace = self._workspace
-            runner = ExpectationRunner(workspace.engine, versions[node.name], lambda _: None)
+            runner = ExpectationRunner(
+                workspace.engine, workspace.engine, versions[node.name], lambda _: None
+            )
             outcomes = runner.run([(check, workspace.compiler.arguments(check)) for check in pending], False)
             found |= zip(pending, outcomes, strict=True)
         return {check: outcome for check, outcome in found.items() if outcome}

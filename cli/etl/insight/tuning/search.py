@@ -22,6 +22,7 @@ from etl.project.nodes import Node
 from etl.project.profiles import Options
 from etl.runner.console import Console
 from etl.runner.workspace import Workspace, with_remembered_vars
+from etl.store.ownership import claim
 
 _DEFAULT_SAMPLE = 2000
 # A lower floor does not shrink the proxy's budget further.
@@ -132,7 +133,8 @@ class _Search:
             [current.get(name).id for name in self._wanted(current.workspace)],
             sorted(check.checksum for check in graph.checks),
         )
-        path = self._workspace.path / "searches" / key[:12] / "trials.jsonl"
+        path = claim(self._workspace.path, f"searches/{key[:12]}/trials.jsonl")
+        claim(self._workspace.path, f"searches/{key[:12]}/.trials.jsonl.lock")
         return Study(path, self._space, self._objective.higher_is_better, request.floor)
 
     def _check_names(self, current: Trial) -> None:

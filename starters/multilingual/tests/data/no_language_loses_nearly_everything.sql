@@ -5,5 +5,5 @@ select language, documents, kept
 from {{ ref('language_report') }}
 where documents >= 10
   and kept < {{ var('min_source_kept_share') }} * documents
-  and {{ 'language in ' ~ sql_strings(var('languages')) if var('languages') else "language <> 'und'" }}
+  and {{ in_languages('languages') if var('languages') else "language <> 'und'" }}
 order by documents desc

@@ -464,7 +464,7 @@ _aggregator:
       query: |
         select documents.*, summaries.<< result >>
         from << input >> as documents
-        join << ref.summaries >> as summaries on summaries.group_key = << group or "'all'" | code >>
+        join << ref.summaries >> as summaries on summaries.group_key is not distinct from << group or "'all'" | code >>
 
 nested_aggregator:
   like: _aggregator

@@ -1,0 +1,53 @@
+"""Language codes as people write them, in the spelling of whatever detects the language."""
+
+from contextlib import suppress
+
+from etl.errors import ProjectError, excerpt, suggest
+
+UNKNOWN = "und"
+# Where detectors differ from the standard's own choice.
+_USUAL = {"nb": "no", "fil": "tl"}
+_OF_CLD2 = {"iw": "he", "jw": "jv"}
+
+
+def language_codes(written: object, is_cld2: bool = True) -> list[str]:
+    """CLD2's code for each language. For another model, all that it may give, as `de` and `deu`."""
+    names = written if isinstance(written, list | tuple) else str(written).replace(",", " ").split()
+    return list(dict.fromkeys(code for name in names for code in _codes(str(name).strip(), is_cld2)))
+
+
+def _codes(name: str, is_cld2: bool) -> list[str]:
+    import pycld2
+    from langcodes import Language
+    from langcodes.data_dicts import NORMALIZED_MACROLANGUAGES
+
+    if name.lower() == UNKNOWN:
+        return [UNKNOWN]
+    detected = {
+        one.lower(): code.partition("-")[0]
+        for one, code in pycld2.LANGUAGES
+        if one in pycld2.DETECTED_LANGUAGES
+    }
+    detected = {one: _OF_CLD2.get(code, code) for one, code in detected.items() if code != "xx"}
+    language = None
+    with suppress(ValueError):
+        language = Language.get(name)
+    if not (language and language.language and language.is_valid()):
+        fix = suggest(name.lower(), [*detected, *detected.values()], "use ISO 639 codes, like en or deu")
+        meant = detected.get(fix.partition("`")[2][:-2])
+        raise ProjectError(
+            f"{excerpt(name)} is no language code", fix=f"did you mean `{meant}`?" if meant else fix
+        )
+
+    own, wider = language.language, language.prefer_macrolanguage().language or ""
+    codes = [_USUAL.get(own, own), own, wider]
+    if is_cld2:
+        if not (known := [code for code in codes if code in detected.values()]):
+            fix = "name another, or set `language_model` to a fastText model that knows this one"
+            raise ProjectError(f"CLD2 never detects the language {excerpt(name)}", fix=fix)
+        return known[:1]
+    codes += [member for member, macro in (NORMALIZED_MACROLANGUAGES | _USUAL).items() if macro in codes]
+    long = [Language.get(code, normalize=False).to_alpha3() for code in codes]
+    if language.script and "_" in name:
+        return [*codes[:1] * (own == "en"), *(f"{code}_{language.script}" for code in long)]
+    return [name.lower(), *codes, *long]

@@ -1,0 +1,44 @@
+"""Vars that nothing reads. A misspelt one would leave its rule off without a word."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+from etl.errors import ProjectError, suggest
+from etl.project.discovery import Project
+from etl.project.settings import SHIPPED
+from etl.project.yaml_file import load_yaml
+
+_READ_BY_COMMANDS = {"held_out"}
+_FIRST_ARGUMENT = re.compile(r"""(\w+)\(\s*\\?['"](\w+)\\?['"]\s*[,)]""")
+_ALIKE = 0.8
+
+
+def check_vars(project: Project, macro_sources: Iterable[str], macro_names: Iterable[str]) -> list[str]:
+    """The warnings. A disabled model's vars count as read, and so do those in a branch that is not taken."""
+    settings = project.settings
+    read = _READ_BY_COMMANDS.union(*(node.vars_read for node in project.nodes))
+    if not (unread := (settings.declared_vars.keys() | settings.options.vars.keys()) - read):
+        return []
+    code = [*macro_sources, *(f"{node.code} {node.layers} {node.arguments}" for node in project.nodes)]
+    calls = _FIRST_ARGUMENT.findall("\n".join(code))
+    readers = {"var", *(name for name in macro_names if re.search("var|threshold|languages", name))}
+    read |= {argument for function, argument in calls if function in readers}
+    # A user's macro may pass any name on to `var`.
+    unread -= (
+        read
+        | {argument for function, argument in calls if function in set(macro_names)}
+        & settings.declared_vars.keys()
+    )
+
+    for name in sorted(unread - settings.declared_vars.keys()):
+        fix = suggest(name, read | settings.declared_vars.keys(), "the vars are listed in project.yml")
+        raise ProjectError(f"unknown var `{name}` in --vars", fix=fix)
+    warnings = []
+    for section, name in ((one, name) for one in settings.var_sections for name in one if name in unread):
+        nearest = difflib.get_close_matches(name, read, n=1, cutoff=_ALIKE)
+        # One of the standard pipeline's is spelt right, and its rule was taken out.
+        if nearest and name not in load_yaml(SHIPPED, "project.yml").section("vars"):
+            raise section.error(f"nothing reads the var `{name}`", name, f"did you mean `{nearest[0]}`?")
+        warnings.append(str(section.error(f"nothing reads the var `{name}`", name, "remove it, or use it")))
+    return warnings

@@ -1,0 +1,68 @@
+"""Keep passwords and signatures out of all that is stored or shown."""
+
+import os
+import re
+from typing import Any
+
+HIDDEN = "<hidden>"
+
+_ADDRESS = re.compile(r"""(?<![\w+.-])([\w+.-]+://)([^/\s"'`]*@)?([^\s"'`?#]*)([?#][^\s"'`]*)?""")
+_PARAMETER = re.compile(r"(?<=[?#&])([^=&#]*=)?([^&#]*?)(?=[,)\]}]*\Z|[&#])")
+_SECRET_PARAMETER = re.compile(r"(?i)sig|token|key|secret|pass|pwd|auth|credential|session")
+# As in `?download=true`.
+_SWITCH = re.compile(r"(?i)true|false|yes|no|\d{0,3}")
+_SECRET_NAME = re.compile(
+    r"(?i)secret|password|token(?![a-z])|credential|(access|account|private|api)[._]?key"
+)
+
+
+def without_credentials(value: Any) -> Any:
+    """A text, or what JSON can hold, with the credentials in each address hidden."""
+    if isinstance(value, dict):
+        return {name: without_credentials(one) for name, one in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(without_credentials, value))
+    return _ADDRESS.sub(_hidden, value) if isinstance(value, str) and "://" in value else value
+
+
+def _hidden(address: re.Match[str]) -> str:
+    scheme, user, place, query = address.groups("")
+    # In a string of SQL an address is more often a pattern to look for.
+    is_in_sql = address.string.endswith("'", 0, address.start())
+
+    def parameter(found: re.Match[str]) -> str:
+        name, value = found.groups("")
+        is_harmless = _SWITCH.fullmatch(value) or (is_in_sql and not re.search(r"[\w%+/-]{16}", value))
+        return found[0] if is_harmless and not (value and _SECRET_PARAMETER.search(name)) else name + HIDDEN
+
+    is_login = user and (":" in user or not is_in_sql) and not re.search(r"[\[(]", user)
+    query = _PARAMETER.sub(parameter, query) if scheme.lower() not in ("s3://", "hf://", "file://") else query
+    return f"{scheme}{HIDDEN + '@' if is_login else user}{place}{query}"
+
+
+def bare_address(location: str) -> str:
+    """What names a file on the web, whatever its password or its signature."""
+    if not location.startswith(("http://", "https://")):
+        return location
+    return re.sub(r"^(\w+://)[^/]*@", r"\1", re.split(r"[?#]", location)[0])
+
+
+def shown_var(name: str, value: Any) -> Any:
+    """For a page or a data card, which others will read."""
+    return HIDDEN if is_secret_var(name, value) else without_credentials(value)
+
+
+def is_secret_var(name: str, value: Any) -> bool:
+    """In a var's name, a token is more often a piece of text."""
+    name = re.sub(r"(?i)(?<!api_)(?<!access_)(?<!auth_)(?<!hf_)token", "", name)
+    return bool(value) and looks_secret(name)
+
+
+def looks_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name)) and not name.lower().endswith(("provider", "enabled", "file"))
+
+
+def holds_secret(text: str) -> bool:
+    """A password in a URL, or the value of an environment variable that looks secret."""
+    known = (value for name, value in os.environ.items() if looks_secret(name) and len(value) > 11)
+    return bool(re.search(r"://[^/\s]*:[^/\s]*@", text)) or any(value in text for value in known)

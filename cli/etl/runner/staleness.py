@@ -1,0 +1,50 @@
+"""Whether what is published is what a build would make now, for the commands that only look at it."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from etl.errors import EtlError, first_few
+from etl.project.config import as_list
+from etl.project.nodes import Node
+from etl.runner.plans import plan
+from etl.runner.workspace import Workspace
+from etl.sources.files import is_url
+from etl.store.records import Version
+
+
+def stale_note(workspace: Workspace, keys: Iterable[str]) -> str | None:
+    """About these relations and all that they are made from."""
+    if workspace.settings.options.pin:
+        return None
+    graph, store = workspace.graph, workspace.store
+    wanted = {key for key in keys if key in graph.nodes}
+    wanted |= graph.ancestors(wanted)
+    built = ((graph.nodes[key], store.published(key)) for key in graph.order if key in wanted)
+    if stale := [node.name for node, version in built if version and _has_changed(workspace, node, version)]:
+        said = f"the SQL, vars, code or input of {first_few(stale)} changed since the last build"
+        return f"This data is stale: {said}. `etl build` with the same --vars renews it."
+    return None
+
+
+def _has_changed(workspace: Workspace, node: Node, version: Version) -> bool:
+    is_edited = workspace.store.manifest.checksums.get(node.unique_id) != node.checksum
+    inputs = workspace.published_inputs(node)
+    if node.kind == "source":
+        # Asking a server about every file would take longer than the look itself.
+        if any(map(is_url, [*as_list(node.config.get("path")), *as_list(node.config.get("base_url"))])):
+            return is_edited
+    elif node.config.get("frozen"):
+        return False
+    elif any(version.parents.get(name, one.id) != one.id for name, one in inputs.items()):
+        return True
+    elif not (is_edited or version.salt or _runs_own_code(workspace)):
+        return False
+    with suppress(EtlError):
+        return plan(workspace, node, inputs).fingerprint != version.fingerprint
+    return True
+
+
+def _runs_own_code(workspace: Workspace) -> bool:
+    """Its files may have changed, which no definition shows."""
+    udfs = workspace.project.udfs
+    return bool(workspace.project.reads.changed([*udfs.functions.values(), *udfs.trainers.values()]))

@@ -1,0 +1,38 @@
+"""Bind a new take-down by doc_id to the text that the user saw under it, before any input is read again."""
+
+import re
+
+from etl.runner.builder import Builder, Job
+from etl.runner.results import Report
+from etl.runner.workspace import Workspace
+
+SEED, MODEL = "takedowns", "taken_down"
+_DOC_ID = re.compile(rb"\b[0-9a-f]{32}\b")
+
+
+def takedown_relations(workspace: Workspace) -> set[str]:
+    """The seed, `taken_down` and the models between them. Nothing if the project lists no take-down."""
+    graph = workspace.graph
+    if not {SEED, MODEL} <= graph.nodes.keys():
+        return set()
+    return {SEED, MODEL} | (graph.descendants([SEED]) & graph.ancestors([MODEL]))
+
+
+def bind_takedowns(workspace: Workspace, job: Job) -> None:
+    """What remembers the take-downs runs on the published documents first. The job reports any failure."""
+    graph, store, own = workspace.graph, workspace.store, takedown_relations(workspace)
+    remembering = [
+        key for key in job.relations if key in own and graph.nodes[key].materialized == "incremental"
+    ]
+    if (
+        not remembering
+        or store.manifest.checksums.get(graph.nodes[SEED].unique_id) == graph.nodes[SEED].checksum
+    ):
+        return
+    relations = graph.with_inputs(remembering)
+    sources = [key for key in relations if graph.nodes[key].kind == "source"]
+    listed = (workspace.settings.root / graph.nodes[SEED].path).read_bytes().replace(b"\0", b"")
+    if _DOC_ID.search(listed) and all(map(store.published, sources)):
+        checks = [one for one in job.checks if one.subject in own and set(relations).issuperset(one.parents)]
+        first = Job(relations, own.intersection(relations), checks, trusted=set(relations) - own)
+        Builder(workspace, first, Report(workspace.console, [])).run()

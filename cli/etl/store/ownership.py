@@ -1,0 +1,254 @@
+"""Which files etl wrote. Any of its folders may hold a user's files too, and those are never touched."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Literal
+
+from etl.errors import ProjectError
+from etl.store.files import TEMPORARY, Place, children, replacing, sizes_below
+from etl.store.s3 import S3Path
+
+Kind = Literal["target", "store", "export"]
+
+# Spark and Arrow pass over names that start with _, when they read a folder.
+CONTENTS, CARD, README = "_manifest.json", "_card.md", "README.md"
+# On S3 this names the prefix that holds the current export.
+POINTER = "manifest.json"
+EXPORT_PREFIX = re.compile("export-[0-9a-f]{12}")
+# In a target path: the names of what was written there, one on each line.
+_LEDGER = ".written"
+LOCK_HOLDER = re.compile(r"process \d+ on ")
+
+_KEY = r"[0-9a-f]{24}(-\d+)?"
+_NAMED_BY_HASH = re.compile(
+    rf"[^/]+/(versions/{_KEY}\.json|parts/{_KEY}\.parquet|artifacts/{_KEY}(/.*)?)"
+    rf"|\.remembered/[^/]+/{_KEY}\.sqlite(-journal)?|\.reads/{_KEY}\.json"
+)
+_STORE_RECORDS = re.compile(
+    r"(manifest(\.copy)?|replaced|history|making|pending)\.json"
+    r"|[^/]+/((held(\.copy)?|export|recipe)\.json|(inputs|tasks)\.jsonl)"
+    r"|\.pins/[^/]+/((pin(\.copy)?|making)\.json|recipes/[^/]+\.json)"
+)
+_STORE_FOLDER = re.compile(r"[^/]+/(versions|parts|artifacts)|\.(pins|remembered|reads)(/.*)?")
+# How to tell our files in a target path that has no ledger, as when only its visible files were copied.
+_MARKS = {
+    "manifest.json": b'"etl_version"',
+    "run_results.json": b'"etl_version"',
+    "profile.json": b'"udfs"',
+    "report.html": b"content=\"default-src 'none'; script-src",
+    "docs.html": b"content=\"default-src 'none'; script-src",
+}
+_UNMARKED = (
+    "timings.json",
+    "warehouse.duckdb",
+    "spark.log",
+    "compiled/*/*/**/*.sql",
+    "searches/*/*trials.jsonl*",
+)
+_ELSEWHERE = {
+    "target": "move it, or choose another --target-path",
+    "store": "move it, or name another `store` in the profile or another --target-path",
+    "export": "move it, or export to another folder",
+}
+
+
+def ownership(folder: Place, kind: Kind, known: Collection[str] = ()) -> Callable[[str], bool]:
+    """Says by a file's path within the folder whether etl wrote it. All replacing and deleting asks here.
+
+    `known` are names that the caller has on record.
+    """
+    listed, patterns = set(known), []
+    if kind == "target":
+        listed |= _ledger(Path(str(folder)))
+        # A DuckDB client writes these beside the warehouse.
+        listed |= {
+            f"{name}{suffix}" for name in listed & {"warehouse.duckdb"} for suffix in (".wal", ".wal.old")
+        }
+    elif kind == "store":
+        patterns = [_NAMED_BY_HASH, _STORE_RECORDS] if _is_store(folder) else [_NAMED_BY_HASH]
+    elif isinstance(folder, S3Path):
+        listed = {POINTER} if b'"prefix": "export-' in _start(folder / POINTER) else set()
+        patterns = [re.compile(f"{EXPORT_PREFIX.pattern}(/.*)?")]
+    else:
+        listed |= _listed_by_export(folder)
+
+    def is_ours(name: str) -> bool:
+        is_temporary = any(map(TEMPORARY.match, name.split("/")))
+        return is_temporary or name in listed or any(pattern.fullmatch(name) for pattern in patterns)
+
+    return is_ours
+
+
+def refuse_to_replace(folder: Place, kind: Kind, names: Collection[str], known: Collection[str] = ()) -> None:
+    """`names` are there, and would be replaced."""
+    is_ours = ownership(folder, kind, known)
+    if other := next((name for name in sorted(names) if not is_ours(name)), None):
+        cause = "etl did not write this file, and it is in the way"
+        raise ProjectError(cause, file=folder / other, fix=_ELSEWHERE[kind])
+
+
+def remove_ours(folder: Place, kind: Kind, within: str = "", known: Collection[str] = ()) -> None:
+    """Of a file or folder `within` it, or of all. Folders go once they are empty."""
+    is_ours, place = ownership(folder, kind, known), folder / within if within else folder
+    below = [f"{within}/{name}".lstrip("/") for name in sizes_below(place)]
+    names = list(filter(is_ours, below or [within]))
+    # The records that say what is ours go last.
+    for name in sorted(names, key=lambda name: "/" not in name):
+        if isinstance(path := folder / name, S3Path):
+            path.request("delete_object")
+        elif not path.is_dir():
+            path.unlink(missing_ok=True)
+    if not isinstance(folder, Path):
+        return
+    if kind == "target" and names:
+        _write_ledger(folder, _ledger(folder) - set(names))
+    emptied = {str(outer) for name in names for outer in Path(name).parents}
+    for inner, _, _ in os.walk(folder / within, topdown=False):
+        name = os.path.relpath(inner, folder)
+        if name in emptied or (kind == "store" and _STORE_FOLDER.fullmatch(name)) or is_ours(name):
+            emptied.add(os.path.dirname(name) or ".")
+            with suppress(OSError):
+                os.rmdir(inner)
+
+
+def claim(target: Path, name: str) -> Path:
+    """The path of a file under the target path that is about to be written."""
+    if name not in (ledger := _ledger(target)):
+        refuse_to_replace(target, "target", [name] * os.path.lexists(target / name))
+        target.mkdir(parents=True, exist_ok=True)
+        # Added to, since commands that take no lock write here too.
+        with (target / _LEDGER).open("a", encoding="utf-8", errors="surrogateescape") as file:
+            file.write("".join(f"{one}\n" for one in ([name] if file.tell() else sorted({*ledger, name}))))
+    return target / name
+
+
+def is_target(folder: Path) -> bool:
+    return bool(_ledger(folder)) or _was_locked(folder)
+
+
+def check_target(target: Path, names: Collection[str]) -> None:
+    """Before any work is done, and before the lock makes the folder look like one of ours."""
+    refuse_to_replace(target, "target", [name for name in names if os.path.lexists(target / name)])
+    claim(target, _LEDGER)
+
+
+def check_new_store(root: Place) -> None:
+    folders = [root, *(one for one in children(root) if one.is_dir())]
+    names = (str(path).removeprefix(f"{root}/") for folder in folders for path in children(folder))
+    refuse_to_replace(root, "store", list(filter(_STORE_RECORDS.fullmatch, names)))
+
+
+def check_export(folder: Place, known: Collection[str] = ()) -> None:
+    """A folder of other files is no place for an export, since readers would take them for a part of it."""
+    if isinstance(folder, Path) and folder.is_file():
+        raise ProjectError(
+            "etl did not write this file, and it is in the way", file=folder, fix=_ELSEWHERE["export"]
+        )
+    is_ours = ownership(folder, "export", known)
+    names = [name for name in sizes_below(folder) if name.rpartition("/")[2][:1] not in ("", ".")]
+    is_shared = known or any(map(is_ours, names))
+    refuse_to_replace(
+        folder, "export", [name for name in names if not is_shared or _is_pointer(folder, name)], known
+    )
+
+
+@contextmanager
+def replacing_export(folder: Path, known: Collection[str] = ()) -> Iterator[Path]:
+    """Yield an empty folder, which takes this one's place. What a user has put there stays."""
+    folder = folder.resolve()  # a link to another disk stays too
+    with replacing(folder, is_synced=True) as fresh:
+        fresh.mkdir()
+        yield fresh
+        refuse_to_replace(folder, "export", sizes_below(fresh).keys() & sizes_below(folder).keys(), known)
+        _link_others(folder, fresh, ownership(folder, "export", known))
+
+
+def remove_export(folder: Place, known: Collection[str] = ()) -> None:
+    """At once, so that a kill leaves no half of it."""
+    if isinstance(folder, S3Path):
+        remove_ours(folder, "export", POINTER)
+        remove_ours(folder, "export")
+    elif folder.is_dir() and any(map(ownership(folder, "export", known), sizes_below(folder))):
+        with replacing_export(folder, known):
+            pass
+        with suppress(OSError):
+            folder.rmdir()
+
+
+def _link_others(old: Path, new: Path, is_ours: Callable[[str], bool]) -> None:
+    for parent, folders, files in os.walk(old):
+        links = [name for name in folders if os.path.islink(f"{parent}/{name}")]
+        for path in [Path(parent, name) for name in (*files, *links)] if files or folders else [Path(parent)]:
+            if path != old and not is_ours(name := str(path.relative_to(old))):
+                (new / name).parent.mkdir(parents=True, exist_ok=True)
+                if path == Path(parent):
+                    (new / name).mkdir(exist_ok=True)
+                    continue
+                try:
+                    os.link(path, new / name, follow_symlinks=False)
+                except OSError:
+                    shutil.copy2(path, new / name, follow_symlinks=False)
+
+
+def names_in_export(manifest: dict[str, list[dict[str, str]]]) -> set[str]:
+    return {
+        CONTENTS,
+        CARD,
+        *(entry["name"] for entry in [*manifest["files"], *manifest.get("provenance", [])]),
+    }
+
+
+def _listed_by_export(folder: Path) -> set[str]:
+    try:
+        manifest = json.loads((folder / CONTENTS).read_bytes())
+        names = names_in_export(manifest) if manifest["model"] else set()
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()
+    with suppress(OSError):
+        readme = (folder / README).read_bytes()
+        if readme.startswith(b"---\nconfigs:") and readme.endswith((folder / CARD).read_bytes()):
+            names.add(README)
+    return names
+
+
+def _is_pointer(folder: Place, name: str) -> bool:
+    return isinstance(folder, S3Path) and name == POINTER
+
+
+def _is_store(root: Place) -> bool:
+    if any(b'"published"' in _start(root / name) for name in ("manifest.json", "manifest.copy.json")):
+        return True
+    folders = (one / "parts" for one in children(root) if one.is_dir())
+    return any(re.fullmatch(_KEY, path.stem) for folder in folders for path in children(folder))
+
+
+def _ledger(target: Path) -> set[str]:
+    with suppress(FileNotFoundError, NotADirectoryError):
+        return {_LEDGER, *(target / _LEDGER).read_bytes().decode(errors="surrogateescape").splitlines()}
+    marked = {name for name, mark in _MARKS.items() if mark in _start(target / name)}
+    was_built = "run_results.json" in marked or _was_locked(target)
+    patterns = _UNMARKED if was_built else [one for one in _UNMARKED if marked and one.startswith("compiled")]
+    return marked | {str(path.relative_to(target)) for pattern in patterns for path in target.glob(pattern)}
+
+
+def _was_locked(target: Path) -> bool:
+    return bool(LOCK_HOLDER.match(_start(target / ".lock").decode(errors="replace")))
+
+
+def _write_ledger(target: Path, names: Collection[str]) -> None:
+    with replacing(target / _LEDGER) as fresh:
+        fresh.write_bytes("".join(f"{name}\n" for name in sorted(names)).encode(errors="surrogateescape"))
+
+
+def _start(path: Place) -> bytes:
+    with suppress(OSError):
+        if isinstance(path, S3Path):
+            return path.read_bytes()[:1024]
+        with path.open("rb") as file:
+            return file.read(1024)
+    return b""

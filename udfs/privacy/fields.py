@@ -1,0 +1,82 @@
+"""Find personal data in a record's ids, addresses and other fields.
+
+Unlike a text, these hold escapes that hide a value's form, and many numbers that only count or name things.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Collection, Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..arrays import text_array
+from .finding import find_hits, without_overlaps
+from .numbers import Hit
+
+_MAY_HIDE = r"%[0-7][0-9a-fA-F]|\\[u/]|[\x{a0}\x{2000}-\x{200a}\x{202f}]"
+_ESCAPE = re.compile(
+    rb"%(?:25)*([0-7][0-9a-fA-F])|\\++(?:u([0-9a-fA-F]{4})|(/))|\xc2\xa0|\xe2\x80[\x80-\x8a\xaf]"
+)
+# The name that a value stands under, in JSON or in an address.
+_NAME = re.compile(rb"""([\w-]{1,40})(?:\\*"\s*:[\s\[\d,.-]*(\\*")?|[=:])\Z""")
+_NAMES = {
+    "card": re.compile(rb"(?i)card|(?<![a-z])cc(?![a-z])"),
+    "phone": re.compile(rb"(?i)phone|mobile|whatsapp|(?<![a-z])(tel|fax|cell)(?![a-z])"),
+    "ssn": re.compile(rb"(?i)ssn|social"),
+    "rrn": re.compile(rb"(?i)rrn"),
+}
+_ID_NAME = re.compile(rb"((?i:(?<![a-z])(id|uid|uuid|hash|seed|time|timestamp|ts)s?)|Ids?)\Z")
+_NUMBER_OPENS = re.compile(rb"[:,\[]\s*-?\Z")
+_NUMBER_ENDS = re.compile(rb"\s*[,\]}]")
+
+
+def field_hits(
+    texts: pa.Array, kinds: Collection[str], is_code: bool, is_label: bool
+) -> Iterator[tuple[int, bytes, list[Hit]]]:
+    """As `find_hits`. A label, such as an id or an address, is full of digits that mean nothing."""
+    found = {row: (text, hits) for row, text, hits in find_hits(texts, kinds, is_code)}
+    escaped = np.from_dlpack(pc.indices_nonzero(pc.match_substring_regex(texts, _MAY_HIDE))).tolist()
+    views = [_Plain(texts[row].as_py().encode()) for row in escaped]
+    for at, _, hits in find_hits(text_array([one.text for one in views]), kinds, is_code) if views else ():
+        text, known = found.get(escaped[at], (views[at].written, []))
+        found[escaped[at]] = text, without_overlaps([*known, *map(views[at].as_written, hits)], len(text))
+    for row, (text, hits) in sorted(found.items()):
+        if telling := [hit for hit in hits if not _is_only_a_number(text, hit, is_label)]:
+            yield row, text, telling
+
+
+def _is_only_a_number(text: bytes, hit: Hit, is_label: bool) -> bool:
+    if hit.kind not in _NAMES or not text[hit.start : hit.end].isdigit():
+        return False
+    before = text[max(hit.start - 120, 0) : hit.start]
+    named = _NAME.search(before)
+    if named and _ID_NAME.search(named[1]):
+        return True
+    is_number = _NUMBER_OPENS.search(before) and _NUMBER_ENDS.match(text, hit.end)
+    return bool(is_label or is_number) and not (named and _NAMES[hit.kind].search(named[1]))
+
+
+class _Plain:
+    """A value with its escapes undone, which knows where each byte came from."""
+
+    def __init__(self, written: bytes) -> None:
+        self.written = written
+        # After each escape: the place in the plain text, and in the written one.
+        self._places, self._written_places = [0], [0]
+        self.text = _ESCAPE.sub(self._undo, written).decode()
+
+    def as_written(self, hit: Hit) -> Hit:
+        return Hit(self._place(hit.start), self._place(hit.end), hit.kind)
+
+    def _place(self, plain: int) -> int:
+        at = bisect_right(self._places, plain) - 1
+        return self._written_places[at] + plain - self._places[at]
+
+    def _undo(self, escape: re.Match[bytes]) -> bytes:
+        character = chr(int(code, 16)) if (code := escape[1] or escape[2]) else "/" if escape[3] else " "
+        plain = (" " if character.isspace() or character == "\\" else character).encode(errors="replace")
+        self._places.append(self._places[-1] + escape.start() - self._written_places[-1] + len(plain))
+        self._written_places.append(escape.end())
+        return plain
