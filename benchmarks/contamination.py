@@ -22,9 +22,16 @@ DISGUISES: dict[str, Callable[[str], str]] = {
 }
 
 
+def files_in(folder: Path) -> list[Path]:
+    """GSM8K's and HumanEval's, among whatever else is there."""
+    return [
+        path for path in sorted(folder.glob("*.jsonl*")) if re.match("(?i)test|gsm8k|humaneval", path.name)
+    ]
+
+
 def questions(folder: Path) -> Iterator[tuple[str, str]]:
     """The name that `contamination` gives each item, and its question without the answer."""
-    for path in sorted(folder.glob("*.jsonl*")):
+    for path in files_in(folder):
         data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
         for number, record in enumerate(map(json.loads, data.splitlines()), 1):
             yield record.get("task_id", f"{path.name}:{number}"), record.get("question") or record["prompt"]
@@ -45,7 +52,10 @@ def contamination(options: argparse.Namespace, work: Path) -> None:
         sys.exit("Pass --test-sets: a folder with GSM8K's test.jsonl and HumanEval.jsonl.gz.")
     project, target = work / "project", work / "target"
     _without_earlier_stages(project)
-    variables: Vars = {"corpus": options.corpus, "benchmarks": options.test_sets.resolve()}
+    (test_sets := work / "test_sets").mkdir()
+    for path in files_in(options.test_sets):
+        shutil.copy(path, test_sets)
+    variables: Vars = {"corpus": options.corpus, "benchmarks": test_sets}
     fresh_build(project, target, variables, "--select", "decontaminate")
     runs = [
         (

@@ -17,6 +17,7 @@ LONGEST = [
     "test_faults",
     "test_takedowns",
     "test_why",
+    "test_releases",
 ]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)

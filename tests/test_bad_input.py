@@ -9,6 +9,7 @@ import zlib
 import pyarrow as pa
 import pytest
 
+from etl.store.checksums import sealed, unsealed
 from packing import arrow, parquet, pdf, response, tar, warc_gz, zipped, zstd
 from projects import documents, jsonl, prose
 
@@ -197,7 +198,8 @@ def test_a_file_that_unpacks_without_end_is_refused(reader, name, make, said):
 
 def test_the_build_checks_that_every_record_is_stored(reader, pipeline):
     reader.read({"a.jsonl": documents("a", "b")})
-    reader.edit("target/dev/store/raw.corpus/inputs.jsonl", '"records":2', '"records":3')
+    log = reader.target / "store/raw.corpus/inputs.jsonl"
+    log.write_bytes(sealed(unsealed(log.read_bytes()).replace(b'"records":2', b'"records":3')))
     assert "4 records were read, but 3 documents" in reader.read({"b.jsonl": documents("c")}, expect=1)
     reader.read(None, "--full-refresh")
 

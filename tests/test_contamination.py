@@ -120,7 +120,9 @@ def test_the_overlap_of_a_text_is_its_first_item_and_a_count(tmp_path):
 
 
 def test_gsm8k_and_humaneval_are_found_in_real_pages_under_any_disguise(unfiltered):
-    test_sets = shared_file("eval")
+    (test_sets := unfiltered.root / "sets").mkdir()
+    for name in ("gsm8k-test.jsonl", "humaneval.jsonl.gz"):
+        shutil.copy(shared_file(f"eval/{name}"), test_sets)
     shutil.copy(shared_file("web/wcxb.jsonl.gz"), unfiltered.root)
     unfiltered.write({"models/dedup/deduped.sql": "from {{ ref('documents') }}"})
     unfiltered.run("build", "-s", "contamination", corpus="wcxb.jsonl.gz", benchmarks=test_sets)

@@ -107,12 +107,16 @@ def test_a_misspelt_var_in_a_profile_and_a_call_with_too_many_arguments(project)
     project.write(
         BASE
         | {
-            "project.yml": "name: demo\nvars: {corpus: a, limit_1: 1}",
+            "project.yml": "name: demo\nvars: {corpus: a}",
             "profiles/dev.yml": "vars: {corpsu: b, limit_2: 2}",
             "models/m.sql": "select link_count('{{ var('corpus') }}', {{ var('limit_2') }})",
         }
     )
+    output = project.run("build", expect=2).output
+    assert (
+        "profiles/dev.yml:1: nothing reads the var `corpsu`" in output and "did you mean `corpus`?" in output
+    )
+    project.edit("profiles/dev.yml", "corpsu", "corpus")
     output = project.run("build", expect=1).output
-    assert "profiles/dev.yml sets `corpsu`, which nothing reads. Did you mean `corpus`?" in output
     assert "limit_2" not in output
     assert "the arguments that `etl ops link_count` shows" in output

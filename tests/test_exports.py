@@ -140,6 +140,7 @@ def test_the_card_shows_text_as_text_and_no_signature(project):
     project.write(
         {"project.yml": "name: demo\nvars: {note: '<b>|[x](https://me:pass@example.org/a?sig=1'}"}
     ).run("build")
-    assert r'| note | "\<b\>\|\[x\](https://example.org/a" |' in (folder / "_card.md").read_text()
+    shown = r'| note | "\<b\>\|\[x\](https://\<redacted\>@example.org/a?sig=\<redacted\>" |'
+    assert shown in (folder / "_card.md").read_text()
     assert "Exported" not in project.run("build", note="later").output
     assert '| note | "later" |' in (folder / "_card.md").read_text()

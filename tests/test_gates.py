@@ -192,7 +192,7 @@ def test_unit_tests_run_before_their_model(numbers):
     assert numbers.column("select max(twice) from child") == [18]
 
 
-def test_other_and_custom_expectations_run_in_gx_on_a_sample(numbers):
+def test_other_and_custom_expectations_run_in_gx_on_every_row(numbers):
     custom = """
         from great_expectations.expectations import ExpectColumnValuesToBeBetween
 
@@ -206,8 +206,7 @@ def test_other_and_custom_expectations_run_in_gx_on_a_sample(numbers):
     numbers.write({"udfs/checks.py": custom} | gate("numbers", *checks)).run("build", expect=1, rows=40_000)
     results = numbers.results()
     assert (results["rises"]["status"], results["small"]["status"]) == ("pass", "fail")
-    assert "Great Expectations on a sample of" in results["rises"]["message"]
-    assert 4500 < results["small"]["failures"] < 5500
+    assert "sample" not in (results["rises"]["message"] or "") and results["small"]["failures"] == 19_999
 
 
 @pytest.mark.parametrize("opening", ["read_only=True)", "); db.execute('create table notes as select 1')"])
@@ -249,3 +248,32 @@ def test_a_model_that_cannot_be_exported_is_not_published(numbers):
     numbers.edit("models/numbers.sql", "'external'", "'external', export='megatron'")
     assert "need a column `tokens`" in numbers.run("build", expect=1).output
     assert numbers.column("show tables") == []
+
+
+def test_one_bad_row_among_many_fails_an_expectation_that_only_gx_can_judge(project):
+    """Python's `\\b` knows every alphabet, and DuckDB's does not. The rows fill several batches."""
+    text = "repeat('word ', 80) || case when range = {{ var('bad') }} then 'forbidden' else '' end"
+    checks = (
+        r"expect_column_values_to_not_match_regex: {column: text, regex: '\bforbidden\b', name: words}",
+        "expect_column_values_to_be_increasing: {column: n, strictly: true, name: rises}",
+    )
+    model = f"select {text} as text, range - (range = {{{{ var('bad') }}}})::int as n from range(200000)"
+    project.write({"models/m.sql": "{{ config(materialized='external') }}" + model} | gate("m", *checks))
+    project.run("build", bad=-1)
+    assert project.run("build", bad=123_457, expect=1).output.count("1 of 200,000 rows unexpected") >= 2
+    assert [project.results()[name]["failures"] for name in ("words", "rises")] == [1, 1]
+
+
+def test_nan_has_one_verdict(project):
+    checks = (
+        "expect_column_values_to_not_be_null: {column: x, name: present, config: {severity: warn}}",
+        "expect_column_values_to_be_between: {column: x, max_value: 3, name: between}",
+        "expect_column_mean_to_be_between: {column: x, min_value: 2, max_value: 2, name: mean}",
+    )
+    project.write({"models/m.sql": "select unnest([1, 'nan'::double, 3]) as x"} | gate("m", *checks))
+    project.write({"profiles/dev.yml": "test_with_great_expectations: true"})
+    for command in ("build", "test"):
+        project.run(command)
+        statuses = [project.results()[name]["status"] for name in ("present", "between", "mean")]
+        assert statuses == ["warn", "pass", "pass"], command
+    assert "Great Expectations" in project.results()["mean"]["message"]

@@ -156,3 +156,22 @@ def test_a_key_keeps_documents_together_and_those_without_one_are_still_split(mi
     assert {(name[:3], count) for name, count in counts.items()} == {("web", 2), ("boo", 1), ("cod", 1)}
     assert "Warning in test every_split_has_documents" in said and "tiny" in said
     assert "`val-2` cannot name a split" in mix.run("build", expect=2, splits={"val-2": 0.1}).output
+
+
+def test_pieces_that_are_cut_after_dedup_stay_in_their_parents_split(pipeline):
+    splits = {"splits": {"test": 0.3}}
+    pipeline.run("build", **splits)
+    before = dict(pipeline.query("select doc_id, split from mix_documents"))
+    pieces = (
+        "{{ config(materialized='external') }} {{ child_rows(ref('whole'), '[text[:200], text[200:]]') }}"
+    )
+    decontaminated = (pipeline.root / "models/decontaminate/decontaminated.sql").read_text()
+    gate = "models: [{name: whole, columns: [{name: doc_id, data_tests: [not_null]}]}]"
+    pipeline.write({"models/whole.sql": decontaminated, "models/whole.yml": gate})
+    pipeline.write({"models/decontaminate/decontaminated.sql": pieces}).run(
+        "build", "-s", "+mix_documents", **splits
+    )
+    found = pipeline.query(
+        "select parent_doc_id, split from mix_documents join decontaminated using (doc_id)"
+    )
+    assert sorted(found) == sorted(2 * list(before.items())) and set(before.values()) == {"train", "test"}

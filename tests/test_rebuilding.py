@@ -92,7 +92,7 @@ def test_only_a_new_file_is_processed_and_a_failed_build_resumes(project):
 
         @udf
         def spy(text: str) -> str:
-            if text == os.environ.get("FAIL_ON"):
+            if text == "b" and os.path.exists("failing"):
                 raise ValueError("not now")
             with open("seen.txt", "a") as log:
                 print(text, file=log)
@@ -103,7 +103,8 @@ def test_only_a_new_file_is_processed_and_a_failed_build_resumes(project):
         | {"udfs/spy.py": spy, "models/out.sql": TABLE + "select spy(text) as text from {{ ref('docs') }}"}
     )
     project.write({"data/a.jsonl": documents("a"), "data/b.jsonl": documents("b")})
-    project.run("build", "--threads", 1, expect=1, env={"FAIL_ON": "b"})
+    project.write({"failing": ""}).run("build", "--threads", 1, expect=1)
+    (project.root / "failing").unlink()
     project.run("build")
     project.write({"data/0.jsonl": documents("c")}).run("build")
     assert (project.root / "seen.txt").read_text().split() == ["a", "b", "c"]
@@ -167,7 +168,7 @@ def test_a_removed_model_leaves_the_warehouse(built):
 
 
 def test_a_store_from_a_later_release_is_refused(built):
-    built.edit("target/dev/store/manifest.json", '"format": 1', '"format": 99')
+    built.edit("target/dev/store/manifest.json", '"format": 2', '"format": 99')
     assert "upgrade corpus-etl" in built.run("build", expect=2).output
 
 

@@ -2,10 +2,12 @@
 
 import json
 import tarfile
+from random import Random
 
 import pytest
 
 from clusters import files_under
+from damage import flip
 from projects import REPOSITORY, Project, jsonl
 from releases.freeze import crawl, page
 
@@ -57,3 +59,18 @@ def test_a_store_keeps_what_it_held_and_what_it_took_down(frozen):
     assert ids_in(project) == {name for name in MONTHS if name.startswith("jan")}
     project.run("clean", "--all", "--force")
     assert [name for name in files_under(project.target) if not name.startswith((".", "receipts/"))] == []
+
+
+def test_an_old_store_gains_checksums_and_survives_a_kill_on_the_way(frozen):
+    project = Project(frozen / "months")
+    manifest = project.target / "store/manifest.json"
+    old = manifest.read_bytes()
+    assert "Adding checksums" in project.run("pin", "feb").output
+    # The manifest is written last, so this is what a kill leaves.
+    manifest.write_bytes(old)
+    manifest.with_suffix(".copy.json").unlink()
+    assert "Adding checksums" in project.run("export", "jan", frozen / "out").output
+    assert data_in(frozen / "out") == data_in(frozen / "pinned_export")
+    for part in project.target.glob("store/mixed/parts/*"):
+        flip(part, Random(0))
+    assert "does not match its checksum" in project.run("export", "jan", frozen / "bad", expect=1).output

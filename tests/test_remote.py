@@ -59,11 +59,13 @@ def test_the_hub(reader, site):
         "data/test.jsonl": documents("a"),
     }
     reader.read(path="hf://datasets/owner/set")
+    assert reader.by_file() == {"data/train.parquet": TEXTS}
+    reader.read(path="hf://datasets/owner/set", split="*")
     assert reader.by_file() == {"data/test.jsonl": ["a"], "data/train.parquet": TEXTS}
     site.downloads()
     site.files["data/test.jsonl"] = documents("b")
-    reader.read(path="hf://datasets/owner/set")
-    assert (reader.texts(), site.downloads()) == (["b", *TEXTS], ["data/test.jsonl"])
+    reader.read(path="hf://datasets/owner/set", split="*")
+    assert (reader.texts(), site.downloads()) == (["b", *TEXTS], ["README.md", "data/test.jsonl"])
     for path in (
         "hf://datasets/owner/set/data/te*",
         "hf://datasets/owner/set@main/**/*.jsonl",

@@ -11,6 +11,7 @@ from itertools import product
 from types import SimpleNamespace
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from clusters import contents, files_under, need_all_engines, need_spark, on_target
@@ -201,8 +202,8 @@ def test_materializations_gates_and_errors(spark_project, tmp_path, request):
     assert (duckdb.column("from used"), spark.column("from used")[0][:2]) == (["duckdb"], "4.")
     assert "write to <EMAIL> or <EMAIL>" in spark.column("select text from masked")
     assert spark.query("select table_name from duckdb_tables()") == [("small",)]
-    (sampled,) = (one["message"] for name, one in spark.results().items() if "increasing" in name)
-    assert "a sample of" in sampled and sampled in [one["message"] for one in duckdb.results().values()]
+    (said,) = (one["message"] for name, one in spark.results().items() if "increasing" in name)
+    assert "Great Expectations" in said and said in [one["message"] for one in duckdb.results().values()]
 
     duckdb.write(FAULTY | {"data/c.jsonl": documents("later")})
     duckdb.run("build", env={"CALLS": os.devnull}, expect=1)
@@ -286,14 +287,49 @@ def test_a_stopped_build_leaves_the_last_good_version(spark_project, start, stop
     assert list((duckdb.root / "shared").rglob(".tmp-*")) == []
 
 
-def test_rows_that_may_have_been_cut_off_are_not_put_in_place(tmp_path):
+def test_an_attempt_that_loses_changes_nothing_of_the_winners(tmp_path, monkeypatch):
     """A worker cannot tell Java's death from the end of its rows, and no kill can be timed to show it."""
+    monkeypatch.setattr(sinks, "PIECE_BYTES", 800)
     sink = sinks.Sink(tmp_path / "parts", tmp_path / "staging", "", USUAL)
-    batch = pa.record_batch({"place": [0, 1, 1 << sinks.ROW_BITS]})
-    keys = SimpleNamespace(value=["whole", "last"])
-    reports = dict(sinks.write_tasks(keys, sink, lambda rows: [rows], [batch]))
-    assert [path.name for path in sink.folder.iterdir()] == ["whole.parquet"]
-    assert reports["whole"] is None and list(sink.staging.iterdir()) == [reports["last"]]
+
+    def attempt(rows):
+        batch = pa.record_batch({"place": range(rows)})
+        return dict(sinks.write_tasks(SimpleNamespace(value=["a"]), sink, lambda rows: [rows], [batch]))["a"]
+
+    parts, before = attempt(400), files_under(sink.folder)
+    attempt(250)
+    assert len(parts) > 2 and files_under(sink.folder).items() >= before.items()
+    assert sum(pq.read_metadata(sink.folder / part.name).num_rows for part in parts) == 400
+
+
+# To the driver alone, a part that it once missed stays missing, as NFS has it. With BLIND it misses all.
+FORGETFUL = """
+import os
+missed, stat = set(), os.stat
+
+def forgetful(path, **flags):
+    if "/m/parts/" in str(path) and (str(path) in missed or "BLIND" in os.environ):
+        raise FileNotFoundError(2, "No such file", str(path))
+    try:
+        return stat(path, **flags)
+    except FileNotFoundError:
+        missed.add(str(path))
+        raise
+
+if "PYTHON_WORKER_FACTORY_SECRET" not in os.environ:
+    os.stat = forgetful
+"""
+
+
+def test_a_part_exists_because_its_task_said_so(spark_project, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(FORGETFUL)
+    files = {f"data/{file}.jsonl": documents(*(f"{file} {at}" for at in range(100))) for file in range(4)}
+    spark_project.write(SOURCE | files | {"models/m.sql": TABLE + "select text from {{ ref('docs') }}"})
+    env = {"PYTHONPATH": str(tmp_path)}
+    said = spark_project.run("build", "-t", "spark", env=env | {"BLIND": "1"}, expect=1).output
+    assert "a part that a task has reported is missing" in said
+    spark_project.run("build", "-t", "spark", "--full-refresh", env=env)
+    assert on_target(spark_project, "spark").column("select count(distinct text) from m") == [400]
 
 
 def test_what_is_missing_is_named_in_one_line(project, tmp_path):

@@ -1,6 +1,10 @@
 """Changes that do not show in a node's own SQL are noticed too."""
 
+import os
+
 import pytest
+
+from projects import documents
 
 TABLE = "{{ config(materialized='table') }} "
 NUMBERS = {"models/a.sql": TABLE + "select range as n from range(5)"}
@@ -90,3 +94,144 @@ def test_a_var_that_is_read_only_while_running_is_remembered(project):
     sql = "select {% if execute %}{{ var('k', 1) }}{% else %}0{% endif %} as k"
     project.write({"models/b.sql": sql, "models/c.sql": "from {{ ref('b') }}"}).run("build", k=5)
     assert "`k`" in project.run("build", "-s", "c", expect=2).output
+
+
+def test_a_file_that_cannot_be_watched_is_refused(project):
+    project.write({"x.csv": "n\n1\n", "models/m.sql": "{{ config(files=['typo']) }} select 1"})
+    assert "`files` names 'typo', and no file is there" in project.run("build", expect=1).output
+    project.write({"models/m.sql": TABLE + "from read_csv(lower('X.csv'))"})
+    assert "is computed" in project.run("build", expect=1).output
+    project.write({"models/m.sql": TABLE + "from read_csv('x' || '.csv')"}).run("build")
+    project.write({"x.csv": "n\n2\n"}).run("build")
+    assert project.column("from m") == [2]
+
+
+def test_a_renamed_folder_of_partitions(project):
+    model = TABLE + "select lang from read_csv('lists/*/*.csv', hive_partitioning = true)"
+    project.write({"lists/lang=en/a.csv": "n\n1\n", "models/m.sql": model}).run("build")
+    (project.root / "lists/lang=en").rename(project.root / "lists/lang=de")
+    project.run("build")
+    assert project.column("from m") == ["de"]
+
+
+def udf(body, top=""):
+    return (
+        f"from pathlib import Path\nfrom etl import udf\n{top}\n@udf\ndef word(n: int) -> str:\n    {body}\n"
+    )
+
+
+# In each, one file says `old`.
+HIDDEN_INPUTS = {
+    "data in udfs": {
+        "udfs/w.txt": "old",
+        "udfs/f.py": udf("return Path(__file__).with_name('w' + '.txt').read_text()"),
+    },
+    "data elsewhere": {"lists/en.txt": "old", "udfs/f.py": udf("return open(f'lists/{\"en\"}.txt').read()")},
+    "data on import": {
+        "lists/en.txt": "old",
+        "udfs/words.py": "import glob\nWORDS = [open(path).read() for path in glob.glob('lists/*')]",
+        "udfs/f.py": udf("return WORDS[0]", "from words import WORDS"),
+    },
+    "data for compiled code": {
+        "w.csv": "w\nold\n",
+        "udfs/f.py": udf("return csv.read_csv('w.csv')[0][0].as_py()", "from pyarrow import csv"),
+    },
+    "python elsewhere": {
+        "lib/outside.py": "WORD = 'old'",
+        "udfs/f.py": udf("return outside.WORD", "import sys\nsys.path.append('lib')\nimport outside"),
+    },
+    "a package's state": {
+        "udfs/own/__init__.py": "from . import state\nstate.R['k'] = 'old'",
+        "udfs/own/state.py": "R = {}",
+        "udfs/own/f.py": udf("return R['k']", "from .state import R"),
+    },
+    "an assignment's effect": {"udfs/f.py": udf("return R['k']", "R = {}\n_ = R.setdefault('k', 'old')")},
+    "an unused import": {
+        "udfs/state.py": "R = {}",
+        "udfs/plugin.py": "from state import R\nR['k'] = 'old'",
+        "udfs/f.py": udf("return R['k']", "import plugin\nfrom state import R"),
+    },
+    "a docstring": {"udfs/f.py": udf('"""old"""\n    return word.__doc__')},
+    "a class's docstring": {
+        "udfs/f.py": udf(
+            "return msgspec.json.schema(Form)['$defs']['Form']['description']",
+            'import msgspec\nclass Form(msgspec.Struct):\n    """old"""',
+        )
+    },
+}
+
+
+@pytest.mark.parametrize("files", HIDDEN_INPUTS.values(), ids=HIDDEN_INPUTS)
+def test_what_a_udf_depends_on_without_saying(project, files):
+    project.write(files | {"models/m.sql": TABLE + "select word(1)"}).run("build")
+    assert (project.column("from m"), project.rebuilt_by()) == (["old"], set())
+    (edited,) = (name for name, content in files.items() if "old" in content)
+    project.edit(edited, "old", "newer")
+    assert (project.rebuilt_by(), project.column("from m"), project.rebuilt_by()) == ({"m"}, ["newer"], set())
+
+
+def test_an_environment_variable_that_a_udf_reads(project):
+    project.write(
+        {
+            "udfs/f.py": udf("return os.getenv('MY_' + 'WORD', 'none')", "import os"),
+            "models/m.sql": TABLE + "select word(1)",
+        }
+    )
+    for value in (None, "a", "b", None):
+        project.run("build", env=value and {"MY_WORD": value})
+        assert project.column("from m") == [value or "none"]
+    project.run("build", env={"OTHER": "1"})
+    assert project.having("reused") == {"m"}
+
+
+def test_a_udf_that_opens_a_file_for_each_row(project):
+    code = "from etl import udf\n@udf\ndef content(n: int) -> str:\n    return open(f'pages/{n}.txt').read()"
+    files = {f"pages/{n}.txt": "a" for n in range(500)}
+    project.write(
+        files | {"udfs/f.py": code, "models/m.sql": TABLE + "select max(content(range)) from range(500)"}
+    )
+    assert (project.rebuilt_by(), project.rebuilt_by()) == ({"m"}, set())
+    project.write({"pages/499.txt": "b"}).run("build")
+    assert project.column("from m") == ["b"] and len(list(project.target.glob("store/.reads/*"))) < 300
+
+
+def test_a_look_at_stale_data_says_so(reader):
+    reader.write(
+        {"models/long.sql": "from {{ ref('docs') }} where length(text) > 1", "other/b.jsonl": documents("bb")}
+    )
+    reader.read({"a.jsonl": documents("aa")})
+    reader.edit("models/long.sql", "from", "-- A comment\nfrom")
+    looks = (
+        ["show", "long", "--quiet"],
+        ["show", "--inline", "from long"],
+        ["report"],
+        ["why", "0"],
+        ["profile", "long"],
+    )
+    assert [look for look in looks if "is stale" in reader.run(*look).output] == []
+    assert "This data is stale" in reader.run(*looks[0], corpus="other").stderr
+    reader.write({"data/a.jsonl": documents("changed")})
+    assert [look for look in looks if "input of raw.corpus changed" not in reader.run(*look).output] == []
+    assert "This data is stale" in (reader.target / "report.html").read_text()
+
+
+def test_a_long_chain_of_views(project):
+    views = {
+        f"models/v{at}.sql": f"select n + 1 as n from {{{{ ref('v{at - 1}') }}}}" for at in range(1, 101)
+    }
+    project.write(views | {"models/v0.sql": TABLE + "select 0 as n"}).run("build")
+    assert project.column("from v100") == [100]
+    assert (
+        "more than 100 views"
+        in project.write({"models/v101.sql": "from {{ ref('v100') }}"}).run("build", expect=2).output
+    )
+
+
+@pytest.mark.parametrize("name", ["udfs/words.py", "udfs/__init__.py"])
+def test_an_edit_that_pythons_bytecode_would_miss(project, name):
+    top = "from .words import WORD" if "words" in name else "from . import WORD"
+    project.write({"udfs/f.py": udf("return WORD", top), "models/m.sql": TABLE + "select word(1)"})
+    for word in ("old", "new"):
+        os.utime(project.write({name: f"WORD = '{word}'"}).root / name, (1e9, 1e9))
+        project.run("build", env={"PYTHONDONTWRITEBYTECODE": ""})
+        assert project.column("from m") == [word]

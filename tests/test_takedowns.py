@@ -11,6 +11,7 @@ from contextlib import closing
 import pytest
 
 from clusters import files_under, has_all_engines
+from etl.store.ownership import claim
 from projects import Project, jsonl, words
 from searching import files_holding
 
@@ -91,7 +92,7 @@ def test_a_purge_finds_the_text_where_no_id_names_it(small, tmp_path):
     unreadable = b'{"url": "https://lost.example/a", "text": "only here and nowhere else\n'
     small.write(DERIVED | {"data/b.jsonl": pages(fourth="a fourth") + unreadable}).run("build")
     small.run("build", "--sample", 2)
-    small.write({"target/dev/spark.log": f"A task failed on {SECRET}"})
+    claim(small.target, "spark.log").write_text(f"A task failed on {SECRET}")
     with closing(sqlite3.connect(tmp_path / "llm.sqlite")) as cache, cache:
         cache.execute("create table answers (request blob primary key, answer text)")
         cache.executemany("insert into answers values (?, ?)", [(b"a", f"It says: {SECRET}"), (b"b", OTHER)])

@@ -72,7 +72,7 @@ def test_a_search_keeps_to_the_floor_reuses_stages_and_resumes(project):
     assert project.column("select avg(size) from kept") == [found["best"]["score"]]
 
     project.run("clean", "--all")
-    assert [path.name for path in (project.target / "tune").iterdir()] == [".lock"]
+    assert {path.name for path in (project.target / "tune").iterdir()} == {".lock", ".written"}
 
 
 def test_gates_refuse_trials_and_an_edit_starts_afresh(project):

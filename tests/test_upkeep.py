@@ -75,7 +75,7 @@ def test_an_export_replaces_no_other_folder(loud):
     loud.write({"out/loud/notes.txt": "mine", "out/file/loud": "mine too"}).run("build")
     loud.run("pin", "a")
     for folder in ("out", "out/file"):
-        assert "something else" in loud.run("export", "a", folder, "loud", expect=2).output
+        assert "etl did not write this file" in loud.run("export", "a", folder, "loud", expect=2).output
     assert files_under(loud.root / "out") == {"loud/notes.txt": b"mine", "file/loud": b"mine too"}
 
 

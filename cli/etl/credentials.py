@@ -4,7 +4,7 @@ import os
 import re
 from typing import Any
 
-HIDDEN = "<hidden>"
+HIDDEN = "<redacted>"
 
 _ADDRESS = re.compile(r"""(?<![\w+.-])([\w+.-]+://)([^/\s"'`]*@)?([^\s"'`?#]*)([?#][^\s"'`]*)?""")
 _PARAMETER = re.compile(r"(?<=[?#&])([^=&#]*=)?([^&#]*?)(?=[,)\]}]*\Z|[&#])")

@@ -93,7 +93,7 @@ _PHONE_CUE = _bytes(
     r"|(?<![a-z])(?:(?:call|dial|text|ring) (?:me|us)|dial|(?:my|his|her|our|their) number(?: is)?"
     r"|(?:desk|office|home|work|call):)"
     r"|(?:电话|電話|手机|手機|传真|전화|연락처|휴대폰)(?:号码|番号|번호|号|是|는|は)*|(?:Т|т)ел(?:ефон)?"
-    r")(?:[ \t\"'.:=#*()\[\]-]|：|\n(?!\n))*\Z"
+    r")(?:[ \t\"'\\.:=#*()\[\]-]|：|\n(?!\n))*\Z"
 )
 _LAST_WORDS_BACKWARDS = re.compile(rb"(?:[^A-Za-z]*+[A-Za-z]*+){4}")
 _PHONE_LABEL = _bytes(r"[ (-]{1,2}(?:office|home|work|fax|mobile|cell|phone|tel|voice)\b(?! [a-z])")

@@ -47,8 +47,11 @@ COMPRESSED = re.compile(r"\.(gz|gzip|zst|zstd|bz2|xz)$", re.IGNORECASE)
 _PAPERWORK = re.compile(r"(readme|licen[cs]es?|copying|notice|citation|changelog)(\.\w+)?", re.IGNORECASE)
 # What is left over from fetching or preparing data.
 _LOG = re.compile(r"wget-log(\.\d+)?|.*\.(log|out|err)|(requirements|urls|links)\.txt", re.IGNORECASE)
-_SCRIPT = re.compile(
-    r".*\.(sh|bash|zsh|bat|ps1|py|ipynb|r|sql|ya?ml|toml|cfg|ini)|makefile|dockerfile", re.IGNORECASE
+_SCRIPT = re.compile(r".*\.(sh|bash|zsh|bat|ps1|ipynb|ya?ml|toml|cfg|ini)|makefile|dockerfile", re.IGNORECASE)
+# A program is one too if its name says so, or if a README shows that the folder is a published data set.
+_PROGRAM = re.compile(r".*\.(py|r|sql)", re.IGNORECASE)
+_PREPARING = re.compile(
+    r"(?i)load|fetch|get_|crawl|scrap|prep|process|conver|extract|clean|split|make|build|data"
 )
 # More are a corpus of code.
 _FEW_SCRIPTS = 5
@@ -107,12 +110,18 @@ def is_paperwork(name: str) -> bool:
 
 def may_be_beside_data(name: str) -> bool:
     base = name.rpartition("/")[2]
-    return is_paperwork(name) or bool(_LOG.fullmatch(base) or _SCRIPT.fullmatch(base))
+    return is_paperwork(name) or any(one.fullmatch(base) for one in (_LOG, _SCRIPT, _PROGRAM))
 
 
 def beside_data(names: Sequence[str]) -> set[str]:
     """Among documents a README, a script or a log is one more. Beside data files, it is about them."""
     others = {name for name in names if may_be_beside_data(name)}
+    if not any(map(is_paperwork, others)):
+        others -= {
+            name
+            for name in others
+            if _PROGRAM.fullmatch(name) and not _PREPARING.search(name.rpartition("/")[2])
+        }
     scripts = {name for name in others if type_of(name) == "code"}
     if len(scripts) > _FEW_SCRIPTS or len(others) == len(names):
         others = set(filter(is_paperwork, names))

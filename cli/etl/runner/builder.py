@@ -53,6 +53,7 @@ class Builder:
 
     def run(self) -> None:
         job = self._job
+        self._store.save_manifest()  # which marks a new store as ours, whenever a kill comes
         self._gates.data_checks([check for check in job.checks if not check.parents], {})
         visited: set[str] = set()
         while True:

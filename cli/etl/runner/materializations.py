@@ -18,6 +18,7 @@ from etl.compiler.resolving import Query
 from etl.engines.connection import SqlError
 from etl.engines.engine import Engine, Output
 from etl.engines.udfs.loader import python_failure
+from etl.engines.udfs.watcher import Watcher
 from etl.engines.workers import Progress
 from etl.engines.write_plan import plan_writing
 from etl.errors import EtlError
@@ -191,6 +192,7 @@ class Materializer:
                     "training_rows": rows.num_rows,
                     **(function(rows, folder, **self._node.config.get("arguments", {})) or {}),
                 }
+                Watcher.flush()
         except Exception as error:
             raise python_failure(f"the trainer `{definition.name}`", error, definition) from error
 

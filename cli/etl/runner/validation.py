@@ -14,6 +14,8 @@ from etl.runner.console import Console
 from etl.runner.plans import plan
 from etl.runner.workspace import Workspace
 
+# Each is written into the next, and an engine takes only so deep a query.
+_MOST_VIEWS = 100
 _FIRST_GATE = """
 models:
   - name: {}
@@ -22,7 +24,10 @@ models:
 
 
 def check_models(workspace: Workspace, nodes: Iterable[Node]) -> None:
-    trainers = workspace.project.udfs.trainers
+    trainers, depths = workspace.project.udfs.trainers, dict[str, int]()
+    for node in map(workspace.graph.nodes.__getitem__, workspace.graph.order):
+        is_inlined = node.materialized in ("view", "ephemeral")
+        depths[node.key] = 1 + max(map(depths.__getitem__, node.parents), default=0) if is_inlined else 0
     for node in (node for node in nodes if node.kind == "model"):
         config = node.config
         if node.materialized == "fitted" and config.get("trainer") not in trainers:
@@ -35,6 +40,9 @@ def check_models(workspace: Workspace, nodes: Iterable[Node]) -> None:
                 "this strategy needs a `unique_key`", file=node.path, fix="add one to config()"
             )
         _check_hints(workspace, node)
+        if depths[node.key] > _MOST_VIEWS:
+            fix = "store one of them, with {{ config(materialized='external') }}"
+            raise ProjectError(f"this ends a chain of more than {_MOST_VIEWS} views", file=node.path, fix=fix)
         checks = workspace.graph.checks_on(node.key)
         is_gated = any(check.kind == "test" and check.subject in (node.key, None) for check in checks)
         if workspace.settings.require_gates and not is_gated and node.materialized != "ephemeral":

@@ -133,4 +133,5 @@ def _by_names(files: dict[str, InputFile], is_saved: bool) -> dict[str, set[Inpu
                 found.setdefault(split, set()).add(file)
         if found:
             return found
-    return {"train": set(files.values())}
+    has_records = any(type_of(name) in RECORD_FORMATS for name in data)
+    return {"train": set((data if has_records else files).values())}

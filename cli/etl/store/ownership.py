@@ -76,6 +76,7 @@ def ownership(folder: Place, kind: Kind, known: Collection[str] = ()) -> Callabl
         patterns = [re.compile(f"{EXPORT_PREFIX.pattern}(/.*)?")]
     else:
         listed |= _listed_by_export(folder)
+        listed |= {README} if CARD in listed and _holds_our_readme(folder) else set()
 
     def is_ours(name: str) -> bool:
         is_temporary = any(map(TEMPORARY.match, name.split("/")))
@@ -204,16 +205,18 @@ def names_in_export(manifest: dict[str, list[dict[str, str]]]) -> set[str]:
 
 
 def _listed_by_export(folder: Path) -> set[str]:
-    try:
+    with suppress(OSError, ValueError, KeyError, TypeError):
         manifest = json.loads((folder / CONTENTS).read_bytes())
-        names = names_in_export(manifest) if manifest["model"] else set()
-    except (OSError, ValueError, KeyError, TypeError):
-        return set()
+        return names_in_export(manifest) if manifest["model"] else set()
+    return set()
+
+
+def _holds_our_readme(folder: Path) -> bool:
+    """Ours is the data card under the hub's header. Once edited, it is the user's."""
     with suppress(OSError):
         readme = (folder / README).read_bytes()
-        if readme.startswith(b"---\nconfigs:") and readme.endswith((folder / CARD).read_bytes()):
-            names.add(README)
-    return names
+        return readme.startswith(b"---\nconfigs:") and readme.endswith((folder / CARD).read_bytes())
+    return False
 
 
 def _is_pointer(folder: Place, name: str) -> bool:

@@ -67,7 +67,7 @@ class Store:
             announce(f"Adding checksums to the store, which reads all of it once: {self.root}")
             migrate(self, manifest)
             self._versions.clear()
-        self.save_manifest()
+            self.save_manifest()
         held = (self.held_path(folder.name) for folder in self.relation_folders() if "." in folder.name)
         for path in (self.root / "manifest.json", *held, *self.pins.paths()):
             mend_copies(path)

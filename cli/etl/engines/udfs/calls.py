@@ -12,6 +12,7 @@ from etl._sharing import shared
 from etl.engines.udfs.loader import UdfLoader, python_failure
 from etl.engines.udfs.meters import Meters
 from etl.engines.udfs.types import read_signature
+from etl.engines.udfs.watcher import Watcher
 from etl.errors import EtlError, excerpt
 from etl.formats.arrays import from_values, integers
 from etl.project.udf_index import Definition
@@ -55,12 +56,14 @@ class Udf:
     def _explaining_errors(self, columns: list[pa.Array]) -> pa.Array:
         try:
             with self._meters.timing(self._definition.name.lower(), columns):
-                return self._apply(columns)
+                results = self._apply(columns)
         except (Exception, SystemExit) as error:
             failure = python_failure(f"the UDF `{self._definition.name}`", error, self._definition)
             if row := self._failing_row(columns):
                 failure.cause += f"\nArguments: {', '.join(excerpt(column[0].as_py()) for column in row)}"
             raise failure from error
+        Watcher.flush()
+        return results
 
     def _failing_row(self, columns: list[pa.Array]) -> list[pa.Array] | None:
         while (count := len(columns[0])) > 1:

@@ -12,9 +12,9 @@ import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn
 
 from etl._hashing import digest
 from etl._remembering import cache_folder
@@ -78,6 +78,7 @@ class UdfLoader:
                 loaded = getattr(importlib.import_module(module), definition.name)
             except (Exception, SystemExit) as error:
                 raise python_failure(f"importing `{definition.name}`", error, definition) from error
+            Watcher.flush()
             if "numba" in sys.modules and not self._is_listening:
                 self._is_listening = True
                 _announce_compiling(self._announce)
@@ -111,14 +112,31 @@ def _kernel_folder() -> Path:
     return Path(temporary)
 
 
+class _SourceLoader(importlib.machinery.SourceFileLoader):
+    """Keeps no bytecode. Python would run the old one after an edit of the same size in the same second."""
+
+    def path_stats(self, path: str) -> NoReturn:
+        raise OSError
+
+
+def _finder_within(root: Path, folder: str) -> importlib.machinery.FileFinder:
+    if "-packages" in folder or not (os.path.isdir(folder) and Path(folder).absolute().is_relative_to(root)):
+        raise ImportError
+    compiled = importlib.machinery.ExtensionFileLoader, importlib.machinery.EXTENSION_SUFFIXES
+    return importlib.machinery.FileFinder(folder, compiled, (_SourceLoader, [".py"]))
+
+
 def _mount(tree: SourceTree) -> None:
     if tree in KernelCache.trees:
         return
     KernelCache.trees.append(tree)
+    if not tree.is_library:
+        sys.path_hooks.insert(0, partial(_finder_within, tree.folder.parent))
     spec = importlib.machinery.ModuleSpec(tree.package, None, is_package=True)
     spec.submodule_search_locations = [str(tree.folder)]
     if (start := tree.folder / "__init__.py").is_file():
-        spec = importlib.util.spec_from_file_location(tree.package, start) or spec
+        loader = None if tree.is_library else _SourceLoader(tree.package, str(start))
+        spec = importlib.util.spec_from_file_location(tree.package, start, loader=loader) or spec
     package = sys.modules[tree.package] = importlib.util.module_from_spec(spec)
     if tree.package == "udfs":
         sys.path.append(str(tree.folder))  # for a plain `import helper`

@@ -8,6 +8,7 @@ import sysconfig
 import tempfile
 import threading
 import time
+from collections import deque
 from contextlib import suppress
 from pathlib import Path
 from types import FrameType
@@ -38,7 +39,8 @@ class Watcher:
         self._store = store.root
         self._seen: set[Read] = set()
         self._count = 0
-        self._busy = threading.local()
+        self._pending: deque[Read] = deque()
+        self._noting = threading.Lock()
         self._started = time.time()
         known = [
             sysconfig.get_path("stdlib"),
@@ -62,6 +64,14 @@ class Watcher:
         cls._current._note_named_files(definition)
 
     @classmethod
+    def flush(cls) -> None:
+        """After the project's code has run, and before anything that it gave is stored."""
+        if watcher := cls._current:
+            with watcher._noting:
+                while watcher._pending:
+                    watcher._note(watcher._pending.popleft())
+
+    @classmethod
     def _audit(cls, event: str, arguments: tuple[Any, ...]) -> None:
         if (kind := _EVENTS.get(event)) and cls._current and not isinstance(arguments[0], int):
             is_written = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
@@ -70,14 +80,17 @@ class Watcher:
             )
 
     def saw(self, kind: str, name: str, frame: FrameType | None) -> None:
-        if getattr(self._busy, "is_on", False):
-            return
+        """It only queues, since the code that is interrupted may hold any lock."""
         while frame and not frame.f_code.co_filename.startswith(self._udfs):
             if kind in (FOLDER, VARIABLE) and not frame.f_globals.get("__name__", "").startswith(_PASSING_ON):
                 return
             frame = frame.f_back
-        if frame:
-            self._note(Read(frame.f_code.co_filename.removeprefix(self._udfs), kind, name))
+        if (
+            frame
+            and (read := Read(frame.f_code.co_filename.removeprefix(self._udfs), kind, name))
+            not in self._seen
+        ):
+            self._pending.append(read)
 
     def _note_named_files(self, definition: Definition) -> None:
         """Compiled libraries open files without an event, so every file that the code names counts."""
@@ -91,21 +104,17 @@ class Watcher:
                         for start in (self._root, file.parent, "")
                     ):
                         if os.path.isfile(path) and os.path.getsize(path):
-                            self._note(Read(str(file.relative_to(tree.folder)), FILE, path))
+                            self._pending.append(Read(str(file.relative_to(tree.folder)), FILE, path))
 
     def _note(self, read: Read) -> None:
         if read in self._seen:
             return
-        self._busy.is_on = True
-        try:
-            if (placed := read if read.kind == VARIABLE else self._placed(read)) and placed not in self._seen:
-                self._reads.note(placed)
-                self._seen.add(placed)
-                self._count += read.kind != VARIABLE
-            if self._count < _MOST_FILES:
-                self._seen.add(read)
-        finally:
-            self._busy.is_on = False
+        if (placed := read if read.kind == VARIABLE else self._placed(read)) and placed not in self._seen:
+            self._reads.note(placed)
+            self._seen.add(placed)
+            self._count += read.kind != VARIABLE
+        if self._count < _MOST_FILES:
+            self._seen.add(read)
 
     def _placed(self, read: Read) -> Read | None:
         """None for what the fingerprints already cover, or what this command made for itself."""

@@ -109,7 +109,7 @@ def _share(store: Path, copy: Path) -> None:
     The exception is the UDFs' remembered results. What cannot be linked is built again.
     """
     for folder, inner, names in os.walk(store):
-        inner[:] = [name for name in inner if name == ".pins" or not name.startswith(".")]
+        inner[:] = [name for name in inner if name in (".pins", ".reads") or not name.startswith(".")]
         (there := copy / Path(folder).relative_to(store)).mkdir()
         for name in names:
             if not name.startswith("."):

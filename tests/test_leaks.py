@@ -1,0 +1,149 @@
+"""Personal data reaches no exported file, and an address's credentials are stored nowhere."""
+
+import json
+import uuid
+from random import Random
+
+import pyarrow.parquet as pq
+import pytest
+
+from kernels import apply
+from projects import documents, jsonl, prose
+from searching import files_holding
+from servers import serving
+
+AWS_SECRET = "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY"
+TOOLS = json.dumps([{"name": "send", "default": "tool@example.org", "phone": 2125550142}])
+TURNS = [
+    {"role": "user", "content": prose(20)},
+    {"role": "assistant", "content": prose(21), "by": "turn@example.org"},
+]
+RECORDS = [
+    {
+        "id": "ann@example.org",
+        "text": prose(1),
+        "url": "https://bob:hunter2@shop.example/?to=carl%40example.org",
+    },
+    {"id": "2", "text": prose(2), "url": "https://a.example/x?page=2&X-Amz-Signature=9f86d081884c7d659a2f"},
+    {"id": "3", "text": prose(3), "key": "AKIAIOSFODNN7EXAMPLE", "aws_secret_access_key": AWS_SECRET},
+    {"id": "4", "text": prose(4), "source": "dora@example.org", "license": "ask emil@example.org"},
+    {"id": "5", "text": prose(5), "instruction": "Call (212)\u00a0555-0142", "output": "fay@example.org"},
+    {"id": "6", "messages": TURNS, "tools": TOOLS},
+    {
+        "id": "4111111111111111",
+        "text": prose(7),
+        "views": 4111111111111111,
+        "tweet_id": "4111111111111111",
+        "x": 1.50,
+    },
+]
+PRIVATE = [
+    *(f"{name}@" for name in ("ann", "dora", "emil", "fay", "tool", "turn", "gus", "hal")),
+    *("hunter2", "carl%40", "9f86d081884c", "AKIAIOSF", "K7MDENG", "555-0142", "2125550142", "ida\\u0040"),
+]
+
+
+def exported_text(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    read = (
+        str(pq.read_table(one).to_pylist())
+        if one.suffix in (".pq", ".parquet")
+        else one.read_bytes().decode(errors="ignore")
+        for one in files
+    )
+    return "\n".join(read)
+
+
+@pytest.fixture
+def leaky(pipeline):
+    escaped = json.dumps({"id": "8", "text": prose(8), "by": "ida@example.org"}).replace("@", "\\u0040")
+    pipeline.edit("project.yml", "corpus: tests/sample/corpus", "corpus: hal@example.org")
+    return pipeline.write({"hal@example.org/gus@example.org/a.jsonl": jsonl(RECORDS) + escaped.encode()})
+
+
+def test_no_exported_file_holds_personal_data(leaky):
+    leaky.run("build", export_formats=["jsonl", "huggingface"])
+    text = exported_text(leaky.target / "export").replace("\\_", "_")
+    assert [one for one in PRIVATE if one in text] == []
+    rows = {row["record"]: row for row in leaky.exported("mixed")}
+    assert len(rows) == 8
+    assert rows[1]["url"] == "https://bob:<SECRET>@shop.example/?to=<EMAIL>"
+    assert json.loads(rows[6]["meta"]["tools"]) == [
+        {"name": "send", "default": "<EMAIL>", "phone": "<PHONE>"}
+    ]
+    assert (rows[7]["id"], rows[7]["meta"]) == (
+        RECORDS[6]["id"],
+        {"views": 4111111111111111, "tweet_id": "4111111111111111", "x": 1.5},
+    )
+    for name in ("ann@example.org", rows[1]["url"]):
+        assert json.loads(leaky.run("why", name, "--output", "json").stdout)["doc_id"] == rows[1]["doc_id"]
+
+
+def test_the_gate_reads_every_column(leaky):
+    leaky.edit("models/clean/cleaned.sql", "{{ redact_field('url') }} as url,", "")
+    leaky.edit(
+        "models/mix/mixed.sql",
+        "license, language,",
+        "license, language, case when id = '3' then {'to': ['x@example.org']} end as added,",
+    )
+    before = leaky.exported("mixed")
+    said = leaky.run("build", expect=1).output
+    assert (said.count("| url "), said.count("| added ")) == (2, 1) and leaky.exported("mixed") == before
+
+
+def test_masking_neither_joins_documents_nor_unblocks_them(pipeline):
+    hosts = ["93.184.216.34", "93.184.216.35", "93.184.216.36"]
+    records = [{"id": str(at), "url": f"http://{host}/", "text": prose(at)} for at, host in enumerate(hosts)]
+    pipeline.write({"a.jsonl": jsonl(records), "seeds/blocked_urls.csv": f"entry,kind\n{hosts[2]},\n"})
+    pipeline.run("build", "-s", "+deduped", corpus="a.jsonl", duplicate_key="canonical_url(url)")
+    assert pipeline.query("select id, url from deduped") == [("0", "http://<IP>/"), ("1", "http://<IP>/")]
+    assert hosts[2] in pipeline.run("why", "2").stdout
+
+
+def test_harmless_ids_and_addresses_stay():
+    random = Random(0)
+    ids = [
+        *(str(uuid.UUID(int=random.getrandbits(128))) for _ in range(3000)),
+        *(str(random.randrange(10**digits)) for digits in range(7, 20) for _ in range(200)),
+        *(
+            "10.1000/182",
+            "2401.01234",
+            "978-3-16-148410-0",
+            "CC-MAIN-20240517233122-20240518023122-00000.warc.gz",
+        ),
+        *(
+            "https://a.example/2024/05/17/post?id=4111111111111111&key=colour",
+            "postgres://app:${PASSWORD}@db/x",
+        ),
+    ]
+    assert apply("mask_field", ids, "all", False, True) == ids
+    values = [json.dumps({"id": one, "n": [7, 4111111111111111], "size": 5555555555554444}) for one in ids]
+    assert apply("mask_field", values) == values
+
+
+@pytest.mark.parametrize("origin", ["--vars", "project.yml"])
+def test_a_signed_address_is_stored_nowhere(reader, monkeypatch, origin):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with serving() as site:
+        site.files = {"a.jsonl": documents("a")}
+        address = site.url.replace("//", "//ann:SECRET1@") + "/a.jsonl?v=1&k=SECRET2#token=SECRET3"
+        given = {"corpus": address} if origin == "--vars" else {}
+        reader.write({} if given else {"project.yml": f"name: demo\nvars:\n  corpus: {address}\n"})
+        said = reader.run("build", **given).output
+        for command in (
+            ["pin", "a"],
+            ["docs", "generate"],
+            ["report"],
+            ["compile"],
+            ["show", "docs"],
+            ["ls", "--output", "json"],
+        ):
+            said += reader.run(*command).output
+        assert "SECRET" not in said and "is stale" not in said
+        assert files_holding(reader.target, "SECRET") == set()
+        if given:
+            reader.write(
+                {"tests/some.sql": "from {{ source('raw', 'corpus') }} where text = '{{ var('corpus') }}'"}
+            )
+            assert "pass it again with --vars" in reader.run("test", expect=1).output
+            reader.run("test", **given)

@@ -1,0 +1,58 @@
+"""In the standard pipeline a take-down follows its text: not its place in a file, and into longer pages."""
+
+import json
+
+import pytest
+
+from projects import jsonl, prose
+from searching import files_holding
+
+TEXTS = {name: prose(seed) for seed, name in enumerate(("first", "named", "third", "top"))}
+
+
+def records(*names):
+    return jsonl({"id": name, "text": TEXTS[name]} for name in names)
+
+
+def exported(project):
+    return {row["id"] for row in project.exported("mixed")}
+
+
+@pytest.fixture
+def built(pipeline):
+    pipeline.edit("project.yml", "corpus: tests/sample/corpus", "corpus: data")
+    pipeline.write({"data/a.jsonl": records("first", "named", "third")}).run("build")
+    return pipeline
+
+
+@pytest.mark.parametrize("is_built_between", [True, False])
+def test_a_doc_id_stays_bound_to_its_text(built, is_built_between):
+    (doc_id,) = built.column("select doc_id from documents where id = 'named'")
+    built.write({"seeds/takedowns.csv": f"kind,entry\nid,{doc_id}\n"})
+    if is_built_between:
+        built.run("build")
+        assert exported(built) == {"first", "third"}
+    built.write({"data/a.jsonl": records("top", "first", "named", "third")}).run("build")
+    assert built.column(f"select id from documents where doc_id = '{doc_id}'") == ["first"]
+    assert exported(built) == {"top", "first", "third"}
+
+
+def test_a_text_goes_wherever_it_stands_whole(built):
+    text = TEXTS["named"]
+    holders = [
+        {"id": "page", "text": f"{prose(10, sentences=60)}\n\n{text}\n\n{prose(11, sentences=60)}"},
+        {"id": "field", "text": prose(12), "replies_to": {"body": text}},
+        {"id": "brief", "text": f"{prose(13)} {text[:60]}"},
+    ]
+    built.write({"data/b.jsonl": jsonl(holders)}).run("build")
+    assert exported(built) >= {"page", "field", "brief"}
+    built.write({"seeds/takedowns.csv": "kind,entry\nid,named\n"}).run("purge", "--yes")
+    assert exported(built) == {"first", "third", "brief"}
+    assert files_holding(built.target, json.dumps(text)[-200:-1].rpartition("\\n")[2]) == set()
+
+    later = {"id": "later", "text": f"{text.upper()} {prose(14, sentences=90)}"}
+    built.write({"data/c.jsonl": jsonl([later])}).run("build")
+    assert exported(built) == {"first", "third", "brief"}
+    assert built.column(
+        "select count(*) from taken_down join documents using (doc_id) where id = 'later'"
+    ) == [1]
