@@ -11,6 +11,7 @@ from benchmarks.commands import HERE, TOKENIZER, Vars, build, fresh_build, plain
 from benchmarks.contamination import contamination
 from benchmarks.duplicates import accuracy, many
 from benchmarks.engines import spark
+from benchmarks.faults import faults
 from benchmarks.growth import growth
 from benchmarks.looking import looking
 from benchmarks.measure import folder_bytes, middle
@@ -60,6 +61,7 @@ BENCHMARKS: dict[str, Callable[[argparse.Namespace, Path], None]] = {
     "contamination": contamination,
     "many": many,
     "growth": growth,
+    "faults": faults,
     "ingest": ingest,
     "scale": scale,
     "spark": spark,

@@ -298,14 +298,14 @@ def test_an_attempt_that_loses_changes_nothing_of_the_winners(tmp_path, monkeypa
 
     parts, before = attempt(400), files_under(sink.folder)
     attempt(250)
-    assert len(parts) > 2 and files_under(sink.folder).items() >= before.items()
-    assert sum(pq.read_metadata(sink.folder / part.name).num_rows for part in parts) == 400
+    assert len(before) > 2 and files_under(sink.folder).items() >= before.items()
+    assert sum(pq.read_metadata(sink.folder / f"{part.key}.parquet").num_rows for part in parts) == 400
 
 
 # To the driver alone, a part that it once missed stays missing, as NFS has it. With BLIND it misses all.
 FORGETFUL = """
-import os
-missed, stat = set(), os.stat
+import os, sys
+missed, stat, replace = set(), os.stat, os.replace
 
 def forgetful(path, **flags):
     if "/m/parts/" in str(path) and (str(path) in missed or "BLIND" in os.environ):
@@ -316,20 +316,32 @@ def forgetful(path, **flags):
         missed.add(str(path))
         raise
 
-if "PYTHON_WORKER_FACTORY_SECRET" not in os.environ:
-    os.stat = forgetful
+if "etl" in sys.orig_argv:
+    import pyarrow.parquet as pq
+
+    os.stat, opened = forgetful, pq.ParquetFile.__init__
+    os.replace = lambda old, new: (missed.discard(str(new)), replace(old, new))
+
+    def opening(self, source, *arguments, **flags):
+        if isinstance(source, str | os.PathLike):
+            forgetful(source)
+        opened(self, source, *arguments, **flags)
+
+    pq.ParquetFile.__init__ = opening
 """
 
 
 def test_a_part_exists_because_its_task_said_so(spark_project, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(FORGETFUL)
-    files = {f"data/{file}.jsonl": documents(*(f"{file} {at}" for at in range(100))) for file in range(4)}
+    files = {f"data/{file}.jsonl": documents(*(f"{file} {at}" for at in range(40))) for file in range(10)}
     spark_project.write(SOURCE | files | {"models/m.sql": TABLE + "select text from {{ ref('docs') }}"})
     env = {"PYTHONPATH": str(tmp_path)}
-    said = spark_project.run("build", "-t", "spark", env=env | {"BLIND": "1"}, expect=1).output
-    assert "a part that a task has reported is missing" in said
-    spark_project.run("build", "-t", "spark", "--full-refresh", env=env)
+    spark_project.run("build", "-t", "spark", env=env)
     assert on_target(spark_project, "spark").column("select count(distinct text) from m") == [400]
+    said = spark_project.run(
+        "build", "-t", "spark", "--full-refresh", env=env | {"BLIND": "1"}, expect=1
+    ).output
+    assert "a part that a task has reported is missing" in said
 
 
 def test_what_is_missing_is_named_in_one_line(project, tmp_path):
