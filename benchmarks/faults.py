@@ -44,7 +44,7 @@ def faults(options: argparse.Namespace, work: Path) -> None:
     for step, (_, folder) in _NEXT.items():
         command, started = reset(step), time.monotonic()
         _etl(project, *command).check_returncode()
-        seconds[step], right[step] = time.monotonic() - started, _files(project / folder)
+        seconds[step], right[step] = time.monotonic() - started, _exports(project / folder)
 
     ends: Counter[tuple[str, str]] = Counter()
     for seed in range(ROUNDS):
@@ -55,12 +55,14 @@ def faults(options: argparse.Namespace, work: Path) -> None:
             _kill_after(project, command, random.uniform(0.1, seconds[step]))
         else:
             where = _damage(project / "target/dev/store", fault, random)
-        done, exported = _etl(project, *command), _files(project / _NEXT[step][1])
+        done, exported = _etl(project, *command), _exports(project / _NEXT[step][1])
         if not done.returncode:
             end = "the right export" if exported == right[step] else "A WRONG EXPORT"
         else:
             is_clear = "Fix: " in done.stdout and "unexpected" not in done.stdout
-            end = "a clear error" if is_clear and exported in ({}, *right.values()) else "A BAD FAILURE"
+            known = [files for each in right.values() for files in each.values()]
+            is_whole = all(files in known for files in exported.values())
+            end = "a clear error" if is_clear and is_whole else "A BAD FAILURE"
         ends[fault, end] += 1
         if end != "the right export":
             print(f"seed {seed}: {fault} {where}, then {step}: {end}", *_error_lines(done.stdout), sep="\n  ")
@@ -95,7 +97,7 @@ def _prepare(project: Path, corpus: Path) -> bytes:
 
 
 def _damage(store: Path, fault: str, random: Random) -> str:
-    """Parts and the rarer kinds of file get more than their share. A file keeps its time, as on a bad disk."""
+    """Parts and rare kinds of file get more than their share. A file keeps its time, as on a bad disk."""
     kinds = defaultdict(list)
     for path in sorted(path for path in store.rglob("*") if path.is_file() and path.stat().st_size):
         is_hashed = len(path.stem) >= 24
@@ -132,9 +134,13 @@ def _edit(path: Path, change: Callable[[str], str]) -> None:
     path.write_text(change(path.read_text()))
 
 
-def _files(folder: Path) -> dict[Path, bytes]:
-    files = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    return {name: (folder / name).read_bytes() for name in files if not name.parts[0].startswith(".")}
+def _exports(folder: Path) -> dict[str, dict[Path, bytes]]:
+    return {
+        export.name: {
+            path.relative_to(export): path.read_bytes() for path in export.rglob("*") if path.is_file()
+        }
+        for export in folder.glob("[!.]*")
+    }
 
 
 def _error_lines(output: str) -> list[str]:
