@@ -21,6 +21,8 @@ _ELEMENTS = {"fail": "failure", "error": "error", "skipped": "skipped"}
 _TOTALS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 # What XML forbids, and `printable` lets through.
 _NOT_XML = re.compile("[\ufffe\uffff]")
+# The last word or number before a cut, which no longer has the form that masking knows it by.
+_CUT_SHORT = re.compile(r"(?<![^\s'\"])(?:[^\s|]{0,20}[\d)] ){0,8}[^\s|]{0,400}?(?=['\"]?\.\.\.)")
 
 
 def with_junit(path: Path, options: Options, console: Console, command: Callable[[], bool]) -> bool:
@@ -53,7 +55,8 @@ def _messages(workspace: Workspace, results: Sequence[dict[str, Any]]) -> dict[s
     """They quote the rows that failed."""
     said = {one["unique_id"]: one["message"] for one in results if one["message"] and one["status"] != "pass"}
     with suppress(EtlError):
-        return dict(zip(said, masked(workspace, list(said.values())), strict=True))
+        whole_values = [_CUT_SHORT.sub("", message) for message in said.values()]
+        return dict(zip(said, masked(workspace, whole_values), strict=True))
     return dict.fromkeys(said, "The message could not be masked. It is in the command's output.")
 
 
