@@ -147,3 +147,16 @@ def test_a_signed_address_is_stored_nowhere(reader, monkeypatch, origin):
             )
             assert "pass it again with --vars" in reader.run("test", expect=1).output
             reader.run("test", **given)
+
+
+def test_junit_xml_holds_no_half_of_a_value(reader):
+    values = ["margaret.hamilton@example.org", "4111 1111 1111 1111", "(212) 555-0142 ext. 12"]
+    reader.write({"tests/fails.sql": "select text from {{ ref('docs') }}"})
+    reader.read(
+        {"a.jsonl": documents(*(f"{'x' * 43} {one} and more" for one in values))},
+        "--junit-xml",
+        "j.xml",
+        expect=1,
+    )
+    written = (reader.root / "j.xml").read_text()
+    assert written.count("xxx") > 3 and [one for one in ("margaret", "4111", "555-") if one in written] == []

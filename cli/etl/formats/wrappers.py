@@ -101,8 +101,9 @@ def _table(fields: Fields, layout: Layout) -> list[bytes] | None:
     for by_key in readings:
         if (len(by_key) > 1 or "".join(by_key).isdigit()) and _have_text(list(by_key.values()), layout):
             # A key that only counts the rows is no id.
-            is_counted = all(map(str.isdigit, by_key))
-            return [encode(row if is_counted else {"id": key} | row) for key, row in by_key.items()]
+            if all(map(str.isdigit, by_key)):
+                return [encode(by_key[key]) for key in sorted(by_key, key=lambda key: (len(key), key))]
+            return [encode({"id": key} | row) for key, row in by_key.items()]
     return None
 
 
