@@ -28,7 +28,42 @@
   {%- endif -%}
 {%- endmacro %}
 
-{# `messages` with the same done to every field of each turn and of its tool calls. #}
+{#
+  The rows of `documents`, with the fields that the SQL in `key` names as the group `raw` has them, wherever they were
+  masked. Use it to group by an author or an address, since masking makes different values the same.
+#}
+{% macro as_read(documents, key) -%}
+  {%- set words = (key | string | lower | replace('(', ' ') | replace(')', ' ') | replace(',', ' ') | replace('-', ' ')
+    | replace('"', ' ') | replace(':', ' ') | replace('|', ' ') | replace('=', ' ')).split() -%}
+  {%- set fields = ['id', 'source', 'url', 'file', 'meta'] | select('in', words) | list -%}
+  {%- if not fields or _pii_action() not in ['mask', 'drop'] -%}
+    {{ documents }}
+  {%- else -%}
+    {%- set id = parent_columns(documents) | last | default('doc_id') -%}
+(
+    select masked.* replace (
+        {%- for field in fields %}
+        case when {{ _holds_mask('masked.' ~ field) }} then coalesce(unmasked.{{ field }}, masked.{{ field }}) else masked.{{ field }} end as {{ field }}{{ ',' if not loop.last }}
+        {%- endfor %}
+    )
+    from {{ documents }} as masked
+    left join (
+        select doc_id as read_doc_id, {{ fields | join(', ') }}
+        from (
+            {%- for table in sources('raw') %}
+            select doc_id, {{ fields | join(', ') }} from {{ table }}{{ ' union all' if not loop.last }}
+            {%- endfor %}
+        )
+        semi join (
+            select {{ id }} as doc_id from {{ documents }}
+            where {% for field in fields %}{{ _holds_mask(field) }}{{ ' or ' if not loop.last }}{% endfor %}
+        ) as wanted using (doc_id)
+    ) as unmasked on unmasked.read_doc_id = masked.{{ id }}
+)
+  {%- endif -%}
+{%- endmacro %}
+
+{# `messages` with personal data hidden in every field of each turn and of its tool calls. #}
 {% macro redact_turns(messages='messages') -%}
 {% set unwrapping = sql_string('^\\{"[^"]*":(.*)\\}$') ~ ", '\\1', 's'" -%}
 list_transform({{ messages }}, lambda turn: struct_update(turn,
@@ -41,7 +76,7 @@ list_transform({{ messages }}, lambda turn: struct_update(turn,
     id := {{ redact_field('tool_call.id') }},
     "function" := struct_update(tool_call.function,
       "name" := {{ redact_field('tool_call.function.name') }},
-      arguments := regexp_replace({{ redact_pii(_named_arguments()) }}, {{ unwrapping }})
+      arguments := regexp_replace({{ redact_field(_named_arguments()) }}, {{ unwrapping }})
     )
   ))
 ))
@@ -87,7 +122,7 @@ with searched as (
                     {%- for field in ['tool_call.id', 'tool_call.function.name'] %}
                     {{ _mask_field(field, 'true') }} <> {{ field }} or
                     {%- endfor %}
-                    mask_pii({{ _named_arguments() }}, {{ masks }}) <> {{ _named_arguments() }}
+                    {{ _mask_field(_named_arguments(), 'true') }} <> {{ _named_arguments() }}
                 )) > 0
             )) > 0 then {{ sql_string(messages) }}
             {%- endif %}
@@ -139,6 +174,11 @@ where found_in is not null
   {%- else -%}
     replace({{ mask_emails(fenced, mask) }}, chr(1), '')
   {%- endif -%}
+{%- endmacro %}
+
+{% macro _holds_mask(value) -%}
+(regexp_matches({{ value }}, '(?i)(<|%3c)(email|phone|ip|card|iban|ssn|rrn|secret)(>|%3e)')
+  {%- if _email_mask() and var('email_mask') %} or contains({{ value }}, {{ sql_string(var('email_mask')) }}){% endif %})
 {%- endmacro %}
 
 {# A function's name, such as lookup_ssn, can tell what its arguments are. Together they are still JSON. #}

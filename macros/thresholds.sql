@@ -24,6 +24,9 @@
       {%- for name in overrides -%}
         {%- if '*' not in name -%}
           {%- do var(name) -%}
+          {%- if overrides[name] is iterable and overrides[name] is not string -%}
+            {{ exceptions.raise_compiler_error('`' ~ name ~ '` is no threshold, so thresholds_by_' ~ column ~ ' cannot set it') }}
+          {%- endif -%}
         {%- elif not var_names(name) -%}
           {{ exceptions.raise_compiler_error('`' ~ name ~ '` in thresholds_by_' ~ column ~ ' matches no var') }}
         {%- endif -%}

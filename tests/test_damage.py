@@ -11,6 +11,7 @@ import pytest
 
 from clusters import files_under
 from damage import FAULTS, flip, unseen, zero
+from etl.store.checksums import read_record, write_record
 from projects import Reader, documents, words
 from test_s3_store import PROFILE, keys, read
 
@@ -158,6 +159,7 @@ def test_a_lost_tokenizer_and_a_corrupt_warehouse_are_made_again(pipeline):
     assert pipeline.rebuilt_by() >= {"tokenizer"}
     assert files_under(pipeline.target / "export") == before
     zero(pipeline.target / "warehouse.duckdb", None)
+    zero(stored(pipeline, "tokenizer/parts/*")[0], None)
     pipeline.run("build")
     assert pipeline.column("select count(*) from mixed") == [len(pipeline.exported("mixed"))]
 
@@ -216,3 +218,12 @@ def test_a_file_is_on_the_disk_before_anything_names_it(reader):
     ]
     wanted = [path for pattern in vital for path in stored(reader, pattern)]
     assert len(wanted) > 10 and published >= set(map(str, [*wanted, reader.target / "export/out"]))
+
+
+def test_a_pin_that_comes_out_otherwise_does_not_pass_for_whole(built):
+    """As one does that was damaged before it had checksums."""
+    built.run("pin", "a")
+    pin = read_record(path := built.target / "store/.pins/a/pin.json")
+    pin["exports"]["out"]["manifest"]["files"][0]["sha256"] = "0" * 64
+    write_record(path, pin)
+    assert "is not the pinned one" in built.run("export", "a", "again", expect=1).output

@@ -100,6 +100,41 @@ def test_masking_neither_joins_documents_nor_unblocks_them(pipeline):
     assert hosts[2] in pipeline.run("why", "2").stdout
 
 
+def test_a_key_tells_masked_values_apart(pipeline):
+    records = [
+        {
+            "id": str(at),
+            "url": f"https://a.example/u{at % 30}@example.org",
+            "text": prose(at),
+            "by": f"a{at % 20}@example.org",
+        }
+        for at in range(40)
+    ]
+    pipeline.write({"a.jsonl": jsonl(records)})
+    keys = {"duplicate_key": "md5(canonical_url(url))", "split_key": "meta ->> 'by'", "splits": {"test": 0.5}}
+    pipeline.run("build", "-s", "+mixed", corpus="a.jsonl", **keys)
+    found = pipeline.query("select id::int, split from mixed")
+    assert sorted(at % 30 for at, _ in found) == list(range(30))
+    assert len({(at % 20, split) for at, split in found}) == len({at % 20 for at, _ in found})
+    assert {split for _, split in found} == {"train", "test"}
+
+
+def test_what_hides_in_fields():
+    def twice(value):
+        return json.dumps({"tools": json.dumps(value)}, separators=(",", ":"))
+
+    masked = {
+        twice({"about": "To:\nann@example.org", "card": [4111111111111111]}): twice(
+            {"about": "To:\n<EMAIL>", "card": ["<CARD>"]}
+        ),
+        '{"phones": ["2125550142"], "by": "ann&#64;example.org"}': '{"phones": ["<PHONE>"], "by": "<EMAIL>"}',
+        "postgres://bob:ab/cd#ef12@db/x": "postgres://bob:<SECRET>@db/x",
+        "https://a.example/?sessionToken=abc123def456": "https://a.example/?sessionToken=<SECRET>",
+    }
+    assert apply("mask_field", list(masked)) == list(masked.values())
+    assert apply("mask_pii", ["https://bob:hunter2@shop.com/a"], "email") == ["https://bob:<EMAIL>/a"]
+
+
 def test_harmless_ids_and_addresses_stay():
     random = Random(0)
     ids = [
@@ -107,6 +142,8 @@ def test_harmless_ids_and_addresses_stay():
         *(str(random.randrange(10**digits)) for digits in range(7, 20) for _ in range(200)),
         *(
             "10.1000/182",
+            "https://doi.org/10.1016/j.cell.2019.12.049",
+            "https://cdn.example:8080/lodash@latest.min.js",
             "2401.01234",
             "978-3-16-148410-0",
             "CC-MAIN-20240517233122-20240518023122-00000.warc.gz",
@@ -126,7 +163,7 @@ def test_a_signed_address_is_stored_nowhere(reader, monkeypatch, origin):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with serving() as site:
         site.files = {"a.jsonl": documents("a")}
-        address = site.url.replace("//", "//ann:SECRET1@") + "/a.jsonl?v=1&k=SECRET2#token=SECRET3"
+        address = site.url.replace("//", "//ann:(SECRET1)@") + "/a.jsonl?v=UTF-8''1&k=SECRET2#token=SECRET3"
         given = {"corpus": address} if origin == "--vars" else {}
         reader.write({} if given else {"project.yml": f"name: demo\nvars:\n  corpus: {address}\n"})
         said = reader.run("build", **given).output

@@ -1,11 +1,12 @@
 """No command replaces or deletes a file that etl did not write."""
 
 import json
+import shutil
 
 import pytest
 
 from clusters import files_under
-from projects import SOURCE, documents, jsonl, words
+from projects import SOURCE, Project, documents, jsonl, words
 from test_s3_store import keys, read
 from test_takedowns import PROJECT
 
@@ -48,11 +49,41 @@ def test_what_a_user_adds_to_an_export_outlasts_every_command(reader):
 
 def test_an_edited_readme_is_the_users(project):
     project.write(EXPORTED).run("build")
-    project.write({"data/b.jsonl": documents("b")}).run("build")
-    project.write({"target/dev/export/mixed/README.md": "Mine", "data/c.jsonl": documents("c")})
-    assert "README.md: etl did not write this file" in project.run("build", expect=1).output
+    project.write({"target/dev/export/mixed/README.md": "Mine", "data/b.jsonl": documents("b")}).run("build")
     assert (project.target / "export/mixed/README.md").read_text() == "Mine"
     assert len(project.exported("mixed")) == 2
+    project.run("clean", "--all")
+    project.run("build")
+    assert (project.target / "export/mixed/README.md").read_text() == "Mine"
+
+
+def test_what_takes_an_exports_place_or_copies_it_is_the_users(project):
+    project.write(EXPORTED).run("build")
+    folder = project.target / "export/mixed"
+    backup = files_under(shutil.copytree(folder, folder.with_name("backup")))
+    shutil.rmtree(folder)
+    project.write({"target/dev/export/mixed/part-00000.jsonl": b"mine"})
+    assert "etl did not write this file" in project.run("build", expect=1).output
+    project.run("clean", "--all")
+    assert (files_under(folder), files_under(folder.with_name("backup"))) == (
+        {"part-00000.jsonl": b"mine"},
+        backup,
+    )
+
+
+def test_input_with_the_name_of_a_stores_record(project):
+    project.write(EXPORTED | {"profiles/dev.yml": "store: data"}).run("build")
+    project.write({"data/feb/inputs.jsonl": documents("b"), "data/feb/tasks.jsonl": documents("c")}).run(
+        "build"
+    )
+    assert [row["text"] for row in project.exported("mixed")] == ["a", "b", "c"]
+
+
+def test_a_lost_list_of_our_files_blocks_nothing(project):
+    project.write(EXPORTED).run("build")
+    project.write({"target/dev/.written": bytes(100), "data/b.jsonl": documents("b")}).run("build")
+    project.run("clean", "--all")
+    assert set(files_under(project.target)) == {".lock", ".written"}
 
 
 def test_a_damaged_or_linked_export_is_written_again_in_place(project, tmp_path):
@@ -143,3 +174,13 @@ def test_an_export_that_no_model_makes_is_removed(project):
     (project.root / "models/other.sql").unlink()
     project.run("build")
     assert list((project.target / "export").iterdir()) == []
+
+
+def test_an_export_in_a_named_folder_goes_after_a_move_and_stays_for_another_target(project, tmp_path):
+    other = "{{ config(export='jsonl', enabled=target.name == 'ci') }} from {{ ref('docs') }}"
+    profiles = dict.fromkeys(["profiles/dev.yml", "profiles/ci.yml"], "{store: kept, export: out}")
+    project.write(EXPORTED | profiles | {"models/other.sql": other}).run("build", "--target", "ci")
+    moved = Project(project.root.rename(tmp_path / "moved"))
+    (moved.root / "models/mixed.sql").unlink()
+    moved.run("build")
+    assert [path.name for path in (moved.root / "out").iterdir()] == ["other"]

@@ -257,3 +257,42 @@ def test_an_edit_within_a_held_file_is_noticed(reader):
     middle = content.index(b" the ", len(content) // 2)
     edited = content[:middle] + b" THE " + content[middle + 5 :]
     assert "holds another file called a.jsonl" in reader.read({"a.jsonl": edited}, append_only=True, expect=1)
+
+
+def test_what_stands_beside_a_wrappers_list_is_not_lost(reader):
+    items = [{"text": f"item {at}"} for at in range(50)]
+    files = {
+        "label.json": {"content": "articles", "items": items},
+        "licensed.json": {
+            "metadata": {"license": "GPL-3.0"},
+            "description": prose(1, sentences=1),
+            "data": items,
+        },
+        "question.json": {"question": prose(2, sentences=1), "answers": items},
+    }
+    said = reader.read({name: json.dumps(one).encode() for name, one in files.items()}, license="MIT")
+    assert reader.query("select file, license, count(*) from docs group by all order by all") == [
+        ("label.json", "MIT", 50),
+        ("licensed.json", "GPL-3.0", 50),
+        ("question.json", "MIT", 50),
+    ]
+    assert reader.column("select file from rejected") == ["question.json"] and "REJECTED=1" in said
+
+
+def test_logs_may_be_the_corpus_and_notes_bring_no_scripts_in(reader):
+    logs = {f"chat/{day}.log": b"some words" for day in range(8)}
+    others = dict.fromkeys(["notes.txt", "TODO.md", "download.sh", "nohup.out", "scrape.js"], b"some words")
+    reader.read(others | {"a.jsonl": documents("a"), "generations.out": documents("b")})
+    assert set(reader.by_file()) == {"a.jsonl", "generations.out", "notes.txt", "TODO.md"}
+    reader.write({f"logs/{name}": one for name, one in (logs | {"a.jsonl": documents("a")}).items()})
+    reader.read(path="logs")
+    assert len(reader.texts()) == 9
+
+
+def test_data_sets_within_a_folder_and_files_of_no_split(reader):
+    card = b"---\ntask_categories: [text-generation]\n---\n"
+    names = ["one/train", "one/test", "one/extra", "two/news", "two/training_manuals", "test"]
+    files = {f"{name}.jsonl": documents(name) for name in names}
+    said = reader.read(files | {"one/README.md": card, "two/README.md": card})
+    assert reader.texts() == ["one/train", "test", "two/news", "two/training_manuals"]
+    assert "did not read one/extra.jsonl, of no split" in said and closing_line(said)["WARN"] == "1"

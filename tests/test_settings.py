@@ -94,6 +94,16 @@ def test_a_field_that_no_record_has(reader):
 
 
 def test_a_field_of_meta_that_no_record_has(pipeline):
-    said = pipeline.run("build", "-s", "+cleaned", expect=1, split_key="meta ->> 'plantd'").output
-    assert "the nearest is planted" in said
-    pipeline.run("build", "-s", "+cleaned", split_key="meta ->> 'planted'")
+    pipeline.write(
+        {"a.jsonl": jsonl([{"text": prose(1), "my field": 1, "about": {"score": 2}, "tags": ["a"]}])}
+    )
+    right = [
+        "meta ->> 'my field'",
+        "meta ->> '$.about.score'",
+        "meta -> 'about' ->> 'score'",
+        "meta ->> '$.tags[0]'",
+    ]
+    pipeline.run("build", "-s", "+cleaned", corpus="a.jsonl", survivor_order=right)
+    wrong = ["meta ->> 'my feild'", "meta ->> '$.about.scroe'", "meta ->> 'about.score'"]
+    said = pipeline.run("build", "-s", "+cleaned", expect=1, corpus="a.jsonl", survivor_order=wrong).output
+    assert (said.count("the nearest is my field"), said.count("the nearest is about/score")) == (1, 2)

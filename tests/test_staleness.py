@@ -1,6 +1,7 @@
 """Changes that do not show in a node's own SQL are noticed too."""
 
 import os
+import shutil
 
 import pytest
 
@@ -136,6 +137,24 @@ HIDDEN_INPUTS = {
         "w.csv": "w\nold\n",
         "udfs/f.py": udf("return csv.read_csv('w.csv')[0][0].as_py()", "from pyarrow import csv"),
     },
+    "a joined path": {
+        "lists/en.csv": "w\nold\n",
+        "udfs/f.py": udf(
+            "return csv.read_csv(Path(__file__).parents[1] / 'lists' / f'{LANG}.csv')[0][0].as_py()",
+            "from pyarrow import csv\nLANG = 'en'",
+        ),
+    },
+    "a path in SQL": {
+        "w.csv": "w,n\nold,1\n",
+        "udfs/f.py": udf("return duckdb.connect().sql(\"from 'w.csv'\").fetchall()[0][0]", "import duckdb"),
+    },
+    "another thread": {
+        "lists/en": "old",
+        "udfs/f.py": udf(
+            "return ThreadPoolExecutor().submit(Path('lists/en').read_text).result()",
+            "from concurrent.futures import ThreadPoolExecutor",
+        ),
+    },
     "python elsewhere": {
         "lib/outside.py": "WORD = 'old'",
         "udfs/f.py": udf("return outside.WORD", "import sys\nsys.path.append('lib')\nimport outside"),
@@ -235,3 +254,70 @@ def test_an_edit_that_pythons_bytecode_would_miss(project, name):
         os.utime(project.write({name: f"WORD = '{word}'"}).root / name, (1e9, 1e9))
         project.run("build", env={"PYTHONDONTWRITEBYTECODE": ""})
         assert project.column("from m") == [word]
+
+
+OWN = {"models/m.sql": TABLE + "select word(1)"}
+
+
+def test_what_was_read_outlasts_a_renamed_file_and_lost_notes(project):
+    project.write(OWN | {"udfs/f.py": udf("return open('list').read()")})
+    for word in "12":
+        project.write({"list": word}).run("build")
+    (project.root / "udfs/f.py").rename(project.root / "udfs/g.py")
+    shutil.rmtree(project.target / "store/.reads")
+    assert (project.rebuilt_by(), project.column("from m")) == (set(), ["2"])
+    project.write({"list": "3"}).run("build")
+    assert project.column("from m") == ["3"]
+
+
+def test_two_udfs_share_a_module_that_reads_a_variable(project):
+    code = udf("return shared.word()", "import sys\nsys.path.append('lib')\nimport shared")
+    project.write(OWN | {"udfs/f.py": code, "udfs/g.py": code.replace("def word", "def other")})
+    project.write({"models/n.sql": TABLE + "select other(1)"})
+    for fixed, variable in ("ax", "bx", "by"):
+        module = f"import os\nFOUND = os.getenv('MODE')\ndef word(): return '{fixed}' + FOUND"
+        project.write({"lib/shared.py": module}).run("build", env={"MODE": variable})
+        assert project.column("from m union all from n") == 2 * [fixed + variable]
+
+
+def test_a_file_that_appears_and_one_that_the_udf_keeps_up_itself(project):
+    body = """path = Path('words.txt')
+    path.write_text(path.read_text() + '.' if path.exists() else 'default')
+    print(n, file=open(Path(__file__).with_name('calls.log'), 'a'))
+    return path.read_text().strip('.') + '!' * Path('loud.txt').exists()"""
+    project.write(OWN | {"udfs/f.py": udf(body)})
+    for files, word in (({}, "default"), ({"words.txt": "mine"}, "mine"), ({"loud.txt": ""}, "mine!")):
+        assert (project.write(files).rebuilt_by(), project.rebuilt_by()) == ({"m"}, set())
+        assert project.column("from m") == [word]
+
+
+def test_variables_that_change_no_result_rebuild_nothing(project):
+    top = "import os\nos.environ.setdefault('QUIET', '1')\nKEY = os.environ['MY_API_KEY']"
+    project.write(OWN | {"udfs/f.py": udf("return dict(os.environ)['MODE']", top)})
+    for mode, rest, status in (("a", "1", "success"), ("a", "2", "reused"), ("b", "2", "success")):
+        project.run("build", env={"MODE": mode, "MY_API_KEY": rest, "OTHER": rest})
+        assert (project.having(status), project.column("from m")) == ({"m"}, [mode])
+
+
+def test_a_custom_expectation_that_reads_a_file(project):
+    custom = """
+        from great_expectations.expectations import ExpectColumnValuesToNotBeInSet
+
+        class ExpectAllowed(ExpectColumnValuesToNotBeInSet):
+            value_set: list = [int(open("banned").read())]
+    """
+    gate = "models: [{name: a, expectations: [expect_allowed: {column: n}]}]"
+    project.write(NUMBERS | {"udfs/checks.py": custom, "models/a.yml": gate, "banned": "9"}).run("build")
+    project.write({"banned": "3"}).run("build", expect=1)
+
+
+@pytest.mark.parametrize(
+    "table", ["range(1), lateral read_csv('x.csv'::varchar)", "read_csv('file://ROOT/x.csv')"]
+)
+def test_other_ways_to_read_a_file_in_sql(project, table):
+    project.write({"models/m.sql": TABLE + "select n from " + table.replace("ROOT", str(project.root))})
+    for number in (1, 2):
+        project.write({"x.csv": f"n\n{number}\n"}).run("build")
+        assert project.column("from m") == [number]
+    project.write({"models/m.sql": TABLE + "from query_table('x.csv')"})
+    assert "hidden in a string" in project.run("build", expect=1).output

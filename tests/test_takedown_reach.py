@@ -35,6 +35,7 @@ def test_a_doc_id_stays_bound_to_its_text(built, is_built_between):
     built.write({"data/a.jsonl": records("top", "first", "named", "third")}).run("build")
     assert built.column(f"select id from documents where doc_id = '{doc_id}'") == ["first"]
     assert exported(built) == {"top", "first", "third"}
+    assert "listed by doc_id" in built.run("clean", "--all", expect=2).output
 
 
 def test_a_text_goes_wherever_it_stands_whole(built):

@@ -7,6 +7,8 @@ from typing import Any
 HIDDEN = "<redacted>"
 
 _ADDRESS = re.compile(r"""(?<![\w+.-])([\w+.-]+://)([^/\s"'`]*@)?([^\s"'`?#]*)([?#][^\s"'`]*)?""")
+# A value that is one address may have quotes and spaces in it.
+_WHOLE_ADDRESS = re.compile(r"\A([\w+.-]+://)([^/\n]*@)?([^?#\n]*)([?#].*)?\Z")
 _PARAMETER = re.compile(r"(?<=[?#&])([^=&#]*=)?([^&#]*?)(?=[,)\]}]*\Z|[&#])")
 _SECRET_PARAMETER = re.compile(r"(?i)sig|token|key|secret|pass|pwd|auth|credential|session")
 # As in `?download=true`.
@@ -22,7 +24,10 @@ def without_credentials(value: Any) -> Any:
         return {name: without_credentials(one) for name, one in value.items()}
     if isinstance(value, list | tuple):
         return list(map(without_credentials, value))
-    return _ADDRESS.sub(_hidden, value) if isinstance(value, str) and "://" in value else value
+    if not isinstance(value, str) or "://" not in value:
+        return value
+    is_whole = value.count("://") == 1 and _WHOLE_ADDRESS.match(value)
+    return (_WHOLE_ADDRESS if is_whole else _ADDRESS).sub(_hidden, value)
 
 
 def _hidden(address: re.Match[str]) -> str:
@@ -35,7 +40,7 @@ def _hidden(address: re.Match[str]) -> str:
         is_harmless = _SWITCH.fullmatch(value) or (is_in_sql and not re.search(r"[\w%+/-]{16}", value))
         return found[0] if is_harmless and not (value and _SECRET_PARAMETER.search(name)) else name + HIDDEN
 
-    is_login = user and (":" in user or not is_in_sql) and not re.search(r"[\[(]", user)
+    is_login = user and (not is_in_sql or (":" in user and not re.search(r"[\[(]", user)))
     query = _PARAMETER.sub(parameter, query) if scheme.lower() not in ("s3://", "hf://", "file://") else query
     return f"{scheme}{HIDDEN + '@' if is_login else user}{place}{query}"
 

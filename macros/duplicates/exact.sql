@@ -95,10 +95,9 @@ qualify doc_id <> kept_doc_id{% if protected %} and ({{ protected }}) is not tru
 
 {% macro _unless_masked(term) -%}
   {%- set key = 'cast(' ~ term ~ ' as varchar)' -%}
-  {%- if 'text' in term or _pii_action() not in ['mask', 'drop'] -%}
+  {%- if '(text' in term or _pii_action() not in ['mask', 'drop'] -%}
     {{ key }}
   {%- else -%}
-    case when not regexp_matches({{ key }}, '(?i)<(email|phone|ip|card|iban|ssn|rrn|secret)>')
-    {%- if _email_mask() and var('email_mask') %} and not contains({{ key }}, {{ sql_string(var('email_mask')) }}){% endif %} then {{ key }} end
+    case when not {{ _holds_mask(key) }} then {{ key }} end
   {%- endif -%}
 {%- endmacro %}

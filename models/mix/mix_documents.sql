@@ -19,7 +19,7 @@ with described as (
         coalesce(cast({{ var('mix_by') }} as varchar), 'null') as own_group,
         cast({{ var('mix_priority') or 0 }} as double) as priority,
         {{ split_of(split_key, var('splits')) }} as split
-    from {{ ref('decontaminated') }}
+    from {{ as_read(ref('decontaminated'), var('split_key') if var('splits')) }} as decontaminated
     {%- if var('splits') %}
     -- What is cut from a text depends on the other documents, so the split follows the text before any cut.
     -- A piece of a document follows that document.

@@ -27,7 +27,7 @@ max_repeated_7gram_char_share: 0.13
 max_repeated_8gram_char_share: 0.12
 max_repeated_9gram_char_share: 0.11
 max_repeated_10gram_char_share: 0.1
-pii_kinds: [email, ip]  # or all, which adds phone, card, iban, ssn, rrn and secret
+pii_kinds: [email, ip, secret]  # or all, which adds phone, card, iban, ssn and rrn
 near_threshold: 0.75
 minhash_permutations: 112
 minhash_bands: 14

@@ -3,6 +3,7 @@
 Unlike a text, these hold escapes that hide a value's form, and many numbers that only count or name things.
 """
 
+import html
 import re
 from bisect import bisect_right
 from collections.abc import Collection, Iterator
@@ -15,19 +16,23 @@ from ..arrays import text_array
 from .finding import find_hits, without_overlaps
 from .numbers import Hit
 
-_MAY_HIDE = r"%[0-7][0-9a-fA-F]|\\[u/]|[\x{a0}\x{2000}-\x{200a}\x{202f}]"
+_MAY_HIDE = r"%[0-7][0-9a-fA-F]|&#x?[0-9a-fA-F]+;|\\[u/]|[\x{a0}\x{2000}-\x{200a}\x{202f}]"
 _ESCAPE = re.compile(
-    rb"%(?:25)*([0-7][0-9a-fA-F])|\\++(?:u([0-9a-fA-F]{4})|(/))|\xc2\xa0|\xe2\x80[\x80-\x8a\xaf]"
+    rb"%(?:25)*([0-7][0-9a-fA-F])|\\++(?:u([0-9a-fA-F]{4})|(/))|(&\#\d{2,3};|&\#x[0-7][0-9a-fA-F];)|\xc2\xa0|\xe2\x80[\x80-\x8a\xaf]"
 )
 # The name that a value stands under, in JSON or in an address.
 _NAME = re.compile(rb"""([\w-]{1,40})(?:\\*"\s*:[\s\[\d,.-]*(\\*")?|[=:])\Z""")
+_ENCLOSING_NAME = re.compile(rb'([\w-]{1,40})\\*"\s*:\s*\{[^{}]*\Z')
 _NAMES = {
     "card": re.compile(rb"(?i)card|(?<![a-z])cc(?![a-z])"),
     "phone": re.compile(rb"(?i)phone|mobile|whatsapp|(?<![a-z])(tel|fax|cell)(?![a-z])"),
     "ssn": re.compile(rb"(?i)ssn|social"),
     "rrn": re.compile(rb"(?i)rrn"),
 }
-_ID_NAME = re.compile(rb"((?i:(?<![a-z])(id|uid|uuid|hash|seed|time|timestamp|ts)s?)|Ids?)\Z")
+_ID_NAME = re.compile(rb"((?i:(?<![a-z])(id|uid|uuid|hash|seed|time|timestamp|ts)(s|_str)?)|Ids?)\Z")
+_IN_DOI = re.compile(rb"\b10\.\d{4,9}(/|%2[fF])[^\s\"]*\Z")
+# As in hero@2x.avif and lodash@latest.min.js.
+_WEB_ASSET = re.compile(rb"[^@]*@[\w.-]*\.(avif|css|ico|m?js|woff2?)\b(?!\.)")
 _NUMBER_OPENS = re.compile(rb"[:,\[]\s*-?\Z")
 _NUMBER_ENDS = re.compile(rb"\s*[,\]}]")
 
@@ -43,19 +48,26 @@ def field_hits(
         text, known = found.get(escaped[at], (views[at].written, []))
         found[escaped[at]] = text, without_overlaps([*known, *map(views[at].as_written, hits)], len(text))
     for row, (text, hits) in sorted(found.items()):
-        if telling := [hit for hit in hits if not _is_only_a_number(text, hit, is_label)]:
+        if telling := [hit for hit in hits if not _is_harmless(text, hit, is_label)]:
             yield row, text, telling
 
 
-def _is_only_a_number(text: bytes, hit: Hit, is_label: bool) -> bool:
+def _is_harmless(text: bytes, hit: Hit, is_label: bool) -> bool:
+    before = text[max(hit.start - 120, 0) : hit.start]
+    if hit.kind == "email":
+        return bool(_WEB_ASSET.match(text, hit.start))
+    if hit.kind != "secret" and _IN_DOI.search(before):
+        return True
     if hit.kind not in _NAMES or not text[hit.start : hit.end].isdigit():
         return False
-    before = text[max(hit.start - 120, 0) : hit.start]
     named = _NAME.search(before)
     if named and _ID_NAME.search(named[1]):
         return True
     is_number = _NUMBER_OPENS.search(before) and _NUMBER_ENDS.match(text, hit.end)
-    return bool(is_label or is_number) and not (named and _NAMES[hit.kind].search(named[1]))
+    # The counts that `cleaned` adds name each kind, and would be a cue to the next number.
+    is_cued_by_counts = b'"pii_counts"' in before
+    names = (found[1] for found in (named, _ENCLOSING_NAME.search(before)) if found)
+    return bool(is_label or is_number or is_cued_by_counts) and not any(map(_NAMES[hit.kind].search, names))
 
 
 class _Plain:
@@ -76,6 +88,7 @@ class _Plain:
 
     def _undo(self, escape: re.Match[bytes]) -> bytes:
         character = chr(int(code, 16)) if (code := escape[1] or escape[2]) else "/" if escape[3] else " "
+        character = html.unescape(escape[4].decode()) or " " if escape[4] else character
         plain = (" " if character.isspace() or character == "\\" else character).encode(errors="replace")
         self._places.append(self._places[-1] + escape.start() - self._written_places[-1] + len(plain))
         self._written_places.append(escape.end())

@@ -37,13 +37,13 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _SECRET_VALUE = re.compile(rb"[\w+/-]{20,500}+(?:\.[\w+/-]++){0,3}={0,2}")
-_LOGIN = re.compile(rb"[^\s/:\"'\\?#<>]*:([^\s/\"\\?#<>]+)|(?=\D*\d)([\w-]{20,})")
-_PLACEHOLDER = re.compile(rb"[${\[*]|%[s(]|%[A-Z_]+%|\.\.\.")
+_LOGIN = re.compile(rb"[^\s/:\"'\\?#<>]*:(?!\d*[/?#])([^\s\"\\<>]+)|(?=\D*\d)([\w-]{20,})")
+_PLACEHOLDER = re.compile(rb"\$[{(]|\$[A-Z_]+@|\$[a-z_]+@|[{\[*]|%[s(]|%[A-Z_]+%|\.\.\.")
 _IN_QUERY = rb"[\w%+/=.~!*-]"
 _SECRET_PARAMETER = re.compile(
     rb"(?:pass(?:word|wd)?|pwd)=(?![*.]|%s)(" + _IN_QUERY + rb"+)"
-    rb"|(?:[\w-]*[_-])?(?:sig|signature|token|secret|credential|auth|(?:api|access|auth)_?(?:key|token)|awsaccesskeyid)"
-    rb"=(?=" + _IN_QUERY + rb"*\d|" + _IN_QUERY + rb"{24})(" + _IN_QUERY + rb"{6,})"
+    rb"|(?:[\w-]*[_-]|session|refresh|private|client)?(?:sig|signature|token|secret|credential|auth|(?:api|access|auth)_?(?:key|token)|awsaccesskeyid)"
+    rb"=(?=" + _IN_QUERY + rb"*\d|" + _IN_QUERY + rb"{24}|(?-i:(?:[a-z]+[A-Z]+){2}))(" + _IN_QUERY + rb"{6,})"
     rb"|key=(?=(?:[^\W\d]*\d+){3})([\w-]{20,})",
     re.IGNORECASE,
 )
@@ -69,6 +69,8 @@ def find_hits(
     for row, candidates in groupby(find_candidates(texts).tolist(), lambda candidate: candidate[0]):
         text = data[offsets[row] : offsets[row + 1]].tobytes()
         hits = [hit for _, *candidate in candidates for hit in _hits_at(text, is_code, *candidate)]
+        if "secret" not in kinds:  # a password is then hidden as the address that it looks like
+            hits = [hit for hit in hits if hit.kind != "secret" or not text.startswith(b"@", hit.end)]
         if wanted := [hit for hit in without_overlaps(hits, len(text)) if hit.kind in kinds]:
             yield row, text, wanted
 

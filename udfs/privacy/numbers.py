@@ -83,7 +83,7 @@ _OTHER_CODE = _bytes(
     r"(?<![a-z])(?:isbn|issn|doi|sku|ean|upc|part|order|invoice|serial|patent|case|tracking)[\W_]*(?:no|number|1[03])?[\W_]*\Z"
 )
 _PHONE_WORDS = (
-    r"(?:tele|cell)?phone|ph|t[eé]+l(?:[eé]+(?:fon[eo]?|phone))?|mobile?|mob|cell|fax|whatsapp|hotline|handy"
+    r"(?:tele|cell)?phones?|ph|t[eé]+l(?:[eé]+(?:fon[eo]?|phone))?|mobile?|mob|cell|fax|whatsapp|hotline|handy"
     r"|m[oó]+vil|celular"
 )
 _PHONE_CUE = _bytes(

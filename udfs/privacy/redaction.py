@@ -6,6 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import TypedDict
 
@@ -24,6 +25,7 @@ _KEY = "ETL_ENV_SECRET_PII_KEY"
 # Masking can bring a number close to the word that tells what it is.
 _MOST_ROUNDS = 8
 _JSON_VALUE = re.compile(rb'"(?:[^"\\]|\\.)*+"|[\d.eE+-]++')
+_HOLDS_JSON = re.compile(rb'"[\[{]')
 _INNER_KEY = re.compile(rb'(\\+"): ?\Z')
 
 Find = Callable[[pa.Array], Iterator[tuple[int, bytes, list[Hit]]]]
@@ -177,6 +179,9 @@ def _redacted(
 ) -> pa.Array:
     changed: dict[int, str] = {}
     for row, text, hits in find(texts):
+        if rounds == _MOST_ROUNDS and (mended := _within_inner_json(text, find, replace, masks)) != text:
+            changed[row] = mended.decode()
+            continue
         unmasked = [
             hit for hit in hits if not any(_is_within(mask.encode(), text, hit) for mask in masks if mask)
         ]
@@ -187,6 +192,19 @@ def _redacted(
     done = text_array(list(changed.values()))
     done = _redacted(done, find, replace, masks, rounds - 1) if rounds > 1 else done
     return with_rows_replaced(texts, list(changed), done)
+
+
+def _within_inner_json(text: bytes, find: Find, replace: Replace, masks: Collection[str | None]) -> bytes:
+    """A string that is JSON itself, as a chat's `tools` often is, has escapes of its own."""
+
+    def redacted(value: re.Match[bytes]) -> bytes:
+        with suppress(ValueError):
+            if _HOLDS_JSON.match(value[0]) and _is_json((inner := json.loads(value[0])).encode()):
+                done = _redacted(text_array([inner]), find, replace, masks)[0].as_py()
+                return value[0] if done == inner else msgspec.json.encode(done)
+        return value[0]
+
+    return _JSON_VALUE.sub(redacted, text) if _HOLDS_JSON.search(text) and _is_json(text) else text
 
 
 def _is_within(mask: bytes, text: bytes, hit: Hit) -> bool:

@@ -59,12 +59,12 @@ def file_fingerprints(project: Project, queries: Sequence[Compiled]) -> list[obj
     found += (one for query in queries for path in files_read(query.tree) for one in _states(project, path))
     used = [udfs.functions[name] for query in queries for name in query.udfs]
     used += filter(None, [udfs.trainers.get(node.config.get("trainer", ""))])
-    return [*found, *project.reads.changed(used)]
+    return [*found, *project.reads.named(used), *project.reads.changed(used)]
 
 
 def _states(project: Project, pattern: str) -> list[object]:
     """With each file's path from where the pattern starts, since a folder's name may be a column."""
-    if is_url(pattern):
+    if is_url(pattern := pattern.removeprefix("file://")):
         from etl.sources.remote import expand_url
 
         start_url, found = expand_url(pattern)

@@ -139,10 +139,14 @@ def named_tables(tree: exp.Expr) -> Iterator[exp.Table]:
 def files_read(tree: exp.Expr) -> list[str]:
     """The paths given to `read_parquet` and its kin. A computed one is refused."""
     paths: list[str] = []
-    for table in tree.find_all(exp.Table):
-        call = table.this
+    for table in tree.find_all(exp.Table, exp.Lateral):
+        if not isinstance(call := table.this, exp.Func):
+            continue
         name = call.name.lower() if isinstance(call, exp.Anonymous) else call.key
-        if isinstance(call, exp.Func) and name.startswith(_OPEN_FILES):
+        if name in ("query", "query_table"):
+            cause = f"what `{name}` reads is hidden in a string, so a change to it would go unseen"
+            raise EtlError(cause, fix="write the query itself, which Jinja may put together")
+        if name.startswith(_OPEN_FILES):
             first = call.this if isinstance(call.this, exp.Expr) else next(iter(call.expressions), None)
             paths += map(
                 _constant, first.expressions if isinstance(first, exp.Array) else filter(None, [first])
@@ -152,6 +156,8 @@ def files_read(tree: exp.Expr) -> list[str]:
 
 def _constant(text: exp.Expr) -> str:
     text = text.unnest()
+    if isinstance(text, exp.Cast):
+        return _constant(text.this)
     if isinstance(text, exp.DPipe | exp.Concat):
         return "".join(map(_constant, text.iter_expressions()))
     if not isinstance(text, exp.Literal):

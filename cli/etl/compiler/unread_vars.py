@@ -36,7 +36,7 @@ def check_vars(project: Project, macro_sources: Iterable[str], macro_names: Iter
         raise ProjectError(f"unknown var `{name}` in --vars", fix=fix)
     warnings = []
     for section, name in ((one, name) for one in settings.var_sections for name in one if name in unread):
-        nearest = difflib.get_close_matches(name, read, n=1, cutoff=_ALIKE)
+        nearest = difflib.get_close_matches(name.lower(), read, n=1, cutoff=_ALIKE)
         # One of the standard pipeline's is spelt right, and its rule was taken out.
         if nearest and name not in load_yaml(SHIPPED, "project.yml").section("vars"):
             raise section.error(f"nothing reads the var `{name}`", name, f"did you mean `{nearest[0]}`?")

@@ -46,15 +46,18 @@ _READ_BY = {
 COMPRESSED = re.compile(r"\.(gz|gzip|zst|zstd|bz2|xz)$", re.IGNORECASE)
 _PAPERWORK = re.compile(r"(readme|licen[cs]es?|copying|notice|citation|changelog)(\.\w+)?", re.IGNORECASE)
 # What is left over from fetching or preparing data.
-_LOG = re.compile(r"wget-log(\.\d+)?|.*\.(log|out|err)|(requirements|urls|links)\.txt", re.IGNORECASE)
-_SCRIPT = re.compile(r".*\.(sh|bash|zsh|bat|ps1|ipynb|ya?ml|toml|cfg|ini)|makefile|dockerfile", re.IGNORECASE)
-# A program is one too if its name says so, or if a README shows that the folder is a published data set.
-_PROGRAM = re.compile(r".*\.(py|r|sql)", re.IGNORECASE)
-_PREPARING = re.compile(
-    r"(?i)load|fetch|get_|crawl|scrap|prep|process|conver|extract|clean|split|make|build|data"
+_LEFTOVER = re.compile(
+    r"(?i)wget-log(\.\d+)?|(nohup|slurm-\d+)\.out|(requirements|urls|links|log)\.txt"
+    r"|.*\.(err|sh|bash|zsh|bat|ps1|sbatch)|makefile|dockerfile"
 )
-# More are a corpus of code.
-_FEW_SCRIPTS = 5
+_SETTINGS = re.compile(r"(?i).*\.(ipynb|ya?ml|toml|cfg|ini)")
+# These are too if their names say so, or if a README shows that the folder is a published data set.
+_PROGRAM_OR_LOG = re.compile(r"(?i).*\.(py|r|sql|js|pl|rb|out|log(\.\d+)?)")
+_PREPARING = re.compile(
+    r"(?i)load|fetch|get|crawl|scrap|prep|process|conver|extract|clean|split|make|build|data|run|err|debug"
+)
+# More are a corpus of their own.
+_FEW = 5
 # Formats that may hold a corpus, but that cannot be read, and downloads that have not ended.
 _UNREADABLE = re.compile(
     r".*\.(7z|rar|lz4|br|xlsx?|od[stp]|doc|rtf|pptx|epub|db|sqlite|duckdb|pkl|avro|orc|aria2|crdownload|incomplete|part|partial)",
@@ -110,24 +113,36 @@ def is_paperwork(name: str) -> bool:
 
 def may_be_beside_data(name: str) -> bool:
     base = name.rpartition("/")[2]
-    return is_paperwork(name) or any(one.fullmatch(base) for one in (_LOG, _SCRIPT, _PROGRAM))
+    return is_paperwork(name) or any(one.fullmatch(base) for one in (_LEFTOVER, _SETTINGS, _PROGRAM_OR_LOG))
 
 
 def beside_data(names: Sequence[str]) -> set[str]:
     """Among documents a README, a script or a log is one more. Beside data files, it is about them."""
-    others = {name for name in names if may_be_beside_data(name)}
-    if not any(map(is_paperwork, others)):
-        others -= {
-            name
-            for name in others
-            if _PROGRAM.fullmatch(name) and not _PREPARING.search(name.rpartition("/")[2])
-        }
-    scripts = {name for name in others if type_of(name) == "code"}
-    if len(scripts) > _FEW_SCRIPTS or len(others) == len(names):
-        others = set(filter(is_paperwork, names))
-    data = [name for name in names if name not in others]
-    documents = sum(type_of(name) in (*WHOLE_FILE_FORMATS, "markup", "code") for name in data)
-    return set() if 2 * documents > len(data) else others
+    bases = {name: name.rpartition("/")[2] for name in names if may_be_beside_data(name)}
+    paperwork = set(filter(is_paperwork, bases))
+    leftovers = {name for name, base in bases.items() if _LEFTOVER.fullmatch(base)}
+    likely = {
+        name
+        for name, base in bases.items()
+        if name not in paperwork and name not in leftovers
+        if paperwork or _SETTINGS.fullmatch(base) or _PREPARING.search(base)
+    }
+    others = leftovers if len(leftovers) <= 4 * _FEW else set()
+    others |= likely if len(likely) <= _FEW else set()
+    rest = [name for name in names if name not in others and name not in paperwork]
+    documents = sum(type_of(name) in (*WHOLE_FILE_FORMATS, "markup", "code") for name in rest)
+    if not rest:
+        return set()
+    if 2 * documents <= len(rest):
+        return others | paperwork
+    # A few notes do not make it a folder of documents, as code would.
+    kinds = set(map(type_of, rest))
+    has_data = "code" not in kinds and kinds & set(RECORD_FORMATS) and documents <= _FEW
+    return (
+        {name for name in others if name in leftovers or _PREPARING.search(bases[name])}
+        if has_data
+        else set()
+    )
 
 
 def names_records(name: str) -> bool:

@@ -1,5 +1,6 @@
 """A JSON file whose one value holds many records: a list within an object, or one of pandas' tables."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
@@ -29,6 +30,13 @@ _LOOKED_AT = 100
 _INHERITED = ("license", "source")
 # A longer text beside a list is a document, unless the list is nearly all of the file.
 _REMARK_BYTES, _NEARLY_ALL = 200, 0.9
+_LABEL_CHARACTERS = 40
+# What a wrapper says about the file.
+_DESCRIPTIVE = {
+    *("name", "title", "description", "info", "meta", "metadata", "schema", "features"),
+    *("license", "source", "citation", "comment", "note", "notes", "message"),
+}
+_SENTENCE = re.compile(rb'(?<![^\s"])(?:[^\s"]{1,40}+ ){6}|[\x80-\xff]{40}|(?:\\u\w{4}){14}')
 
 
 def unwrapped(records: Iterator[Record], layout: Layout) -> Iterator[Record]:
@@ -46,16 +54,36 @@ def _within(record: Record, layout: Layout) -> Iterator[Record] | None:
     except msgspec.DecodeError:
         data, mended = repair(record.data)
         fields = decode_fields(data)
-    if _is_document(fields, layout):
+    if (is_document := _is_document(fields, layout)) and not _is_only_labelled(fields, len(record.data)):
         return None
-    tables = {"": rows} if (rows := _table(fields, layout)) else _lists(fields, layout, len(record.data))
+    rows = None if is_document else _table(fields, layout)
+    tables = {"": rows} if rows else _lists(fields, layout, len(record.data))
     if len(tables) > 1:
         names = list(tables)
         fault = (
             f"it holds several lists of records ({', '.join(names)}); set `text_field` like {names[0]}.text"
         )
         return iter([record._replace(fault=fault)])
-    return next((_numbered(rows, mended) for rows in tables.values()), None)
+    for path, rows in tables.items():
+        return _numbered([*rows, *_rest(fields, path, layout)], mended)
+    return None
+
+
+def _is_only_labelled(fields: Fields, whole_bytes: int) -> bool:
+    """As {"content": "articles", "items": [...]} is, where the list is all but the whole file."""
+    name, longest = max(fields.items(), key=lambda item: len(item[1]))
+    is_list = _is_list(longest) and not may_be_chat([name.lower()]) and len(_decode_list(longest)) >= 10
+    texts = (text_of(value) or "" for value in fields.values())
+    return is_list and len(longest) > _NEARLY_ALL * whole_bytes and max(map(len, texts)) < _LABEL_CHARACTERS
+
+
+def _rest(fields: Fields, path: str, layout: Layout) -> list[bytes]:
+    """Other text beside the list is one more record, and so becomes a document or a rejected row."""
+    if not path or any(name.startswith(f"{path}.") for name in layout.text_names):
+        return []
+    take(rest := dict(fields), path)
+    others = (value for name, value in rest.items() if name.lower() not in _DESCRIPTIVE)
+    return [encode(rest)] if any(_SENTENCE.search(bytes(value)) for value in others) else []
 
 
 def _numbered(rows: list[bytes], mended: str | None) -> Iterator[Record]:
@@ -81,7 +109,11 @@ def _table(fields: Fields, layout: Layout) -> list[bytes] | None:
         names = [text_of(name) or bytes(name).decode() for name in _decode_list(fields["columns"])]
         rows = list(map(_decode_list, _decode_list(fields["data"])))
         is_even = all(len(row) == len(names) for row in rows)
-        return [encode(dict(zip(names, row, strict=True))) for row in rows] if is_even else None
+        if not is_even:
+            return None
+        index = _decode_list(fields["index"]) if "index" in fields else []
+        ids = ({"id": key} if text_of(key) else {} for key in index)
+        return [encode(next(ids, {}) | dict(zip(names, row, strict=True))) for row in rows]
     if fields and all(map(_is_list, fields.values())):
         columns = {name: _decode_list(value) for name, value in fields.items()}
         if len(set(map(len, columns.values()))) == 1:
@@ -111,7 +143,10 @@ def _lists(fields: Fields, layout: Layout, whole_bytes: int) -> dict[str, list[b
     """By their paths. A `text_field` that starts with a list's path chooses that one."""
     found: dict[str, list[bytes]] = {}
     has_prose = any(len(value) > _REMARK_BYTES and text_of(value) for _, value in leaves(fields))
-    inherited = {name: fields[name] for name in _INHERITED if text_of(fields.get(name))}
+    said = {path.rpartition(".")[2]: value for path, value in leaves(fields) if text_of(value)} | fields
+    inherited = {name: said[name] for name in _INHERITED if text_of(said.get(name))}
+    holders = (name.partition(".")[0] for name in layout.license_names)
+    inherited |= {name: fields[name] for name in holders if name in fields and len(fields[name]) < 10_000}
     for path, value in leaves(fields):
         if not _is_list(value) or not (items := _decode_list(value)):
             continue

@@ -42,6 +42,8 @@ def source_warnings(node: Node, version: Version) -> Iterator[str]:
         yield f"{node.name} rejected {counted(count, 'record')}, in {names}. See its rejected rows."
     if unread := facts.get("unread_files"):
         yield f"{node.name} did not read {first_few(unread)}. Convert what is data, and `exclude` the rest."
+    if lost := facts.get("of_no_split"):
+        yield f"{node.name} did not read {first_few(lost)}, of no split. A glob as `path` reads all."
     for name in facts.get("missing_fields", ()):
         yield f"no record of {node.name} has the field `{name}`."
 

@@ -9,7 +9,7 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from etl._hashing import digest, file_digest, file_state
+from etl._hashing import digest, file_digest
 from etl._remembering import remembered
 from etl.errors import ProjectError
 
@@ -31,7 +31,6 @@ _PLAIN_DECORATORS = {
 _REFLECTION = re.compile(
     r"__doc__|__dict__|__import__|\b(inspect|importlib|pkgutil|pydoc|sys\.modules)\b|(?<![\w.])(globals|vars|eval|exec)\("
 )
-_UNUSED_FILE = re.compile(r"(^|/)(\.|__pycache__/)|~$")
 _Import = ast.Import | ast.ImportFrom
 # An imported name, the file here that it comes from, if any, and its name there.
 _Binding = tuple[str, Path | None, str]
@@ -47,7 +46,6 @@ class SourceTree:
         self._statements: dict[Path, list[ast.stmt]] = {}
         self._bindings: dict[_Import, list[_Binding]] = {}
         self._file_digests: dict[Path, str] = {}
-        self._file_states: dict[bool, list[object]] = {}
         self._fingerprints: dict[tuple[Path, str], str] = {}
 
     def statements(self, path: Path) -> list[ast.stmt]:
@@ -134,19 +132,9 @@ class SourceTree:
             return digest(closure, sorted(libraries))
         statements = [self.statements(file)[number] for file, number in sorted(code)]
         looks_at_code = any(_REFLECTION.search(one) for one in (*closure, *libraries))
-        return digest(closure, sorted(libraries), _docstrings_in_use(statements), self._files(looks_at_code))
-
-    def _files(self, with_python: bool) -> list[object]:
-        """Any code may open the data files here."""
-        if with_python not in self._file_states:
-            paths = (path for path in sorted(self.folder.rglob("*")) if path.is_file())
-            named = {str(path.relative_to(self.folder)): path for path in paths}
-            self._file_states[with_python] = [
-                [name, file_state(path)]
-                for name, path in named.items()
-                if not _UNUSED_FILE.search(name) and (with_python or path.suffix != ".py")
-            ]
-        return self._file_states[with_python]
+        everything = sorted(self.folder.rglob("*.py")) if looks_at_code else []
+        files = [file_digest(one) for one in everything if one.is_file()]
+        return digest(closure, sorted(libraries), _docstrings_in_use(statements), files)
 
     def _imports(self, file: Path, node: _Import) -> list[_Binding]:
         if node not in self._bindings:

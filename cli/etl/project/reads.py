@@ -1,59 +1,97 @@
-"""The files, folders and environment variables that a project's own Python has been seen to read.
+"""The files, folders and environment variables that a project's own Python depends on.
 
-Each is noted once, with its state at that time. One whose state differs today is part of the fingerprints.
-So noting changes no fingerprint, and an edit does.
+What it is seen to read is noted once, with its state at that time. A state that differs today is part of the
+fingerprints. So noting changes no fingerprint, and an edit does.
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from etl._hashing import digest, file_state
+from etl.project.named_files import data_files, named_files
 from etl.project.udf_index import Definition
 from etl.store.checksums import read_record, write_record
 from etl.store.files import Place, children
+from etl.store.ownership import is_target
 
 FILE, FOLDER, TREE, VARIABLE, WRITTEN = "file", "folder", "tree", "variable", "written"
 
 
 class Read(NamedTuple):
-    # The file in udfs/ whose code did it.
-    code: str
+    udf: str
     kind: str
     # A path within the project starts there.
     name: str
 
 
+class _Noted(NamedTuple):
+    state: str
+    # What stands in the fingerprints while it has that state.
+    mark: str = ""
+
+
 class Reads:
     def __init__(self, store: Place, root: Path) -> None:
-        self._folder = store / ".reads"
-        self._root = root
+        self._store, self._root = store, root
+        # Before the project's code can set a variable.
+        self._environment = dict(os.environ)
+        self._marks: dict[Read, str] = {}
+        self._named: dict[Path, dict[str, str]] = {}
 
     def note(self, read: Read) -> None:
-        if read_record(path := self._folder / f"{digest(read)}.json") is None:
+        """In a file of its own, since any process on any machine may do it."""
+        path = self._store / ".reads" / f"{digest(read)}.json"
+        if read not in self._noted and read_record(path) is None:
             write_record(path, {"read": read, "state": self._state(read)})
 
     def changed(self, definitions: Iterable[Definition]) -> list[object]:
-        if not (own := [one for one in definitions if not one.tree.is_library]) or not self._noted:
+        """Each thing is looked at once in a command."""
+        if not (own := {one.name: one for one in definitions if not one.tree.is_library}):
             return []
-        code = {
-            str(path.relative_to(one.tree.folder))
-            for one in own
-            for path in one.tree.imported_files(one.path)
-        }
-        # A log or a cache is no input.
-        written = {read.name for read in self._noted if read.kind == WRITTEN}
-        relevant = (read for read in self._noted if read.code in code and read.name not in written)
-        return [[*read, now] for read in sorted(relevant) if (now := self._state(read)) != self._noted[read]]
+        for read, noted in self._noted.items():
+            if read.udf in own and read not in self._marks:
+                self._marks[read] = noted.mark if (now := self._state(read)) == noted.state else now
+        return [[*read, mark] for read, mark in sorted(self._marks.items()) if read.udf in own and mark]
+
+    def named(self, definitions: Iterable[Definition]) -> list[object]:
+        """The state of each data file that their code names or has beside it, except for its logs."""
+        found: dict[str, str] = {}
+        for one in (one for one in definitions if not one.tree.is_library):
+            for file in one.tree.imported_files(one.path):
+                if file not in self._named:
+                    paths = (*data_files(one.tree), *named_files(one.tree, file))
+                    names = {os.path.normpath(path).removeprefix(f"{self._root}/") for path in paths}
+                    names -= _written(self._noted)
+                    self._named[file] = {name: self._state(Read("", FILE, name)) for name in names}
+                found |= self._named[file]
+        return [*sorted(found.items())]
+
+    def settled(self) -> list[list[str]]:
+        """All notes after a build, for the manifest. What the code itself wrote to a file is no edit."""
+        noted = self._load()
+        written = _written(noted)
+        for read in noted:
+            is_current = read in self._marks or read not in self._noted
+            if read.kind == FILE and read.name in written and is_current:
+                noted[read] = _Noted(self._state(read), self._marks.get(read, ""))
+        return [[*read, *one] for read, one in sorted(noted.items())]
 
     @cached_property
-    def _noted(self) -> dict[Read, str]:
-        def parse(saved: dict[str, Any]) -> tuple[Read, str]:
-            return Read(*saved["read"]), saved["state"]
+    def _noted(self) -> dict[Read, _Noted]:
+        return self._load()
 
-        return dict(filter(None, (read_record(path, parse) for path in children(self._folder))))
+    def _load(self) -> dict[Read, _Noted]:
+        def parse(saved: dict[str, Any]) -> tuple[Read, _Noted]:
+            return Read(*saved["read"]), _Noted(saved["state"])
+
+        rows = (read_record(self._store / "manifest.json") or {}).get("reads", ())
+        noted = {Read(*row[:3]): _Noted(*row[3:]) for row in rows}
+        known = set(map(digest, noted))
+        new = (path for path in children(self._store / ".reads") if path.stem not in known)
+        return dict(filter(None, (read_record(path, parse) for path in new))) | noted
 
     def _state(self, read: Read) -> str:
         path = self._root / read.name
@@ -61,17 +99,24 @@ class Reads:
             if read.kind == FILE:
                 return digest(file_state(path))
             if read.kind == FOLDER:
-                return digest(
-                    sorted(name for name in os.listdir(path) if not name.startswith((".", "__pycache__")))
-                )
+                return digest(sorted(filter(_may_be_input, os.listdir(path))))
             if read.kind == TREE:
-                files = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
-                return digest(
-                    sorted(
-                        (os.path.relpath(one, path), one.lstat().st_size, one.lstat().st_mtime_ns)
-                        for one in files
-                    )
-                )
+                statuses = ((os.path.relpath(one, path), one.lstat()) for one in _files_below(path))
+                return digest(sorted((name, one.st_size, one.st_mtime_ns) for name, one in statuses))
         except OSError:
             return "missing"
-        return digest(os.environ.get(read.name)) if read.kind == VARIABLE else ""
+        return digest(self._environment.get(read.name)) if read.kind == VARIABLE else ""
+
+
+def _written(reads: Iterable[Read]) -> set[str]:
+    return {read.name for read in reads if read.kind == WRITTEN}
+
+
+def _may_be_input(name: str) -> bool:
+    return not name.startswith((".", "__pycache__"))
+
+
+def _files_below(top: Path) -> Iterator[Path]:
+    for folder, inner, names in os.walk(top):
+        inner[:] = [name for name in inner if _may_be_input(name) and not is_target(Path(folder, name))]
+        yield from (Path(folder, name) for name in names if _may_be_input(name))

@@ -8,6 +8,7 @@ from etl import __version__
 from etl._hashing import digest
 from etl.compiler.names import DROPPED
 from etl.credentials import without_credentials
+from etl.errors import EtlError
 from etl.project.nodes import Node
 from etl.runner.stages import add_dropped
 from etl.runner.workspace import Workspace
@@ -16,7 +17,7 @@ from etl.store.files import write_json
 from etl.store.ownership import claim
 
 # The warehouse holds a copy of these.
-NATIVE = ("table", "incremental", "seed")
+_NATIVE = ("table", "incremental", "seed")
 
 
 def write_compiled(workspace: Workspace, node: Node, text: str, suffix: str = ".sql") -> None:
@@ -70,7 +71,7 @@ def refresh_warehouse(workspace: Workspace) -> None:
     versions = [one for _, one in sorted(store.all_published().items()) if one.materialized != "ephemeral"]
     # What Spark builds may not fit on this machine.
     on_spark = {node.key for node in workspace.on_spark(workspace.graph.nodes.values())}
-    native = {one.relation for one in versions if one.materialized in NATIVE} - on_spark
+    native = {one.relation for one in versions if one.materialized in _NATIVE} - on_spark
     pinned = [(version.relation, version.id) for version in versions]
 
     def state() -> str:
@@ -81,8 +82,11 @@ def refresh_warehouse(workspace: Workspace) -> None:
 
         store.verify(one for one in versions if one.relation in native)
         limit = workspace.settings.target.memory_limit
-        write_warehouse(
-            claim(workspace.path, path.name), versions, native, store, limit, partial(add_dropped, workspace)
-        )
+        try:
+            claim(workspace.path, path.name)
+            write_warehouse(path, versions, native, store, limit, partial(add_dropped, workspace))
+        except EtlError:
+            store.verify(versions)  # a view's first part is opened too
+            raise
         store.manifest.derived[path.name] = state()
         store.save_manifest()

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from etl.credentials import without_credentials
 from etl.errors import EtlError, file_error
 from etl.project.nodes import Node
-from etl.runner.artifacts import NATIVE, write_compiled
+from etl.runner.artifacts import write_compiled
 from etl.runner.concurrency import Companions
 from etl.runner.exports import export
 from etl.runner.gating import Gatekeeper
@@ -48,6 +48,7 @@ class Builder:
         self._companions = Companions(workspace)
         self._places = {key: at for at, key in enumerate(job.relations)}
         self._to_refresh = set(job.selected) if job.full_refresh else set()
+        self._visited: set[str] = set()
         self._damaged: set[str] = set()
         self.versions: dict[str, Version] = {}
 
@@ -55,17 +56,22 @@ class Builder:
         job = self._job
         self._store.save_manifest()  # which marks a new store as ours, whenever a kill comes
         self._gates.data_checks([check for check in job.checks if not check.parents], {})
-        visited: set[str] = set()
+        self._visit_all()
+
+    def mend(self, damage: DamageError) -> None:
+        """After the run."""
+        self._visited -= self._give_up(damage)
+        self._visit_all()
+
+    def _visit_all(self) -> None:
         while True:
             try:
-                for key in (key for key in job.relations if key not in visited):
+                for key in (key for key in self._job.relations if key not in self._visited):
                     self._take(key)
-                    visited.add(key)
-                if self._before != self._store.manifest.published:
-                    self._store.verify(one for one in self.versions.values() if one.materialized in NATIVE)
+                    self._visited.add(key)
                 break
             except DamageError as damage:
-                visited -= self._give_up(damage)
+                self._visited -= self._give_up(damage)
         note_timings(self._workspace.path, self._report.results)
 
     def _take(self, key: str) -> None:

@@ -7,6 +7,7 @@ from etl.errors import ProjectError, counted
 from etl.project.profiles import TRIAL_AREA, Options, Target
 from etl.project.settings import load_settings
 from etl.runner.console import Console
+from etl.runner.takedown_binding import SEED, names_doc_ids
 from etl.sources.files import is_url
 from etl.sources.held import Held
 from etl.store.files import Place, children, remove, remove_temporaries
@@ -21,10 +22,11 @@ _COSTLY = ("profile.json", "timings.json", _WAREHOUSE)
 
 def clean(options: Options, console: Console, everything: bool, is_forced: bool = False) -> None:
     """Only the tool's own files go, since --target-path may be any folder."""
-    target = load_settings(options).target
-    path = target.path
+    settings = load_settings(options)
+    target, path = settings.target, settings.target.path
     if everything and target.owns_store and not is_forced:
-        _refuse_to_lose(target.open_store(), has_purged=any(path.glob("receipts/purge-*.json")))
+        has_purged = any(path.glob("receipts/purge-*.json"))
+        _refuse_to_lose(target.open_store(), has_purged or names_doc_ids(settings.root / f"seeds/{SEED}.csv"))
     named = [place for place in (target.store, target.export) if not str(place).startswith(f"{path}/")]
     for area in filter(is_target, (path / "sample", path)):
         with locked(area, console.once):
@@ -62,7 +64,7 @@ def _remove_exports(folder: Place) -> None:
             folder.rmdir()
 
 
-def _refuse_to_lose(store: Store, has_purged: bool) -> None:
+def _refuse_to_lose(store: Store, remembers: bool) -> None:
     """What no build could make again."""
     kept = [f"the pin {pin.name}" for pin in store.pins.all()]
     for source in (folder.name for folder in store.relation_folders() if "." in folder.name):
@@ -71,8 +73,8 @@ def _refuse_to_lose(store: Store, has_purged: bool) -> None:
             kept.append(f"the only copy of {counted(gone, 'file')} of {source}")
         if remote := sum(map(is_url, places)):
             kept.append(f"what may be the only copy of {counted(remote, 'remote file')} of {source}")
-    if has_purged and any(one.materialized == "incremental" for one in store.all_published().values()):
-        kept.append("what the take-downs remember of purged texts")
+    if remembers and any(one.materialized == "incremental" for one in store.all_published().values()):
+        kept.append("what the take-downs remember of the texts that were purged or listed by doc_id")
     if kept:
         fix = "to delete these too, pass --force"
         raise ProjectError(f"the store holds {', '.join(kept)}", file=store.root, fix=fix)

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from etl._hashing import digest
+from etl._hashing import digest, file_digest
 from etl.compiler.resolving import Query
 from etl.engines.workers import Progress
 from etl.formats.file_types import PROVENANCE_FOLDER
@@ -37,7 +37,7 @@ from etl.store.ownership import (
     README,
     check_export,
     names_in_export,
-    refuse_to_replace,
+    ownership,
     remove_export,
     remove_ours,
     replacing_export,
@@ -57,7 +57,12 @@ def export_key(workspace: Workspace, name: str) -> str:
     """Its name in the store's manifest, which several targets may share."""
     target = workspace.settings.target
     is_usual = target.owns_store and target.export == target.path / "export"
-    return f"export/{name}" if is_usual else f"{target.export}/{name}"
+    # Within the project, it outlasts a move.
+    return (
+        f"export/{name}"
+        if is_usual
+        else f"{target.export}/{name}".replace(f"{workspace.settings.root}/", "./", 1)
+    )
 
 
 def export(workspace: Workspace, node: Node, versions: Mapping[str, Version]) -> None:
@@ -84,12 +89,26 @@ def export(workspace: Workspace, node: Node, versions: Mapping[str, Version]) ->
         workspace.console.log("info", f"Exported {node.name} to {folder}", "Exported", path=str(folder))
     elif known_card != card_state(listed := found["manifest"]):
         # A setting or a description can change, and leave the rows as they are.
-        if isinstance(folder, Path) and "huggingface" in formats:
-            refuse_to_replace(folder, "export", [README] * (folder / README).exists())
-        _write_card(node, current_folder(folder), _card(workspace, node, versions, listed), listed["files"])
+        card = _card(workspace, node, versions, listed)
+        _write_card(current_folder(folder), card, listed["files"], _gets_readme(node, folder))
     listed = (read_export(folder) or {})["manifest"]
     derived[key] = f"{state(names_in_export(listed))} {card_state(listed)}"
     note_export(workspace.store, version, node.config, folder)
+
+
+def withdraw_unused_exports(workspace: Workspace) -> None:
+    """A folder that a profile names may also serve other projects, and targets that enable other models."""
+    target, derived = workspace.settings.target, workspace.store.manifest.derived
+    last_names = (key.rpartition("/")[2] for key in derived)
+    names = {name for name in last_names if export_key(workspace, name) in derived}
+    if target.export == target.path / "export":
+        found = ((one.name, read_export(one)) for one in children(target.export))
+        names |= {name for name, export in found if export and export["manifest"].get("model") == name}
+        makers = list(workspace.graph.nodes.values())
+    else:
+        makers = workspace.project.nodes
+    for name in sorted(names - {node.name for node in makers if node.config.get("export")}):
+        withdraw_export(workspace, name)
 
 
 def withdraw_export(workspace: Workspace, name: str) -> None:
@@ -101,10 +120,17 @@ def withdraw_export(workspace: Workspace, name: str) -> None:
 
 
 def names_on_record(workspace: Workspace, name: str) -> set[str]:
-    """What this target last exported, which still holds if the export's own list is damaged."""
+    """If the export's own list is damaged: the files that are still as this target exported them."""
+    folder = workspace.settings.target.export / name
+    if not isinstance(folder, Path) or export_key(workspace, name) not in workspace.store.manifest.derived:
+        return set()
     record = read_record(export_record_path(workspace.store, name)) or {}
-    is_exported = export_key(workspace, name) in workspace.store.manifest.derived
-    return names_in_export(record["manifest"]) if is_exported and "manifest" in record else set()
+    if "manifest" not in record or read_export(folder):
+        return set()
+    entries = [*record["manifest"]["files"], *record["manifest"].get("provenance", [])]
+    there = (one for one in entries if (folder / one["name"]).is_file())
+    same = {one["name"] for one in there if one["sha256"].startswith(file_digest(folder / one["name"]))}
+    return same and same | {CONTENTS, CARD}
 
 
 def write_export(
@@ -113,7 +139,9 @@ def write_export(
     """Replace the folder. Given a `card`, it reads neither the graph nor what is published."""
     version, is_own = versions[node.key], folder == workspace.settings.target.export / node.name
     known = names_on_record(workspace, node.name) if is_own else set()
-    check_export(folder, known)
+    check_export(
+        folder, known, is_own and export_key(workspace, node.name) in workspace.store.manifest.derived
+    )
     workspace.verify(node, [version])
     with (
         workspace.console.progress(f"export {node.name}") as progress,
@@ -129,7 +157,7 @@ def write_export(
             listed = listing([writer.write(form) for form in forms])
         write_json(fresh / CONTENTS, {"model": node.name, "rows": version.rows, **listed})
         card = _card(workspace, node, versions, listed) if card is None else card
-        _write_card(node, fresh, card, listed["files"])
+        _write_card(fresh, card, listed["files"], _gets_readme(node, folder, known))
     has_documents = any(has_column(version, name) for name in ("text", "tokens", "messages"))
     if has_documents and not has_column(version, "doc_id"):
         said = f"{node.name} has no doc_id, so its provenance holds only what its own columns say"
@@ -160,9 +188,15 @@ def _card(
     return data_card(workspace, node, versions, listed, partial(redacted, workspace))
 
 
-def _write_card(node: Node, folder: Place, card: str, entries: list[Entry]) -> None:
-    is_for_hub = "huggingface" in as_list(node.config["export"])
-    texts = {CARD: card} | ({README: hub_header(entries) + card} if is_for_hub else {})
+def _gets_readme(node: Node, folder: Place, known: Collection[str] = ()) -> bool:
+    """One that the user has edited stays as it is."""
+    is_there = isinstance(folder, Path) and (folder / README).exists()
+    is_users = is_there and not ownership(folder, "export", known)(README)
+    return "huggingface" in as_list(node.config["export"]) and not is_users
+
+
+def _write_card(folder: Place, card: str, entries: list[Entry], with_readme: bool) -> None:
+    texts = {CARD: card} | ({README: hub_header(entries) + card} if with_readme else {})
     for name, text in texts.items():
         with replacing(folder / name) as path:
             path.write_text(text, encoding="utf-8")
@@ -170,8 +204,9 @@ def _write_card(node: Node, folder: Place, card: str, entries: list[Entry]) -> N
 
 def _contents(folder: Place, names: Collection[str]) -> object:
     if isinstance(folder, Path):
-        statuses = {name: (folder / name).stat() for name in (*names, README) if (folder / name).exists()}
-        return sorted((name, one.st_size, one.st_mtime_ns) for name, one in statuses.items())
+        statuses = {name: (folder / name).stat() for name in names if (folder / name).exists()}
+        files = sorted((name, one.st_size, one.st_mtime_ns) for name, one in statuses.items())
+        return files, (folder / README).exists()
     prefix = published_prefix(folder)
     return prefix and (prefix, (folder / prefix).sizes())
 

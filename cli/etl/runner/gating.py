@@ -79,7 +79,11 @@ class Gatekeeper:
         return EtlError(f"{node.name} is empty. {reason}", file=node.path, fix=fix)
 
     def _expectations(self, checks: Sequence[Node], version: Version) -> list[Node]:
-        if not (pending := self._unsettled(checks, version.id)):
+        project = self._workspace.project
+        custom = [project.udfs.expectations.get(check.test_name or "") for check in checks]
+        read = [*project.reads.named(filter(None, custom)), *project.reads.changed(filter(None, custom))]
+        data = digest(version.id, read) if read else version.id
+        if not (pending := self._unsettled(checks, data)):
             return []
         from etl.gates.expectations import ExpectationRunner
 
@@ -91,7 +95,7 @@ class Gatekeeper:
         outcomes = runner.run([(one, workspace.compiler.arguments(one)) for one in pending], self._prefer_gx)
         seconds = (time.monotonic() - started) / len(outcomes)
         judged = zip(pending, outcomes, strict=True)
-        return [one for check, outcome in judged for one in self._record(check, outcome, version.id, seconds)]
+        return [one for check, outcome in judged for one in self._record(check, outcome, data, seconds)]
 
     def _data_test(self, check: Node, inputs: Inputs) -> list[Node]:
         workspace, started, data = self._workspace, time.monotonic(), ""

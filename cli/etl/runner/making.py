@@ -58,7 +58,7 @@ def note_making(workspace: Workspace) -> None:
         "definitions": definitions,
         "relations": [node.name for node in nodes],
         "vars": settings.vars,
-        "libraries": {"corpus-etl": __version__, "python": platform.python_version(), **_installed()},
+        "libraries": {"corpus-etl": __version__, "python": platform.python_version(), **installed()},
         "code": {str(path.relative_to(settings.root)): _content(path) for path in files},
     }
     store.confirm_lock()
@@ -71,7 +71,7 @@ def _content(path: Path) -> dict[str, str]:
     return {"sha256": hashlib.sha256(content).hexdigest(), **text}
 
 
-def _installed() -> dict[str, str]:
+def installed() -> dict[str, str]:
     """From the folders' names: reading each package's metadata would take longer than a small build."""
     found = (
         path.stem.partition("-") for folder in reversed(sys.path) for path in Path(folder).glob("*.dist-info")

@@ -107,7 +107,7 @@ def plan(workspace: Workspace, node: Node, inputs: Inputs, full_refresh: bool = 
 def _rows_so_far(store: Store, node: Node) -> Version | None:
     published = store.published(node.name)
     if published is None and node.name in store.manifest.published:
-        fix = f"restore them, or start the model again with `etl build --select {node.name} --full-refresh`"
+        fix = f"restore them, or give up its rows with `etl build -s {node.name} --full-refresh`"
         raise EtlError(
             "stored files of this incremental model are missing or damaged",
             file=store.root / node.name,

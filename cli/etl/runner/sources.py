@@ -110,6 +110,8 @@ class SourceFiles:
         rows, rejected = versions_of(store, name, notes, self.fingerprint)
         left_out = [*self._locator.left_out, *(one for note in notes for one in note.left_out)]
         rows.facts["unread_files"] = list(filter(may_be_unread_data, left_out))[:_NOTED]
+        if lost := self._locator.of_no_split:
+            rows.facts["of_no_split"] = lost[:_NOTED]
         if others := self._locator.other_splits:
             said = f"left out {counted(len(others), 'file')} of other splits and subsets: {first_few(others)}"
             self._workspace.console.log(

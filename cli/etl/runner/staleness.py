@@ -47,4 +47,4 @@ def _has_changed(workspace: Workspace, node: Node, version: Version) -> bool:
 def _runs_own_code(workspace: Workspace) -> bool:
     """Its files may have changed, which no definition shows."""
     udfs = workspace.project.udfs
-    return bool(workspace.project.reads.changed([*udfs.functions.values(), *udfs.trainers.values()]))
+    return any(not one.tree.is_library for one in (*udfs.functions.values(), *udfs.trainers.values()))

@@ -1,13 +1,14 @@
 """Bind a new take-down by doc_id to the text that the user saw under it, before any input is read again."""
 
 import re
+from pathlib import Path
 
 from etl.runner.builder import Builder, Job
 from etl.runner.results import Report
 from etl.runner.workspace import Workspace
 
 SEED, MODEL = "takedowns", "taken_down"
-_DOC_ID = re.compile(rb"\b[0-9a-f]{32}\b")
+_DOC_ID = re.compile(rb"(?im)^(?!.*\bhash\b).*\b[0-9a-f]{32}\b")
 
 
 def takedown_relations(workspace: Workspace) -> set[str]:
@@ -16,6 +17,11 @@ def takedown_relations(workspace: Workspace) -> set[str]:
     if not {SEED, MODEL} <= graph.nodes.keys():
         return set()
     return {SEED, MODEL} | (graph.descendants([SEED]) & graph.ancestors([MODEL]))
+
+
+def names_doc_ids(seed: Path) -> bool:
+    """Its zeros are those of UTF-16."""
+    return seed.is_file() and bool(_DOC_ID.search(seed.read_bytes().replace(b"\0", b"")))
 
 
 def bind_takedowns(workspace: Workspace, job: Job) -> None:
@@ -31,8 +37,7 @@ def bind_takedowns(workspace: Workspace, job: Job) -> None:
         return
     relations = graph.with_inputs(remembering)
     sources = [key for key in relations if graph.nodes[key].kind == "source"]
-    listed = (workspace.settings.root / graph.nodes[SEED].path).read_bytes().replace(b"\0", b"")
-    if _DOC_ID.search(listed) and all(map(store.published, sources)):
+    if names_doc_ids(workspace.settings.root / graph.nodes[SEED].path) and all(map(store.published, sources)):
         checks = [one for one in job.checks if one.subject in own and set(relations).issuperset(one.parents)]
         first = Job(relations, own.intersection(relations), checks, trusted=set(relations) - own)
         Builder(workspace, first, Report(workspace.console, [])).run()

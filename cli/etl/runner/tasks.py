@@ -14,7 +14,7 @@ from etl.project.settings import load_settings
 from etl.runner.artifacts import refresh_warehouse, write_manifest
 from etl.runner.builder import Builder, Job
 from etl.runner.console import Console
-from etl.runner.exports import export_key, withdraw_export
+from etl.runner.exports import withdraw_unused_exports
 from etl.runner.funnel import show_funnel
 from etl.runner.making import note_making
 from etl.runner.results import BAD_STATUSES, Report
@@ -24,6 +24,7 @@ from etl.runner.takedown_binding import bind_takedowns
 from etl.runner.validation import check_models, refuse_forgotten_vars
 from etl.runner.workspace import Workspace, read_json, reading, relations_of, with_remembered_vars
 from etl.store.files import remove_temporaries
+from etl.store.integrity import DamageError
 from etl.store.ownership import claim
 
 _KINDS = {"build": ("source", "seed", "model"), "run": ("model",), "seed": ("seed",), "test": ()}
@@ -143,13 +144,15 @@ def run_job(workspace: Workspace, job: Job, report: Report, is_whole: bool = Fal
         builder.run()
         if is_whole and report.succeeded:
             _forget_removed_nodes(workspace)
+        try:
+            _finish(workspace)
+        except DamageError as damage:
+            builder.mend(damage)
     except KeyboardInterrupt:
         builder.skip_the_rest()
         raise
     finally:
-        workspace.close_engine()
-        store.save_manifest()
-        refresh_warehouse(workspace)
+        _finish(workspace)
         write_manifest(workspace)
         store.spill.release()
     store.note_replaced()
@@ -158,6 +161,14 @@ def run_job(workspace: Workspace, job: Job, report: Report, is_whole: bool = Fal
     relations = {name for key in workspace.graph.order for name in relations_of(workspace.graph.nodes[key])}
     store.collect_garbage(spare=relations - builder.versions.keys())
     return builder
+
+
+def _finish(workspace: Workspace) -> None:
+    workspace.close_engine()
+    if (workspace.store.root / ".reads").is_dir():
+        workspace.store.manifest.reads = workspace.project.reads.settled()
+    workspace.store.save_manifest()
+    refresh_warehouse(workspace)
 
 
 def _job(workspace: Workspace, request: Request, selection: Selection) -> Job:
@@ -222,11 +233,7 @@ def _forget_removed_nodes(workspace: Workspace) -> None:
     known = {node.unique_id for node in nodes} | {
         name for node in nodes if node.is_relation for name in relations_of(node)
     }
-    exported = {node.name for node in nodes if node.config.get("export")}
-    for key in list(manifest.derived):
-        name = key.rpartition("/")[2]
-        if key == export_key(workspace, name) and name not in exported:
-            withdraw_export(workspace, name)
+    withdraw_unused_exports(workspace)
     for name in manifest.published.keys() - known:
         manifest.previous = manifest.previous | {name: manifest.published[name]}
     for entries in (

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from etl.errors import EtlError, suggest
-from etl.formats.file_types import RECORD_FORMATS, type_of
+from etl.formats.file_types import RECORD_FORMATS, may_be_beside_data, may_hold_data, type_of
 from etl.formats.text import decode
 from etl.sources.files import InputFile
 
@@ -29,18 +29,42 @@ class Choice(NamedTuple):
     splits: Sequence[str] = ()
 
 
-def chosen_files(entry: str, files: Sequence[InputFile], choice: Choice) -> set[InputFile]:
-    """All of them, if the folder is no such data set."""
+class Chosen(NamedTuple):
+    files: set[InputFile]
+    # Those of the data set's other splits and subsets. Any file that is in neither belongs to none.
+    others: set[InputFile]
+
+
+def chosen_files(entry: str, files: Sequence[InputFile], choice: Choice) -> Chosen:
+    """All of them, except in the data sets: the folder itself, or those below it."""
+    if own := _of_data_set(entry, files, choice):
+        return own
+    whole = Chosen(set(files), set())
+    cards = {file.name.removesuffix("README.md") for file in files if file.name.endswith("/README.md")}
+    below: dict[str, dict[InputFile, InputFile]] = {}
+    for file in files if cards else ():
+        folders = (file.name[: slash.end()] for slash in re.finditer("/", file.name))
+        if folder := next(filter(cards.__contains__, folders), None):
+            below.setdefault(folder, {})[file._replace(name=file.name.removeprefix(folder))] = file
+    for folder, inner in below.items():
+        has_records = any(type_of(file.name) in RECORD_FORMATS for file in inner)
+        if has_records and (own := _of_data_set(f"{entry.rstrip('/')}/{folder}", list(inner), choice)):
+            whole.files.difference_update(inner[file] for file in inner.keys() - own.files)
+            whole.others.update(map(inner.__getitem__, own.others))
+    if set(choice.subsets) - {ALL} and len(whole.files) == len(files):
+        raise EtlError("no README.md here lists subsets, under `configs:`", file=entry, fix="remove `subset`")
+    return whole
+
+
+def _of_data_set(entry: str, files: Sequence[InputFile], choice: Choice) -> Chosen | None:
     card = _card(files)
     configs = card.get("configs")
     is_saved = any(file.name == "dataset_dict.json" for file in files)
     if not (isinstance(configs, list) and configs and all(isinstance(one, dict) for one in configs)):
-        if set(choice.subsets) - {ALL}:
-            raise EtlError(
-                "no README.md here lists subsets, under `configs:`", file=entry, fix="remove `subset`"
-            )
-        if not (is_saved or entry.startswith("hf://") or card.keys() & _CARD_KEYS or choice.splits):
-            return set(files)
+        is_sharded = card and any(_SHARDED.match(file.name) for file in files)
+        is_data_set = is_saved or is_sharded or entry.startswith("hf://") or card.keys() & _CARD_KEYS
+        if set(choice.subsets) - {ALL} or not (is_data_set or choice.splits):
+            return None
         configs = [{}]
     by_name = {str(config.get("config_name", "default")): config for config in configs}
     by_split: dict[str, set[InputFile]] = {}
@@ -51,7 +75,13 @@ def chosen_files(entry: str, files: Sequence[InputFile], choice: Choice) -> set[
     if not (chosen := {file for split in splits for file in by_split[split]}):
         cause = f"its README.md names no file that is there, for the split {', '.join(splits)}"
         raise EtlError(cause, file=entry, fix="fetch them, or name the files with a glob")
-    return chosen
+    # What a card does not list is left out on purpose.
+    known = files if card.get("configs") else [file for own in by_split.values() for file in own]
+    return Chosen(chosen, {file for file in known if file not in chosen and may_be_data(file.name)})
+
+
+def may_be_data(name: str) -> bool:
+    return may_hold_data(name, None) and not (may_be_beside_data(name) or type_of(name) == "code")
 
 
 def _card(files: Sequence[InputFile]) -> dict[str, Any]:
@@ -131,7 +161,8 @@ def _by_names(files: dict[str, InputFile], is_saved: bool) -> dict[str, set[Inpu
         for name, file in data.items():
             if split := split_of(name):
                 found.setdefault(split, set()).add(file)
-        if found:
+        # One word in a name, as in training_manuals.jsonl, makes no split.
+        if found.keys() - {"train"}:
             return found
     has_records = any(type_of(name) in RECORD_FORMATS for name in data)
     return {"train": set((data if has_records else files).values())}

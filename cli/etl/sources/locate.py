@@ -13,7 +13,7 @@ from etl.credentials import bare_address
 from etl.errors import EtlError, excerpt
 from etl.formats import file_types
 from etl.formats.layout import Layout
-from etl.sources.dataset_cards import Choice, chosen_files
+from etl.sources.dataset_cards import Choice, chosen_files, may_be_data
 from etl.sources.files import (
     IMMUTABLE,
     NO_FILE,
@@ -54,6 +54,7 @@ class Locator:
         # What folders held besides data.
         self.left_out: list[str] = []
         self.other_splits: list[str] = []
+        self.of_no_split: list[str] = []
         self.empty_entries: list[str] = []
 
     def locate(self, entries: Sequence[str], base_url: str | None) -> list[InputFile]:
@@ -98,10 +99,10 @@ class Locator:
         ]
         files = [file for file in files if not file_types.is_excluded(file.name, self._layout.exclude)]
         if self._choice and not are_lists and not glob.has_magic(entry):
-            chosen = chosen_files(entry, files, self._choice)
-            self.other_splits += [
-                file.name for file in files if file not in chosen and file_types.may_be_unread_data(file.name)
-            ]
+            chosen, others = chosen_files(entry, files, self._choice)
+            self.other_splits += [file.name for file in files if file in others]
+            lost = (file.name for file in files if file not in chosen and file not in others)
+            self.of_no_split += filter(may_be_data, lost)
             files = [file for file in files if file in chosen]
         if not (data := files if are_lists or file_types.is_paperwork(entry) else self._data_among(files)):
             seen = f" (found {', '.join(file.name for file in files[:5])})" if files else ""

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Literal
 
 from etl.errors import ProjectError
-from etl.store.files import TEMPORARY, Place, children, replacing, sizes_below
+from etl.formats.file_types import RECORD_FORMATS, type_of
+from etl.store.files import TEMPORARY, Place, children, replacing, size_of, sizes_below
 from etl.store.s3 import S3Path
 
 Kind = Literal["target", "store", "export"]
@@ -29,11 +30,12 @@ _NAMED_BY_HASH = re.compile(
     rf"[^/]+/(versions/{_KEY}\.json|parts/{_KEY}\.parquet|artifacts/{_KEY}(/.*)?)"
     rf"|\.remembered/[^/]+/{_KEY}\.sqlite(-journal)?|\.reads/{_KEY}\.json"
 )
+_RELATION_RECORDS = re.compile(r"[^/]+/((held(\.copy)?|export|recipe)\.json|(inputs|tasks)\.jsonl)")
 _STORE_RECORDS = re.compile(
     r"(manifest(\.copy)?|replaced|history|making|pending)\.json"
-    r"|[^/]+/((held(\.copy)?|export|recipe)\.json|(inputs|tasks)\.jsonl)"
     r"|\.pins/[^/]+/((pin(\.copy)?|making)\.json|recipes/[^/]+\.json)"
 )
+_LARGEST_RECORD = 1 << 26
 _STORE_FOLDER = re.compile(r"[^/]+/(versions|parts|artifacts)|\.(pins|remembered|reads)(/.*)?")
 # How to tell our files in a target path that has no ledger, as when only its visible files were copied.
 _MARKS = {
@@ -47,7 +49,9 @@ _UNMARKED = (
     "timings.json",
     "warehouse.duckdb",
     "spark.log",
-    "compiled/*/*/**/*.sql",
+    "compiled/*/models/**/*.sql",
+    "compiled/*/tests/**/*.sql",
+    "compiled/*/seeds/**/*.sql",
     "searches/*/*trials.jsonl*",
 )
 _ELSEWHERE = {
@@ -79,6 +83,8 @@ def ownership(folder: Place, kind: Kind, known: Collection[str] = ()) -> Callabl
         listed |= {README} if CARD in listed and _holds_our_readme(folder) else set()
 
     def is_ours(name: str) -> bool:
+        if kind == "store" and _RELATION_RECORDS.fullmatch(name):
+            return _is_relation(folder / name.partition("/")[0]) or _is_sealed(folder / name)
         is_temporary = any(map(TEMPORARY.match, name.split("/")))
         return is_temporary or name in listed or any(pattern.fullmatch(name) for pattern in patterns)
 
@@ -120,11 +126,14 @@ def remove_ours(folder: Place, kind: Kind, within: str = "", known: Collection[s
 def claim(target: Path, name: str) -> Path:
     """The path of a file under the target path that is about to be written."""
     if name not in (ledger := _ledger(target)):
-        refuse_to_replace(target, "target", [name] * os.path.lexists(target / name))
+        refuse_to_replace(target, "target", [name] * (name != _LEDGER and os.path.lexists(target / name)))
         target.mkdir(parents=True, exist_ok=True)
-        # Added to, since commands that take no lock write here too.
-        with (target / _LEDGER).open("a", encoding="utf-8", errors="surrogateescape") as file:
-            file.write("".join(f"{one}\n" for one in ([name] if file.tell() else sorted({*ledger, name}))))
+        if _LEDGER not in ledger:
+            _write_ledger(target, {*ledger, name})
+        else:
+            # Added to, since commands that take no lock write here too.
+            with (target / _LEDGER).open("a", encoding="utf-8", errors="surrogateescape") as file:
+                file.write(f"{name}\n")
     return target / name
 
 
@@ -141,10 +150,14 @@ def check_target(target: Path, names: Collection[str]) -> None:
 def check_new_store(root: Place) -> None:
     folders = [root, *(one for one in children(root) if one.is_dir())]
     names = (str(path).removeprefix(f"{root}/") for folder in folders for path in children(folder))
-    refuse_to_replace(root, "store", list(filter(_STORE_RECORDS.fullmatch, names)))
+    refuse_to_replace(
+        root,
+        "store",
+        [one for one in names if _STORE_RECORDS.fullmatch(one) or _RELATION_RECORDS.fullmatch(one)],
+    )
 
 
-def check_export(folder: Place, known: Collection[str] = ()) -> None:
+def check_export(folder: Place, known: Collection[str] = (), was_ours: bool = False) -> None:
     """A folder of other files is no place for an export, since readers would take them for a part of it."""
     if isinstance(folder, Path) and folder.is_file():
         raise ProjectError(
@@ -152,7 +165,12 @@ def check_export(folder: Place, known: Collection[str] = ()) -> None:
         )
     is_ours = ownership(folder, "export", known)
     names = [name for name in sizes_below(folder) if name.rpartition("/")[2][:1] not in ("", ".")]
-    is_shared = known or any(map(is_ours, names))
+    is_usual = isinstance(folder, Path) and folder.parent.name == "export" and is_target(folder.parent.parent)
+    is_shared = (
+        was_ours
+        or any(map(is_ours, names))
+        or (is_usual and not set(map(type_of, names)) & set(RECORD_FORMATS))
+    )
     refuse_to_replace(
         folder, "export", [name for name in names if not is_shared or _is_pointer(folder, name)], known
     )
@@ -161,12 +179,11 @@ def check_export(folder: Place, known: Collection[str] = ()) -> None:
 @contextmanager
 def replacing_export(folder: Path, known: Collection[str] = ()) -> Iterator[Path]:
     """Yield an empty folder, which takes this one's place. What a user has put there stays."""
-    folder = folder.resolve()  # a link to another disk stays too
-    with replacing(folder, is_synced=True) as fresh:
+    with replacing(folder.resolve(), is_synced=True) as fresh:  # a link to another disk stays too
         fresh.mkdir()
         yield fresh
         refuse_to_replace(folder, "export", sizes_below(fresh).keys() & sizes_below(folder).keys(), known)
-        _link_others(folder, fresh, ownership(folder, "export", known))
+        _link_others(folder.resolve(), fresh, ownership(folder, "export", known))
 
 
 def remove_export(folder: Place, known: Collection[str] = ()) -> None:
@@ -205,9 +222,10 @@ def names_in_export(manifest: dict[str, list[dict[str, str]]]) -> set[str]:
 
 
 def _listed_by_export(folder: Path) -> set[str]:
+    """A copy under another name is the user's."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         manifest = json.loads((folder / CONTENTS).read_bytes())
-        return names_in_export(manifest) if manifest["model"] else set()
+        return names_in_export(manifest) if manifest["model"] == folder.name else set()
     return set()
 
 
@@ -226,13 +244,28 @@ def _is_pointer(folder: Place, name: str) -> bool:
 def _is_store(root: Place) -> bool:
     if any(b'"published"' in _start(root / name) for name in ("manifest.json", "manifest.copy.json")):
         return True
-    folders = (one / "parts" for one in children(root) if one.is_dir())
-    return any(re.fullmatch(_KEY, path.stem) for folder in folders for path in children(folder))
+    return any(_is_relation(one) for one in children(root) if one.is_dir())
+
+
+def _is_relation(folder: Place) -> bool:
+    return any(
+        re.fullmatch(_KEY, path.stem) for kind in ("versions", "parts") for path in children(folder / kind)
+    )
+
+
+def _is_sealed(record: Place) -> bool:
+    """Or empty, as a journal starts."""
+    with suppress(OSError):
+        if size_of(record) < _LARGEST_RECORD:
+            return not (content := record.read_bytes()) or b'"#checksum":"' in content[-32:]
+    return False
 
 
 def _ledger(target: Path) -> set[str]:
     with suppress(FileNotFoundError, NotADirectoryError):
-        return {_LEDGER, *(target / _LEDGER).read_bytes().decode(errors="surrogateescape").splitlines()}
+        names = set((target / _LEDGER).read_bytes().decode(errors="surrogateescape").splitlines())
+        if _LEDGER in names:  # unless a power cut has emptied it
+            return names
     marked = {name for name, mark in _MARKS.items() if mark in _start(target / name)}
     was_built = "run_results.json" in marked or _was_locked(target)
     patterns = _UNMARKED if was_built else [one for one in _UNMARKED if marked and one.startswith("compiled")]
@@ -245,7 +278,9 @@ def _was_locked(target: Path) -> bool:
 
 def _write_ledger(target: Path, names: Collection[str]) -> None:
     with replacing(target / _LEDGER) as fresh:
-        fresh.write_bytes("".join(f"{name}\n" for name in sorted(names)).encode(errors="surrogateescape"))
+        fresh.write_bytes(
+            "".join(f"{name}\n" for name in sorted({_LEDGER, *names})).encode(errors="surrogateescape")
+        )
 
 
 def _start(path: Place) -> bytes:

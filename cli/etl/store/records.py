@@ -121,3 +121,5 @@ class Manifest:
     unpublished: dict[str, str] = field(default_factory=dict)
     # The files that failed their checksums, by their paths in the store, until they pass again.
     damaged: list[str] = field(default_factory=list)
+    # What the project's own Python has read: see project/reads.py.
+    reads: list[list[str]] = field(default_factory=list)

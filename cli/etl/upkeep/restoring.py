@@ -6,12 +6,13 @@ from pathlib import Path
 
 from etl._hashing import digest
 from etl.compiler.names import qualified, quoted
-from etl.errors import ProjectError, counted, suggest
+from etl.errors import EtlError, ProjectError, counted, suggest
 from etl.project.profiles import Options
 from etl.runner.artifacts import refresh_warehouse, write_manifest
 from etl.runner.console import Console
+from etl.runner.export_records import ExportRecord, read_export
 from etl.runner.exports import export_again, export_key, withdraw_export
-from etl.runner.making import making_path
+from etl.runner.making import Making, installed, making_path
 from etl.runner.takedown_binding import MODEL
 from etl.runner.workspace import Workspace
 from etl.store.checksums import read_record, write_record
@@ -90,9 +91,21 @@ def export_pin(options: Options, console: Console, name: str, to: str, models: S
                     "warn",
                     f"{model} differs from the pinned export: it lacks {counted(gone, 'row')} taken down",
                 )
+            elif _was_written_alike(store.pins.making(name), record, read_export(folder / model) or {}):
+                cause = f"the export of {model} is not the pinned one, so its stored files have changed"
+                fix = "do not use it, and restore the store from a backup"
+                raise EtlError(cause, file=folder / model, fix=fix)
             else:
                 fix = f"`etl pins {name}` lists the libraries that wrote it"
-                console.log("warn", f"{model} has the pinned rows, but its files have other checksums; {fix}")
+                console.log("warn", f"{model} has other checksums than the pinned export; {fix}")
+
+
+def _was_written_alike(making: Making, pinned: ExportRecord, written: ExportRecord) -> bool:
+    """Whether nothing but damage explains a difference. A store of format 1 may hold some unseen."""
+    before, after = ({one["name"]: one for one in each["manifest"]["files"]} for each in (pinned, written))
+    now, then = installed(), making.get("libraries", {})
+    are_the_same = all(then.get(name) == now.get(name) for name in ("duckdb", "pyarrow"))
+    return before.keys() != after.keys() or (are_the_same and before != after)
 
 
 def _as_allowed_today(workspace: Workspace, pin: Pin) -> tuple[Build, Build]:

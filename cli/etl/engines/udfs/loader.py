@@ -5,6 +5,7 @@ import importlib
 import importlib.machinery
 import importlib.util
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -120,7 +121,9 @@ class _SourceLoader(importlib.machinery.SourceFileLoader):
 
 
 def _finder_within(root: Path, folder: str) -> importlib.machinery.FileFinder:
-    if "-packages" in folder or not (os.path.isdir(folder) and Path(folder).absolute().is_relative_to(root)):
+    if re.search("/(site|dist)-packages", folder) or not (
+        os.path.isdir(folder) and Path(folder).absolute().is_relative_to(root)
+    ):
         raise ImportError
     compiled = importlib.machinery.ExtensionFileLoader, importlib.machinery.EXTENSION_SUFFIXES
     return importlib.machinery.FileFinder(folder, compiled, (_SourceLoader, [".py"]))

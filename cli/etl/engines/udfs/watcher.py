@@ -1,18 +1,20 @@
-"""Notice what a project's own Python reads, through Python's audit events."""
+"""Notice the files, folders and environment variables that a project's own Python reads while it runs."""
 
 import ast
 import importlib.util
 import os
+import re
 import sys
 import sysconfig
 import tempfile
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 from etl._remembering import cache_folder
 from etl.project.reads import FILE, FOLDER, TREE, VARIABLE, WRITTEN, Read, Reads
@@ -20,12 +22,23 @@ from etl.project.settings import SHIPPED
 from etl.project.udf_index import Definition
 from etl.store.store import Store
 
-_EVENTS = {"open": FILE, "sqlite3.connect": FILE, "os.listdir": FOLDER, "os.scandir": FOLDER}
+_TOOL = f"{Path(__file__).parents[2]}/"
+_STANDARD = (f"{sysconfig.get_path('stdlib')}/", "<frozen ")
+_INSTALLED = re.compile("/(site|dist)-packages/")
 # Libraries list folders and read variables for their own ends. These only do as they are told.
-_PASSING_ON = ("os", "collections.abc", "_collections_abc", "glob", "pathlib", "contextlib")
-# Beyond so many, a file's folder is noted in its place, and beyond as many again that folder's.
+_PASSING_ON = {"os", "posixpath", "collections", "_collections_abc", "glob", "pathlib", "contextlib"}
+# A new key to a service changes no result, and asking again costs money.
+_CREDENTIAL = re.compile(r"(?i)(API|ACCESS)_?KEY|(^|_)TOKEN$|PASSWORD")
+# Beyond so many files, their folder is noted in their place.
 _MOST_FILES = 200
-_LONGEST_PATH = 500
+_ANY_CODE = ""
+
+
+class _Seen(NamedTuple):
+    # The file in udfs/ whose code did it, if that is known.
+    code: str
+    kind: str
+    name: str
 
 
 class Watcher:
@@ -37,18 +50,17 @@ class Watcher:
         self._udfs, self._root = f"{udfs}/", udfs.parent
         self._reads = Reads(store.root, self._root)
         self._store = store.root
-        self._seen: set[Read] = set()
-        self._count = 0
-        self._pending: deque[Read] = deque()
+        # By UDF, the files of its code.
+        self._code: dict[str, set[str]] = {}
+        # The strings in it, any of which may name a variable.
+        self.words: set[object] = set()
+        self._pending: deque[_Seen] = deque()
+        self._handled: set[_Seen] = set()
+        self._placed: set[_Seen] = set()
+        self._files_below: Counter[Path] = Counter()
         self._noting = threading.Lock()
         self._started = time.time()
-        known = [
-            sysconfig.get_path("stdlib"),
-            Path(__file__).parents[2],
-            SHIPPED / "udfs",
-            store.root,
-            store.scratch,
-        ]
+        known = [sysconfig.get_path("stdlib"), _TOOL[:-1], SHIPPED / "udfs", store.root, store.scratch]
         with suppress(RuntimeError):
             known.append(cache_folder(""))
         self._ignored = tuple(f"{folder}/" for folder in (*known, "/proc", "/sys", "/dev"))
@@ -61,7 +73,7 @@ class Watcher:
             os.environ.__class__ = _WatchedEnvironment
         if cls._current is None or cls._current._store != store.root:
             cls._current = cls(definition.tree.folder, store)
-        cls._current._note_named_files(definition)
+        cls._current._add(definition)
 
     @classmethod
     def flush(cls) -> None:
@@ -69,80 +81,129 @@ class Watcher:
         if watcher := cls._current:
             with watcher._noting:
                 while watcher._pending:
-                    watcher._note(watcher._pending.popleft())
+                    watcher._handle(watcher._pending.popleft())
 
     @classmethod
     def _audit(cls, event: str, arguments: tuple[Any, ...]) -> None:
-        if (kind := _EVENTS.get(event)) and cls._current and not isinstance(arguments[0], int):
-            is_written = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
-            cls._current.saw(
-                WRITTEN if is_written else kind, os.fsdecode(arguments[0] or "."), sys._getframe().f_back
-            )
+        if event == "open":
+            is_kept = not arguments[2] & (os.O_WRONLY | os.O_TRUNC)
+            kinds = [FILE] * is_kept + [WRITTEN] * bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
+        elif event == "sqlite3.connect":
+            kinds = [FILE, WRITTEN]
+        elif event in ("os.listdir", "os.scandir"):
+            kinds = [FOLDER]
+        else:
+            return
+        if cls._current and not isinstance(arguments[0], int):
+            name = os.fsdecode(arguments[0] or ".")
+            name = re.sub(r"^file:(//)?|\?.*", "", name) if event == "sqlite3.connect" else name
+            for kind in kinds:
+                cls._current.saw(kind, name, sys._getframe().f_back)
 
     def saw(self, kind: str, name: str, frame: FrameType | None) -> None:
         """It only queues, since the code that is interrupted may hold any lock."""
-        while frame and not frame.f_code.co_filename.startswith(self._udfs):
-            if kind in (FOLDER, VARIABLE) and not frame.f_globals.get("__name__", "").startswith(_PASSING_ON):
+        # A module outside udfs/ is imported once, and then serves any UDF.
+        is_module, is_shared, is_of_the_tool = name.endswith((".py", ".pyc")), False, False
+        while frame and not (file := frame.f_code.co_filename).startswith(self._udfs):
+            is_of_the_tool |= file.startswith(_TOOL)
+            if not (file.startswith((*_STANDARD, _TOOL, *self._ignored)) or _INSTALLED.search(file)):
+                is_shared = True
+            elif kind in (FOLDER, VARIABLE) and not (is_shared or _passes_on(frame)):
                 return
             frame = frame.f_back
-        if (
-            frame
-            and (read := Read(frame.f_code.co_filename.removeprefix(self._udfs), kind, name))
-            not in self._seen
-        ):
-            self._pending.append(read)
+        # A thread that the tool did not start may be working for a UDF.
+        if frame or not is_of_the_tool:
+            seen = _Seen(
+                frame.f_code.co_filename if frame and not (is_shared or is_module) else _ANY_CODE, kind, name
+            )
+            if seen not in self._handled:
+                self._pending.append(seen)
 
-    def _note_named_files(self, definition: Definition) -> None:
-        """Compiled libraries open files without an event, so every file that the code names counts."""
-        tree = definition.tree
-        for file in tree.imported_files(definition.path):
-            nodes = (node for statement in tree.statements(file) for node in ast.walk(statement))
-            for text in {node.value for node in nodes if isinstance(node, ast.Constant)}:
-                if isinstance(text, str) and len(text) < _LONGEST_PATH and text.isprintable():
-                    for path in (
-                        os.path.join(start, os.path.expanduser(text))
-                        for start in (self._root, file.parent, "")
-                    ):
-                        if os.path.isfile(path) and os.path.getsize(path):
-                            self._pending.append(Read(str(file.relative_to(tree.folder)), FILE, path))
+    def _add(self, definition: Definition) -> None:
+        """It shares what was read on import, or into a cache, for the UDFs before it."""
+        with self._noting:
+            if definition.name not in self._code:
+                files = definition.tree.imported_files(definition.path)
+                self._code[definition.name] = set(map(str, files))
+                statements = (one for file in files for one in definition.tree.statements(file))
+                nodes = (node for statement in statements for node in ast.walk(statement))
+                self.words |= {node.value for node in nodes if isinstance(node, ast.Constant)}
+                for seen in self._placed:
+                    self._note(seen, definition.name)
 
-    def _note(self, read: Read) -> None:
-        if read in self._seen:
-            return
-        if (placed := read if read.kind == VARIABLE else self._placed(read)) and placed not in self._seen:
-            self._reads.note(placed)
-            self._seen.add(placed)
-            self._count += read.kind != VARIABLE
-        if self._count < _MOST_FILES:
-            self._seen.add(read)
+    def _handle(self, seen: _Seen) -> None:
+        if (placed := self._place(seen)) and placed not in self._placed:
+            self._placed.add(placed)
+            for udf in self._code:
+                self._note(placed, udf)
+        if len(self._handled) < 50 * _MOST_FILES:
+            self._handled.add(seen)
 
-    def _placed(self, read: Read) -> Read | None:
+    def _note(self, seen: _Seen, udf: str) -> None:
+        is_known = any(seen.code in files for files in self._code.values())
+        if seen.code in self._code[udf] or not is_known:
+            self._reads.note(Read(udf, seen.kind, seen.name))
+
+    def _place(self, seen: _Seen) -> _Seen | None:
         """None for what the fingerprints already cover, or what this command made for itself."""
-        path = os.path.abspath(read.name)
+        if seen.kind == VARIABLE:
+            return None if _CREDENTIAL.search(seen.name) else seen
+        path = os.path.abspath(seen.name)
         if "/__pycache__/" in path:
             with suppress(ValueError):
                 path = importlib.util.source_from_cache(path)
-        is_in_udfs = f"{path}/".startswith(self._udfs) and "/." not in path.removeprefix(self._udfs[:-1])
+        real = f"{os.path.realpath(path)}/"
+        is_beside = (
+            real.startswith(f"{os.path.realpath(self._udfs)}/") and "/." not in path[len(self._udfs) - 1 :]
+        )
+        is_new = not os.path.exists(path) or os.path.getmtime(path) > self._started
+        is_temporary = is_new and path.startswith(f"{tempfile.gettempdir()}/")
         if (
-            is_in_udfs
+            (is_beside and seen.kind != WRITTEN)
+            or (is_temporary and not path.startswith(f"{self._root}/"))
             or f"{path}/".startswith(self._ignored)
-            or "-packages/" in path
+            or _INSTALLED.search(path)
             or "/__pycache__/" in path
         ):
             return None
-        is_new = not os.path.exists(path) or os.path.getmtime(path) > self._started
-        if is_new and path.startswith(f"{tempfile.gettempdir()}/") and not path.startswith(f"{self._root}/"):
-            return None
-        if levels := self._count // _MOST_FILES:
-            if read.kind == WRITTEN:
+        if seen not in self._handled and (folder := self._crowded_folder(Path(path))):
+            if seen.kind == WRITTEN:
                 return None
-            folders = Path(path).parents
-            path, read = str(folders[min(levels, len(folders)) - 1]), read._replace(kind=TREE)
-        return read._replace(name=path.removeprefix(f"{self._root}/"))
+            path, seen = str(folder), seen._replace(kind=TREE)
+        return seen._replace(name=path.removeprefix(f"{self._root}/"))
+
+    def _crowded_folder(self, path: Path) -> Path | None:
+        """Once a folder stands for its files, they count as one to the folders above."""
+        counts = self._files_below
+        if folder := next((one for one in path.parents if counts[one] >= _MOST_FILES), None):
+            return folder
+        counts.update(path.parents)
+        if full := next((one for one in path.parents if counts[one] >= _MOST_FILES), None):
+            counts.subtract(dict.fromkeys(full.parents, _MOST_FILES - 1))
+        return None
 
 
 class _WatchedEnvironment(os._Environ):  # type: ignore[type-arg]
+    # The places in the code that go through all variables, as `dict(os.environ)` does.
+    _copying: set[object] = set()  # noqa: RUF012
+
+    def __iter__(self) -> Iterator[str]:
+        self._copying.add(_place_of_caller())
+        return super().__iter__()
+
     def __getitem__(self, name: str) -> str:
-        if Watcher._current:
-            Watcher._current.saw(VARIABLE, name, sys._getframe().f_back)
+        watcher = Watcher._current
+        if watcher and (name in watcher.words or _place_of_caller() not in self._copying):
+            watcher.saw(VARIABLE, name, sys._getframe().f_back)
         return super().__getitem__(name)
+
+
+def _place_of_caller() -> object:
+    frame: FrameType | None = sys._getframe(2)
+    while frame and _passes_on(frame):
+        frame = frame.f_back
+    return frame and (frame.f_code, frame.f_lasti)
+
+
+def _passes_on(frame: FrameType) -> bool:
+    return frame.f_globals.get("__name__", "").partition(".")[0] in _PASSING_ON

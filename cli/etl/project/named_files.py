@@ -1,0 +1,48 @@
+"""The data files that a project's Python names. A compiled library opens those without any sign."""
+
+import ast
+import glob
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from etl.project.python_source import SourceTree
+
+_UNKNOWN = "*"
+_JOINING = {"join", "joinpath", "Path", "with_name"}
+# Where the start is not known, any of the usual folders may be meant.
+_UNKNOWN_START = re.compile(r"^(\*+/)+")
+_FILE_NAME = re.compile(r"(?=.*\w.*\.)[^\n\0]{1,500}\.[A-Za-z]\w{0,11}")
+_QUOTED = re.compile(r"""['"]([^'"\n]+)['"]""")
+_UNUSED = re.compile(r"(^|/)(\.|__pycache__/)|(~|\.py)$")
+
+
+def data_files(tree: SourceTree) -> Iterator[Path]:
+    """Any code may open these, beside it."""
+    paths = (path for path in tree.folder.rglob("*") if path.is_file())
+    return (path for path in paths if not _UNUSED.search(str(path.relative_to(tree.folder))))
+
+
+def named_files(tree: SourceTree, file: Path) -> Iterator[Path]:
+    """By a whole path, one that is joined from pieces, one within SQL, or an f-string that leaves a gap."""
+    nodes = [node for statement in tree.statements(file) for node in ast.walk(statement)]
+    texts = {_UNKNOWN_START.sub("", _as_glob(node)) for node in nodes if isinstance(node, ast.expr)}
+    texts |= {quoted for text in texts for quoted in _QUOTED.findall(text)}
+    for pattern in map(os.path.expanduser, filter(_FILE_NAME.fullmatch, texts)):
+        for start in (tree.folder.parent, file.parent, Path.cwd()):
+            found = (start / name for name in (pattern, *glob.glob(pattern, root_dir=start)))
+            yield from (path for path in found if os.path.isfile(path) and path.suffix != ".py")
+
+
+def _as_glob(node: ast.expr) -> str:
+    match node:
+        case ast.Constant(value=str(text)):
+            return text
+        case ast.JoinedStr(values=pieces):
+            return "".join(map(_as_glob, pieces))
+        case ast.BinOp(op=ast.Div() | ast.Add() as operator, left=left, right=right):
+            return _as_glob(left) + "/" * isinstance(operator, ast.Div) + _as_glob(right)
+        case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name), args=pieces) if name in _JOINING:
+            return "/".join(map(_as_glob, pieces)) or _UNKNOWN
+    return _UNKNOWN
