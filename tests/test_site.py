@@ -193,7 +193,7 @@ def test_data_docs_show_what_a_gate_held_back(troubled, browser):
 
 def test_personal_data_and_passwords_are_not_in_the_file(troubled):
     page = (troubled.target / "docs.html").read_text()
-    assert r"https://\u003credacted\u003e@a.test/x?sig=\u003credacted\u003e" in page
+    assert r"https://\u003credacted>@a.test/x?sig=\u003credacted>" in page
     assert [secret for secret in ("ann.smi", "hunter2", "sig=1") if secret in page] == []
 
 

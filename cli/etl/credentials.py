@@ -6,7 +6,10 @@ from typing import Any
 
 HIDDEN = "<redacted>"
 
-_ADDRESS = re.compile(r"""(?<![\w+.-])([\w+.-]+://)([^/\s"'`]*@)?([^\s"'`?#]*)([?#][^\s"'`]*)?""")
+# A quote ends an address, unless more of it follows.
+_ADDRESS = re.compile(
+    r"""(?<![\w+.-])([\w+.-]+://)((?:[^/\s"'`]|'+(?=\w))*@)?([^\s"'`?#]*)([?#](?:[^\s"'`]|'+(?=\w))*)?"""
+)
 # A value that is one address may have quotes and spaces in it.
 _WHOLE_ADDRESS = re.compile(r"\A([\w+.-]+://)([^/\n]*@)?([^?#\n]*)([?#].*)?\Z")
 _PARAMETER = re.compile(r"(?<=[?#&])([^=&#]*=)?([^&#]*?)(?=[,)\]}]*\Z|[&#])")

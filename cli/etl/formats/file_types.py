@@ -121,28 +121,17 @@ def beside_data(names: Sequence[str]) -> set[str]:
     bases = {name: name.rpartition("/")[2] for name in names if may_be_beside_data(name)}
     paperwork = set(filter(is_paperwork, bases))
     leftovers = {name for name, base in bases.items() if _LEFTOVER.fullmatch(base)}
-    likely = {
-        name
-        for name, base in bases.items()
-        if name not in paperwork and name not in leftovers
-        if paperwork or _SETTINGS.fullmatch(base) or _PREPARING.search(base)
-    }
-    others = leftovers if len(leftovers) <= 4 * _FEW else set()
-    others |= likely if len(likely) <= _FEW else set()
-    rest = [name for name in names if name not in others and name not in paperwork]
-    documents = sum(type_of(name) in (*WHOLE_FILE_FORMATS, "markup", "code") for name in rest)
-    if not rest:
-        return set()
-    if 2 * documents <= len(rest):
+    unsure = bases.keys() - paperwork - leftovers
+    preparing = {name for name in unsure if _PREPARING.search(bases[name])}
+    likely = unsure if paperwork else preparing | {name for name in unsure if _SETTINGS.fullmatch(name)}
+    others = (leftovers if len(leftovers) <= 4 * _FEW else set()) | (likely if len(likely) <= _FEW else set())
+    if not (rest := [type_of(name) for name in names if name not in others and name not in paperwork]):
+        return set() if others else paperwork
+    if 2 * (documents := sum(kind in (*WHOLE_FILE_FORMATS, "markup", "code") for kind in rest)) <= len(rest):
         return others | paperwork
     # A few notes do not make it a folder of documents, as code would.
-    kinds = set(map(type_of, rest))
-    has_data = "code" not in kinds and kinds & set(RECORD_FORMATS) and documents <= _FEW
-    return (
-        {name for name in others if name in leftovers or _PREPARING.search(bases[name])}
-        if has_data
-        else set()
-    )
+    has_data = "code" not in rest and set(rest) & set(RECORD_FORMATS) and documents <= _FEW
+    return others & (leftovers | preparing) if has_data else set()
 
 
 def names_records(name: str) -> bool:

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeGuard
 
 from etl.project.python_source import SourceTree
 
@@ -28,11 +29,19 @@ def named_files(tree: SourceTree, file: Path) -> Iterator[Path]:
     """By a whole path, one that is joined from pieces, one within SQL, or an f-string that leaves a gap."""
     nodes = [node for statement in tree.statements(file) for node in ast.walk(statement)]
     texts = {_UNKNOWN_START.sub("", _as_glob(node)) for node in nodes if isinstance(node, ast.expr)}
+    texts -= {_UNKNOWN_START.sub("", _as_glob(node.args[0])) for node in nodes if _opens_to_write(node)}
     texts |= {quoted for text in texts for quoted in _QUOTED.findall(text)}
     for pattern in map(os.path.expanduser, filter(_FILE_NAME.fullmatch, texts)):
         for start in (tree.folder.parent, file.parent, Path.cwd()):
             found = (start / name for name in (pattern, *glob.glob(pattern, root_dir=start)))
             yield from (path for path in found if os.path.isfile(path) and path.suffix != ".py")
+
+
+def _opens_to_write(node: ast.AST) -> TypeGuard[ast.Call]:
+    match node:
+        case ast.Call(func=ast.Name(id="open"), args=[_, ast.Constant(value=str(mode)), *_]):
+            return "r" not in mode
+    return False
 
 
 def _as_glob(node: ast.expr) -> str:
