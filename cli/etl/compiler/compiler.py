@@ -3,18 +3,19 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from sqlglot import exp
 
 from etl._hashing import digest, file_digest
+from etl._remembering import remembered
 from etl.compiler.aliases import write_out_aliases
 from etl.compiler.context import Mode, Relation, Scope
 from etl.compiler.dispatch import Adapter
 from etl.compiler.names import DROPPED
-from etl.compiler.parsing import called, named_tables, parse_query, relation_name, to_sql
+from etl.compiler.parsing import called, named_tables, parse_query, relation_name, table_functions, to_sql
 from etl.compiler.templates import Context, Templates
 from etl.compiler.unread_vars import check_vars
 from etl.credentials import without_credentials
@@ -23,10 +24,12 @@ from etl.project.config import apply_config
 from etl.project.discovery import Project, files_under
 from etl.project.graph import Graph
 from etl.project.nodes import Node
+from etl.project.python_source import library_version
 from etl.project.yaml_file import Section
 from etl.store.records import REJECTED_SUFFIX
 
 _INLINE = Path("--inline")
+_PARSING_MODULES = ("compiler", "parsing", "aliases", "names")
 _ONE_EXPRESSION = re.compile(r"\s*\{\{((?:(?!\{\{).)*)\}\}\s*", re.DOTALL)
 _SQL_COMMENT = re.compile(r"('[^']*')|--[^\n]*|/\*.*?\*/", re.DOTALL)
 _BARE_CALL = re.compile(r"\s*(ref|source|var|env_var)\(.*\)\s*")
@@ -36,19 +39,22 @@ _BARE_CALL = re.compile(r"\s*(ref|source|var|env_var)\(.*\)\s*")
 class Compiled:
     node: Node
     text: str
-    tree: exp.Query
-    udfs: list[str]
     written_line: Callable[[int], int | None]
+    # A build that has nothing to do needs only what is remembered of the tree.
+    parse: Callable[[], exp.Query]
+    # The query without its comments and layout.
+    sql: str
+    udfs: list[str]
+    may_read_files: bool
     # If a macro has a form of its own for Spark.
     for_spark: "Compiled | None" = None
 
     def on(self, engine: str) -> "Compiled":
         return self.for_spark if self.for_spark and engine == "spark" else self
 
-    @cached_property
-    def sql(self) -> str:
-        """The query without its comments and layout."""
-        return to_sql(self.tree)
+    @property
+    def tree(self) -> exp.Query:
+        return self.parse()
 
 
 class Compiler:
@@ -94,17 +100,41 @@ class Compiler:
             _, quiet = self._context(node, replace(mode, log=Mode().log))
             return self._templates.written_line(node.code, quiet, rendered_line)
 
-        try:
-            tree = parse_query(text, self.project.udfs.functions)
-            self._check_tables(node, tree)
-        except EtlError as error:
-            error.file, error.line = str(node.path), written_line(error.line) if error.line else node.line
-            raise
-        write_out_aliases(tree, self.project.udfs.functions, mode.columns)
-        compiled = Compiled(node, text, tree, called(tree, self.project.udfs.functions), written_line)
+        udfs = self.project.udfs.functions
+
+        @cache
+        def parse() -> exp.Query:
+            try:
+                tree = parse_query(text, udfs)
+                self._check_tables(node, tree)
+            except EtlError as error:
+                error.file, error.line = str(node.path), written_line(error.line) if error.line else node.line
+                raise
+            write_out_aliases(tree, udfs, mode.columns)
+            return tree
+
+        def summary() -> tuple[str, list[str], bool]:
+            return to_sql(parse()), called(parse(), udfs), bool(table_functions(parse()))
+
+        if without_credentials(text) == text:
+            around = [node.name, node.path, node.materialized, node.parents, dict(mode.columns)]
+            compiled = Compiled(
+                node, text, written_line, parse, *remembered(summary, self._parser, text, around)
+            )
+        else:
+            compiled = Compiled(node, text, written_line, parse, *summary())
         if context["adapter"].has_spark_form and mode.engine != "spark":
             compiled.for_spark = self.compile(node, replace(mode, engine="spark", log=Mode().log))
         return compiled
+
+    @cached_property
+    def _parser(self) -> str:
+        """All that a query's tree depends on, besides the query and its node."""
+        code = [file_digest(Path(__file__).with_name(f"{name}.py")) for name in _PARSING_MODULES]
+        udfs = [
+            [name, one.deterministic, one.side_effects] for name, one in self.project.udfs.functions.items()
+        ]
+        return digest(code, library_version("sqlglot"), udfs)
 
     def arguments(self, check: Node) -> dict[str, Any]:
         """A check's arguments, with their Jinja evaluated."""

@@ -56,7 +56,8 @@ def file_fingerprints(project: Project, queries: Sequence[Compiled]) -> list[obj
             fix = "correct the path, which starts at the project's folder, or take it out"
             raise EtlError(f"`files` names {excerpt(pattern)}, and no file is there", file=node.path, fix=fix)
         found += states
-    found += (one for query in queries for path in files_read(query.tree) for one in _states(project, path))
+    paths = (path for query in queries if query.may_read_files for path in files_read(query.tree))
+    found += (one for path in paths for one in _states(project, path))
     used = [udfs.functions[name] for query in queries for name in query.udfs]
     used += filter(None, [udfs.trainers.get(node.config.get("trainer", ""))])
     return [*found, *project.reads.named(used), *project.reads.changed(used)]

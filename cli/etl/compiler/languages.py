@@ -1,7 +1,10 @@
 """Language codes as people write them, in the spelling of whatever detects the language."""
 
 from contextlib import suppress
+from pathlib import Path
 
+from etl._hashing import file_digest
+from etl._remembering import remembered
 from etl.errors import ProjectError, excerpt, suggest
 
 UNKNOWN = "und"
@@ -13,7 +16,13 @@ _OF_CLD2 = {"iw": "he", "jw": "jv"}
 def language_codes(written: object, is_cld2: bool = True) -> list[str]:
     """CLD2's code for each language. For another model, all that it may give, as `de` and `deu`."""
     names = written if isinstance(written, list | tuple) else str(written).replace(",", " ").split()
-    return list(dict.fromkeys(code for name in names for code in _codes(str(name).strip(), is_cld2)))
+    names = [str(name).strip() for name in names]
+
+    def work_out() -> list[str]:
+        return list(dict.fromkeys(code for name in names for code in _codes(name, is_cld2)))
+
+    # Loading the tables would add a tenth to a build that has nothing to do.
+    return remembered(work_out, file_digest(Path(__file__)), names, is_cld2)
 
 
 def _codes(name: str, is_cld2: bool) -> list[str]:

@@ -136,12 +136,14 @@ def named_tables(tree: exp.Expr) -> Iterator[exp.Table]:
             yield table
 
 
+def table_functions(tree: exp.Expr) -> list[exp.Func]:
+    return [one.this for one in tree.find_all(exp.Table, exp.Lateral) if isinstance(one.this, exp.Func)]
+
+
 def files_read(tree: exp.Expr) -> list[str]:
     """The paths given to `read_parquet` and its kin. A computed one is refused."""
     paths: list[str] = []
-    for table in tree.find_all(exp.Table, exp.Lateral):
-        if not isinstance(call := table.this, exp.Func):
-            continue
+    for call in table_functions(tree):
         name = call.name.lower() if isinstance(call, exp.Anonymous) else call.key
         if name in ("query", "query_table"):
             cause = f"what `{name}` reads is hidden in a string, so a change to it would go unseen"

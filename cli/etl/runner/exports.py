@@ -87,12 +87,13 @@ def export(workspace: Workspace, node: Node, versions: Mapping[str, Version]) ->
     if not found or files_state != state(names_in_export(found["manifest"])):
         write_export(workspace, node, versions, folder)
         workspace.console.log("info", f"Exported {node.name} to {folder}", "Exported", path=str(folder))
-    elif known_card != card_state(listed := found["manifest"]):
+        listed = (read_export(folder) or {})["manifest"]
+        card_now = card_state(listed)
+    elif known_card != (card_now := card_state(listed := found["manifest"])):
         # A setting or a description can change, and leave the rows as they are.
         card = _card(workspace, node, versions, listed)
         _write_card(current_folder(folder), card, listed["files"], _gets_readme(node, folder))
-    listed = (read_export(folder) or {})["manifest"]
-    derived[key] = f"{state(names_in_export(listed))} {card_state(listed)}"
+    derived[key] = f"{state(names_in_export(listed))} {card_now}"
     note_export(workspace.store, version, node.config, folder)
 
 
