@@ -31,7 +31,7 @@ def assert_filtered(project, key, rules):
 
 def test_web_turns_a_crawl_into_tokens(tmp_path):
     project = built("web", tmp_path)
-    page = "split_part(url, '/', 4)"
+    page = "split_part(s.url, '/', 4)"
     rules = {
         "blocked": "blocked_by",
         "german": "language",

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from sqlglot import exp
 
@@ -14,14 +15,23 @@ from etl.drops.stages import Stages
 from etl.store.records import REJECTED_SUFFIX, Column
 
 UNREADABLE = "can be read"
+_LABELS, _CONTENT = ("doc_id", "id", "source"), ("text", "url")
 COLUMNS = [
-    *(Column(name, "VARCHAR") for name in ("doc_id", "id", "source", "model", "reason")),
+    *(Column(name, "VARCHAR") for name in (*_LABELS, "model", "reason")),
     Column("rules", "VARCHAR[]"),
     Column("details", "JSON"),
+    *(Column(name, "VARCHAR") for name in _CONTENT),
 ]
 # A list lets DuckDB skip row groups, but a long one is slow to parse.
 _MOST_LISTED = 100
 _MISSING = '"missing documents"'
+
+
+class _Scope(NamedTuple):
+    # A list of doc_ids, which every table is asked for, and a condition that only the parents are.
+    only: str | None = None
+    condition: str = "true"
+    has_content: bool = False
 
 
 def among(column: str, values: Collection[object]) -> str:
@@ -60,19 +70,26 @@ class Dropped:
     def whole_sql(self) -> str:
         stages = self._stages
         losing = [name for name in stages.names if stages.may_lose(name)] or stages.names[:1]
-        queries = [f"select * exclude (reasons) from ({self.sql(name)})" for name in losing]
+        scope = _Scope(has_content=True)
+        queries = [f"select * exclude (reasons) from ({self._explained(name, scope)})" for name in losing]
         return " union all ".join([*queries, *(sql for name in stages.names for sql in self._rejected(name))])
 
     def sql(self, stage: str, documents: Collection[str] | None = None) -> str:
         """Of all documents, or of those with these doc_ids. It also has the list `reasons`."""
-        only = among("doc_id", documents) if documents else None
+        return self._explained(stage, _Scope(only=among("doc_id", documents) if documents else None))
+
+    def sql_where(self, stage: str, condition: str) -> str:
+        """As `sql`, of the documents whose `doc_id`, `id` and `source` meet a condition."""
+        return self._explained(stage, _Scope(condition=condition))
+
+    def _explained(self, stage: str, scope: _Scope) -> str:
         probes, untested = self.probes(stage)
-        whole = self._sql(stage, only, probes, untested)
+        whole = self._sql(stage, scope, probes, untested)
         if not probes or self._accepts(whole):
             return whole
-        fit = [probe for probe in probes if self._accepts(self._sql(stage, only, [probe], []))]
+        fit = [probe for probe in probes if self._accepts(self._sql(stage, scope, [probe], []))]
         untested += [label for probe in probes if probe not in fit for label in probe.labels]
-        return self._sql(stage, only, fit, untested)
+        return self._sql(stage, scope, fit, untested)
 
     def probes(self, stage: str) -> tuple[list[Probe], list[str]]:
         """What can be tested, and the labels of the rest."""
@@ -104,8 +121,8 @@ class Dropped:
     def _may_repeat(self, tree: exp.Expr) -> bool:
         return not called(tree, self._withheld) and not tree.find(exp.Rand, exp.Uuid)
 
-    def _sql(self, stage: str, only: str | None, probes: Sequence[Probe], untested: Sequence[str]) -> str:
-        missing = exp.condition(only or f"doc_id in (select doc_id from {_MISSING})", dialect="duckdb")
+    def _sql(self, stage: str, scope: _Scope, probes: Sequence[Probe], untested: Sequence[str]) -> str:
+        missing = exp.condition(scope.only or f"doc_id in (select doc_id from {_MISSING})", dialect="duckdb")
         joins = "".join(
             f" left join ({probe.findings_sql(to_sql(probe.measuring(missing, self._udfs)))}) as probe_{at}"
             f" on probe_{at}.document = doc_id"
@@ -115,29 +132,35 @@ class Dropped:
         otherwise = f"[{finding_sql(rule, [reason])}]"
         each = ", ".join(f"probe_{at}.findings" for at in range(len(probes)))
         found = f"coalesce(nullif(flatten([{each}]), []), {otherwise})" if probes else otherwise
+        content = "".join(f", {name}" for name in _CONTENT if scope.has_content)
         return f"""
-            with {_MISSING} as ({self._missing_sql(stage, only)})
+            with {_MISSING} as ({self._missing_sql(stage, scope)})
             select
                 doc_id, id, source, {literal(stage)} as model,
                 [{reason_sql("one")} for one in found] as reasons,
                 array_to_string(reasons, '; ') as reason,
                 [one.rule for one in found] as rules,
-                [one.details for one in found if one.details is not null][1] as details
-            from (select doc_id, id, source, {found} as found from {_MISSING}{joins})"""
+                [one.details for one in found if one.details is not null][1] as details{content}
+            from (select doc_id, id, source{content}, {found} as found from {_MISSING}{joins})"""
 
-    def _missing_sql(self, stage: str, only: str | None) -> str:
-        stages, key, parents = self._stages, self._stages.key(stage), []
-        for parent in stages.parents(stage):
-            known = stages.versions[parent].column_names
-            named = (
-                f"cast({one if one in known else 'null'} as varchar) as {one}"
-                for one in ("doc_id", "id", "source")
-            )
-            parents.append(f"select {', '.join(named)} from {qualified(parent)} where {only or 'true'}")
+    def _missing_sql(self, stage: str, scope: _Scope) -> str:
+        key, only = self._stages.key(stage), scope.only
+        parents = [self._read_sql(parent, scope) for parent in self._stages.parents(stage)]
         kept = f"select cast({key} as varchar) as kept from {qualified(stage)}"
         kept += f" where {only}" if only and key == "doc_id" else ""
         own_key = "id" if key == "id" else "doc_id"
-        return f"from ({' union all '.join(parents)}) anti join ({kept}) on kept = {own_key}"
+        return f"from ({' union all '.join(parents)}) anti join ({kept}) on kept = {own_key} where {scope.condition}"
+
+    def _read_sql(self, parent: str, scope: _Scope) -> str:
+        known = self._stages.versions[parent].column_names
+        values = {
+            name: f"cast({name if name in known else 'null'} as varchar)"
+            for name in (*_LABELS, *_CONTENT * scope.has_content)
+        }
+        if scope.has_content and (is_taken_down := self._stages.taken_down_sql(parent)):
+            values |= {name: f"if({is_taken_down}, null, {values[name]})" for name in _CONTENT}
+        named = ", ".join(f"{value} as {name}" for name, value in values.items())
+        return f"select {named} from {qualified(parent)} where {scope.only or 'true'}"
 
     def _otherwise(self, stage: str, untested: Sequence[str]) -> tuple[str, str]:
         """The rule and the reason of a document that fails no test."""
@@ -153,5 +176,5 @@ class Dropped:
         for parent in self._stages.parents(stage):
             if self._stages.versions[parent].facts.get("rejected"):
                 place = "concat(file, ':' || line, ': ', reason)"
-                yield f"""select null, null, null, {literal(stage)}, {place}, [{literal(UNREADABLE)}], null
-                    from {qualified(parent + REJECTED_SUFFIX)}"""
+                yield f"""select null, null, null, {literal(stage)}, {place}, [{literal(UNREADABLE)}],
+                    null, null, null from {qualified(parent + REJECTED_SUFFIX)}"""

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from sqlglot import exp
 
+from etl.compiler.names import qualified
 from etl.compiler.parsing import parse_query
 from etl.drops.spine import mark_spine, written_out
 from etl.project.graph import Graph
@@ -14,6 +15,7 @@ from etl.store.records import Version
 
 # Of a document that is one piece of another, and has a doc_id of its own.
 PIECE_OF = "parent_doc_id"
+TAKEN_DOWN = "taken_down"
 _REPEATING = re.compile(r"\b(join|unnest|union)\b", re.IGNORECASE)
 _NO_ROWS = ("ephemeral", "fitted")
 
@@ -40,6 +42,12 @@ class Stages:
 
     def has_documents(self, name: str) -> bool:
         return self._has(name, "doc_id", "text") and self.versions[name].materialized not in _NO_ROWS
+
+    def taken_down_sql(self, name: str) -> str | None:
+        """Whether a row of that relation must not be shown. None if the build takes nothing down."""
+        listed = f"(select cast(doc_id as varchar) from {qualified(TAKEN_DOWN)})"
+        keys = [f"cast({key} as varchar) in {listed}" for key in ("doc_id", PIECE_OF) if self._has(name, key)]
+        return " or ".join(keys) if keys and self._has(TAKEN_DOWN, "doc_id") else None
 
     def key(self, name: str) -> str | None:
         """The column by which a document is found in it."""

@@ -51,6 +51,7 @@ class Converter:
         self._id_prefix = f"{layout.source}\0{file}\0"
         self._table = layout.table
         self._license_names = layout.license_names
+        self._url_names = layout.url_names
         self._default_license = layout.license or UNKNOWN_LICENSE
         self._partitions = _partitions(file)
         self._respellings: dict[str, str] = {}
@@ -75,9 +76,10 @@ class Converter:
         if not self.layout.text_field and may_be_chat(map(str.lower, names)):
             wanted.update(CHAT_FIELDS)
         spellings = {name.lower(): name for name in sorted(names)}
-        self._respellings = {
-            spellings[one.lower()]: one for one in wanted - names if one.lower() in spellings
-        }
+        respellings = {spellings[one.lower()]: one for one in wanted - names if one.lower() in spellings}
+        # A setting that spells a field as the file does must still find it.
+        named = {*self._license_names, *self._url_names}
+        self._respellings = {written: one for written, one in respellings.items() if written not in named}
         if not self.layout.text_field:
             respelled = list(map(self._respelled, sample))
             self.has_chats = any(map(_is_chat, respelled))
@@ -130,10 +132,13 @@ class Converter:
         layout = self.layout
         written_id, source, url, license, text, others = content
         if self.missing_fields:
-            self._note_fields(others, *["license"] * bool(license), *[layout.id_field] * bool(written_id))
+            taken = {layout.id_field: written_id, "source": source, "url": url, "license": license}
+            self._note_fields(others, *(name for name, value in taken.items() if value))
         own_id = text_of(written_id)
         if own_id is None and written_id and not is_null(written_id):
             own_id = bytes(written_id).decode()
+        if self._url_names:
+            url = self._url({"source": source, "url": url, layout.id_field: own_id}, others)
         if license or self._license_names or "license" in others:
             license = self._license(license, others)
         meta = "{}"
@@ -149,6 +154,16 @@ class Converter:
         self.missing_fields = {
             name for name in self.missing_fields if name not in taken and take(dict(fields), name) is None
         }
+
+    def _url(self, taken: dict[str, str | None], others: Fields) -> str | None:
+        """`taken` has the fields with columns of their own. If another wins over `url`, that goes back."""
+        own = taken["url"]
+        for name in self._url_names:
+            if stated := (taken.get(name) or text_of(take(dict(others), name)) or "").strip():
+                if own and own != stated:
+                    others["url"] = msgspec.Raw(msgspec.json.encode(own))
+                return stated
+        return own
 
     def _license(self, own: str | None, others: Fields) -> str | None:
         """`own` is the text that was taken from the field `license`. If another wins, it goes back."""

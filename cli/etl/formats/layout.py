@@ -1,7 +1,7 @@
 """The columns of a source, and how its files are to be read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 EVERY_FIELD = "*"
 # Fields of a record that fill the columns of their names.
@@ -46,6 +46,12 @@ class Layout:
     kind: str | None = None
     license: str | None = None
     license_field: str | list[str] | None = None
+    url_field: str | list[str] | None = None
+
+    @property
+    def identity(self) -> dict[str, object]:
+        """Stores hold fingerprints without `url_field`, which stand as long as it is not set."""
+        return {name: value for name, value in asdict(self).items() if value or name != "url_field"}
 
     @property
     def text_names(self) -> list[str]:
@@ -56,10 +62,15 @@ class Layout:
         return [self.license_field] if isinstance(self.license_field, str) else self.license_field or []
 
     @property
+    def url_names(self) -> list[str]:
+        return [self.url_field] if isinstance(self.url_field, str) else self.url_field or []
+
+    @property
     def named_fields(self) -> dict[str, str]:
         """Each with its setting. Not a lone `text_field`: a record without that is rejected."""
         named = dict.fromkeys(self.text_field if isinstance(self.text_field, list) else [], "text_field")
         named |= dict.fromkeys(self.license_names, "license_field")
+        named |= dict.fromkeys(self.url_names, "url_field")
         return named | ({} if self.id_field == "id" else {self.id_field: "id_field"})
 
     @property

@@ -51,7 +51,7 @@ def source_warnings(node: Node, version: Version) -> Iterator[str]:
 def _field_fault(node: Node, facts: dict[str, Any]) -> EtlError | None:
     """Of a list of fields to try, some may be for other data. One that resembles a field is a mistake."""
     missing = facts.get("missing_fields", ())
-    for key in ("text_field", "license_field", "id_field"):
+    for key in ("text_field", "license_field", "id_field", "url_field"):
         named = as_list(node.config.get(key))
         others = set(facts.get("fields", ())) - set(named)
         for name in (name for name in named if name in missing):

@@ -55,6 +55,7 @@ KEYS: dict[str, dict[str, Any]] = {
         "delimiter": str,
         "text_field": _TEXTS,
         "id_field": str,
+        "url_field": _TEXTS,
         "extract_html": bool,
         "kind": {"web", "book", "code", "chat"},
         "license": str,

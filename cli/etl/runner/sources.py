@@ -1,6 +1,6 @@
 """A source's files, and whether the store already holds them."""
 
-from dataclasses import asdict, fields
+from dataclasses import fields
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -65,7 +65,7 @@ class SourceFiles:
             workspace.console.once(
                 f"{node.name}: there are no files at {entry}, so it has only those that it holds"
             )
-        self._settings = digest(_READER_REVISION, asdict(self.layout))
+        self._settings = digest(_READER_REVISION, self.layout.identity)
         states: object = [file.identity for file in self.files]
         if self._is_append_only:
             recognized = self._held.recognize(self.files, node.name, workspace.store.is_writing)

@@ -3,11 +3,12 @@
 import re
 from pathlib import Path
 
+from etl.drops.stages import TAKEN_DOWN
 from etl.runner.builder import Builder, Job
 from etl.runner.results import Report
 from etl.runner.workspace import Workspace
 
-SEED, MODEL = "takedowns", "taken_down"
+SEED, MODEL = "takedowns", TAKEN_DOWN
 _DOC_ID = re.compile(rb"(?im)^(?!.*\bhash\b).*\b[0-9a-f]{32}\b")
 
 
