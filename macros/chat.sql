@@ -17,6 +17,27 @@ list_transform({{ messages }}, lambda turn: struct_update(turn,
 ))
 {%- endmacro %}
 
+{#
+  In `select * replace (...)`: a cleaning step, written as SQL over `text`, for the text and for each turn of a chat.
+  With `tool_calls`, it also goes over their arguments, which must stay valid JSON.
+#}
+{% macro each_text(step, tool_calls=false) -%}
+{{ step }} as text,
+{{ each_turn(
+    with_columns_as(step, {'text': 'turn.content'}),
+    with_columns_as(step, {'text': 'tool_call.function.arguments'}) if tool_calls,
+) }} as messages
+{%- endmacro %}
+
+{# As `each_text`, but it spares a tool's result and a turn with a code fence. Source files get `in_code` instead. #}
+{% macro each_prose(step, in_code='text') -%}
+case when kind = 'code' then {{ in_code }} else {{ step }} end as text,
+{{ each_turn("case
+    when turn.role = 'tool' or contains(turn.content, '```') then turn.content
+    else " ~ with_columns_as(step, {'text': 'turn.content'}) ~ "
+end") }} as messages
+{%- endmacro %}
+
 {# A chat as text, in the form that a source gives it: `role: content`, and a line for each tool call. #}
 {% macro render_chat(messages='messages') -%}
 array_to_string(list_transform({{ messages }}, lambda turn: turn.role || ': ' || concat_ws(chr(10),

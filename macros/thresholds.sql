@@ -1,19 +1,30 @@
-{# A min_ or max_ var as SQL, with what `thresholds_by_source` and `thresholds_by_kind` say of it. #}
+{#
+  A min_ or max_ var as SQL, with what `thresholds_by_source` and `thresholds_by_kind` say of it. Null is no limit, and
+  a rule that has none for any document is left out of its `where`.
+#}
 {% macro threshold(name) -%}
-  {%- set branches = [] -%}
+  {%- set branches, limits = [], [var(name)] -%}
   {%- for column in ['source', 'kind'] -%}
     {%- for owner, overrides in (var('thresholds_by_' ~ column, none) or {}).items() -%}
       {%- set keys = [name] if name in overrides else _wildcards_for(name, overrides) -%}
       {%- if keys -%}
+        {%- do limits.append(overrides[keys[-1]]) -%}
         {%- do branches.append('when ' ~ _matches(column, owner) ~ ' then ' ~ _bound(name, overrides[keys[-1]])) -%}
       {%- endif -%}
     {%- endfor -%}
   {%- endfor -%}
-  {%- if branches -%}
+  {%- if not limits | reject('none') | list -%}
+    {{ _bound(name, none) }} /* off */
+  {%- elif branches -%}
     case {{ branches | join(' ') }} else {{ _bound(name, var(name)) }} end
   {%- else -%}
     {{ _bound(name, var(name)) }}
   {%- endif -%}
+{%- endmacro %}
+
+{# Ends a rule in brackets, which is then left out unless the var is true: `and (n > 0 {{ only_if('my_var') }})`. #}
+{% macro only_if(name) -%}
+{{ 'or true /* off */' if not var(name) }}
 {%- endmacro %}
 
 {# Refuse an override that names no threshold or no kind, which would otherwise do nothing. #}
@@ -50,7 +61,7 @@ end
 
 {% macro _bound(name, value) %}
   {% if value is none %}
-    {{ return('-1e18' if name.startswith('min_') else '1e18') }}
+    {{ return("cast('-inf' as double)" if name.startswith('min_') else "cast('inf' as double)") }}
   {% endif %}
   {{ return(_number(name, value)) }}
 {% endmacro %}

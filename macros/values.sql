@@ -47,6 +47,11 @@ md5(concat_ws(':', {{ sql_string(var('seed', 1)) }}, {{ varargs | join(', ') }})
   {{ return(terms) }}
 {% endmacro %}
 
+{# A var that is on or off, as `true` or `false`. #}
+{% macro switch_var(name) -%}
+{{ 'true' if var(name) else 'false' }}
+{%- endmacro %}
+
 {# A var that must not be null. `meaning` tells the user what to set it to. #}
 {% macro required_var(name, meaning) %}
   {% if var(name) is none %}
@@ -97,11 +102,13 @@ md5(concat_ws(':', {{ sql_string(var('seed', 1)) }}, {{ varargs | join(', ') }})
 
 {#
   Whether `language` is one of those that the var lists, in any case and any form of ISO 639: de, deu or ger.
-  An unknown code is an error.
+  An unknown code is an error, and null allows all.
 #}
 {% macro in_languages(name) -%}
-  {%- set codes = sql_strings(language_codes(var(name), is_cld2=not var('language_model', none))) -%}
-  {%- if var('language_model', none) -%}
+  {%- set codes = sql_strings(language_codes(var(name) or [], is_cld2=not var('language_model', none))) -%}
+  {%- if not var(name) -%}
+    true /* off */
+  {%- elif var('language_model', none) -%}
     (language in {{ codes }} or split_part(language, '_', 1) in {{ codes }})
   {%- else -%}
     language in {{ codes }}

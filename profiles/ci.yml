@@ -6,4 +6,5 @@ memory_limit: 1GB
 test_with_great_expectations: true
 
 vars:
+  # corpus: ci/corpus  # shards of your corpus, which `etl sample ci` cuts
   measure_bias: true

@@ -3,12 +3,12 @@
 import json
 
 import pytest
+from etl.starters.recipes import patched
 from tokenizers import Tokenizer
 
 from etl.errors import EtlError
 from etl.loader import Windows
 from etl.starters import RECIPES
-from etl.starters.recipes import patched
 from projects import REPOSITORY, Project, run_etl
 
 

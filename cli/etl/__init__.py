@@ -7,5 +7,5 @@ from etl._project import Error, Project
 from etl._sharing import shared
 from etl._udf import Artifact, Batch, trainer, udf
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Artifact", "Batch", "Error", "Project", "shared", "trainer", "udf"]

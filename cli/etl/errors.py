@@ -39,6 +39,10 @@ class ProjectError(EtlError):
     exit_code = 2
 
 
+class MissingRelationError(ProjectError):
+    """Jinja names a model, a seed or a source that the project does not have."""
+
+
 class CrashError(EtlError):
     """A worker process died. Running the same here could end the build without a word."""
 

@@ -1,45 +1,21 @@
 {{ config(materialized='external') }}
 
--- Each step cleans the text, and each turn of a chat.
+-- To add a cleaning step, copy one of the first two. each_text applies it to `text` and to every turn of a chat.
 with repaired as (
-    select * replace (
-        repair_unicode(text) as text,
-        {{ each_turn('repair_unicode(turn.content)', 'repair_unicode(tool_call.function.arguments)') }} as messages
-    )
+    select * replace ({{ each_text('repair_unicode(text)', tool_calls=true) }})
     from {{ ref('documents') }}
 ),
 
--- In code and in a tool's result, every space may matter.
+-- each_prose spares source files, a tool's result and a turn with a code fence, where every space may matter.
 spaced as (
-    select * replace (
-        case
-            when kind = 'code' then replace(text, chr(13) || chr(10), chr(10))
-            else normalize_whitespace(text)
-        end as text,
-        {{ each_turn("case
-            when turn.role = 'tool' or contains(turn.content, '```') then turn.content
-            else normalize_whitespace(turn.content)
-        end") }} as messages
-    )
+    select * replace ({{ each_prose('normalize_whitespace(text)', in_code='replace(text, chr(13) || chr(10), chr(10))') }})
     from repaired
 ),
 
-{% if var('name_model') -%}
-{% set names = ', ' ~ ref('name_tagger') ~ ", 'per'))" -%}
-unnamed as (
-    select * replace (
-        case when messages is null and kind <> 'code' then mask_spans(text, find_entities(text{{ names }} else text end as text,
-        {{ each_turn('mask_spans(turn.content, find_entities(turn.content' ~ names) }} as messages
-    )
-    from spaced
-),
-
-{% endif -%}
-
--- A chat's text is rendered again, from its clean turns.
+-- Personal data goes last, so that no step can bring any back.
 searched as (
-    select *, find_pii(coalesce({{ render_chat() }}, text), {{ pii_kinds() }}, kind = 'code') as found
-    from {{ 'unnamed' if var('name_model') else 'spaced' }}
+    select *, {{ personal_data_found() }} as found
+    from {{ with_names_masked('spaced') }}
 ),
 
 redacted as (
@@ -49,9 +25,7 @@ redacted as (
         {{ redact_field('url') }} as url,
         {{ redact_field('file') }} as file,
         {{ redact_field('license') }} as license,
-        {%- if var('pii_in_meta') %}
-        {{ redact_field('meta', "kind = 'code'") }} as meta,
-        {%- endif %}
+        {{ redact_meta() }} as meta,
         {{ redact_turns() }} as messages
     )
     from searched
@@ -59,11 +33,7 @@ redacted as (
 
 select
     * exclude (found) replace (
-        case
-            when messages is not null then {{ redact_pii('coalesce(' ~ render_chat() ~ ', text)') }}
-            when len(found) > 0 then {{ redact_pii('text', "kind = 'code'") }}
-            else text
-        end as text,
+        {{ redact_text('found') }} as text,
         case when len(found) > 0 then with_pii_counts(meta, found) else meta end as meta
     ),
     len(found) as pii_count

@@ -1,6 +1,6 @@
 models:
   - name: decontaminated
-    description: The deduplicated documents that leak no benchmark.
+    description: The curated documents that leak no benchmark.
     columns:
       - name: doc_id
         expectations:

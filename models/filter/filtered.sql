@@ -1,24 +1,11 @@
-{{ check_threshold_names() }}
-
-{% set action = choice_var('on_disallowed_license', ['drop', 'fail']) -%}
-{% set drops_by_license = var('allowed_licenses') is not none and action == 'drop' -%}
-
 -- threshold() gives the var of that name, or its override for the document's source or kind.
-{% if drops_by_license -%}
-select * exclude (disallowed_license)
-from (select *, {{ disallowed_license(var('allowed_licenses')) }} as disallowed_license from {{ ref('scored') }})
-{% else -%}
+-- A rule whose var is null is left out.
 select *
-from {{ ref('scored') }}
-{% endif -%}
-{% if seed_has_rows('blocked_urls') -%}
-anti join {{ ref('blocked_as_read') }} using (doc_id)
-{% endif -%}
+from {{ with_allowed_license(ref('scored')) }}
+{{ without_blocked_as_read() }}
 where word_count >= {{ threshold('min_words') }}
   and word_count <= {{ threshold('max_words') }}
-  {%- if var('languages') %}
   and (kind = 'code' or {{ in_languages('languages') }})
-  {%- endif %}
   and language_score >= {{ threshold('min_language_score') }}
   and alphabetic_word_share >= {{ threshold('min_alphabetic_word_share') }}
   and symbol_word_share <= {{ threshold('max_symbol_word_share') }}
@@ -47,19 +34,10 @@ where word_count >= {{ threshold('min_words') }}
 
   -- Content.
   and blocked_by is null
-  {%- if drops_by_license %}
-  and disallowed_license is null
-  {%- endif %}
   and toxicity <= {{ threshold('max_toxicity') }}
-  and pii_count <= {{ 0 if var('pii_action') == 'drop' and var('max_pii_count') is none else threshold('max_pii_count') }}
-  {%- if var('trusted') %}
+  and pii_count <= {{ pii_limit() }}
 
-  -- Learned scores. The trusted documents are what they measure against.
+  -- Learned scores, which need the var `trusted`.
   and (is_trusted or quality_score >= {{ threshold('min_quality_score') }})
   and (is_trusted or coalesce(perplexity, 0) <= {{ threshold('max_perplexity') }})
-  {%- if var('quality_pareto') %}
-  and (is_trusted or {{ pareto_keep('quality_score', number_var('quality_pareto', 0)) }})
-  {%- endif %}
-  {%- elif var('min_quality_score') or var('quality_pareto') or var('max_perplexity') %}
-  {{ exceptions.raise_compiler_error('a limit on quality or perplexity needs the var `trusted`, which says what to learn from') }}
-  {%- endif %}
+  and (is_trusted or {{ kept_by_pareto('quality_score') }})

@@ -1,5 +1,2 @@
-{% for table in sources('raw') %}
 select doc_id, id, source, url, text, meta, file, record, license, {{ document_kind() }} as kind, messages
-from {{ table }}
-{{ 'union all' if not loop.last }}
-{% endfor %}
+from {{ all_tables('raw') }}

@@ -1,7 +1,4 @@
 {{ config(allow_empty=true) }}
 
-{% for table in sources('raw') %}
 select file, line, reason, raw
-from {{ table.rejected }}
-{{ 'union all' if not loop.last }}
-{% endfor %}
+from {{ all_tables('raw', rejected=true) }}

@@ -9,17 +9,11 @@ sources:
         exclude: "{{ var('exclude') }}"
         format: "{{ var('format') }}"
         text_field: "{{ var('text_field') }}"
+        url_field: "{{ var('url_field') }}"
         license_field: "{{ var('license_field') }}"
         license: "{{ var('license') }}"
         max_rejected_share: "{{ var('max_rejected_share') }}"
         on_damaged_file: "{{ var('on_damaged_file') }}"
-
-  # The corpus loses its copies of what the tables of this group hold.
-  - name: reference
-    tables:
-      - name: reference
-        path: "{{ var('reference') }}"
-        enabled: "{{ true if var('reference') else false }}"
 
   # Every table of this group is kept out of the corpus.
   - name: held_out

@@ -5,11 +5,9 @@
     shard_size=var('shard_size'),
 ) }}
 
+-- `mix_plan` has a row for each time that a document is in the mix. The gates of `mix_report` come first.
 -- depends_on: {{ ref('mix_report') }}
-
-select
-    doc_id, id, documents.source, url, text, meta, file, record, license, language,
-    position, split, epoch, messages, phase{{ ', is_contaminated' if var('on_contamination') == 'flag' }}
+select documents.*, plan.position, plan.split, plan.epoch, plan.phase
 from {{ ref('decontaminated') }} as documents
-join {{ ref('mix_plan') }} using (doc_id)
+inner join {{ ref('mix_plan') }} as plan using (doc_id)
 order by position

@@ -7,15 +7,11 @@
     packing=var('packing'),
 ) }}
 
-{% if var('chat_template') %}
+-- An encoding has `tokens`, and with a chat template also `loss_mask`.
 with encoded as (
-    select *, tokenize_turns(text, to_json(messages), {{ ref('tokenizer') }}, meta ->> 'tools') as encoding
+    select *, {{ encoding_of('text') }} as encoding
     from {{ ref('mixed') }}
 )
 
-select doc_id, id, encoding.tokens, position, split, epoch, phase, encoding.loss_mask
+select doc_id, id, encoding.*, position, split, epoch, phase
 from encoded
-{% else %}
-select doc_id, id, tokenize(text, {{ ref('tokenizer') }}) as tokens, position, split, epoch, phase
-from {{ ref('mixed') }}
-{% endif %}

@@ -40,6 +40,7 @@ def _shared(*names: str, **settings: Any) -> Decorator:
 log_flags = _together(
     _shared("--log-format", type=click.Choice(["text", "json"]), help="json prints one object per line."),
     _shared("--quiet", "-q", is_flag=True, help="Print only errors and results."),
+    _shared("--verbose", "-v", is_flag=True, help="Print every model and every check, also the packages'."),
     _shared("--debug", "-d", is_flag=True, help="Print tracebacks and debug messages."),
 )
 project_flags = _together(
@@ -146,7 +147,8 @@ def options() -> Options:
 
 def console(results_on_stdout: bool = False) -> Console:
     made = Console(
-        shared_value("log_format") or "text", bool(shared_value("quiet")), bool(shared_value("debug"))
+        shared_value("log_format") or "text",
+        *(bool(shared_value(one)) for one in ("quiet", "debug", "verbose")),
     )
     made.to_stderr = results_on_stdout
     return made

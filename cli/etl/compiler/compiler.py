@@ -1,9 +1,9 @@
 """Render a project's nodes: once to find the graph, and again to run them."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,21 +15,22 @@ from etl.compiler.aliases import write_out_aliases
 from etl.compiler.context import Mode, Relation, Scope
 from etl.compiler.dispatch import Adapter
 from etl.compiler.names import DROPPED
+from etl.compiler.off_rules import OFF, without_off_rules
 from etl.compiler.parsing import called, named_tables, parse_query, relation_name, table_functions, to_sql
 from etl.compiler.templates import Context, Templates
 from etl.compiler.unread_vars import check_vars
 from etl.credentials import without_credentials
-from etl.errors import EtlError, ProjectError, suggest
+from etl.errors import EtlError, MissingRelationError, ProjectError, suggest
 from etl.project.config import apply_config
 from etl.project.discovery import Project, files_under
-from etl.project.graph import Graph
+from etl.project.graph import Graph, enabled_nodes, why_disabled
 from etl.project.nodes import Node
 from etl.project.python_source import library_version
 from etl.project.yaml_file import Section
 from etl.store.records import REJECTED_SUFFIX
 
 _INLINE = Path("--inline")
-_PARSING_MODULES = ("compiler", "parsing", "aliases", "names")
+_PARSING_MODULES = ("compiler", "parsing", "aliases", "names", "off_rules")
 _ONE_EXPRESSION = re.compile(r"\s*\{\{((?:(?!\{\{).)*)\}\}\s*", re.DOTALL)
 _SQL_COMMENT = re.compile(r"('[^']*')|--[^\n]*|/\*.*?\*/", re.DOTALL)
 _BARE_CALL = re.compile(r"\s*(ref|source|var|env_var)\(.*\)\s*")
@@ -61,7 +62,9 @@ class Compiler:
     def __init__(self, project: Project) -> None:
         self.project = project
         self._templates = Templates(project.macro_files, project.settings.root)
-        self._relations = {node.name: node for node in project.nodes if node.is_relation}
+        self.relations = {node.name: node for node in project.nodes if node.is_relation}
+        self.udfs: Collection[str] = project.udfs.functions
+        self._parsed: dict[Node, str] = {}
 
     @property
     def macro_sources(self) -> list[str]:
@@ -71,25 +74,34 @@ class Compiler:
         """Give each node its config, parents and checksum."""
         # Sources go first, since sources() leaves out the disabled ones.
         for node in sorted(self.project.nodes, key=lambda node: node.kind != "source"):
-            self._parse(node)
-        enabled = {node.key: node for node in self.project.nodes if node.config.get("enabled", True)}
-        for node in list(enabled.values()):
-            if disabled := [parent for parent in node.parents if parent not in enabled]:
-                if node.is_relation:
-                    fix = f"enable `{disabled[0]}`, or read another model"
-                    raise ProjectError(
-                        f"it reads `{disabled[0]}`, which is disabled", file=node.path, fix=fix
-                    )
-                del enabled[node.key]
+            self.parsed(node)
+        enabled = enabled_nodes(self.project.nodes)
         self.project.warnings += check_vars(
             self.project, self.macro_sources, list(self._templates.macro_names)
         )
-        return Graph(enabled.values())
+        return Graph(enabled)
+
+    def parsed(self, node: Node) -> str:
+        """Each node is parsed once, when its turn comes or when another asks about it."""
+        if node not in self._parsed:
+            self._parsed[node] = ""
+            try:
+                self._parsed[node] = self._parse(node)
+            except MissingRelationError as error:
+                # A project that does without a model also does without what the package adds to it.
+                if not node.package or (node.is_enabled and not node.package.is_shipped):
+                    raise
+                node.lacks = error.cause.partition(" (in the macro")[0]
+        return self._parsed[node]
 
     def compile(self, node: Node, mode: Mode) -> Compiled:
         scope, context = self._context(node, mode)
         text = self._render(node, context)
         node.vars_read |= scope.vars_read
+        lines: list[int] = []
+        if OFF in text:
+            cut = partial(without_off_rules, text)
+            text, lines = remembered(cut, self._parser, text) if without_credentials(text) == text else cut()
         if hidden := [parent for parent in scope.parents if parent not in node.parents]:
             fix = f"add this line at the top: -- depends_on: {{{{ ref('{hidden[0]}') }}}}"
             raise ProjectError(f"`{hidden[0]}` is read only while running", file=node.path, fix=fix)
@@ -98,7 +110,8 @@ class Compiler:
             if node.subject:
                 return node.line
             _, quiet = self._context(node, replace(mode, log=Mode().log))
-            return self._templates.written_line(node.code, quiet, rendered_line)
+            line = lines[min(rendered_line, len(lines)) - 1] if lines else rendered_line
+            return self._templates.written_line(node.code, quiet, line)
 
         udfs = self.project.udfs.functions
 
@@ -155,7 +168,7 @@ class Compiler:
     def inline(self, code: str) -> Node:
         """A query from the command line, which may also name models without ref(), and read `dropped`."""
         node = Node("model", "inline_query", self.project.settings.name, _INLINE, code=code)
-        self._relations.setdefault(DROPPED, Node("model", DROPPED, node.project, _INLINE))
+        self.relations.setdefault(DROPPED, Node("model", DROPPED, node.project, _INLINE))
         self._parse(node)
         try:
             text = self._render(node, self._context(node, Mode())[1])
@@ -164,16 +177,16 @@ class Compiler:
             return node  # compiling it will report this, with the line
         named = [relation_name(table.db, table.name).removesuffix(REJECTED_SUFFIX) for table in tables]
         node.parents += [
-            name for name in dict.fromkeys(named) if name in self._relations.keys() - node.parents
+            name for name in dict.fromkeys(named) if name in self.relations.keys() - node.parents
         ]
-        for parent in map(self._relations.__getitem__, node.parents):
-            if not parent.config.get("enabled", True):
+        for parent in map(self.relations.__getitem__, node.parents):
+            if not parent.is_enabled:
                 fix = "see its `enabled`, and pass the var that turns it on with --vars"
-                raise ProjectError(f"`{parent.name}` is disabled", file=parent.path, fix=fix)
+                raise ProjectError(f"`{parent.name}` is {why_disabled(parent)}", file=parent.path, fix=fix)
         return node
 
     def _context(self, node: Node, mode: Mode) -> tuple[Scope, Context]:
-        scope = Scope(node, mode, self.project.settings, self._relations)
+        scope = Scope(node, mode, self.project.settings, self)
         fixed = mode.overrides.get("macros", {})
         overrides = {name: lambda *_, value=value, **__: value for name, value in fixed.items()}
         return scope, self._with_macros(scope, mode.engine, overrides)
@@ -184,11 +197,12 @@ class Compiler:
         adapter.macros = self._templates.with_macros(builtins, overrides)
         return adapter.macros
 
-    def _parse(self, node: Node) -> None:
+    def _parse(self, node: Node) -> str:
         scope, context = self._context(node, Mode())
         layers = [self._evaluate(layer, context, node) for layer in node.layers]
         _configure(node, layers)
         definition = [node.code, *self._definition(node, context)]
+        sql = str(definition[-1])
         if context["adapter"].has_spark_form:
             definition.append(self._definition(node, self._with_macros(scope, "spark", {})))
         # A generic test's config() only gives defaults, where a model's has the last word.
@@ -205,8 +219,8 @@ class Compiler:
 
         node.parents = list(dict.fromkeys([*filter(None, [node.subject]), *scope.parents]))
         node.vars_read = scope.vars_read
-        if not node.config.get("enabled", True):
-            return
+        if not node.is_enabled:
+            return sql
         udfs = self.project.udfs
         calls = set(re.findall(r"(\w+)\s*\(", str(definition).lower()))
         used = [udfs.functions.get(name) for name in sorted(calls)]
@@ -218,15 +232,17 @@ class Compiler:
         node.checksum = digest(
             definition, without_credentials(node.config), [one.fingerprint for one in used if one]
         )
+        return sql
 
     def _definition(self, node: Node, context: Context) -> list[object]:
         root = self.project.settings.root
         if node.kind == "seed":
             return [file_digest(root / node.path)]
         if node.kind == "unit_test":
+            home = node.feature.folder if node.feature else root
             return [
                 node.arguments,
-                *map(file_digest, files_under(root / "tests" / "fixtures", ".csv", ".sql")),
+                *map(file_digest, files_under(home / "tests" / "fixtures", ".csv", ".sql")),
             ]
         if node.is_expectation:
             return [node.column, self._evaluate(node.arguments, context, node)]
@@ -286,10 +302,10 @@ class Compiler:
                 continue
             if name == node.name:
                 fix = "only an incremental or a fixpoint model can read {{ this }}"
-            elif name in self._relations and "." not in name:
+            elif name in self.relations and "." not in name:
                 fix = f"write {{{{ ref('{name}') }}}}"
             else:
-                known = [*self._relations, *(cte.alias for cte in tree.find_all(exp.CTE))]
+                known = [*self.relations, *(cte.alias for cte in tree.find_all(exp.CTE))]
                 fix = suggest(name, known, "read a model or seed with {{ ref('name') }}, or a source()")
             raise EtlError(f"unknown table `{name}`", line=table.this.meta.get("line"), fix=fix)
 

@@ -3,18 +3,19 @@
 import fnmatch
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from types import SimpleNamespace
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 from jinja2 import ChainableUndefined
 
 from etl.compiler.conditions import row_conditions
 from etl.compiler.languages import language_codes
 from etl.compiler.names import qualified, split_relation
-from etl.errors import ProjectError, suggest
+from etl.compiler.snippets import main_input, with_columns_as
+from etl.errors import MissingRelationError, ProjectError, suggest
 from etl.project.config import apply_config
 from etl.project.nodes import Node
 from etl.project.settings import Settings
@@ -47,6 +48,8 @@ class Mode:
     inputs: Mapping[str, Version] = field(default_factory=dict)
     # The names of the parents' columns, which may be known without their rows.
     columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # Called when Jinja asks about rows that are not there yet.
+    on_guess: Callable[[], None] = lambda: None
     # What a unit test replaces: `vars`, `env_vars` and `macros`.
     overrides: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
@@ -106,14 +109,25 @@ class _NotYetRun(ChainableUndefined):
         return self
 
 
+class Others(Protocol):
+    """The rest of the project."""
+
+    relations: dict[str, Node]
+    udfs: Collection[str]
+
+    def parsed(self, node: Node) -> str:
+        """Its SQL. By then it has its config and its parents."""
+
+
 class Scope:
     """Gives one rendering its functions, and notes what it asks for."""
 
-    def __init__(self, node: Node, mode: Mode, settings: Settings, relations: Mapping[str, Node]) -> None:
+    def __init__(self, node: Node, mode: Mode, settings: Settings, others: Others) -> None:
         self._node = node
         self._mode = mode
         self._settings = settings
-        self._relations = relations
+        self._others = others
+        self._relations = others.relations
         self.parents: dict[str, None] = {}
         self.vars_read: set[str] = set()
         self.config_calls: list[dict[str, Any]] = []
@@ -124,6 +138,8 @@ class Scope:
             "ref": self.ref,
             "source": self.source,
             "sources": self.sources,
+            "input_of": self.input_of,
+            "is_enabled": self.is_enabled,
             "config": self.config,
             "var": self.var,
             "env_var": self.env_var,
@@ -140,11 +156,12 @@ class Scope:
             "is_incremental": lambda: mode.incremental,
             "is_first_round": lambda: mode.first_round,
             "run_query": self.run_query,
-            "row_count": lambda relation: getattr(self._built(relation), "rows", None),
+            "row_count": lambda relation: getattr(self._with_rows(relation), "rows", None),
             "seed_has_rows": self.seed_has_rows,
-            "sample_scales": lambda source: getattr(self._built(source), "facts", {}).get("scales", {}),
-            "conditions": lambda view, over: row_conditions(self._built(view), self._built(over)),
+            "sample_scales": lambda source: getattr(self._with_rows(source), "facts", {}).get("scales", {}),
+            "conditions": lambda view, over: row_conditions(self._with_rows(view), self._built(over)),
             "column_types": lambda relation: dict(getattr(self._built(relation), "columns", ())),
+            "with_columns_as": lambda sql, others: with_columns_as(str(sql), others, self._others.udfs),
             "language_codes": language_codes,
             "var_names": lambda pattern: fnmatch.filter(self._settings.vars, pattern),
             "log": lambda msg, info=False: self._say("info" if info else "debug", msg),
@@ -158,14 +175,14 @@ class Scope:
         }
 
     def ref(self, name: str, within: str | None = None, /) -> Relation:
-        if within is not None:  # dbt allows the project's name first
-            if name != self._settings.name:
+        if within is not None:  # dbt allows the name of the project or of a package first
+            if name not in (self._settings.name, *(package.name for package in self._settings.packages)):
                 raise ProjectError(f"there is no project `{name}`", fix=f"write ref('{within}')")
             name = within
         known = [node.name for node in self._relations.values() if node.kind != "source"]
         if name not in known:
             fix = suggest(name, known, f"add models/{name}.sql, or correct the name")
-            raise ProjectError(f"ref('{name}') names no model or seed", fix=fix)
+            raise MissingRelationError(f"ref('{name}') names no model or seed", fix=fix)
         self.parents[name] = None
         return Relation(name)
 
@@ -174,7 +191,7 @@ class Scope:
         if name not in self._relations:
             known = [other for other in self._relations if "." in other]
             fix = suggest(name, known, "declare it under `sources:` in a .yml file in models/")
-            raise ProjectError(f"source('{group}', '{table}') is not declared", fix=fix)
+            raise MissingRelationError(f"source('{group}', '{table}') is not declared", fix=fix)
         self.parents[name] = None
         relation = Relation(name)
         vars(relation)["rejected"] = Relation(name + REJECTED_SUFFIX)
@@ -182,10 +199,28 @@ class Scope:
 
     def sources(self, group: str) -> list[Relation]:
         tables = [node for node in self._relations.values() if node.name.startswith(f"{group}.")]
-        if not (enabled := [node for node in tables if node.config.get("enabled", True)]):
+        if not (enabled := [node for node in tables if node.is_enabled]):
             fix = "declare it under `sources:` in a .yml file in models/"
-            raise ProjectError(f"the source group `{group}` has no tables", fix=fix)
+            raise MissingRelationError(f"the source group `{group}` has no tables", fix=fix)
         return [self.source(*node.name.split(".")) for node in enabled]
+
+    def input_of(self, name: str) -> Relation:
+        """So that a package's models follow a stage of the project, wherever that is pointed."""
+        if not self.is_enabled(name):
+            raise MissingRelationError(f"input_of('{name}') names no enabled model", fix="correct the name")
+        stage = self._relations[name]
+        found = main_input(self._others.parsed(stage))
+        # If its SQL has a fault, that is reported at the stage itself.
+        own = (parent for parent in stage.parents if not self._relations[parent].feature)
+        if not (found := found if found in stage.parents else next(own, None)):
+            fix = "read its documents with `from {{ ref('name') }}`"
+            raise ProjectError(f"`{name}` reads no model", file=stage.path, fix=fix)
+        return self.source(*found.split(".")) if "." in found else self.ref(found)
+
+    def is_enabled(self, name: str) -> bool:
+        if node := self._relations.get(name):
+            self._others.parsed(node)
+        return node is not None and node.is_enabled
 
     def config(self, *mappings: dict[str, Any], **settings: Any) -> str:
         for layer in (*mappings, settings):
@@ -225,6 +260,11 @@ class Scope:
 
     def _built(self, relation: object) -> Version | None:
         return self._mode.inputs.get(getattr(relation, "_relation", ""))
+
+    def _with_rows(self, relation: object) -> Version | None:
+        if (version := self._built(relation)) is None or version.rows is None:
+            self._mode.on_guess()
+        return version
 
     def _say(self, level: str, message: object) -> str:
         self._mode.log(level, str(message))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from types import CodeType
+from types import CodeType, SimpleNamespace
 from typing import Any, NoReturn
 
 import jinja2
@@ -16,6 +16,8 @@ from etl._hashing import file_digest
 from etl._remembering import remembered
 from etl.errors import EtlError, ProjectError, suggest
 from etl.formats.text import read_text
+from etl.project.discovery import MacroFile
+from etl.project.packages import shown_path
 
 _COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
 _DEFINITION = re.compile(r"\{%[-+]?\s*macro\s+(\w+)")
@@ -40,7 +42,7 @@ def _leave_macro(value: object) -> NoReturn:
 
 
 class Templates:
-    def __init__(self, macro_files: Sequence[Path], root: Path) -> None:
+    def __init__(self, macro_files: Sequence[MacroFile], root: Path) -> None:
         self._jinja = jinja2.Environment(
             undefined=jinja2.StrictUndefined,
             extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"],
@@ -51,8 +53,13 @@ class Templates:
         self._trees: dict[str, nodes.Template] = {}
         self._compiled: dict[tuple[str, str], jinja2.Template] = {}
         self._expressions: dict[str, Callable[..., Any]] = {}
-        for path in macro_files:
-            self._index(path, str(path.relative_to(root) if path.is_relative_to(root) else path))
+        # By the name of a package or of the project, the file of each of its own macros.
+        self._namespaces: dict[str, dict[str, str]] = {}
+        for path, _, namespace in macro_files:
+            found = self._index(path, str(shown_path(root, path)))
+            self._macro_file |= found
+            if namespace:
+                self._namespaces.setdefault(namespace, {}).update(found)
 
     @property
     def macro_names(self) -> list[str]:
@@ -64,8 +71,12 @@ class Templates:
 
     def with_macros(self, builtins: Context, overrides: Context) -> Context:
         context: Context = {"return": _leave_macro}
-        context |= {name: partial(self._call_macro, name, context) for name in self._macro_file}
-        context |= builtins | overrides
+
+        def bound(files: dict[str, str]) -> Context:
+            return {name: partial(self._call_macro, file, name, context) for name, file in files.items()}
+
+        context |= {name: SimpleNamespace(**bound(files)) for name, files in self._namespaces.items()}
+        context |= bound(self._macro_file) | builtins | overrides
         return context
 
     def render(self, code: str, file: str, context: Context) -> str:
@@ -122,11 +133,10 @@ class Templates:
                 raise
             raise located from error
 
-    def _index(self, path: Path, file: str) -> None:
+    def _index(self, path: Path, file: str) -> dict[str, str]:
         source = _TEST_END.sub(r"\1endmacro", _TEST_START.sub(r"\1macro test_", read_text(path)))
         self._sources[file] = source
-        for name in _DEFINITION.findall(_COMMENT.sub("", source)):
-            self._macro_file[name] = file
+        return dict.fromkeys(_DEFINITION.findall(_COMMENT.sub("", source)), file)
 
     def _compile(self, tree: nodes.Template, file: str) -> CodeType:
         return self._jinja.compile(tree.set_environment(self._jinja), filename=file)  # type: ignore[call-overload]
@@ -141,8 +151,7 @@ class Templates:
         renamed = nodes.Macro(_BODY, tree.args, tree.defaults, tree.body, lineno=tree.lineno)
         return self._compile(nodes.Template([renamed], lineno=1), file)
 
-    def _call_macro(self, name: str, context: Context, /, *arguments: Any, **keywords: Any) -> Any:
-        file = self._macro_file[name]
+    def _call_macro(self, file: str, name: str, context: Context, /, *arguments: Any, **keywords: Any) -> Any:
         if (file, name) not in self._compiled:
             code = remembered(
                 lambda: self._compile_macro(file, name), _COMPILER, file, self._sources[file], name

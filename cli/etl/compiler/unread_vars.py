@@ -6,8 +6,7 @@ from collections.abc import Iterable
 
 from etl.errors import ProjectError, suggest
 from etl.project.discovery import Project
-from etl.project.settings import SHIPPED
-from etl.project.yaml_file import load_yaml
+from etl.project.packages import default_vars, shipped_package
 
 _READ_BY_COMMANDS = {"held_out"}
 _FIRST_ARGUMENT = re.compile(r"""(\w+)\(\s*\\?['"](\w+)\\?['"]\s*[,)]""")
@@ -25,20 +24,18 @@ def check_vars(project: Project, macro_sources: Iterable[str], macro_names: Iter
     readers = {"var", *(name for name in macro_names if re.search("var|threshold|languages", name))}
     read |= {argument for function, argument in calls if function in readers}
     # A user's macro may pass any name on to `var`.
-    unread -= (
-        read
-        | {argument for function, argument in calls if function in set(macro_names)}
-        & settings.declared_vars.keys()
-    )
+    declared = settings.declared_vars.keys() | settings.default_vars.keys()
+    unread -= read | {argument for function, argument in calls if function in set(macro_names)} & declared
 
-    for name in sorted(unread - settings.declared_vars.keys()):
-        fix = suggest(name, read | settings.declared_vars.keys(), "the vars are listed in project.yml")
+    for name in sorted(unread - declared):
+        fix = suggest(name, read | declared, "`etl vars` lists them")
         raise ProjectError(f"unknown var `{name}` in --vars", fix=fix)
     warnings = []
     for section, name in ((one, name) for one in settings.var_sections for name in one if name in unread):
         nearest = difflib.get_close_matches(name.lower(), read, n=1, cutoff=_ALIKE)
         # One of the standard pipeline's is spelt right, and its rule was taken out.
-        if nearest and name not in load_yaml(SHIPPED, "project.yml").section("vars"):
+        if nearest and name not in default_vars([shipped_package("standard")]):
             raise section.error(f"nothing reads the var `{name}`", name, f"did you mean `{nearest[0]}`?")
         warnings.append(str(section.error(f"nothing reads the var `{name}`", name, "remove it, or use it")))
-    return warnings
+    given = sorted(unread & settings.options.vars.keys() - settings.declared_vars.keys())
+    return [*warnings, *(f"nothing reads the var `{name}` in --vars" for name in given)]

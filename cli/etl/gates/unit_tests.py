@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from etl._hashing import digest
@@ -29,6 +30,7 @@ def run_unit_test(
     mode: Mode,
 ) -> Outcome:
     """An input that is not given has no rows. A fitted one is the real thing."""
+    home = check.feature.folder if check.feature else engine.root
     overrides = check.arguments.section("overrides")
     overrides.allow_only(["vars", "env_vars", "macros"])
     mode = replace(mode, inputs={}, overrides={key: overrides.section(key) for key in overrides})
@@ -46,7 +48,7 @@ def run_unit_test(
         name = compiler.relation_in(given.required("input"), check)
         if name not in inputs:
             raise given.error(f"{model.name} does not read `{name}`", "input", suggest(name, inputs))
-        sql = _fixture(engine, given, inputs[name].columns, every_column=True)
+        sql = _fixture(engine, home, given, inputs[name].columns, every_column=True)
         inputs[name] = replace(inputs[name], id=digest(sql), sql=sql, parents={}, facts={})
 
     compiled = compiler.compile(model, mode)
@@ -54,7 +56,7 @@ def run_unit_test(
     expect = check.arguments.section("expect")
     expect.allow_only(["rows", "format", "fixture"])
     expected_sql = _fixture(
-        engine, expect, engine.describe(engine.prepare(compiled.tree, inputs)), every_column=False
+        engine, home, expect, engine.describe(engine.prepare(compiled.tree, inputs)), every_column=False
     )
     names, expected = engine.fetch(engine.prepare(expected_sql, {}))
     _, actual = engine.fetch(query, f"select {', '.join(map(quoted, names))} from ({{}})")
@@ -73,20 +75,20 @@ def _lacking(wanted: list[tuple[Any, ...]], found: list[tuple[Any, ...]]) -> lis
     return [by_text[text] for text in (Counter(map(repr, wanted)) - Counter(map(repr, found))).elements()]
 
 
-def _fixture(engine: Engine, spec: Section, columns: Sequence[Column], every_column: bool) -> str:
+def _fixture(engine: Engine, home: Path, spec: Section, columns: Sequence[Column], every_column: bool) -> str:
     """A query for the fixture's rows, in the types of `columns`."""
     form = spec.typed("format", str, "dict")
     if form not in ("dict", "csv", "sql"):
         raise spec.error(f"unknown format `{form}`", "format", "use dict, csv or sql")
     if form == "sql":
-        text = _text(engine, spec, form)
+        text = _text(home, spec, form)
         given = [column.name for column in engine.describe(engine.prepare(text, {}))]
         rows: list[dict[str, str]] = [{name: quoted(name) for name in given}]
         origin = f" from ({text}\n)"
     else:
         records: Sequence[Mapping[str, Any]] = spec.sections("rows") if form == "dict" else []
         if form == "csv":
-            cells = parse_csv(_text(engine, spec, form).strip(), spec.file, Header(",", 0))
+            cells = parse_csv(_text(home, spec, form).strip(), spec.file, Header(",", 0))
             records = [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
         for name, kind in columns:
             if "INT" in kind and any(isinstance(one.get(name), float) and one[name] % 1 for one in records):
@@ -107,9 +109,9 @@ def _fixture(engine: Engine, spec: Section, columns: Sequence[Column], every_col
     return " union all ".join(f"select {values}{origin}" for values in selects)
 
 
-def _text(engine: Engine, spec: Section, form: str) -> str:
+def _text(home: Path, spec: Section, form: str) -> str:
     if name := spec.typed("fixture", str):
-        return read_text(engine.root / "tests" / "fixtures" / f"{name}.{form}")
+        return read_text(home / "tests" / "fixtures" / f"{name}.{form}")
     if (text := spec.typed("rows", str)) is None:
         raise EtlError(
             "this fixture has no `rows`", file=spec.file, line=spec.line, fix="add `rows` or `fixture`"

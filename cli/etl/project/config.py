@@ -38,6 +38,7 @@ KEYS: dict[str, dict[str, Any]] = {
         "max_rounds": int,
         "pin": _TEXTS,
         "commute": list,
+        "only_through": _TEXTS,
     },
     "seed": _RELATION | {"column_types": dict, "delimiter": str},
     "source": _RELATION

@@ -63,6 +63,28 @@ class Graph:
         return list(done)
 
 
+def enabled_nodes(nodes: list[Node]) -> list[Node]:
+    """A check or a package's model goes with what it reads. A project's own model must not lose that."""
+    relations = {node.name: node for node in nodes if node.is_relation}
+    while losing := [
+        (node, relations[parent])
+        for node in nodes
+        for parent in node.parents
+        if node.is_enabled and not relations[parent].is_enabled
+    ]:
+        for node, parent in losing:
+            node.lacks = f"it reads `{parent.name}`, which is {why_disabled(parent)}"
+            if node.is_relation and not node.feature:
+                raise ProjectError(
+                    node.lacks, file=node.path, fix=f"enable `{parent.name}`, or read another model"
+                )
+    return [node for node in nodes if node.is_enabled]
+
+
+def why_disabled(node: Node) -> str:
+    return f"disabled, since {node.lacks}" if node.lacks else "disabled"
+
+
 def _reach(start: Iterable[str], step: Callable[[str], Iterable[str]], depth: int | None) -> set[str]:
     found: set[str] = set()
     frontier = set(start)

@@ -32,7 +32,7 @@ def named_files(tree: SourceTree, file: Path) -> Iterator[Path]:
     texts -= {_UNKNOWN_START.sub("", _as_glob(node.args[0])) for node in nodes if _opens_to_write(node)}
     texts |= {quoted for text in texts for quoted in _QUOTED.findall(text)}
     for pattern in map(os.path.expanduser, filter(_FILE_NAME.fullmatch, texts)):
-        for start in (tree.folder.parent, file.parent, Path.cwd()):
+        for start in (tree.root, file.parent, Path.cwd()):
             found = (start / name for name in (pattern, *glob.glob(pattern, root_dir=start)))
             yield from (path for path in found if os.path.isfile(path) and path.suffix != ".py")
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from etl.project.packages import Feature, Package
 from etl.project.yaml_file import Section
 
 
@@ -12,7 +13,7 @@ class Node:
     kind: str  # model, seed, source, test or unit_test
     name: str  # for a source, `group.table`
     project: str
-    path: Path  # within the project
+    path: Path  # from the project's folder, or whole if it is outside
     folders: tuple[str, ...] = ()
     line: int | None = None
     code: str = ""
@@ -20,6 +21,13 @@ class Node:
     column_descriptions: dict[str, str] = field(default_factory=dict)
     # Settings from YAML, outermost first. They may hold Jinja.
     layers: list[Section] = field(default_factory=list)
+
+    # The package that its file is in, and the folder there whose settings it takes.
+    package: Package | None = None
+    feature: Feature | None = None
+    place_in_feature: Path | None = None
+    # The package's node that it takes the place of.
+    replaces: "Node | None" = None
 
     # Of a check that YAML declares: what it is on, which test it is, and with which arguments.
     subject: str | None = None
@@ -33,11 +41,22 @@ class Node:
     vars_read: set[str] = field(default_factory=set)
     env_vars_read: set[str] = field(default_factory=set)
     checksum: str = ""
+    # Why a package's node is disabled, if no setting says so.
+    lacks: str = ""
     incremental_code: str = ""  # as is_incremental() renders it, without comments and layout
 
     @property
     def unique_id(self) -> str:
         return f"{self.kind}.{self.project}.{self.name}"
+
+    @property
+    def place(self) -> Path:
+        """The path that it has in the project, or would have once it is ejected."""
+        return self.place_in_feature or self.path
+
+    @property
+    def is_enabled(self) -> bool:
+        return self.config.get("enabled", True) and not self.lacks
 
     @property
     def key(self) -> str:

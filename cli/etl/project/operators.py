@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from etl.formats.text import read_text
-from etl.project.discovery import files_under
-from etl.project.settings import SHIPPED
+from etl.project.discovery import macro_files, udf_folders
+from etl.project.packages import SHIPPED, load_packages
 from etl.project.udf_index import Definition, UdfIndex
+from etl.project.yaml_file import load_yaml
 
 _MACRO = re.compile(
     r"\{#-?(?P<said>.*?)-?#\}[ \t]*\n?"
@@ -44,13 +45,13 @@ class Operator:
 
 
 def list_operators(root: Path | None) -> list[Operator]:
-    """The library's, and those of the project at `root`, which win on a clash."""
+    """The library's, and those of the project at `root` and of its packages, which win on a clash."""
     home = root or SHIPPED
-    index = UdfIndex(SHIPPED / "udfs", home / "udfs")
+    packages = load_packages(home, load_yaml(home, "project.yml"))
+    index = UdfIndex(*udf_folders(home, packages))
     found = [_of_python(one, "function") for one in index.functions.values()]
     found += [_of_python(one, "trainer") for one in index.trainers.values()]
-    for folder in dict.fromkeys([SHIPPED / "macros", home / "macros", home / "tests" / "generic"]):
-        found += [one for path in files_under(folder, ".sql") for one in _of_macros(path, folder)]
+    found += [one for file in macro_files(home, None, packages) for one in _of_macros(file.path, file.folder)]
     public = {(one.name, one.kind): one for one in found if not re.search(r"^_|__", one.name)}
     return sorted(public.values(), key=lambda one: (one.topic, one.name, one.kind))
 

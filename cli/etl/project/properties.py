@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from etl.errors import excerpt, suggest
 from etl.project.config import KEYS
 from etl.project.nodes import Node
+from etl.project.packages import Feature, Package, shown_path
+from etl.project.settings import Settings
 from etl.project.yaml_file import Section
 from etl.store.records import REJECTED_SUFFIX
 
@@ -15,63 +18,96 @@ _ENTRY_KEYS = ("name", "description", "config", "columns", "meta", *_CHECK_LISTS
 _COLUMN_KEYS = ("name", "description", "data_type", "meta", "tags", *_CHECK_LISTS)
 
 
-def read_properties(file: Section, project: str, relations: dict[str, Node]) -> list[Node]:
+class Home(NamedTuple):
+    """The project's own folder, or one in a package."""
+
+    settings: Settings
+    feature: Feature
+    package: Package | None
+
+    @property
+    def folder(self) -> Path:
+        return self.feature.folder
+
+    @property
+    def name(self) -> str:
+        return self.package.name if self.package else self.settings.name
+
+    def holds(self, node: Node) -> bool:
+        return node.package is self.package and (not self.package or node.feature is self.feature)
+
+    def node(self, kind: str, name: str, file: object, folders: tuple[str, ...] = ()) -> Node:
+        """A package's node counts as the project's, so that ejecting it changes no id and no selector."""
+        root = self.settings.root
+        node = Node(kind, name, self.settings.name, shown_path(root, path := root / str(file)), folders)
+        if self.package:
+            node.package, node.feature = self.package, self.feature
+            node.place_in_feature = path.relative_to(self.folder)
+        return node
+
+
+def read_properties(file: Section, home: Home, relations: dict[str, Node]) -> list[Node]:
     """Add the file's sources and settings to `relations`, and return its checks."""
     file.allow_only(["version", "models", "seeds", "sources", "unit_tests"])
     checks: list[Node] = []
     for kind in ("model", "seed"):
         for entry in file.sections(f"{kind}s"):
             entry.allow_only(_ENTRY_KEYS)
-            checks += _describe(_named(entry, "name", kind, relations), entry)
+            if node := _named(entry, "name", kind, relations, home):
+                checks += _describe(node, entry, home)
     for group in file.sections("sources"):
         group.allow_only(["name", "description", "config", "tables"])
         for entry in group.sections("tables"):
-            node = _source(group, entry, project)
-            if relations.setdefault(node.name, node) is not node:
+            node = _source(group, entry, home)
+            if (earlier := relations.get(node.name)) and earlier.package is node.package:
                 raise entry.error(f"the source `{node.name}` is declared twice", fix="rename one of them")
-            checks += _describe(node, entry)
+            relations[node.name] = node
+            checks += _describe(node, entry, home)
     for entry in file.sections("unit_tests"):
         entry.allow_only(["name", "description", "model", "given", "expect", "overrides", "config"])
-        model = _named(entry, "model", "model", relations)
-        check = _check_on(model, "unit_test", entry.required("name"), entry)
-        check.arguments, check.layers = entry, [entry.section("config")]
-        checks.append(check)
+        model = _named(entry, "model", "model", relations, home)
+        # A package's unit test is of the package's SQL.
+        if model and (home.package is None or model.package is home.package):
+            check = _check_on(model, "unit_test", entry.required("name"), entry, home)
+            check.arguments, check.layers = entry, [entry.section("config")]
+            checks.append(check)
     return checks
 
 
-def _named(entry: Section, key: str, kind: str, relations: dict[str, Node]) -> Node:
+def _named(entry: Section, key: str, kind: str, relations: dict[str, Node], home: Home) -> Node | None:
+    """A shipped package may describe a model that the project has done without."""
     name = entry.required(key)
     known = {node.name: node for node in relations.values() if node.kind == kind}
-    if name not in known:
+    if name not in known and not (home.package and home.package.is_shipped):
         fix = suggest(name, known, f"add its file under {kind}s/, or remove this entry")
         raise entry.error(f"there is no {kind} `{name}`", key, fix)
-    return known[name]
+    return known.get(name)
 
 
-def _source(group: Section, entry: Section, project: str) -> Node:
+def _source(group: Section, entry: Section, home: Home) -> Node:
     entry.allow_only([*_ENTRY_KEYS, *KEYS["source"]])
     for named in (group, entry):
         name = named.required("name")
         if not re.fullmatch(r"\w[\w-]*", name) or name == "main" or name.endswith(REJECTED_SUFFIX):
             raise named.error(f"`{name}` cannot name a source", "name", "choose a name of letters and `_`")
-    node = Node("source", f"{group['name']}.{entry['name']}", project, Path(str(entry.file)), line=entry.line)
-    node.layers = [group.section("config"), entry.only(KEYS["source"])]
+    node = home.node("source", f"{group['name']}.{entry['name']}", entry.file)
+    node.line, node.layers = entry.line, [group.section("config"), entry.only(KEYS["source"])]
     return node
 
 
-def _describe(node: Node, entry: Section) -> Iterator[Node]:
+def _describe(node: Node, entry: Section, home: Home) -> Iterator[Node]:
     node.description = entry.typed("description", str, node.description)
     node.layers.append(entry.section("config"))
-    yield from _checks(node, entry, None)
+    yield from _checks(node, entry, None, home)
     for column in entry.sections("columns"):
         column.allow_only(_COLUMN_KEYS)
         name = column.required("name")
         if description := column.get("description"):
             node.column_descriptions[name] = str(description)
-        yield from _checks(node, column, name)
+        yield from _checks(node, column, name, home)
 
 
-def _checks(node: Node, holder: Section, column: str | None) -> Iterator[Node]:
+def _checks(node: Node, holder: Section, column: str | None, home: Home) -> Iterator[Node]:
     for key in _CHECK_LISTS:
         for item in holder.typed(key, list, []):
             test_name, body = _split_item(item, holder, key)
@@ -80,7 +116,7 @@ def _checks(node: Node, holder: Section, column: str | None) -> Iterator[Node]:
             arguments.update(body.section("arguments") | body.section("kwargs"))
             on = column or arguments.get("column") or arguments.get("column_name")
             default_name = "_".join(filter(None, [test_name, node.name.replace(".", "_"), on and str(on)]))
-            check = _check_on(node, "test", body.typed("name", str, default_name), body)
+            check = _check_on(node, "test", body.typed("name", str, default_name), body, home)
             check.test_name, check.column, check.arguments = test_name, column, arguments
             check.layers = [body.only(KEYS["test"]), body.section("config")]
             yield check
@@ -102,8 +138,8 @@ def _split_item(item: object, holder: Section, key: str) -> tuple[str, Section]:
     raise holder.error(f"`{key}` holds {excerpt(item)}", key, "write `- name` or `- name: {arguments}`")
 
 
-def _check_on(subject: Node, kind: str, name: str, entry: Section) -> Node:
-    path = Path(str(entry.file))
-    check = Node(kind, name, subject.project, path, subject.folders, entry.line, subject=subject.name)
+def _check_on(subject: Node, kind: str, name: str, entry: Section, home: Home) -> Node:
+    check = home.node(kind, name, entry.file, subject.folders)
+    check.line, check.subject = entry.line, subject.name
     check.description = entry.typed("description", str, "")
     return check

@@ -39,7 +39,8 @@ _Binding = tuple[str, Path | None, str]
 class SourceTree:
     """A `udfs/` folder, which is imported as the package `package`."""
 
-    def __init__(self, folder: Path, package: str, is_library: bool = False) -> None:
+    def __init__(self, folder: Path, package: str, root: Path, is_library: bool = False) -> None:
+        self.root = root  # of the project
         self.is_library = is_library
         self.folder = folder
         self.package = package

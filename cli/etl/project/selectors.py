@@ -116,10 +116,10 @@ def _names_by(method: str) -> Callable[[Node], list[str]]:
     methods: dict[str, Callable[[Node], list[str]]] = {
         "fqn": _dotted_names,
         "tag": lambda node: node.config.get("tags", []),
-        "path": lambda node: [str(node.path), *map(str, node.path.parents)],
+        "path": lambda node: [str(one) for path in (node.place, node.path) for one in (path, *path.parents)],
         "file": lambda node: [node.path.name, node.path.stem],
         "source": lambda node: _prefixes(node.fqn) + _prefixes(node.fqn[1:]) if node.kind == "source" else [],
-        "package": lambda node: [node.project],
+        "package": lambda node: [node.project, *([node.package.name] if node.package else [])],
         "resource_type": lambda node: [node.kind],
         "test_name": lambda node: as_list(node.test_name),
         "test_type": _test_types,

@@ -2,16 +2,16 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from etl.errors import ProjectError
+from etl.project.packages import FOLDER_CONFIGS, Package, default_vars, load_packages
 from etl.project.profiles import Options, Target, load_profile, make_target
 from etl.project.yaml_file import Section, load_yaml, switched
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel carries the library and the starter. A checkout is both.
-SHIPPED = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.parents[1]
+_KEYS = ("name", "version", "description", "packages", "vars", "require_gates")
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,19 @@ class Settings:
     # The mappings that declare them, which know their lines.
     var_sections: list[Section]
     require_gates: bool
-    folder_configs: dict[str, Section]
+    written: Section  # project.yml
+
+    @cached_property
+    def packages(self) -> list[Package]:
+        return load_packages(self.root, self.written)
+
+    @cached_property
+    def default_vars(self) -> dict[str, Any]:
+        return default_vars(self.packages)
 
     @property
     def vars(self) -> dict[str, Any]:
-        return self.declared_vars | self.given_vars
+        return self.default_vars | self.declared_vars | self.given_vars
 
     @property
     def given_vars(self) -> dict[str, Any]:
@@ -39,7 +47,7 @@ class Settings:
 def load_settings(options: Options) -> Settings:
     root = require_root(options.project_dir)
     project = load_yaml(root, "project.yml")
-    project.allow_only(["name", "version", "description", "vars", "require_gates", "models", "seeds"])
+    project.allow_only([*_KEYS, *FOLDER_CONFIGS.values()])
     name = project.required("name")
     if not re.fullmatch(r"[\w-]+", name):
         raise project.error(f"`{name}` cannot name a project", "name", "use letters, digits, `_` and `-`")
@@ -57,7 +65,7 @@ def load_settings(options: Options) -> Settings:
             profile.section("vars"),
         ],
         require_gates=project.typed("require_gates", bool, False),
-        folder_configs={"model": project.section("models"), "seed": project.section("seeds")},
+        written=project,
     )
 
 

@@ -36,15 +36,17 @@ class Definition:
 
 
 class UdfIndex:
-    """The project's definitions win over the library's."""
+    """The project's definitions win over its packages', and those over the library's."""
 
-    def __init__(self, library: Path, project: Path) -> None:
-        self.folders = library, project
+    def __init__(self, *folders: Path) -> None:
+        self.folders = folders
+        library, project = folders[0], folders[-1]
         self.functions: dict[str, Definition] = {}
         self.trainers: dict[str, Definition] = {}
         self.expectations: dict[str, Definition] = {}
-        for folder in dict.fromkeys([library, project]):
-            tree = SourceTree(folder, "udfs" if folder == project else "_etl_library", folder == library)
+        for number, folder in enumerate(dict.fromkeys(folders)):
+            name = "udfs" if folder == project else f"_etl_package_{number}" if number else "_etl_library"
+            tree = SourceTree(folder, name, project.parent, folder == library)
             indexes = {"udf": self.functions, "trainer": self.trainers, "expectation": self.expectations}
             for role, key, name, file, line, options in tree.recall(
                 partial(_find, tree), folder, "definitions"

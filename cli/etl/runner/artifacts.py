@@ -22,9 +22,9 @@ _NATIVE = ("table", "incremental", "seed")
 
 def write_compiled(workspace: Workspace, node: Node, text: str, suffix: str = ".sql") -> None:
     within = (
-        node.path / f"{digest(node.name) if '/' in node.name else node.name[:200]}.sql"
+        node.place / f"{digest(node.name) if '/' in node.name else node.name[:200]}.sql"
         if node.subject
-        else node.path
+        else node.place
     )
     path = claim(workspace.path, str(Path("compiled", node.project, within.with_suffix(suffix))))
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -38,6 +38,7 @@ def describe_node(workspace: Workspace, node: Node) -> dict[str, Any]:
         "resource_type": node.kind,
         "fqn": node.fqn,
         "original_file_path": str(node.path),
+        "package": node.package and node.package.name,
         "description": node.description,
         "config": without_credentials(
             ({"materialized": node.materialized} if node.kind == "model" else {}) | node.config

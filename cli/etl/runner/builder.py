@@ -192,10 +192,7 @@ class Builder:
         self._run_checks(checks, {})
 
     def _announce(self, node: Node, is_selected: bool, state: str) -> None:
-        if not is_selected:
-            reason = f"the selection needs this parent, which is {state}"
-            self._workspace.console.log("info", f"Building {node.name}: {reason}")
-        self._report.start(node)
+        self._report.start(node, "" if is_selected else f"the selection needs this parent, which is {state}")
 
     def _write(self, node: Node, planned: Plan) -> Version:
         with (

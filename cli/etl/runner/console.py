@@ -43,8 +43,11 @@ def format_table(names: Sequence[str], rows: Sequence[Sequence[object]], width: 
 
 
 class Console:
-    def __init__(self, log_format: str = "text", quiet: bool = False, debug: bool = False) -> None:
+    def __init__(
+        self, log_format: str = "text", quiet: bool = False, debug: bool = False, verbose: bool = False
+    ) -> None:
         self.is_json = log_format == "json"
+        self._has_detail = verbose or debug or self.is_json
         self.debug = debug
         self.invocation_id = str(uuid.uuid4())
         # A command whose result goes to standard output moves its log out of the way.
@@ -56,6 +59,8 @@ class Console:
     def log(
         self, level: str, message: str, event: str = "Note", color: str | None = None, /, **data: Any
     ) -> None:
+        """The level `detail` is `info` that only --verbose and the JSON log show."""
+        level = level if level != "detail" else "info" if self._has_detail else "debug"
         if (level == "debug" and not self.debug) or (self._quiet and level != "error" and event != "Stale"):
             return
         now = datetime.now(UTC)

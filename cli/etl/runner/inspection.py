@@ -15,7 +15,8 @@ from etl.runner.artifacts import write_compiled, write_manifest
 from etl.runner.builder import Job
 from etl.runner.console import Console
 from etl.runner.plans import plan
-from etl.runner.results import Report
+from etl.runner.preflight import preflight
+from etl.runner.results import Report, main_stages
 from etl.runner.stages import with_dropped_view
 from etl.runner.staleness import stale_note
 from etl.runner.tasks import run_job
@@ -40,6 +41,7 @@ def selected_nodes(
 
 def compile_nodes(workspace: Workspace, nodes: Sequence[Node]) -> dict[Node, str]:
     check_models(workspace, nodes)
+    preflight(workspace, [node.key for node in nodes if node.is_relation])
     texts = {}
     for node in nodes:
         if node.kind == "model" or (node.kind == "test" and not node.is_expectation):
@@ -166,7 +168,7 @@ def build_missing(options: Options, console: Console, keys: Sequence[str]) -> No
     if workspace.settings.target.emr is not None:
         raise EtlError(f"{', '.join(keys)} is not built", fix="run `etl build` with this target first")
     with workspace.writing():
-        report = Report(console, relations)
+        report = Report(console, main_stages(graph, relations, keys))
         run_job(workspace, Job(relations, set(), checks, trusted=set(relations)), report)
     if not report.succeeded:
         report.summarize()

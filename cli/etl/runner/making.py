@@ -9,7 +9,8 @@ from typing import Any
 from etl import __version__
 from etl._hashing import digest
 from etl.credentials import without_credentials
-from etl.project.discovery import CODE_SUFFIXES, files_under
+from etl.project.discovery import CODE_SUFFIXES, files_under, package_copies
+from etl.project.lock_file import LOCK_FILE
 from etl.project.nodes import Node
 from etl.runner.workspace import Workspace
 from etl.store.checksums import read_record, write_record
@@ -47,19 +48,20 @@ def note_making(workspace: Workspace) -> None:
     definitions = digest([node.checksum for node in nodes])
     if (noted_making(store) or {}).get("definitions") == definitions:
         return
-    files = [settings.root / "project.yml"]
+    files = [settings.root / "project.yml", *settings.root.glob(LOCK_FILE)]
     files += [
         path
         for folder, kinds in CODE_SUFFIXES.items()
         for path in files_under(settings.root / folder, *kinds)
     ]
+    places = {path: path.relative_to(settings.root) for path in files} | package_copies(settings.packages)
     making = {
         "build": digest(store.manifest.published),
         "definitions": definitions,
         "relations": [node.name for node in nodes],
         "vars": settings.vars,
         "libraries": {"corpus-etl": __version__, "python": platform.python_version(), **installed()},
-        "code": {str(path.relative_to(settings.root)): _content(path) for path in files},
+        "code": {str(place): _content(path) for path, place in places.items()},
     }
     store.confirm_lock()
     write_record(making_path(store), without_credentials(making))

@@ -201,7 +201,8 @@ class Materializer:
         }
         if len(facts) > 1:
             said = ", ".join(f"{name} {value}" for name, value in facts.items() if value not in (None, ""))
-            self._workspace.console.log("info", f"{self._node.name}: {textwrap.shorten(said, 200)}")
+            level = "detail" if self._node.package and not rows.num_rows else "info"
+            self._workspace.console.log(level, f"{self._node.name}: {textwrap.shorten(said, 200)}")
         kinds = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE"}
         cells = {name: [None if value is None else str(value)] for name, value in facts.items()}
         version = self._typed(

@@ -13,7 +13,8 @@ from etl.compiler.parsing import files_read
 from etl.credentials import bare_address, holds_secret, is_secret_var, looks_secret
 from etl.errors import EtlError, ProjectError
 from etl.project.config import as_list
-from etl.project.discovery import files_under
+from etl.project.discovery import files_under, package_copies
+from etl.project.lock_file import LOCK_FILE
 from etl.project.nodes import Node
 from etl.project.profiles import load_profile
 from etl.runner.pinned_sources import reads_pin
@@ -47,7 +48,7 @@ def project_files(workspace: Workspace, nodes: Sequence[Node]) -> list[Path]:
     }
     for folder in ("models", "macros", "seeds"):
         files.update(files_under(root / folder, ".sql", ".yml", ".yaml", ".csv"))
-    files.update(files_under(root / "udfs"))
+    files.update(files_under(root / "udfs"), root.glob(LOCK_FILE))
     for node in workspace.project.nodes:  # their definitions go along, whatever is selected
         for entry in [*as_list(node.config.get("path")), *as_list(node.config.get("base_url"))]:
             if bare_address(entry) != entry:
@@ -73,6 +74,8 @@ def write_project(workspace: Workspace, files: Sequence[Path], path: Path) -> No
     with tarfile.open(path, "w:gz", compresslevel=1, dereference=True) as archive:
         for file in files:
             archive.add(file, str(file.relative_to(settings.root)))
+        for file, name in package_copies(settings.packages).items():
+            archive.add(file, str(name))
         entry = tarfile.TarInfo(f"profiles/{settings.target.name}.yml")
         entry.size = len(text)
         archive.addfile(entry, io.BytesIO(text))
@@ -81,7 +84,8 @@ def write_project(workspace: Workspace, files: Sequence[Path], path: Path) -> No
 def variables_read(workspace: Workspace, files: Sequence[Path]) -> dict[str, str]:
     """The environment variables that `env_var` asks for, also in branches that parsing did not take."""
     places = {name: node.path for node in workspace.project.nodes for name in node.env_vars_read}
-    for path in (path for path in files if path.suffix in (".sql", ".yml", ".yaml")):
+    shared = package_copies(workspace.settings.packages)
+    for path in (path for path in (*files, *shared) if path.suffix in (".sql", ".yml", ".yaml")):
         places |= {name.decode(): path for name in _ENV_VAR.findall(path.read_bytes())}
     names = sorted(places.keys() & os.environ.keys())
     for name in filter(looks_secret, names):

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,6 +13,7 @@ from etl.credentials import without_credentials
 from etl.errors import counted
 from etl.gates.outcome import Outcome
 from etl.gates.sources import source_warnings
+from etl.project.graph import Graph
 from etl.project.nodes import Node
 from etl.runner.console import Console, format_table
 from etl.store.files import write_json
@@ -29,6 +30,8 @@ _COLORS = {
     "error": "red",
 }
 _LINE_WIDTH = 76
+# A model that takes longer has a line even if it is no main stage.
+_NOTABLE_SECONDS = 10
 
 
 @dataclass
@@ -57,8 +60,19 @@ class Result:
         }
 
 
+def main_stages(graph: Graph, keys: Sequence[str], selected: Collection[str]) -> list[str]:
+    """The project's own relations, apart from a package's seeds. If none is selected, also those that are."""
+    own = {
+        key
+        for key in keys
+        if not (node := graph.nodes[key]).package and not (node.kind == "seed" and node.replaces)
+    }
+    return [key for key in keys if key in own or (key in selected and own.isdisjoint(selected))]
+
+
 class Report:
     def __init__(self, console: Console, numbered: Sequence[str]) -> None:
+        """Any other relation, and any check, has a line only if something is amiss."""
         self.results: list[Result] = []
         self._console = console
         self._numbers = {key: f"{at} of {len(numbered)}" for at, key in enumerate(numbered, 1)}
@@ -71,8 +85,11 @@ class Report:
     def succeeded(self) -> bool:
         return not any(result.status in BAD_STATUSES for result in self.results)
 
-    def start(self, node: Node) -> None:
-        self._console.log("info", self._line(node, "START", "RUN"), "NodeStart", unique_id=node.unique_id)
+    def start(self, node: Node, reason: str = "") -> None:
+        level = "info" if node.key in self._numbers else "detail"
+        if reason:
+            self._console.log(level, f"Building {node.name}: {reason}")
+        self._console.log(level, self._line(node, "START", "RUN"), "NodeStart", unique_id=node.unique_id)
 
     def warn(self, message: str) -> None:
         """It is shown at the end, and counts in the closing line."""
@@ -99,8 +116,10 @@ class Report:
         )
         detail += f" in {result.seconds:.2f}s" if result.status not in ("skipped", "reused") else ""
         line = self._line(result.node, "OK created" if word == "OK" else word, detail)
+        is_shown = result.node.key in self._numbers or result.status in ("warn", "fail", "error")
+        is_shown |= result.node.is_relation and result.seconds > _NOTABLE_SECONDS
         self._console.log(
-            "debug" if quietly else "info",
+            "debug" if quietly else "info" if is_shown else "detail",
             line,
             "NodeFinished",
             _COLORS.get(result.status),
@@ -138,7 +157,8 @@ class Report:
         if rejected := sum(self._rejected.values()):
             totals["REJECTED"] = rejected
         log("info", "")
-        log("info", f"Finished in {time.monotonic() - self._started:.2f}s")
+        passed = f" {counted(counts['pass'], 'check')} passed." if counts["pass"] else ""
+        log("info", f"Finished in {time.monotonic() - self._started:.2f}s.{passed}")
         log(
             "info",
             "Done. " + " ".join(f"{name}={count}" for name, count in totals.items()),

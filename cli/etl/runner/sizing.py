@@ -14,8 +14,8 @@ from etl.runner.builder import Job
 from etl.runner.measuring import Measures, amount_of, exported_bytes, guess, guess_export
 from etl.runner.pinned_sources import pinned_source, reads_pin
 from etl.runner.plans import plan
-from etl.runner.portability import Shapes
 from etl.runner.probing import Amount, probe
+from etl.runner.shapes import Shapes
 from etl.runner.sources import SourceFiles
 from etl.runner.workspace import Workspace, relations_of
 from etl.store.compression import Compression, compression_in

@@ -63,7 +63,7 @@ def submit(
         run / on_cluster.PROJECT: partial(write_project, workspace, files),
     }
     if not (archive := config.environment):
-        environment = Environment(config, settings.root / "udfs")
+        environment = Environment(config, workspace.project.udfs.folders[1:])
         archive = config.staging / "environments" / environment.name
         uploads[archive] = environment.write
     job = job_for(

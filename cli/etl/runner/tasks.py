@@ -17,7 +17,8 @@ from etl.runner.console import Console
 from etl.runner.exports import withdraw_unused_exports
 from etl.runner.funnel import show_funnel
 from etl.runner.making import note_making
-from etl.runner.results import BAD_STATUSES, Report
+from etl.runner.preflight import preflight
+from etl.runner.results import BAD_STATUSES, Report, main_stages
 from etl.runner.samples import sample_note_of
 from etl.runner.space import check_space
 from etl.runner.takedown_binding import bind_takedowns
@@ -66,6 +67,7 @@ def execute(options: Options, console: Console, request: Request, only: set[str]
         for warning in workspace.project.warnings:
             console.log("warn", warning)
         with reading(workspace.settings.options, console) as looking:
+            preflight(looking, job.relations)
             dry_run(looking, job)
         return True
     _check_for_spark(workspace, nodes)
@@ -73,6 +75,8 @@ def execute(options: Options, console: Console, request: Request, only: set[str]
         return perform(workspace, request, selection, job)
     from etl.runner.submitting import submit
 
+    with reading(workspace.settings.options, console) as looking:
+        preflight(looking, job.relations)
     return submit(workspace, emr, request, selection, nodes)
 
 
@@ -83,9 +87,10 @@ def perform(workspace: Workspace, request: Request, selection: Selection, job: J
     _introduce(workspace)
     with workspace.writing():
         refuse_forgotten_vars(workspace, [key for key in job.relations if key not in job.selected])
+        preflight(workspace, job.relations)
         if not request.no_space_check:
             check_space(workspace, job)
-        report = Report(console, [] if request.which == "test" else job.relations)
+        report = Report(console, main_stages(graph, job.relations, job.selected))
         for warning in workspace.project.warnings:
             report.warn(warning)
         try:

@@ -7,3 +7,8 @@ regexp_extract(substr({{ text }}, 1, 2000), 'SPDX-License-Identifier: *([\w.+(][
 {% macro extension_of(path) -%}
 lower(regexp_extract({{ path }}, '[^./]*$'))
 {%- endmacro %}
+
+{# Whether a file's first 500 characters match the var `generated_pattern`. #}
+{% macro looks_generated(text) -%}
+{% if var('generated_pattern') %}regexp_matches(substr({{ text }}, 1, 500), {{ sql_string(var('generated_pattern')) }}){% else %}false{% endif %}
+{%- endmacro %}

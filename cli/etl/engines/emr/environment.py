@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import metadata
 from pathlib import Path
 
@@ -23,7 +23,7 @@ from etl._hashing import digest, file_digest
 from etl.engines.emr.config import EmrConfig
 from etl.errors import ProjectError
 from etl.project.discovery import files_under
-from etl.project.settings import SHIPPED
+from etl.project.packages import SHIPPED
 
 # Amazon Linux 2023 has glibc 2.34.
 _GLIBC_MINORS = range(34, 16, -1)
@@ -35,12 +35,12 @@ exec python{python} "$@"
 
 
 class Environment:
-    def __init__(self, config: EmrConfig, udfs: Path) -> None:
+    def __init__(self, config: EmrConfig, udfs: Sequence[Path]) -> None:
         self._config = config
         self._platforms = [f"manylinux_2_{minor}_{config.architecture}" for minor in _GLIBC_MINORS]
         self._platforms.append(f"manylinux2014_{config.architecture}")
         self._installed: dict[str, metadata.Distribution | None] = {}
-        self._add(["corpus-etl[aws]", *_providers(udfs)], set())
+        self._add(["corpus-etl[aws]", *(name for folder in udfs for name in _providers(folder))], set())
         for name in config.packages:
             if not _find(Requirement(name).name):
                 raise ProjectError(
@@ -146,5 +146,5 @@ def _own_files() -> Iterator[tuple[str, Path]]:
     for path in files_under(package, ".py"):
         if not path.is_relative_to(package / "_shipped"):
             yield str(path.relative_to(package)), path
-    for path in [*files_under(SHIPPED / "macros"), *files_under(SHIPPED / "udfs")]:
+    for path in (path for folder in ("macros", "udfs", "packages") for path in files_under(SHIPPED / folder)):
         yield f"_shipped/{path.relative_to(SHIPPED)}", path

@@ -39,9 +39,8 @@ class Site:
     # Of the archive of UDFs, and of a file that shows the store to be the driver's.
     name: str
     store: Place
-    # Where the driver has the UDFs. In a checkout they are one folder.
-    library: str
-    udfs: str
+    # Each folder of UDFs: its name in the archive, and where the driver has it.
+    udfs: tuple[tuple[str, str], ...]
     compression: Compression
 
 
@@ -60,7 +59,7 @@ def working_at(site: Site) -> Iterator[DuckDBEngine]:
         yield _engine(site)
     except (EtlError, OSError) as raised:
         error = raised if isinstance(raised, EtlError) else file_error(raised)
-        for inner, folder in (("library", site.library), ("udfs", site.udfs)):
+        for inner, folder in site.udfs:
             error.file = error.file and error.file.replace(str(_home(site) / inner), folder)
         raise packed(error) from raised
     _spare_later_tasks(len(sys.modules))
@@ -97,7 +96,7 @@ def _engine(site: Site) -> DuckDBEngine:
     if not home.exists():
         with replacing(home) as fresh, zipfile.ZipFile(home.with_suffix(".zip")) as archive:
             archive.extractall(fresh)
-    udfs = UdfIndex(home / ("udfs" if site.library == site.udfs else "library"), home / "udfs")
+    udfs = UdfIndex(*(home / inner for inner, _ in site.udfs))
     return DuckDBEngine(store, udfs, home, UdfLoader(lambda message: None, store), 1, None)
 
 

@@ -20,8 +20,8 @@ from etl.engines.spark.executor import Site
 from etl.engines.spark.failures import hide, unpacked
 from etl.engines.spark.requirements import is_submitted
 from etl.errors import EtlError
-from etl.project.discovery import files_under
-from etl.project.settings import SHIPPED, Settings
+from etl.project.discovery import files_under, udf_folders
+from etl.project.settings import Settings
 from etl.store.files import replacing
 from etl.store.ownership import claim
 from etl.store.store import Store
@@ -35,7 +35,7 @@ class Session:
         with self.explaining_errors():
             self.spark = _start(settings, store, self._log)
             self.context = self.spark.sparkContext
-            self.site = self._share(settings.root, store)
+            self.site = self._share(udf_folders(settings.root, settings.packages), store)
 
     @property
     def slots(self) -> int:
@@ -103,9 +103,11 @@ class Session:
         list(self.run(job))
         return results[0]
 
-    def _share(self, root: Path, store: Store) -> Site:
+    def _share(self, udfs: list[Path], store: Store) -> Site:
         name = f"etl-{uuid.uuid4().hex[:12]}"
-        folders = {"library": SHIPPED / "udfs", "udfs": root / "udfs"}
+        # In a checkout, the library's folder is also the project's.
+        *shared, own = dict.fromkeys(udfs)
+        folders = {f"shared-{number}": folder for number, folder in enumerate(shared)} | {"udfs": own}
         store.scratch.mkdir(parents=True, exist_ok=True)
         archive = store.scratch / f"{name}.zip"
         with zipfile.ZipFile(archive, "w", strict_timestamps=False) as packed:
@@ -116,9 +118,8 @@ class Session:
         self.context.addFile(str(archive))
         with replacing(store.staging / name) as mark:
             mark.touch()
-        return Site(
-            __version__, name, store.root, str(folders["library"]), str(folders["udfs"]), store.compression
-        )
+        places = tuple((inner, str(folder)) for inner, folder in folders.items())
+        return Site(__version__, name, store.root, places, store.compression)
 
 
 class _Reports:

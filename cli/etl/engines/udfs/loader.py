@@ -150,16 +150,17 @@ def _mount(tree: SourceTree) -> None:
 def _announce_compiling(announce: Callable[[str], None]) -> None:
     from numba.core import event
 
-    announced: set[str] = set()
-
     class Listener(event.Listener):
         depth = 0
 
         def on_start(self, started: Any) -> None:
-            file = started.data["dispatcher"].py_func.__module__.split(".", 1)[-1].replace(".", "/") + ".py"
-            if not self.depth and file not in announced:
-                announced.add(file)
-                announce(f"Compiling the kernels in udfs/{file}. They are cached for later builds.")
+            package, _, module = started.data["dispatcher"].py_func.__module__.partition(".")
+            is_own = package == "udfs" and not any(
+                one.is_library and one.package == package for one in KernelCache.trees
+            )
+            if not self.depth:
+                where = f"the kernels in udfs/{module.replace('.', '/')}.py" if is_own else "kernels"
+                announce(f"Compiling {where}. They are cached for later builds.")
             self.depth += 1
 
         def on_end(self, ended: Any) -> None:

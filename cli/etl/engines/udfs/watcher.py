@@ -17,8 +17,8 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from etl._remembering import cache_folder
+from etl.project.packages import SHIPPED
 from etl.project.reads import FILE, FOLDER, TREE, VARIABLE, WRITTEN, Read, Reads
-from etl.project.settings import SHIPPED
 from etl.project.udf_index import Definition
 from etl.store.store import Store
 
@@ -46,8 +46,10 @@ class Watcher:
 
     _current: "Watcher | None" = None
 
-    def __init__(self, udfs: Path, store: Store) -> None:
-        self._udfs, self._root = f"{udfs}/", udfs.parent
+    def __init__(self, root: Path, store: Store) -> None:
+        self._root = root
+        # The project's folder of UDFs, and its packages'.
+        self._udfs: tuple[str, ...] = ()
         self._reads = Reads(store.root, self._root)
         self._store = store.root
         # By UDF, the files of its code.
@@ -72,7 +74,7 @@ class Watcher:
             sys.addaudithook(cls._audit)
             os.environ.__class__ = _WatchedEnvironment
         if cls._current is None or cls._current._store != store.root:
-            cls._current = cls(definition.tree.folder, store)
+            cls._current = cls(definition.tree.root, store)
         cls._current._add(definition)
 
     @classmethod
@@ -123,6 +125,7 @@ class Watcher:
         """It shares what was read on import, or into a cache, for the UDFs before it."""
         with self._noting:
             if definition.name not in self._code:
+                self._udfs = (*{*self._udfs, f"{definition.tree.folder}/"},)
                 files = definition.tree.imported_files(definition.path)
                 self._code[definition.name] = set(map(str, files))
                 statements = (one for file in files for one in definition.tree.statements(file))
@@ -153,8 +156,9 @@ class Watcher:
             with suppress(ValueError):
                 path = importlib.util.source_from_cache(path)
         real = f"{os.path.realpath(path)}/"
-        is_beside = (
-            real.startswith(f"{os.path.realpath(self._udfs)}/") and "/." not in path[len(self._udfs) - 1 :]
+        is_beside = any(
+            real.startswith(f"{os.path.realpath(udfs)}/") and "/." not in path[len(udfs) - 1 :]
+            for udfs in self._udfs
         )
         is_new = not os.path.exists(path) or os.path.getmtime(path) > self._started
         is_temporary = is_new and path.startswith(f"{tempfile.gettempdir()}/")

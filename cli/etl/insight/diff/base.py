@@ -17,6 +17,7 @@ from etl.insight.diff.revisions import Revision
 from etl.insight.diff.sides import Side
 from etl.project.config import as_list
 from etl.project.profiles import Options
+from etl.project.settings import Settings
 from etl.runner.builder import Builder, Job
 from etl.runner.console import Console
 from etl.runner.results import Report
@@ -51,6 +52,7 @@ def built_with_base(workspace: Workspace, name: str, models: Sequence[str]) -> I
     with _area(workspace) as area:
         root = revision.copy_to(area / "revision")
         _lend_profile(settings.root, root, settings.target.name)
+        _lend_packages(settings, root)
         ours = _apart(settings.options, console, area)
         # The revision may not know a var that the working tree added.
         options = replace(
@@ -126,6 +128,15 @@ def _lend_profile(working_root: Path, root: Path, target: str) -> None:
         for profile in working_root.glob(pattern):
             (root / "profiles").mkdir(exist_ok=True)
             shutil.copy(profile, root / "profiles")
+
+
+def _lend_packages(settings: Settings, root: Path) -> None:
+    """The folders that the revision does not hold are read as they are now."""
+    for package in (one for one in settings.packages if not one.version):
+        there = (root / os.path.relpath(package.folder, settings.root)).resolve()
+        if not there.is_dir() and not (root / package.copy_at.parent).is_symlink():
+            (root / package.copy_at).parent.mkdir(exist_ok=True)
+            (root / package.copy_at).symlink_to(package.folder)
 
 
 def _apart(options: Options, console: Console, area: Path) -> Workspace:

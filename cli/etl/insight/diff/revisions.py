@@ -1,22 +1,16 @@
 """Copy a git revision into a folder. The repository is only read."""
 
 import os
-import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
+from etl._git import git
 from etl.errors import ProjectError
 from etl.project.discovery import CODE_SUFFIXES
 
 # Such a file that is untracked is part of the change, and no input.
 _CODE = CODE_SUFFIXES | {"udfs": (".py", ".pyc")}
-_SETTINGS = (
-    "core.hooksPath=/dev/null",
-    "core.fsmonitor=false",
-    "core.sparseCheckout=false",
-    "core.splitIndex=false",
-)
 
 
 class Revision:
@@ -24,9 +18,9 @@ class Revision:
         self.name = name
         self._project = project
         fix = "commit the project to a git repository, or compare builds without --base"
-        self._top = Path(_git(project, ["rev-parse", "--show-toplevel"], "git cannot use this folder", fix))
-        self._prefix = Path(_git(project, ["rev-parse", "--show-prefix"], "git cannot use this folder", fix))
-        self.commit = _git(
+        self._top = Path(git(project, ["rev-parse", "--show-toplevel"], "git cannot use this folder", fix))
+        self._prefix = Path(git(project, ["rev-parse", "--show-prefix"], "git cannot use this folder", fix))
+        self.commit = git(
             project,
             ["rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"],
             f"git knows no revision `{name}`",
@@ -38,7 +32,7 @@ class Revision:
         folder.mkdir(parents=True)
         own_index = {"GIT_INDEX_FILE": f"{folder}.index"}
         for command in (["read-tree", self.commit], ["checkout-index", "--all", f"--prefix={folder}/"]):
-            _git(self._top, command, f"git cannot copy {self.name}", "check the repository", own_index)
+            git(self._top, command, f"git cannot copy {self.name}", "check the repository", own_index)
         if not (folder / self._prefix / "project.yml").is_file():
             cause = f"{self.name} has no {self._prefix / 'project.yml'}"
             raise ProjectError(cause, fix="choose a revision that has the project in this folder")
@@ -51,7 +45,7 @@ class Revision:
 
     def _untracked_inputs(self) -> Iterator[Path]:
         """Such as a tokenizer that is too large for git, which the revision's models read as well."""
-        listed = _git(self._top, ["ls-files", "--others", "--directory", "-z"], "git cannot list files", None)
+        listed = git(self._top, ["ls-files", "--others", "--directory", "-z"], "git cannot list files", None)
         for name in map(Path, filter(None, listed.split("\0"))):
             if not (
                 name.is_relative_to(self._prefix) and _is_code(self._project, name.relative_to(self._prefix))
@@ -63,23 +57,3 @@ def _is_code(project: Path, name: Path) -> bool:
     if not name.parts or not (suffixes := _CODE.get(name.parts[0])):
         return not name.parts
     return any(path.suffix.lower() in suffixes for path in chain([name], (project / name).rglob("*")))
-
-
-def _git(
-    folder: Path,
-    arguments: list[str],
-    cause: str,
-    fix: str | None,
-    environment: Mapping[str, str] | None = None,
-) -> str:
-    command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
-    try:
-        done = subprocess.run(
-            command, cwd=folder, env={**os.environ, **(environment or {})}, capture_output=True
-        )
-    except FileNotFoundError:
-        raise ProjectError("--base needs git", fix="install it, and put it on the path") from None
-    if done.returncode:
-        said = os.fsdecode(done.stderr).strip()
-        raise ProjectError(f"{cause}: {said}" if said else cause, file=folder, fix=fix)
-    return os.fsdecode(done.stdout).removesuffix("\n")

@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-# What threshold() gives for a rule that is turned off.
-NO_LIMIT = 1e18
 _BARS = 40
 _LOG_STEPS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
 
@@ -20,16 +18,14 @@ class Spread(NamedTuple):
 
 def edges_for(spread: Spread, threshold: float) -> list[float]:
     """With the threshold among them, and room on both sides of it as far as there are values."""
-    low, high, has_limit = spread.low, spread.high, abs(threshold) < NO_LIMIT
-    if has_limit:
-        low = min(low, threshold, max(threshold - abs(threshold), spread.least))
-        high = max(high, threshold, min(threshold + abs(threshold), spread.most))
+    low = min(spread.low, threshold, max(threshold - abs(threshold), spread.least))
+    high = max(spread.high, threshold, min(threshold + abs(threshold), spread.most))
     if low == high:
         low, high = min(low, spread.least), max(high, spread.most)
     is_skewed = low >= 0 and high >= 100 and (high > 20 * spread.median or 0 < 10 * threshold < high)
     edges = _logarithmic(max(low, 1), high) if is_skewed else _linear(low, high, spread.is_whole)
     edges = sorted({float(round(edge)) if spread.is_whole else float(f"{edge:.12g}") for edge in edges})
-    return sorted({*edges, threshold}) if has_limit else edges
+    return sorted({*edges, threshold})
 
 
 def _linear(low: float, high: float, is_whole: bool) -> list[float]:

@@ -13,7 +13,7 @@ from etl.drops.probes import Conditions
 from etl.drops.rules import Rule, shown
 from etl.errors import EtlError
 from etl.insight.published import Record
-from etl.insight.report.edges import NO_LIMIT, Spread, edges_for
+from etl.insight.report.edges import Spread, edges_for
 from etl.insight.report.survey import Survey
 
 # For correlations, and for a signal that a UDF must compute again.
@@ -136,7 +136,7 @@ class _Stage:
             ) on value {past} edge
             group by 1"""
         )
-        place = edges.index(threshold) if abs(threshold) < NO_LIMIT else None
+        place = edges.index(threshold)
         bars: list[Record] = [{"documents": 0, "decided": 0, "examples": []} for _ in range(len(edges) + 1)]
         for row in counted:
             most = min(self._examples, 3 if place in (row["bar"], row["bar"] - 1) else 1)

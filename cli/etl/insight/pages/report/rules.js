@@ -1,6 +1,5 @@
 // The rules, and for the chosen one its signal, a slider and examples.
 
-const ruleName = (text) => text.replace(/[<>]=? -?1e\+?18/i, "(no limit)");
 
 function rulesSection() {
   if (!DATA.rules.length) return note("No stage has a condition or a join that could drop a document.");
@@ -15,7 +14,7 @@ function rulesSection() {
     el("tr.stage", {}, el("td", {}, stage.model), el("td.number", {}, count(stage.dropped)), el("td")),
     stage.rules.map((rule) => {
       const row = el("tr.rule", { click: () => show(row, stage, rule) },
-        el("td", {}, el("button", {}, ruleName(rule.rule))),
+        el("td", {}, el("button", {}, rule.rule)),
         el("td.number", {}, count(rule.drops)), el("td.number", {}, count(rule.only)));
       row.classList.toggle("idle", !rule.drops);
       rows.push(row);
@@ -33,7 +32,7 @@ function rulesSection() {
 
 function ruleDetail(stage, rule) {
   const heading = [
-    el("h3", {}, code(ruleName(rule.rule))),
+    el("h3", {}, code(rule.rule)),
     note(`Drops ${count(rule.drops)} of ${plural(stage.read, "document")} (${percent(rule.drops / stage.read)}), in `, code(stage.path)),
   ];
   if (rule.bars) return [heading, signalDetail(stage, rule)];
@@ -46,7 +45,7 @@ function signalDetail(stage, rule) {
   const keepsHigh = rule.operator.startsWith(">");
   const passes = (bar, place) => (keepsHigh ? bar > place : bar <= place);
   const [least, most] = keepsHigh ? [-1, rule.edges.length - 1] : [0, rule.edges.length];
-  const now = rule.place ?? (keepsHigh ? least : most);
+  const now = rule.place;
   const keeps = (place) => sum(rule.bars.filter((_, bar) => passes(bar, place)), "decided");
 
   const [holder, outcome, sides] = [el("div.chart", { role: "img", "aria-label": `Histogram of ${rule.signal}` }), el("output"), el("div")];

@@ -1,0 +1,59 @@
+"""What macros may ask about a piece of SQL. The answers are remembered, since every command renders them."""
+
+from collections.abc import Collection, Mapping
+from functools import cache
+from pathlib import Path
+
+from sqlglot import exp
+
+from etl._hashing import digest, file_digest
+from etl._remembering import remembered
+from etl.compiler.parsing import find_cte, parse_query, relation_name, to_sql
+from etl.errors import EtlError, ProjectError, excerpt
+from etl.project.python_source import library_version
+
+
+def with_columns_as(expression: str, others: Mapping[str, str], udfs: Collection[str]) -> str:
+    """The expression, with other SQL in the place of the columns that are named."""
+
+    def parsed(sql: str) -> exp.Expr:
+        try:
+            return parse_query(f"select {sql}", udfs).selects[0]
+        except EtlError as error:
+            raise ProjectError(f"{excerpt(sql)} is {error.cause}", fix=error.fix) from error
+
+    def swapped(node: exp.Expr) -> exp.Expr:
+        is_named = isinstance(node, exp.Column) and not node.table and node.name.lower() in others
+        return parsed(others[node.name.lower()]) if is_named else node
+
+    question = "columns", expression, dict(others), sorted(udfs)
+    return remembered(lambda: to_sql(parsed(expression).transform(swapped)), _code(), *question)
+
+
+def main_input(sql: str) -> str | None:
+    """The relation after `from`, through any `with` entries and subqueries."""
+
+    def work_out() -> str | None:
+        try:
+            node: exp.Expr | None = parse_query(sql, ())
+        except EtlError:
+            return None
+        seen = set()
+        while node and id(node) not in seen:
+            seen.add(id(node))
+            if not isinstance(node, exp.Table):
+                node = node.args.get("from_" if isinstance(node, exp.Select) else "this")
+            elif not (entry := find_cte(node)):
+                return relation_name(node.db, node.name)
+            else:
+                node = entry
+            node = node if isinstance(node, exp.Expr) else None
+        return None
+
+    return remembered(work_out, _code(), "input", sql)
+
+
+@cache
+def _code() -> str:
+    files = (Path(__file__), Path(__file__).with_name("parsing.py"))
+    return digest([*map(file_digest, files)], library_version("sqlglot"))

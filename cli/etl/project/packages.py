@@ -1,0 +1,128 @@
+"""The packages that a project lists: shipped ones, folders and git repositories."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from etl import __version__
+from etl._hashing import digest
+from etl.credentials import bare_address
+from etl.errors import excerpt, suggest
+from etl.project.yaml_file import Section, load_yaml
+
+_TOOL = Path(__file__).resolve().parents[1]
+# A wheel carries the library and the starter. A checkout is both.
+SHIPPED = _TOOL / "_shipped" if (_TOOL / "_shipped").is_dir() else _TOOL.parents[1]
+PACKAGE_FILE = "package.yml"
+# The folders that a project or a package keeps its code in.
+CODE_FOLDERS = ("models", "seeds", "tests", "macros", "udfs")
+FOLDER_CONFIGS = {"model": "models", "seed": "seeds", "test": "data_tests"}
+_GIT_URL = re.compile(r"\w[\w+]*://|[\w.-]+@[\w.-]+:")
+_FORMS = "write `standard`, a folder like ../ours, or {git: URL, revision: v1}"
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A folder of a package that is laid out like a project."""
+
+    folder: Path
+    settings: Section
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    folder: Path
+    # The release of etl, or the commit. A folder has neither.
+    version: str | None
+    features: list[Feature]
+    # Where a copy of the project that is built elsewhere keeps it.
+    copy_at: Path
+    # Its address and revision, if it is from git.
+    origin: tuple[str, str | None] | None = None
+
+    @property
+    def is_shipped(self) -> bool:
+        return self.folder.parent == SHIPPED / "packages"
+
+    @property
+    def release(self) -> str:
+        return f"{self.name} {self.version}" if self.version else self.name
+
+
+def load_packages(root: Path, project: Section) -> list[Package]:
+    """A later one wins over an earlier one."""
+    packages: dict[str, Package] = {}
+    for entry in project.typed("packages", list, []):
+        package = _load(root, _entry(project, entry))
+        if packages.setdefault(package.name, package) is not package:
+            fix = f"list it once, or give one of them another `name` in its {PACKAGE_FILE}"
+            raise project.error(f"two packages are called `{package.name}`", "packages", fix)
+    return list(packages.values())
+
+
+def default_vars(packages: list[Package]) -> dict[str, Any]:
+    features = (feature for package in packages for feature in package.features)
+    return {name: value for one in features for name, value in one.settings.section("vars").items()}
+
+
+def shipped_package(name: str) -> Package:
+    entry = Section()
+    entry["shipped"] = name
+    return _load(SHIPPED, entry)
+
+
+def _entry(project: Section, written: object) -> Section:
+    if isinstance(written, Section):
+        written.allow_only(["local", "git", "revision", "subdirectory"])
+        if len(written.keys() & {"local", "git"}) != 1:
+            raise written.error("a package needs either `git` or `local`", fix=_FORMS)
+        return written
+    if not isinstance(written, str):
+        raise project.error(f"`packages` holds {excerpt(written)}", "packages", _FORMS)
+    entry = Section(project.file, project.lines["packages"])
+    is_shipped = written.isidentifier() and (SHIPPED / "packages" / written).is_dir()
+    entry["shipped" if is_shipped else "git" if _GIT_URL.match(written) else "local"] = written
+    return entry
+
+
+def _load(root: Path, entry: Section) -> Package:
+    copy_at = Path(".packages", digest({key: bare_address(str(one)) for key, one in entry.items()})[:12])
+    version, origin = None, None
+    if name := entry.get("shipped"):
+        folder, version = SHIPPED / "packages" / name, __version__
+    elif "git" in entry:
+        from etl.project.git_packages import checkout_of, locked_commit
+
+        url, within = entry.required("git"), entry.typed("subdirectory", str, "")
+        origin = url, None if entry.get("revision") is None else str(entry["revision"])
+        commit = locked_commit(root, *origin)
+        name, version = Path(within or bare_address(url).rpartition(":")[2]).stem, commit[:10]
+        folder = root / copy_at if (root / copy_at).is_dir() else checkout_of(root, url, commit) / within
+    else:
+        folder = (root / Path(entry.required("local")).expanduser()).resolve()
+        name, folder = folder.name, root / copy_at if (root / copy_at).is_dir() else folder
+    inner = sorted(path.parent for path in folder.glob(f"[!.]*/{PACKAGE_FILE}"))
+    if folder == root or not (inner or any((folder / one).exists() for one in (*CODE_FOLDERS, PACKAGE_FILE))):
+        written = entry.get("local") or entry.get("subdirectory") or entry.get("git")
+        shipped = [path.name for path in (SHIPPED / "packages").iterdir()]
+        fix = suggest(written, shipped, f"{_FORMS}; it needs a {PACKAGE_FILE} or a folder like models/")
+        raise entry.error(f"there is no package at `{written}`", fix=fix)
+    features = [Feature(one, _settings(root, one)) for one in (folder, *inner)]
+    return Package(features[0].settings.typed("name", str, name), folder, version, features, copy_at, origin)
+
+
+def _settings(root: Path, folder: Path) -> Section:
+    if (folder / PACKAGE_FILE).is_file():
+        settings = load_yaml(root, shown_path(root, folder / PACKAGE_FILE))
+        settings.allow_only(["name", "version", "description", "vars", *FOLDER_CONFIGS.values()])
+        return settings
+    # Any project can serve as a package.
+    is_project = (folder / "project.yml").is_file()
+    return load_yaml(root, shown_path(root, folder / "project.yml")) if is_project else Section()
+
+
+def shown_path(root: Path, path: Path) -> Path:
+    """From the project's folder, if it is within that."""
+    return path.relative_to(root) if path.is_relative_to(root) else path

@@ -1,0 +1,3 @@
+models:
+  - name: mixed
+    data_tests: [no_benchmark_leak]

@@ -1,0 +1,1 @@
+description: Indexes seeds/unwanted_replies.csv, in a project that has it.

@@ -1,0 +1,17 @@
+description: Where the corpus is, and how its records are read.
+
+vars:
+  corpus: tests/sample/corpus  # a file, a folder, a glob or a URL, or a list of them
+  base_url: null  # if set, `corpus` is a file of paths below this, like Common Crawl's wet.paths.gz
+  append_only: false  # true keeps a file's documents once it is read, so that the file can be removed
+  exclude: []  # globs of files or folders in the corpus to leave out
+  format: null  # null tells it from each file; `text` makes each file one document
+  text_field: null  # the field of a record that holds its text, like page.body; null finds it
+  url_field: null  # the field that holds a record's address, like metadata.url; null takes `url`
+  max_rejected_share: 0.01  # of a file's records; one bad record is always allowed
+  on_damaged_file: fail  # set_aside makes such a file one rejected row, and goes on
+  source_kinds:  # which values of `source` are not web text; * matches anything
+    book: [book, books, books-*]
+    code: [code, code-*]
+    chat: [chat, chat-*]
+  seed: 1  # decides the shuffle, the samples, and which copy of a text stays

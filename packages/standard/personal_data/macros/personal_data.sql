@@ -1,0 +1,40 @@
+{# After `from`: the documents, with people's names masked if the var `name_model` is set. #}
+{% macro with_names_masked(documents) -%}
+{% if var('name_model') -%}
+(
+    select * replace (
+        case when messages is null and kind <> 'code' then {{ _without_names('text') }} else text end as text,
+        {{ each_turn(_without_names('turn.content')) }} as messages
+    )
+    from {{ documents }}
+)
+{%- else %}{{ documents }}{% endif %}
+{%- endmacro %}
+
+{# The list of the personal data in a document's text, or in a chat's turns. #}
+{% macro personal_data_found() -%}
+find_pii(coalesce({{ render_chat() }}, text), {{ pii_kinds() }}, kind = 'code')
+{%- endmacro %}
+
+{# `text` without the personal data in the list `found`. A chat's text is written anew from its turns. #}
+{% macro redact_text(found) -%}
+case
+    when messages is not null then {{ redact_pii('coalesce(' ~ render_chat() ~ ', text)') }}
+    when len({{ found }}) > 0 then {{ redact_pii('text', "kind = 'code'") }}
+    else text
+end
+{%- endmacro %}
+
+{# `meta` without personal data, unless the var `pii_in_meta` is false. #}
+{% macro redact_meta() -%}
+{{ redact_field('meta', "kind = 'code'") if var('pii_in_meta') else 'meta' }}
+{%- endmacro %}
+
+{# The threshold `max_pii_count`. Without one, `pii_action: drop` allows none. #}
+{% macro pii_limit() -%}
+{{ 0 if var('pii_action') == 'drop' and var('max_pii_count') is none else threshold('max_pii_count') }}
+{%- endmacro %}
+
+{% macro _without_names(text) -%}
+mask_spans({{ text }}, find_entities({{ text }}, {{ ref('name_tagger') }}, 'per'))
+{%- endmacro %}

@@ -1,0 +1,53 @@
+description: The limits of the rules in `filtered`. They hold for web text, and null turns a rule off.
+
+vars:
+  min_words: 50  # in any script: about 2 Han, 3 kana or 5 Thai characters make a word
+  max_words: 100000  # longer pages are mostly dumps and logs
+  min_mean_word_length: 3  # in characters, for English only
+  max_mean_word_length: 10  # in characters, for English only
+  min_stop_words: 2  # English only: the, be, to, of, and, that, have, with
+  min_alphabetic_word_share: 0.7  # words with a letter; Gopher's 0.8 drops financial news
+  max_symbol_word_share: 0.1  # words with # or an ellipsis
+  max_bullet_line_share: 0.9  # lines that start with a bullet
+  max_ellipsis_line_share: 0.3  # lines that end in an ellipsis
+  max_repeated_line_share: 0.5  # lines that copy an earlier one; Gopher's 0.3 drops forum threads
+  max_repeated_line_char_share: 0.25  # characters in lines that copy an earlier one
+  max_repeated_paragraph_share: 0.5  # paragraphs that copy an earlier one
+  max_repeated_paragraph_char_share: 0.25  # characters in paragraphs that copy an earlier one
+  max_top_2gram_char_share: 0.2  # characters in the most common run of 2 words
+  max_top_3gram_char_share: 0.18  # characters in the most common run of 3 words
+  max_top_4gram_char_share: 0.16  # characters in the most common run of 4 words
+  # The next six are twice Gopher's, which drop much good technical writing.
+  max_repeated_5gram_char_share: 0.3  # characters in runs of 5 words that came up before
+  max_repeated_6gram_char_share: 0.28  # characters in runs of 6 words that came up before
+  max_repeated_7gram_char_share: 0.26  # characters in runs of 7 words that came up before
+  max_repeated_8gram_char_share: 0.24  # characters in runs of 8 words that came up before
+  max_repeated_9gram_char_share: 0.22  # characters in runs of 9 words that came up before
+  max_repeated_10gram_char_share: 0.2  # characters in runs of 10 words that came up before
+  thresholds_by_kind:  # other limits for books, code and chats; a name may hold *, to set several at once
+    book:
+      min_words: 50
+      max_words: null
+      max_ellipsis_line_share: null
+      max_repeated_*_share: 0.6  # plays repeat their speakers, and verse its refrains
+    code:
+      min_words: 10
+      min_language_score: null
+      min_alphabetic_word_share: 0.25
+      "*_mean_word_length": null
+      min_stop_words: null
+      max_symbol_word_share: null
+      max_bullet_line_share: null
+      max_top_*_share: 0.6
+      max_repeated_*_share: 0.8
+    chat:
+      min_words: 2
+      min_alphabetic_word_share: 0.25
+      "*_mean_word_length": null
+      min_stop_words: null
+      max_symbol_word_share: null
+      max_ellipsis_line_share: null
+      max_top_*_share: null
+      max_repeated_*_share: 0.6
+  thresholds_by_source: {}  # other limits for a source, like {forum: {min_words: 20}}; they win over its kind's
+  min_source_kept_share: 0.1  # a source of which the filters keep less draws a warning

@@ -1,0 +1,3 @@
+models:
+  - name: deduped
+    data_tests: [nothing_is_taken_down]

@@ -1,0 +1,3 @@
+models:
+  - name: tokenized
+    config: {only_through: mixed}

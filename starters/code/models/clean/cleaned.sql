@@ -1,0 +1,48 @@
+{{ config(materialized='external') }}
+
+with licensed as (
+    select * replace (
+        case when kind = 'code' and {{ switch_var('remove_license_headers') }} then remove_license_header(text) else text end as text,
+        coalesce(nullif(license, 'unknown'), nullif({{ spdx_tag('text') }}, ''), 'unknown') as license
+    )
+    from {{ ref('documents') }}
+),
+
+-- To add a cleaning step, copy one of the next two. each_text applies it to `text` and to every turn of a chat.
+repaired as (
+    select * replace ({{ each_text('repair_unicode(text)', tool_calls=true) }})
+    from licensed
+),
+
+-- each_prose spares source files, a tool's result and a turn with a code fence, where every space may matter.
+spaced as (
+    select * replace ({{ each_prose('normalize_whitespace(text)', in_code='replace(text, chr(13) || chr(10), chr(10))') }})
+    from repaired
+),
+
+-- Personal data goes last, so that no step can bring any back.
+searched as (
+    select *, {{ personal_data_found() }} as found
+    from {{ with_names_masked('spaced') }}
+),
+
+redacted as (
+    select * replace (
+        {{ redact_field('id') }} as id,
+        {{ redact_field('source') }} as source,
+        {{ redact_field('url') }} as url,
+        {{ redact_field('file') }} as file,
+        {{ redact_field('license') }} as license,
+        {{ redact_meta() }} as meta,
+        {{ redact_turns() }} as messages
+    )
+    from searched
+)
+
+select
+    * exclude (found) replace (
+        {{ redact_text('found') }} as text,
+        case when len(found) > 0 then with_pii_counts(meta, found) else meta end as meta
+    ),
+    len(found) as pii_count
+from redacted

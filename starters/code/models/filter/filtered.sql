@@ -1,0 +1,51 @@
+-- threshold() gives the var of that name, or its override for the document's source or kind.
+-- A rule whose var is null is left out.
+select *
+from {{ with_allowed_license(ref('scored')) }}
+{{ without_blocked_as_read() }}
+where word_count >= {{ threshold('min_words') }}
+  and word_count <= {{ threshold('max_words') }}
+  and (kind = 'code' or {{ in_languages('languages') }})
+  and language_score >= {{ threshold('min_language_score') }}
+  and alphabetic_word_share >= {{ threshold('min_alphabetic_word_share') }}
+  and symbol_word_share <= {{ threshold('max_symbol_word_share') }}
+  and bullet_line_share <= {{ threshold('max_bullet_line_share') }}
+  and ellipsis_line_share <= {{ threshold('max_ellipsis_line_share') }}
+
+  -- Rules that were made for English.
+  and (language <> 'en' or mean_word_length >= {{ threshold('min_mean_word_length') }})
+  and (language <> 'en' or mean_word_length <= {{ threshold('max_mean_word_length') }})
+  and (language <> 'en' or stop_word_count >= {{ threshold('min_stop_words') }})
+
+  -- Repetition.
+  and repeated_line_share <= {{ threshold('max_repeated_line_share') }}
+  and repeated_line_char_share <= {{ threshold('max_repeated_line_char_share') }}
+  and repeated_paragraph_share <= {{ threshold('max_repeated_paragraph_share') }}
+  and repeated_paragraph_char_share <= {{ threshold('max_repeated_paragraph_char_share') }}
+  and top_2gram_char_share <= {{ threshold('max_top_2gram_char_share') }}
+  and top_3gram_char_share <= {{ threshold('max_top_3gram_char_share') }}
+  and top_4gram_char_share <= {{ threshold('max_top_4gram_char_share') }}
+  and repeated_5gram_char_share <= {{ threshold('max_repeated_5gram_char_share') }}
+  and repeated_6gram_char_share <= {{ threshold('max_repeated_6gram_char_share') }}
+  and repeated_7gram_char_share <= {{ threshold('max_repeated_7gram_char_share') }}
+  and repeated_8gram_char_share <= {{ threshold('max_repeated_8gram_char_share') }}
+  and repeated_9gram_char_share <= {{ threshold('max_repeated_9gram_char_share') }}
+  and repeated_10gram_char_share <= {{ threshold('max_repeated_10gram_char_share') }}
+
+  -- Source files that a person wrote. Prose may have a paragraph on each line.
+  and (kind <> 'code' or code_language is not null)
+  and (kind <> 'code' or is_prose or longest_line <= {{ threshold('max_line_length') }})
+  and (kind <> 'code' or is_prose or mean_line_length <= {{ threshold('max_mean_line_length') }})
+  and (kind <> 'code' or alphanumeric_share >= {{ threshold('min_alphanumeric_share') }})
+  and (kind <> 'code' or encoded_length <= {{ threshold('max_encoded_length') }})
+  and (kind <> 'code' or not is_generated)
+
+  -- Content.
+  and blocked_by is null
+  and toxicity <= {{ threshold('max_toxicity') }}
+  and pii_count <= {{ pii_limit() }}
+
+  -- Learned scores, which need the var `trusted`.
+  and (is_trusted or quality_score >= {{ threshold('min_quality_score') }})
+  and (is_trusted or coalesce(perplexity, 0) <= {{ threshold('max_perplexity') }})
+  and (is_trusted or {{ kept_by_pareto('quality_score') }})

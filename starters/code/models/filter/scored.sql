@@ -1,0 +1,27 @@
+{{ config(materialized='external') }}
+
+with measured as (
+    select
+        *,
+        {{ language_of('text') }} as detected,
+        gopher_signals(text) as gopher,
+        datajuicer_signals(text, 0, 0) as layout,
+        {{ extension_of(var('code_path')) }} as extension
+    from {{ with_learned_scores(ref('cleaned')) }}
+)
+
+select
+    * exclude (detected, gopher, layout),
+    detected.*,
+    gopher.*,
+    layout.max_line_length as longest_line,
+    layout.mean_line_length,
+    layout.alphanumeric_share,
+    coalesce(list_max(list_transform(
+        regexp_extract_all(text, '(?:[A-Za-z0-9+/=]{60,}\s*)+'), lambda run: length(run)
+    )), 0) as encoded_length,
+    {{ looks_generated('text') }} as is_generated,
+    term_share(text, {{ ref('flagged_terms') }}, detected.language) as toxicity,
+    blocking_entry(url, {{ ref('blocklist') }}) as blocked_by
+from measured
+left join {{ ref('code_languages') }} using (extension)

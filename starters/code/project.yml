@@ -1,0 +1,63 @@
+name: corpus
+
+# The models, macros and tests behind those in models/. `etl ls --output path` shows where they are.
+packages: [standard]
+
+# Refuse a model that has no expectation or data test.
+require_gates: true
+
+# The settings that most projects change. `etl vars` lists them all, and any of those can be added here.
+vars:
+  # --- Code: source files to tokens. `corpus` takes folders or archives of repositories, and
+  # seeds/code_languages.csv says which files are wanted. The limits on lines are those of Codex and The Stack.
+  code_path: file  # SQL for a file's path; for records, like "meta ->> 'path'"
+  remove_license_headers: true  # an SPDX tag in one fills the column `license` first
+  max_line_length: 1000  # a longer line means minified code or data
+  max_mean_line_length: 100  # in characters
+  min_alphanumeric_share: 0.25  # of the characters
+  max_encoded_length: 1000  # the longest run of Base64 or hex digits
+  # A file goes if its first 500 characters match this; null keeps generated files.
+  generated_pattern: (?i)auto-?generated|automatically generated|@generated|generated (by|from|with) .*(do not|don't) (edit|modify)|do not edit
+
+  # --- Input
+  corpus: tests/sample/corpus  # a file, a folder, a glob or a URL, or a list of them
+  benchmarks: null  # test sets to keep out of the corpus: a file, a folder, a glob or a URL, or a list of them
+  append_only: false  # true keeps a file's documents once it is read, so that the file can be removed
+  exclude: [node_modules, vendor, _vendor, third_party, __pycache__]  # globs of files or folders to leave out
+  format: text  # makes each file one document; null for records, like JSONL or Parquet
+  text_field: null  # the field of a record that holds its text, like page.body; null finds it
+  url_field: null  # the field that holds a record's address, like metadata.url; null takes `url`
+  seed: 1  # decides the shuffle, the samples, and which copy of a text stays
+
+  # --- Personal data
+  pii_action: mask  # or pseudonym, count, or drop the document; null looks for none
+  pii_kinds: all  # or some of [email, phone, ip, card, iban, ssn, rrn, secret]
+
+  # --- Licences
+  license_field: null  # the field that holds its licence, like metadata.license, or a list; null takes `license`
+  license: null  # of a record that states none; null makes it `unknown`
+  allowed_licenses: null  # like [MIT, CC0-1.0, BSD-*], in any case; * matches anything; null allows all
+
+  # --- Filtering. These hold for web text, and null turns a rule off. models/filter/filtered.sql has every rule.
+  max_toxicity: null  # words that are obscene or in seeds/flagged_words.csv, as a share, like 0.01
+  thresholds_by_source: {}  # other limits for a source, like {forum: {min_words: 20}}; they win over its kind's
+
+  # --- Duplicates and leaks
+  near_threshold: 0.7  # the Jaccard similarity from which two texts are copies; null for exact copies only
+  survivor_order: null  # SQL that puts the copy to keep first, like "source = 'books' desc, word_count desc"
+  duplicate_key: null  # SQL, like canonical_url(url), or a list; one document stays for each value
+  on_contamination: drop  # or cut, which takes out the matching text, or flag; null looks for no leak
+
+  # --- Mixing
+  mix_by: code_language  # SQL for a document's group
+  mix_budget: null  # the size of the training split, like 10B; null takes as much as there is
+  splits: {}  # the shares to hold out, like {validation: 0.01, test: 0.01}
+
+  # --- Tokens
+  tokenizer: null  # a Hugging Face name or a tokenizer.json; null trains one on the corpus
+  vocab_size: 32768  # of a trained tokenizer, at most
+  sequence_length: null  # packs the token files into sequences of this many tokens
+
+  # --- Exports
+  export_formats: [jsonl]  # of `mixed`; also jsonl.gz, jsonl.zst, parquet, huggingface, openai, sharegpt, alpaca
+  shard_size: null  # the most in one file before compression, like 500MB; null follows the store's parts

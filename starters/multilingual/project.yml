@@ -1,0 +1,67 @@
+name: corpus
+
+# The models, macros and tests behind those in models/. `etl ls --output path` shows where they are.
+packages: [standard]
+
+# Refuse a model that has no expectation or data test.
+require_gates: true
+
+# The settings that most projects change. `etl vars` lists them all, and any of those can be added here.
+vars:
+  # --- Multilingual: text in many languages to tokens. `etl show language_report --limit -1` says what
+  # became of each.
+  balance_languages: true  # true lets a small language run out without limiting the mix, and lifts it in the tokenizer too
+  mix_temperature: 3  # 1 keeps the languages' sizes, and more evens them out
+  max_epochs: 4  # how often a document may stand in the mix; the other languages make up for one that runs out
+  mix_tolerance: 0.02  # how far a share may be from the one asked; one long document can be all of a rare language
+  tokenizer_documents: 50000  # how many documents a tokenizer is trained on
+
+  # --- Input
+  corpus: tests/sample/corpus  # a file, a folder, a glob or a URL, or a list of them
+  benchmarks: null  # test sets to keep out of the corpus: a file, a folder, a glob or a URL, or a list of them
+  append_only: false  # true keeps a file's documents once it is read, so that the file can be removed
+  exclude: []  # globs of files or folders in the corpus to leave out
+  format: null  # null tells it from each file; `text` makes each file one document
+  text_field: null  # the field of a record that holds its text, like page.body; null finds it
+  url_field: null  # the field that holds a record's address, like metadata.url; null takes `url`
+  seed: 1  # decides the shuffle, the samples, and which copy of a text stays
+
+  # --- Personal data
+  pii_action: mask  # or pseudonym, count, or drop the document; null looks for none
+  pii_kinds: all  # or some of [email, phone, ip, card, iban, ssn, rrn, secret]
+
+  # --- Licences
+  license_field: null  # the field that holds its licence, like metadata.license, or a list; null takes `license`
+  license: null  # of a record that states none; null makes it `unknown`
+  allowed_licenses: null  # like [MIT, CC0-1.0, BSD-*], in any case; * matches anything; null allows all
+
+  # --- Filtering. These hold for web text, and null turns a rule off. models/filter/filtered.sql has every rule.
+  languages: null  # the ISO 639 codes to keep, like [en, de]; null keeps all
+  min_language_score: 0.7  # from 0 to 1; mixed and unknown languages score less
+  min_words: 50  # in any script: about 2 Han, 3 kana or 5 Thai characters make a word
+  max_words: 100000  # longer pages are mostly dumps and logs
+  min_alphabetic_word_share: 0.7  # words with a letter; Gopher's 0.8 drops financial news
+  max_repeated_line_share: 0.5  # lines that copy an earlier one; Gopher's 0.3 drops forum threads
+  max_toxicity: null  # words that are obscene or in seeds/flagged_words.csv, as a share, like 0.01
+  thresholds_by_source: {}  # other limits for a source, like {forum: {min_words: 20}}; they win over its kind's
+
+  # --- Duplicates and leaks
+  near_threshold: 0.8  # the Jaccard similarity from which two texts are copies; null for exact copies only
+  survivor_order: null  # SQL that puts the copy to keep first, like "source = 'books' desc, word_count desc"
+  duplicate_key: null  # SQL, like canonical_url(url), or a list; one document stays for each value
+  repeated_passages: {}  # cuts each line, paragraph, sentences or span that so many documents hold, like {line: 20, span: 2}
+  on_contamination: drop  # or cut, which takes out the matching text, or flag; null looks for no leak
+
+  # --- Mixing
+  mix_by: language  # SQL for a document's group
+  mix_budget: null  # the size of the training split, like 10B; null takes as much as there is
+  splits: {}  # the shares to hold out, like {validation: 0.01, test: 0.01}
+
+  # --- Tokens
+  tokenizer: null  # a Hugging Face name or a tokenizer.json; null trains one on the corpus
+  vocab_size: 131072  # of a trained tokenizer, at most; each script needs its part
+  sequence_length: null  # packs the token files into sequences of this many tokens
+
+  # --- Exports
+  export_formats: [jsonl]  # of `mixed`; also jsonl.gz, jsonl.zst, parquet, huggingface, openai, sharegpt, alpaca
+  shard_size: null  # the most in one file before compression, like 500MB; null follows the store's parts

@@ -1,0 +1,55 @@
+-- threshold() gives the var of that name, or its override for the document's source or kind.
+-- A rule whose var is null is left out.
+select *
+from {{ with_allowed_license(ref('scored')) }}
+{{ without_blocked_as_read() }}
+where word_count >= {{ threshold('min_words') }}
+  and word_count <= {{ threshold('max_words') }}
+  and (kind = 'code' or {{ in_languages('languages') }})
+  and language_score >= {{ threshold('min_language_score') }}
+  and alphabetic_word_share >= {{ threshold('min_alphabetic_word_share') }}
+  and hash_ratio <= {{ threshold('max_symbol_word_share') }}
+  and ellipsis_ratio <= {{ threshold('max_symbol_word_share') }}
+  and bullet_line_share <= {{ threshold('max_bullet_line_share') }}
+  and ellipsis_line_share <= {{ threshold('max_ellipsis_line_share') }}
+
+  -- Rules that were made for English.
+  and (language <> 'en' or mean_word_length >= {{ threshold('min_mean_word_length') }})
+  and (language <> 'en' or mean_word_length <= {{ threshold('max_mean_word_length') }})
+  and (language <> 'en' or stop_word_count >= {{ threshold('min_stop_words') }})
+
+  -- Repetition.
+  and repeated_line_share <= {{ threshold('max_repeated_line_share') }}
+  and repeated_line_char_share <= {{ threshold('max_repeated_line_char_share') }}
+  and repeated_paragraph_share <= {{ threshold('max_repeated_paragraph_share') }}
+  and repeated_paragraph_char_share <= {{ threshold('max_repeated_paragraph_char_share') }}
+  and top_2gram_char_share <= {{ threshold('max_top_2gram_char_share') }}
+  and top_3gram_char_share <= {{ threshold('max_top_3gram_char_share') }}
+  and top_4gram_char_share <= {{ threshold('max_top_4gram_char_share') }}
+  and repeated_5gram_char_share <= {{ threshold('max_repeated_5gram_char_share') }}
+  and repeated_6gram_char_share <= {{ threshold('max_repeated_6gram_char_share') }}
+  and repeated_7gram_char_share <= {{ threshold('max_repeated_7gram_char_share') }}
+  and repeated_8gram_char_share <= {{ threshold('max_repeated_8gram_char_share') }}
+  and repeated_9gram_char_share <= {{ threshold('max_repeated_9gram_char_share') }}
+  and repeated_10gram_char_share <= {{ threshold('max_repeated_10gram_char_share') }}
+
+  -- C4's rules.
+  and (kind <> 'web' or sentence_count >= {{ threshold('min_sentences') }})
+  and (kind <> 'web' or not has_lorem_ipsum {{ only_if('drop_lorem_ipsum') }})
+  and (kind <> 'web' or not has_curly_bracket {{ only_if('drop_curly_brackets') }})
+
+  -- FineWeb's own.
+  and (kind <> 'web' or ended_line_share >= {{ threshold('min_ended_line_share') }})
+  and (kind <> 'web' or short_line_share <= {{ threshold('max_short_line_share') }})
+  and (kind <> 'web' or copied_line_char_share <= {{ threshold('max_copied_line_char_share') }})
+  and (kind <> 'web' or newline_ratio <= {{ threshold('max_newline_ratio') }})
+
+  -- Content.
+  and blocked_by is null
+  and toxicity <= {{ threshold('max_toxicity') }}
+  and pii_count <= {{ pii_limit() }}
+
+  -- Learned scores, which need the var `trusted`.
+  and (is_trusted or quality_score >= {{ threshold('min_quality_score') }})
+  and (is_trusted or coalesce(perplexity, 0) <= {{ threshold('max_perplexity') }})
+  and (is_trusted or {{ kept_by_pareto('quality_score') }})

@@ -1,0 +1,65 @@
+name: corpus
+
+# The models, macros and tests behind those in models/. `etl ls --output path` shows where they are.
+packages: [standard]
+
+# Refuse a model that has no expectation or data test.
+require_gates: true
+
+# The settings that most projects change. `etl vars` lists them all, and any of those can be added here.
+vars:
+  # --- Web: a crawl to tokens, by FineWeb's recipe. `corpus` takes WARC files, and seeds/blocked_urls.csv the
+  # sites to leave out. Gopher's limits, further down, are the published ones. These are C4's and FineWeb's own.
+  min_line_words: 3  # a shorter line is cut, as is one about JavaScript, cookies or a policy
+  cut_unended_lines: false  # true also cuts lines that do not end like a sentence, as C4 does
+  min_sentences: 5  # in what is left
+  drop_lorem_ipsum: true  # pages with filler text
+  drop_curly_brackets: true  # pages with a {, which is mostly code
+  min_ended_line_share: 0.12  # lines that end like a sentence
+  short_line_characters: 30  # a line of at most this many is short
+  max_short_line_share: 0.67  # of the lines
+  max_copied_line_char_share: 0.01  # characters in lines that copy an earlier one, after the cuts
+  max_newline_ratio: 0.3  # newlines for each word; more mean a list
+
+  # --- Input
+  corpus: tests/sample/corpus  # a file, a folder, a glob or a URL, or a list of them
+  benchmarks: null  # test sets to keep out of the corpus: a file, a folder, a glob or a URL, or a list of them
+  append_only: false  # true keeps a file's documents once it is read, so that the file can be removed
+
+  # --- Personal data
+  pii_kinds: [email, ip, secret]  # or all, which adds phone, card, iban, ssn and rrn
+
+  # --- Filtering. These hold for web text, and null turns a rule off. models/filter/filtered.sql has every rule.
+  languages: [en]  # the ISO 639 codes to keep; these rules need spaces between words
+  min_language_score: 0.65  # how sure the detector must be of the language, from 0 to 1
+  min_words: 50  # before the cuts, not counting punctuation
+  min_alphabetic_word_share: 0.8  # words with a letter, where punctuation counts as words
+  max_repeated_line_share: 0.3  # lines that copy an earlier one
+  min_stop_words: 2  # English only: how many of the, be, to, of, and, that, have, with occur
+  max_symbol_word_share: 0.1  # of # for each word, and likewise of ellipses
+  max_repeated_line_char_share: 0.2  # characters in lines that copy an earlier one
+  max_repeated_paragraph_share: 0.3  # paragraphs that copy an earlier one
+  max_repeated_paragraph_char_share: 0.2  # characters in paragraphs that copy an earlier one
+  max_repeated_5gram_char_share: 0.15  # characters in runs of 5 words that came up before
+  max_repeated_6gram_char_share: 0.14  # characters in runs of 6 words that came up before
+  max_repeated_7gram_char_share: 0.13  # characters in runs of 7 words that came up before
+  max_repeated_8gram_char_share: 0.12  # characters in runs of 8 words that came up before
+  max_repeated_9gram_char_share: 0.11  # characters in runs of 9 words that came up before
+  max_repeated_10gram_char_share: 0.1  # characters in runs of 10 words that came up before
+
+  # --- Duplicates and leaks
+  near_threshold: 0.75  # the Jaccard similarity from which two texts are copies; null for exact copies only
+  minhash_permutations: 112  # more miss fewer pairs, and take more room
+  minhash_bands: 14  # null chooses them for near_threshold
+
+  # --- Mixing
+  mix_budget: null  # the size of the training split, like 10B; null takes as much as there is
+  splits: {}  # the shares to hold out, like {validation: 0.01, test: 0.01}
+
+  # --- Tokens
+  tokenizer: null  # a Hugging Face name or a tokenizer.json; null trains one on the corpus
+  vocab_size: 32768  # of a trained tokenizer, at most
+  sequence_length: null  # packs the token files into sequences of this many tokens
+
+  # --- Exports
+  export_formats: [jsonl]  # of `mixed`; also jsonl.gz, jsonl.zst, parquet, huggingface, openai, sharegpt, alpaca
