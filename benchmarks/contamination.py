@@ -76,7 +76,7 @@ def contamination(options: argparse.Namespace, work: Path) -> None:
     records = list(planted(pages, options.test_sets))
     (work / "planted.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
     build(project, target, variables | {"corpus": work / "planted.jsonl"}, "--select", "contamination")
-    right = "contamination join deduped using (doc_id) where item = deduped.id"
+    right = "contamination join curated using (doc_id) where item = curated.id"
     found = dict(query(target, f"select source, count(*) from {right} group by source"))
     for how, count in Counter(record["source"] for record in records).items():
         print(f"{how}: {found.get(how, 0):,} of {count:,} are found, under the right item")
@@ -85,6 +85,7 @@ def contamination(options: argparse.Namespace, work: Path) -> None:
 def _without_earlier_stages(project: Path) -> None:
     shutil.copytree(HERE.parent / "models" / "decontaminate", project / "models" / "decontaminate")
     shutil.copy(HERE.parent / "models" / "ingest" / "sources.yml", project / "models")
-    settings = (HERE.parent / "project.yml").read_text().partition("\nmodels:")[0]
-    (project / "project.yml").write_text(settings.replace("require_gates: true", ""))
-    (project / "models" / "deduped.sql").write_text("select * from {{ source('raw', 'corpus') }}")
+    (project / "project.yml").write_text(
+        "name: leaks\npackages: [standard]\nmodels: {filter: {+enabled: false}}\n"
+    )
+    (project / "models" / "curated.sql").write_text("select * from {{ source('raw', 'corpus') }}")

@@ -203,6 +203,6 @@ def test_the_build_checks_that_every_record_is_stored(reader, pipeline):
     assert "4 records were read, but 3 documents" in reader.read({"b.jsonl": documents("c")}, expect=1)
     reader.read(None, "--full-refresh")
 
-    pipeline.edit("models/ingest/documents.sql", "from {{ table }}", "from {{ table }} where record > 1")
+    pipeline.edit("models/ingest/documents.sql", "('raw') }}", "('raw') }} where record > 1")
     pipeline.run("build", "-s", "ingest", expect=1)
     assert pipeline.having("fail", "test") == {"every_record_is_accounted_for"}

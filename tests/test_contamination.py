@@ -124,11 +124,11 @@ def test_gsm8k_and_humaneval_are_found_in_real_pages_under_any_disguise(unfilter
     for name in ("gsm8k-test.jsonl", "humaneval.jsonl.gz"):
         shutil.copy(shared_file(f"eval/{name}"), test_sets)
     shutil.copy(shared_file("web/wcxb.jsonl.gz"), unfiltered.root)
-    unfiltered.write({"models/dedup/deduped.sql": "from {{ ref('documents') }}"})
+    unfiltered.write({"models/curate/curated.sql": "from {{ ref('documents') }}"})
     unfiltered.run("build", "-s", "contamination", corpus="wcxb.jsonl.gz", benchmarks=test_sets)
     assert unfiltered.query("from contamination") == []
 
-    records = list(planted(unfiltered.column("select text[:1000] from deduped order by doc_id"), test_sets))
+    records = list(planted(unfiltered.column("select text[:1000] from curated order by doc_id"), test_sets))
     unfiltered.write({"planted.jsonl": "".join(json.dumps(record) + "\n" for record in records)})
     unfiltered.run("build", "-s", "contamination", corpus="planted.jsonl", benchmarks=test_sets)
     assert unfiltered.column("select count(*) from contamination where id = item")[0] >= 0.99 * len(records)

@@ -74,9 +74,8 @@ def built(root, engine, files):
     project = Project(root).write(FILES)
     project.write({f"data/{at}.jsonl": jsonl(RECORDS[at::files]) for at in range(files)})
     if engine == "spark":
-        project.edit("project.yml", "  dedup:\n", "  simhashed:\n  dedup:\n")
-        for stage in ("decontaminate", "simhashed", "dedup"):
-            project.edit("project.yml", f"\n  {stage}:\n", f"\n  {stage}:\n    +engine: spark\n")
+        stages = {stage: {"+engine": "spark"} for stage in ("decontaminate", "simhashed", "dedup")}
+        project.edit("project.yml", "\nvars:\n", f"\nmodels: {stages}\nvars:\n")
     project.run("build", "-s", "dedup", "decontaminate", "simhashed", corpus="data", **VARS)
     return project
 

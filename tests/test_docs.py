@@ -54,7 +54,10 @@ def test_every_config_key_is_documented():
 
 def test_every_udf_and_macro_is_documented():
     index = UdfIndex(REPOSITORY / "udfs", REPOSITORY / "udfs")
-    sources = "".join(path.read_text() for path in (REPOSITORY / "macros").rglob("*.sql"))
+    sources = "".join(
+        path.read_text()
+        for path in (*REPOSITORY.glob("macros/**/*.sql"), *REPOSITORY.glob("packages/**/macros/*.sql"))
+    )
     macros = re.findall(r"{% macro ([a-z]\w*)", sources)
     assert missing([*index.functions, *index.trainers, *macros], page("operators")) == []
 

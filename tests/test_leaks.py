@@ -83,8 +83,8 @@ def test_the_gate_reads_every_column(leaky):
     leaky.edit("models/clean/cleaned.sql", "{{ redact_field('url') }} as url,", "")
     leaky.edit(
         "models/mix/mixed.sql",
-        "license, language,",
-        "license, language, case when id = '3' then {'to': ['x@example.org']} end as added,",
+        "documents.*,",
+        "documents.*, case when id = '3' then {'to': ['x@example.org']} end as added,",
     )
     before = leaky.exported("mixed")
     said = leaky.run("build", expect=1).output

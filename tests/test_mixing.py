@@ -6,10 +6,17 @@ from random import Random
 import pytest
 
 from clusters import contents, need_all_engines, on_target
-from projects import REPOSITORY, jsonl, prose
+from projects import jsonl, prose
 
 SIZES = {"web": 3000, "books": 600, "code": 150}
 STAND_INS = {
+    "project.yml": """
+        name: demo
+        packages: [standard]
+        vars: {tokenizer: unused}
+        models: {filter: {+enabled: false}, mix: {tokenizer: {+enabled: false}}}
+    """,
+    "models/mixed.sql": "{{ config(only_through=none) }} select doc_id, text from {{ ref('decontaminated') }}",
     "models/sources.yml": "sources: [{name: raw, tables: [{name: corpus, path: data}]}]",
     "models/decontaminated.sql": """
         select *, meta ->> 'language' as language, (meta ->> 'score')::double as score
@@ -24,18 +31,7 @@ STAND_INS = {
 @pytest.fixture
 def mix(project):
     """With a token for each character, and none of the earlier stages."""
-    copied = [
-        "project.yml",
-        "seeds/mix_*",
-        "models/mix/mix_*",
-        "tests/data/*_group_*",
-        "tests/data/the_mix_*",
-        "tests/data/every_split_*",
-    ]
-    for path in (path for pattern in copied for path in REPOSITORY.glob(pattern)):
-        project.write({path.relative_to(REPOSITORY): path.read_bytes()})
-    settings = (project.root / "project.yml").read_text().partition("\nmodels:")[0]
-    project.write(STAND_INS | {"project.yml": settings.replace("require_gates: true", "")})
+    project.write(STAND_INS)
     random = Random(1)
     for source, count in SIZES.items():
         records = (
@@ -163,14 +159,9 @@ def test_pieces_that_are_cut_after_dedup_stay_in_their_parents_split(pipeline):
     pipeline.run("build", **splits)
     before = dict(pipeline.query("select doc_id, split from mix_documents"))
     pieces = (
-        "{{ config(materialized='external') }} {{ child_rows(ref('whole'), '[text[:200], text[200:]]') }}"
+        "{{ config(materialized='external') }} {{ child_rows(ref('deduped'), '[text[:200], text[200:]]') }}"
     )
-    decontaminated = (pipeline.root / "models/decontaminate/decontaminated.sql").read_text()
-    gate = "models: [{name: whole, columns: [{name: doc_id, data_tests: [not_null]}]}]"
-    pipeline.write({"models/whole.sql": decontaminated, "models/whole.yml": gate})
-    pipeline.write({"models/decontaminate/decontaminated.sql": pieces}).run(
-        "build", "-s", "+mix_documents", **splits
-    )
+    pipeline.write({"models/curate/curated.sql": pieces}).run("build", "-s", "+mix_documents", **splits)
     found = pipeline.query(
         "select parent_doc_id, split from mix_documents join decontaminated using (doc_id)"
     )

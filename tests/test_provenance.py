@@ -214,8 +214,7 @@ def test_a_licence_comes_from_a_field_or_the_default(reader):
 
 def test_the_allow_list_drops_or_gates(pipeline):
     stated = "case record % 4 when 0 then 'Mit' when 1 then 'bsd-3 AND MIT' when 2 then 'BSD-2 AND GPL+' end"
-    pipeline.edit("models/filter/filtered.sql", "{{ ref('scored') }})", "{{ ref('licensed') }})")
-    pipeline.edit("models/filter/filtered.sql", "{{ ref('scored') }}", "{{ ref('licensed') }}")
+    pipeline.edit("models/filter/filtered.sql", "ref('scored')", "ref('licensed')")
     model = f"select * replace (coalesce({stated}, license) as license) from {{{{ ref('scored') }}}}"
     pipeline.write({"models/filter/licensed.sql": model})
     pipeline.edit("project.yml", "require_gates: true", "require_gates: false")

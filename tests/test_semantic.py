@@ -59,7 +59,7 @@ def test_spark_finds_the_same_rewordings(semantic, request):
     models = ["embeddings", "semantic_pairs", "semantic_clusters", "semantic_duplicates"]
     build(semantic, MODEL)
     expected = [contents(semantic, model) for model in models]
-    semantic.edit("project.yml", "    semantic:\n", "    semantic:\n      +engine: spark\n")
+    semantic.edit("project.yml", "\nvars:\n", "\nmodels: {dedup: {semantic: {+engine: spark}}}\nvars:\n")
     assert "agree" not in build(semantic, MODEL, "dedup.semantic", "--full-refresh").output
     assert [contents(semantic, model) for model in models] == expected
 

@@ -135,7 +135,7 @@ def test_init_replaces_no_file_of_the_users(project):
 
 
 def test_a_patch_that_no_longer_fits_is_refused():
-    assert {path.name for path in (REPOSITORY / "starters").iterdir()} == set(RECIPES)
+    assert {path.name for path in (REPOSITORY / "starters").iterdir()} == {*RECIPES, "common", "releases"}
     assert patched("a\nb\n", " a\n-b\n+c\n", "p") == "a\nc\n"
     with pytest.raises(EtlError, match="stand 0 times"):
         patched("a\nab\n", "-b\n", "p")

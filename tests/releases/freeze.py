@@ -2,6 +2,7 @@
 
     python tests/releases/freeze.py THAT_RELEASES_ETL EMPTY_FOLDER tests/releases/COMMIT.tar.xz
 
+It also writes starters/releases/COMMIT.tar.xz, by which `etl upgrade` knows the unedited files.
 The folder's path ends up in the store, so choose one that says nothing, like /srv/frozen.
 """
 
@@ -114,9 +115,22 @@ def freeze(command, folder, archive):
     etl("months", "build")
     etl("months", "export", "jan", folder / "pinned_export")
 
+    pack(folder, archive, sorted(folder.iterdir()))
+    pack_starters(folder, Path(archive).name)
+
+
+def pack_starters(folder, name):
+    starters = ("standard", "web", "code", "multilingual", "chat")
+    files = (path for starter in starters for path in sorted((folder / starter).rglob("*")))
+    kept = [path for path in files if path.suffix in (".sql", ".yml", ".csv") and "sample" not in path.parts]
+    pack(folder, Path(__file__).parents[2] / "starters" / "releases" / name, kept)
+
+
+def pack(folder, archive, paths):
     with tarfile.open(archive, "w:xz") as packed:
-        for path in sorted(folder.iterdir()):
-            packed.add(path, path.name, filter=lambda entry: entry.replace(uname="", gname="", deep=False))
+        for path in paths:
+            name = path.relative_to(folder)
+            packed.add(path, name, filter=lambda entry: entry.replace(uname="", gname="", deep=False))
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from etl.commands import (
     keeping,
     looking,
     operators,
+    packages,
     setting_up,
     tracing,
 )
@@ -61,7 +62,18 @@ def cli() -> None:
     """Turn raw text into training data, with SQL models."""
 
 
-for module in (building, looking, tracing, documenting, comparing, improving, keeping, disk, setting_up):
+for module in (
+    building,
+    looking,
+    tracing,
+    documenting,
+    comparing,
+    improving,
+    keeping,
+    disk,
+    setting_up,
+    packages,
+):
     for command in module.COMMANDS:
         cli.add_command(command)
 cli.add_command(importing.import_)

@@ -17,11 +17,10 @@ def lock_key(url: str, revision: str | None) -> str:
     return f"{bare_address(url)} {revision or 'HEAD'}"
 
 
-def locked_commit(root: Path, url: str, revision: str | None) -> str:
+def locked_commit(lock: LockFile, url: str, revision: str | None) -> str:
     """A branch moves, so the commit that it had at first is kept until `etl upgrade`."""
-    lock, key = LockFile.load(root), lock_key(url, revision)
-    if key not in lock.commits:
-        lock.commits[key] = fetch(root, url, revision)
+    if (key := lock_key(url, revision)) not in lock.commits:
+        lock.commits[key] = fetch(lock.root, url, revision)
         lock.save()
     if not re.fullmatch("[0-9a-f]{40,64}", commit := lock.commits[key]):
         raise ProjectError(f"`{commit}` is no commit", file=LOCK_FILE, fix="delete this line")

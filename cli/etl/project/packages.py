@@ -9,6 +9,8 @@ from etl import __version__
 from etl._hashing import digest
 from etl.credentials import bare_address
 from etl.errors import excerpt, suggest
+from etl.project.git_packages import checkout_of, locked_commit
+from etl.project.lock_file import LockFile
 from etl.project.yaml_file import Section, load_yaml
 
 _TOOL = Path(__file__).resolve().parents[1]
@@ -39,8 +41,6 @@ class Package:
     features: list[Feature]
     # Where a copy of the project that is built elsewhere keeps it.
     copy_at: Path
-    # Its address and revision, if it is from git.
-    origin: tuple[str, str | None] | None = None
 
     @property
     def is_shipped(self) -> bool:
@@ -51,11 +51,11 @@ class Package:
         return f"{self.name} {self.version}" if self.version else self.name
 
 
-def load_packages(root: Path, project: Section) -> list[Package]:
+def load_packages(root: Path, project: Section, lock: LockFile | None = None) -> list[Package]:
     """A later one wins over an earlier one."""
     packages: dict[str, Package] = {}
     for entry in project.typed("packages", list, []):
-        package = _load(root, _entry(project, entry))
+        package = _load(root, _entry(project, entry), lock)
         if packages.setdefault(package.name, package) is not package:
             fix = f"list it once, or give one of them another `name` in its {PACKAGE_FILE}"
             raise project.error(f"two packages are called `{package.name}`", "packages", fix)
@@ -73,6 +73,20 @@ def shipped_package(name: str) -> Package:
     return _load(SHIPPED, entry)
 
 
+def git_origins(project: Section) -> list[tuple[str, str | None]]:
+    """The address and the revision of each package from git."""
+    entries = (_entry(project, written) for written in project.typed("packages", list, []))
+    return [_origin(entry) for entry in entries if "git" in entry]
+
+
+def _origin(entry: Section) -> tuple[str, str | None]:
+    if isinstance(revision := entry.get("revision"), float):
+        raise entry.error(
+            f"YAML reads this revision as the number {revision}", "revision", "put it in quotes"
+        )
+    return entry.required("git"), None if revision is None else str(revision)
+
+
 def _entry(project: Section, written: object) -> Section:
     if isinstance(written, Section):
         written.allow_only(["local", "git", "revision", "subdirectory"])
@@ -87,17 +101,14 @@ def _entry(project: Section, written: object) -> Section:
     return entry
 
 
-def _load(root: Path, entry: Section) -> Package:
+def _load(root: Path, entry: Section, lock: LockFile | None = None) -> Package:
     copy_at = Path(".packages", digest({key: bare_address(str(one)) for key, one in entry.items()})[:12])
-    version, origin = None, None
+    version = None
     if name := entry.get("shipped"):
         folder, version = SHIPPED / "packages" / name, __version__
     elif "git" in entry:
-        from etl.project.git_packages import checkout_of, locked_commit
-
         url, within = entry.required("git"), entry.typed("subdirectory", str, "")
-        origin = url, None if entry.get("revision") is None else str(entry["revision"])
-        commit = locked_commit(root, *origin)
+        commit = locked_commit(lock or LockFile.load(root), *_origin(entry))
         name, version = Path(within or bare_address(url).rpartition(":")[2]).stem, commit[:10]
         folder = root / copy_at if (root / copy_at).is_dir() else checkout_of(root, url, commit) / within
     else:
@@ -110,7 +121,7 @@ def _load(root: Path, entry: Section) -> Package:
         fix = suggest(written, shipped, f"{_FORMS}; it needs a {PACKAGE_FILE} or a folder like models/")
         raise entry.error(f"there is no package at `{written}`", fix=fix)
     features = [Feature(one, _settings(root, one)) for one in (folder, *inner)]
-    return Package(features[0].settings.typed("name", str, name), folder, version, features, copy_at, origin)
+    return Package(features[0].settings.typed("name", str, name), folder, version, features, copy_at)
 
 
 def _settings(root: Path, folder: Path) -> Section:
