@@ -68,11 +68,11 @@ def contamination(options: argparse.Namespace, work: Path) -> None:
     print(f"plain copy       {floor}")
     print(f"decontamination  {cost}   {cost.cpu_seconds / floor.cpu_seconds:.1f} times the copy's CPU")
     ((flagged, total),) = query(
-        target, "select count(item), count(*) from deduped left join contamination using (doc_id)"
+        target, "select count(item), count(*) from curated left join contamination using (doc_id)"
     )
     print(f"{flagged:,} of {total:,} untouched documents are flagged")
 
-    pages = [text for (text,) in query(target, "select text from deduped order by doc_id limit 5000")]
+    pages = [text for (text,) in query(target, "select text from curated order by doc_id limit 5000")]
     records = list(planted(pages, options.test_sets))
     (work / "planted.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
     build(project, target, variables | {"corpus": work / "planted.jsonl"}, "--select", "contamination")

@@ -1,6 +1,7 @@
 """What each release made still opens: its projects build, and its store is whole."""
 
 import json
+import shutil
 import tarfile
 from random import Random
 
@@ -8,8 +9,8 @@ import pytest
 
 from clusters import files_under
 from damage import flip
-from projects import REPOSITORY, Project, jsonl
-from releases.freeze import crawl, page
+from projects import REPOSITORY, Project, jsonl, run_etl
+from releases.freeze import EDITS, crawl, page
 
 ARCHIVES = sorted((REPOSITORY / "tests" / "releases").glob("*.tar.xz"))
 MONTHS = {f"{month}{number}" for month in ("jan", "feb") for number in range(10)} - {"jan3", "jan5"}
@@ -74,3 +75,74 @@ def test_an_old_store_gains_checksums_and_survives_a_kill_on_the_way(frozen):
     for part in project.target.glob("store/mixed/parts/*"):
         flip(part, Random(0))
     assert "does not match its checksum" in project.run("export", "jan", frozen / "bad", expect=1).output
+
+
+def code_of(project):
+    return {name: data for name, data in files_under(project.root).items() if not name.startswith("target/")}
+
+
+@pytest.mark.parametrize("name", ["standard", "edited", "web", "code", "multilingual", "chat"])
+def test_an_upgraded_project_has_its_edits_and_keeps_the_same_documents(frozen, name):
+    project = Project(frozen / name)
+    before = code_of(project)
+    planned = project.run("upgrade", "--dry-run").output
+    assert "Add models/curate/curated.sql" in planned and code_of(project) == before
+    project.run("upgrade")
+    assert "WARN=0" in project.run("build").output
+    assert project.column("select id from mixed") == json.loads((frozen / "exported_ids.json").read_text())[name]
+    assert "Nothing to upgrade" in project.run("upgrade").output
+
+    after = code_of(project)
+    if name == "edited":
+        edited = [*EDITS, "models/filter/scored.sql", "models/filter/filtered.sql"]
+        assert all(after[file] == before[file] for file in edited) and project.exported("long_reads")
+        assert "+    capital_share(text) as capitals," in planned and "models/filter/scored.sql.new" in after
+    else:
+        run_etl("init", frozen / "new", *["--recipe", name] * (name != "standard"), cwd=frozen)
+        new = code_of(Project(frozen / "new"))
+        for files in (after, new):
+            for file in [file for file in files if not file.startswith(("models/", "seeds/", "macros/"))]:
+                del files[file]
+        assert after == new
+    assert project.run("vars", "pii_in_meta").stdout.splitlines()[1] == "  pii_in_meta: true"
+
+
+def test_an_upgraded_store_keeps_its_pin_its_held_documents_and_its_take_downs(frozen):
+    project = Project(frozen / "months")
+    project.run("upgrade")
+    mirror = jsonl([{"id": "mirror", "text": page("jan3")}])
+    project.write({"crawls/mar/part-0.jsonl": mirror}).run("build")
+    assert ids_in(project) == MONTHS
+    project.run("export", "jan", frozen / "after")
+    assert data_in(frozen / "after") == data_in(frozen / "pinned_export")
+
+
+def test_an_upgrade_keeps_what_was_moved_deleted_resaved_and_set_by_folder(frozen):
+    project = Project(frozen / "standard")
+    shutil.rmtree(project.root / "models/tokenize")
+    (project.root / "tests/data/no_source_loses_nearly_everything.sql").unlink()
+    project.edit("models/dedup/near_pairs.sql", "or 1", "or 0.99")
+    project.edit("project.yml", "  dedup:\n", "  dedup:\n    +tags: [slow]\n")
+    project.edit("project.yml", "      max_words: null\n", "      max_words: 777\n")
+    project.edit("project.yml", "  shingle_words: 5 ", "  # Our texts are short.\n  shingle_words: 4 ")
+    gate = "models: [{name: curated, columns: [{name: n, data_tests: [not_null]}]}]"
+    project.write({"models/curated.sql": "select 1 as n", "models/curated.yml": gate})
+    for path in project.root.glob("models/**/*.*"):
+        path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    said = project.run("upgrade").output
+    assert said.count("which you edited") == 1 and "Keep models/dedup/near_pairs.sql" in said
+    settings = (project.root / "project.yml").read_text()
+    assert "# Our texts are short.\n  shingle_words: 4" in settings and "max_words: 777" in settings
+    names = project.run("ls", "--output", "name").stdout.split()
+    assert "mixed" in names and not {"tokenized", "vocabulary", "no_source_loses_nearly_everything"} & set(names)
+    assert "signatures" in project.run("ls", "-s", "tag:slow").stdout
+    assert "ref('deduped')" in (project.root / "models/decontaminate/decontaminated.sql").read_text()
+
+
+def test_an_upgrade_that_would_break_the_project_changes_nothing(frozen):
+    project = Project(frozen / "standard")
+    project.edit("models/decontaminate/decontaminated.sql", "ref('deduped')", "ref('filtered')")
+    before = code_of(project)
+    said = project.run("upgrade", expect=2).output
+    assert "nothing was changed" in said and "without going through `deduped`" in said
+    assert code_of(project) == before
