@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 from projects import SOURCE, Project, documents, jsonl
 
 KEPT = "select * from {{ ref('measured') }} where size >= {{ var('least') }}"
+STORED_KEPT = "{{ config(materialized='table') }}" + KEPT
 STAGES = SOURCE | {
     "project.yml": "name: demo\nvars: {least: 1, copies: 1}",
     "data/a.jsonl": documents("a", "bb", "ccc", "dddd"),
@@ -173,3 +174,67 @@ def test_a_revision_is_built_on_the_working_trees_files_and_nothing_is_touched(t
     found = diff(project, "kept", "new", "--base", "HEAD", "--no-examples", expect=1)
     assert (counts(found), found["failed"]) == ({"kept": (0, 5, 0)}, {"the working tree": ["new"]})
     assert "knows no revision" in project.run("diff", "--base=--output=x", expect=2).output
+
+
+def losses(model):
+    return {(one["model"], one["rule"]): (one["documents"], one["alone"]) for one in model["lost_by"]}
+
+
+def test_each_lost_document_has_its_rule_in_any_later_model(project):
+    project.write(STAGES | {"data/b.jsonl": documents("gone")}).run("build")
+    project.run("build", "--target-path", "before")
+    (project.root / "data/b.jsonl").unlink()
+    project.write({"models/kept.sql": KEPT + " and id not in ('0', '2')"}).run("build", least=3)
+    expected = {
+        ("kept", "size >= 3"): (2, 1),
+        ("kept", "NOT id IN ('0', '2')"): (2, 1),
+        (None, "no longer in the input"): (1, 1),
+    }
+    for arguments in ([], ["repeated"], ["repeated", "--against", "before"], ["repeated", "--key", "text"]):
+        assert losses(diff(project, *arguments)["models"]["repeated"]) == expected
+    examples = diff(project, "repeated", "--limit", 9)["models"]["repeated"]["examples"]
+    reasons = {one["text"]: one["reason"] for one in examples}
+    assert (reasons["bb"], reasons["gone"]) == ("kept: size = 2, needs >= 3", "no longer in the input")
+    text = project.run("diff").stdout
+    assert "why: kept: size = 2, needs >= 3" in text and text.count("| size >= 3 ") == 1
+    assert "| `size >= 3` | `kept` | 2 | 1 |" in project.run("diff", "--output", "markdown").stdout
+
+
+def test_rules_are_found_by_id_and_for_pieces(project):
+    pieces = "from ({{ child_rows(ref('kept'), \"string_split(text, ' ')\") }})"
+    project.write(STAGES | {"data/a.jsonl": documents("a b", "long text"), "models/pieces.sql": pieces})
+    project.run("build")
+    project.run("build", least=4)
+    assert losses(diff(project, "pieces")["models"]["pieces"]) == {("kept", "size >= 4"): (2, 2)}
+    # The document that is lost now has another's doc_id.
+    moved = [{"id": "1", "text": "cut"}, {"id": "2", "text": "another"}]
+    project.write({"data/a.jsonl": jsonl(moved)}).run("build", least=4)
+    assert losses(diff(project, "kept", "--key", "id")["models"]["kept"]) == {("kept", "size >= 4"): (1, 1)}
+
+
+def test_a_reason_shows_no_personal_data_and_nothing_that_is_taken_down(project):
+    texts = ["To ann@example.org", f"{'x' * 66} bob.smith@example.org", "Withdrawn", "ok"]
+    project.write(STAGES | {"data/a.jsonl": documents(*texts)}).run("build")
+    taken_down = "select doc_id from {{ ref('docs') }} where id = '2'"
+    project.write({"models/kept.sql": KEPT + " and text = 'ok'", "models/taken_down.sql": taken_down})
+    project.run("build")
+    output = project.run("diff").stdout
+    assert "why: kept: text = 'To <EMAIL>'" in output and "why: taken down" in output
+    assert not [word for word in ("ann@", "bob", "Withdrawn") if word in output]
+
+
+def test_max_lost_fails_past_a_share_that_gains_do_not_make_up_for(project):
+    project.write(STAGES | {".gitignore": "target", "models/kept.sql": STORED_KEPT})
+    for command in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "Start"]):
+        git(project.root, *command)
+    project.run("build")
+    project.edit("project.yml", "least: 1", "least: 2")
+    found = diff(project, "--base", "main", "--max-lost", "24.9%", expect=1)
+    assert (found["lost_too_much"], found["models"]["kept"]["lost_share"]) == (["kept", "repeated"], 0.25)
+    assert losses(found["models"]["kept"]) == {("kept", "size >= 2"): (1, 1)}
+
+    project.write({"data/b.jsonl": documents("new", "newer")}).run("build")
+    assert diff(project, "--max-lost", 0.25)["lost_too_much"] == []
+    done = project.run("diff", "kept", "--max-lost", 0, "--output", "markdown", expect=1)
+    assert "`kept` lost 25%" in done.stdout and "kept lost 25%" in done.stderr
+    assert "like 5%" in project.run("diff", "--max-lost", 5, expect=2).output

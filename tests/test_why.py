@@ -182,3 +182,20 @@ def test_the_standard_pipeline_names_the_rule_and_the_copy(built_starter):
     assert f"That is document {kept}:" in built_starter.run("why", name).stdout
     (found,) = why(built_starter, kept)
     assert (found["kept"], found["model"], found["reason"]) == (True, "mixed", None)
+
+
+def test_dropped_has_the_text_that_the_stage_read_unless_it_is_taken_down(project):
+    models = {
+        "models/edited.sql": f"select * replace (upper(text) as text) from {DOCS}",
+        "models/kept.sql": "from {{ ref('edited') }} where id = 'c'",
+        "data/a.jsonl": jsonl(RECORDS) + b'{"text": "torn\n',
+    }
+    project.write(SOURCE | models).run("build")
+    sql = "select id, text, url from dropped where model <> 'taken_down' order by id"
+    assert project.query(sql) == [("a", "A", None), ("b", "BB", "http://b"), (None, None, None)]
+    assert [tuple(row.values()) for row in project.show(sql)] == project.query(sql)
+    assert project.column("describe dropped")[-4:] == ["rules", "details", "text", "url"]
+
+    project.write({"models/taken_down.sql": f"select doc_id from {DOCS} where id = 'b'"}).run("build")
+    assert project.query(sql)[:2] == [("a", "A", None), ("b", None, None)]
+    assert [tuple(row.values()) for row in project.show(sql)] == project.query(sql)

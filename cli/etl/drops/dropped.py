@@ -149,7 +149,8 @@ class Dropped:
         kept = f"select cast({key} as varchar) as kept from {qualified(stage)}"
         kept += f" where {only}" if only and key == "doc_id" else ""
         own_key = "id" if key == "id" else "doc_id"
-        return f"from ({' union all '.join(parents)}) anti join ({kept}) on kept = {own_key} where {scope.condition}"
+        read = " union all ".join(parents)
+        return f"from ({read}) anti join ({kept}) on kept = {own_key} where {scope.condition}"
 
     def _read_sql(self, parent: str, scope: _Scope) -> str:
         known = self._stages.versions[parent].column_names

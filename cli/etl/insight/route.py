@@ -44,4 +44,5 @@ class Route:
         self, stage: str, use: Callable[[str], Result], only: Collection[str] | None = None
     ) -> Result:
         """`use` gets a query."""
-        return with_dropped(self.build.workspace, self.stages, lambda dropped: use(dropped.sql(stage, only)))
+        engine = self.build.workspace.engine
+        return with_dropped(engine, self.stages, lambda dropped: use(dropped.sql(stage, only)))

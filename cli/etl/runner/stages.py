@@ -15,6 +15,7 @@ from etl.store.records import Version
 
 if TYPE_CHECKING:
     from etl.drops.dropped import Dropped
+    from etl.engines.duckdb_engine import DuckDBEngine
 
 Result = TypeVar("Result")
 
@@ -27,13 +28,13 @@ def find_stages(workspace: Workspace, versions: Mapping[str, Version] | None = N
     )
 
 
-def with_dropped(workspace: Workspace, stages: Stages, use: Callable[["Dropped"], Result]) -> Result:
+def with_dropped(engine: "DuckDBEngine", stages: Stages, use: Callable[["Dropped"], Result]) -> Result:
     """What `use` gives for the first form of the query that it can run."""
     from etl.drops.dropped import attempts
 
     def accepts(sql: str) -> bool:
         with suppress(EtlError):
-            return bool(workspace.engine.describe(workspace.engine.prepare(sql, stages.versions)))
+            return bool(engine.describe(engine.prepare(sql, stages.versions)))
         return False
 
     *hopeful, last = attempts(stages, accepts)
@@ -52,7 +53,7 @@ def with_dropped_view(workspace: Workspace, use: Callable[[Version], Result]) ->
         raise ProjectError(f"`{DROPPED}` needs a stage that is built", file=workspace.path, fix=fix)
     pins = {name: version.id for name, version in stages.versions.items()}
     view = Version(DROPPED, digest(pins), digest(pins), "view", COLUMNS, None, parents=pins)
-    return with_dropped(workspace, stages, lambda dropped: use(replace(view, sql=dropped.whole_sql())))
+    return with_dropped(workspace.engine, stages, lambda dropped: use(replace(view, sql=dropped.whole_sql())))
 
 
 def add_dropped(workspace: Workspace, run: Callable[[str], bool]) -> None:

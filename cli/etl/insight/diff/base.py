@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from etl._processes import Child
+from etl.drops.stages import Stages
 from etl.errors import EtlError, unknown_model, worded
 from etl.insight.diff.revisions import Revision
 from etl.insight.diff.sides import Side
@@ -20,6 +21,7 @@ from etl.project.profiles import Options
 from etl.project.settings import Settings
 from etl.runner.builder import Builder, Job
 from etl.runner.console import Console
+from etl.runner.recipes import query_of
 from etl.runner.results import Report
 from etl.runner.validation import check_models
 from etl.runner.workspace import Workspace
@@ -76,12 +78,20 @@ def built_with_base(workspace: Workspace, name: str, models: Sequence[str]) -> I
                 raise unknown_model(unknown[0], known)
             console.log("info", "Building the working tree")
             new, new_failed = _build(ours, models)
+            # The other side's SQL is about to take its place in the store.
+            built = ours.store.found(new)
+            queries = {
+                key: query_of(ours, built[key])
+                for key, node in ours.graph.nodes.items()
+                if node.kind == "model" and key in built
+            }
             console.log("info", f"Building {label}")
             child.pipe.send(None)
             old, old_failed = _receive(child, label)
             child.end(patience_seconds=10)
             before = Side(label, ours.store.found(old), ours.engine, old_failed)
-            after = Side("the working tree", ours.store.found(new), ours.engine, new_failed)
+            after = Side("the working tree", built, ours.engine, new_failed)
+            after.stages = Stages(ours.graph, after.versions, ours.project.udfs, queries.get)
             yield before, after
         finally:
             child.end()

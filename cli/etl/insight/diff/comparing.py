@@ -10,12 +10,14 @@ from etl.insight.diff.base import built_with_base
 from etl.insight.diff.digests import Digests
 from etl.insight.diff.examples import examples
 from etl.insight.diff.findings import Diff, ModelDiff, Rebuilt
+from etl.insight.diff.losses import Losses
 from etl.insight.diff.sides import Side, last_two, two_targets
 from etl.insight.masking import masked
 from etl.project.config import as_list
 from etl.project.profiles import Options
 from etl.runner.console import Console
 from etl.runner.samples import sample_note_of
+from etl.runner.stages import find_stages
 from etl.runner.workspace import Workspace, reading, with_remembered_vars
 from etl.store.records import REJECTED_SUFFIX, Version
 
@@ -30,6 +32,7 @@ class Question:
     key: Sequence[str]
     # How many examples of each kind.
     limit: int
+    max_lost: float | None = None
 
 
 def compare(options: Options, console: Console, question: Question) -> Diff:
@@ -50,6 +53,7 @@ def compare(options: Options, console: Console, question: Question) -> Diff:
             sides = stack.enter_context(two_targets(workspace, question.against))
         else:
             sides = last_two(workspace, question.models)
+        sides[1].stages = sides[1].stages or find_stages(workspace, sides[1].versions)
         found = _compare(workspace, sides, question)
         found.remembered_vars = remembered
         if question.base is None:
@@ -74,6 +78,12 @@ def _compare(workspace: Workspace, sides: Sides, question: Question) -> Diff:
     paired = [name for name in names if name in before.versions and name in after.versions]
     stages = [name for name in paired if question.models or _is_stage(workspace, after.versions[name])]
     found.models = [_model(workspace, sides, name, question) for name in stages]
+    if (most := question.max_lost) is not None:
+        found.max_lost = most
+        found.lost_too_much = [model.model for model in found.models if model.lost_share > most]
+        # A model that is named and is gone has lost everything.
+        gone = (name for name in question.models if name not in after.versions and name not in failed)
+        found.lost_too_much += [name for name in gone if before.versions[name].rows and most < 1]
     # The helper models follow from the stages, and matter only if no stage differs.
     if not any(model.differs for model in found.models):
         found.models += [_model(workspace, sides, name, question) for name in paired if name not in stages]
@@ -142,8 +152,10 @@ def _model(workspace: Workspace, sides: Sides, name: str, question: Question) ->
     named = [group for group in found.groups if group.value]
     for group, value in zip(named, masked(workspace, [group.value or "" for group in named]), strict=True):
         group.value = value
+    losses = Losses.traced(workspace, digests) if found.lost else None
+    found.lost_by = losses.counts() if losses else []
     if question.limit:
-        found.examples = examples(workspace, digests, found, question.limit)
+        found.examples = examples(workspace, digests, found, question.limit, losses)
     return found
 
 

@@ -35,6 +35,10 @@ def count_rows(digests: Digests, found: ModelDiff) -> None:
     for kind, count, inherited in digests.fetch(sums):
         setattr(found, kind, count)
         found.inherited += 0 if kind == "changed" else inherited
+    if found.lost:
+        documents = "count(distinct key)" if digests.key else "count(*)"
+        ((before,),) = digests.fetch(digests.on_both(f"select {documents} from {{}}")[0])
+        found.lost_share = found.lost / before
     if found.changed:
         _count_columns(digests, found)
 

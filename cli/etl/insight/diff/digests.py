@@ -45,7 +45,7 @@ class Digests:
             *(f"cast({quoted(name)} as varchar) as g{at}" for at, name in enumerate(self.grouped)),
         ]
         whole = _combined([f"h{at}" for at in range(len(self.hashed))])
-        key = "key" if self.key else f"cast(md5(cast({whole} as varchar)) as uuid)"
+        key = "key" if self.key else _as_key(whole)
         start = f"copy (select * replace ({key} as key), {whole} as whole from (select {', '.join(columns)}"
         for side, path in zip(self.sides, self._paths, strict=True):
             side.run(self.model, f"{start} from", f")) to {literal(path)} (format parquet, compression lz4)")
@@ -63,6 +63,11 @@ class Digests:
     def key_sql(self) -> str:
         values = ", ".join(f"cast({self._comparable(name)} as varchar)" for name in self.key)
         return f"cast(md5(to_json([{values}])) as uuid)" if self.key else "null"
+
+    @property
+    def row_key_sql(self) -> str:
+        """The files' `key`, from the model's columns."""
+        return self.key_sql if self.key else _as_key(self.whole_sql)
 
     @property
     def whole_sql(self) -> str:
@@ -90,6 +95,10 @@ class Digests:
             return quoted(name)
         are_numbers = all(map(_NUMBER.fullmatch, kinds)) and not all(map(_INTEGER.fullmatch, kinds))
         return f"cast({quoted(name)} as {'double' if are_numbers else 'varchar'})"
+
+
+def _as_key(whole: str) -> str:
+    return f"cast(md5(cast({whole} as varchar)) as uuid)"
 
 
 def _combined(hashes: Sequence[str]) -> str:

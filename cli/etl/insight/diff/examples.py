@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from etl.compiler.names import literal, quoted
+from etl.drops.dropped import among
+from etl.drops.stages import PIECE_OF, TAKEN_DOWN
 from etl.errors import clipped
 from etl.insight.diff.counting import DIFFERING
 from etl.insight.diff.digests import Digests
 from etl.insight.diff.findings import Example, ModelDiff
+from etl.insight.diff.losses import Losses
 from etl.insight.diff.sides import Side
 from etl.insight.masking import masked
 from etl.insight.text_diff import Hunk, changes
@@ -15,7 +18,7 @@ from etl.runner.workspace import Workspace
 
 Row = dict[str, str | None]
 
-_LABELS = ("id", "url")
+_LABELS, _DOCUMENT_IDS = ("id", "url"), ("doc_id", PIECE_OF)
 _EXCERPT, _SHORT_VALUE = 200, 40
 _MOST_HUNKS = 3
 
@@ -28,7 +31,9 @@ class _Choice(NamedTuple):
     new: int | None
 
 
-def examples(workspace: Workspace, digests: Digests, found: ModelDiff, count: int) -> list[Example]:
+def examples(
+    workspace: Workspace, digests: Digests, found: ModelDiff, count: int, losses: Losses | None
+) -> list[Example]:
     """None that an earlier model already differed in."""
     choices = [one for kind in ("lost", "gained", "changed") for one in _choose(digests, found, kind, count)]
     before, after = digests.sides
@@ -38,9 +43,16 @@ def examples(workspace: Workspace, digests: Digests, found: ModelDiff, count: in
     new = _rows(
         workspace, digests, found, after, {(one.key, one.new) for one in choices if one.kind != "lost"}
     )
+    lost = [one.key for one in choices if one.kind == "lost"]
+    reasons = losses.reasons(lost) if losses and lost else {}
+    taken_down = _taken_down(digests.sides, [*old.values(), *new.values()])
     shown = []
     for choice in choices:
         row = (old if choice.kind == "lost" else new)[choice.key]
+        if not taken_down.isdisjoint(map(row.get, _DOCUMENT_IDS)):
+            if choice.kind == "lost":
+                shown.append(Example(choice.kind, {"doc_id": row.get("doc_id") or ""}, reason="taken down"))
+            continue
         labels = {
             name: clipped(value, _EXCERPT) for name in (*digests.key, *_LABELS) if (value := row.get(name))
         }
@@ -51,8 +63,21 @@ def examples(workspace: Workspace, digests: Digests, found: ModelDiff, count: in
         else:
             rest = ", ".join(f"{name}: {_plain(value)}" for name, value in row.items() if name not in labels)
             text = _plain(row["text"]) if "text" in row else rest
-            shown.append(Example(choice.kind, labels, clipped(text, _EXCERPT)))
+            shown.append(
+                Example(choice.kind, labels, clipped(text, _EXCERPT), reason=reasons.get(choice.key))
+            )
     return shown
+
+
+def _taken_down(sides: Sequence[Side], rows: Sequence[Row]) -> set[str | None]:
+    """Their doc_ids. An example would put the text, or the address that was listed, in a pull request."""
+    asked = among("doc_id", [doc_id for row in rows for name in _DOCUMENT_IDS if (doc_id := row.get(name))])
+    return {
+        doc_id
+        for side in sides
+        if TAKEN_DOWN in side.versions and "doc_id" in side.versions[TAKEN_DOWN].column_names
+        for (doc_id,) in side.run(TAKEN_DOWN, "select cast(doc_id as varchar) from", f"where {asked}")
+    }
 
 
 def _choose(digests: Digests, found: ModelDiff, kind: str, count: int) -> list[_Choice]:
@@ -95,7 +120,8 @@ def _rows(
         return {}
     names = side.versions[digests.model].column_names
     if "text" in names:
-        names = [name for name in names if name in (*digests.key, *_LABELS, "text", *found.changed_columns)]
+        needed = (*digests.key, *_LABELS, *_DOCUMENT_IDS, "text", *found.changed_columns)
+        names = [name for name in names if name in needed]
     keys = {whole: key for key, whole in wanted}
     key_sql = f"cast({digests.key_sql} as varchar)" if digests.key else "''"
     conditions = [f"{key_sql} in ({_listed([key for key, _ in wanted])})"] if digests.key else []

@@ -32,11 +32,24 @@ class Group:
 
 
 @dataclass
+class Loss:
+    # The stage that drops them now. None if no stage does.
+    model: str | None
+    rule: str
+    documents: int
+    # Of those: how many fail no other rule, and how many an earlier model lost too.
+    alone: int
+    inherited: int
+
+
+@dataclass
 class Example:
     kind: str  # lost, gained or changed
     labels: dict[str, str]
     text: str | None = None
     changes: dict[str, list[Hunk]] = field(default_factory=dict)
+    # Why it was lost.
+    reason: str | None = None
 
 
 @dataclass
@@ -54,6 +67,9 @@ class ModelDiff(Rebuilt):
     gained: int = 0
     lost: int = 0
     changed: int = 0
+    # Of the documents that it had before.
+    lost_share: float = 0.0
+    lost_by: list[Loss] = field(default_factory=list)
     # How many of those gained and lost were so in an earlier model too.
     inherited: int = 0
     # How many of the changed keys have more or fewer rows, and how many differ in each column.
@@ -82,3 +98,6 @@ class Diff:
     held_back: list[str] = field(default_factory=list)
     # The vars of the last build, which both sides of `--base` were given.
     remembered_vars: list[str] = field(default_factory=list)
+    # The share that `--max-lost` allows, and the models that lost more.
+    max_lost: float | None = None
+    lost_too_much: list[str] = field(default_factory=list)

@@ -13,14 +13,14 @@ from etl.runner.console import format_table
 Fact = tuple[object, ...]
 
 _MOST_ROWS, _MOST_COLUMNS = 8, 4
-_LONGEST_LINE, _LONGEST_NAME = 400, 60
+_LONGEST_LINE, _LONGEST_RULE, _LONGEST_NAME = 400, 100, 60
 _SIGNS = {"lost": "-", "gained": "+", "changed": "!"}
 
 
 class _Terminal:
-    def name(self, text: str) -> str:
+    def name(self, text: str, width: int = _LONGEST_NAME) -> str:
         """Whatever comes from the project or its data goes through this, or into `block`."""
-        return _one_line(text, _LONGEST_NAME)
+        return _one_line(text, width)
 
     def heading(self, text: str, level: int) -> str:
         return text if level == 2 else f"== {text}"
@@ -35,9 +35,9 @@ class _Terminal:
 class _Markdown(_Terminal):
     """Only code is safe from links, mentions and HTML. Escapes do not stop GitHub's mentions."""
 
-    def name(self, text: str) -> str:
+    def name(self, text: str, width: int = _LONGEST_NAME) -> str:
         # Renderers disagree on an escaped pipe after a backslash.
-        text = super().name(text).replace("|", "¦")
+        text = super().name(text, width).replace("|", "¦")
         ticks, pad = _ticks(text, 1), " " * ("`" in text)
         return f"{ticks}{pad}{text or ' '}{pad}{ticks}"
 
@@ -73,6 +73,9 @@ def _paragraphs(diff: Diff, style: _Terminal) -> Iterator[str]:
     if diff.held_back:
         yield f"A newer version is not published, and so not compared: {names(diff.held_back)}."
 
+    if diff.lost_too_much and isinstance(style, _Markdown):  # a terminal shows it as an error
+        yield excess(diff, style)
+
     if differing := [model for model in diff.models if model.differs]:
         columns = ["model", "rows before", "rows after", "gained", "lost", "changed", "in text"]
         yield style.table(columns, [_summary(model, style) for model in differing])
@@ -89,6 +92,12 @@ def _paragraphs(diff: Diff, style: _Terminal) -> Iterator[str]:
         if details := list(_details(model, style, told)):
             yield style.heading(style.name(model.model), 3)
             yield from details
+
+
+def excess(diff: Diff, style: _Terminal | None = None) -> str:
+    shares, name = {one.model: one.lost_share for one in diff.models}, (style or _Terminal()).name
+    said = ", ".join(f"{name(one)} lost {100 * shares.get(one, 1):.3g}%" for one in diff.lost_too_much)
+    return f"More than the {100 * (diff.max_lost or 0):g}% of documents that --max-lost allows: {said}."
 
 
 def _summary(model: ModelDiff, style: _Terminal) -> list[str]:
@@ -126,6 +135,18 @@ def _details(model: ModelDiff, style: _Terminal, told: set[Fact]) -> Iterator[st
     if said:
         more = [f"{len(said) - _MOST_ROWS} more columns"] if len(said) > _MOST_ROWS else []
         yield f"What changed: {', '.join([*said[:_MOST_ROWS], *more])}."
+    if losses := [one for one in model.lost_by if one.documents > one.inherited]:
+        rows = [
+            [
+                style.name(one.rule, _LONGEST_RULE),
+                style.name(one.model) if one.model else "",
+                *(f"{one.documents:,}", f"{one.alone:,}"),
+            ]
+            for one in losses[:_MOST_ROWS]
+        ]
+        yield style.table(["lost to the rule", "in", "documents", "to it alone"], rows)
+        if rest := losses[_MOST_ROWS:]:
+            yield f"The JSON has {counted(len(rest), 'more rule')}."
     groups = []
     for column in dict.fromkeys(group.column for group in model.groups):
         if is_news("group", column):
@@ -169,6 +190,8 @@ def _example(example: Example) -> Iterator[str]:
     sign = _SIGNS[example.kind]
     labels = ", ".join(f"{name} {value}" for name, value in example.labels.items())
     yield _one_line(f"{sign} {example.kind}{': ' if labels else ''}{labels}", _LONGEST_LINE)
+    if example.reason:
+        yield f"{sign}   why: {_one_line(example.reason, _LONGEST_LINE)}"
     if example.text:
         yield f"{sign}   {_one_line(example.text, _LONGEST_LINE)}"
     for name, hunks in list(example.changes.items())[:_MOST_COLUMNS]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from etl.drops.stages import Stages
 from etl.engines.duckdb_engine import DuckDBEngine
 from etl.errors import ProjectError, suggest
 from etl.project.profiles import target_names
@@ -22,6 +23,8 @@ class Side:
     versions: Mapping[str, Version]
     engine: DuckDBEngine
     failed: list[str] = field(default_factory=list)
+    # Of the newer side, which is asked why it drops a document.
+    stages: Stages | None = None
 
     def run(self, model: str, start: str, end: str = "") -> list[tuple[Any, ...]]:
         """The SQL that has the model's rows between `start` and `end`."""
