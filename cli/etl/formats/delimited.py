@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import IO, NamedTuple
 
 from etl.errors import counted, excerpt
@@ -82,36 +82,58 @@ class _Lines:
         return taken
 
 
+class Table(NamedTuple):
+    header: Header
+    names: list[str]
+    # Those that were made up for blank cells of the header.
+    unnamed: set[str]
+    # The line, cells, repair and fault of each. With a fault, its lines stand for its cells.
+    rows: Iterator[tuple[int, list[str], str | None, str | None]]
+
+
 def read_rows(stream: Stream, layout: Layout, format: str) -> Iterator[Record]:
-    csv.field_size_limit(2 * RECORD_BYTES)
-    start = preview(stream.head, layout.encoding).replace("\r\n", "\n").replace("\r", "\n")
-    if "\0" in start.partition("\n")[0]:
-        raise DamagedError(f"cannot read the file: it starts with {excerpt(start, 40)}, which is not text")
-    preferred = "\t" if format == "tsv" else ","
-    header = find_header(start, layout.delimiter, _text_names(layout.text_names), preferred)
-    lines = _Lines(as_text(stream, encoding_of(stream.head, layout.encoding)))
-    for _ in range(header.lines_above):
-        next(lines, None)
-    written: list[str] = next(header.reader(lines, strict=False), [])
-    lines.end_row()
-    names = _distinct(written)
+    _, names, unnamed, rows = split_table(stream, layout, format, _text_names(layout.text_names))
     nullable = {name for name in names if name.lower() in (layout.id_field.lower(), *OWN_FIELDS)}
-    unnamed = {name for name, cell in zip(names, written, strict=True) if not cell.strip()}
-    remark = header.remark
-    for taken, cells, fault in _split(lines, header, start, len(names)):
-        if not fault and (len(cells) < len(names) - len(unnamed) or any(cells[len(names) :])):
-            fault = f"the row has {counted(len(cells), 'cell')}, and the header has {len(names)}"
+    for line, cells, repair, fault in rows:
         if fault:
-            yield Record(taken[0].number, "".join(line.text for line in taken).encode(), fault=fault)
+            yield Record(line, "".join(cells).encode(), fault=fault)
             continue
         row = {
             name: cell if cell or name not in nullable else None
             for name, cell in zip(names, cells, strict=False)
             if cell or name not in unnamed
         }
-        repair = next((line.repair for line in taken if line.repair), None)
-        yield Record(taken[0].number, encode(row), repair or remark)
-        remark = remark if repair else None
+        yield Record(line, encode(row), repair)
+
+
+def split_table(stream: Stream, layout: Layout, format: str, known_names: Collection[str]) -> Table:
+    csv.field_size_limit(2 * RECORD_BYTES)
+    start = preview(stream.head, layout.encoding).replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in start.partition("\n")[0]:
+        raise DamagedError(f"cannot read the file: it starts with {excerpt(start, 40)}, which is not text")
+    preferred = "\t" if format == "tsv" else ","
+    header = find_header(start, layout.delimiter, known_names, preferred)
+    lines = _Lines(as_text(stream, encoding_of(stream.head, layout.encoding)))
+    for _ in range(header.lines_above):
+        next(lines, None)
+    written: list[str] = next(header.reader(lines, strict=False), [])
+    lines.end_row()
+    names = _distinct(written)
+    unnamed = {name for name, cell in zip(names, written, strict=True) if not cell.strip()}
+
+    def rows() -> Iterator[tuple[int, list[str], str | None, str | None]]:
+        remark = header.remark
+        for taken, cells, fault in _split(lines, header, start, len(names)):
+            if not fault and (len(cells) < len(names) - len(unnamed) or any(cells[len(names) :])):
+                fault = f"the row has {counted(len(cells), 'cell')}, and the header has {len(names)}"
+            if fault:
+                yield taken[0].number, [line.text for line in taken], None, fault
+                continue
+            repair = next((line.repair for line in taken if line.repair), None)
+            yield taken[0].number, cells, repair or remark, None
+            remark = remark if repair else None
+
+    return Table(header, names, unnamed, rows())
 
 
 def _split(

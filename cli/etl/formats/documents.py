@@ -53,7 +53,7 @@ class Converter:
         self._license_names = layout.license_names
         self._url_names = layout.url_names
         self._default_license = layout.license or UNKNOWN_LICENSE
-        self._partitions = _partitions(file)
+        self._partitions = partitions_of(file)
         self._respellings: dict[str, str] = {}
         self._decode_usual: Callable[[bytes], Content] | None = None
         self.text_field = " or ".join(layout.text_names) or "text"
@@ -105,7 +105,7 @@ class Converter:
                 raise RejectedError(f"`{lost[0]}` is given twice, with different values")
             return self._row(*self._content(self._respelled(fields)), number)
 
-        document, cause = _mending(data, row)
+        document, cause = mending(data, row)
         return document, cause or (_KEY_TWICE if repeated else None)
 
     def _is_plain(self, fields: Fields) -> bool:
@@ -211,7 +211,7 @@ class Converter:
         return extract_page(text).text
 
 
-def _mending(data: bytes, use: Callable[[bytes, Fields], Result]) -> tuple[Result, str | None]:
+def mending(data: bytes, use: Callable[[bytes, Fields], Result]) -> tuple[Result, str | None]:
     """Values are decoded late, so a fault can show at any point of their use."""
     try:
         return use(data, decode_fields(data)), None
@@ -231,7 +231,7 @@ def _first_records(records: Iterator[Record], text_field: str) -> tuple[list[Rec
         size += len(record.data)
         if not record.fault:
             with suppress(RejectedError):
-                sample.append(_mending(record.data, _checked)[0])
+                sample.append(mending(record.data, _checked)[0])
         if (sample and text_field in sample[-1]) or size > _SAMPLE_BYTES:
             break
     return seen, sample
@@ -269,7 +269,7 @@ def _take_chat(fields: Fields, text_field: str) -> tuple[str, list[Turn]] | None
     return text, turns
 
 
-def _partitions(file: str) -> Fields:
+def partitions_of(file: str) -> Fields:
     """Spark and pandas keep a partition's columns in its path, as in `lang=en/`."""
     pairs = (folder.partition("=") for folder in file.split("/")[:-1])
     values = {name: unquote(value) for name, sign, value in pairs if name and sign}

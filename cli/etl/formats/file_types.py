@@ -7,6 +7,8 @@ from fnmatch import fnmatchcase
 RECORD_FORMATS = ("jsonl", "json", "csv", "tsv", "parquet", "arrow")
 WHOLE_FILE_FORMATS = ("text", "html", "pdf", "docx")
 FORMATS = (*RECORD_FORMATS, "warc", *WHOLE_FILE_FORMATS)
+# Not a format of files: it says that a source's records are no documents.
+PLAIN_TABLE = "table"
 
 _EXTENSIONS = {
     "jsonl": "jsonl ndjson jsonlines",
@@ -41,6 +43,7 @@ _READ_BY = {
     "json": {"jsonl", "json"},
     "csv": {"csv", "tsv"},
     "tsv": {"csv", "tsv"},
+    PLAIN_TABLE: set(RECORD_FORMATS),
     "text": {"text", "markup", "code", "html", "json", "jsonl", "csv", "tsv"},
 }
 COMPRESSED = re.compile(r"\.(gz|gzip|zst|zstd|bz2|xz)$", re.IGNORECASE)

@@ -8,7 +8,7 @@ from etl.errors import EtlError
 from etl.formats.header import Header
 
 # A leading zero marks a code, not a number.
-_TYPES = {
+TYPES = {
     "BOOLEAN": re.compile(r"true|false", re.IGNORECASE),
     "BIGINT": re.compile(r"-?(0|[1-9][0-9]{0,17})"),
     "DOUBLE": re.compile(r"-?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?"),
@@ -74,5 +74,5 @@ def without_percent_signs(
 
 def infer_type(cells: list[str | None]) -> str:
     present = [cell.strip() for cell in cells if cell is not None]
-    fitting = (name for name, form in _TYPES.items() if present and all(map(form.fullmatch, present)))
+    fitting = (name for name, form in TYPES.items() if present and all(map(form.fullmatch, present)))
     return next(fitting, "VARCHAR")

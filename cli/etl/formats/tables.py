@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,17 @@ _BINARIES = (pa.binary(), pa.large_binary(), pa.binary_view())
 
 
 def read_parquet(stream: Stream, layout: Layout, scratch: Path) -> Iterator[Record]:
+    with closing(parquet_batches(stream, scratch, _BATCH_ROWS)) as batches:
+        yield from _records(batches, layout)
+
+
+def read_arrow(stream: Stream, layout: Layout, scratch: Path) -> Iterator[Record]:
+    with closing(arrow_batches(stream, scratch)) as batches:
+        yield from _records(batches, layout)
+
+
+def parquet_batches(stream: Stream, scratch: Path, most_rows: int) -> Generator[pa.RecordBatch, None, None]:
+    """The first has only the columns."""
     with stream.seeking(scratch) as file:
         # Without a buffer, a column of a row group is read whole, however large.
         parquet = pq.ParquetFile(
@@ -36,26 +47,33 @@ def read_parquet(stream: Stream, layout: Layout, scratch: Path) -> Iterator[Reco
         )
         groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
         widest = max((group.total_byte_size // max(group.num_rows, 1) for group in groups), default=1)
-        rows = min(_BATCH_ROWS, max(1, ROW_GROUP_BYTES // max(widest, 1)))
+        rows = min(most_rows, max(1, ROW_GROUP_BYTES // max(widest, 1)))
         line = 0
-        for record in _records(parquet.iter_batches(rows, use_threads=False), layout):
-            line = record.line
-            yield record
+        yield _without_rows(parquet.schema_arrow)
+        for batch in parquet.iter_batches(rows, use_threads=False):
+            line += batch.num_rows
+            yield batch
         if line != parquet.metadata.num_rows:
             raise DamagedError(f"it gave {line:,} rows, and says that it has {parquet.metadata.num_rows:,}")
 
 
-def read_arrow(stream: Stream, layout: Layout, scratch: Path) -> Iterator[Record]:
+def arrow_batches(stream: Stream, scratch: Path) -> Generator[pa.RecordBatch, None, None]:
+    """The first has only the columns."""
     if stream.head.startswith(b"ARROW1"):
         with stream.seeking(scratch) as file:
             reader = pa.ipc.open_file(file)
-            yield from _records(
-                map(_validated, map(reader.get_batch, range(reader.num_record_batches))), layout
-            )
+            yield _without_rows(reader.schema)
+            yield from map(_validated, map(reader.get_batch, range(reader.num_record_batches)))
         return
-    yield from _records(map(_validated, pa.ipc.open_stream(pa.PythonFile(stream, "r"))), layout)
+    batches = pa.ipc.open_stream(pa.PythonFile(stream, "r"))
+    yield _without_rows(batches.schema)
+    yield from map(_validated, batches)
     if stream.read(1) or stream.tail != _END_MARK:
         raise DamagedError("the Arrow stream is cut short, or goes on after its end mark")
+
+
+def _without_rows(schema: pa.Schema) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays([pa.nulls(0, field.type) for field in schema], schema=schema)
 
 
 def _validated(batch: pa.RecordBatch) -> pa.RecordBatch:
@@ -69,7 +87,7 @@ def _records(batches: Iterable[pa.RecordBatch], layout: Layout) -> Iterator[Reco
     line = 0
     for batch in batches:
         names = batch.schema.names
-        if len(set(names)) < batch.num_columns:
+        if batch.num_rows and len(set(names)) < batch.num_columns:
             raise DamagedError("two columns have the same name", fix="rename one of them")
         for start in range(0, batch.num_rows, _BATCH_ROWS):
             rows = batch.slice(start, _BATCH_ROWS)

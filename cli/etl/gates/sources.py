@@ -44,6 +44,8 @@ def source_warnings(node: Node, version: Version) -> Iterator[str]:
         yield f"{node.name} did not read {first_few(unread)}. Convert what is data, and `exclude` the rest."
     if lost := facts.get("of_no_split"):
         yield f"{node.name} did not read {first_few(lost)}, of no split. A glob as `path` reads all."
+    for remark in facts.get("remarks", ()):
+        yield f"{node.name} {remark}."
     for name in facts.get("missing_fields", ()):
         yield f"no record of {node.name} has the field `{name}`."
 
@@ -85,7 +87,8 @@ def _file_fault(node: Node, file: dict[str, Any], do_most_files_fail: bool) -> E
             missing += ", and no other field clearly holds it"
         fix = (
             f"set `text_field` of {node.name} in {node.path}, or the var that it takes; "
-            "or leave the file out with `exclude`, or read files whole with `format: text`"
+            "or leave the file out with `exclude`, or read files whole with `format: text`. "
+            "A table with no text, such as one of scores, needs a source of its own with `format: table`"
         )
         if file["format"] in ("csv", "tsv"):
             fix += ". If these are not its columns, put a header in its first row, or set `delimiter`"

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from etl.errors import ProjectError, excerpt, suggest
-from etl.formats.file_types import FORMATS
+from etl.formats.file_types import FORMATS, PLAIN_TABLE
 from etl.project.profiles import bytes_in
 from etl.project.yaml_file import KIND_NAMES, Section, Switch
 from etl.store.compression import COMPRESSION_FIX, compression_in
@@ -51,7 +51,8 @@ KEYS: dict[str, dict[str, Any]] = {
         "exclude": _TEXTS,
         "subset": _TEXTS,
         "split": _TEXTS,
-        "format": set(FORMATS),
+        "format": {*FORMATS, PLAIN_TABLE},
+        "column_types": dict,
         "encoding": str,
         "delimiter": str,
         "text_field": _TEXTS,

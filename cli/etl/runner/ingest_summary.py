@@ -18,7 +18,11 @@ _SHOWN = 5
 
 
 def versions_of(
-    store: Store, source: str, notes: Sequence[Note], fingerprint: str
+    store: Store,
+    source: str,
+    notes: Sequence[Note],
+    fingerprint: str,
+    columns: dict[str, str] = DOCUMENT_COLUMNS,
 ) -> tuple[Version, Version]:
     """Its documents, and its rejected rows."""
     notes = sorted(notes, key=lambda note: (note.files[:1], note.span))
@@ -28,17 +32,17 @@ def versions_of(
     facts |= {"files": len({name for note in notes for name in note.files}), "rejected": rows_in(rejected)}
     facts |= {"scales": notes[0].scales} if notes and notes[0].scales else {}
     # Named by content, so that a file which is only touched or moved rebuilds nothing.
-    version_id = digest(DOCUMENT_COLUMNS, *([part.key for part in parts] for parts in (documents, rejected)))
+    version_id = digest(columns, *([part.key for part in parts] for parts in (documents, rejected)))
     # A purged version keeps its id. What was made from it must not pass for being made from these rows.
     while _has_other_parts(store, version_id, {source: documents, source + REJECTED_SUFFIX: rejected}):
         version_id = digest(version_id)
 
-    def version(name: str, columns: dict[str, str], parts: list[Part]) -> Version:
-        typed = columns_of(columns)
+    def version(name: str, types: dict[str, str], parts: list[Part]) -> Version:
+        typed = columns_of(types)
         return Version(name, version_id, fingerprint, "source", typed, rows_in(parts), parts, facts=facts)
 
     return (
-        version(source, DOCUMENT_COLUMNS, documents),
+        version(source, columns, documents),
         version(source + REJECTED_SUFFIX, REJECTED_COLUMNS, rejected),
     )
 

@@ -9,9 +9,10 @@ from etl.errors import ProjectError, suggest
 from etl.formats.layout import DOCUMENT_COLUMNS, REJECTED_COLUMNS
 from etl.project.config import as_list
 from etl.project.nodes import Node
+from etl.runner.sources import is_plain_table
 from etl.runner.workspace import Workspace
 from etl.store.pins import PIN_PREFIX
-from etl.store.records import REJECTED_SUFFIX, Version, columns_of
+from etl.store.records import IS_PLAIN_TABLE, REJECTED_SUFFIX, Version, columns_of
 
 
 def reads_pin(node: Node) -> bool:
@@ -24,7 +25,7 @@ def pinned_source(workspace: Workspace, node: Node) -> tuple[Version, Version]:
     """Its rows, and its rejected rows, of which there are none."""
     pinned = _pinned_model(workspace, node)
     selected, columns = "*", pinned.columns
-    if {"doc_id", "text"} <= set(pinned.column_names):
+    if {"doc_id", "text"} <= set(pinned.column_names) and not is_plain_table(node):
         selected = ", ".join(_as_documents(node, pinned))
         columns = columns_of(DOCUMENT_COLUMNS)
     sql = f"select {selected} from {qualified(pinned.relation)}"
@@ -35,7 +36,7 @@ def pinned_source(workspace: Workspace, node: Node) -> tuple[Version, Version]:
         "repaired": 0,
         "files": 0,
         "troubled_files": [],
-    }
+    } | ({IS_PLAIN_TABLE: True} if is_plain_table(node) else {})
     blank = Version(node.name, version_id, version_id, "source", columns, 0, facts=facts)
     rejected = columns_of(REJECTED_COLUMNS)
     return (

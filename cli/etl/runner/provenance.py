@@ -131,6 +131,8 @@ def givers_of(model: Version, versions: Mapping[str, Version]) -> dict[str, list
         for one in ancestors_of(model, versions)
         if one.materialized != "fitted" and has_column(one, "doc_id")
     ]
+    # A table of scores may have a `source` or a `file` that means something else.
+    ancestors.sort(key=lambda one: one.is_plain_table)
     lacking = (name for name in ORIGIN_COLUMNS if not has_column(model, name))
     return {name: found for name in lacking if (found := [one for one in ancestors if has_column(one, name)])}
 

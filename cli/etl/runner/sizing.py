@@ -103,6 +103,13 @@ class Sizer:
             self._export(node, one, existing)
 
     def _source(self, node: Node, files: SourceFiles | None, existing: Version | None) -> _Foreseen:
+        if files and files.is_plain_table:  # it is looked up, so its readers do not grow with it
+            size = sum(file.state.size or 0 for file in files.files)
+            self._steps += (
+                [] if existing else [Step("spill", size), Step("store", size), Step("spill", -size)]
+            )
+            amount = amount_of(self._store, existing) if existing else Amount(size, size)
+            return _Foreseen(amount, {}, None if existing else 1)
         if existing or not files:
             version = existing or pinned_source(self._workspace, node)[0]
             amount = amount_of(self._store, version)
@@ -130,7 +137,8 @@ class Sizer:
             self._steps += [] if existing else [Step("store", one.amount.stored)]
             return one
         measured = next(filter(None, (one.foresee(node.name, sources) for one in self._measures)), None)
-        largest = max(node.parents, key=lambda key: self._foreseen[key].amount.unpacked)
+        flowing = (key for key in node.parents if self._foreseen[key].sources)
+        largest = max(flowing, key=lambda key: self._foreseen[key].amount.unpacked)
         amount, streamed, is_sorted = self._shape(node, largest)
         if node.materialized == "incremental":  # a merge writes all rows again
             streamed = set() if node.config.get("unique_key") else set(node.parents)

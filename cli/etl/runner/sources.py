@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from etl._hashing import digest
 from etl.engines.workers import NoProgress, Progress
-from etl.errors import EtlError, counted, first_few
-from etl.formats.file_types import is_excluded, may_be_unread_data
+from etl.errors import EtlError, ProjectError, counted, first_few
+from etl.formats.file_types import PLAIN_TABLE, is_excluded, may_be_unread_data
 from etl.formats.layout import Layout
 from etl.project.config import as_list
 from etl.project.nodes import Node
@@ -17,27 +17,51 @@ from etl.runner.ingest_summary import versions_of
 from etl.runner.own_files import OwnFiles
 from etl.runner.workspace import Workspace
 from etl.sources.dataset_cards import ALL, Choice
-from etl.sources.files import InputFile
+from etl.sources.files import InputFile, is_url
 from etl.sources.held import Held, without_files
 from etl.sources.locate import Locator
 from etl.sources.notes import Note
 from etl.store.compression import compression_in
-from etl.store.records import REJECTED_SUFFIX, Part, Version
+from etl.store.records import IS_PLAIN_TABLE, REJECTED_SUFFIX, Column, Part, Version
 
 if TYPE_CHECKING:
     from etl.runner.ingest import Ingest
+    from etl.runner.table_ingest import TableIngest
 
 # Raise this when the same file would be read differently.
 _READER_REVISION = 3
 # The corpus is compared with these groups' tables, so every split of theirs counts.
 _READ_WHOLE = ("held_out.", "reference.")
 _NOTED = 1000
+_OF_DOCUMENTS = (
+    *("text_field", "id_field", "url_field", "license_field"),
+    *("extract_html", "kind", "append_only"),
+)
+# So much of a plain table is read to learn its columns ahead of a build.
+_QUICK_BYTES, _QUICK_FILES = 2 << 20, 200
+
+
+def is_plain_table(node: Node) -> bool:
+    return node.kind == "source" and node.config.get("format") == PLAIN_TABLE
+
+
+def _check_keys(node: Node) -> None:
+    if not is_plain_table(node) and node.config.get("column_types"):
+        cause, fix = "`column_types` is only for a plain table", "add `format: table`, or remove it"
+    elif is_plain_table(node) and (key := next(filter(node.config.get, _OF_DOCUMENTS), None)):
+        cause, fix = f"`{key}` is for documents, and {node.name} has `format: table`", "remove one of them"
+    else:
+        return
+    raise ProjectError(cause, file=node.path, line=node.line, fix=fix)
 
 
 class SourceFiles:
     def __init__(self, workspace: Workspace, node: Node, is_forced: bool) -> None:
         config, settings = node.config, workspace.settings
+        _check_keys(node)
         self._workspace = workspace
+        self._node = node
+        self.is_plain_table = is_plain_table(node)
         self._is_forced = is_forced
         self._is_on_spark = workspace.engine_name(node) == "spark"
         self.sets_damage_aside = config.get("on_damaged_file") == "set_aside"
@@ -66,6 +90,10 @@ class SourceFiles:
                 f"{node.name}: there are no files at {entry}, so it has only those that it holds"
             )
         self._settings = digest(_READER_REVISION, self.layout.identity)
+        if self.is_plain_table:
+            self._settings = digest(self._settings, config.get("column_types"))
+        # A sample of documents must find its rows of a table.
+        self._sample = None if self.is_plain_table else settings.options.sample
         states: object = [file.identity for file in self.files]
         if self._is_append_only:
             recognized = self._held.recognize(self.files, node.name, workspace.store.is_writing)
@@ -74,9 +102,7 @@ class SourceFiles:
             self._held.files |= {file.name: held for file, held in recognized.items()}
             states = {name: held.mark for name, held in self._held.files.items()}
         unread = list(filter(may_be_unread_data, self._locator.left_out))
-        self.fingerprint = digest(
-            self._settings, self.sets_damage_aside, settings.options.sample, states, unread
-        )
+        self.fingerprint = digest(self._settings, self.sets_damage_aside, self._sample, states, unread)
         self._notes: list[Note] | None = None
 
     @cached_property
@@ -101,13 +127,15 @@ class SourceFiles:
         return files, [*parts, *(part for note in self._standing_notes for part in note.documents)]
 
     def read(self, progress: Progress) -> Version:
-        store, name, standing = self._workspace.store, self.layout.source, self._standing_notes
-        self._say_what_is_held()
-        notes = self._ingest(progress).read(self._locator.left_out, self._is_forced)
-        self._notes = [*standing, *(replace(note, key=self._settings) for note in notes)]
-        excluded = {file for file in self._held.files if is_excluded(file, self.layout.exclude)}
-        notes += without_files(store, name, standing, excluded)
-        rows, rejected = versions_of(store, name, notes, self.fingerprint)
+        store, name = self._workspace.store, self.layout.source
+        if self.is_plain_table:
+            note, table = self._table_ingest(progress).read(self._locator.left_out)
+            rows, rejected = versions_of(store, name, notes := [note], self.fingerprint, dict(table.columns))
+            rows.facts |= {IS_PLAIN_TABLE: True, "remarks": table.remarks}
+        else:
+            rows, rejected = versions_of(
+                store, name, notes := self._read_documents(progress), self.fingerprint
+            )
         left_out = [*self._locator.left_out, *(one for note in notes for one in note.left_out)]
         rows.facts["unread_files"] = list(filter(may_be_unread_data, left_out))[:_NOTED]
         if lost := self._locator.of_no_split:
@@ -117,7 +145,7 @@ class SourceFiles:
             self._workspace.console.log(
                 "warn", f"{name}: {said}. The source's `split` and `subset` choose them"
             )
-        if self._workspace.settings.options.sample:
+        if self._sample:
             rows.facts["files"] = len(self.files)  # also those that it did not need
             rows.facts.pop("missing_fields", None)  # a later record may have them
         store.save(rejected)
@@ -129,6 +157,28 @@ class SourceFiles:
         if self._is_append_only and (self._notes is not None or self._held.files != self._saved_files):
             notes = self._held.notes if self._notes is None else self._notes
             Held(self._held.files, notes).save(self._workspace.store, self.layout.source)
+
+    def table_columns(self) -> list[Column] | None:
+        """Of a plain table. None if they are not stored, and would take long to find."""
+        if version := self.existing():
+            return version.columns
+        if len(self.files) > _QUICK_FILES or any(is_url(file.location) for file in self.files):
+            return None
+        whole = sum(file.state.size or 0 for file in self.files if not file.name.endswith(".parquet"))
+        return self._table_ingest(NoProgress()).peek() if whole <= _QUICK_BYTES else None
+
+    def _read_documents(self, progress: Progress) -> list[Note]:
+        standing = self._standing_notes
+        self._say_what_is_held()
+        notes = self._ingest(progress).read(self._locator.left_out, self._is_forced)
+        self._notes = [*standing, *(replace(note, key=self._settings) for note in notes)]
+        excluded = {file for file in self._held.files if is_excluded(file, self.layout.exclude)}
+        return notes + without_files(self._workspace.store, self.layout.source, standing, excluded)
+
+    def _table_ingest(self, progress: Progress) -> "TableIngest":
+        from etl.runner.table_ingest import TableIngest  # imports Arrow
+
+        return TableIngest(self._workspace, self._node, self.layout, self.files, self._compression, progress)
 
     def _ingest(self, progress: Progress) -> "Ingest":
         from etl.runner.ingest import Ingest  # imports Arrow

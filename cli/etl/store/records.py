@@ -13,6 +13,8 @@ STORED_AS_TEXT = re.compile(r"\b(INTERVAL|UHUGEINT|BIT|BIGNUM|TIME WITH TIME ZON
 # The materialization of an ephemeral model's stored rows, and the fact that says which part each came from.
 KEPT, ORIGINS = "kept", "origins"
 REJECTED_SUFFIX = "__rejected"
+# The fact of a source whose rows are no documents.
+IS_PLAIN_TABLE = "is_plain_table"
 
 
 class Column(NamedTuple):
@@ -57,6 +59,15 @@ class Version:
     @property
     def column_names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    @property
+    def is_plain_table(self) -> bool:
+        return bool(self.facts.get(IS_PLAIN_TABLE))
+
+    @property
+    def is_source_of_documents(self) -> bool:
+        """A plain table may have a `doc_id` too, but that is another source's."""
+        return self.materialized == "source" and "doc_id" in self.column_names and not self.is_plain_table
 
     @property
     def content_id(self) -> str:

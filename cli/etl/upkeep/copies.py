@@ -93,7 +93,7 @@ class Search:
         known = self.found.marks.setdefault(version.relation, {})
         for key, marked in marks.items():
             known[key] = pc.or_(known[key], marked) if key in known else marked
-        if version.materialized == "source" and "doc_id" in version.column_names:
+        if version.is_source_of_documents:
             for table in marked_rows(self._store, version, marks, ["file", "record", "doc_id"]):
                 self.found.documents.update(
                     (version.relation, row["file"], row["record"], row["doc_id"]) for row in table.to_pylist()
@@ -164,11 +164,9 @@ class Search:
                 if part.rows
             }
             for version in build.values()
-            if "doc_id" in id_columns(version) and not version.sql and version.materialized != "source"
+            if "doc_id" in id_columns(version) and not version.sql and not version.is_source_of_documents
         }
-        sources = [
-            one for one in build.values() if one.materialized == "source" and "doc_id" in one.column_names
-        ]
+        sources = [one for one in build.values() if one.is_source_of_documents]
         ids = stored_ids(self._store, MODEL, set().union(*probes.values()) - {None})
         engine, known = self._workspace.engine, set[str]()
         for source in sources:

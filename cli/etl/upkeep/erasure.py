@@ -76,9 +76,13 @@ class Erasure:
             self._before.get((name, version.id)) for name in (source, source + REJECTED_SUFFIX)
         )
         left = self._blanked(source, rejected.parts if rejected else [])
-        left += self._tombstones_for(source, documents.parts if documents else [])
+        facts = dict(version.facts)
+        if documents and documents.is_plain_table:  # its rows do not say where they stood
+            facts["records"] = rows_in(self._rest(documents) + left)
+        else:
+            left += self._tombstones_for(source, documents.parts if documents else [])
         parts = self._rest(version) if version.relation == source else left
-        facts = version.facts | {"rejected": rows_in(left)}
+        facts["rejected"] = rows_in(left)
         return replace(with_parts(version, parts), facts=facts if rejected else version.facts)
 
     def _rest(self, version: Version) -> list[Part]:

@@ -135,9 +135,7 @@ def _share(workspace: Workspace, builds: Mapping[str, Build], doc_ids: dict[str,
     """Where builds have the same part of a source, an id does mean the same document in both."""
     holders: dict[tuple[str, Part], list[str]] = {}
     for label, build in builds.items():
-        for source in (
-            one for one in build.values() if one.materialized == "source" and "doc_id" in one.column_names
-        ):
+        for source in (one for one in build.values() if one.is_source_of_documents):
             for part in source.parts:
                 holders.setdefault((source.relation, part), []).append(label)
     sets = {label: as_array(own) for label, own in doc_ids.items()}

@@ -20,7 +20,7 @@ from etl.runner.console import Console
 from etl.runner.ingest_summary import announce
 from etl.runner.inspection import selected_nodes
 from etl.runner.pinned_sources import reads_pin
-from etl.runner.sources import SourceFiles
+from etl.runner.sources import SourceFiles, is_plain_table
 from etl.runner.workspace import Workspace, reading, with_remembered_vars
 from etl.sources.files import SHARD_SUFFIX, is_shard, is_url
 from etl.sources.picking import pick
@@ -65,7 +65,12 @@ def cut_sample(options: Options, console: Console, cut: Cut) -> None:
 
 def _sources(workspace: Workspace, select: Sequence[str]) -> dict[Node, SourceFiles]:
     chosen = [node for node in selected_nodes(workspace, select, (), None) if node.kind == "source"]
-    found = {node: SourceFiles(workspace, node, is_forced=True) for node in chosen if not reads_pin(node)}
+    for node in filter(is_plain_table, chosen):
+        workspace.console.log(
+            "info", f"{node.name} is a plain table, so it is not cut, and CI reads it whole"
+        )
+    chosen = [node for node in chosen if not reads_pin(node) and not is_plain_table(node)]
+    found = {node: SourceFiles(workspace, node, is_forced=True) for node in chosen}
     if not (sources := {node: files for node, files in found.items() if files.files}):
         fix = "select one like source:raw.corpus, or all that a model reads with +MODEL"
         raise ProjectError("there is no source with files to sample", fix=fix if select else "declare one")

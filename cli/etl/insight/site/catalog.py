@@ -8,11 +8,12 @@ from sqlglot import exp
 from etl.compiler.compiler import Compiled
 from etl.compiler.fingerprints import model_fingerprint
 from etl.errors import EtlError
-from etl.formats.layout import DOCUMENT_COLUMNS, REJECTED_COLUMNS
+from etl.formats.layout import REJECTED_COLUMNS
 from etl.insight.published import Published
 from etl.insight.site.lineage import Origin, trace_columns
 from etl.project.nodes import Node
 from etl.runner.seeds import read_seed
+from etl.runner.source_columns import source_columns
 from etl.runner.workspace import Inputs, relations_of
 from etl.store.records import Column, Version, columns_of
 
@@ -46,7 +47,8 @@ class Catalog:
         entry = Entry(self._built[node.name].columns if node.name in self._built else [])
         try:
             if node.kind == "source":
-                entry.columns = columns_of(DOCUMENT_COLUMNS)
+                known = source_columns(self._workspace, node)
+                entry.columns = known[0] if known else entry.columns
                 self._note(node, columns_of(REJECTED_COLUMNS), relations_of(node)[1])
             elif node.kind == "seed":
                 types = read_seed(self._workspace.settings.root, node)[1]

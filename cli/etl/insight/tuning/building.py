@@ -34,7 +34,9 @@ class Trial(Published):
     def sample_note(self) -> str | None:
         """None if the sample had room for the whole corpus."""
         sample = self.workspace.settings.options.sample or 0
-        sources = [one for one in self.versions.values() if one.materialized == "source"]
+        sources = [
+            one for one in self.versions.values() if one.materialized == "source" and not one.is_plain_table
+        ]
         is_cut = any((one.rows or 0) >= sample or one.facts.get("is_sample") for one in sources)
         return super().sample_note if is_cut else None
 
