@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from clusters import contents, need_spark, on_target
 from projects import SOURCE, documents, jsonl
 
 JOINED = """{{ config(materialized='table') }}
@@ -157,6 +158,27 @@ def test_a_remote_table(project, s3):
     s3.put_object(Bucket="corpus", Key="scores/b.csv", Body=b"id,score\n008,0.5\n")
     read(project, {}, path="s3://corpus/scores")
     assert rows(project) == [("007", 1), ("008", 0.5)]
+
+
+def test_spark_joins_the_same_rows(project):
+    need_spark()
+    files = {"data/a.jsonl": documents("a", "b", "c"), "profiles/spark.yml": "type: spark"}
+    project.write(SOURCE | files | {"models/joined.sql": JOINED})
+    read(project, {"a.csv": "id,score\n0,0.5\n01,1\n", "b.parquet": parquet(id=[2], score=[3], tags=[["x"]])})
+    project.run("build", "--target", "spark")
+    assert project.column("select id from joined order by id") == ["0", "2"]
+    assert contents(on_target(project, "spark"), "joined") == contents(project, "joined")
+
+
+def test_the_site_knows_the_columns_before_a_build(project):
+    declared(project).write({"scores/a.csv": "id,helpfulness\na,1\n", "scores/b.parquet": parquet(wit=[1.5])})
+    project.write(
+        {"models/all.sql": "select helpfulness + wit as total from {{ source('extra', 'scores') }}"}
+    )
+    project.run("docs", "generate")
+    page = (project.target / "docs.html").read_text()
+    assert "BIGINT" in page and "Binder Error" not in page
+    assert not list(project.target.rglob("*.parquet"))
 
 
 def test_a_table_by_doc_id_is_purged_and_is_no_origin(project):

@@ -87,11 +87,11 @@ def _file_fault(node: Node, file: dict[str, Any], do_most_files_fail: bool) -> E
             missing += ", and no other field clearly holds it"
         fix = (
             f"set `text_field` of {node.name} in {node.path}, or the var that it takes; "
-            "or leave the file out with `exclude`, or read files whole with `format: text`. "
-            "A table with no text, such as one of scores, needs a source of its own with `format: table`"
+            "or leave the file out with `exclude`, or read files whole with `format: text`"
         )
         if file["format"] in ("csv", "tsv"):
             fix += ". If these are not its columns, put a header in its first row, or set `delimiter`"
+        fix += ". For a table with no text, such as scores to join, add a source with `format: table`"
         return EtlError(f"{missing}. The fields found are: {', '.join(file['fields'])}", file=name, fix=fix)
     if is_lost and rejected <= 1:
         fix = "mend or convert it, leave it out with `exclude`, or go on with `on_damaged_file: set_aside`"
