@@ -45,7 +45,7 @@ def test_web_turns_a_crawl_into_tokens(tmp_path):
     assert project.column("select reason from rejected_rows") == ["HTTP status 404"]
     assert sorted(project.column("select kind from duplicates")) == ["exact", "near"]
 
-    texts = dict(project.query(f"select {page}, text from mixed"))
+    texts = dict(project.query(f"select {page}, text from mixed s"))
     assert "uses cookies" in project.column("select text from cleaned where url like '%cookie-notice'")[0]
     assert texts["cookie-notice"].endswith("more is to come.")
     assert "<EMAIL>" in texts["personal-data"]
