@@ -55,7 +55,9 @@ def test_the_log_is_short_and_a_flag_brings_the_detail_back(pipeline):
     assert "signatures" not in said and "expect_" not in said
     said = pipeline.run("build", "-s", "duplicates", "--verbose", shingle_words=4).output
     assert "main.signatures" in said and "PASS expect_column_values_to_be_unique_signatures_doc_id" in said
-    lines = pipeline.run("build", "-s", "duplicates", "--log-format", "json", shingle_words=3).stdout.splitlines()
+    lines = pipeline.run(
+        "build", "-s", "duplicates", "--log-format", "json", shingle_words=3
+    ).stdout.splitlines()
     assert {json.loads(line)["info"]["level"] for line in lines} == {"info"}
     assert "model.starter.signatures" in {json.loads(line)["data"].get("unique_id") for line in lines}
 
@@ -64,7 +66,9 @@ def test_a_rule_that_is_off_is_not_in_the_compiled_sql(pipeline):
     def compiled(**variables):
         return pipeline.run("compile", "-s", "filtered", **variables).stdout
 
-    assert not re.search("toxicity|language_score|pii_count|quality_score|true|1e18", compiled().split("select")[1])
+    assert not re.search(
+        "toxicity|language_score|pii_count|quality_score|true|1e18", compiled().split("select")[1]
+    )
     assert "and toxicity <= 0.01" in compiled(max_toxicity=0.01)
     assert "when source = 'a' then 0.1" in compiled(thresholds_by_source={"a": {"max_toxicity": 0.1}})
 
@@ -75,7 +79,11 @@ def test_a_rule_that_is_off_is_not_in_the_compiled_sql(pipeline):
         ("n >= MIN", [1, 2, 3, None], "true"),
         ("n >= MIN and n <= MAX and n > 1", [2, 3], "n > 1"),
         ("n between 2 and 3 and (n = 9 or n <= MAX) and n <> 3", [2], "n between 2 and 3 and n <> 3"),
-        ("case when n > 1 and n < 3 then true end and MAX >= n", [2], "case when n > 1 and n < 3 then true end"),
+        (
+            "case when n > 1 and n < 3 then true end and MAX >= n",
+            [2],
+            "case when n > 1 and n < 3 then true end",
+        ),
         ("n = 1 or n = 2 and n <= MAX", [1, 2], None),
         ("not n <= MAX or n = 3", [3], None),
         ("n > MAX or n = 1", [1], None),
@@ -84,7 +92,9 @@ def test_a_rule_that_is_off_is_not_in_the_compiled_sql(pipeline):
     ],
 )
 def test_only_whole_rules_that_always_hold_are_left_out(project, rules, kept, left):
-    rules = re.sub(r"(?<!'and )(MIN|MAX)", lambda found: f"{{{{ threshold('{found[0].lower()}_n') }}}}", rules)
+    rules = re.sub(
+        r"(?<!'and )(MIN|MAX)", lambda found: f"{{{{ threshold('{found[0].lower()}_n') }}}}", rules
+    )
     query = f"with numbers as (select unnest([1, 2, 3, null]) as n)\nselect n from numbers where {rules}"
     project.write({"project.yml": "{name: demo, vars: {min_n: null, max_n: null}}"})
     assert [row["n"] for row in project.show(query)] == kept
@@ -101,7 +111,9 @@ def test_every_mistake_is_found_at_its_line_before_anything_is_built(pipeline):
         assert "models/mix/mixed.sql:10: " in said and "did you mean `epoch`" in said
         assert "models/mine.sql:1: " in said and "did you mean `word_count`" in said and "START" not in said
     pipeline.edit("models/filter/filtered.sql", "and blocked_by is null", "and blocked is null")
-    line = (pipeline.root / "models/filter/filtered.sql").read_text().partition("and blocked ")[0].count("\n") + 1
+    line = (pipeline.root / "models/filter/filtered.sql").read_text().partition("and blocked ")[0].count(
+        "\n"
+    ) + 1
     assert f"models/filter/filtered.sql:{line}: " in pipeline.run("build", expect=2).output
 
 
@@ -130,7 +142,9 @@ def test_a_cleaning_step_is_written_once_for_texts_and_turns(unfiltered):
     unfiltered.edit("models/clean/cleaned.sql", "-- Personal data", step)
     unfiltered.edit("models/clean/cleaned.sql", "with_names_masked('spaced')", "with_names_masked('shouted')")
     chat = {"messages": [{"role": "user", "content": "a text"}, {"role": "assistant", "content": "text b"}]}
-    unfiltered.write({"a.jsonl": jsonl([{"text": "some text"}, chat])}).run("build", "-s", "cleaned", corpus="a.jsonl")
+    unfiltered.write({"a.jsonl": jsonl([{"text": "some text"}, chat])}).run(
+        "build", "-s", "cleaned", corpus="a.jsonl"
+    )
     assert unfiltered.query("select text, [turn.content for turn in messages] from cleaned") == [
         ("some TEXT", None),
         ("user: a TEXT\n\nassistant: TEXT b", ["a TEXT", "TEXT b"]),
@@ -153,7 +167,9 @@ def test_a_leak_does_not_survive_being_cut_into_small_pieces(pipeline):
     assert leaking and not {row["parent_doc_id"] for row in pipeline.exported("mixed")} & set(leaking)
 
 
-QUESTION = json.loads((REPOSITORY / "tests/sample/benchmarks/sums.jsonl").read_text().splitlines()[0])["question"]
+QUESTION = json.loads((REPOSITORY / "tests/sample/benchmarks/sums.jsonl").read_text().splitlines()[0])[
+    "question"
+]
 ADDED = "case when record = 7 then {{ sql_string(var('question')) }} end"
 
 
@@ -161,7 +177,11 @@ ADDED = "case when record = 7 then {{ sql_string(var('question')) }} end"
     ("file", "old", "new"),
     [
         ("mix/mixed.sql", "ref('decontaminated')", "ref('curated')"),
-        ("decontaminate/decontaminated.sql", "select *", f"select * replace (concat(text, ' ', {ADDED}) as text)"),
+        (
+            "decontaminate/decontaminated.sql",
+            "select *",
+            f"select * replace (concat(text, ' ', {ADDED}) as text)",
+        ),
         ("mix/mixed.sql", "documents.*", f"documents.*, [{ADDED}] as notes"),
     ],
 )
@@ -183,7 +203,9 @@ def test_the_machinery_follows_a_stage_that_is_pointed_elsewhere(pipeline):
     pipeline.edit("models/dedup/deduped.sql", "ref('filtered')", "ref('same')")
     pipeline.run("build", question=QUESTION, same=prose(1))
     texts = [row["text"] for row in pipeline.exported("mixed")]
-    assert sum(text.startswith(prose(1)) for text in texts) <= 1 and not any(QUESTION in text for text in texts)
+    assert sum(text.startswith(prose(1)) for text in texts) <= 1 and not any(
+        QUESTION in text for text in texts
+    )
     assert pipeline.column("select count(*) from deduped where record < 9") == [1]
 
 
@@ -196,18 +218,27 @@ def test_the_machinery_follows_a_stage_that_is_pointed_elsewhere(pipeline):
         ("from FILTERED left join (select doc_id from DEDUPED) using (doc_id)", True),
         ("from FILTERED semi join DEDUPED using (source)", True),
         ("from FILTERED anti join DEDUPED using (doc_id)", True),
-        ("select f.* from (select distinct source from DEDUPED) as d join FILTERED as f using (source)", True),
+        (
+            "select f.* from (select distinct source from DEDUPED) as d join FILTERED as f using (source)",
+            True,
+        ),
         ("from FILTERED semi join DEDUPED using (doc_id)", False),
         ("with d as (select doc_id from DEDUPED) from FILTERED where doc_id in (from d)", False),
         ("select f.* from FILTERED as f join DEDUPED as d on f.doc_id = d.doc_id", False),
-        ("select d.*, f.text as raw from DEDUPED as d left join {{ ref('documents') }} as f using (doc_id)", False),
+        (
+            "select d.*, f.text as raw from DEDUPED as d left join {{ ref('documents') }} as f using (doc_id)",
+            False,
+        ),
         ("from DEDUPED join (select source, count(*) as n from SCORED group by 1) using (source)", False),
         ("from DEDUPED where word_count > (select avg(word_count) from SCORED)", False),
     ],
 )
 def test_a_wiring_in_which_documents_go_around_dedup_is_refused(built_starter, tmp_path, sql, is_refused):
     project = Project(tmp_path).write(
-        {path.relative_to(built_starter.root): path.read_bytes() for path in built_starter.root.glob("models/*/*")}
+        {
+            path.relative_to(built_starter.root): path.read_bytes()
+            for path in built_starter.root.glob("models/*/*")
+        }
     )
     sql = re.sub("FILTERED|SCORED|DEDUPED", lambda found: f"{{{{ ref('{found[0].lower()}') }}}}", sql)
     project.write({"project.yml": "{name: demo, packages: [standard]}", CURATED: sql})
@@ -220,7 +251,11 @@ def test_going_around_a_stage_is_refused_after_a_partial_build_too_and_can_be_al
     assert "filtered -> curated -> decontaminated -> mixed" in pipeline.run("build", expect=2).output
     pipeline.edit("models/mix/mixed.sql", "materialized=", "only_through=none, materialized=")
     pipeline.run("build", "-s", "mixed")
-    pipeline.edit("models/tokenize/tokenized.sql", "ref('mixed') }}", "ref('curated') }} join {{ ref('mix_plan') }} using (doc_id)")
+    pipeline.edit(
+        "models/tokenize/tokenized.sql",
+        "ref('mixed') }}",
+        "ref('curated') }} join {{ ref('mix_plan') }} using (doc_id)",
+    )
     assert "without going through `mixed`" in pipeline.run("build", expect=2).output
 
 
@@ -243,4 +278,6 @@ def test_tokenizing_and_decontamination_each_go_with_one_edit(pipeline):
 
     pipeline.edit("project.yml", "on_contamination: drop", "on_contamination: null")
     pipeline.run("build")
-    assert [len(pipeline.exported("mixed"))] == pipeline.column("select count(*) from deduped") != [len(before)]
+    assert (
+        [len(pipeline.exported("mixed"))] == pipeline.column("select count(*) from deduped") != [len(before)]
+    )

@@ -64,7 +64,10 @@ def test_a_folder_brings_models_seeds_macros_udfs_vars_and_gates(project, shared
     assert lines_of(project, greeting="hi") == ["hi ANN!", "hi BO!"]
     shared.write({"udfs/ending.txt": "?"})
     assert lines_of(project) == ["hello ANN?", "hello BO?"]
-    assert "what each line opens with" in project.run("vars").stdout and "loud" in project.run("ops", "loud").stdout
+    assert (
+        "what each line opens with" in project.run("vars").stdout
+        and "loud" in project.run("ops", "loud").stdout
+    )
     for selector in ("greet", "path:models/greet", "package:ours,resource_type:model", "demo.greet.greeted"):
         listed = project.run("ls", "-s", selector, "--resource-type", "model", "--output", "path").stdout
         assert listed == f"{shared.root / 'models/greet/greeted.sql'}\n"
@@ -106,7 +109,9 @@ def test_errors_and_the_site_show_where_a_packages_sql_is(project, shared):
 )
 def test_a_wrong_package_is_named(project, shared, tmp_path, packages, message):
     commit(shared.root)
-    assert message in using(project, *packages).run("ls", expect=2, env={"XDG_CACHE_HOME": str(tmp_path)}).output
+    assert (
+        message in using(project, *packages).run("ls", expect=2, env={"XDG_CACHE_HOME": str(tmp_path)}).output
+    )
 
 
 def test_a_project_without_packages_has_none_of_their_models(project):
@@ -129,7 +134,10 @@ def test_a_git_package_stays_at_its_commit_until_it_is_upgraded(project, shared,
     assert "Update the package" in planned and "Keep models/greet/greeted.sql" in planned
     assert "+select {{ greet('name') }} as line, 2 as edition" in planned
     assert (project.root / "packages.lock").read_text() == before
-    assert "Remove seeds/names.csv, which you ejected and never edited" in project.run("upgrade", env=here).output
+    assert (
+        "Remove seeds/names.csv, which you ejected and never edited"
+        in project.run("upgrade", env=here).output
+    )
     assert lines_of(project, env=elsewhere) == ["hello CY?."]
     assert "Nothing to upgrade" in project.run("upgrade", env=here).output
 
@@ -154,7 +162,11 @@ def test_an_ejected_model_changes_nothing_until_it_is_edited(pipeline):
     assert "in the project already" in pipeline.run("eject", "cleaned", expect=2).output
     for name in ("mix_plan", "embeddings"):
         pipeline.run("eject", name)
-    assert (pipeline.root / "models/mix/mix_plan.sql").read_text().startswith("-- Ejected from the package standard 0.")
+    assert (
+        (pipeline.root / "models/mix/mix_plan.sql")
+        .read_text()
+        .startswith("-- Ejected from the package standard 0.")
+    )
     assert pipeline.rebuilt_by() == set() and "embeddings" not in pipeline.results()
     assert "Nothing to upgrade" in pipeline.run("upgrade").output
     pipeline.edit("models/mix/mix_plan.sql", "running_total - 1 as position", "0 as position")

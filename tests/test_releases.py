@@ -89,7 +89,9 @@ def test_an_upgraded_project_has_its_edits_and_keeps_the_same_documents(frozen, 
     assert "Add models/curate/curated.sql" in planned and code_of(project) == before
     project.run("upgrade")
     assert "WARN=0" in project.run("build").output
-    assert project.column("select id from mixed") == json.loads((frozen / "exported_ids.json").read_text())[name]
+    assert (
+        project.column("select id from mixed") == json.loads((frozen / "exported_ids.json").read_text())[name]
+    )
     assert "Nothing to upgrade" in project.run("upgrade").output
 
     after = code_of(project)
@@ -134,7 +136,9 @@ def test_an_upgrade_keeps_what_was_moved_deleted_resaved_and_set_by_folder(froze
     settings = (project.root / "project.yml").read_text()
     assert "# Our texts are short.\n  shingle_words: 4" in settings and "max_words: 777" in settings
     names = project.run("ls", "--output", "name").stdout.split()
-    assert "mixed" in names and not {"tokenized", "vocabulary", "no_source_loses_nearly_everything"} & set(names)
+    assert "mixed" in names and not {"tokenized", "vocabulary", "no_source_loses_nearly_everything"} & set(
+        names
+    )
     assert "signatures" in project.run("ls", "-s", "tag:slow").stdout
     assert "ref('deduped')" in (project.root / "models/decontaminate/decontaminated.sql").read_text()
 

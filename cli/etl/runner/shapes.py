@@ -7,9 +7,9 @@ from typing import NamedTuple, NoReturn
 from etl.compiler.compiler import Compiled
 from etl.compiler.parsing import named_tables, pivots_on_data
 from etl.errors import EtlError
-from etl.formats.layout import DOCUMENT_COLUMNS, REJECTED_COLUMNS
 from etl.project.nodes import Node
 from etl.runner.seeds import read_seed
+from etl.runner.source_columns import source_columns
 from etl.runner.workspace import Inputs, Workspace, relations_of
 from etl.store.records import Column, Version, columns_of
 
@@ -106,7 +106,9 @@ class Shapes:
     def _columns(self, node: Node) -> list[list[Column]]:
         workspace = self._workspace
         if node.kind == "source":
-            return [columns_of(known) for known in (DOCUMENT_COLUMNS, REJECTED_COLUMNS)]
+            if not (known := source_columns(workspace, node)):
+                raise UnknownShapeError(f"the columns of {node.name} are known once it is read")
+            return known
         if node.kind == "seed":
             return [columns_of(read_seed(workspace.settings.root, node)[1])]
         if node.materialized == "fitted":
