@@ -43,8 +43,23 @@ class MissingRelationError(ProjectError):
     """Jinja names a model, a seed or a source that the project does not have."""
 
 
+class TrainingError(EtlError):
+    """A trainer could not fit its rows."""
+
+
 class CrashError(EtlError):
     """A worker process died. Running the same here could end the build without a word."""
+
+
+def raise_together(faults: Iterable[ProjectError]) -> None:
+    """As one error, so that a file is mended in one go."""
+    if not (ordered := sorted(faults, key=lambda fault: (fault.file or "", fault.line or 0))):
+        return
+    first, *others = ordered
+    if others:
+        first.cause = "\n".join(map(str, [EtlError(first.cause, fix=first.fix), *others]))
+        first.fix = None
+    raise first
 
 
 def file_error(error: OSError) -> EtlError:

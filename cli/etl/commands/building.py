@@ -24,6 +24,7 @@ def _command(which: str) -> click.Command:
     @flags.selection_flags
     @flags.project_flags
     @flags.failure_flags
+    @flags.building_flags
     @_no_space_check
     @click.option(
         "--dry-run", is_flag=True, help="Say what would be built, and why. For EMR, print the requests."

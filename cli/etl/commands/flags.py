@@ -49,15 +49,16 @@ project_flags = _together(
         type=_FOLDER,
         envvar="ETL_PROJECT_DIR",
         show_envvar=True,
-        help="By default, the nearest folder upward with a project.yml.",
+        help="By default, the nearest folder upward with a project.yml or a dbt_project.yml.",
     ),
+    _shared("--profiles-dir", type=_FOLDER, help="Of a dbt project: the folder that holds profiles.yml."),
     _shared(
         "--target",
         "-t",
         metavar="NAME",
         envvar="ETL_TARGET",
         show_envvar=True,
-        help="A file in profiles/. By default, dev.",
+        help="A file in profiles/, or an output of a dbt profile. By default, dev.",
     ),
     _shared(
         "--target-path",
@@ -90,6 +91,10 @@ pin_flag = _shared("--pin", metavar="NAME", help="Look at this pinned build, and
 failure_flags = _together(
     _shared("--fail-fast", "-x", is_flag=True, help="Stop at the first failure."),
     _shared("--warn-error", is_flag=True, help="Treat a check's warning as a failure."),
+)
+building_flags = _together(
+    _shared("--empty", is_flag=True, help="Run the SQL on inputs without rows, in an area of its own."),
+    _shared("--store-failures", is_flag=True, help="Keep the rows that each data test finds."),
 )
 select_flag = click.option(
     "--select",
@@ -139,10 +144,23 @@ def shared_value(name: str) -> Any:
 
 
 def options() -> Options:
-    names = ("project_dir", "target", "target_path", "threads", "memory_limit", "sample", "pin")
+    names = (
+        "project_dir",
+        "target",
+        "target_path",
+        "threads",
+        "memory_limit",
+        "sample",
+        "pin",
+        "profiles_dir",
+    )
     given = parse_yaml(shared_value("vars") or "", "--vars")
     skipped = PASS_NAMES if shared_value("no_optimize") else tuple(shared_value("skip_pass") or ())
-    return Options(vars=dict(given), skipped_passes=skipped, **{name: shared_value(name) for name in names})
+    chosen = {name: shared_value(name) for name in names}
+    chosen |= {name: bool(shared_value(name)) for name in ("empty", "store_failures")}
+    if chosen["empty"] and chosen["sample"]:
+        raise click.UsageError("give either --empty or --sample")
+    return Options(vars=dict(given), skipped_passes=skipped, **chosen)
 
 
 def console(results_on_stdout: bool = False) -> Console:

@@ -30,8 +30,8 @@ _MANY_COLUMNS = 5
 @flags.project_flags
 def ls(kinds: Selectors, output: str, **selection: Any) -> None:
     """List the selected models, seeds, sources and checks."""
-    from etl.runner.artifacts import describe_node
     from etl.runner.inspection import selected_nodes
+    from etl.runner.manifest import describe_node
     from etl.runner.workspace import reading
 
     with reading(flags.options(), flags.console(results_on_stdout=True)) as workspace:

@@ -13,6 +13,7 @@ from etl._hashing import digest, file_digest
 from etl._remembering import remembered
 from etl.compiler.aliases import write_out_aliases
 from etl.compiler.context import Mode, Relation, Scope
+from etl.compiler.dbt_macros import MACROS, DbtMacros
 from etl.compiler.dispatch import Adapter
 from etl.compiler.names import DROPPED
 from etl.compiler.off_rules import OFF, without_off_rules
@@ -22,9 +23,11 @@ from etl.compiler.unread_vars import check_vars
 from etl.credentials import without_credentials
 from etl.errors import EtlError, MissingRelationError, ProjectError, suggest
 from etl.project.config import apply_config
-from etl.project.discovery import Project, files_under
+from etl.project.discovery import Project
+from etl.project.folders import fixture_files
 from etl.project.graph import Graph, enabled_nodes, why_disabled
 from etl.project.nodes import Node
+from etl.project.packages import Feature
 from etl.project.python_source import library_version
 from etl.project.yaml_file import Section
 from etl.store.records import REJECTED_SUFFIX
@@ -160,6 +163,11 @@ class Compiler:
             relation = self._templates.evaluate(expression, context)
             return relation_name(relation.schema, relation.name)
 
+    def fixtures(self, check: Node) -> list[Path]:
+        settings = self.project.settings
+        home = check.feature or Feature(settings.root, settings.written)
+        return fixture_files(home.folder, home.settings)
+
     def render(self, code: str) -> str:
         """Jinja that is no node's."""
         node = Node("model", "inline_query", self.project.settings.name, _INLINE, code=code)
@@ -195,6 +203,11 @@ class Compiler:
         adapter = Adapter(engine, self.project.udfs.functions)
         builtins = {"adapter": adapter, "dispatch": adapter.dispatch, **scope.builtins()}
         adapter.macros = self._templates.with_macros(builtins, overrides)
+        dbt = DbtMacros(adapter.macros)
+        adapter.macros.setdefault("dbt", dbt)
+        # In dbt they also answer without the prefix.
+        for name in MACROS if self.project.settings.is_dbt else ():
+            adapter.macros.setdefault(name, getattr(dbt, name))
         return adapter.macros
 
     def _parse(self, node: Node) -> str:
@@ -207,7 +220,9 @@ class Compiler:
             definition.append(self._definition(node, self._with_macros(scope, "spark", {})))
         # A generic test's config() only gives defaults, where a model's has the last word.
         _configure(node, scope.config_calls + layers if node.subject else layers + scope.config_calls)
-        if node.is_expectation and (keys := sorted(node.config.keys() & {"error_if", "warn_if", "limit"})):
+        if node.is_expectation and (
+            keys := sorted(node.config.keys() & {"error_if", "warn_if", "limit", "store_failures"})
+        ):
             cause = f"an expectation takes no `{keys[0]}`"
             raise ProjectError(cause, file=node.path, line=node.line, fix="use `mostly` and `severity`")
         if node.materialized in ("incremental", "fixpoint"):
@@ -239,11 +254,7 @@ class Compiler:
         if node.kind == "seed":
             return [file_digest(root / node.path)]
         if node.kind == "unit_test":
-            home = node.feature.folder if node.feature else root
-            return [
-                node.arguments,
-                *map(file_digest, files_under(home / "tests" / "fixtures", ".csv", ".sql")),
-            ]
+            return [node.arguments, *map(file_digest, self.fixtures(node))]
         if node.is_expectation:
             return [node.column, self._evaluate(node.arguments, context, node)]
         return [] if node.kind == "source" else [self._render(node, context)]

@@ -147,10 +147,11 @@ class Scope:
             "target": SimpleNamespace(
                 name=target.name,
                 type=target.type,
-                schema="main",
+                schema=target.schema,
                 threads=target.threads,
                 sample=self._settings.options.sample,
-                profile_name=self._settings.name,
+                empty=self._settings.options.empty,
+                profile_name=self._settings.written.get("profile", self._settings.name),
             ),
             "execute": mode.run_query is not None,
             "is_incremental": lambda: mode.incremental,
@@ -233,7 +234,9 @@ class Scope:
         self.vars_read.add(name)
         known = {**self._settings.vars, **self._mode.overrides.get("vars", {})}
         if name not in known and default is _REQUIRED:
-            fix = suggest(name, known, "add it under `vars:` in project.yml, or pass it with --vars")
+            fix = suggest(
+                name, known, f"add it under `vars:` in {self._settings.written.file}, or pass it with --vars"
+            )
             raise ProjectError(f"the var `{name}` is not set", fix=fix)
         return known.get(name, default)
 

@@ -41,6 +41,16 @@ def _leave_macro(value: object) -> NoReturn:
     raise _Return(value)
 
 
+def _as_bool(value: object) -> bool:
+    if (text := str(value).lower()) not in ("true", "false"):
+        raise ValueError(f"`{value}` is neither true nor false")
+    return text == "true"
+
+
+def _as_number(value: object) -> float:
+    return int(text) if (text := str(value)).lstrip("-").isdecimal() else float(text)
+
+
 class Templates:
     def __init__(self, macro_files: Sequence[MacroFile], root: Path) -> None:
         self._jinja = jinja2.Environment(
@@ -48,6 +58,7 @@ class Templates:
             extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"],
             optimized=False,
         )
+        self._jinja.filters |= {"as_bool": _as_bool, "as_number": _as_number, "as_text": str}
         self._sources: dict[str, str] = {}
         self._macro_file: dict[str, str] = {}
         self._trees: dict[str, nodes.Template] = {}

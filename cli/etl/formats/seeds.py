@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from datetime import datetime
 
 from etl.errors import EtlError
 from etl.formats.header import Header
@@ -13,6 +14,7 @@ TYPES = {
     "BIGINT": re.compile(r"-?(0|[1-9][0-9]{0,17})"),
     "DOUBLE": re.compile(r"-?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?"),
 }
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?(Z|[-+]\d\d(:?\d\d)?)?)?)?", re.ASCII)
 _DECIMAL_COMMA = re.compile(r" *-?(0|[1-9][0-9]*)(,[0-9]+)?([eE][-+]?[0-9]+)? *")
 _PERCENT = re.compile(r" *(-?[0-9]+(\.[0-9]+)?)\s*% *")
 _FRACTION_TYPE = re.compile(r"double|float|real|decimal|numeric", re.IGNORECASE)
@@ -75,4 +77,20 @@ def without_percent_signs(
 def infer_type(cells: list[str | None]) -> str:
     present = [cell.strip() for cell in cells if cell is not None]
     fitting = (name for name, form in TYPES.items() if present and all(map(form.fullmatch, present)))
-    return next(fitting, "VARCHAR")
+    return next(fitting, None) or _moment_type(present) or "VARCHAR"
+
+
+def _moment_type(cells: list[str]) -> str | None:
+    try:
+        if cells and all(_MOMENT.fullmatch(cell) and datetime.fromisoformat(cell) for cell in cells):
+            if any(datetime.fromisoformat(cell).utcoffset() for cell in cells):  # TIMESTAMP would drop it
+                return "TIMESTAMPTZ"
+            return "TIMESTAMP" if any(":" in cell for cell in cells) else "DATE"
+    except ValueError:  # no such day
+        pass
+    return None
+
+
+def may_hold_dates(content: bytes) -> bool:
+    """Its zeros are those of UTF-16."""
+    return bool(re.search(rb"-(?<=\d{4}-)\d\d-\d\d", content.replace(b"\0", b"")))

@@ -30,9 +30,8 @@ def run_unit_test(
     mode: Mode,
 ) -> Outcome:
     """An input that is not given has no rows. A fitted one is the real thing."""
-    home = check.feature.folder if check.feature else engine.root
+    files = compiler.fixtures(check)
     overrides = check.arguments.section("overrides")
-    overrides.allow_only(["vars", "env_vars", "macros"])
     mode = replace(mode, inputs={}, overrides={key: overrides.section(key) for key in overrides})
     inputs = {
         name: version if version.materialized == "fitted" else replace(version, sql=None, parts=[])
@@ -44,19 +43,17 @@ def run_unit_test(
             model.name, "", "", "view", engine.describe(engine.prepare(first.tree, inputs)), 0
         )
     for given in check.arguments.sections("given"):
-        given.allow_only(["input", "rows", "format", "fixture"])
         name = compiler.relation_in(given.required("input"), check)
         if name not in inputs:
             raise given.error(f"{model.name} does not read `{name}`", "input", suggest(name, inputs))
-        sql = _fixture(engine, home, given, inputs[name].columns, every_column=True)
+        sql = _fixture(engine, files, given, inputs[name].columns, every_column=True)
         inputs[name] = replace(inputs[name], id=digest(sql), sql=sql, parents={}, facts={})
 
     compiled = compiler.compile(model, mode)
     query = engine.prepare(compiled.on(engine.name).tree, inputs)
     expect = check.arguments.section("expect")
-    expect.allow_only(["rows", "format", "fixture"])
     expected_sql = _fixture(
-        engine, home, expect, engine.describe(engine.prepare(compiled.tree, inputs)), every_column=False
+        engine, files, expect, engine.describe(engine.prepare(compiled.tree, inputs)), every_column=False
     )
     names, expected = engine.fetch(engine.prepare(expected_sql, {}))
     _, actual = engine.fetch(query, f"select {', '.join(map(quoted, names))} from ({{}})")
@@ -75,20 +72,22 @@ def _lacking(wanted: list[tuple[Any, ...]], found: list[tuple[Any, ...]]) -> lis
     return [by_text[text] for text in (Counter(map(repr, wanted)) - Counter(map(repr, found))).elements()]
 
 
-def _fixture(engine: Engine, home: Path, spec: Section, columns: Sequence[Column], every_column: bool) -> str:
+def _fixture(
+    engine: Engine, files: Sequence[Path], spec: Section, columns: Sequence[Column], every_column: bool
+) -> str:
     """A query for the fixture's rows, in the types of `columns`."""
     form = spec.typed("format", str, "dict")
     if form not in ("dict", "csv", "sql"):
         raise spec.error(f"unknown format `{form}`", "format", "use dict, csv or sql")
     if form == "sql":
-        text = _text(home, spec, form)
+        text = _text(files, spec, form)
         given = [column.name for column in engine.describe(engine.prepare(text, {}))]
         rows: list[dict[str, str]] = [{name: quoted(name) for name in given}]
         origin = f" from ({text}\n)"
     else:
         records: Sequence[Mapping[str, Any]] = spec.sections("rows") if form == "dict" else []
         if form == "csv":
-            cells = parse_csv(_text(home, spec, form).strip(), spec.file, Header(",", 0))
+            cells = parse_csv(_text(files, spec, form).strip(), spec.file, Header(",", 0))
             records = [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
         for name, kind in columns:
             if "INT" in kind and any(isinstance(one.get(name), float) and one[name] % 1 for one in records):
@@ -109,9 +108,12 @@ def _fixture(engine: Engine, home: Path, spec: Section, columns: Sequence[Column
     return " union all ".join(f"select {values}{origin}" for values in selects)
 
 
-def _text(home: Path, spec: Section, form: str) -> str:
+def _text(files: Sequence[Path], spec: Section, form: str) -> str:
     if name := spec.typed("fixture", str):
-        return read_text(home / "tests" / "fixtures" / f"{name}.{form}")
+        if not (found := [path for path in files if path.match(f"{name}.{form}")]):
+            fix = suggest(name, [path.stem for path in files], f"add tests/fixtures/{name}.{form}")
+            raise spec.error(f"there is no fixture `{name}.{form}`", "fixture", fix)
+        return read_text(min(found, key=lambda path: len(path.parts)))
     if (text := spec.typed("rows", str)) is None:
         raise EtlError(
             "this fixture has no `rows`", file=spec.file, line=spec.line, fix="add `rows` or `fixture`"

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from etl._remembering import answers_path, cache_folder
 from etl.errors import in_units
-from etl.project.profiles import TRIAL_AREA, Target
+from etl.project.profiles import EMPTY_AREA, TRIAL_AREA, Target
 from etl.runner.console import format_table, printable
+from etl.runner.failures import FAILURES
 from etl.store.files import TEMPORARY_PREFIX, Place, free_bytes, sizes_below
 from etl.store.store import PUBLISHED, Store
 
@@ -18,8 +19,8 @@ _AREAS = {
     "unreached": "of stopped or running builds; a build that succeeds deletes it",
     "remembered": "UDFs' results",
     "exports": "",
-    "warehouse": "",
-    "sample": "of --sample",
+    "warehouse": "with the tests' stored failures",
+    "sample": "of --sample and --empty",
     "tune": "of etl tune",
     "other": "manifests, compiled SQL, pages, and files that are not ours",
 }
@@ -97,8 +98,10 @@ class _Counter:
         """Add a file to its model and its builds, and name its area."""
         target = self._target
         top, stored, exported = (_within(path, one) for one in (target.path, target.store, target.export))
-        if top[:1] == ["sample"] or [".sample"] in (stored[:1], exported[:1]):
+        if top[:1] in (["sample"], [EMPTY_AREA]) or [".sample"] in (stored[:1], exported[:1]):
             return "sample"
+        if top[:1] == [FAILURES] and not stored and not exported:
+            return "warehouse"
         if top[:1] == [TRIAL_AREA]:
             return "tune"
         if any(name.startswith(TEMPORARY_PREFIX) for name in (*top, *stored, *exported)):

@@ -1,23 +1,27 @@
 """The config keys of each kind of node, and their precedence."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from etl.errors import ProjectError, excerpt, suggest
+from etl.errors import ProjectError, excerpt, raise_together, suggest
 from etl.formats.file_types import FORMATS, PLAIN_TABLE
 from etl.project.profiles import bytes_in
+from etl.project.unsupported import IN_CONFIG
 from etl.project.yaml_file import KIND_NAMES, Section, Switch
 from etl.store.compression import COMPRESSION_FIX, compression_in
 
 _TEXTS = (str, list)
 _ENGINES = {"duckdb", "spark"}
-_COMMON: dict[str, Any] = {"enabled": bool, "tags": _TEXTS, "meta": dict}
+_COMMON: dict[str, Any] = {"enabled": bool, "tags": _TEXTS, "meta": dict, "docs": dict}
+# Another name for it in the warehouse.
+_NAMING: dict[str, Any] = {"schema": str, "alias": str}
 _RELATION: dict[str, Any] = _COMMON | {"allow_empty": bool}
 
 # A key maps to its Python types, or to the set of its values.
 KEYS: dict[str, dict[str, Any]] = {
     "model": _RELATION
+    | _NAMING
     | {
         "materialized": {"view", "table", "external", "ephemeral", "incremental", "fitted", "fixpoint"},
         "export": _TEXTS,
@@ -40,7 +44,7 @@ KEYS: dict[str, dict[str, Any]] = {
         "commute": list,
         "only_through": _TEXTS,
     },
-    "seed": _RELATION | {"column_types": dict, "delimiter": str},
+    "seed": _RELATION | _NAMING | {"column_types": dict, "delimiter": str, "quote_columns": bool},
     "source": _RELATION
     | {
         "engine": _ENGINES,
@@ -68,7 +72,8 @@ KEYS: dict[str, dict[str, Any]] = {
         "compression": str,
     },
     "test": _COMMON
-    | {"severity": {"error", "warn"}, "error_if": str, "warn_if": str, "where": str, "limit": int},
+    | {"severity": {"error", "warn"}, "error_if": str, "warn_if": str, "where": str, "limit": int}
+    | {"store_failures": bool},
     "unit_test": _COMMON,
 }
 CHAT_FORMS = ("openai", "sharegpt", "alpaca")
@@ -79,13 +84,10 @@ def apply_config(
     kind: str, config: dict[str, Any], layer: Mapping[str, Any], file: object, line: int | None = None
 ) -> None:
     """Check a layer of settings and put it over `config`. Tags add up, and `meta` merges."""
+    raise_together(unknown_config(kind, layer, file, line))
     for written, value in layer.items():
         key = written.removeprefix("+")
         at = layer.lines.get(written, line) if isinstance(layer, Section) else line
-        if key not in KEYS[kind]:
-            raise ProjectError(
-                f"unknown config key `{key}`", file=file, line=at, fix=suggest(key, KEYS[kind])
-            )
         if value is None:
             config.pop(key, None)
             continue
@@ -103,6 +105,27 @@ def apply_config(
         elif key == "meta":
             value = {**config.get("meta", {}), **value}
         config[key] = value
+
+
+def unknown_config(
+    kind: str, layer: Mapping[str, Any], file: object = None, line: int | None = None
+) -> Iterator[ProjectError]:
+    for written in layer:
+        if (key := written.removeprefix("+")) not in KEYS[kind]:
+            if isinstance(layer, Section):
+                file, line = layer.file or file, layer.lines.get(written, line)
+            cause = f"`{key}` is not supported" if key in IN_CONFIG else f"unknown config key `{key}`"
+            yield ProjectError(
+                cause, file=file, line=line, fix=IN_CONFIG.get(key) or suggest(key, KEYS[kind])
+            )
+
+
+def unknown_by_folder(kind: str, tree: Section) -> Iterator[ProjectError]:
+    own = _own_settings(kind, tree)
+    yield from unknown_config(kind, own)
+    for name, level in tree.items():
+        if name not in own and level is not None:
+            yield from unknown_by_folder(kind, level)
 
 
 def as_list(value: Any) -> list[Any]:
@@ -131,6 +154,8 @@ def _fault(key: str, value: Any) -> str | None:
         return None if bytes_in(str(value)) else "write it like 500MB or 2GB"
     if not isinstance(value, allowed):
         return f"make it {KIND_NAMES.get(allowed, 'a number')}"
+    if key == "docs" and not _is_docs_setting(value):
+        return "give it `show` (true or false) and `node_color`"
     if key == "encoding" and not _is_encoding(value):
         return "name an encoding that Python knows, like windows-1252, shift_jis or gb18030"
     if key == "delimiter" and (len(value) != 1 or value in '"\r\n'):
@@ -140,6 +165,11 @@ def _fault(key: str, value: Any) -> str | None:
     if key == "max_rejected_share" and not 0 <= value <= 1:
         return "make it a share from 0 to 1"
     return None
+
+
+def _is_docs_setting(value: Mapping[str, Any]) -> bool:
+    kinds: dict[str, Any] = {"show": bool, "node_color": str | None}
+    return all(isinstance(one, kinds.get(key, ())) for key, one in value.items())
 
 
 def _is_encoding(name: str) -> bool:
@@ -158,7 +188,7 @@ def folder_layers(kind: str, tree: Section, project: str, path: Sequence[str]) -
         if level is not tree:
             layers.append(_own_settings(kind, level))
         for name in path:
-            if not isinstance(level.get(name), Section) or name in KEYS[kind]:
+            if not isinstance(level.get(name), Section) or _is_setting(kind, name, level[name]):
                 break
             level = level[name]
             layers.append(_own_settings(kind, level))
@@ -181,6 +211,9 @@ def check_folders(kind: str, tree: Section, project: str, paths: Sequence[Sequen
 
 
 def _is_setting(kind: str, name: str, value: object) -> bool:
+    # A model or a folder may well have one of these names.
+    if name in ("docs", *_NAMING) and isinstance(value, Section):
+        return name == "docs" and bool(value) and _is_docs_setting(value)
     return name.startswith("+") or name in KEYS[kind] or not isinstance(value, Section | None)
 
 

@@ -9,22 +9,17 @@ from typing import NamedTuple
 from etl.errors import ProjectError
 from etl.formats.text import read_text
 from etl.project.config import check_folders, folder_layers
+from etl.project.dbt_project import PROFILES_FILE
+from etl.project.doc_blocks import DocBlocks
+from etl.project.folders import code_files, files_under, folders_of, is_dbt
 from etl.project.nodes import Node
 from etl.project.packages import FOLDER_CONFIGS, SHIPPED, Feature, Package, shown_path
 from etl.project.properties import Home, read_properties
 from etl.project.reads import Reads
 from etl.project.settings import Settings
 from etl.project.udf_index import UdfIndex
-from etl.project.yaml_file import load_yaml
-
-# By folder: the suffixes of the files that define a project.
-CODE_SUFFIXES = {
-    "models": (".sql", ".yml", ".yaml"),
-    "macros": (".sql",),
-    "udfs": (".py",),
-    "seeds": (".csv", ".yml", ".yaml"),
-    "tests": (".sql",),
-}
+from etl.project.unsupported import check_files
+from etl.project.yaml_file import Section, load_yaml
 
 
 class MacroFile(NamedTuple):
@@ -42,14 +37,23 @@ class Project:
     udfs: UdfIndex
     warnings: list[str]
     reads: Reads
+    docs: DocBlocks
 
 
 def discover(settings: Settings) -> Project:
     root = settings.root
-    homes = [
-        Home(settings, feature, package) for package in settings.packages for feature in package.features
+    parts: list[tuple[Feature, Package | None]] = [
+        (feature, package) for package in settings.packages for feature in package.features
     ]
-    homes.append(Home(settings, Feature(root, settings.written), None))
+    parts.append((Feature(root, settings.written), None))
+    docs = DocBlocks(root, [(package.name if package else settings.name, one) for one, package in parts])
+    homes = [Home(settings, feature, package, docs) for feature, package in parts]
+    warnings = [
+        warning
+        for home in homes
+        if not (home.package and home.package.is_shipped)
+        for warning in check_files(root, home.folder, home.feature.settings)
+    ]
     relations = _winners(homes, {"model": ".sql", "seed": ".csv"})
     tests = list(_winners(homes, {"test": ".sql"}).values())
     for seed, path in settings.options.seed_files.items():
@@ -62,35 +66,43 @@ def discover(settings: Settings) -> Project:
         for node in nodes if home.package is None else (one for one in nodes if one.feature is home.feature):
             tree = home.feature.settings.section(FOLDER_CONFIGS[node.kind])
             node.layers += folder_layers(node.kind, tree, home.name, [*node.folders, node.name])
-        files = [
-            path for one in ("models", "seeds") for path in files_under(home.folder / one, ".yml", ".yaml")
-        ]
+        described = ("models", "seeds", *("macros", "tests") * is_dbt(home.feature.settings))
+        files = dict.fromkeys(path for one in described for path in home.files(one, ".yml", ".yaml"))
         found = [one for one in tests if home.holds(one)]
         for path in files:
             found += read_properties(load_yaml(root, shown_path(root, path)), home, relations)
         _number_repeated_names(found)
+        tree = home.feature.settings.section("data_tests")
+        for check in (one for one in found if _is_generic_test(one)) if tree else ():
+            check.layers[:0] = folder_layers("test", tree, home.name, [*check.folders, check.name])
         # So a check of the same name takes the place of a package's.
         checks |= {check.unique_id: check for check in found}
 
-    warnings = []
+    tests += filter(_is_generic_test, checks.values())
     for kind, key in FOLDER_CONFIGS.items():
         places = [[*one.folders, one.name] for one in (*relations.values(), *tests) if one.kind == kind]
         warnings += check_folders(kind, settings.written.section(key), settings.name, places)
     return Project(
         settings,
         [*relations.values(), *checks.values()],
-        macro_files(root, settings.name, settings.packages),
+        macro_files(root, settings.written, settings.packages),
         UdfIndex(*udf_folders(root, settings.packages)),
         warnings,
         Reads(settings.target.store, root),
+        docs,
     )
 
 
-def macro_files(root: Path, name: str | None, packages: list[Package]) -> list[MacroFile]:
+def _is_generic_test(check: Node) -> bool:
+    return check.kind == "test" and bool(check.subject) and not check.is_expectation
+
+
+def macro_files(root: Path, written: Section, packages: list[Package]) -> list[MacroFile]:
     folders: dict[Path, str | None] = {SHIPPED / "macros": None}
-    homes = [(feature.folder, package.name) for package in packages for feature in package.features]
-    for home, namespace in (*homes, (root, name)):
-        folders |= {home / "macros": namespace, home / "tests" / "generic": namespace}
+    homes = [(feature, package.name) for package in packages for feature in package.features]
+    for home, namespace in (*homes, (Feature(root, written), written.get("name"))):
+        generic = (folder / "generic" for folder in folders_of(home.folder, home.settings, "tests"))
+        folders |= dict.fromkeys([*folders_of(home.folder, home.settings, "macros"), *generic], namespace)
     return [
         MacroFile(path, folder, namespace)
         for folder, namespace in folders.items()
@@ -109,22 +121,10 @@ def package_copies(packages: list[Package]) -> dict[Path, Path]:
     copies: dict[Path, Path] = {}
     for package, feature in ((one, feature) for one in packages for feature in one.features):
         if not package.is_shipped:
-            files = [*sorted(feature.folder.glob("*.yml")), *files_under(feature.folder / "udfs")]
-            for folder, suffixes in CODE_SUFFIXES.items():
-                files += files_under(feature.folder / folder, *suffixes, ".csv", ".md")
+            files = [path for path in sorted(feature.folder.glob("*.yml")) if path.name != PROFILES_FILE]
+            files += [*files_under(feature.folder / "udfs"), *code_files(feature.folder, feature.settings)]
             copies |= {file: package.copy_at / file.relative_to(package.folder) for file in files}
     return copies
-
-
-def files_under(folder: Path, *suffixes: str) -> list[Path]:
-    """Of any suffix, if none is given. Hidden files, caches and editors' lock files are left out."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if (path.suffix.lower() in suffixes or not suffixes)
-        and not any(name.startswith((".", "~$", "__pycache__")) for name in path.relative_to(folder).parts)
-        and path.is_file()
-    )
 
 
 def _winners(homes: list[Home], suffixes: dict[str, str]) -> dict[str, Node]:
@@ -143,8 +143,9 @@ def _winners(homes: list[Home], suffixes: dict[str, str]) -> dict[str, Node]:
 
 
 def _file_nodes(home: Home, kind: str, suffix: str) -> Iterator[Node]:
-    for path in files_under(home.folder / f"{kind}s", suffix):
-        folders = path.relative_to(home.folder).parts[1:-1]
+    found = {path: top for top in home.folders(f"{kind}s") for path in files_under(top, suffix)}
+    for path, top in found.items():
+        folders = path.relative_to(top).parts[:-1]
         if kind != "test" or folders[:1] not in (("generic",), ("fixtures",)):
             node = home.node(kind, path.stem, path, folders)
             node.code = read_text(path) if suffix == ".sql" else ""

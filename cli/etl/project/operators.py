@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 from etl.formats.text import read_text
 from etl.project.discovery import macro_files, udf_folders
-from etl.project.packages import SHIPPED, load_packages
+from etl.project.packages import SHIPPED, load_packages, load_project_file
 from etl.project.udf_index import Definition, UdfIndex
-from etl.project.yaml_file import load_yaml
 
 _MACRO = re.compile(
     r"\{#-?(?P<said>.*?)-?#\}[ \t]*\n?"
@@ -47,11 +46,14 @@ class Operator:
 def list_operators(root: Path | None) -> list[Operator]:
     """The library's, and those of the project at `root` and of its packages, which win on a clash."""
     home = root or SHIPPED
-    packages = load_packages(home, load_yaml(home, "project.yml"))
+    written = load_project_file(home, home)
+    packages = load_packages(home, written)
     index = UdfIndex(*udf_folders(home, packages))
     found = [_of_python(one, "function") for one in index.functions.values()]
     found += [_of_python(one, "trainer") for one in index.trainers.values()]
-    found += [one for file in macro_files(home, None, packages) for one in _of_macros(file.path, file.folder)]
+    found += [
+        one for file in macro_files(home, written, packages) for one in _of_macros(file.path, file.folder)
+    ]
     public = {(one.name, one.kind): one for one in found if not re.search(r"^_|__", one.name)}
     return sorted(public.values(), key=lambda one: (one.topic, one.name, one.kind))
 

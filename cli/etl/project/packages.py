@@ -1,6 +1,7 @@
 """The packages that a project lists: shipped ones, folders and git repositories."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,9 @@ from typing import Any
 from etl import __version__
 from etl._hashing import digest
 from etl.credentials import bare_address
-from etl.errors import excerpt, suggest
+from etl.errors import ProjectError, excerpt, raise_together, suggest
+from etl.project.config import unknown_by_folder
+from etl.project.folders import project_file
 from etl.project.git_packages import checkout_of, locked_commit
 from etl.project.lock_file import LockFile
 from etl.project.yaml_file import Section, load_yaml
@@ -20,6 +23,7 @@ PACKAGE_FILE = "package.yml"
 # The folders that a project or a package keeps its code in.
 CODE_FOLDERS = ("models", "seeds", "tests", "macros", "udfs")
 FOLDER_CONFIGS = {"model": "models", "seed": "seeds", "test": "data_tests"}
+ENTRY_KEYS = ("local", "git", "revision", "subdirectory")
 _GIT_URL = re.compile(r"\w[\w+]*://|[\w.-]+@[\w.-]+:")
 _FORMS = "write `standard`, a folder like ../ours, or {git: URL, revision: v1}"
 
@@ -89,7 +93,7 @@ def _origin(entry: Section) -> tuple[str, str | None]:
 
 def _entry(project: Section, written: object) -> Section:
     if isinstance(written, Section):
-        written.allow_only(["local", "git", "revision", "subdirectory"])
+        written.allow_only(ENTRY_KEYS)
         if len(written.keys() & {"local", "git"}) != 1:
             raise written.error("a package needs either `git` or `local`", fix=_FORMS)
         return written
@@ -127,11 +131,26 @@ def _load(root: Path, entry: Section, lock: LockFile | None = None) -> Package:
 def _settings(root: Path, folder: Path) -> Section:
     if (folder / PACKAGE_FILE).is_file():
         settings = load_yaml(root, shown_path(root, folder / PACKAGE_FILE))
-        settings.allow_only(["name", "version", "description", "vars", *FOLDER_CONFIGS.values()])
+        known = ["name", "version", "description", "vars", *FOLDER_CONFIGS.values()]
+        raise_together([*settings.unknown(known), *unknown_in_folders(settings)])
         return settings
     # Any project can serve as a package.
-    is_project = (folder / "project.yml").is_file()
-    return load_yaml(root, shown_path(root, folder / "project.yml")) if is_project else Section()
+    return load_project_file(root, folder)
+
+
+def load_project_file(root: Path, folder: Path) -> Section:
+    """Empty if there is none."""
+    if not (name := project_file(folder)):
+        return Section()
+    settings = load_yaml(root, shown_path(root, folder / name))
+    if "tests" in settings and "data_tests" not in settings:  # dbt's older name
+        settings["data_tests"], settings.lines["data_tests"] = settings.pop("tests"), settings.lines["tests"]
+    return settings
+
+
+def unknown_in_folders(settings: Section) -> Iterator[ProjectError]:
+    for kind, key in FOLDER_CONFIGS.items():
+        yield from unknown_by_folder(kind, settings.section(key))
 
 
 def shown_path(root: Path, path: Path) -> Path:

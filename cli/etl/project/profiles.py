@@ -16,12 +16,16 @@ from etl.store.s3 import S3Path
 from etl.store.spill import Spill
 from etl.store.store import Store
 
-TRIAL_AREA = "tune"
+TRIAL_AREA, EMPTY_AREA = "tune", "empty"
 _KEYS = ("type", "threads", "memory_limit", "vars", "test_with_great_expectations", "store", "export")
 _DISK_KEYS = ("compression", "spill", "keep_builds")
 _SPARK_KEYS = ("master", "conf", "emr")
+PROFILE_KEYS = (*_KEYS, *_DISK_KEYS, *_SPARK_KEYS, "schema")
 _TYPES = ("duckdb", "spark", "emr")
-_ENV_VAR = re.compile(r"""\{\{\s*env_var\(\s*(['"])(\w+)\1\s*(?:,\s*(['"])(.*?)\3\s*)?\)\s*\}\}""")
+_ENV_VAR = re.compile(
+    r"""\{\{\s*env_var\(\s*(['"])(\w+)\1\s*(?:,\s*(?:(['"])(.*?)\3|(\d+))\s*)?\)"""
+    r"\s*(?:\|\s*(?:int|as_number|as_text)\s*)?\}\}"
+)
 # What one worker needs for a part, its result and their copies.
 _WORKER_BYTES = 256 << 20
 _UNITS = {"kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12}
@@ -39,6 +43,10 @@ class Options:
     memory_limit: str | None = None
     target_path: Path | None = None
     sample: int | None = None
+    # No source and no seed has a row.
+    empty: bool = False
+    store_failures: bool = False
+    profiles_dir: Path | None = None
     # A pinned build to look at, in place of the published one.
     pin: str | None = None
     skipped_passes: tuple[str, ...] = ()
@@ -67,6 +75,9 @@ class Target:
     spill: Path | None
     # How many builds clean-up keeps, counting the published one.
     keep_builds: int
+    # As in dbt-duckdb: a schema of the warehouse that also has every model, and a file that leads there.
+    schema: str
+    database: Path | None
 
     @property
     def workers(self) -> int:
@@ -94,10 +105,6 @@ class Target:
         return store
 
 
-def target_names(root: Path) -> set[str]:
-    return {"dev", *(path.stem for path in (root / "profiles").glob("*.y*ml"))}
-
-
 def load_profile(root: Path, name: str) -> Section:
     files = {path.stem: path.relative_to(root) for path in (root / "profiles").glob("*.y*ml")}
     if name in files:
@@ -107,9 +114,15 @@ def load_profile(root: Path, name: str) -> Section:
     else:
         fix = suggest(name, [*files, "dev"], f"add profiles/{name}.yml")
         raise ProjectError(f"unknown target `{name}`", fix=fix)
-    profile.allow_only([*_KEYS, *_DISK_KEYS, *_SPARK_KEYS])
+    profile.allow_only(PROFILE_KEYS)
+    return checked_profile(profile)
+
+
+def checked_profile(profile: Section) -> Section:
     for key in profile.keys() - {"vars"}:
-        profile[key] = _with_env_vars(profile[key], profile, key)
+        profile[key] = with_env_vars(profile[key], profile, key)
+    if isinstance(threads := profile.get("threads"), str) and threads.isdecimal():  # env_var gives text
+        profile["threads"] = int(threads)
     if (kind := profile.typed("type", str, "duckdb")) not in _TYPES:
         raise profile.error(f"unknown engine `{kind}`", "type", suggest(kind, _TYPES))
     if "emr" in profile and kind != "emr":
@@ -117,15 +130,18 @@ def load_profile(root: Path, name: str) -> Section:
     return profile
 
 
-def make_target(root: Path, profile: Section, options: Options) -> Target:
+def make_target(root: Path, profile: Section, options: Options, home: str = "target") -> Target:
+    """`home` holds the usual target paths."""
     name = options.target or "dev"
     if options.target_path and options.target_path.parts[:1] == ("s3:",):
         fix = f"set `store` and `export` in profiles/{name}.yml, which may be on S3"
         raise ProjectError("--target-path must be a folder on this machine", fix=fix)
-    path = options.target_path.resolve() if options.target_path else root / "target" / name
-    if options.is_trial:
+    path = options.target_path.resolve() if options.target_path else root / home / name
+    schema, database = profile.typed("schema", str, "main"), profile.typed("path", str)
+    is_apart = options.is_trial or options.empty or options.sample or options.target_path
+    if options.is_trial or options.empty:
         path, profile = (
-            path / TRIAL_AREA,
+            path / (TRIAL_AREA if options.is_trial else EMPTY_AREA),
             profile.only(("threads", "memory_limit", "conf", "compression", "spill")),
         )
     elif options.sample:
@@ -161,6 +177,8 @@ def make_target(root: Path, profile: Section, options: Options) -> Target:
         compression=_compression(profile),
         spill=_spill(root, profile),
         keep_builds=_keep_builds(profile),
+        schema=schema,
+        database=root / os.path.expanduser(database) if database and not is_apart else None,
     )
 
 
@@ -207,17 +225,17 @@ def place_in(root: Path, profile: Section, key: str) -> Place | None:
     return (root / Path(written).expanduser()).resolve()
 
 
-def _with_env_vars(value: Any, section: Section, key: str) -> Any:
+def with_env_vars(value: Any, section: Section, key: str) -> Any:
     def look_up(call: re.Match[str]) -> str:
-        if (found := os.environ.get(call[2], call[4])) is None:
+        if (found := os.environ.get(call[2], call[5] or call[4])) is None:
             fix = f"set it, or give a default: env_var('{call[2]}', '...')"
             raise section.error(f"the environment variable {call[2]} is not set", key, fix)
         return found
 
     if isinstance(value, Section):
-        value.update({inner: _with_env_vars(item, value, inner) for inner, item in value.items()})
+        value.update({inner: with_env_vars(item, value, inner) for inner, item in value.items()})
     elif isinstance(value, list):
-        return [_with_env_vars(item, section, key) for item in value]
+        return [with_env_vars(item, section, key) for item in value]
     elif isinstance(value, str):
         if "{{" in _ENV_VAR.sub("", value):
             raise section.error("a profile's only Jinja is env_var", key, "write {{ env_var('NAME') }}")

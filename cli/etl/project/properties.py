@@ -5,17 +5,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from etl.errors import excerpt, suggest
+from etl.errors import excerpt, raise_together, suggest
 from etl.project.config import KEYS
+from etl.project.doc_blocks import DocBlocks
+from etl.project.folders import files_in, folders_of
 from etl.project.nodes import Node
 from etl.project.packages import Feature, Package, shown_path
+from etl.project.property_keys import CHECK_LISTS, unknown_properties
 from etl.project.settings import Settings
 from etl.project.yaml_file import Section
 from etl.store.records import REJECTED_SUFFIX
-
-_CHECK_LISTS = ("expectations", "data_tests", "tests")
-_ENTRY_KEYS = ("name", "description", "config", "columns", "meta", *_CHECK_LISTS)
-_COLUMN_KEYS = ("name", "description", "data_type", "meta", "tags", *_CHECK_LISTS)
 
 
 class Home(NamedTuple):
@@ -24,6 +23,7 @@ class Home(NamedTuple):
     settings: Settings
     feature: Feature
     package: Package | None
+    docs: DocBlocks
 
     @property
     def folder(self) -> Path:
@@ -32,6 +32,12 @@ class Home(NamedTuple):
     @property
     def name(self) -> str:
         return self.package.name if self.package else self.settings.name
+
+    def folders(self, usual: str) -> list[Path]:
+        return folders_of(self.folder, self.feature.settings, usual)
+
+    def files(self, usual: str, *suffixes: str) -> list[Path]:
+        return files_in(self.folder, self.feature.settings, usual, *suffixes)
 
     def holds(self, node: Node) -> bool:
         return node.package is self.package and (not self.package or node.feature is self.feature)
@@ -48,15 +54,13 @@ class Home(NamedTuple):
 
 def read_properties(file: Section, home: Home, relations: dict[str, Node]) -> list[Node]:
     """Add the file's sources and settings to `relations`, and return its checks."""
-    file.allow_only(["version", "models", "seeds", "sources", "unit_tests"])
+    raise_together(unknown_properties(file))
     checks: list[Node] = []
     for kind in ("model", "seed"):
         for entry in file.sections(f"{kind}s"):
-            entry.allow_only(_ENTRY_KEYS)
             if node := _named(entry, "name", kind, relations, home):
                 checks += _describe(node, entry, home)
     for group in file.sections("sources"):
-        group.allow_only(["name", "description", "config", "tables"])
         for entry in group.sections("tables"):
             node = _source(group, entry, home)
             if (earlier := relations.get(node.name)) and earlier.package is node.package:
@@ -64,7 +68,6 @@ def read_properties(file: Section, home: Home, relations: dict[str, Node]) -> li
             relations[node.name] = node
             checks += _describe(node, entry, home)
     for entry in file.sections("unit_tests"):
-        entry.allow_only(["name", "description", "model", "given", "expect", "overrides", "config"])
         model = _named(entry, "model", "model", relations, home)
         # A package's unit test is of the package's SQL.
         if model and (home.package is None or model.package is home.package):
@@ -85,7 +88,6 @@ def _named(entry: Section, key: str, kind: str, relations: dict[str, Node], home
 
 
 def _source(group: Section, entry: Section, home: Home) -> Node:
-    entry.allow_only([*_ENTRY_KEYS, *KEYS["source"]])
     for named in (group, entry):
         name = named.required("name")
         if not re.fullmatch(r"\w[\w-]*", name) or name == "main" or name.endswith(REJECTED_SUFFIX):
@@ -96,19 +98,20 @@ def _source(group: Section, entry: Section, home: Home) -> Node:
 
 
 def _describe(node: Node, entry: Section, home: Home) -> Iterator[Node]:
-    node.description = entry.typed("description", str, node.description)
+    node.description = home.docs.description(entry, node.description)
+    if home.settings.is_dbt:
+        node.layers.append(entry.only(["meta", "docs"]))
     node.layers.append(entry.section("config"))
     yield from _checks(node, entry, None, home)
     for column in entry.sections("columns"):
-        column.allow_only(_COLUMN_KEYS)
         name = column.required("name")
-        if description := column.get("description"):
-            node.column_descriptions[name] = str(description)
+        if description := home.docs.description(column):
+            node.column_descriptions[name] = description
         yield from _checks(node, column, name, home)
 
 
 def _checks(node: Node, holder: Section, column: str | None, home: Home) -> Iterator[Node]:
-    for key in _CHECK_LISTS:
+    for key in CHECK_LISTS:
         for item in holder.typed(key, list, []):
             test_name, body = _split_item(item, holder, key)
             settings = {"name", "description", "config", "arguments", "kwargs", *KEYS["test"]}
@@ -119,6 +122,10 @@ def _checks(node: Node, holder: Section, column: str | None, home: Home) -> Iter
             check = _check_on(node, "test", body.typed("name", str, default_name), body, home)
             check.test_name, check.column, check.arguments = test_name, column, arguments
             check.layers = [body.only(KEYS["test"]), body.section("config")]
+            if column:  # as in dbt, a column's tags select its tests
+                check.layers[:0] = [
+                    one.only(["tags"]) for one in (holder, holder.section("config")) if "tags" in one
+                ]
             yield check
 
 
@@ -141,5 +148,5 @@ def _split_item(item: object, holder: Section, key: str) -> tuple[str, Section]:
 def _check_on(subject: Node, kind: str, name: str, entry: Section, home: Home) -> Node:
     check = home.node(kind, name, entry.file, subject.folders)
     check.line, check.subject = entry.line, subject.name
-    check.description = entry.typed("description", str, "")
+    check.description = home.docs.description(entry)
     return check

@@ -1,15 +1,28 @@
 """`project.yml`, the target's profile and the command line, merged."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from etl.errors import ProjectError
-from etl.project.packages import FOLDER_CONFIGS, Package, default_vars, load_packages
-from etl.project.profiles import Options, Target, load_profile, make_target
-from etl.project.yaml_file import Section, load_yaml, switched
+from etl.errors import ProjectError, raise_together
+from etl.project.dbt_project import DBT_KEYS, dbt_faults, dbt_profile, dbt_target
+from etl.project.folders import is_dbt, project_file
+from etl.project.packages import (
+    ENTRY_KEYS,
+    FOLDER_CONFIGS,
+    Package,
+    default_vars,
+    load_packages,
+    load_project_file,
+    unknown_in_folders,
+)
+from etl.project.profiles import Options, Target, load_profile, make_target, with_env_vars
+from etl.project.unsupported import IN_PROJECT
+from etl.project.yaml_file import Section, switched
 
 _KEYS = ("name", "version", "description", "packages", "vars", "require_gates")
 
@@ -24,7 +37,22 @@ class Settings:
     # The mappings that declare them, which know their lines.
     var_sections: list[Section]
     require_gates: bool
-    written: Section  # project.yml
+    written: Section  # project.yml, or dbt_project.yml
+    profile: Section
+
+    @property
+    def is_dbt(self) -> bool:
+        return is_dbt(self.written)
+
+    @property
+    def target_names(self) -> set[str]:
+        names = {path.stem for path in (self.root / "profiles").glob("*.y*ml")}
+        with suppress(ProjectError):
+            return names | dbt_profile(self.root, self.written, self.options).section("outputs").keys()
+        return names | {"dev"}
+
+    def target_for(self, options: Options) -> Target:
+        return make_target(self.root, self.profile, options, _target_home(self.written))
 
     @cached_property
     def packages(self) -> list[Package]:
@@ -46,17 +74,21 @@ class Settings:
 
 def load_settings(options: Options) -> Settings:
     root = require_root(options.project_dir)
-    project = load_yaml(root, "project.yml")
-    project.allow_only([*_KEYS, *FOLDER_CONFIGS.values()])
+    project = load_project_file(root, root)
+    raise_together(_faults(project))
     name = project.required("name")
     if not re.fullmatch(r"[\w-]+", name):
         raise project.error(f"`{name}` cannot name a project", "name", "use letters, digits, `_` and `-`")
-    profile = load_profile(root, options.target or "dev")
+    if is_dbt(project):
+        target, profile = dbt_target(root, project, options)
+        options = replace(options, target=target)
+    else:
+        profile = load_profile(root, options.target or "dev")
     shared, scoped = project.section("vars"), _scoped_vars(project, name)
     return Settings(
         name=name,
         root=root,
-        target=make_target(root, profile, options),
+        target=make_target(root, profile, options, _target_home(project)),
         options=options,
         declared_vars={**shared, **scoped, **profile.section("vars")},
         var_sections=[
@@ -66,7 +98,22 @@ def load_settings(options: Options) -> Settings:
         ],
         require_gates=project.typed("require_gates", bool, False),
         written=project,
+        profile=profile,
     )
+
+
+def _faults(project: Section) -> Iterator[ProjectError]:
+    yield from project.unknown([*_KEYS, *FOLDER_CONFIGS.values(), *DBT_KEYS * is_dbt(project)], IN_PROJECT)
+    yield from unknown_in_folders(project)
+    for entry in project.typed("packages", list, []):
+        if isinstance(entry, Section):
+            yield from entry.unknown(ENTRY_KEYS, {"package": "name the package's repository with `git`"})
+    if is_dbt(project):
+        yield from dbt_faults(project)
+
+
+def _target_home(project: Section) -> str:
+    return with_env_vars(project.typed("target-path", str, "target"), project, "target-path")
 
 
 def _scoped_vars(project: Section, name: str) -> Section:
@@ -78,11 +125,15 @@ def _scoped_vars(project: Section, name: str) -> Section:
 def require_root(project_dir: Path | None) -> Path:
     if not (root := find_root(project_dir)):
         fix = "run this inside a project, pass --project-dir, or start one with `etl init NAME`"
-        raise ProjectError("there is no project.yml here", file=(project_dir or Path()).resolve(), fix=fix)
+        raise ProjectError(
+            "there is no project.yml here, and no dbt_project.yml",
+            file=(project_dir or Path()).resolve(),
+            fix=fix,
+        )
     return root
 
 
 def find_root(project_dir: Path | None) -> Path | None:
     start = (project_dir or Path.cwd()).resolve()
     folders = [start] if project_dir else [start, *start.parents]
-    return next((folder for folder in folders if (folder / "project.yml").is_file()), None)
+    return next((folder for folder in folders if project_file(folder)), None)

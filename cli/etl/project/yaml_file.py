@@ -1,12 +1,12 @@
 """YAML that remembers its lines, so that errors can point at them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
 import yaml
 
-from etl.errors import ProjectError, excerpt, suggest
+from etl.errors import ProjectError, excerpt, raise_together, suggest
 from etl.formats.text import read_text
 
 KIND_NAMES = {
@@ -44,9 +44,17 @@ class Section(dict[str, Any]):
         return ProjectError(cause, file=self.file, line=self.lines.get(key, self.line), fix=fix)
 
     def allow_only(self, known: Collection[str]) -> None:
-        for key in self:
-            if key not in known:
-                raise self.error(f"unknown key `{key}`", key, suggest(key, known))
+        raise_together(self.unknown(known))
+
+    def unknown(
+        self, known: Collection[str], refused: Mapping[str, str] | None = None
+    ) -> Iterator[ProjectError]:
+        """`refused` has the fixes for keys that are dbt's. Left empty, those ask for nothing."""
+        for key in (key for key in self if key not in known):
+            if not refused or key not in refused:
+                yield self.error(f"unknown key `{key}`", key, suggest(key, known))
+            elif self[key] not in (None, [], {}):
+                yield self.error(f"`{key}` is not supported", key, refused[key])
 
     def only(self, keys: Collection[str]) -> "Section":
         subset = Section(self.file, self.line)

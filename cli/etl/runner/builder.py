@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from etl.credentials import without_credentials
-from etl.errors import EtlError, file_error
+from etl.errors import EtlError, TrainingError, file_error
 from etl.project.nodes import Node
 from etl.runner.artifacts import write_compiled
 from etl.runner.concurrency import Companions
 from etl.runner.exports import export
+from etl.runner.failures import discard_failures, failures_path
 from etl.runner.gating import Gatekeeper
 from etl.runner.plans import Plan, plan
 from etl.runner.recipes import note_recipe
@@ -122,6 +123,12 @@ class Builder:
             error = raised if isinstance(raised, EtlError) else file_error(raised)
             self._workspace.console.log("debug", traceback.format_exc())
             result = Result(node, "error", str(error.placed(node.path, node.line)))
+            if self._workspace.settings.options.empty and isinstance(error, TrainingError):
+                result.status = "skipped"
+                said = (
+                    f"--empty skips {node.name} and all that reads it, since it cannot be fitted on no rows"
+                )
+                self._report.warn(f"{said}: {error.cause}")
         if result:
             result.seconds = time.monotonic() - started + self._companions.seconds.get(node.key, 0)
             self._report.add(result)
@@ -171,11 +178,15 @@ class Builder:
             return Result(node, "fail", message, rows=version.rows)
 
         planned.accept()
-        if node.kind == "source":
-            self._report.note_source(node, version)
-        # The export goes first, so that a model which cannot be exported is not published.
-        export(workspace, node, self.versions | candidates)
+        if not workspace.settings.options.empty:
+            if node.kind == "source":
+                self._report.note_source(node, version)
+            # The export goes first, so that a model which cannot be exported is not published.
+            export(workspace, node, self.versions | candidates)
         self._publish(node, candidates, checks)
+        # What a test found in the earlier rows may since have been taken down.
+        for check in set(workspace.graph.checks_on(node.key)) - set(checks) if is_new else ():
+            discard_failures(workspace, failures_path(workspace, check))
         if is_new and planned.compiled:
             note_recipe(workspace, version, planned.compiled)
         return (

@@ -4,9 +4,13 @@ from collections.abc import Collection
 from pathlib import Path
 
 from etl.errors import ProjectError, counted
-from etl.project.profiles import TRIAL_AREA, Options, Target
+from etl.project.folders import folders_of
+from etl.project.profiles import EMPTY_AREA, TRIAL_AREA, Options, Target
 from etl.project.settings import load_settings
 from etl.runner.console import Console
+from etl.runner.failures import FAILURES
+from etl.runner.namesakes import unlink_database
+from etl.runner.results import STRICT_RESULTS
 from etl.runner.takedown_binding import SEED, names_doc_ids
 from etl.sources.files import is_url
 from etl.sources.held import Held
@@ -16,8 +20,16 @@ from etl.store.ownership import is_target, remove_export, remove_ours
 from etl.store.store import Store
 
 _WAREHOUSE = "warehouse.duckdb"
-DERIVED = ("compiled", "manifest.json", "run_results.json", "report.html", "docs.html", "spark.log")
-_COSTLY = ("profile.json", "timings.json", _WAREHOUSE)
+DERIVED = (
+    "compiled",
+    "manifest.json",
+    "run_results.json",
+    STRICT_RESULTS,
+    "report.html",
+    "docs.html",
+    "spark.log",
+)
+_COSTLY = ("profile.json", "timings.json", FAILURES, _WAREHOUSE)
 
 
 def clean(options: Options, console: Console, everything: bool, is_forced: bool = False) -> None:
@@ -25,12 +37,15 @@ def clean(options: Options, console: Console, everything: bool, is_forced: bool 
     settings = load_settings(options)
     target, path = settings.target, settings.target.path
     if everything and target.owns_store and not is_forced:
+        lists = (folder / f"{SEED}.csv" for folder in folders_of(settings.root, settings.written, "seeds"))
         has_purged = any(path.glob("receipts/purge-*.json"))
-        _refuse_to_lose(target.open_store(), has_purged or names_doc_ids(settings.root / f"seeds/{SEED}.csv"))
+        _refuse_to_lose(target.open_store(), has_purged or any(map(names_doc_ids, lists)))
     named = [place for place in (target.store, target.export) if not str(place).startswith(f"{path}/")]
-    for area in filter(is_target, (path / "sample", path)):
+    for area in filter(is_target, (path / "sample", path / EMPTY_AREA, path)):
         with locked(area, console.once):
             _remove_data(area) if everything else remove_derived(area)
+    if everything:
+        unlink_database(target)
     if everything and is_target(trials := path / TRIAL_AREA):
         with locked(trials, console.once):
             _remove_data(trials, ["searches"])
@@ -82,7 +97,9 @@ def _refuse_to_lose(store: Store, remembers: bool) -> None:
 
 def side_areas(target: Target) -> list[Place]:
     """Where samples, trials and comparisons have left data of their own."""
-    local = [area for name in ("sample", TRIAL_AREA, ".diff") if is_target(area := target.path / name)]
+    local = [
+        area for name in ("sample", EMPTY_AREA, TRIAL_AREA, ".diff") if is_target(area := target.path / name)
+    ]
     return [*local, *(place / ".sample" for place in (target.store, target.export))]
 
 

@@ -31,7 +31,7 @@ def dry_run(workspace: Workspace, job: Job) -> None:
         if not has_passed and stale.isdisjoint(check.parents):
             said = f"Would run {check.name}: it is new or changed, or has not passed"
             log("info", said, "WouldCheck", unique_id=check.unique_id)
-    if stale:
+    if stale and not workspace.settings.options.empty:
         show_estimate(workspace, job)
     log(
         "info",

@@ -9,6 +9,13 @@ from etl.errors import EtlError
 from etl.gates.outcome import Outcome
 from etl.gates.sources import source_fault
 from etl.project.nodes import Node
+from etl.runner.failures import (
+    discard_failures,
+    failure_table,
+    failures_path,
+    store_failures,
+    stores_failures,
+)
 from etl.runner.plans import Plan
 from etl.runner.results import Report, Result
 from etl.runner.workspace import Inputs, Workspace
@@ -60,9 +67,13 @@ class Gatekeeper:
 
     def built_in_fault(self, node: Node, plan: Plan, version: Version, inputs: Inputs) -> EtlError | None:
         """The gates that need no declaring: a source's rejected rows, and emptiness."""
+        settings = self._workspace.settings
+        if settings.options.empty:
+            return None
         if node.kind == "source" and (fault := source_fault(node, version)):
             return fault
-        if version.rows != 0 or node.config.get("allow_empty", node.kind == "seed"):
+        # dbt has no such gate.
+        if version.rows != 0 or node.config.get("allow_empty", node.kind == "seed" or settings.is_dbt):
             return None
         if plan.compiled is None:
             return EtlError(
@@ -99,16 +110,22 @@ class Gatekeeper:
 
     def _data_test(self, check: Node, inputs: Inputs) -> list[Node]:
         workspace, started, data = self._workspace, time.monotonic(), ""
+        is_stored, path = stores_failures(workspace, check), failures_path(workspace, check)
         try:
             compiled = workspace.compile(check, inputs)
             data = model_fingerprint(workspace.project, [compiled], inputs)
-            if not self._unsettled([check], data):
+            if (not is_stored or path.exists()) and not self._unsettled([check], data):
                 return []
             from etl.gates.data_tests import run_data_test
 
+            discard_failures(workspace, path)
             workspace.verify(check, inputs.values())
             outcome = run_data_test(workspace.engine_for(check), check, workspace.bind(compiled, inputs)[0])
+            if is_stored:
+                store_failures(workspace, check, workspace.describe(compiled, inputs)[0])
+                outcome.message += f", stored as {failure_table(workspace, check)}" * bool(outcome.message)
         except EtlError as error:
+            discard_failures(workspace, path)
             outcome = _could_not_run(check, error)
         return self._record(check, outcome, data, time.monotonic() - started)
 

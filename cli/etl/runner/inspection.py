@@ -11,9 +11,11 @@ from etl.compiler.resolving import Query
 from etl.errors import EtlError, ProjectError
 from etl.project.nodes import Node
 from etl.project.profiles import Options
-from etl.runner.artifacts import write_compiled, write_manifest
+from etl.runner.artifacts import write_compiled
 from etl.runner.builder import Job
 from etl.runner.console import Console
+from etl.runner.failures import failure_table, failures_sql, stored_failures
+from etl.runner.manifest import write_manifest
 from etl.runner.plans import plan
 from etl.runner.preflight import preflight
 from etl.runner.results import Report, main_stages
@@ -22,6 +24,7 @@ from etl.runner.staleness import stale_note
 from etl.runner.tasks import run_job
 from etl.runner.validation import check_models, view_calls_udf
 from etl.runner.workspace import Inputs, Workspace, reading, with_remembered_vars
+from etl.store.records import Version
 
 Fetched = TypeVar("Fetched")
 _PREVIEWED = ("view", "table", "external", "ephemeral")
@@ -86,10 +89,9 @@ def show(
             ]  # even if it is gone since
         if list(select) == [DROPPED] and DROPPED not in workspace.graph.nodes:
             inline = f"from {DROPPED}"
-        nodes = [workspace.compiler.inline(inline)] if inline else selected_nodes(workspace, select, (), None)
-        nodes = [node for node in nodes if node.is_relation]
-        if not nodes:
-            raise ProjectError("the selection holds no model, seed or source", fix="`etl ls` lists them")
+        chosen = [_inline(workspace, inline)] if inline else selected_nodes(workspace, select, (), None)
+        if not (nodes := [node for node in chosen if node.is_relation]):
+            return _failed_rows(workspace, chosen, limit)
         if options.pin and not inline:
             return [(node.name, _pinned_rows(workspace, node.name, limit)) for node in nodes]
         _build_needed(workspace, nodes)
@@ -100,9 +102,34 @@ def show(
 def query(options: Options, console: Console, sql: str) -> Any:
     """Every row of an inline query, as an Arrow table."""
     with reading(with_remembered_vars(options), console) as workspace:
-        node = workspace.compiler.inline(sql)
+        node = _inline(workspace, sql)
         _build_needed(workspace, [node])
         return _rows(workspace, node, workspace.engine.arrow)
+
+
+def _inline(workspace: Workspace, sql: str) -> Node:
+    """It may also name the tables of stored failures."""
+    for name, path in stored_failures(workspace).items():
+        workspace.compiler.relations[name] = Node("model", name, workspace.settings.name, path)
+    return workspace.compiler.inline(sql)
+
+
+def _failure_views(workspace: Workspace, names: Sequence[str]) -> dict[str, Version]:
+    stored = {} if workspace.settings.options.pin else stored_failures(workspace)
+    queries = {name: failures_sql(stored[name]) for name in names if name in stored}
+    engine = workspace.engine
+    return {
+        name: Version(name, name, name, "view", engine.describe(engine.prepare(sql, {})), None, sql=sql)
+        for name, sql in queries.items()
+    }
+
+
+def _failed_rows(workspace: Workspace, checks: Sequence[Node], limit: int) -> list[tuple[str, Rows]]:
+    if not (views := _failure_views(workspace, [failure_table(workspace, check) for check in checks])):
+        fix = "`etl ls` lists them. To see a test's rows, run `etl test --store-failures` first"
+        raise ProjectError("the selection holds no model, seed or source", fix=fix)
+    engine = workspace.engine
+    return [(name, engine.fetch(engine.whole_of(view), _limited(limit))) for name, view in views.items()]
 
 
 def _build_needed(workspace: Workspace, nodes: Sequence[Node]) -> None:
@@ -137,7 +164,7 @@ def _limited(limit: int) -> str:
 
 
 def _rows(workspace: Workspace, node: Node, fetch: Callable[[Query], Fetched]) -> Fetched:
-    inputs = workspace.published_inputs(node)
+    inputs = workspace.published_inputs(node) | _failure_views(workspace, node.parents)
     if DROPPED in node.parents and DROPPED not in workspace.graph.nodes:
         return with_dropped_view(
             workspace, lambda view: _fetch(workspace, node, inputs | {DROPPED: view}, fetch)

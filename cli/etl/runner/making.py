@@ -9,7 +9,8 @@ from typing import Any
 from etl import __version__
 from etl._hashing import digest
 from etl.credentials import without_credentials
-from etl.project.discovery import CODE_SUFFIXES, files_under, package_copies
+from etl.project.discovery import package_copies
+from etl.project.folders import code_files
 from etl.project.lock_file import LOCK_FILE
 from etl.project.nodes import Node
 from etl.runner.workspace import Workspace
@@ -48,12 +49,8 @@ def note_making(workspace: Workspace) -> None:
     definitions = digest([node.checksum for node in nodes])
     if (noted_making(store) or {}).get("definitions") == definitions:
         return
-    files = [settings.root / "project.yml", *settings.root.glob(LOCK_FILE)]
-    files += [
-        path
-        for folder, kinds in CODE_SUFFIXES.items()
-        for path in files_under(settings.root / folder, *kinds)
-    ]
+    files = [settings.root / str(settings.written.file), *settings.root.glob(LOCK_FILE)]
+    files += code_files(settings.root, settings.written)
     places = {path: path.relative_to(settings.root) for path in files} | package_copies(settings.packages)
     making = {
         "build": digest(store.manifest.published),

@@ -21,7 +21,7 @@ from etl.engines.udfs.loader import python_failure
 from etl.engines.udfs.watcher import Watcher
 from etl.engines.workers import Progress
 from etl.engines.write_plan import plan_writing
-from etl.errors import EtlError
+from etl.errors import EtlError, TrainingError
 from etl.formats.arrays import strings
 from etl.project.nodes import Node
 from etl.runner.incremental import merge_sql, unique_key
@@ -194,7 +194,12 @@ class Materializer:
                 }
                 Watcher.flush()
         except Exception as error:
-            raise python_failure(f"the trainer `{definition.name}`", error, definition) from error
+            failure = python_failure(f"the trainer `{definition.name}`", error, definition)
+            if type(failure) is not EtlError:  # such as damage, which the build mends
+                raise failure from error
+            raise TrainingError(
+                failure.cause, file=failure.file, line=failure.line, fix=failure.fix
+            ) from error
 
         files = {
             str(path.relative_to(folder)): file_digest(path) for path in folder.rglob("*") if path.is_file()

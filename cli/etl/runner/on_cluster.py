@@ -15,6 +15,7 @@ from etl.errors import EtlError, worded
 from etl.project.profiles import Options
 from etl.project.selectors import Selection
 from etl.runner.console import Console
+from etl.runner.results import STRICT_RESULTS
 from etl.runner.tasks import Request, perform
 from etl.runner.workspace import Workspace
 from etl.store.files import write_json
@@ -28,7 +29,7 @@ sys.exit(main(sys.argv[1]))
 """
 # In a run's folder.
 ORDER, PROJECT, CANCEL, RESULT = "order.json", "project.tar.gz", "cancel", "result.json"
-RECORDS = ("run_results.json", "manifest.json")
+RECORDS = ("run_results.json", STRICT_RESULTS, "manifest.json")
 _REPORT_SECONDS = 3
 
 

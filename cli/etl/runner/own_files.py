@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from etl.project.profiles import TRIAL_AREA
+from etl.project.profiles import EMPTY_AREA, TRIAL_AREA
 from etl.project.settings import Settings
 from etl.store.files import children
 from etl.store.ownership import Kind, ownership
@@ -14,8 +14,8 @@ from etl.store.ownership import Kind, ownership
 class OwnFiles:
     def __init__(self, settings: Settings) -> None:
         target, options = settings.target, settings.options
-        self._top = target.path.parent if options.sample or options.is_trial else target.path
-        areas = [self._top, self._top / "sample", self._top / TRIAL_AREA]
+        self._top = target.path.parent if options.sample or options.empty or options.is_trial else target.path
+        areas = [self._top, self._top / "sample", self._top / EMPTY_AREA, self._top / TRIAL_AREA]
         self._usual_exports = [area / "export" for area in areas]
         stores = [area / "store" for area in areas]
         self._exports = list(self._usual_exports)

@@ -13,10 +13,10 @@ from etl.compiler.parsing import files_read
 from etl.credentials import bare_address, holds_secret, is_secret_var, looks_secret
 from etl.errors import EtlError, ProjectError
 from etl.project.config import as_list
-from etl.project.discovery import files_under, package_copies
+from etl.project.discovery import package_copies
+from etl.project.folders import code_files, files_in, files_under
 from etl.project.lock_file import LOCK_FILE
 from etl.project.nodes import Node
-from etl.project.profiles import load_profile
 from etl.runner.pinned_sources import reads_pin
 from etl.runner.workspace import Workspace
 from etl.sources.files import is_url
@@ -33,6 +33,7 @@ _PACKED_KEYS = (
     "conf",
     "compression",
     "keep_builds",
+    "schema",
 )
 _ENV_VAR = re.compile(rb"""env_var\(\s*['"](\w+)""")
 _USE_ROLE = "give the job's role access instead"
@@ -40,14 +41,10 @@ _TO_S3 = "put it on S3 and name it by its URL, or keep it in the project under a
 
 
 def project_files(workspace: Workspace, nodes: Sequence[Node]) -> list[Path]:
-    root = workspace.settings.root
-    files = {
-        root / "project.yml",
-        *files_under(root / "tests", ".sql"),
-        *files_under(root / "tests/fixtures", ".csv"),
-    }
+    root, written = workspace.settings.root, workspace.settings.written
+    files = {root / str(written.file), *code_files(root, written)}
     for folder in ("models", "macros", "seeds"):
-        files.update(files_under(root / folder, ".sql", ".yml", ".yaml", ".csv"))
+        files.update(files_in(root, written, folder, ".sql", ".csv"))
     files.update(files_under(root / "udfs"), root.glob(LOCK_FILE))
     for node in workspace.project.nodes:  # their definitions go along, whatever is selected
         for entry in [*as_list(node.config.get("path")), *as_list(node.config.get("base_url"))]:
@@ -68,8 +65,7 @@ def project_files(workspace: Workspace, nodes: Sequence[Node]) -> list[Path]:
 def write_project(workspace: Workspace, files: Sequence[Path], path: Path) -> None:
     """Its one profile is the target's, as it looks from within the cluster."""
     settings = workspace.settings
-    profile = load_profile(settings.root, settings.target.name)
-    kept = profile.only(_PACKED_KEYS)
+    kept = settings.profile.only(_PACKED_KEYS)
     text = json.dumps({**kept, "type": "spark"}, default=str, ensure_ascii=False).encode()
     with tarfile.open(path, "w:gz", compresslevel=1, dereference=True) as archive:
         for file in files:

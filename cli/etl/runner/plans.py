@@ -10,7 +10,9 @@ from etl.compiler.fingerprints import file_fingerprints, model_fingerprint
 from etl.credentials import HIDDEN
 from etl.engines.workers import Progress
 from etl.errors import EtlError
+from etl.formats.seeds import may_hold_dates
 from etl.project.nodes import Node
+from etl.runner.empty_inputs import empty_versions
 from etl.runner.pinned_sources import pinned_source, reads_pin
 from etl.runner.sources import SourceFiles
 from etl.runner.workspace import Inputs, Workspace
@@ -32,11 +34,13 @@ class Plan:
 def plan(workspace: Workspace, node: Node, inputs: Inputs, full_refresh: bool = False) -> Plan:
     store = workspace.store
     _refuse_hidden_vars(workspace, node)
-    if reads_pin(node):
-        rows, rejected = pinned_source(workspace, node)
+    is_emptied = workspace.settings.options.empty and node.kind != "model"
+    if is_emptied or reads_pin(node):
+        rows, *rejected = (empty_versions if is_emptied else pinned_source)(workspace, node)
 
         def save(progress: Progress) -> Version:
-            store.save(rejected)
+            for version in rejected:
+                store.save(version)
             return store.save(rows)
 
         return Plan(rows.fingerprint, store.find(node.name, rows.id), save)
@@ -47,9 +51,12 @@ def plan(workspace: Workspace, node: Node, inputs: Inputs, full_refresh: bool = 
     published = store.published(node.name)
     queries = [] if node.kind == "seed" else [workspace.compile(node, inputs)]
     if node.kind == "seed":
+        path = workspace.settings.root / node.path
         fingerprint = digest(
-            file_digest(workspace.settings.root / node.path),
+            file_digest(path),
             [node.config.get(key) for key in ("column_types", "delimiter")],
+            # Earlier releases stored dates as text. Other seeds, and all that reads them, stay current.
+            *["dates"] * may_hold_dates(path.read_bytes()),
         )
     else:
         if node.materialized == "fixpoint":

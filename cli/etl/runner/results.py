@@ -3,8 +3,8 @@
 import time
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,13 @@ from etl.project.graph import Graph
 from etl.project.nodes import Node
 from etl.runner.console import Console, format_table
 from etl.store.files import write_json
+from etl.store.ownership import claim
 from etl.store.records import Version
 
 BAD_STATUSES = ("fail", "error", "skipped")
+STRICT_RESULTS = "dbt_run_results.json"
+# The release of dbt whose schemas these are. It is the first to know the status `reused`.
+_DBT_VERSION = "1.12.0"
 _WORDS = {"success": "OK", "skipped": "SKIP"}
 _COLORS = {
     "success": "green",
@@ -34,6 +38,16 @@ _LINE_WIDTH = 76
 _NOTABLE_SECONDS = 10
 
 
+def artifact_metadata(schema: str, invocation_id: str) -> dict[str, Any]:
+    return {
+        "dbt_schema_version": f"https://schemas.getdbt.com/dbt/{schema}.json",
+        "dbt_version": _DBT_VERSION,
+        "env": {"etl_version": __version__},
+        "generated_at": datetime.now(UTC).isoformat(),
+        "invocation_id": invocation_id,
+    }
+
+
 @dataclass
 class Result:
     node: Node
@@ -42,6 +56,7 @@ class Result:
     seconds: float = 0.0
     rows: int | None = None
     failures: int | None = None
+    ended: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     @classmethod
     def of_check(cls, check: Node, outcome: Outcome, seconds: float) -> "Result":
@@ -59,6 +74,18 @@ class Result:
             "failures": self.failures,
         }
 
+    def to_dbt(self) -> dict[str, Any]:
+        entry, started = self.to_json(), self.ended - timedelta(seconds=self.seconds)
+        rows = entry.pop("rows")
+        return entry | {
+            "adapter_response": {} if rows is None else {"rows_affected": rows},
+            "timing": [
+                {"name": "execute", "started_at": started.isoformat(), "completed_at": self.ended.isoformat()}
+            ],
+            "thread_id": "main",
+            **dict.fromkeys(("compiled", "compiled_code", "relation_name")),
+        }
+
 
 def main_stages(graph: Graph, keys: Sequence[str], selected: Collection[str]) -> list[str]:
     """The project's own relations, apart from a package's seeds. If none is selected, also those that are."""
@@ -71,10 +98,11 @@ def main_stages(graph: Graph, keys: Sequence[str], selected: Collection[str]) ->
 
 
 class Report:
-    def __init__(self, console: Console, numbered: Sequence[str]) -> None:
+    def __init__(self, console: Console, numbered: Sequence[str], may_skip: bool = False) -> None:
         """Any other relation, and any check, has a line only if something is amiss."""
         self.results: list[Result] = []
         self._console = console
+        self._bad = set(BAD_STATUSES) - ({"skipped"} if may_skip else set())
         self._numbers = {key: f"{at} of {len(numbered)}" for at, key in enumerate(numbered, 1)}
         self._started = time.monotonic()
         # What is amiss outside any check, and by source the records that became no document.
@@ -83,7 +111,7 @@ class Report:
 
     @property
     def succeeded(self) -> bool:
-        return not any(result.status in BAD_STATUSES for result in self.results)
+        return not any(result.status in self._bad for result in self.results)
 
     def start(self, node: Node, reason: str = "") -> None:
         level = "info" if node.key in self._numbers else "detail"
@@ -166,23 +194,22 @@ class Report:
             stats=totals,
         )
 
-    def write(self, path: Path, arguments: dict[str, Any]) -> None:
-        metadata = {
-            "etl_version": __version__,
-            "generated_at": datetime.now(UTC).isoformat(),
-            "invocation_id": self._console.invocation_id,
+    def write(self, folder: Path, arguments: dict[str, Any], is_dbt: bool) -> None:
+        """dbt's schema allows neither `rows` nor `warnings`, which scripts read. So they get two files."""
+        warnings = list(self._warnings)
+        strict: dict[str, Any] = {
+            "metadata": artifact_metadata("run-results/v6", self._console.invocation_id),
+            "args": without_credentials(arguments) | {"warnings": warnings},
+            "elapsed_time": time.monotonic() - self._started,
+            "results": [result.to_dbt() for result in self.results],
         }
-        results = [result.to_json() for result in self.results]
-        write_json(
-            path,
-            {
-                "metadata": metadata,
-                "args": without_credentials(arguments),
-                "elapsed_time": time.monotonic() - self._started,
-                "results": results,
-                "warnings": list(self._warnings),
-            },
-        )
+        write_json(claim(folder, "run_results.json" if is_dbt else STRICT_RESULTS), strict)
+        if not is_dbt:
+            results = [
+                entry | one.to_json() for entry, one in zip(strict["results"], self.results, strict=True)
+            ]
+            ours = {"metadata": {"etl_version": __version__} | strict["metadata"], "results": results}
+            write_json(claim(folder, "run_results.json"), strict | ours | {"warnings": warnings})
 
     def _line(self, node: Node, verb: str, detail: str) -> str:
         if node.kind == "model":

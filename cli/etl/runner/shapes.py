@@ -42,7 +42,7 @@ class Shapes:
         first = self.first_query(node)
         if node.materialized not in ("incremental", "fixpoint"):
             return [first]
-        inputs = {**first.inputs, **self._of(node)}
+        inputs = {**first.inputs, **self.of(node)}
         is_incremental = node.materialized == "incremental"
         return [first, self._describe(node, inputs, incremental=is_incremental, first_round=is_incremental)]
 
@@ -51,7 +51,7 @@ class Shapes:
         self._known[node.name] = Version.shape(node.name, node.materialized, columns)
 
     def columns(self, key: str) -> list[Column]:
-        return self._of(self._workspace.graph.nodes[key])[key].columns
+        return self.of(self._workspace.graph.nodes[key])[key].columns
 
     def first_query(self, node: Node) -> Described:
         if node not in self._first:
@@ -66,7 +66,7 @@ class Shapes:
     def _inputs(self, node: Node) -> Inputs:
         parents = (self._workspace.graph.nodes[key] for key in node.parents)
         try:
-            return {name: version for parent in parents for name, version in self._of(parent).items()}
+            return {name: version for parent in parents for name, version in self.of(parent).items()}
         except EtlError as error:  # the parent's own fault
             raise UnknownShapeError(error.cause) from error
 
@@ -96,7 +96,7 @@ class Shapes:
                 raise UnknownShapeError(error.cause) from error
             raise
 
-    def _of(self, node: Node) -> dict[str, Version]:
+    def of(self, node: Node) -> dict[str, Version]:
         names = relations_of(node)
         if node.name not in self._known:
             for name, columns in zip(names, self._columns(node), strict=True):

@@ -9,7 +9,6 @@ from etl.compiler.streaming import scrambles_order, split_into_streams, take_ord
 from etl.errors import EtlError, counted
 from etl.project.config import as_list
 from etl.project.nodes import Node
-from etl.project.profiles import load_profile, make_target
 from etl.runner.builder import Job
 from etl.runner.measuring import Measures, amount_of, exported_bytes, guess, guess_export
 from etl.runner.pinned_sources import pinned_source, reads_pin
@@ -49,8 +48,7 @@ class Sizer:
         self._job = job
         self._shapes = Shapes(workspace)
         settings = workspace.settings
-        profile = load_profile(settings.root, self._target.name)
-        sample = make_target(settings.root, profile, replace(settings.options, sample=1))
+        sample = settings.target_for(replace(settings.options, sample=1, empty=False))
         self._measures = [Measures(store, self._target.export), Measures(sample.open_store(), sample.export)]
         self._current: dict[str, Version] = {}
         self._foreseen: dict[str, _Foreseen] = {}

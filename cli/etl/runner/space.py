@@ -40,7 +40,7 @@ class Disk:
 
 def check_space(workspace: Workspace, job: Job) -> None:
     """The caller holds the lock."""
-    if workspace.settings.options.sample or is_submitted():
+    if workspace.settings.options.sample or workspace.settings.options.empty or is_submitted():
         return
     if (volume := _volume_if_stale(workspace, job)) < _LONG_BYTES:
         return

@@ -6,17 +6,20 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from etl.engines.spark.requirements import require_spark
-from etl.errors import counted
+from etl.errors import ProjectError, counted
 from etl.project.nodes import Node
-from etl.project.profiles import Options
+from etl.project.profiles import EMPTY_AREA, Options
 from etl.project.selectors import Selection
 from etl.project.settings import load_settings
-from etl.runner.artifacts import refresh_warehouse, write_manifest
+from etl.runner.artifacts import refresh_warehouse
 from etl.runner.builder import Builder, Job
 from etl.runner.console import Console
 from etl.runner.exports import withdraw_unused_exports
+from etl.runner.failures import discard_orphans, stores_failures
 from etl.runner.funnel import show_funnel
 from etl.runner.making import note_making
+from etl.runner.manifest import write_manifest
+from etl.runner.namesakes import link_database
 from etl.runner.preflight import preflight
 from etl.runner.results import BAD_STATUSES, Report, main_stages
 from etl.runner.samples import sample_note_of
@@ -26,7 +29,6 @@ from etl.runner.validation import check_models, refuse_forgotten_vars
 from etl.runner.workspace import Workspace, read_json, reading, relations_of, with_remembered_vars
 from etl.store.files import remove_temporaries
 from etl.store.integrity import DamageError
-from etl.store.ownership import claim
 
 _KINDS = {"build": ("source", "seed", "model"), "run": ("model",), "seed": ("seed",), "test": ()}
 
@@ -75,6 +77,11 @@ def execute(options: Options, console: Console, request: Request, only: set[str]
         return perform(workspace, request, selection, job)
     from etl.runner.submitting import submit
 
+    for check in (one for one in job.checks if stores_failures(workspace, one)):
+        fix = "turn it off for this target: the rows would stay on the cluster's disk"
+        raise ProjectError(
+            "`store_failures` is not supported on EMR", file=check.path, line=check.line, fix=fix
+        )
     with reading(workspace.settings.options, console) as looking:
         preflight(looking, job.relations)
     return submit(workspace, emr, request, selection, nodes)
@@ -90,7 +97,7 @@ def perform(workspace: Workspace, request: Request, selection: Selection, job: J
         preflight(workspace, job.relations)
         if not request.no_space_check:
             check_space(workspace, job)
-        report = Report(console, main_stages(graph, job.relations, job.selected))
+        report = Report(console, main_stages(graph, job.relations, job.selected), may_skip=options.empty)
         for warning in workspace.project.warnings:
             report.warn(warning)
         try:
@@ -100,16 +107,22 @@ def perform(workspace: Workspace, request: Request, selection: Selection, job: J
                 report,
                 is_whole=request.which == "build" and len(job.selected) == len(graph.order),
             )
+            link_database(workspace.settings.target, report.warn)
         finally:
             arguments = asdict(request) | {
                 "vars": workspace.settings.given_vars if request.which != "test" else options.vars,
                 "sample": options.sample,
+                "empty": options.empty,
+                "store_failures": options.store_failures,
                 "target": workspace.settings.target.name,
             }
-            report.write(claim(workspace.path, "run_results.json"), arguments)
+            report.write(workspace.path, arguments, workspace.settings.is_dbt)
     if not job.relations and not job.checks:
         console.log("warn", "Nothing to do: the selection holds nothing that this command runs.")
-    if request.which in ("build", "run"):
+    if options.empty:
+        console.log("info", "")
+        console.log("info", f"Built without rows, expectations or exports, in {workspace.path}", "Empty")
+    elif request.which in ("build", "run"):
         show_funnel(workspace, builder.versions)
     if note := sample_note_of(workspace):
         console.log("info", "")
@@ -120,7 +133,7 @@ def perform(workspace: Workspace, request: Request, selection: Selection, job: J
 
 def retry(options: Options, console: Console, no_space_check: bool = False) -> bool:
     target = load_settings(options).target.path
-    records = target / "run_results.json", target / "sample" / "run_results.json"
+    records = [target / area / "run_results.json" for area in ("", "sample", EMPTY_AREA)]
     last = read_json(max(records, key=lambda path: path.stat().st_mtime_ns if path.exists() else 0))
     unfinished = {result["unique_id"] for result in last["results"] if result["status"] in BAD_STATUSES}
     if not unfinished:
@@ -132,6 +145,7 @@ def retry(options: Options, console: Console, no_space_check: bool = False) -> b
     options = replace(
         options, remembered_vars=arguments["vars"], sample=options.sample or arguments["sample"]
     )
+    options = replace(options, **{name: arguments.get(name, False) for name in ("empty", "store_failures")})
     return execute(options, console, Request(arguments["which"], **flags), unfinished)
 
 
@@ -173,6 +187,7 @@ def _finish(workspace: Workspace) -> None:
     if (workspace.store.root / ".reads").is_dir():
         workspace.store.manifest.reads = workspace.project.reads.settled()
     workspace.store.save_manifest()
+    discard_orphans(workspace)
     refresh_warehouse(workspace)
 
 
@@ -187,6 +202,8 @@ def _job(workspace: Workspace, request: Request, selection: Selection) -> Job:
     def applies(check: Node) -> bool:
         if not set(relations).issuperset(check.parents) or not (check.parents or check.key in asked):
             return False
+        if check.is_expectation and workspace.settings.options.empty:  # they measure rows
+            return False
         # Expectations gate whatever is built, by any command.
         return check.is_expectation or (
             request.which in ("build", "test") and check.key not in selection.excluded_checks
@@ -194,8 +211,8 @@ def _job(workspace: Workspace, request: Request, selection: Selection) -> Job:
 
     checks = [check for check in graph.checks if applies(check)]
     for check in graph.checks:
-        if request.which == "build" and check.key in selection.keys and check not in checks:
-            others = ", ".join(parent for parent in check.parents if parent not in relations)
+        others = ", ".join(parent for parent in check.parents if parent not in relations)
+        if request.which == "build" and check.key in selection.keys and others:
             workspace.console.log("info", f"Not running {check.name}, which also reads {others}")
     retest = {check.key for check in checks if check.key in selection.keys} if is_test else None
     return Job(

@@ -11,6 +11,7 @@ from etl.errors import EtlError, ProjectError, suggest
 from etl.project.config import as_list
 from etl.project.nodes import Node
 from etl.runner.console import Console
+from etl.runner.namesakes import namesakes
 from etl.runner.plans import plan
 from etl.runner.workspace import Workspace
 
@@ -24,6 +25,7 @@ models:
 
 
 def check_models(workspace: Workspace, nodes: Iterable[Node]) -> None:
+    namesakes(workspace.settings.target, workspace.graph)
     trainers, depths = workspace.project.udfs.trainers, dict[str, int]()
     for node in map(workspace.graph.nodes.__getitem__, workspace.graph.order):
         is_inlined = node.materialized in ("view", "ephemeral")

@@ -37,6 +37,7 @@ _ALIASED = re.compile(r"Alias .* referenced .* side effects")
 _WRITTEN_BY_A_BUILD = (
     "manifest.json",
     "run_results.json",
+    "dbt_run_results.json",
     "timings.json",
     "profile.json",
     "warehouse.duckdb",
@@ -148,8 +149,13 @@ class Workspace:
             if state is None:
                 return self.settings.target.open_store().manifest.checksums
             manifest = read_json(state / "manifest.json")
-            nodes = {**manifest.get("nodes", {}), **manifest.get("sources", {})}
-            return {unique_id: node["checksum"] for unique_id, node in nodes.items()}
+            sections = (manifest.get(key, {}) for key in ("nodes", "sources", "unit_tests"))
+            # Models, seeds and tests have it under `meta.etl`, unless an earlier release wrote them.
+            return {
+                unique_id: node.get("meta", {}).get("etl", node).get("checksum")
+                for section in sections
+                for unique_id, node in section.items()
+            }
 
         def statuses() -> dict[str, str]:
             results = read_json((state or self.path) / "run_results.json")["results"]

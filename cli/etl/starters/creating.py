@@ -6,7 +6,7 @@ from pathlib import Path
 
 from etl import __version__
 from etl.errors import ProjectError
-from etl.project.discovery import files_under
+from etl.project.folders import files_under
 from etl.project.packages import SHIPPED
 from etl.runner.console import Console
 

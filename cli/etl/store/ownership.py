@@ -41,6 +41,7 @@ _STORE_FOLDER = re.compile(r"[^/]+/(versions|parts|artifacts)|\.(pins|remembered
 _MARKS = {
     "manifest.json": b'"etl_version"',
     "run_results.json": b'"etl_version"',
+    "dbt_run_results.json": b'"etl_version"',
     "profile.json": b'"udfs"',
     "report.html": b"content=\"default-src 'none'; script-src",
     "docs.html": b"content=\"default-src 'none'; script-src",
@@ -52,6 +53,7 @@ _UNMARKED = (
     "compiled/*/models/**/*.sql",
     "compiled/*/tests/**/*.sql",
     "compiled/*/seeds/**/*.sql",
+    "failures/*.parquet",
     "searches/*/*trials.jsonl*",
 )
 _ELSEWHERE = {

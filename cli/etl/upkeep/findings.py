@@ -11,6 +11,7 @@ from etl.runner.cleaning import DERIVED, side_areas
 from etl.runner.console import format_table, printable
 from etl.runner.export_records import current_folder, noted_export, read_export
 from etl.runner.exports import names_on_record
+from etl.runner.failures import FAILURES
 from etl.runner.ingest_summary import versions_of
 from etl.runner.takedown_binding import SEED
 from etl.runner.workspace import Workspace
@@ -37,7 +38,7 @@ class Findings:
         exports = _own_exports(workspace)
         self.export_folders = [folder for folder in exports if self._may_hold(folder)]
         # Pages and logs quote cut and masked pieces, which no search would be sure to find.
-        self._leftovers = [path for name in DERIVED if (path := workspace.path / name).exists()]
+        self._leftovers = [path for name in (*DERIVED, FAILURES) if (path := workspace.path / name).exists()]
         self.old_prefixes = [
             old
             for folder in exports

@@ -8,11 +8,13 @@ from typing import Any
 
 from etl.errors import ProjectError
 from etl.project.profiles import Options
-from etl.runner.artifacts import refresh_warehouse, write_manifest
+from etl.runner.artifacts import refresh_warehouse
 from etl.runner.cleaning import empty_area, remove_derived, side_areas
 from etl.runner.console import Console
 from etl.runner.export_records import noted_export, read_export
 from etl.runner.exports import export, export_again, export_key, names_on_record
+from etl.runner.failures import FAILURES
+from etl.runner.manifest import write_manifest
 from etl.runner.takedown_binding import MODEL, SEED, takedown_relations
 from etl.runner.workspace import Workspace
 from etl.store.files import Place, remove, remove_temporaries, temporary_beside, write_json
@@ -63,6 +65,7 @@ def _erase(workspace: Workspace, findings: Findings) -> None:
     for old in findings.old_prefixes:
         remove_ours(old.parent, "export", old.name)
     remove_derived(workspace.path)
+    remove_ours(workspace.path, "target", FAILURES)
     for area in side_areas(workspace.settings.target):
         empty_area(area, workspace.console)
     for relation, keys in findings.artifacts.items():

@@ -8,11 +8,12 @@ from etl._hashing import digest
 from etl.compiler.names import qualified, quoted
 from etl.errors import EtlError, ProjectError, counted, suggest
 from etl.project.profiles import Options
-from etl.runner.artifacts import refresh_warehouse, write_manifest
+from etl.runner.artifacts import refresh_warehouse
 from etl.runner.console import Console
 from etl.runner.export_records import ExportRecord, read_export
 from etl.runner.exports import export_again, export_key, withdraw_export
 from etl.runner.making import Making, installed, making_path
+from etl.runner.manifest import write_manifest
 from etl.runner.takedown_binding import MODEL
 from etl.runner.workspace import Workspace
 from etl.store.checksums import read_record, write_record

@@ -22,7 +22,7 @@ import etl
 from etl._hashing import digest, file_digest
 from etl.engines.emr.config import EmrConfig
 from etl.errors import ProjectError
-from etl.project.discovery import files_under
+from etl.project.folders import files_under
 from etl.project.packages import SHIPPED
 
 # Amazon Linux 2023 has glibc 2.34.

@@ -20,7 +20,8 @@ from etl.engines.spark.executor import Site
 from etl.engines.spark.failures import hide, unpacked
 from etl.engines.spark.requirements import is_submitted
 from etl.errors import EtlError
-from etl.project.discovery import files_under, udf_folders
+from etl.project.discovery import udf_folders
+from etl.project.folders import files_under
 from etl.project.settings import Settings
 from etl.store.files import replacing
 from etl.store.ownership import claim

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from etl._git import git
 from etl.errors import ProjectError
-from etl.project.discovery import CODE_SUFFIXES
+from etl.project.folders import CODE_SUFFIXES, folders_of, project_file
+from etl.project.packages import load_project_file
 
 # Such a file that is untracked is part of the change, and no input.
 _CODE = CODE_SUFFIXES | {"udfs": (".py", ".pyc")}
@@ -33,8 +34,8 @@ class Revision:
         own_index = {"GIT_INDEX_FILE": f"{folder}.index"}
         for command in (["read-tree", self.commit], ["checkout-index", "--all", f"--prefix={folder}/"]):
             git(self._top, command, f"git cannot copy {self.name}", "check the repository", own_index)
-        if not (folder / self._prefix / "project.yml").is_file():
-            cause = f"{self.name} has no {self._prefix / 'project.yml'}"
+        if not project_file(folder / self._prefix):
+            cause = f"{self.name} has no {self._prefix / (project_file(self._project) or '')}"
             raise ProjectError(cause, fix="choose a revision that has the project in this folder")
         for name in self._untracked_inputs():
             link, real = folder / name, self._top / name
@@ -46,14 +47,21 @@ class Revision:
     def _untracked_inputs(self) -> Iterator[Path]:
         """Such as a tokenizer that is too large for git, which the revision's models read as well."""
         listed = git(self._top, ["ls-files", "--others", "--directory", "-z"], "git cannot list files", None)
+        written = load_project_file(self._project, self._project)
+        code = {
+            one: kinds for usual, kinds in _CODE.items() for one in folders_of(self._project, written, usual)
+        }
         for name in map(Path, filter(None, listed.split("\0"))):
             if not (
-                name.is_relative_to(self._prefix) and _is_code(self._project, name.relative_to(self._prefix))
+                name.is_relative_to(self._prefix) and self._is_code(name.relative_to(self._prefix), code)
             ):
                 yield name
 
-
-def _is_code(project: Path, name: Path) -> bool:
-    if not name.parts or not (suffixes := _CODE.get(name.parts[0])):
-        return not name.parts
-    return any(path.suffix.lower() in suffixes for path in chain([name], (project / name).rglob("*")))
+    def _is_code(self, name: Path, code: dict[Path, tuple[str, ...]]) -> bool:
+        place = self._project / name
+        return not name.parts or any(
+            path.suffix.lower() in suffixes
+            for folder, suffixes in code.items()
+            if place.is_relative_to(folder)
+            for path in chain([name], place.rglob("*"))
+        )

@@ -9,7 +9,6 @@ from typing import Any
 from etl.drops.stages import Stages
 from etl.engines.duckdb_engine import DuckDBEngine
 from etl.errors import ProjectError, suggest
-from etl.project.profiles import target_names
 from etl.project.settings import load_settings
 from etl.runner.workspace import Workspace
 from etl.store.pins import PIN_PREFIX
@@ -94,7 +93,7 @@ def two_targets(workspace: Workspace, other: str) -> Iterator[tuple[Side, Side]]
 
 def _store_of(workspace: Workspace, other: str) -> tuple[str, Store]:
     options, scratch = workspace.settings.options, workspace.store.scratch
-    targets = target_names(workspace.settings.root)
+    targets = workspace.settings.target_names
     if other in targets:
         target = load_settings(replace(options, target=other, target_path=None)).target
         return f"target {other}", target.open_store(scratch)

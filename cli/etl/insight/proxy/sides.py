@@ -8,7 +8,6 @@ from typing import Any
 from etl.errors import ProjectError, suggest
 from etl.insight.proxy.corpus import Corpus, training_rows
 from etl.insight.published import Published, published
-from etl.project.profiles import target_names
 from etl.store.records import Version
 
 PREVIOUS = "previous"
@@ -44,7 +43,7 @@ def open_side(name: str, here: Published, stack: ExitStack) -> Side:
 
 def _elsewhere(place: str, here: Published, stack: ExitStack) -> Published:
     settings = here.workspace.settings
-    targets = target_names(settings.root)
+    targets = settings.target_names
     if place in targets:
         options = replace(settings.options, target=place, target_path=None)
     elif (path := Path(place).expanduser()).is_dir():

@@ -24,7 +24,6 @@ from etl.insight.site.checks import describe_check
 from etl.insight.site.judging import Judge
 from etl.project.nodes import Node
 from etl.project.profiles import Options
-from etl.project.yaml_file import load_yaml
 from etl.runner.console import Console
 from etl.store.files import replacing
 from etl.store.ownership import claim
@@ -44,14 +43,14 @@ _TOKEN_CLASSES = {
 def generate(options: Options, console: Console) -> Path:
     with published(options, console) as built:
         workspace, settings = built.workspace, built.workspace.settings
-        catalog, judge = Catalog(built), Judge(built)
+        catalog, judge, docs = Catalog(built), Judge(built), workspace.project.docs
         nodes = [
             _describe(built, judge, workspace.graph.nodes[key], entry)
             for key, entry in catalog.entries.items()
         ]
         data = {
             "project": settings.name,
-            "description": str(load_yaml(settings.root, "project.yml").get("description") or ""),
+            "description": docs.description(settings.written) or docs.texts.get("__overview__", ""),
             "target": settings.target.name,
             "sample": built.sample_note,
             "made": f"etl {__version__} on {datetime.now(UTC):%Y-%m-%d at %H:%M} UTC",

@@ -1,0 +1,17 @@
+"""`--empty`: sources and seeds have their columns and no rows, so that all the SQL runs at once."""
+
+from etl._hashing import digest
+from etl.project.nodes import Node
+from etl.runner.shapes import Shapes
+from etl.runner.workspace import Workspace
+from etl.store.records import Version
+
+
+def empty_versions(workspace: Workspace, node: Node) -> list[Version]:
+    """Its own comes first, and then that of a source's rejected rows. No source's file is opened."""
+    shapes = Shapes(workspace).of(node)
+    key = digest("empty", [shape.columns for shape in shapes.values()])
+    return [
+        Version(name, key, key, node.materialized, shape.columns, 0, facts={"rejected": 0, "files": 0})
+        for name, shape in shapes.items()
+    ]
