@@ -1,9 +1,8 @@
 """`manifest.json`, in dbt's schema. What that has no field for is under a node's `meta.etl`."""
 
+import json
 from pathlib import Path
 from typing import Any
-
-import msgspec
 
 from etl.compiler.names import qualified
 from etl.credentials import without_credentials
@@ -53,11 +52,8 @@ def write_manifest(workspace: Workspace) -> None:
         for section, keys in (("parent_map", node.parents), ("child_map", graph.children[key])):
             manifest[section][node.unique_id] = [graph.nodes[other].unique_id for other in keys]
     with replacing(claim(workspace.path, "manifest.json")) as temporary:
-        temporary.write_bytes(msgspec.json.format(msgspec.json.encode(manifest, enc_hook=_plain), indent=1))
-
-
-def _plain(value: object) -> object:
-    return list(value) if isinstance(value, tuple) else str(value)
+        # On one line, as dbt's: indenting takes Python's slow encoder.
+        temporary.write_text(json.dumps(manifest, default=str) + "\n", encoding="utf-8")
 
 
 def _entry(workspace: Workspace, node: Node) -> dict[str, Any]:
