@@ -16,7 +16,7 @@ STAND_INS = {
         vars: {tokenizer: unused}
         models: {filter: {+enabled: false}, mix: {tokenizer: {+enabled: false}}}
     """,
-    "models/mixed.sql": "{{ config(only_through=none) }} select doc_id, text from {{ ref('decontaminated') }}",
+    "models/mixed.sql": "{{ config(only_through=none) }} select doc_id from {{ ref('decontaminated') }}",
     "models/sources.yml": "sources: [{name: raw, tables: [{name: corpus, path: data}]}]",
     "models/decontaminated.sql": """
         select *, meta ->> 'language' as language, (meta ->> 'score')::double as score

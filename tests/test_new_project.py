@@ -107,14 +107,15 @@ def test_every_mistake_is_found_at_its_line_before_anything_is_built(pipeline):
     pipeline.write({"models/mine.sql": "select wrod_count from {{ ref('deduped') }}"})
     pipeline.edit("project.yml", "require_gates: true", "require_gates: false")
     for command in ("compile", "build", "run"):
-        said = pipeline.run(command, "--target-path", "other", expect=2).output
+        said = pipeline.run(command, "--target-path", "other", expect=1).output
         assert "models/mix/mixed.sql:10: " in said and "did you mean `epoch`" in said
         assert "models/mine.sql:1: " in said and "did you mean `word_count`" in said and "START" not in said
     pipeline.edit("models/filter/filtered.sql", "and blocked_by is null", "and blocked is null")
     line = (pipeline.root / "models/filter/filtered.sql").read_text().partition("and blocked ")[0].count(
         "\n"
     ) + 1
-    assert f"models/filter/filtered.sql:{line}: " in pipeline.run("build", expect=2).output
+    assert f"models/filter/filtered.sql:{line}: " in pipeline.run("build", expect=1).output
+    assert pipeline.having("error") == {"filtered"} and "cleaned" in pipeline.having("skipped")
 
 
 def test_what_only_the_rows_can_tell_is_left_to_the_build(project):
@@ -125,7 +126,8 @@ def test_what_only_the_rows_can_tell_is_left_to_the_build(project):
             "models/pivoted.sql": stored + "pivot {{ ref('pets') }} on kind",
             "models/asked.sql": "select {{ run_query('from ' ~ ref('pets'))[0][0] if execute else 'x' }} "
             "from {{ ref('pivoted') }}",
-            "models/counted.sql": "select {{ 'kind' if row_count(ref('pets')) else 'nothing' }} from {{ ref('pets') }}",
+            "models/counted.sql": "select {{ 'kind' if row_count(ref('pets')) else 'nothing' }} "
+            "from {{ ref('pets') }}",
             "models/last.sql": "select cat, kind from {{ ref('asked') }}, {{ ref('counted') }} order by kind",
         }
     ).run("build")
@@ -196,7 +198,8 @@ def test_a_leak_fails_the_gate_of_mixed_however_it_gets_there(pipeline, file, ol
 def test_the_machinery_follows_a_stage_that_is_pointed_elsewhere(pipeline):
     gate = "models: [{name: %s, columns: [{name: doc_id, data_tests: [not_null]}]}]"
     rewritten = f"select * replace (concat(text, ' ', {ADDED}) as text) from {{{{ ref('curated') }}}}"
-    same = "select * replace (if(record < 9, {{ sql_string(var('same')) }}, text) as text) from {{ ref('filtered') }}"
+    same = "select * replace (if(record < 9, {{ sql_string(var('same')) }}, text) as text) "
+    same += "from {{ ref('filtered') }}"
     for name, sql in {"rewritten": rewritten, "same": same}.items():
         pipeline.write({f"models/{name}.sql": sql, f"models/{name}.yml": gate % name})
     pipeline.edit("models/decontaminate/decontaminated.sql", "ref('curated')", "ref('rewritten')")
@@ -226,7 +229,7 @@ def test_the_machinery_follows_a_stage_that_is_pointed_elsewhere(pipeline):
         ("with d as (select doc_id from DEDUPED) from FILTERED where doc_id in (from d)", False),
         ("select f.* from FILTERED as f join DEDUPED as d on f.doc_id = d.doc_id", False),
         (
-            "select d.*, f.text as raw from DEDUPED as d left join {{ ref('documents') }} as f using (doc_id)",
+            "select d.*, f.text as raw from DEDUPED as d left join SCORED as f using (doc_id)",
             False,
         ),
         ("from DEDUPED join (select source, count(*) as n from SCORED group by 1) using (source)", False),

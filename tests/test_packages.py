@@ -90,7 +90,7 @@ def test_errors_and_the_site_show_where_a_packages_sql_is(project, shared):
     using(project, "../shared").run("docs", "generate")
     assert str(path) in (project.target / "docs.html").read_text().replace("\\/", "/")
     shared.edit("models/greet/greeted.sql", "('name')", "('nmae')")
-    assert f"{path}:1: " in project.run("build", expect=2).output
+    assert f"{path}:1: " in project.run("build", expect=1).output
     shared.edit("models/greet/greeted.sql", "ref('names')", "ref('nmaes')")
     assert f"{path}:1: ref('nmaes') names no model" in project.run("ls", expect=2).output
 

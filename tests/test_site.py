@@ -105,7 +105,7 @@ def troubled(tmp_path_factory):
     # The address lies across the end of what is shown.
     made.write({"data/b.jsonl": documents(HOSTILE, "x " * 146 + EMAIL)})
     made.write({"models/pages.yml": json.dumps({"models": [entry | {"expectations": CHECKS}]})})
-    made.run("build", expect=1)
+    made.run("build", "--exclude", "broken", expect=1)
     made.write(
         {"models/pages.yml": json.dumps({"models": [entry | {"expectations": CHECKS + LATER_CHECKS}]})}
     )

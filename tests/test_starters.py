@@ -3,10 +3,8 @@
 import json
 
 import pytest
-from etl.starters.recipes import patched
 from tokenizers import Tokenizer
 
-from etl.errors import EtlError
 from etl.loader import Windows
 from etl.starters import RECIPES
 from projects import REPOSITORY, Project, run_etl
@@ -134,8 +132,11 @@ def test_init_replaces_no_file_of_the_users(project):
     assert [path.read_text() for path in project.root.rglob("*.*")] == ["mine"]
 
 
-def test_a_patch_that_no_longer_fits_is_refused():
-    assert {path.name for path in (REPOSITORY / "starters").iterdir()} == {*RECIPES, "common", "releases"}
-    assert patched("a\nb\n", " a\n-b\n+c\n", "p") == "a\nc\n"
-    with pytest.raises(EtlError, match="stand 0 times"):
-        patched("a\nab\n", "-b\n", "p")
+def test_every_starter_is_a_recipe_and_repeats_the_standard_rules():
+    starters = {path.name: path for path in (REPOSITORY / "starters").iterdir()}
+    assert starters.keys() == {*RECIPES, "common", "releases"}
+    for name in ("models/filter/filtered.sql", "models/ingest/sources.yml"):
+        standard = set((REPOSITORY / name).read_text().splitlines())
+        for path in REPOSITORY.glob(f"starters/*/{name}"):
+            lacking = standard - set(path.read_text().splitlines())
+            assert [line for line in lacking if "symbol_word_share" not in line] == [], path

@@ -15,13 +15,22 @@ from etl.runner.workspace import Workspace
 from etl.store.records import Version
 
 
+class UnboundError(EtlError):
+    """As in a build, a model with a mistake in its SQL counts as a node that errored."""
+
+    def __init__(self, faults: dict[Node, EtlError]) -> None:
+        super().__init__("\n".join(map(str, faults.values())))
+        self.faults = faults
+        self.exit_code = max(fault.exit_code for fault in faults.values())
+
+
 def preflight(workspace: Workspace, keys: Sequence[str]) -> None:
     """What is built and unchanged is not bound again, so a build with nothing to do loads no engine."""
     built = _unchanged(workspace, workspace.graph.with_inputs(keys))
     models = [
         node for key in keys if (node := workspace.graph.nodes[key]).kind == "model" and key not in built
     ]
-    shapes, faults = Shapes(workspace, built), []
+    shapes, faults = Shapes(workspace, built), dict[Node, EtlError]()
     for node in models:
         try:
             with suppress(UnknownShapeError):
@@ -29,9 +38,9 @@ def preflight(workspace: Workspace, keys: Sequence[str]) -> None:
                 if node.materialized == "view" and compiled.udfs:
                     raise view_calls_udf(node, compiled.udfs[0])
         except EtlError as error:
-            faults.append(str(error.placed(node.path, node.line)))
+            faults[node] = error.placed(node.path, node.line)
     if faults:
-        raise ProjectError("\n".join(faults))
+        raise UnboundError(faults)
     for node in models:
         for stage in as_list(node.config.get("only_through")):
             _check_route(workspace, shapes, node, stage)

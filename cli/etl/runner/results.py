@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 
 from etl import __version__
 from etl.credentials import without_credentials
-from etl.errors import counted
+from etl.errors import EtlError, counted
 from etl.gates.outcome import Outcome
 from etl.gates.sources import source_warnings
 from etl.project.graph import Graph
@@ -153,6 +153,16 @@ class Report:
             _COLORS.get(result.status),
             **result.to_json(),
         )
+
+    def give_up(self, relations: Sequence[Node], faults: Mapping[Node, EtlError]) -> None:
+        """Before any of them is built."""
+        self._console.log("info", "Nothing was built, since some SQL has a mistake.")
+        for node in relations:
+            is_faulty = node in faults
+            self.add(
+                Result(node, "error", str(faults[node])) if is_faulty else Result(node, "skipped"),
+                not is_faulty,
+            )
 
     def summarize(self) -> None:
         log = self._console.log

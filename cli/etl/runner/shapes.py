@@ -85,7 +85,7 @@ class Shapes:
         )
         try:
             compiled = workspace.compiler.compile(node, mode)
-            if compiled.may_read_files:  # a parent may be what writes them
+            if compiled.may_read_files or pivots_on_data(compiled.tree):
                 guesses.append(True)
             tables = {table.name for table in named_tables(compiled.tree)}
             if any(inputs[name].columns == _UNTRAINED for name in tables & inputs.keys()):

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from etl.engines.spark.requirements import require_spark
-from etl.errors import ProjectError, counted
+from etl.errors import EtlError, ProjectError, counted
 from etl.project.nodes import Node
 from etl.project.profiles import EMPTY_AREA, Options
 from etl.project.selectors import Selection
@@ -20,7 +20,7 @@ from etl.runner.funnel import show_funnel
 from etl.runner.making import note_making
 from etl.runner.manifest import write_manifest
 from etl.runner.namesakes import link_database
-from etl.runner.preflight import preflight
+from etl.runner.preflight import UnboundError, preflight
 from etl.runner.results import BAD_STATUSES, Report, main_stages
 from etl.runner.samples import sample_note_of
 from etl.runner.space import check_space
@@ -29,6 +29,7 @@ from etl.runner.validation import check_models, refuse_forgotten_vars
 from etl.runner.workspace import Workspace, read_json, reading, relations_of, with_remembered_vars
 from etl.store.files import remove_temporaries
 from etl.store.integrity import DamageError
+from etl.store.records import Version
 
 _KINDS = {"build": ("source", "seed", "model"), "run": ("model",), "seed": ("seed",), "test": ()}
 
@@ -94,20 +95,20 @@ def perform(workspace: Workspace, request: Request, selection: Selection, job: J
     _introduce(workspace)
     with workspace.writing():
         refuse_forgotten_vars(workspace, [key for key in job.relations if key not in job.selected])
-        preflight(workspace, job.relations)
-        if not request.no_space_check:
+        faults = _faults_ahead(workspace, job)
+        if not faults and not request.no_space_check:
             check_space(workspace, job)
         report = Report(console, main_stages(graph, job.relations, job.selected), may_skip=options.empty)
         for warning in workspace.project.warnings:
             report.warn(warning)
+        versions: dict[str, Version] = {}
         try:
-            builder = run_job(
-                workspace,
-                job,
-                report,
-                is_whole=request.which == "build" and len(job.selected) == len(graph.order),
-            )
-            link_database(workspace.settings.target, report.warn)
+            if faults:
+                report.give_up([graph.nodes[key] for key in job.relations], faults)
+            else:
+                is_whole = request.which == "build" and len(job.selected) == len(graph.order)
+                versions = run_job(workspace, job, report, is_whole).versions
+                link_database(workspace.settings.target, report.warn)
         finally:
             arguments = asdict(request) | {
                 "vars": workspace.settings.given_vars if request.which != "test" else options.vars,
@@ -119,16 +120,25 @@ def perform(workspace: Workspace, request: Request, selection: Selection, job: J
             report.write(workspace.path, arguments, workspace.settings.is_dbt)
     if not job.relations and not job.checks:
         console.log("warn", "Nothing to do: the selection holds nothing that this command runs.")
-    if options.empty:
+    if options.empty and not faults:
         console.log("info", "")
         console.log("info", f"Built without rows, expectations or exports, in {workspace.path}", "Empty")
     elif request.which in ("build", "run"):
-        show_funnel(workspace, builder.versions)
+        show_funnel(workspace, versions)
     if note := sample_note_of(workspace):
         console.log("info", "")
         console.log("info", note, "Sample")
     report.summarize()
     return report.succeeded
+
+
+def _faults_ahead(workspace: Workspace, job: Job) -> dict[Node, EtlError]:
+    try:
+        preflight(workspace, job.relations)
+    except UnboundError as error:
+        workspace.close_engine()
+        return error.faults
+    return {}
 
 
 def retry(options: Options, console: Console, no_space_check: bool = False) -> bool:

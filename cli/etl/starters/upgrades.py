@@ -8,7 +8,7 @@ from typing import Any
 
 from etl.credentials import bare_address
 from etl.errors import EtlError, ProjectError, counted, first_few
-from etl.project.discovery import CODE_SUFFIXES, files_under
+from etl.project.folders import CODE_SUFFIXES, files_under
 from etl.project.git_packages import fetch, lock_key
 from etl.project.lock_file import LockFile
 from etl.project.packages import FOLDER_CONFIGS, default_vars, git_origins, load_packages, shipped_package

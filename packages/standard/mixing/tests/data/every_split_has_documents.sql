@@ -1,4 +1,4 @@
-{{ config(severity='warn') }}
+{{ config(severity='warn', enabled=not target.empty) }}
 
 with asked(split) as (
     values ('train'){% for name, share in var('splits').items() if share %}, ({{ sql_string(name | string) }}){% endfor %}
