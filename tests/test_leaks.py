@@ -197,3 +197,45 @@ def test_junit_xml_holds_no_half_of_a_value(reader):
     )
     written = (reader.root / "j.xml").read_text()
     assert written.count("xxx") > 3 and [one for one in ("margaret", "4111", "555-") if one in written] == []
+
+
+def test_secrets_that_only_a_prefix_or_a_name_gives_away(pipeline):
+    letters = "qTzLmWkRbXnPvYcHdJsGfAeUoIwNtMxBrK"
+    fields = {
+        "aws": "AKIAQTZLMWKRBXNPVYCH",
+        "hub": f"hf_{letters}",
+        "password": "hunter2",
+        "headers": {"Authorization": "Basic YW5uOm9wZW5zZXNhbWU="},
+        "tools": json.dumps([{"apiKey": "opensesame"}]),
+        "phone": 2125550142.0,
+    }
+    harmless = {"password": "string", "api_key": "${KEY}", "eos_token": "endoftext", "size": 2125550142.0}
+    code = (
+        f"# Author: Bob <bob@startup.agency>\ny = x@self.weight\nhf_hub_downloadWithSomeRetries()\n{prose(3)}"
+    )
+    records = [
+        {"id": "key_AKIAIOSFODNN7EXAMPLE_1", "text": f"{prose(1)} Use ghp_{letters}.", **fields},
+        {"id": "01-00000123", "text": prose(2), "url": "https://a.example/?token=opensesame", **harmless},
+        {"id": "3", "text": code, "source": "code", "votes": {"ann@example.org": 1, "gus@example.org": 2}},
+    ]
+    pipeline.write({"a.jsonl": jsonl(records)}).run("build", corpus="a.jsonl")
+    text = exported_text(pipeline.target / "export")
+    assert [one for one in ("AKIA", letters, "hunter2", "YW5u", "opensesame", "bob@") if one in text] == []
+    first, second, third = sorted(pipeline.exported("mixed"), key=lambda row: row["record"])
+    assert (first["id"], first["meta"]["phone"]) == ("key_<SECRET>_1", "<PHONE>")
+    assert json.loads(first["meta"]["tools"]) == [{"apiKey": "<SECRET>"}]
+    assert (second["id"], second["meta"]) == ("01-00000123", harmless)
+    assert third["text"] == code.replace("bob@startup.agency", "<EMAIL>")
+    assert third["meta"]["votes"] == {"<EMAIL>": 1, "<EMAIL> #2": 2}
+
+
+def test_provenance_that_is_looked_up_in_unmasked_rows(reader):
+    model = "{{ config(materialized='external', export='jsonl') }} "
+    model += "select doc_id, {{ redact_pii('text') }} as text from {{ source('raw', 'corpus') }}"
+    reader.write({"project.yml": "name: demo\nvars: {pii_action: mask}", "models/docs.sql": model})
+    reader.read({"a.jsonl": jsonl([RECORDS[0], RECORDS[3]])})
+    reader.run("pin", "a")
+    reader.run("export", "a", "again")
+    for folder in (reader.target / "export", reader.root / "again"):
+        text = exported_text(folder)
+        assert "shop.example" in text and [one for one in PRIVATE if one in text] == []

@@ -8,11 +8,11 @@ import pyarrow as pa
 from ..arrays import Array, offsets_and_bytes
 from ..kernels import kernel
 
-AT_SIGN, NUMBER, COLONS, TOKEN, KEY_BLOCK, PARAMETER, BASE64 = range(7)
+AT_SIGN, NUMBER, COLONS, TOKEN, KEY_BLOCK, PARAMETER, BASE64, PREFIX = range(8)
 _DIGIT, _LETTER, _IN_NUMBER, _IN_IPV6, _IN_TOKEN, _TRIGGER, _IN_BASE64, _OPENS = (
     1 << bit for bit in range(8)
 )
-_AT, _DOT, _COLON, _DASH, _EQUALS = b"@.:-="
+_AT, _DOT, _COLON, _DASH, _EQUALS, _UNDERSCORE, _A, _I, _K, _S = b"@.:-=_AIKS"
 _BEGIN = np.frombuffer(b"-----BEGIN", np.uint8)
 _DIGITS, _LETTERS = b"0123456789", bytes([*range(65, 91), *range(97, 123)])
 _MEMBERS = {
@@ -21,7 +21,7 @@ _MEMBERS = {
     _IN_NUMBER: b" ().-/",
     _IN_IPV6: _DIGITS + b"abcdefABCDEF:",
     _IN_TOKEN: _DIGITS + _LETTERS + b"_-",
-    _TRIGGER: _DIGITS + b"@:-=",
+    _TRIGGER: _DIGITS + b"@:-=_A",
     _IN_BASE64: _DIGITS + _LETTERS + b"/+",
     _OPENS: b"?&#;",
 }
@@ -35,7 +35,8 @@ def find_candidates(texts: pa.Array) -> Array:
 
     an `@`; digits with up to three marks between each, seven in all or four with three dots; hex digits
     and colons, with a digit and either `::` or six colons; 20 letters, digits, `_` and `-`, with a letter and
-    a digit; 40 characters of Base64 with a digit; the name of an address's parameter; and `-----BEGIN`.
+    a digit; 40 characters of Base64 with a digit; the name of an address's parameter; `-----BEGIN`; and
+    what may be a key's prefix, since many keys have no digit.
     """
     offsets, data = offsets_and_bytes(texts)
     found = np.empty((offsets[-1] - offsets[0], 4), np.int64)
@@ -66,6 +67,14 @@ def _scan_each(offsets: Array, data: Array, classes: Array, begin: Array, found:
                     length += 1
                 if length == len(begin):
                     count = _note(found, count, (row, KEY_BLOCK, at, at + length))
+                elif _is_before_a_key(text, at, classes, _DIGIT | _LETTER):
+                    count = _note(found, count, (row, PREFIX, at, at + 1))
+            elif byte == _UNDERSCORE:
+                if _is_before_a_key(text, at, classes, _DIGIT | _LETTER):
+                    count = _note(found, count, (row, PREFIX, at, at + 1))
+            elif byte == _A:  # as in AKIA, ASIA and AIza
+                if _is_before_a_key(text, at, classes, _IN_TOKEN) and text[at + 1] in (_I, _K, _S):
+                    count = _note(found, count, (row, PREFIX, at, at + 1))
             elif byte == _COLON:
                 if at >= colons_end:
                     start, colons_end, seen = _run_around(text, at, classes, _IN_IPV6)
@@ -103,6 +112,14 @@ def _run_around(text: Array, at: int, classes: Array, flag: int) -> tuple[int, i
         seen |= classes[text[at]]
         at += 1
     return start, at, seen
+
+
+@kernel
+def _is_before_a_key(text: Array, at: int, classes: Array, flags: int) -> bool:
+    end = at + 1
+    while end < min(at + 20, len(text)) and classes[text[end]] & flags:
+        end += 1
+    return end == at + 20
 
 
 @kernel

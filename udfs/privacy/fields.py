@@ -16,15 +16,16 @@ from ..arrays import text_array
 from .finding import find_hits, without_overlaps
 from .numbers import Hit
 
-_MAY_HIDE = r"%[0-7][0-9a-fA-F]|&#x?[0-9a-fA-F]+;|\\[u/]|[\x{a0}\x{2000}-\x{200a}\x{202f}]"
+_MAY_HIDE = r"%[0-7][0-9a-fA-F]|&#x?[0-9a-fA-F]+;|&commat;|\\[u/]|[\x{a0}\x{2000}-\x{200a}\x{202f}]"
 _ESCAPE = re.compile(
-    rb"%(?:25)*([0-7][0-9a-fA-F])|\\++(?:u([0-9a-fA-F]{4})|(/))|(&\#\d{2,3};|&\#x[0-7][0-9a-fA-F];)|\xc2\xa0|\xe2\x80[\x80-\x8a\xaf]"
+    rb"%(?:25)*([0-7][0-9a-fA-F])|\\++(?:u([0-9a-fA-F]{4})|(/))|(&\#\d{2,3};|&\#x[0-7][0-9a-fA-F];|&commat;)"
+    rb"|\xc2\xa0|\xe2\x80[\x80-\x8a\xaf]"
 )
 # The name that a value stands under, in JSON or in an address.
 _NAME = re.compile(rb"""([\w-]{1,40})(?:\\*"\s*:[\s\[\d,.-]*(\\*")?|[=:])\Z""")
 _ENCLOSING_NAME = re.compile(rb'([\w-]{1,40})\\*"\s*:\s*\{[^{}]*\Z')
 _NAMES = {
-    "card": re.compile(rb"(?i)card|(?<![a-z])cc(?![a-z])"),
+    "card": re.compile(rb"(?i)(?<!dis)card|(?<![a-z])cc(?![a-z])"),
     "phone": re.compile(rb"(?i)phone|mobile|whatsapp|(?<![a-z])(tel|fax|cell)(?![a-z])"),
     "ssn": re.compile(rb"(?i)ssn|social"),
     "rrn": re.compile(rb"(?i)rrn"),
@@ -33,6 +34,28 @@ _ID_NAME = re.compile(rb"((?i:(?<![a-z])(id|uid|uuid|hash|seed|time|timestamp|ts
 _IN_DOI = re.compile(rb"\b10\.\d{4,9}(/|%2[fF])[^\s\"]*\Z")
 # As in hero@2x.avif and lodash@latest.min.js.
 _WEB_ASSET = re.compile(rb"[^@]*@[\w.-]*\.(avif|css|ico|m?js|woff2?)\b(?!\.)")
+# A field's name says what its value is, however plain or short.
+_SECRET_NAME = (
+    r"pass(?:word|wd|phrase)|secret|(?:api|access|secret|private|auth)[_-]?key"
+    r"|(?:api|access|auth|refresh|session|bearer)[_-]?token"
+)
+_MAY_BE_NAMED = (
+    rf'(?i)(?:{_SECRET_NAME}|authorization)\\*"\s*:|(?:key|token|secret|sig|signature)=|\d{{7}}\.0\b'
+)
+_NAMED_SECRET = re.compile(
+    rf'(?i)(?:(?:{_SECRET_NAME})\\*"\s*:\s*\\*"|authorization\\*"\s*:\s*\\*"(?:basic|bearer|token) )'
+    r'(?P<field>[^\s"\\]{6,})(?=\\*")'
+    rf"|[?&#](?:\w+_)?(?:{_SECRET_NAME}|token|sig|signature)=(?P<parameter>[\w%+/=.~-]{{6,}})".encode()
+)
+# A mask, a variable, a type or a switch.
+_NO_SECRET = re.compile(
+    rb"(?i)[<{\[].*[>}\]]\Z|\$[{(]|%3c|%[s(]|(.)\1+\Z|your|(?-i:\$?[A-Z]+(?:_[A-Z]+)+)\Z"
+    rb"|(?:string|number|integer|boolean|object|required|optional|password|redacted|hidden|unknown|enabled|disabled)\Z"
+)
+# pandas writes whole numbers so, in a column that has a gap.
+_WHOLE_FLOAT = re.compile(rb'([\w-]{1,40})\\*"\s*:\s*(?:\\*")?(\d{7,19}\.0)\b')
+# As in 01-00000123, which is more often a shard and a record than a number with a trunk prefix.
+_SERIAL = re.compile(rb"0\d*(?:-\d+)+")
 _NUMBER_OPENS = re.compile(rb"[:,\[]\s*-?\Z")
 _NUMBER_ENDS = re.compile(rb"\s*[,\]}]")
 
@@ -47,9 +70,23 @@ def field_hits(
     for at, _, hits in find_hits(text_array([one.text for one in views]), kinds, is_code) if views else ():
         text, known = found.get(escaped[at], (views[at].written, []))
         found[escaped[at]] = text, without_overlaps([*known, *map(views[at].as_written, hits)], len(text))
-    for row, (text, hits) in sorted(found.items()):
-        if telling := [hit for hit in hits if not _is_harmless(text, hit, is_label)]:
-            yield row, text, telling
+    for row, (text, hits) in found.items():
+        found[row] = text, [hit for hit in hits if not _is_harmless(text, hit, is_label)]
+    for row in np.from_dlpack(pc.indices_nonzero(pc.match_substring_regex(texts, _MAY_BE_NAMED))).tolist():
+        text, known = found.get(row) or (texts[row].as_py().encode(), [])
+        named = [hit for hit in _named_hits(text) if hit.kind in kinds]
+        found[row] = text, without_overlaps([*named, *known], len(text))
+    yield from ((row, text, hits) for row, (text, hits) in sorted(found.items()) if hits)
+
+
+def _named_hits(text: bytes) -> Iterator[Hit]:
+    for secret in _NAMED_SECRET.finditer(text):
+        if not _NO_SECRET.match(secret[group := secret.lastgroup or 0]):
+            yield Hit(*secret.span(group), "secret")
+    for number in _WHOLE_FLOAT.finditer(text):
+        whole = text_array([f'{{"{number[1].decode()}":{number[2][:-2].decode()}}}'])
+        for _, _, hits in field_hits(whole, _NAMES, False, False):
+            yield Hit(*number.span(2), hits[0].kind)
 
 
 def _is_harmless(text: bytes, hit: Hit, is_label: bool) -> bool:
@@ -58,9 +95,11 @@ def _is_harmless(text: bytes, hit: Hit, is_label: bool) -> bool:
         return bool(_WEB_ASSET.match(text, hit.start))
     if hit.kind != "secret" and _IN_DOI.search(before):
         return True
-    if hit.kind not in _NAMES or not text[hit.start : hit.end].isdigit():
+    written, named = text[hit.start : hit.end], _NAME.search(before)
+    if hit.kind == "phone" and _SERIAL.fullmatch(written):
+        return bool(_ID_NAME.search(named[1]) if named else is_label)
+    if hit.kind not in _NAMES or not written.isdigit():
         return False
-    named = _NAME.search(before)
     if named and _ID_NAME.search(named[1]):
         return True
     is_number = _NUMBER_OPENS.search(before) and _NUMBER_ENDS.match(text, hit.end)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ..arguments import check_choice
 from ..arrays import offsets_and_bytes
-from .candidates import AT_SIGN, BASE64, COLONS, KEY_BLOCK, NUMBER, PARAMETER, find_candidates
+from .candidates import AT_SIGN, BASE64, COLONS, KEY_BLOCK, NUMBER, PARAMETER, PREFIX, find_candidates
 from .numbers import Hit, numbers_in
 
 # Where hits overlap, the earlier kind wins.
@@ -24,12 +24,20 @@ _ESCAPES = (rb"\n", rb"\r", rb"\t", rb"\b", rb"\f")
 _OPENS_AS_JSON = re.compile(rb'\s{0,80}[{\["]')
 _LABELS = rb"(?:(?:[A-Za-z\d-]|[\xc3-\xc9][\x80-\xbf])++\.)+"
 _DOMAIN = re.compile(_LABELS + rb"(?!(?:png|jpe?g|gif|svg|webp|service)\b)[A-Za-z]{2,}")
-_DOMAIN_IN_CODE = re.compile(_LABELS + rb"(?i:[a-z]{2}|com|org|net|edu|gov|info|dev)\b(?!\()")
+_DOMAIN_IN_CODE = re.compile(
+    _LABELS + rb"(?i:[a-z]{2}|com|org|net|edu|gov|info|dev|biz|mil|xyz|tech|online|email)\b(?!\()"
+)
+# Where these stand before it on its line, it is no product of matrices.
+_ADDRESS_CUE = re.compile(rb"""(?i)(?:author|mail|contact|maintainer|copyright)[^\n]*\Z|[<"']\Z""")
+_PRODUCT = re.compile(rb"@self\.|@[\w.]+[(\[]")
 _IPV6_TAIL = re.compile(rb"(?:\.\d{1,3}){3}")
 _KNOWN_TOKEN = re.compile(
-    rb"(?:AKIA|ASIA)[A-Z\d]{16}\b|AIza[\w-]{35}|(?:gh[pousr]_|github_pat_|glpat-|hf_|npm_|pypi-|xox[abeprs]-"
+    rb"(?:AKIA|ASIA)[A-Z\d]{16}(?![A-Za-z\d])|AIza[\w-]{35}|(?:gh[pousr]_|github_pat_|glpat-|hf_|npm_|pypi-|xox[abeprs]-"
     rb"|[rs]k_(?:live|test)_|whsec_|sk-)(?=[\w-]*[A-Za-z\d]{16})[\w-]{20,}"
 )
+_OF_KNOWN_LENGTH = re.compile(rb"(?:gh[pousr]|npm|hf)_[A-Za-z\d]{30,40}|AIza.*")
+_WORD_START = re.compile(rb"(?<=\\[nrt])|(?<![A-Za-z\d])(?=[A-Za-z])")
+_LONGEST_PREFIX = len("github_pat")
 _WEB_TOKEN = re.compile(rb"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*")
 _SECRET_NAME = re.compile(
     rb"(?:(?:api|access|secret|private|auth)[ _-]?key|secret|token|password)[\"'\\]*(?: ?[:=] ?| is )[\"'\\]*"
@@ -84,12 +92,24 @@ def _hits_at(text: bytes, is_code: bool, candidate: int, start: int, end: int) -
     elif candidate == PARAMETER:
         if found := _SECRET_PARAMETER.match(text, start):
             yield Hit(*found.span(found.lastindex or 0), "secret")
+    elif candidate == PREFIX:
+        yield from _prefixed(text, start)
     elif candidate == BASE64:
         yield from _named_base64(text, start, end)
     elif candidate == COLONS:
         yield from _ipv6(text, start, end)
     elif found := _KEY_BLOCK.match(text, start) if candidate == KEY_BLOCK else _token(text, start):
         yield Hit(*found.span(), "secret")
+
+
+def _prefixed(text: bytes, at: int) -> Iterator[Hit]:
+    """A key that has no digit, or that is a part of a longer name."""
+    for word in _WORD_START.finditer(text, max(at - _LONGEST_PREFIX, 0), at + 1):
+        # A placeholder repeats a letter, and a name in code has few capitals.
+        if (found := _KNOWN_TOKEN.match(text, word.start())) and len(set(found[0][-16:])) > 4:
+            capitals = sum(map(found[0].count, range(65, 91)))
+            if 4 * capitals > len(found[0]) or _OF_KNOWN_LENGTH.fullmatch(found[0]):
+                yield Hit(*found.span(), "secret")
 
 
 def _password(text: bytes, at: int) -> Iterator[Hit]:
@@ -110,10 +130,15 @@ def _named_base64(text: bytes, start: int, end: int) -> Iterator[Hit]:
 
 
 def _email(text: bytes, at: int, is_code: bool) -> Iterator[Hit]:
-    domain = (_DOMAIN_IN_CODE if is_code else _DOMAIN).match(text, at + 1, at + 256)
+    domain = _DOMAIN.match(text, at + 1, at + 256)
     name = domain and _NAME_BACKWARDS.match(text[max(at - 256, 0) : at][::-1])
     if domain and name and (written := name[0].rstrip(b".-'")):
         start = at - len(written)
+        may_be_code = is_code and (
+            _PRODUCT.match(text, at) or not _ADDRESS_CUE.search(text, max(start - 80, 0), start)
+        )
+        if may_be_code and not (domain := _DOMAIN_IN_CODE.match(text, at + 1, at + 256)):
+            return
         # In prose a backslash escapes nothing, as in OFFICE\bob@example.org.
         is_prose = not is_code and not _OPENS_AS_JSON.match(text)
         yield Hit(start - (is_prose and text.endswith(_ESCAPES, 0, start)), domain.end(), "email")

@@ -26,6 +26,8 @@ _KEY = "ETL_ENV_SECRET_PII_KEY"
 _MOST_ROUNDS = 8
 _JSON_VALUE = re.compile(rb'"(?:[^"\\]|\\.)*+"|[\d.eE+-]++')
 _HOLDS_JSON = re.compile(rb'"[\[{]')
+_REST_OF_KEY = re.compile(rb'(?:[^"\\]|\\.){0,300}+"\s*:')
+_KEY_OR_BRACE = re.compile(rb'"((?:[^"\\]|\\.)*+)"(\s*:)?|[{}]')
 _INNER_KEY = re.compile(rb'(\\+"): ?\Z')
 
 Find = Callable[[pa.Array], Iterator[tuple[int, bytes, list[Hit]]]]
@@ -45,7 +47,7 @@ def find_pii(text: Batch[str], kinds: str = "all", is_code: bool = False) -> Bat
     """The `kind`, `start` and `length` of each piece of [personal data](privacy.md).
 
     `kinds` is `all`, or some of `email, phone, ip, card, iban, ssn, rrn, secret`. With `is_code`, an
-    address must end in a country's or a common domain, which spares `x@self.weight`.
+    address in a rare domain needs quotes, `<>` or a word such as "author", which spares `x@self.weight`.
 
     Example: find_pii('Call (212) 555-0142') => [{'kind': 'phone', 'start': 6, 'length': 14}]
     """
@@ -186,7 +188,7 @@ def _redacted(
             hit for hit in hits if not any(_is_within(mask.encode(), text, hit) for mask in masks if mask)
         ]
         if (new := b"".join(_pieces(text, unmasked, replace))) != text:
-            changed[row] = new.decode()
+            changed[row] = (_with_keys_apart(new) if _has_key_among(text, unmasked) else new).decode()
     if not changed:
         return texts
     done = text_array(list(changed.values()))
@@ -205,6 +207,28 @@ def _within_inner_json(text: bytes, find: Find, replace: Replace, masks: Collect
         return value[0]
 
     return _JSON_VALUE.sub(redacted, text) if _HOLDS_JSON.search(text) and _is_json(text) else text
+
+
+def _has_key_among(text: bytes, hits: list[Hit]) -> bool:
+    return any(_REST_OF_KEY.match(text, hit.end) for hit in hits) and _is_json(text)
+
+
+def _with_keys_apart(text: bytes) -> bytes:
+    """Keys that masking made the same are numbered, since a reader would keep only one of their values."""
+    objects: list[Counter[bytes]] = []
+
+    def apart(token: re.Match[bytes]) -> bytes:
+        if token[0] == b"{":
+            objects.append(Counter())
+        elif token[0] == b"}":
+            objects.pop()
+        elif token[2]:
+            objects[-1][token[1]] += 1
+            if (count := objects[-1][token[1]]) > 1:
+                return b'"%s #%d"%s' % (token[1], count, token[2])
+        return token[0]
+
+    return _KEY_OR_BRACE.sub(apart, text)
 
 
 def _is_within(mask: bytes, text: bytes, hit: Hit) -> bool:

@@ -17,7 +17,7 @@ from etl.project.config import CHAT_FORMS
 from etl.project.nodes import Node
 from etl.project.profiles import bytes_in
 from etl.runner.ancestry import ancestors_of
-from etl.runner.redaction import redacted
+from etl.runner.redaction import MASKS, redacted
 from etl.runner.shards import Shard, plan_shards
 from etl.runner.workspace import Workspace
 from etl.store.files import Place, copy, replacing, write_json
@@ -112,7 +112,9 @@ class FileWriter:
         workspace.verify(
             node, [giver for givers in givers_of(version, versions).values() for giver in givers]
         )
-        self._origins = find_origins(workspace.engine_for(node), version, versions)
+        self._origins = find_origins(
+            workspace.engine_for(node), version, versions, node.config.get(MASKS, {})
+        )
 
     def write(self, form: str) -> Files:
         if form == "megatron":

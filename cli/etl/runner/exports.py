@@ -12,6 +12,7 @@ from etl._hashing import digest, file_digest
 from etl.compiler.resolving import Query
 from etl.engines.workers import Progress
 from etl.formats.file_types import PROVENANCE_FOLDER
+from etl.formats.layout import ORIGIN_COLUMNS
 from etl.project.config import as_list
 from etl.project.nodes import Node
 from etl.runner.ancestry import has_column
@@ -25,7 +26,7 @@ from etl.runner.export_records import (
     published_prefix,
     read_export,
 )
-from etl.runner.redaction import redacted, redaction_sql
+from etl.runner.redaction import MASKS, origin_masks, redacted, redaction_sql
 from etl.runner.shards import CONTINUED, MAX_FILES, TRAIN
 from etl.runner.workspace import Workspace
 from etl.store.checksums import read_record
@@ -73,9 +74,11 @@ def export(workspace: Workspace, node: Node, versions: Mapping[str, Version]) ->
             withdraw_export(workspace, node.name)
         return
     folder, version = workspace.settings.target.export / node.name, versions[node.key]
+    if has_column(version, "doc_id") and not all(has_column(version, name) for name in ORIGIN_COLUMNS):
+        node = replace(node, config=node.config | {MASKS: origin_masks(workspace, node)})
 
     def state(names: Collection[str]) -> str:
-        layout = [node.config.get(key) for key in _LAYOUT_KEYS]
+        layout = [node.config.get(key) for key in (*_LAYOUT_KEYS, MASKS)]
         return digest(_REVISION, version.id, formats, layout, _contents(folder, names))
 
     def card_state(listed: Mapping[str, Any]) -> str:

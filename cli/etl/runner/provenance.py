@@ -18,6 +18,7 @@ from etl.engines.write_plan import plan_writing
 from etl.formats.arrays import integers
 from etl.formats.layout import DOCUMENT_COLUMNS, ORIGIN_COLUMNS, UNKNOWN_LICENSE
 from etl.runner.ancestry import ancestors_of, has_column, only_passes_on
+from etl.runner.redaction import ORIGIN
 from etl.runner.shards import Shard
 from etl.store.parts import open_part, store_table
 from etl.store.records import Column, Part, Version
@@ -137,8 +138,10 @@ def givers_of(model: Version, versions: Mapping[str, Version]) -> dict[str, list
     return {name: found for name in lacking if (found := [one for one in ancestors if has_column(one, name)])}
 
 
-def find_origins(engine: Engine, model: Version, versions: Mapping[str, Version]) -> Origins:
-    """`model` is stored."""
+def find_origins(
+    engine: Engine, model: Version, versions: Mapping[str, Version], masks: Mapping[str, str]
+) -> Origins:
+    """`model` is stored. `masks` has SQL over `ORIGIN` for each ancestor that holds personal data."""
     if not (givers := givers_of(model, versions)):
         return Origins()
 
@@ -151,9 +154,10 @@ def find_origins(engine: Engine, model: Version, versions: Mapping[str, Version]
         return filter(has_its_own, (one.relation for one in givers[name]))
 
     nearest, *others = {next(chain(name), "") for name in givers}
-    if nearest and not others and _has_the_same_rows(engine, model, versions[nearest]):
+    is_usable = nearest and not others and nearest not in masks
+    if is_usable and _has_the_same_rows(engine, model, versions[nearest]):
         return Origins(list(givers), _Stored.of(versions[nearest]))
-    found = _Lookup(engine, model, versions).write({name: chain(name) for name in givers})
+    found = _Lookup(engine, model, versions).write({name: chain(name) for name in givers}, masks)
     return Origins(list(givers), _Stored.of(found))
 
 
@@ -190,7 +194,7 @@ class _Lookup:
         self._ids = replace(model, columns=columns, parts=parts)
         self._unfound: dict[tuple[str, ...], int] = {}
 
-    def write(self, chains: Mapping[str, Iterator[str]]) -> Version:
+    def write(self, chains: Mapping[str, Iterator[str]], masks: Mapping[str, str]) -> Version:
         """`chains` has for each column the relations to ask in turn."""
         asked = {name: self._needed(chain) for name, chain in chains.items()}
         relations = sorted({relation for chain in asked.values() for relation in chain})
@@ -199,6 +203,8 @@ class _Lookup:
             tables = (f"found_{relations.index(relation)}" for relation in chain)
             cases = " ".join(f"when {one}.doc_id is not null then {one}.{quoted(name)}" for one in tables)
             value = f"case {cases} end" if cases else "null"
+            mask = next(filter(None, map(masks.get, chain)), None)
+            value = mask.replace(ORIGIN, value) if mask and DOCUMENT_COLUMNS[name] == "VARCHAR" else value
             values.append(f"cast({value} as {DOCUMENT_COLUMNS[name]}) as {quoted(name)}")
         for at, relation in enumerate(relations):
             names = [name for name, chain in asked.items() if relation in chain]

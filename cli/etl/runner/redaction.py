@@ -2,7 +2,23 @@
 
 from collections.abc import Sequence
 
+from etl.project.nodes import Node
 from etl.runner.workspace import Workspace
+
+# Stands for a column of the provenance. By its name the macro takes it for a label.
+ORIGIN = "looked_up_id"
+# The key of `origin_masks` in an export's config. A pin keeps it, and so exports the same again.
+MASKS = "provenance_masks"
+
+
+def origin_masks(workspace: Workspace, node: Node) -> dict[str, str]:
+    """For each ancestor that no masking has reached, SQL that masks what provenance takes from it."""
+    if (sql := workspace.compiler.render(f"{{{{ redact_field('{ORIGIN}') }}}}").strip()) == ORIGIN:
+        return {}
+    graph = workspace.graph
+    ancestors = graph.ancestors([node.key])
+    masking = [key for key in ancestors if "pii_action" in graph.nodes[key].vars_read]
+    return dict.fromkeys(sorted(set(ancestors) - {*masking, *graph.descendants(masking)}), sql)
 
 
 def redaction_sql(workspace: Workspace) -> str:
