@@ -82,8 +82,8 @@ def alter(part):
 def test_a_flipped_bit_is_found_when_the_part_is_read(built, original, relation):
     alter(stored(built, f"{relation}/parts/*")[0])
     said = built.run("build", *["--full-refresh", "-s", "loud+"] * (relation != "loud"), suffix="!").output
-    assert f"{relation}: stored files are missing or damaged, and are made again" in said
     assert files_under(built.target / "export") == original[1]
+    assert f"{relation}: stored files are missing or damaged, and are made again" in said
     assert "ERROR=0" in said and ("2 of 3 parts were already stored" in said or relation != "loud")
 
 
@@ -162,6 +162,20 @@ def test_a_lost_tokenizer_and_a_corrupt_warehouse_are_made_again(pipeline):
     zero(stored(pipeline, "tokenizer/parts/*")[0], None)
     pipeline.run("build")
     assert pipeline.column("select count(*) from mixed") == [len(pipeline.exported("mixed"))]
+
+
+def test_a_corrupt_warehouse_alone_is_written_again(built):
+    zero(built.target / "warehouse.duckdb", None)
+    built.run("build")
+    assert built.column("select count(*) from out") == [60]
+
+
+def test_a_lost_artifact_is_fitted_again(built):
+    (mark,) = stored(built, "mark/artifacts/*/mark.txt")
+    whole = mark.read_bytes()
+    mark.unlink()
+    built.run("build")
+    assert mark.exists() and mark.read_bytes() == whole
 
 
 def test_what_was_made_from_a_model_that_comes_out_otherwise_is_built_again(project):
