@@ -148,6 +148,25 @@ HIDDEN_INPUTS = {
         "w.csv": "w,n\nold,1\n",
         "udfs/f.py": udf("return duckdb.connect().sql(\"from 'w.csv'\").fetchall()[0][0]", "import duckdb"),
     },
+    "a name without an extension": {
+        "lists/words": "w\nold\n",
+        "udfs/f.py": udf("return csv.read_csv('lists/words')[0][0].as_py()", "from pyarrow import csv"),
+    },
+    "a folder for compiled code": {
+        "lists/w.csv": "w\nold\n",
+        "udfs/f.py": udf(
+            "return ds.dataset(LISTS, format='csv').to_table()[0][0].as_py()",
+            "import pyarrow.dataset as ds\nLISTS = 'lists'",
+        ),
+    },
+    "another program": {
+        "tools/say.py": "print(end='old')",
+        "udfs/f.py": udf(
+            "return subprocess.check_output([sys.executable, 'tools/say.py'], text=True)",
+            "import subprocess, sys",
+        ),
+    },
+    "a class's body": {"udfs/f.py": udf("return R['k']", "R = {}\nclass Plugin:\n    R['k'] = 'old'")},
     "another thread": {
         "lists/en": "old",
         "udfs/f.py": udf(
@@ -201,6 +220,48 @@ def test_an_environment_variable_that_a_udf_reads(project):
         assert project.column("from m") == [value or "none"]
     project.run("build", env={"OTHER": "1"})
     assert project.having("reused") == {"m"}
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("END_TOKEN", "os.environ['END_TOKEN']"),
+        ("WORD", "os.environb[b'WORD'].decode()"),
+        ("WORD", "'{WORD}'.format(**os.environ)"),
+        ("WORD", "subprocess.check_output('printf %s $WORD', shell=True, text=True)"),
+        ("MY_WORD", "''.join(one for name, one in os.environ.items() if name.startswith('MY_'))"),
+    ],
+)
+def test_other_ways_to_read_a_variable(project, name, value):
+    project.write(OWN | {"udfs/f.py": udf(f"return {value}", "import os, subprocess")})
+    for word, other, status in (("a", "1", "success"), ("a", "2", "reused"), ("b", "2", "success")):
+        project.run("build", env={name: word, "OTHER": other})
+        assert (project.having(status), project.column("from m")) == ({"m"}, [word])
+
+
+@pytest.mark.parametrize("path", ["'lists/9.csv'", "'lists'", "'lists/' || range || '.csv'"])
+def test_a_path_that_arrives_as_an_argument_for_compiled_code(project, path):
+    code = """
+        import pyarrow.dataset as ds
+        from etl import udf
+
+        @udf
+        def last(path: str, separator: str) -> str:
+            return max(ds.dataset(path, format="csv").to_table()[0].to_pylist())
+    """
+    project.write({f"lists/{n}.csv": "w\na\n" for n in range(12)} | {"udfs/f.py": code})
+    project.write({"models/m.sql": TABLE + f"select max(last({path}, '.')) from range(12)"}).run("build")
+    assert project.write({"other.txt": ""}).rebuilt_by() == set()
+    project.write({"lists/9.csv": "w\nbb\n"})
+    assert (project.rebuilt_by(), project.column("from m"), project.rebuilt_by()) == ({"m"}, ["bb"], set())
+
+
+def test_a_folder_that_a_udf_fills_itself_rebuilds_nothing(project):
+    body = (
+        "os.path.exists('cache') or os.mkdir('cache')\n    return str(Path('cache', str(n)).write_text('a'))"
+    )
+    project.write(OWN | {"udfs/f.py": udf(body, "import os")})
+    assert (project.rebuilt_by(), project.rebuilt_by()) == ({"m"}, set())
 
 
 def test_a_udf_that_opens_a_file_for_each_row(project):

@@ -9,12 +9,15 @@ from pathlib import Path
 from typing import TypeGuard
 
 from etl.project.python_source import SourceTree
+from etl.store.ownership import is_target
 
 _UNKNOWN = "*"
-_JOINING = {"join", "joinpath", "Path", "with_name"}
+_JOINING = {"join", "joinpath", "Path", "with_name", "str"}
 # Where the start is not known, any of the usual folders may be meant.
 _UNKNOWN_START = re.compile(r"^(\*+/)+")
 _FILE_NAME = re.compile(r"(?=.*\w.*\.)[^\n\0]{1,500}\.[A-Za-z]\w{0,11}")
+_PATH = re.compile(r"(?=.*\w)[^\n\0*]{1,500}")
+_LOADING = re.compile(r"(?i)read|load|scan|^from_|dataset|model|session|connect|file|exists|getsize")
 _QUOTED = re.compile(r"""['"]([^'"\n]+)['"]""")
 _UNUSED = re.compile(r"(^|/)(\.|__pycache__/)|(~|\.py)$")
 
@@ -35,6 +38,34 @@ def named_files(tree: SourceTree, file: Path) -> Iterator[Path]:
         for start in (tree.root, file.parent, Path.cwd()):
             found = (start / name for name in (pattern, *glob.glob(pattern, root_dir=start)))
             yield from (path for path in found if os.path.isfile(path) and path.suffix != ".py")
+
+
+def loaded_paths(tree: SourceTree, file: Path) -> Iterator[Path]:
+    """The folders, and the files of any name, that are given to a function such as `from_pretrained`."""
+    nodes = [node for statement in tree.statements(file) for node in ast.walk(statement)]
+    values = {
+        ast.unparse(target): node.value
+        for node in nodes
+        if isinstance(node, ast.Assign)
+        for target in node.targets
+    }
+    calls = (node for node in nodes if isinstance(node, ast.Call) and not _opens_to_write(node))
+    for call in (call for call in calls if _LOADING.search(ast.unparse(call.func).rpartition(".")[2])):
+        for argument in (*call.args, *(one.value for one in call.keywords))[:1]:
+            name = _UNKNOWN_START.sub("", _as_glob(values.get(ast.unparse(argument), argument)))
+            if not _PATH.fullmatch(name):
+                continue
+            for start in (tree.folder.parent, file.parent, Path.cwd()):
+                path = Path(os.path.normpath(start / os.path.expanduser(name)))
+                if os.path.isfile(path) or is_data_folder(path, tree.folder.parent):
+                    yield path
+
+
+def is_data_folder(path: Path, root: Path) -> bool:
+    """A word or a path in a text must not make a disk, a home or the whole project an input."""
+    if not os.path.isdir(path) or root.is_relative_to(path) or is_target(path):
+        return False
+    return path.is_relative_to(root) or len(path.parts) > 3
 
 
 def _opens_to_write(node: ast.AST) -> TypeGuard[ast.Call]:

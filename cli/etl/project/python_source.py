@@ -199,7 +199,13 @@ def _runs_code(statement: ast.stmt) -> bool:
     if isinstance(statement, ast.If) and not _may_affect(statement, ""):
         return False
     evaluated = statement.args if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef) else statement
-    return any(isinstance(node, ast.Call | ast.NamedExpr) for node in ast.walk(evaluated))
+    return any(map(_has_an_effect, ast.walk(evaluated)))
+
+
+def _has_an_effect(node: ast.AST) -> bool:
+    if isinstance(node, ast.Subscript | ast.Attribute):
+        return not isinstance(node.ctx, ast.Load)
+    return isinstance(node, ast.Call | ast.NamedExpr | ast.AugAssign)
 
 
 def _docstrings_in_use(statements: list[ast.stmt]) -> list[str | None]:

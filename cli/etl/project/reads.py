@@ -7,17 +7,21 @@ fingerprints. So noting changes no fingerprint, and an edit does.
 import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from etl._hashing import digest, file_state
-from etl.project.named_files import data_files, named_files
+from etl.project.named_files import data_files, loaded_paths, named_files
 from etl.project.udf_index import Definition
 from etl.store.checksums import read_record, write_record
 from etl.store.files import Place, children
 from etl.store.ownership import is_target
 
 FILE, FOLDER, TREE, VARIABLE, WRITTEN = "file", "folder", "tree", "variable", "written"
+# All those whose names start so.
+VARIABLES = "variables"
+_MOST_HASHED = 200
 
 
 class Read(NamedTuple):
@@ -62,10 +66,15 @@ class Reads:
         for one in (one for one in definitions if not one.tree.is_library):
             for file in one.tree.imported_files(one.path):
                 if file not in self._named:
-                    paths = (*data_files(one.tree), *named_files(one.tree, file))
+                    paths = (
+                        *data_files(one.tree),
+                        *named_files(one.tree, file),
+                        *loaded_paths(one.tree, file),
+                    )
                     names = {os.path.normpath(path).removeprefix(f"{self._root}/") for path in paths}
-                    names -= _written(self._noted)
-                    self._named[file] = {name: self._state(Read("", FILE, name)) for name in names}
+                    written = _written(self._noted)
+                    states = {name: self._content(name, written) for name in names - written}
+                    self._named[file] = {name: state for name, state in states.items() if state}
                 found |= self._named[file]
         return [*sorted(found.items())]
 
@@ -75,7 +84,8 @@ class Reads:
         written = _written(noted)
         for read in noted:
             is_current = read in self._marks or read not in self._noted
-            if read.kind == FILE and read.name in written and is_current:
+            is_written_to = read.kind == TREE and any(name.startswith(f"{read.name}/") for name in written)
+            if (is_written_to or (read.kind == FILE and read.name in written)) and is_current:
                 noted[read] = _Noted(self._state(read), self._marks.get(read, ""))
         return [[*read, *one] for read, one in sorted(noted.items())]
 
@@ -93,6 +103,17 @@ class Reads:
         new = (path for path in children(self._store / ".reads") if path.stem not in known)
         return dict(filter(None, (read_record(path, parse) for path in new))) | noted
 
+    def _content(self, name: str, written: set[str]) -> str:
+        """Of a file or a folder. A checkout or a copy changes times, so they stand only for many files."""
+        if not (path := self._root / name).is_dir():
+            return self._state(Read("", FILE, name))
+        files = [str(one).removeprefix(f"{self._root}/") for one in islice(_files_below(path), _MOST_HASHED)]
+        if len(files) == _MOST_HASHED:
+            is_a_cache = any(one.startswith(f"{name}/") for one in written)
+            return "" if is_a_cache else self._state(Read("", TREE, name))
+        states = {one: self._state(Read("", FILE, one)) for one in files if one not in written}
+        return digest(states) if states else ""
+
     def _state(self, read: Read) -> str:
         path = self._root / read.name
         try:
@@ -105,6 +126,10 @@ class Reads:
                 return digest(sorted((name, one.st_size, one.st_mtime_ns) for name, one in statuses))
         except OSError:
             return "missing"
+        if read.kind == VARIABLES:
+            return digest(
+                {name: one for name, one in self._environment.items() if name.startswith(read.name)}
+            )
         return digest(self._environment.get(read.name)) if read.kind == VARIABLE else ""
 
 

@@ -18,6 +18,7 @@ from etl.formats.arrays import from_values, integers
 from etl.project.udf_index import Definition
 
 _ANNOTATIONS = "annotate it with str, int, float, bool, bytes, list[...], a TypedDict, or Batch[...] of these"
+_TRIED_AS_PATHS = 8
 
 
 class Udf:
@@ -62,8 +63,18 @@ class Udf:
             if row := self._failing_row(columns):
                 failure.cause += f"\nArguments: {', '.join(excerpt(column[0].as_py()) for column in row)}"
             raise failure from error
+        if not self._definition.tree.is_library:
+            self._note_paths(columns)
         Watcher.flush()
         return results
+
+    def _note_paths(self, columns: list[pa.Array]) -> None:
+        """A column is searched whole if one of its first values is a path."""
+        for column, slot in zip(columns, self.signature.parameters, strict=True):
+            has_texts = not slot.is_artifact and "string" in str(column.type)
+            if has_texts and Watcher.given(self._definition, column[:_TRIED_AS_PATHS].to_pylist()):
+                distinct = column if pa.types.is_nested(column.type) else column.unique()
+                Watcher.given(self._definition, distinct.to_pylist())
 
     def _failing_row(self, columns: list[pa.Array]) -> list[pa.Array] | None:
         while (count := len(columns[0])) > 1:

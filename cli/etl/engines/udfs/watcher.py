@@ -1,6 +1,7 @@
 """Notice the files, folders and environment variables that a project's own Python reads while it runs."""
 
 import ast
+import glob
 import importlib.util
 import os
 import re
@@ -10,15 +11,16 @@ import tempfile
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple
 
 from etl._remembering import cache_folder
+from etl.project.named_files import is_data_folder
 from etl.project.packages import SHIPPED
-from etl.project.reads import FILE, FOLDER, TREE, VARIABLE, WRITTEN, Read, Reads
+from etl.project.reads import FILE, FOLDER, TREE, VARIABLE, VARIABLES, WRITTEN, Read, Reads
 from etl.project.udf_index import Definition
 from etl.store.store import Store
 
@@ -28,7 +30,12 @@ _INSTALLED = re.compile("/(site|dist)-packages/")
 # Libraries list folders and read variables for their own ends. These only do as they are told.
 _PASSING_ON = {"os", "posixpath", "collections", "_collections_abc", "glob", "pathlib", "contextlib"}
 # A new key to a service changes no result, and asking again costs money.
-_CREDENTIAL = re.compile(r"(?i)(API|ACCESS)_?KEY|(^|_)TOKEN$|PASSWORD")
+_CREDENTIAL = re.compile(r"(?i)(API|ACCESS)_?KEY|PASSWORD|^TOKEN$|(API|ACCESS|AUTH|SESSION|HF|HUB)_TOKEN$")
+_VARIABLES_START = re.compile(r"[A-Z][A-Z\d_]*_")
+_VARIABLE_IN_TEXT = re.compile(r"(?:\$\{?|\{|%\()([A-Za-z_]\w*)")
+# Not a separator such as "/" or ".", nor a text.
+_MAY_BE_A_PATH = re.compile(r"(?=.*\w)[^\n\0]{1,500}")
+_STARTING_PROGRAMS = {"subprocess.Popen": 1, "os.posix_spawn": 1, "os.system": 0}
 # Beyond so many files, their folder is noted in their place.
 _MOST_FILES = 200
 _ANY_CODE = ""
@@ -55,7 +62,7 @@ class Watcher:
         # By UDF, the files of its code.
         self._code: dict[str, set[str]] = {}
         # The strings in it, any of which may name a variable.
-        self.words: set[object] = set()
+        self.words: set[str] = set()
         self._pending: deque[_Seen] = deque()
         self._handled: set[_Seen] = set()
         self._placed: set[_Seen] = set()
@@ -72,7 +79,7 @@ class Watcher:
         """Before its code is imported."""
         if cls._current is None:
             sys.addaudithook(cls._audit)
-            os.environ.__class__ = _WatchedEnvironment
+            os.environ.__class__ = os.environb.__class__ = _WatchedEnvironment
         if cls._current is None or cls._current._store != store.root:
             cls._current = cls(definition.tree.root, store)
         cls._current._add(definition)
@@ -86,6 +93,41 @@ class Watcher:
                     watcher._handle(watcher._pending.popleft())
 
     @classmethod
+    def given(cls, definition: Definition, values: Iterable[object]) -> bool:
+        """Whether any argument is a path. It counts as read, since compiled code opens it unseen."""
+        if not (watcher := cls._current) or definition.tree.is_library:
+            return False
+        found = [_Seen(str(definition.path), *one) for value in values for one in watcher._paths_in(value)]
+        watcher._pending.extend(one for one in found if one not in watcher._handled)
+        return bool(found)
+
+    def _paths_in(self, value: object) -> Iterator[tuple[str, str]]:
+        if isinstance(value, list | tuple | dict):
+            for one in value.values() if isinstance(value, dict) else value:
+                yield from self._paths_in(one)
+        elif isinstance(value, str) and _MAY_BE_A_PATH.fullmatch(value):
+            path = os.path.abspath(os.path.expanduser(value))
+            if os.path.isfile(path):
+                yield FILE, path
+            elif "*" in value and " " not in value and "." in value:
+                if matches := glob.glob(path):
+                    yield FOLDER, os.path.dirname(matches[0])
+                    yield from ((FILE, one) for one in matches)
+            elif is_data_folder(Path(path), self._root):
+                yield TREE, path
+
+    def _saw_command(self, command: Any, frame: FrameType | None) -> None:
+        """Another program reads unseen, so the paths and variables in its command count as read."""
+        while frame and frame.f_globals.get("__name__") == "subprocess":
+            frame = frame.f_back
+        words = [command] if isinstance(command, str | bytes | os.PathLike) else command or ()
+        for word in map(os.fsdecode, words):
+            for name in _VARIABLE_IN_TEXT.findall(word):
+                self.saw(VARIABLE, name, frame)
+            for kind, path in self._paths_in([word, *re.split(r"""[\s=<|;'"]+""", word)]):
+                self.saw(kind, path, frame)
+
+    @classmethod
     def _audit(cls, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
             is_kept = not arguments[2] & (os.O_WRONLY | os.O_TRUNC)
@@ -95,6 +137,8 @@ class Watcher:
         elif event in ("os.listdir", "os.scandir"):
             kinds = [FOLDER]
         else:
+            if cls._current and event in _STARTING_PROGRAMS:
+                cls._current._saw_command(arguments[_STARTING_PROGRAMS[event]], sys._getframe().f_back)
             return
         if cls._current and not isinstance(arguments[0], int):
             name = os.fsdecode(arguments[0] or ".")
@@ -110,7 +154,7 @@ class Watcher:
             is_of_the_tool |= file.startswith(_TOOL)
             if not (file.startswith((*_STANDARD, _TOOL, *self._ignored)) or _INSTALLED.search(file)):
                 is_shared = True
-            elif kind in (FOLDER, VARIABLE) and not (is_shared or _passes_on(frame)):
+            elif kind in (FOLDER, VARIABLE, VARIABLES) and not (is_shared or _passes_on(frame)):
                 return
             frame = frame.f_back
         # A thread that the tool did not start may be working for a UDF.
@@ -130,7 +174,8 @@ class Watcher:
                 self._code[definition.name] = set(map(str, files))
                 statements = (one for file in files for one in definition.tree.statements(file))
                 nodes = (node for statement in statements for node in ast.walk(statement))
-                self.words |= {node.value for node in nodes if isinstance(node, ast.Constant)}
+                texts = {str(node.value) for node in nodes if isinstance(node, ast.Constant)}
+                self.words = self.words | texts | set(_VARIABLE_IN_TEXT.findall(" ".join(texts)))
                 for seen in self._placed:
                     self._note(seen, definition.name)
 
@@ -151,6 +196,8 @@ class Watcher:
         """None for what the fingerprints already cover, or what this command made for itself."""
         if seen.kind == VARIABLE:
             return None if _CREDENTIAL.search(seen.name) else seen
+        if seen.kind == VARIABLES:
+            return seen
         path = os.path.abspath(seen.name)
         if "/__pycache__/" in path:
             with suppress(ValueError):
@@ -193,12 +240,15 @@ class _WatchedEnvironment(os._Environ):  # type: ignore[type-arg]
 
     def __iter__(self) -> Iterator[str]:
         self._copying.add(_place_of_caller())
+        if watcher := Watcher._current:
+            for start in filter(_VARIABLES_START.fullmatch, watcher.words):
+                watcher.saw(VARIABLES, start, sys._getframe().f_back)
         return super().__iter__()
 
     def __getitem__(self, name: str) -> str:
         watcher = Watcher._current
         if watcher and (name in watcher.words or _place_of_caller() not in self._copying):
-            watcher.saw(VARIABLE, name, sys._getframe().f_back)
+            watcher.saw(VARIABLE, os.fsdecode(name), sys._getframe().f_back)
         return super().__getitem__(name)
 
 
