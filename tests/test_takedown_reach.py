@@ -57,3 +57,16 @@ def test_a_text_goes_wherever_it_stands_whole(built):
     assert built.column(
         "select count(*) from taken_down join documents using (doc_id) where id = 'later'"
     ) == [1]
+
+
+def test_tokens_without_a_doc_id_do_not_outlast_a_purge(built):
+    model = "{{ config(materialized='external', export='jsonl') }} select tokens from {{ ref('tokenized') }}"
+    gate = "models: [{name: bare, columns: [{name: tokens, data_tests: [not_null]}]}]"
+    built.write({"models/bare.sql": model, "models/bare.yml": gate}).run("build")
+    built.run("pin", "a")
+    built.write({"seeds/takedowns.csv": "kind,entry\nid,named\n"}).run("build")
+    for command in (["export", "a", "again"], ["rollback", "a"], ["purge", "--yes"]):
+        assert "bare in the build `pin a` may hold the tokens" in built.run(*command, expect=1).output
+    built.run("unpin", "a")
+    built.run("purge", "--yes")
+    assert len(built.exported("bare")) == 2 and not (built.root / "again").exists()

@@ -10,11 +10,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from etl.errors import EtlError
 from etl.runner.takedown_binding import MODEL, SEED
 from etl.runner.workspace import Workspace
 from etl.store.erasing import read_part
 from etl.store.records import Version
-from etl.store.store import artifact_name
+from etl.store.store import PUBLISHED, artifact_name
 from etl.upkeep.likeness import LEAST_CHARACTERS, Likeness
 from etl.upkeep.opening import Build, parents_first
 from etl.upkeep.rows import Marks, count_among, id_columns, marked_rows, marks_by_id, stored_ids
@@ -67,6 +68,7 @@ class Search:
         found.likeness = Likeness(dict.fromkeys(self._texts()))
         for label in found.staying:
             self._search_the_rest(found.builds[label], found.taken.doc_ids[label])
+            self._refuse_untraced_tokens(label)
         return found
 
     def artifacts(self) -> dict[str, set[str]]:
@@ -154,6 +156,23 @@ class Search:
         for version in store.reachable(named):
             if (version.relation, version.id) not in in_builds and not version.sql:
                 self._search_text(version)
+
+    def _refuse_untraced_tokens(self, label: str) -> None:
+        """No search for a text finds its token ids, so they would stay unnoticed."""
+        build = self.found.builds[label]
+        for name, version in build.items():
+            is_untraced = dict(version.columns).get("tokens", "").endswith(("INT[]", "INTEGER[]")) and not (
+                version.sql or id_columns(version) or self.found.marks_of(version)
+            )
+            parents = (build[parent] for parent in version.parents if parent in build)
+            read = (one for one in parents if one.materialized != "fitted" and one.relation != MODEL)
+            if is_untraced and any(self.rows_in(label, one) for one in read):
+                cause = f"{name} in the build `{label}` may hold the tokens of a text that is taken down"
+                fix = f"select doc_id in {name} too, and run `etl build`"
+                raise EtlError(
+                    f"{cause}, and has no doc_id to find them by",
+                    fix=fix if label == PUBLISHED else "give that pin up with `etl unpin`",
+                )
 
     def _with_ids_of_sources(self, build: Build) -> set[str]:
         """The relations whose `doc_id` is that of a source, judging by a row of each part."""
