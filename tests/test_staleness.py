@@ -382,3 +382,12 @@ def test_other_ways_to_read_a_file_in_sql(project, table):
         assert project.column("from m") == [number]
     project.write({"models/m.sql": TABLE + "from query_table('x.csv')"})
     assert "hidden in a string" in project.run("build", expect=1).output
+
+
+def test_large_integers_beside_a_null_are_told_apart(project):
+    condition = "row_condition: 'k == 1', condition_parser: pandas"
+    check = f"expect_column_values_to_be_in_set: {{column: n, value_set: [{2**53}], {condition}}}"
+    project.write({"models/m.yml": f"models: [{{name: m, expectations: [{check}]}}]"})
+    for last, code in ((2**53, 0), (2**53 + 1, 1)):
+        project.write({"models/m.sql": f"select 1 as k, unnest([null, {2**53}, {last}]) as n"})
+        assert ("1 of 3 rows unexpected" in project.run("build", expect=code).output) == bool(code)

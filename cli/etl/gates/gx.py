@@ -62,7 +62,7 @@ def judge(name: str, arguments: dict[str, Any], tables: Iterable[Any], is_in_ord
 def _verdict(name: str, arguments: dict[str, Any], table: Any) -> Verdict:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        batch = _batch_definition().get_batch({"dataframe": table.to_pandas()})
+        batch = _batch_definition().get_batch({"dataframe": _frame(table)})
         expectation = _expectation(name, arguments)
         try:
             result = batch.validate(expectation)
@@ -80,6 +80,16 @@ def _verdict(name: str, arguments: dict[str, Any], table: Any) -> Verdict:
     else:
         message = f"{unexpected:,} of {found.get('element_count', table.num_rows):,} rows unexpected"
     return Verdict(bool(result.success), message, found)
+
+
+def _frame(table: Any) -> Any:
+    """Beside a null, pandas makes floats of integers, and those beyond 2**53 would come out the same."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    gapped = (one for one in table.columns if pa.types.is_integer(one.type) and one.null_count)
+    ends = (end or 0 for one in gapped for end in pc.min_max(one).as_py().values())
+    return table.to_pandas(integer_object_nulls=any(abs(end) > 2**53 for end in ends))
 
 
 def _expectation(name: str, arguments: dict[str, Any]) -> Any:
