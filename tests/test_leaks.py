@@ -239,3 +239,15 @@ def test_provenance_that_is_looked_up_in_unmasked_rows(reader):
     for folder in (reader.target / "export", reader.root / "again"):
         text = exported_text(folder)
         assert "shop.example" in text and [one for one in PRIVATE if one in text] == []
+
+
+def test_credentials_in_addresses_of_other_forms(project):
+    addresses = [
+        "s3://KEY:SECRET/1+SECRET@bucket/a",
+        "hf://datasets/a/b?token=SECRET",
+        "s3://bucket/a-?.jsonl",
+    ]
+    project.write({"models/m.sql": "{{ config(export='jsonl') }} select {{ var('places') | length }} as n"})
+    project.run("build", places=addresses)
+    assert files_holding(project.target, "SECRET") == set()
+    assert addresses[2] in (project.target / "export/m/_card.md").read_text()

@@ -12,6 +12,8 @@ _ADDRESS = re.compile(
 )
 # A value that is one address may have quotes and spaces in it.
 _WHOLE_ADDRESS = re.compile(r"\A([\w+.-]+://)([^/\n]*@)?([^?#\n]*)([?#].*)?\Z")
+# An AWS secret key may hold a slash. After a colon, digits are a port.
+_PASSWORD_WITH_A_SLASH = re.compile(r"(?<=://)[\w.%-]+:(?!\d*/)[\w+=%.-]*/[\w+=%./-]*@")
 _PARAMETER = re.compile(r"(?<=[?#&])([^=&#]*=)?([^&#]*?)(?=[,)\]}]*\Z|[&#])")
 _SECRET_PARAMETER = re.compile(r"(?i)sig|token|key|secret|pass|pwd|auth|credential|session")
 # As in `?download=true`.
@@ -29,6 +31,7 @@ def without_credentials(value: Any) -> Any:
         return list(map(without_credentials, value))
     if not isinstance(value, str) or "://" not in value:
         return value
+    value = _PASSWORD_WITH_A_SLASH.sub(f"{HIDDEN}@", value)
     is_whole = value.count("://") == 1 and _WHOLE_ADDRESS.match(value)
     return (_WHOLE_ADDRESS if is_whole else _ADDRESS).sub(_hidden, value)
 
@@ -37,14 +40,17 @@ def _hidden(address: re.Match[str]) -> str:
     scheme, user, place, query = address.groups("")
     # In a string of SQL an address is more often a pattern to look for.
     is_in_sql = address.string.endswith("'", 0, address.start())
+    may_be_a_glob = scheme.lower() in ("s3://", "hf://", "file://")
 
     def parameter(found: re.Match[str]) -> str:
         name, value = found.groups("")
-        is_harmless = _SWITCH.fullmatch(value) or (is_in_sql and not re.search(r"[\w%+/-]{16}", value))
+        is_harmless = (
+            may_be_a_glob or _SWITCH.fullmatch(value) or (is_in_sql and not re.search(r"[\w%+/-]{16}", value))
+        )
         return found[0] if is_harmless and not (value and _SECRET_PARAMETER.search(name)) else name + HIDDEN
 
     is_login = user and (not is_in_sql or (":" in user and not re.search(r"[\[(]", user)))
-    query = _PARAMETER.sub(parameter, query) if scheme.lower() not in ("s3://", "hf://", "file://") else query
+    query = _PARAMETER.sub(parameter, query)
     return f"{scheme}{HIDDEN + '@' if is_login else user}{place}{query}"
 
 
