@@ -55,9 +55,9 @@ def loaded_paths(tree: SourceTree, file: Path) -> Iterator[Path]:
             name = _UNKNOWN_START.sub("", _as_glob(values.get(ast.unparse(argument), argument)))
             if not _PATH.fullmatch(name):
                 continue
-            for start in (tree.folder.parent, file.parent, Path.cwd()):
+            for start in (tree.root, file.parent, Path.cwd()):
                 path = Path(os.path.normpath(start / os.path.expanduser(name)))
-                if os.path.isfile(path) or is_data_folder(path, tree.folder.parent):
+                if os.path.isfile(path) or is_data_folder(path, tree.root):
                     yield path
 
 
