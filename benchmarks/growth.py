@@ -33,6 +33,7 @@ def calls_on_text() -> dict[str, str]:
         for one in list_operators(None)
         if re.fullmatch(r"\w+\((text|html|column)(='text')?(, \w+=.*)?\)", one.call)
         and one.topic not in ("llm", "chat")
+        and not one.package
     }
 
 

@@ -63,12 +63,12 @@ def test_retry_repeats_what_failed_with_the_same_vars(project):
     project.write(
         {
             "models/good.sql": "select 1",
-            "models/bad.sql": "select oops, {{ var('n') }} as n",
+            "models/bad.sql": "{{ config(materialized='table') }} select error('oops'), {{ var('n') }} as n",
             "models/after.sql": "select n from {{ ref('bad') }}",
         }
     )
     project.run("build", expect=1, n=7)
-    project.edit("models/bad.sql", "oops, ", "")
+    project.edit("models/bad.sql", "error('oops'), ", "")
     project.run("retry")
     assert set(project.results()) == {"bad", "after"}
     assert project.query("from after") == [(7,)]

@@ -14,7 +14,10 @@ STAND_INS = {
         name: demo
         packages: [standard]
         vars: {tokenizer: unused}
-        models: {filter: {+enabled: false}, mix: {tokenizer: {+enabled: false}}}
+        models:
+          filter: {+enabled: false}
+          dedup: {+enabled: false}
+          mix: {tokenizer: {+enabled: false}}
     """,
     "models/mixed.sql": "{{ config(only_through=none) }} select doc_id from {{ ref('decontaminated') }}",
     "models/sources.yml": "sources: [{name: raw, tables: [{name: corpus, path: data}]}]",

@@ -80,6 +80,7 @@ def test_batches_of_one_and_of_a_thousand_give_the_same_rows():
 
 def test_the_reference_page_is_current_and_describes_everything(project):
     assert [one.name for one in OPERATORS if not one.description] == []
+    project.write({"project.yml": "{name: demo, packages: [standard]}"})
     written = project.run("ops", "--output", "markdown").stdout
     assert written == (REPOSITORY / "docs/operators.md").read_text(), "run `make docs`"
 

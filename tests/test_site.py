@@ -36,7 +36,8 @@ MODELS = {
         union all by name select reason as head, 1 as extra, id from {{ ref('banned') }}
     """,
     "after": "select count(*) from {{ ref('pages') }}",
-    "broken": "select nowhere from {{ ref('docs') }}",
+    # It asks about rows, so its mistake is found only when its turn comes.
+    "broken": "select nowhere, '{{ row_count(ref('docs')) }}' as size from {{ ref('docs') }}",
 }
 HALVES = """
     from typing import TypedDict
@@ -105,7 +106,7 @@ def troubled(tmp_path_factory):
     # The address lies across the end of what is shown.
     made.write({"data/b.jsonl": documents(HOSTILE, "x " * 146 + EMAIL)})
     made.write({"models/pages.yml": json.dumps({"models": [entry | {"expectations": CHECKS}]})})
-    made.run("build", "--exclude", "broken", expect=1)
+    made.run("build", expect=1)
     made.write(
         {"models/pages.yml": json.dumps({"models": [entry | {"expectations": CHECKS + LATER_CHECKS}]})}
     )

@@ -21,7 +21,8 @@ _FEW = 4
 _HEADING = """\
 # Operators
 
-Every project can call these. [The library](library.md) is a guide to them. `etl ops --output markdown`
+Every project can call these, apart from those of a [package](packages.md) that it does not list.
+[The library](library.md) is a guide to them. `etl ops --output markdown`
 writes this page from their docstrings and comments, and the tests run its examples.
 
 A **function** is SQL, and takes its arguments by position. A **macro** goes in `{{ }}`, and takes SQL as
@@ -52,12 +53,17 @@ def ops(words: tuple[str, ...], output: str) -> None:
         click.echo(printable(_markdown(found) if output == "markdown" else _text(found, words)))
 
 
+def _kind(one: "Operator") -> str:
+    return f"{one.kind} of the package {one.package}" if one.package else one.kind
+
+
 def _text(found: list["Operator"], words: tuple[str, ...]) -> str:
     whole = found if len(found) <= _FEW else [one for one in found if (one.name,) == words]
     blocks = [
         "\n".join(
             [
-                f"{'{{ ' + one.call + ' }}' if one.kind == 'macro' else one.call}  ({one.kind}, {one.topic})",
+                ("{{ " + one.call + " }}" if one.kind == "macro" else one.call)
+                + f"  ({_kind(one)}, {one.topic})",
                 textwrap.fill(one.description, _WIDTH, initial_indent="  ", subsequent_indent="  "),
                 *(f"    {example.sql}\n      => {example.result}" for example in one.examples),
             ]
@@ -80,7 +86,7 @@ def _markdown(found: list["Operator"]) -> str:
         blocks.append(f"## {topic.capitalize()}")
         for one in members:
             described = textwrap.fill(one.description, _WIDTH, break_long_words=False, break_on_hyphens=False)
-            blocks.append(f"**`{one.call}`**, {one.kind}.\n{described}")
+            blocks.append(f"**`{one.call}`**, {_kind(one)}.\n{described}")
             if one.examples:
                 lines = "".join(f"{example.sql}\n-- {example.result}\n" for example in one.examples)
                 blocks.append(f"```sql\n{lines}```")

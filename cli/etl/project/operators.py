@@ -4,7 +4,7 @@ import ast
 import inspect
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,6 +34,8 @@ class Operator:
     call: str
     description: str
     examples: list[Example]
+    # Of a macro that only a project with this package has.
+    package: str | None = None
 
     @property
     def summary(self) -> str:
@@ -51,9 +53,9 @@ def list_operators(root: Path | None) -> list[Operator]:
     index = UdfIndex(*udf_folders(home, packages))
     found = [_of_python(one, "function") for one in index.functions.values()]
     found += [_of_python(one, "trainer") for one in index.trainers.values()]
-    found += [
-        one for file in macro_files(home, written, packages) for one in _of_macros(file.path, file.folder)
-    ]
+    for file in macro_files(home, written, packages):
+        package = next((one.name for one in packages if one.name == file.namespace), None)
+        found += [replace(one, package=package) for one in _of_macros(file.path, file.folder)]
     public = {(one.name, one.kind): one for one in found if not re.search(r"^_|__", one.name)}
     return sorted(public.values(), key=lambda one: (one.topic, one.name, one.kind))
 

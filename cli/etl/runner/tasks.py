@@ -83,7 +83,8 @@ def execute(options: Options, console: Console, request: Request, only: set[str]
         raise ProjectError(
             "`store_failures` is not supported on EMR", file=check.path, line=check.line, fix=fix
         )
-    with reading(workspace.settings.options, console) as looking:
+    # A trial's area is on this machine, so nothing is asked of S3 yet.
+    with reading(replace(workspace.settings.options, is_trial=True), console) as looking:
         preflight(looking, job.relations)
     return submit(workspace, emr, request, selection, nodes)
 
@@ -95,9 +96,9 @@ def perform(workspace: Workspace, request: Request, selection: Selection, job: J
     _introduce(workspace)
     with workspace.writing():
         refuse_forgotten_vars(workspace, [key for key in job.relations if key not in job.selected])
-        faults = _faults_ahead(workspace, job)
-        if not faults and not request.no_space_check:
+        if not request.no_space_check:
             check_space(workspace, job)
+        faults = _faults_ahead(workspace, job)
         report = Report(console, main_stages(graph, job.relations, job.selected), may_skip=options.empty)
         for warning in workspace.project.warnings:
             report.warn(warning)
