@@ -1,0 +1,46 @@
+"""A web page's main content as Markdown, with what the page says of itself."""
+
+from typing import TypedDict
+
+import numpy as np
+from turbohtml import Document, Element, parse
+
+from etl import udf
+
+from .blocks import Layout, layout_of
+from .markdown import markdown_of
+from .metadata import metadata_of
+from .model import load_model
+from .selection import main_blocks
+from .tidying import tidy
+
+
+class Page(TypedDict):
+    text: str
+    title: str | None
+    author: str | None
+    date: str | None
+    no_ai_training: bool
+
+
+@udf
+def extract_page(html: str, main_content: bool = True) -> Page:
+    r"""A page's `text` as Markdown, its `title`, `author` and `date`, and whether it says `no_ai_training`.
+
+    Formulas become LaTeX. Menus, teasers and the like are left out, unless `main_content` is false.
+
+    Example: extract_page('<h1>Tea</h1><p>Boil 10<sup>3</sup> ml.</p>').text => e'# Tea\n\nBoil 10^3 ml.'
+    """
+    document = parse(html, positions=False)
+    title, author, date, no_ai_training = metadata_of(document)
+    body, layout = laid_out(document)
+    is_judged = main_content and len(layout.blocks) > 1
+    kept = main_blocks(layout, load_model()) if is_judged else np.ones(len(layout.blocks), bool)
+    text = markdown_of(body, layout, kept)
+    return Page(text=text, title=title, author=author, date=date, no_ai_training=no_ai_training)
+
+
+def laid_out(document: Document) -> tuple[Element, Layout]:
+    body = document.select_one("body") or Element("body")
+    tidy(body)
+    return body, layout_of(body.html.encode(errors="replace"))

@@ -1,0 +1,130 @@
+"""Formulas as LaTeX, from each of the ways in which pages carry them."""
+
+import re
+from urllib.parse import unquote, unquote_plus
+
+from turbohtml import Element, Node, Text
+
+from .mathml import latex_of
+
+# Each draws a formula, and holds or precedes its source.
+WRAPPERS = frozenset(
+    {"katex", "katex-display", "mwe-math-element", "math", "MathJax", "MathJax_Display", "MathJax_Preview"}
+    | {"MathJax_CHTML", "MathJax_SVG", "MathJax_SVG_Display", "MJXc-display", "arithmatex", "math-container"}
+    | {"katex-eq", "wp-katex-eq", "ztext-math", "displaymath", "formulaDsp", "formulaInl"}
+)
+_SOURCE_ATTRIBUTES = ("data-tex", "data-latex", "data-math", "data-formula", "data-expr")
+_DELIMITED = re.compile(
+    r"(?s)\\\((?P<inline>.*)\\\)|\\\[(?P<shown>.*)\\\]|\$\$(?P<double>.*)\$\$|\$(?P<single>.*)\$"
+)
+_STYLED = re.compile(r"(?s)\{\\(?:display|text|script)style\s(.*)\}")
+_IMAGE_CLASS = re.compile(r"(?i)latex|\btex\b|math|formula|equation")
+_IMAGE_ADDRESS = re.compile(
+    r"(?i)(?:latex\.php\?(?:.*&)?latex=|[?&]chl=|/equation\?tex=)(?P<value>[^&]+)"
+    r"|(?:codecogs\.com/[\w.]+|m(?:ime|ath)tex\.cgi)\?(?P<query>.+)"
+)
+_TEX = re.compile(r"\\[A-Za-z]{2}|[\^_]\{")
+
+
+def replace_formula(element: Element) -> bool:
+    """Put its LaTeX in the element's place, if it is a formula or the drawing of one."""
+    classes = set((element.attr("class") or "").split())
+    if element.tag == "img":
+        found = _of_image(element)
+    elif element.tag == "script":
+        found = element.text, "display" in (element.attr("type") or "")
+    elif element.tag.rpartition(":")[2] == "math":
+        found = _of_mathml(element)
+    elif _is_drawing_of_script(element):
+        element.extract()
+        return True
+    else:
+        found = _of_wrapper(element, classes)
+    if not found or not (source := _bare(found[0])):
+        return False
+    is_shown = found[1] or any("display" in name.lower() or name == "formulaDsp" for name in classes)
+    if is_shown:
+        lines = "\n".join(line.strip() for line in source.splitlines() if line.strip())
+        shown = Element("div", {"class": "formula", "style": "white-space: pre"}, [Text(f"$${lines}$$")])
+        element.replace_with(shown)
+    else:
+        # A comment would swallow the rest, once its line's end is gone.
+        element.replace_with(Text("$" + " ".join(re.sub(r"(?<!\\)%.*\n", "", source).split()) + "$"))
+    return True
+
+
+def _bare(source: str) -> str:
+    source = re.sub(r"%?\s*<!\[CDATA\[|%?\s*\]\]>", "", source).strip()
+    if found := _DELIMITED.fullmatch(source) or _STYLED.fullmatch(source):
+        return found[found.lastindex or 0].strip()
+    return source
+
+
+def _is_drawing_of_script(element: Element) -> bool:
+    """MathJax 2 leaves its drawing before the script that has the source."""
+    node: Node | None = element
+    for _ in range(3):
+        if not (isinstance(node, Element) and re.search("MathJax|MJX", node.attr("class") or "")):
+            break
+        node = node.next_sibling
+        while isinstance(node, Text) and not node.data.strip():
+            node = node.next_sibling
+    is_script = isinstance(node, Element) and node.tag == "script"
+    return is_script and node is not element and (node.attr("type") or "").startswith("math/tex")  # type: ignore[union-attr]
+
+
+def _of_mathml(math: Element) -> tuple[str, bool]:
+    note = math.select_one("annotation[encoding*=tex i]")
+    source = note.text if note and note.text.strip() else math.attr("alttext") or ""
+    # Some publishers write a formula's spoken form there.
+    is_spoken = not note and re.search(r"[a-z]{3,} [a-z]{2,}|(?i:no alt)", source) and not _TEX.search(source)
+    return latex_of(math) if is_spoken or not source.strip() else source, math.attr("display") == "block"
+
+
+def _of_wrapper(element: Element, classes: set[str]) -> tuple[str, bool] | None:
+    is_block = element.tag == "div" or element.attr("display") in ("true", "block")
+    if source := next(filter(None, map(element.attr, _SOURCE_ATTRIBUTES)), None):
+        return source, is_block
+    if element.select_one("script[type^='math/tex'], p, h1, h2, h3, li") and "math" not in classes:
+        return None
+    inner = element.select("math") or element.select("img[alt]")
+    is_drawn = element.tag == "mjx-container" or not classes.isdisjoint(WRAPPERS - {"math"})
+    if len(inner) == 1 and (is_drawn or inner[0].tag == "img"):
+        if inner[0].tag == "math":
+            source, is_shown = _of_mathml(inner[0])
+            return source, is_shown or is_block
+        if len(element.text.strip()) < 12:  # at most its number
+            return inner[0].attr("alt") or "", is_block
+    # Sphinx and others leave the source in place, after the equation's number.
+    text = "".join(
+        child.text for child in element if not (isinstance(child, Element) and child.has_class("eqno"))
+    )
+    found = _DELIMITED.fullmatch(text := text.strip())
+    if found and not re.search(
+        r"\\\).*\\\(|\\\].*\\\[" if text[0] == "\\" else r"(?<!\\)\$", _bare(text), re.DOTALL
+    ):
+        return text, found.lastgroup in ("shown", "double")
+    if text.startswith("\\begin{") or (not inner and not classes.isdisjoint({"katex-eq", "wp-katex-eq"})):
+        return text, is_block or text.startswith("\\begin{")
+    return None
+
+
+def _of_image(image: Element) -> tuple[str, bool] | None:
+    address, alt = image.attr("src") or "", (image.attr("alt") or "").strip()
+    named = _IMAGE_CLASS.search(image.attr("class") or "")
+    if found := _IMAGE_ADDRESS.search(address[:4000]):
+        query = (
+            unquote_plus(found["value"])
+            if found["value"]
+            else unquote(found["query"]).replace("&space;", " ")
+        )
+        if "chl=" not in found[0] or "cht=tx" in address:
+            return alt if alt and (named or _TEX.search(alt)) else query, False
+    is_tex = _DELIMITED.fullmatch(alt) or (
+        _TEX.search(alt) and not re.search(r"\w:\\|\.(png|jpe?g|gif)", alt)
+    )
+    if alt and (
+        is_tex or (named and not re.search(r"[A-Za-z]{4,} [A-Za-z]{2,}|(?i:^equation|^formula)", alt))
+    ):
+        return alt, alt.startswith(("\\[", "$$", "\\begin"))
+    return None
