@@ -4,7 +4,6 @@ import importlib
 import io
 import zipfile
 from collections.abc import Iterator
-from contextlib import closing
 from typing import Any
 
 from etl.errors import EtlError
@@ -38,35 +37,19 @@ def read_whole(stream: Stream, name: str, format: str, encoding: str | None) -> 
 
 
 def _pdf_text(data: bytes) -> str:
-    pages = []
-    with closing(_extra("pypdfium2").PdfDocument(data)) as document:
-        for page in document:
-            with closing(page), closing(page.get_textpage()) as characters:
-                pages.append(characters.get_text_bounded().strip())
-    # PDFium marks a hyphen that breaks a word at the end of a line.
-    return "\n\n".join(filter(None, pages)).replace("\r\n", "\n").replace("\x02", "").replace("\ufffe", "")
+    _extra("pypdfium2")
+    from etl.formats.pdf.document import pdf_text
+
+    return pdf_text(data)
 
 
 def _docx_text(data: bytes, stream: Stream) -> str:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         stream.count_unpacked(sum(member.file_size for member in archive.infolist()))
-    return "\n\n".join(_blocks(_extra("docx").Document(io.BytesIO(data)).element.body))
+    _extra("docx")
+    from etl.formats.word.document import word_text
 
-
-def _blocks(element: Any) -> Iterator[str]:
-    """Paragraphs and tables in order, also from within the controls that python-docx passes over."""
-    for child in element:
-        tag = str(child.tag).rpartition("}")[2]
-        if tag == "p":
-            # A text box is stored twice, the second time for older programs.
-            runs = child.xpath(".//w:r[not(ancestor::w:moveFrom or ancestor::*[local-name()='Fallback'])]")
-            if text := "".join(run.text for run in runs).strip():
-                yield text
-        elif tag == "tbl":
-            rows = ("\t".join(" ".join(_blocks(cell)) for cell in row.tc_lst) for row in child.tr_lst)
-            yield "\n".join(rows)
-        else:
-            yield from _blocks(child)
+    return word_text(data)
 
 
 def _extra(module: str) -> Any:

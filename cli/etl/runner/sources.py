@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from etl.runner.table_ingest import TableIngest
 
 # Raise this when the same file would be read differently.
-_READER_REVISION = 3
+_READER_REVISION = 4
 # The corpus is compared with these groups' tables, so every split of theirs counts.
 _READ_WHOLE = ("held_out.", "reference.")
 _NOTED = 1000

@@ -1,0 +1,1 @@
+"""PDF files: from the places of their characters to paragraphs."""
