@@ -16,6 +16,10 @@ _MEND = "fetch or mend it, or go on without it by setting `on_damaged_file: set_
 encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode
 
 
+# A scan is a sound file, so it is rejected without being taken for damage.
+NO_TEXT = "it holds no text; a scan needs OCR first"
+
+
 class Record(NamedTuple):
     line: int
     data: bytes  # a JSON object, or what stood in the file if there is a fault

@@ -8,7 +8,7 @@ from typing import Any
 
 from etl.errors import EtlError
 from etl.formats.limits import RECORD_BYTES
-from etl.formats.records import Record, encode, too_large
+from etl.formats.records import NO_TEXT, Record, encode, too_large
 from etl.formats.streams import Stream
 from etl.formats.text import decode, preview
 
@@ -23,7 +23,7 @@ def read_whole(stream: Stream, name: str, format: str, encoding: str | None) -> 
         return
     if format in ("pdf", "docx"):
         fields["text"] = _pdf_text(data) if format == "pdf" else _docx_text(data, stream)
-        fault = None if fields["text"] else "it holds no text; a scan needs OCR first"
+        fault = None if fields["text"] else NO_TEXT
     elif "\0" in preview(stream.head, encoding):
         fault = "not text: it holds zero bytes"
     elif format == "html":

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from etl.errors import EtlError, counted, first_few, in_units, suggest
+from etl.formats.records import NO_TEXT
 from etl.project.config import as_list
 from etl.project.nodes import Node
 from etl.store.records import Version
@@ -65,7 +66,9 @@ def _field_fault(node: Node, facts: dict[str, Any]) -> EtlError | None:
 
 
 def _is_barren(file: dict[str, Any]) -> bool:
-    """A table without rows is only empty, however long its footer."""
+    """A table without rows is only empty, however long its footer, and so is a scan, however large."""
+    if file["first_rejected"] and file["first_rejected"][1] == NO_TEXT:
+        return False
     has_content = file["rejected"] or file["excused"] or file["format"] == "warc"
     return bool(has_content and not file["documents"] and file.get("size", 0) >= _SIZEABLE_BYTES)
 
