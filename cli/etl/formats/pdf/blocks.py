@@ -8,7 +8,9 @@ from etl.formats.pdf.lines import BULLET, MARKER, Line
 from etl.formats.pdf.tables import table_at
 from etl.formats.pdf.wrapping import NARROWEST, Spacing, goes_on, is_above, is_ended, is_full, is_split
 
-_CAPTION = re.compile(r"(?:Fig(?:ure|\.)|Table|Listing|Abbildung|Tabelle) [A-Z\d][\d.]*[.:]|\[\d+\] |[⁰¹²³⁴-⁹]")
+_CAPTION = re.compile(
+    r"(?:Fig(?:ure|\.)|Table|Listing|Abbildung|Tabelle) [A-Z\d][\d.]*[.:]|\[\d+\] |[⁰¹²³⁴-⁹]"
+)
 # How many footnotes, captions and labels of a figure may interrupt a paragraph.
 _MOST_ASIDES = 40
 
@@ -66,12 +68,16 @@ def _is_alike(block: Block, line: Line) -> bool:
     last = block.lines[-1]
     if block.is_code or block.table or last.is_entry or line.is_entry or BULLET.match(line.text):
         return False
-    slack = 0.2 if line.runs[0].is_fixed or last.runs[-1].is_fixed else 0.07
+    slack = 0.2 if line.runs[0].is_fixed or last.runs[-1].is_fixed else 0.085
     return abs(last.size - line.size) <= slack * last.size and not _has_columns(line)
 
 
 def _has_columns(line: Line) -> bool:
-    return any(after.left - cell.right > 2.5 * line.size for cell, after in pairwise(line.cells))
+    """Justifying may put most of a line's spare room after a full stop."""
+    return len(line.cells) > 1 and any(
+        after.left - cell.right > (5 if cell.text.endswith(".") else 2.5) * line.size
+        for cell, after in pairwise(line.cells)
+    )
 
 
 def _continues(block: Block, line: Line, spacing: Spacing, body_size: float) -> bool:
@@ -89,7 +95,9 @@ def _continues(block: Block, line: Line, spacing: Spacing, body_size: float) -> 
     if not spacing.is_next(last, line):
         return False
     shift, is_open, is_first = (line.left - last.left) / line.size, not is_ended(last), len(block.lines) == 1
-    if MARKER.match(line.text) and (not is_open or shift < -0.6 or (block.is_item and is_first and shift < 0.6)):
+    if MARKER.match(line.text) and (
+        not is_open or shift < -0.6 or (block.is_item and is_first and shift < 0.6)
+    ):
         return False
     if _has_columns(last) and abs(line.left - last.cells[-1].left) > line.size:
         return False
@@ -100,7 +108,9 @@ def _continues(block: Block, line: Line, spacing: Spacing, body_size: float) -> 
     runs_on = is_open and goes_on(line) and not line.is_code
     if not is_full(last, line):
         # Lines may be balanced, or make room for a figure.
-        return runs_on and last.margin is not None and last.right - last.left > 0.8 * (last.margin - last.left)
+        return (
+            runs_on and last.margin is not None and last.right - last.left > 0.8 * (last.margin - last.left)
+        )
     if last.is_bold != line.is_bold and is_first and not runs_on:
         return False
     if shift > 0.6:

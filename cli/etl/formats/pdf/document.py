@@ -43,7 +43,7 @@ def pdf_text(data: bytes) -> str:
 
 
 def _settle_body(lines: list[Line]) -> float:
-    """The size of most prose. In a typescript that has the font of code, and then nothing is taken for code."""
+    """The size of most prose. A typescript has the font of code, so its lines are made prose first."""
     typed = "".join(line.text for line in lines if line.is_code)
     is_typescript = len(typed) > 0.85 * sum(len(line.text) for line in lines)
     if is_typescript and len(_CODE_SIGNS.findall(typed)) < 0.02 * len(typed):

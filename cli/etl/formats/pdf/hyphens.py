@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 
 # Stands for such a hyphen until the whole text is known. It is no character, so no text holds it.
 BREAK = "\ufffe"
@@ -10,7 +11,7 @@ _HEAD, _TAIL = re.compile(r"[^\W\d_]*$"), re.compile(r"[^\W\d_]*")
 # English writes these with a hyphen before a whole word, and those without.
 _HYPHENATED = re.compile(
     "well|self|half|cross|high|low|long|short|full|open|real|first|second|third|two|three|four|five|non|quasi"
-    "|twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety|large|small|best|so"
+    "|twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety|large|small|best|so|ill"
 )
 _SOLID = re.compile(
     "over|under|with|for|fore|out|there|where|here|some|any|every|what|when|which|how|them|him|her|your|through"
@@ -37,17 +38,17 @@ def with_hyphens_settled(text: str) -> str:
         elif BREAK not in token:
             for word in _WORD.findall(token):
                 parts = word.split("-")
-                for known in (*parts, *map("-".join, zip(parts, parts[1:], strict=False))):
+                for known in (*parts, *map("-".join, pairwise(parts))):
                     words[known] += count
     pieces = text.split(BREAK)
     breaks = [
-        (before[-60:].rsplit(None, 1)[-1], after[:60].split(None, 1)[0])
-        for before, after in zip(pieces, pieces[1:], strict=False)
+        (before[-60:].rsplit(None, 1)[-1], after[:60].split(None, 1)[0]) for before, after in pairwise(pieces)
     ]
+    is_english = words["the"] > 0.02 * words.total()
     is_hyphenated = words.total() < _ENOUGH_WORDS or any(
         "".join(_halves(*one)).lower() in words for one in breaks
     )
-    joints = [_joint(before, after, words, is_hyphenated) for before, after in breaks]
+    joints = [_joint(before, after, words, is_hyphenated, is_english) for before, after in breaks]
     return "".join(piece + joint for piece, joint in zip(pieces, [*joints, ""], strict=True))
 
 
@@ -56,7 +57,7 @@ def _halves(before: str, after: str) -> tuple[str, str]:
     return head[0] if head else "", tail[0] if tail else ""
 
 
-def _joint(before: str, after: str, words: Counter[str], is_hyphenated: bool) -> str:
+def _joint(before: str, after: str, words: Counter[str], is_hyphenated: bool, is_english: bool) -> str:
     head, tail = _halves(before, after)
     first, second = head.lower(), tail.lower()
     if not head or not tail or "://" in before:
@@ -66,7 +67,12 @@ def _joint(before: str, after: str, words: Counter[str], is_hyphenated: bool) ->
         return "" if solid >= apart else "-"
     if tail in _CONJUNCTIONS and after in (tail, f"{tail}."):
         return "- "
-    if len(head) == 1 or len(tail) == 1 or tail[0].isupper() != (head.isupper() and len(head) > 1):
+    if (
+        len(head) == 1
+        or len(tail) == 1
+        or head.isupper() != tail.isupper()
+        or tail[0].isupper() > tail.isupper()
+    ):
         return "-"
     stem = first + second
     if any(stem + ending in words for ending in ("s", "d", "ed", "ing")) or any(
@@ -78,8 +84,12 @@ def _joint(before: str, after: str, words: Counter[str], is_hyphenated: bool) ->
     if not is_hyphenated and (first in words or second in words):
         return "-"
     # Other languages write their compounds as one word.
-    if "the" not in words or _SOLID.fullmatch(first) or _ENDING.fullmatch(second):
+    if not is_english or _SOLID.fullmatch(first) or _ENDING.fullmatch(second):
         return ""
     are_words = first in words and second in words and min(len(first), len(second)) > 3
-    opens = _HYPHENATED.fullmatch(first) and (len(first) > 3 or second in words or second == "called")
-    return "-" if are_words or opens or (len(first) > 3 and _SECOND.fullmatch(second)) else ""
+    is_participle = second.endswith("ed") and len(second) > 4
+    opens = _HYPHENATED.fullmatch(first) and (
+        len(first) > 3 or second in words or second in ("called", "posed")
+    )
+    closes = len(first) > 3 and (_SECOND.fullmatch(second) or (is_participle and first in words))
+    return "-" if are_words or opens or closes else ""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from etl.formats.markup import scripted
+from etl.formats.pdf.hyphens import BREAK
 from etl.formats.pdf.runs import Run
 
 BULLET = re.compile("[•◦▪▫■□●○‣⁃∙➢►▶\x88\uf0a7\uf0b7\uf0d8] *")
@@ -14,7 +15,9 @@ _LEADER = re.compile(r" ?[.·](?: ?[.·]){4,}+ ?(?=[^.]{0,30}(?:\.\d+)?$)")
 _NOTE = re.compile(r"\d{1,3}")
 # An exponent follows a number or a short name. A note's mark follows a word, a year or punctuation.
 _BEFORE_NOTE = re.compile(r"(?:[^\W\d]{3}|[.,;:!?”’\"]|[^\W\d]{2}\)|\b\d{4})$")
-_ISOTOPE = re.compile(r"(?![AI] |A[nst]|I[fnt]|No)[A-Z][a-z]?\b")
+_ISOTOPE = re.compile(
+    r"(?:[BCFHKNOPSU]|Al|Ar|C[aorlsu]|Fe|Li|Mg|N[adei]|P[bu]|R[abn]|S[ir]|T[ch]|Xe|Zn)\b(?!\.)"
+)
 # In ems. LaTeX leaves about one between the columns of a table.
 _GUTTER = 0.95
 
@@ -53,10 +56,10 @@ def lines_of(runs: list[Run], page: int) -> list[Line]:
 
 def _rows(runs: list[Run]) -> list[list[Run]]:
     """PDFium's own line breaks will not do: it sets them around exponents, and none after a hyphen."""
-    rows = [runs[:1]] if runs else []
-    largest = last = runs[0] if runs else None
+    if not runs:
+        return []
+    rows, largest, last = [runs[:1]], runs[0], runs[0]
     for run in runs[1:]:
-        assert largest and last
         size = run.size if run.size > largest.size else largest.size
         goes_back = "\n" in run.lead and run.right < last.left - 2 * size
         if run.turn != last.turn or abs(run.y - largest.y) > 0.62 * size or goes_back:
@@ -92,14 +95,18 @@ def _opens_note(row: list[Run], main: Run) -> bool:
 
 
 def _line(row: list[Run], main: Run, page: int, notes: set[str]) -> Line:
-    cells = _cells(row, main, notes) if len(row) > 1 else [Cell(main.left, main.right, main.text)]
-    text = " ".join([cell.text for cell in cells])
+    text, left, right = main.text, main.left, main.right
+    cells = _cells(row, main, notes) if len(row) > 1 else [Cell(left, right, text)]
+    if len(cells) == 1:
+        left, right, text = cells[0]
+    else:
+        text = " ".join(cell.text for cell in cells)
+        left, right = min(cell.left for cell in cells), max(cell.right for cell in cells)
     is_code = row[0].is_fixed and all(run.is_fixed or not any(map(str.isalnum, run.text)) for run in row)
     is_entry = False
     if not is_code and (". . ." in text or "....." in text or "···" in text or "· · ·" in text):
         text, count = _LEADER.subn(" ", text)
         text, is_entry = text.strip(), count > 0
-    left, right = min([cell.left for cell in cells]), max([cell.right for cell in cells])
     is_bold = main.is_bold and row[0].is_bold and row[-1].is_bold
     return Line(text, left, right, main.y, main.size, page, cells, row, is_code, is_bold, is_entry)
 
@@ -108,7 +115,7 @@ def _cells(row: list[Run], main: Run, notes: set[str]) -> list[Cell]:
     cells: list[Cell] = []
     marks: list[str] = []
     texts: list[list[str]] = []
-    left, right, size = row[0].left, row[0].right, main.size
+    left, right, size, last = row[0].left, row[0].right, main.size, row[0]
     for run in row:
         gap = max(run.left - right, left - run.right)
         mark = _script(run, main) if run.y != main.y else ""
@@ -116,7 +123,13 @@ def _cells(row: list[Run], main: Run, notes: set[str]) -> list[Cell]:
             cells.append(Cell(left, right, _marked(marks, texts, notes, not cells)))
             marks, texts, left, right = [], [], run.left, run.right
         is_doubtful = "\n" in run.lead or mark or (marks and marks[-1])
-        is_spaced = gap > 0.17 * size if is_doubtful else bool(run.lead) or gap > 0.5 * size
+        is_spaced = gap > 0.17 * size if is_doubtful else bool(run.lead) or gap > 0.22 * size
+        # A cell of two lines may be centred on its row.
+        if texts and not mark and last.y - run.y > 0.8 * size and run.left < last.right:
+            is_spaced = not texts[-1][-1].endswith("-")
+            if not is_spaced and last.text[-2:-1].isalnum() and run.text[0].isalnum():
+                texts[-1][-1] = texts[-1][-1][:-1] + BREAK
+        last = run
         if is_spaced and texts:
             texts[-1].append(" ")
         if marks and marks[-1] == mark:
@@ -131,7 +144,9 @@ def _cells(row: list[Run], main: Run, notes: set[str]) -> list[Cell]:
 def _is_label(texts: list[list[str]], main: Run) -> bool:
     """An item's mark or a section's number is no column."""
     text = texts[0][0] if len(texts) == len(texts[0]) == 1 else ""
-    return bool(BULLET.fullmatch(text) or MARKER.fullmatch(text) or (main.is_bold and _SECTION.fullmatch(text)))
+    return bool(
+        BULLET.fullmatch(text) or MARKER.fullmatch(text) or (main.is_bold and _SECTION.fullmatch(text))
+    )
 
 
 def _marked(marks: list[str], pieces: list[list[str]], notes: set[str], opens_line: bool) -> str:

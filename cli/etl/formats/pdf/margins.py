@@ -28,7 +28,11 @@ class _Band(NamedTuple):
 
 
 def without_margins(pages: list[list[Line]], heights: list[float], body_size: float) -> list[list[Line]]:
-    bands = [band for lines, height in zip(pages, heights, strict=True) for band in _edges(lines, height, body_size)]
+    bands = [
+        band
+        for lines, height in zip(pages, heights, strict=True)
+        for band in _edges(lines, height, body_size)
+    ]
     by_page: defaultdict[int, list[_Band]] = defaultdict(list)
     for band in bands:
         by_page[band.page].append(band)

@@ -71,7 +71,7 @@ def _origins(handle: int, places: list[int]) -> NDArray[np.float64]:
 def _codes(characters: Any, handle: int, count: int) -> NDArray[np.uint32]:
     units = (ctypes.c_ushort * (2 * count + 1))()
     if pdfium.FPDFText_GetText(characters, 0, count, units) == count + 1:
-        codes = np.frombuffer(units, np.uint16, count).astype(np.uint32)
+        codes = np.frombuffer(memoryview(units), np.uint16, count).astype(np.uint32)
     else:
         # PDFium's text has left out or added something, so its places are not those of the characters.
         codes = np.array(_each("FPDFText_GetUnicode", ctypes.c_uint, handle, range(count)), np.uint32)
@@ -149,7 +149,17 @@ def _runs(characters: Any, count: int, bounds: tuple[float, ...]) -> list[Run]:
     )
     text = codes.tobytes().decode("utf-32-le", "surrogatepass")
     return [
-        Run(text[first:stop], left, right, baseline, size, *styles[owner], turn, text[before:first])
+        Run(
+            text[first:stop],
+            left,
+            right,
+            baseline,
+            size,
+            styles[owner][0],
+            styles[owner][1],
+            turn,
+            text[before:first],
+        )
         for first, stop, before, left, right, baseline, size, owner, turn in zip(
             *(column[is_shown].tolist() for column in columns), strict=True
         )

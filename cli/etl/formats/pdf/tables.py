@@ -1,7 +1,7 @@
 """Tables, known by gaps that run through several lines."""
 
 from bisect import bisect
-from itertools import islice
+from itertools import pairwise
 
 from etl.formats.markup import pipe_table
 from etl.formats.pdf.lines import Line
@@ -32,15 +32,16 @@ def table_at(lines: list[Line], start: int) -> tuple[str, int] | None:
             last_row, rows = stop - 1, rows + 1
     while stop - 1 > last_row and lines[stop - 1].left < columns[0][1] and lines[stop - 1].text[-1] in ".:":
         stop -= 1
-    if rows < 2 or (rows == 2 and all(line.margin and _is_stretched(line) for line in lines[start:stop][:2])):
+    if rows < 2 or (rows == 2 and _are_stretched(lines[start], lines[last_row])):
         return None
     return pipe_table(_rows(lines[start:stop], columns)), stop
 
 
-def _is_stretched(line: Line) -> bool:
-    """Justified prose has wide gaps too, but not much wider than an em."""
-    pairs = zip(line.cells, islice(line.cells, 1, None), strict=False)
-    return len(line.text) > 30 and all(after.left - cell.right < 1.5 * line.size for cell, after in pairs)
+def _are_stretched(one: Line, other: Line) -> bool:
+    """Justified prose has wide gaps too, and in two lines they may meet by chance."""
+    gaps = (after.left - cell.right for line in (one, other) for cell, after in pairwise(line.cells))
+    is_long = min(len(one.text), len(other.text)) > 30
+    return is_long and abs(one.right - other.right) < 1 and max(gaps) < 3 * one.size
 
 
 def _widened(columns: _Columns, line: Line) -> _Columns | None:

@@ -66,7 +66,9 @@ class _Reader:
             text, is_fixed, boxes = self._paragraphs.read(element, role.look)
             begun.append(text)
             if not is_joined(element) and (text or len(begun) > 1 or not role.look.is_hidden):
-                yield _Block("".join(begun), role, self._numbering.next_mark(role.list_id, role.level), is_fixed)
+                yield _Block(
+                    "".join(begun), role, self._numbering.next_mark(role.list_id, role.level), is_fixed
+                )
                 begun = []
             for box in boxes:
                 yield from self.blocks(box)

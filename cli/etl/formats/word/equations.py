@@ -11,8 +11,8 @@ _NAMES = """
     ⋂ bigcap ⋁ bigvee ⋀ bigwedge ∞ infty ∂ partial ∇ nabla ± pm ∓ mp × times ÷ div ⋅ cdot · cdot ∙ cdot ∘ circ
     ≤ leq ≥ geq ≠ neq ≈ approx ≡ equiv ∼ sim ∝ propto ≪ ll ≫ gg → to ← leftarrow ↔ leftrightarrow ⇒ Rightarrow
     ⇔ Leftrightarrow ↦ mapsto ∈ in ∉ notin ⊂ subset ⊆ subseteq ∪ cup ∩ cap ∅ emptyset ∀ forall ∃ exists ¬ neg
-    ∧ wedge ∨ vee ⊕ oplus ⊗ otimes ⊥ perp … ldots ⋯ cdots ⋮ vdots ⋱ ddots ⟨ langle ⟩ rangle 〈 langle 〉 rangle
-    ℏ hbar ℓ ell ∖ setminus ⌊ lfloor ⌋ rfloor ⌈ lceil ⌉ rceil \\ backslash
+    ∧ wedge ∨ vee ⊕ oplus ⊗ otimes ⊥ perp … ldots ⋯ cdots ⋮ vdots ⋱ ddots ⟨ langle ⟩ rangle
+    〈 langle 〉 rangle ℏ hbar ℓ ell ∖ setminus ⌊ lfloor ⌋ rfloor ⌈ lceil ⌉ rceil \\ backslash
 """
 _SYMBOLS = str.maketrans(
     {symbol: f"\\{name} " for symbol, name in re.findall(r"(\S) (\w+)", _NAMES)}
@@ -21,12 +21,12 @@ _SYMBOLS = str.maketrans(
     | dict.fromkeys("\u2061\u2062\u2063\u2064\u200b", "")
 )
 _FUNCTIONS = re.compile("(arc)?(sin|cos|tan|cot|sec|csc)h?|log|ln|exp|lim|max|min|sup|inf|det|dim|gcd|arg")
-_ACCENTS = {
-    **{"\u0300": "grave", "\u0301": "acute", "\u0302": "hat", "\u0303": "tilde", "\u0304": "bar"},
-    **{"\u0305": "overline", "\u0306": "breve", "\u0307": "dot", "\u0308": "ddot", "\u030c": "check"},
-    **{"\u20d7": "vec", "\u20d6": "overleftarrow", "\u20db": "dddot", "‾": "overline", "¯": "overline"},
-    **{"^": "hat", "~": "tilde", "→": "vec", "⏞": "overbrace", "⏟": "underbrace"},
-}
+_MARKS = """
+    \u0300 grave \u0301 acute \u0302 hat \u0303 tilde \u0304 bar \u0305 overline \u0306 breve \u0307 dot
+    \u0308 ddot \u030c check \u20d7 vec \u20d6 overleftarrow \u20db dddot ‾ overline ¯ overline ^ hat ~ tilde
+    → vec ⏞ overbrace ⏟ underbrace
+"""
+_ACCENTS = dict(re.findall(r"(\S) (\w+)", _MARKS))
 _FONTS = {"double-struck": "mathbb", "script": "mathcal", "fraktur": "mathfrak", "b": "mathbf"}
 _FONTS |= {"bi": "boldsymbol", "sans-serif": "mathsf", "monospace": "mathtt"}
 _ALIGN = "\0"
@@ -86,6 +86,8 @@ def _latex(element: Element) -> str:
             return f"{part('fName')} {part('e')} "
         case "limLow" | "limUpp":
             base, mark, command = part("e"), *(("_", "underset") if name == "limLow" else ("^", "overset"))
+            if part("lim") in ("⏞", "⏟"):
+                return f"\\{_ACCENTS[part('lim')]}{{{base}}}"
             if _FUNCTIONS.fullmatch(base[1:]) or base.startswith(("\\underbrace", "\\overbrace")):
                 return f"{base}{mark}{{{part('lim')}}}"
             return f"\\{command}{{{part('lim')}}}{{{base}}}"

@@ -14,7 +14,9 @@ _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen
 # The font Symbol has its signs in the places of other characters.
 _SYMBOL = dict(zip("abcdefghijklmnopqrstuvwxyz", "αβχδεφγηιϕκλμνοπθρστυϖωξψζ", strict=True))
 _SYMBOL |= zip("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ", strict=True)
-_SYMBOL |= zip("-\"$@^¢£¥«¬\xad®¯²³´µ¶·¸¹º»ÆÇÈÎÏÑÒÓÔÕÖ×ÛÜÞåò", "−∀∃≅⊥′≤∞↔←↑→↓″≥×∝∂•÷≠≡≈∅∩∪∈∉∇®©™∏√⋅⇔⇐⇒∑∫", strict=True)
+_SYMBOL |= zip(
+    '-"$@^¢£¥«¬\xad®¯²³´µ¶·¸¹º»ÆÇÈÎÏÑÒÓÔÕÖ×ÛÜÞåò', "−∀∃≅⊥′≤∞↔←↑→↓″≥×∝∂•÷≠≡≈∅∩∪∈∉∇®©™∏√⋅⇔⇐⇒∑∫", strict=True
+)
 
 
 class Paragraph(NamedTuple):
@@ -37,6 +39,8 @@ class Paragraphs:
         pieces: list[tuple[str, str]] = []
         boxes: list[Element] = []
         is_fixed = True
+        # A field that never ends must not hide the rest of the file.
+        self._fields.clear()
         for element in members(paragraph, "r", "oMath", "oMathPara"):
             name = name_of(element)
             if name == "r":
@@ -45,11 +49,15 @@ class Paragraphs:
                     pieces.append((mark, text))
                     is_fixed = is_fixed and (look.is_fixed or text.isspace())
                 continue
-            formulas = filter(None, map(latex_of, [element] if name == "oMath" else members(element, "oMath")))
+            formulas = filter(
+                None, map(latex_of, [element] if name == "oMath" else members(element, "oMath"))
+            )
             pieces += [("", f"${one}$" if name == "oMath" else f"\n$${one}$$\n") for one in formulas]
             is_fixed = False
         # Word splits a run wherever it was edited.
-        groups = [(mark, "".join(text for _, text in run)) for mark, run in groupby(pieces, lambda one: one[0])]
+        groups = [
+            (mark, "".join(text for _, text in run)) for mark, run in groupby(pieces, lambda one: one[0])
+        ]
         texts = ["", *(text for _, text in groups), ""]
         text = "".join(
             _marked(mark, text, texts[at], texts[at + 2]) for at, (mark, text) in enumerate(groups)

@@ -6,7 +6,9 @@ from typing import NamedTuple
 from etl.formats.word.elements import Element, attribute, child, is_on, members, number, value
 
 _FIXED = re.compile(r"(?i)mono(?!type)|courier|consol|typewriter|menlo|monaco|\bcode\b")
-_CODE = re.compile(r"source ?code|code(?: ?block| listing)?|html preformatted|preformatted text|macro(?: text)?")
+_CODE = re.compile(
+    r"source ?code|code(?: ?block| listing)?|html preformatted|preformatted text|macro(?: text)?"
+)
 _DEEPEST = 20
 
 
