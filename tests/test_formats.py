@@ -141,7 +141,10 @@ def test_pdf_and_docx_and_their_missing_extra(reader, tmp_path):
     document.save(saved)
     files = {"a.pdf": pdf("Page one", "Page two"), "b.docx": saved.getvalue(), "c": saved.getvalue()}
     reader.read(files | {"scan.pdf": pdf("")})
-    assert reader.texts() == ["Page one\n\nPage two", *["Prices\n\nCafé\t2 €\n\nThat is all."] * 2]
+    assert reader.texts() == [
+        "Page one\n\nPage two",
+        *["# Prices\n\n| Café | 2 € |\n| --- | --- |\n\nThat is all."] * 2,
+    ]
     assert reader.query("select file, reason from rejected") == [
         ("scan.pdf", "it holds no text; a scan needs OCR first")
     ]
