@@ -13,7 +13,7 @@ from etl.formats.layout import OWN_FIELDS, Layout
 from etl.formats.limits import RECORD_BYTES
 from etl.formats.records import DamagedError, Record, encode
 from etl.formats.streams import Stream
-from etl.formats.text import as_text, encoding_of, mend, preview
+from etl.formats.text import as_text, encoding_of, mend, other_encoding, preview
 
 _NAME = re.compile(r"(\S+( \S+){0,2})?")
 _QUOTED = re.compile(r'(?<![^\t\n])"(?:[^"]|"")*+(?:"(?![^\t\n])|\Z)')
@@ -32,8 +32,10 @@ class _Line(NamedTuple):
 class _Lines:
     """Remembers the lines of the current row, so that they can be rejected or read again."""
 
-    def __init__(self, file: IO[str]) -> None:
+    def __init__(self, file: IO[str], encoding: str | None) -> None:
+        """`encoding` is for the lines that are not UTF-8. Without it, each tells its own."""
         self._file = file
+        self._encoding = encoding
         self._number = self._size = 0
         self._returned: deque[_Line] = deque()
         self.taken: list[_Line] = []
@@ -46,7 +48,7 @@ class _Lines:
             line = self._returned.popleft()
         elif text := self._file.readline(RECORD_BYTES + 1):
             self._number += 1
-            line = _Line(self._number, *mend(text))
+            line = _Line(self._number, *mend(text, self._encoding))
         else:
             raise StopIteration
         self.taken.append(line)
@@ -113,7 +115,9 @@ def split_table(stream: Stream, layout: Layout, format: str, known_names: Collec
         raise DamagedError(f"cannot read the file: it starts with {excerpt(start, 40)}, which is not text")
     preferred = "\t" if format == "tsv" else ","
     header = find_header(start, layout.delimiter, known_names, preferred)
-    lines = _Lines(as_text(stream, encoding_of(stream.head, layout.encoding)))
+    whole_lines = stream.head.replace(b"\r", b"\n").rpartition(b"\n")[0].decode(errors="surrogateescape")
+    other = "UTF-8" if layout.encoding else other_encoding(whole_lines)
+    lines = _Lines(as_text(stream, encoding_of(stream.head, layout.encoding)), other)
     for _ in range(header.lines_above):
         next(lines, None)
     written: list[str] = next(header.reader(lines, strict=False), [])

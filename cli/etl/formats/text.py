@@ -10,10 +10,11 @@ from typing import Any
 from etl.errors import ProjectError
 
 NOT_UTF8 = "bytes that are not UTF-8 became U+FFFD; set `encoding` if the file has another, like windows-1252"
-READ_AS_WINDOWS = "not UTF-8, so read as Windows-1252; set `encoding` if the file has another"
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
-_BEYOND_ASCII = re.compile("[^\0-\x7f]")
+# The detector takes its hint from a domain. Without this one, a lone `£5` passes for the Polish `Ł5`.
+_WESTERN = "http://example.fr/"
+_EVIDENCE = 64 << 10
 
 
 def encoding_of(head: bytes, declared: str | None = None) -> str:
@@ -33,18 +34,37 @@ def as_text(stream: Any, encoding: str) -> io.TextIOWrapper:
     return io.TextIOWrapper(stream, encoding, "surrogateescape" if encoding.startswith("utf-8") else "strict")
 
 
-def mend(text: str) -> tuple[str, str | None]:
-    """The text without undecoded bytes, and what was done about them."""
+def other_encoding(text: str) -> str | None:
+    """That of the lines which are not UTF-8, if there are any."""
+    if text.isascii() or not _UNDECODED.search(text):
+        return None
+    from frostwork.encoding import autodetect_encoding
+
+    lines = "\n".join(filter(_UNDECODED.search, text.split("\n")))[:_EVIDENCE] + "\n"
+    return autodetect_encoding(lines.encode(errors="surrogateescape"), url=_WESTERN)
+
+
+def mend(text: str, encoding: str | None = None) -> tuple[str, str | None]:
+    """The text without undecoded bytes, and what was done about them. Lines of valid UTF-8 stay exact."""
     if text.isascii() or not _UNDECODED.search(text):
         return text, None
-    data = text.encode(errors="surrogateescape")
-    if 2 * len(_UNDECODED.findall(text)) > len(_BEYOND_ASCII.findall(text)):
-        return data.decode("cp1252", "replace"), READ_AS_WINDOWS
-    return data.decode(errors="replace"), NOT_UTF8
+    from frostwork.encoding import decode as decode_as
+
+    name = encoding or other_encoding(text) or "UTF-8"
+    mended = "\n".join(
+        decode_as(line.encode(errors="surrogateescape"), name) if _UNDECODED.search(line) else line
+        for line in text.split("\n")
+    )
+    if name == "UTF-8":
+        return mended, NOT_UTF8
+    return (
+        mended,
+        f"not UTF-8, so read as {name[0].upper()}{name[1:]}; set `encoding` if the file has another",
+    )
 
 
 def decode(data: bytes, declared: str | None = None) -> tuple[str, str | None]:
-    return mend(as_text(io.BytesIO(data), encoding_of(data, declared)).read())
+    return mend(as_text(io.BytesIO(data), encoding_of(data, declared)).read(), "UTF-8" if declared else None)
 
 
 def read_text(path: Path) -> str:
