@@ -25,6 +25,7 @@ from etl.sources.files import InputFile, state_of
 from etl.sources.reading import Job, read_unit
 from etl.sources.units import Unit
 from etl.store.compression import USUAL
+from kernels import udf
 from packing import arrow, parquet, response, table_text, tar, zipped, zstd
 from projects import jsonl
 
@@ -51,7 +52,11 @@ def values(keys=KEYS):
 def read(tmp_path_factory):
     """The documents and the rejected rows of one file, which must add up to its records."""
     folder = tmp_path_factory.mktemp("properties")
-    job = Job(LAYOUT, False, folder / "documents", folder / "rejected", folder / "scratch", USUAL)
+
+    def extract(html):
+        return udf("extract_page")(html)["text"], {}
+
+    job = Job(LAYOUT, False, folder / "documents", folder / "rejected", folder / "scratch", USUAL, extract)
 
     def rows(where, parts):
         return [row for part in parts for row in pq.read_table(where / f"{part.key}.parquet").to_pylist()]

@@ -18,6 +18,7 @@ from etl.formats.fields import (
     find_text_field,
     is_null,
     leaves,
+    raw,
     take,
     take_text,
     text_of,
@@ -29,6 +30,8 @@ from etl.formats.records import Record
 from etl.formats.usual import Content, usual_decoder
 
 Row = tuple[Any, ...]  # in the order of DOCUMENT_COLUMNS
+# From a page, its text and what it says of itself. Raises RejectedError.
+Extract = Callable[[str], tuple[str, Fields]]
 Result = TypeVar("Result")
 
 LISTED_FIELDS = 50
@@ -43,8 +46,13 @@ _encode_sorted = msgspec.json.Encoder(order="deterministic").encode
 
 
 class Converter:
-    def __init__(self, layout: Layout, file: str, kind: str) -> None:
-        """`kind` is that of a document of which neither the source nor the record says more."""
+    def __init__(self, layout: Layout, file: str, kind: str, extract: Extract | None = None) -> None:
+        """`kind` is that of a document of which neither the source nor the record says more.
+
+        Without `extract`, pages stay as they are.
+        """
+        self._extract = extract
+        self.has_pages = False
         self.layout = layout
         self._file = file
         self._kind = layout.kind or kind
@@ -107,6 +115,15 @@ class Converter:
 
         document, cause = mending(data, row)
         return document, cause or (_KEY_TWICE if repeated else None)
+
+    def convert_page(self, data: bytes, page: str, number: int) -> Row:
+        """`data` has the fields that came with it. Raises RejectedError."""
+        own_id, source, url, license, _, others = self._content(decode_fields(data) | {"text": raw("")})[0]
+        self.has_pages = True
+        if self._extract:
+            page = self._extracted(page, others)
+            others.setdefault("title", raw(""))
+        return self._row((own_id, source, url, license, page, others), None, number)
 
     def _is_plain(self, fields: Fields) -> bool:
         is_renamed = self._respellings or self._partitions or "." in self.layout.id_field
@@ -189,7 +206,7 @@ class Converter:
             return chat
         value = take(fields, name)
         if (plain := text_of(value)) is not None:
-            return self._extracted(plain), None
+            return self._extracted(plain, fields) if self._is_html() else plain, None
         if value is not None and _LIST_OF_OBJECTS.match(value):
             turns = read_turns(value, name)
             return render(turns), turns
@@ -203,12 +220,17 @@ class Converter:
         wanted = self.layout.extract_html
         return self.text_field.lower().endswith("html") if wanted is None else wanted
 
-    def _extracted(self, text: str) -> str:
-        if not self._is_html():
-            return text
-        from etl.formats.pages import extract_page
-
-        return extract_page(text).text
+    def _extracted(self, html: str, fields: Fields) -> str:
+        """What the page says of itself joins the `fields`, where those have no such name."""
+        if not self._extract:
+            return html
+        self.has_pages = True
+        if self.layout.keep_html:
+            fields.setdefault(self.text_field if "html" in fields else "html", raw(html))
+        text, found = self._extract(html)
+        for name, value in found.items():
+            fields.setdefault(name, value)
+        return text
 
 
 def mending(data: bytes, use: Callable[[bytes, Fields], Result]) -> tuple[Result, str | None]:
@@ -228,11 +250,11 @@ def _first_records(records: Iterator[Record], text_field: str) -> tuple[list[Rec
     seen, sample, size = [], [], 0
     for record in islice(records, _SAMPLE_RECORDS):
         seen.append(record)
-        size += len(record.data)
+        size += record.size
         if not record.fault:
             with suppress(RejectedError):
                 sample.append(mending(record.data, _checked)[0])
-        if (sample and text_field in sample[-1]) or size > _SAMPLE_BYTES:
+        if (sample and text_field in sample[-1]) or record.page is not None or size > _SAMPLE_BYTES:
             break
     return seen, sample
 

@@ -33,6 +33,10 @@ def text_of(value: msgspec.Raw | None) -> str | None:
     return decode_text(value) if value is not None and memoryview(value)[0] == _QUOTE else None
 
 
+def raw(value: object) -> msgspec.Raw:
+    return msgspec.Raw(msgspec.json.encode(value))
+
+
 def is_null(value: msgspec.Raw | None) -> bool:
     return value is None or (len(value) == 4 and bytes(value) == b"null")
 

@@ -47,11 +47,16 @@ class Layout:
     license: str | None = None
     license_field: str | list[str] | None = None
     url_field: str | list[str] | None = None
+    keep_html: bool = False
 
     @property
     def identity(self) -> dict[str, object]:
-        """Stores hold fingerprints without `url_field`, which stand as long as it is not set."""
-        return {name: value for name, value in asdict(self).items() if value or name != "url_field"}
+        """Stores hold fingerprints without `url_field`, which stand as long as it is not set.
+
+        `keep_html` counts only for the files that have pages.
+        """
+        shaping = {name: value for name, value in asdict(self).items() if name != "keep_html"}
+        return {name: value for name, value in shaping.items() if value or name != "url_field"}
 
     @property
     def text_names(self) -> list[str]:

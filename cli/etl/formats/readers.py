@@ -31,6 +31,6 @@ def read_records(
             case "warc":
                 from etl.formats.warc import read_warc
 
-                yield from read_warc(stream)
+                yield from read_warc(stream, layout.keep_html)
             case _:
                 yield from read_whole(stream, name, format, layout.encoding)

@@ -27,6 +27,12 @@ class Record(NamedTuple):
     fault: str | None = None
     # Set aside for what it is, like an image in a crawl, so that it says nothing of the file's health.
     is_excused: bool = False
+    # The HTML of a file or a response, which stands for the field `text` and so need not pass through JSON.
+    page: str | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.data) + len(self.page or "")
 
 
 def too_large(line: int, start: bytes) -> Record:

@@ -27,10 +27,11 @@ def read_whole(stream: Stream, name: str, format: str, encoding: str | None) -> 
     elif "\0" in preview(stream.head, encoding):
         fault = "not text: it holds zero bytes"
     elif format == "html":
-        from etl.formats.pages import decode_page, extract_page
+        from etl.formats.pages import decode_page
 
-        html, repair = decode(data, encoding) if encoding else decode_page(data, None)
-        fields |= extract_page(html)._asdict()
+        html, repair = decode(data, encoding) if encoding else decode_page(data)
+        yield Record(1, encode(fields), repair, page=html)
+        return
     else:
         fields["text"], repair = decode(data, encoding)
     yield Record(1, data[:_SHOWN_BYTES], fault=fault) if fault else Record(1, encode(fields), repair)

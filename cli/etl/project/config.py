@@ -63,6 +63,8 @@ KEYS: dict[str, dict[str, Any]] = {
         "id_field": str,
         "url_field": _TEXTS,
         "extract_html": bool,
+        "extractor": str,
+        "keep_html": bool,
         "kind": {"web", "book", "code", "chat"},
         "license": str,
         "license_field": _TEXTS,

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from etl._hashing import digest
 from etl.engines.workers import Progress
 from etl.formats.layout import Layout
+from etl.runner.extractors import Extractor
 from etl.runner.ingest_summary import announce
 from etl.runner.workspace import Workspace
 from etl.sources.files import InputFile, is_url
@@ -42,6 +43,7 @@ class Ingest:
         progress: Progress,
         is_on_spark: bool,
         compression: Compression,
+        extractor: Extractor,
     ) -> None:
         self._workspace = workspace
         self._store = store = workspace.store
@@ -50,7 +52,8 @@ class Ingest:
         self._progress = progress
         self._names = layout.source, layout.source + REJECTED_SUFFIX
         documents, rejected = map(store.parts_folder, self._names)
-        self._job = Job(layout, sets_damage_aside, documents, rejected, store.scratch, compression)
+        self._job = Job(layout, sets_damage_aside, documents, rejected, store.scratch, compression, extractor)
+        self._extractor = extractor
         self._is_on_spark = is_on_spark
 
     def read(self, left_out: list[str], is_forced: bool) -> list[Note]:
@@ -60,6 +63,7 @@ class Ingest:
             notes = [
                 spark.sample(files, sample) if spark else read_sample(self._job, files, sample, self._advance)
             ]
+            self._mark_pages(notes[0])
         else:
             notes = self._read_all([] if is_forced else self._earlier_notes())
         notes.sort(key=lambda note: (note.files[:1], note.span))
@@ -94,6 +98,7 @@ class Ingest:
         with journal(self._store.notes_path(self._names[0]), earlier) as add, closing(reading) as finished:
             for note in finished:
                 note.key = self._key(note.files)
+                self._mark_pages(note)
                 add(note.to_line())
                 notes.append(note)
         return notes
@@ -118,6 +123,9 @@ class Ingest:
     def _advance(self, step: Step) -> None:
         self._progress.advance(step.documents, step.input_bytes)
 
+    def _mark_pages(self, note: Note) -> None:
+        note.pages = self._extractor.fingerprint if any(tally.has_pages for tally in note.tallies) else ""
+
     def _key(self, names: list[str]) -> str:
         files = [self._files[name] for name in names]
         is_known = all(file.state.stamp for file in files)
@@ -131,6 +139,7 @@ class Ingest:
         return (
             all(name in self._files for name in note.files)
             and note.key == self._key(note.files)
+            and (not note.pages or note.pages == self._extractor.fingerprint)
             and (self._job.sets_damage_aside or not any(tally.damage for tally in note.tallies))
             and all(map(self._store.holds, self._names, (note.documents, note.rejected)))
         )

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pyarrow.parquet as pq
 
 from etl.errors import EtlError
+from etl.formats.documents import Extract
 from etl.formats.file_types import COMPRESSED
 from etl.formats.layout import Layout
 from etl.formats.parts import row_sizes
@@ -35,7 +36,7 @@ class Amount(NamedTuple):
         return Amount(*map(sum, zip(self, other, strict=True)))
 
 
-def probe(layout: Layout, files: Sequence[InputFile], scratch: Path) -> Amount:
+def probe(layout: Layout, extract: Extract, files: Sequence[InputFile], scratch: Path) -> Amount:
     """Files of an unknown size count as nothing."""
     by_kind = defaultdict(list)
     for file in files:
@@ -50,15 +51,15 @@ def probe(layout: Layout, files: Sequence[InputFile], scratch: Path) -> Amount:
             before, passed = passed, passed + _size([file])
             chosen += [file] * (round(passed / step) > round(before / step))
         if chosen:
-            total = total.plus(_read(layout, chosen, scratch).times(_size(kind) / _size(chosen)))
+            total = total.plus(_read(layout, extract, chosen, scratch).times(_size(kind) / _size(chosen)))
     return total
 
 
-def _read(layout: Layout, files: list[InputFile], scratch: Path) -> Amount:
+def _read(layout: Layout, extract: Extract, files: list[InputFile], scratch: Path) -> Amount:
     folder = scratch / uuid.uuid4().hex
     try:
         note = read_sample(
-            Job(layout, True, folder, folder, folder, USUAL), files, _DOCUMENTS, lambda _: None
+            Job(layout, True, folder, folder, folder, USUAL, extract), files, _DOCUMENTS, lambda _: None
         )
         total = Amount()
         for part in note.documents:

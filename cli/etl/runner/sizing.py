@@ -114,7 +114,7 @@ class Sizer:
             return _Foreseen(amount, {node.key: amount}, None if existing else 1)
         unread, parts = files.pending()
         self._unsized += sum(file.state.size is None for file in unread)
-        new = probe(files.layout, unread, self._store.scratch)
+        new = probe(files.layout, files.extractor, unread, self._store.scratch)
         old = amount_of(self._store, Version(node.name, "", "", "source", [], rows_in(parts), parts))
         compression = compression_in(node.config.get("compression")) or self._target.compression
         self._steps.append(Step("store", _packed(new, compression)))

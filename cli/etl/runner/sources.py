@@ -13,6 +13,7 @@ from etl.formats.file_types import PLAIN_TABLE, is_excluded, may_be_unread_data
 from etl.formats.layout import Layout
 from etl.project.config import as_list
 from etl.project.nodes import Node
+from etl.runner.extractors import Extractor
 from etl.runner.ingest_summary import versions_of
 from etl.runner.own_files import OwnFiles
 from etl.runner.workspace import Workspace
@@ -33,9 +34,10 @@ _READER_REVISION = 4
 # The corpus is compared with these groups' tables, so every split of theirs counts.
 _READ_WHOLE = ("held_out.", "reference.")
 _NOTED = 1000
+_HAS_PAGES = "has_pages"
 _OF_DOCUMENTS = (
     *("text_field", "id_field", "url_field", "license_field"),
-    *("extract_html", "kind", "append_only"),
+    *("extract_html", "extractor", "keep_html", "kind", "append_only"),
 )
 # So much of a plain table is read to learn its columns ahead of a build.
 _QUICK_BYTES, _QUICK_FILES = 2 << 20, 200
@@ -69,6 +71,7 @@ class SourceFiles:
         given = {field.name: config[field.name] for field in fields(Layout) if field.name in config}
         given["exclude"] = as_list(config.get("exclude"))
         self.layout = Layout(node.name, **given)
+        self.extractor = Extractor(workspace, node)
         choice: Choice | None = Choice(as_list(config.get("subset")), as_list(config.get("split")))
         if choice and node.name.startswith(_READ_WHOLE):
             choice = Choice(choice.subsets or [ALL], choice.splits or [ALL]) if any(choice) else None
@@ -102,7 +105,10 @@ class SourceFiles:
             self._held.files |= {file.name: held for file, held in recognized.items()}
             states = {name: held.mark for name, held in self._held.files.items()}
         unread = list(filter(may_be_unread_data, self._locator.left_out))
-        self.fingerprint = digest(self._settings, self.sets_damage_aside, self._sample, states, unread)
+        self._without_pages = digest(self._settings, self.sets_damage_aside, self._sample, states, unread)
+        # Only reading shows whether there are pages. If the files have changed since, all is stale anyway.
+        published = workspace.store.published(node.name)
+        self.fingerprint = self._fingerprint(bool(published and published.facts.get(_HAS_PAGES)))
         self._notes: list[Note] | None = None
 
     @cached_property
@@ -130,12 +136,15 @@ class SourceFiles:
         store, name = self._workspace.store, self.layout.source
         if self.is_plain_table:
             note, table = self._table_ingest(progress).read(self._locator.left_out)
-            rows, rejected = versions_of(store, name, notes := [note], self.fingerprint, dict(table.columns))
+            rows, rejected = versions_of(
+                store, name, notes := [note], self._fingerprint(False), dict(table.columns)
+            )
             rows.facts |= {IS_PLAIN_TABLE: True, "remarks": table.remarks}
         else:
-            rows, rejected = versions_of(
-                store, name, notes := self._read_documents(progress), self.fingerprint
-            )
+            notes = self._read_documents(progress)
+            has_pages = any(note.pages for note in notes)
+            rows, rejected = versions_of(store, name, notes, self._fingerprint(has_pages))
+            rows.facts |= {_HAS_PAGES: True} if has_pages else {}
         left_out = [*self._locator.left_out, *(one for note in notes for one in note.left_out)]
         rows.facts["unread_files"] = list(filter(may_be_unread_data, left_out))[:_NOTED]
         if lost := self._locator.of_no_split:
@@ -167,6 +176,12 @@ class SourceFiles:
         whole = sum(file.state.size or 0 for file in self.files if not file.name.endswith(".parquet"))
         return self._table_ingest(NoProgress()).peek() if whole <= _QUICK_BYTES else None
 
+    def _fingerprint(self, has_pages: bool) -> str:
+        return digest(self._without_pages, self.extractor.fingerprint) if has_pages else self._without_pages
+
+    def _is_dated(self, held: Note) -> bool:
+        return held.key != self._settings or held.pages not in ("", self.extractor.fingerprint)
+
     def _read_documents(self, progress: Progress) -> list[Note]:
         standing = self._standing_notes
         self._say_what_is_held()
@@ -192,6 +207,7 @@ class SourceFiles:
             progress,
             self._is_on_spark,
             self._compression,
+            self.extractor,
         )
 
     @cached_property
@@ -209,9 +225,7 @@ class SourceFiles:
                     file=store.parts_folder(name),
                     fix=f"restore either, or give them up with `etl forget {name} NAME`",
                 )
-            if there.issuperset(note.files) and (
-                self._is_forced or note.key != self._settings or not is_whole
-            ):
+            if there.issuperset(note.files) and (self._is_forced or self._is_dated(note) or not is_whole):
                 again.update(note.files)
         return [note for note in self._held.notes if note.files[0] not in again]
 
@@ -221,7 +235,7 @@ class SourceFiles:
             gone = len(held - {file.name for file in self.files})
             said = f"holds {counted(len(held), 'file')} ({gone:,} only in the store)"
             log("info", f"{name}: {said}; {len(self.unread):,} to read")
-        if dated := {file for note in notes if note.key != self._settings for file in note.files}:
+        if dated := {file for note in notes if self._is_dated(note) for file in note.files}:
             said = "cannot be read again, and stay as earlier settings or an earlier release read them"
             log("warn", f"{name}: {counted(len(dated), 'file')} {said}")
         if not self._is_append_only and self._workspace.store.held_parts(name):

@@ -11,6 +11,7 @@ from typing import Any
 from etl.engines.engine import Engine
 from etl.errors import EtlError, counted
 from etl.formats.json_files import Span
+from etl.runner.extractors import Extractor
 from etl.sources.files import InputFile, State, is_url
 from etl.sources.notes import Note
 from etl.sources.reading import Job, Step, read_unit
@@ -73,7 +74,8 @@ class SparkReader:
 
 
 def _on_executor(function: Callable[..., Any], job: Job, engine: Engine, item: Any) -> Any:
-    return function(replace(job, scratch=engine.store.scratch), item)
+    extract = job.extract.on(engine) if isinstance(job.extract, Extractor) else job.extract
+    return function(replace(job, scratch=engine.store.scratch, extract=extract), item)
 
 
 def _cut(job: Job, file: InputFile) -> tuple[str, list[Span]]:

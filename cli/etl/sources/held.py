@@ -126,4 +126,4 @@ def _rest_of_batch(store: Store, source: str, note: Note, names: Collection[str]
         for tally in note.tallies
         if records and not tally.name
     ]
-    return Note(note.key, files, 0, True, documents, rejected, [*troubled, *plain[:1]], [])
+    return Note(note.key, files, 0, True, documents, rejected, [*troubled, *plain[:1]], [], pages=note.pages)

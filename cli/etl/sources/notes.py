@@ -37,6 +37,7 @@ class Tally(msgspec.Struct, omit_defaults=True):
     missing_fields: list[str] = []
     # Unpacked, of a file that gave no document.
     size: int = 0
+    has_pages: bool = False
 
     @property
     def documents(self) -> int:
@@ -55,6 +56,7 @@ class Tally(msgspec.Struct, omit_defaults=True):
             earlier = self.missing_fields if self.records else later.missing_fields
             self.missing_fields = [name for name in earlier if name in later.missing_fields]
         self.size += later.size
+        self.has_pages |= later.has_pages
         self.files += later.files
         self.records += later.records
         self.rejected += later.rejected
@@ -79,6 +81,8 @@ class Note(msgspec.Struct):
     left_out: list[str]
     # Of a sample: by file, how many documents of the whole source each of its own stands for.
     scales: dict[str, float] = {}
+    # If there were pages among them, the fingerprint of how those were read.
+    pages: str = ""
 
     def to_line(self) -> bytes:
         return sealed(msgspec.json.encode(self))

@@ -12,13 +12,13 @@ from etl.errors import EtlError
 from etl.formats import file_types
 from etl.formats.archives import entries
 from etl.formats.detect import detect_format
-from etl.formats.documents import LISTED_FIELDS, Converter
-from etl.formats.fields import RejectedError
+from etl.formats.documents import LISTED_FIELDS, Converter, Extract
+from etl.formats.fields import RejectedError, decode_fields
 from etl.formats.json_files import Span, read_lines, read_span
 from etl.formats.layout import DOCUMENT_COLUMNS, REJECTED_COLUMNS, Layout
 from etl.formats.limits import RECORD_BYTES
 from etl.formats.readers import read_records
-from etl.formats.records import DamagedError, Record, blaming
+from etl.formats.records import DamagedError, Record, blaming, encode
 from etl.formats.streams import CHUNK_BYTES, Stream, decompressed
 from etl.sources.files import InputFile, is_shard
 from etl.sources.notes import Finding, Note, Tally, summed
@@ -30,6 +30,7 @@ from etl.store.files import Place
 
 _FINDER_FILES = ("__MACOSX", "._*", ".DS_Store")
 _HELD_FILES = 1000
+_TEXT, _META = map(list(DOCUMENT_COLUMNS).index, ("text", "meta"))
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Job:
     rejected_folder: Place
     scratch: Path
     compression: Compression
+    extract: Extract | None = None
 
 
 class Step(NamedTuple):
@@ -72,6 +74,7 @@ class Reader:
         self._job = job
         self._layout = job.layout
         self._report = report
+        self._extract = None if job.layout.extract_html is False else job.extract
         self._documents, self._rejected = sinks or (
             Sink(job.documents_folder, DOCUMENT_COLUMNS, job.compression),
             Sink(job.rejected_folder, REJECTED_COLUMNS, job.compression),
@@ -108,7 +111,7 @@ class Reader:
         return Note("", self._files, 0, True, *parts, summed(self._tallies), self._left_out)
 
     def _read_span(self, file: InputFile, span: Span) -> None:
-        converter = Converter(self._layout, file.name, "web")
+        converter = Converter(self._layout, file.name, "web", self._extract)
         with file.open() as raw:
             converter.adapt_to(read_lines(Stream(raw, file.place), self._layout.encoding))
         with file.open(CHUNK_BYTES) as lines:
@@ -197,7 +200,7 @@ class Reader:
         with closing(read_records(stream, name, format, layout, self._job.scratch)) as records:
             if format not in file_types.RECORD_FORMATS:  # their readers name the fields
                 layout = replace(layout, text_field="text", id_field="id", extract_html=False)
-            converter, tally = Converter(layout, name, kind), Tally(name, format)
+            converter, tally = Converter(layout, name, kind, self._extract), Tally(name, format)
             self._take(converter.adapt_to(records), converter, tally, 1, stream.file)
         if not tally.documents:
             stream.drain()
@@ -217,20 +220,26 @@ class Reader:
     ) -> None:
         self._tallies.append(tally)
         tally.text_field = "messages" if converter.has_chats else converter.text_field
-        for number, (line, data, repair, fault, is_excused) in enumerate(records, first):
+        for number, (line, data, repair, fault, is_excused, page) in enumerate(records, first):
             tally.records += 1
             if not fault:
                 try:
-                    row, mended = converter.convert(data, number)
+                    if page is None:
+                        row, mended = converter.convert(data, number)
+                    else:
+                        row, mended = converter.convert_page(data, page, number), None
                 except RejectedError as reason:
                     fault = str(reason)
+                    data = data if page is None else encode(decode_fields(data) | {"html": page})
+                tally.has_pages = converter.has_pages
             if fault:
                 self._reject(tally, line, fault, data, is_excused)
                 tally.fields = sorted(converter.other_fields)[:LISTED_FIELDS]
                 continue
             if cause := repair or mended:
                 tally.repairs.setdefault(cause, Finding(0, tally.name, line)).times += 1
-            if self._documents.add(row, len(data)) and file:
+            size = len(data) if page is None else len(row[_TEXT]) + len(row[_META])
+            if self._documents.add(row, size) and file:
                 self._step(file.place, file.pulled)
             if self._documents.count == self._enough:
                 raise EnoughError

@@ -41,7 +41,7 @@ class _Sampler(Reader):
     ) -> None:
         def counted() -> Iterator[Record]:
             for record in records:
-                self.taken.setdefault(self._files[-1], Counter())[tally.name] += len(record.data)
+                self.taken.setdefault(self._files[-1], Counter())[tally.name] += record.size
                 yield record
 
         try:
@@ -66,7 +66,7 @@ class _Skimmer(Reader):
             if file and file.pulled > pulled >= _SKIMMED_BYTES:
                 self.file_bytes = pulled
                 raise EnoughError
-            self.record_bytes, pulled = self.record_bytes + len(record.data), file.pulled if file else 0
+            self.record_bytes, pulled = self.record_bytes + record.size, file.pulled if file else 0
 
 
 def _scales(job: Job, files: Sequence[InputFile], sample: _Sampler) -> dict[str, float]:

@@ -8,6 +8,8 @@ vars:
   format: null  # null tells it from each file; `text` makes each file one document
   text_field: null  # the field of a record that holds its text, like page.body; null finds it
   url_field: null  # the field that holds a record's address, like metadata.url; null takes `url`
+  extractor: null  # the UDF that turns a page into text, like trafilatura or your own; null is extract_page
+  keep_html: false  # true keeps each page and its HTTP headers in `meta`
   max_rejected_share: 0.01  # of a file's records; one bad record is always allowed
   on_damaged_file: fail  # set_aside makes such a file one rejected row, and goes on
   source_kinds:  # which values of `source` are not web text; * matches anything

@@ -17,6 +17,7 @@ from etl.insight.proxy.corpus import Corpus
 from etl.insight.proxy.library import from_library
 from etl.insight.published import Published
 from etl.project.nodes import Node
+from etl.runner.extractors import Extractor
 from etl.runner.workspace import Workspace
 from etl.sources.locate import Locator
 from etl.sources.reading import Job
@@ -105,7 +106,7 @@ def _distinct_passages(corpus: Corpus) -> list[str]:
 def _read_files(workspace: Workspace, path: str, folder: Path) -> list[str]:
     """As a source would be read, into Parquet files."""
     layout = Layout("held_out.text")
-    job = Job(layout, False, folder / "documents", folder / "rejected", folder, USUAL)
+    job = Job(layout, False, folder / "documents", folder / "rejected", folder, USUAL, Extractor(workspace))
     try:
         files = Locator(layout, workspace.settings.root, lambda *_: False, False).locate([path], None)
         note = read_sample(job, files, _MOST_RECORDS, lambda step: None)

@@ -113,7 +113,7 @@ def _draw(workspace: Workspace, node: Node, source: SourceFiles, cut: Cut) -> li
     by_lot = sorted(source.files, key=lambda file: digest(cut.seed, file.name))
     files = sorted(by_lot[: cut.files], key=lambda file: file.name)
     console.log("info", f"{node.name}: reading {len(files):,} of {counted(len(source.files), 'file')}")
-    job = Job(source.layout, source.sets_damage_aside, scratch, scratch, scratch, USUAL)
+    job = Job(source.layout, source.sets_damage_aside, scratch, scratch, scratch, USUAL, source.extractor)
     with console.progress(node.name) as progress:
         progress.expect(sum(file.state.size or 0 for file in files))
         rows, note, has_every_source = pick(

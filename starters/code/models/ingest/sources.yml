@@ -11,6 +11,8 @@ sources:
         format: "{{ var('format') }}"
         text_field: "{{ var('text_field') }}"
         url_field: "{{ var('url_field') }}"
+        extractor: "{{ var('extractor') }}"
+        keep_html: "{{ var('keep_html') }}"
         license_field: "{{ var('license_field') }}"
         license: "{{ var('license') }}"
         max_rejected_share: "{{ var('max_rejected_share') }}"

@@ -1,0 +1,14 @@
+"""trafilatura, as a source's `extractor`."""
+
+from etl import udf
+
+from ..arguments import needing_extra
+
+
+@udf
+def trafilatura(html: str) -> str:
+    """A page's main text as trafilatura gives it by default. It needs the extra `trafilatura`."""
+    with needing_extra("trafilatura"):
+        from trafilatura import extract
+
+    return extract(html) or ""
