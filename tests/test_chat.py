@@ -110,15 +110,15 @@ def test_broken_chats_are_rejected_and_look_alikes_are_not_chats(reader):
 
 
 def test_the_pipeline_cleans_each_turn_and_renders_the_text_again(pipeline):
-    arguments = json.dumps({"to": "Ann\nann@example.org", "code": "x\n@app.route"})
+    arguments = json.dumps({"to": "Ann\nann@mailroom.zz", "code": "x\n@app.route"})
     turns = [
-        {"role": "user", "content": "  Write   to A\\bob@example.org about the cafÃ©. "},
+        {"role": "user", "content": "  Write   to A\\bob@mailroom.zz about the cafÃ©. "},
         {
             "role": "assistant",
             "content": "```\na  = 1\n```",
             "tool_calls": [call("send", arguments, id="c1")],
         },
-        {"role": "tool", "tool_call_id": "c1", "content": '{"sent":  "to\\tann@example.org"}'},
+        {"role": "tool", "tool_call_id": "c1", "content": '{"sent":  "to\\tann@mailroom.zz"}'},
     ]
     pipeline.write({"chat.jsonl": jsonl([{"messages": turns}])}).run("build", corpus="chat.jsonl")
     (row,) = pipeline.exported("mixed")

@@ -94,19 +94,19 @@ def test_examples_are_masked_and_hostile_text_stays_text(project):
 
     def build(*texts):
         rows = [
-            {"id": hostile, "source": hostile, "url": "?ann%40example.org", "text": text} for text in texts
+            {"id": hostile, "source": hostile, "url": "?ann%40mailroom.zz", "text": text} for text in texts
         ]
         project.write({"data/a.jsonl": jsonl(rows)}).run("build", "--sample", 9)
 
     project.write(SOURCE)
-    build(f"Write to ann@example.org {'soon ' * 9}today", "To ann@example.org", f"{hostile} bob@example.org")
-    build(f"Write to ann@example.org {'soon ' * 9}tomorrow", "To eve@example.org")
+    build(f"Write to ann@mailroom.zz {'soon ' * 9}today", "To ann@mailroom.zz", f"{hostile} bob@mailroom.zz")
+    build(f"Write to ann@mailroom.zz {'soon ' * 9}tomorrow", "To eve@mailroom.zz")
     markdown = project.run("diff", "--sample", 9, "--output", "markdown").stdout
     text = project.run("diff", "--sample", 9).stdout
     for output in (markdown, text):
         assert "Duplicates are understated" in output and "[-today-]{+tomorrow+}" in output
         assert "only in personal data" in output and "# heading <EMAIL>" in output
-        assert "example.org" not in output and "\x1b" not in output
+        assert "mailroom.zz" not in output and "\x1b" not in output
 
     blocks = MarkdownIt("commonmark").enable("table").parse(markdown)
     inline = [token for block in blocks for token in block.children or ()]
@@ -213,7 +213,7 @@ def test_rules_are_found_by_id_and_for_pieces(project):
 
 
 def test_a_reason_shows_no_personal_data_and_nothing_that_is_taken_down(project):
-    texts = ["To ann@example.org", f"{'x' * 66} bob.smith@example.org", "Withdrawn", "ok"]
+    texts = ["To ann@mailroom.zz", f"{'x' * 66} bob.smith@mailroom.zz", "Withdrawn", "ok"]
     project.write(STAGES | {"data/a.jsonl": documents(*texts)}).run("build")
     taken_down = "select doc_id from {{ ref('docs') }} where id = '2'"
     project.write({"models/kept.sql": KEPT + " and text = 'ok'", "models/taken_down.sql": taken_down})

@@ -13,21 +13,21 @@ from searching import files_holding
 from servers import serving
 
 AWS_SECRET = "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY"
-TOOLS = json.dumps([{"name": "send", "default": "tool@example.org", "phone": 2125550142}])
+TOOLS = json.dumps([{"name": "send", "default": "tool@mailroom.zz", "phone": 2125550142}])
 TURNS = [
     {"role": "user", "content": prose(20)},
-    {"role": "assistant", "content": prose(21), "by": "turn@example.org"},
+    {"role": "assistant", "content": prose(21), "by": "turn@mailroom.zz"},
 ]
 RECORDS = [
     {
-        "id": "ann@example.org",
+        "id": "ann@mailroom.zz",
         "text": prose(1),
-        "url": "https://bob:hunter2@shop.example/?to=carl%40example.org",
+        "url": "https://bob:hunter2@shop.example/?to=carl%40mailroom.zz",
     },
     {"id": "2", "text": prose(2), "url": "https://a.example/x?page=2&X-Amz-Signature=9f86d081884c7d659a2f"},
     {"id": "3", "text": prose(3), "key": "AKIAIOSFODNN7EXAMPLE", "aws_secret_access_key": AWS_SECRET},
-    {"id": "4", "text": prose(4), "source": "dora@example.org", "license": "ask emil@example.org"},
-    {"id": "5", "text": prose(5), "instruction": "Call (212)\u00a0555-0142", "output": "fay@example.org"},
+    {"id": "4", "text": prose(4), "source": "dora@mailroom.zz", "license": "ask emil@mailroom.zz"},
+    {"id": "5", "text": prose(5), "instruction": "Call (212)\u00a0555-0142", "output": "fay@mailroom.zz"},
     {"id": "6", "messages": TURNS, "tools": TOOLS},
     {
         "id": "4111111111111111",
@@ -56,9 +56,9 @@ def exported_text(folder):
 
 @pytest.fixture
 def leaky(pipeline):
-    escaped = json.dumps({"id": "8", "text": prose(8), "by": "ida@example.org"}).replace("@", "\\u0040")
-    pipeline.edit("project.yml", "corpus: tests/sample/corpus", "corpus: hal@example.org")
-    return pipeline.write({"hal@example.org/gus@example.org/a.jsonl": jsonl(RECORDS) + escaped.encode()})
+    escaped = json.dumps({"id": "8", "text": prose(8), "by": "ida@mailroom.zz"}).replace("@", "\\u0040")
+    pipeline.edit("project.yml", "corpus: tests/sample/corpus", "corpus: hal@mailroom.zz")
+    return pipeline.write({"hal@mailroom.zz/gus@mailroom.zz/a.jsonl": jsonl(RECORDS) + escaped.encode()})
 
 
 def test_no_exported_file_holds_personal_data(leaky):
@@ -75,7 +75,7 @@ def test_no_exported_file_holds_personal_data(leaky):
         RECORDS[6]["id"],
         {"views": 4111111111111111, "tweet_id": "4111111111111111", "x": 1.5},
     )
-    for name in ("ann@example.org", rows[1]["url"]):
+    for name in ("ann@mailroom.zz", rows[1]["url"]):
         assert json.loads(leaky.run("why", name, "--output", "json").stdout)["doc_id"] == rows[1]["doc_id"]
 
 
@@ -84,7 +84,7 @@ def test_the_gate_reads_every_column(leaky):
     leaky.edit(
         "models/mix/mixed.sql",
         "documents.*,",
-        "documents.*, case when id = '3' then {'to': ['x@example.org']} end as added,",
+        "documents.*, case when id = '3' then {'to': ['x@mailroom.zz']} end as added,",
     )
     before = leaky.exported("mixed")
     said = leaky.run("build", expect=1).output
@@ -104,9 +104,9 @@ def test_a_key_tells_masked_values_apart(pipeline):
     records = [
         {
             "id": str(at),
-            "url": f"https://a.example/u{at % 30}@example.org",
+            "url": f"https://a.example/u{at % 30}@mailroom.zz",
             "text": prose(at),
-            "by": f"a{at % 20}@example.org",
+            "by": f"a{at % 20}@mailroom.zz",
         }
         for at in range(40)
     ]
@@ -124,10 +124,10 @@ def test_what_hides_in_fields():
         return json.dumps({"tools": json.dumps(value)}, separators=(",", ":"))
 
     masked = {
-        twice({"about": "To:\nann@example.org", "card": [4111111111111111]}): twice(
+        twice({"about": "To:\nann@mailroom.zz", "card": [4111111111111111]}): twice(
             {"about": "To:\n<EMAIL>", "card": ["<CARD>"]}
         ),
-        '{"phones": ["2125550142"], "by": "ann&#64;example.org"}': '{"phones": ["<PHONE>"], "by": "<EMAIL>"}',
+        '{"phones": ["2125550142"], "by": "ann&#64;mailroom.zz"}': '{"phones": ["<PHONE>"], "by": "<EMAIL>"}',
         "postgres://bob:ab/cd#ef12@db/x": "postgres://bob:<SECRET>@db/x",
         "https://a.example/?sessionToken=abc123def456": "https://a.example/?sessionToken=<SECRET>",
     }
@@ -187,7 +187,7 @@ def test_a_signed_address_is_stored_nowhere(reader, monkeypatch, origin):
 
 
 def test_junit_xml_holds_no_half_of_a_value(reader):
-    values = ["margaret.hamilton@example.org", "4111 1111 1111 1111", "(212) 555-0142 ext. 12"]
+    values = ["margaret.hamilton@mailroom.zz", "4111 1111 1111 1111", "(212) 555-0142 ext. 12"]
     reader.write({"tests/fails.sql": "select text from {{ ref('docs') }}"})
     reader.read(
         {"a.jsonl": documents(*(f"{'x' * 43} {one} and more" for one in values))},
@@ -210,13 +210,12 @@ def test_secrets_that_only_a_prefix_or_a_name_gives_away(pipeline):
         "phone": 2125550142.0,
     }
     harmless = {"password": "string", "api_key": "${KEY}", "eos_token": "endoftext", "size": 2125550142.0}
-    code = (
-        f"# Author: Bob <bob@startup.agency>\ny = x@self.weight\nhf_hub_downloadWithSomeRetries()\n{prose(3)}"
-    )
+    code = "# Author: Bob <bob@startup.agency>\ny = x@layer.weight\n"
+    code += f"hf_hub_downloadWithSomeRetries()\n{prose(3)}"
     records = [
         {"id": "key_AKIAIOSFODNN7EXAMPLE_1", "text": f"{prose(1)} Use ghp_{letters}.", **fields},
         {"id": "01-00000123", "text": prose(2), "url": "https://a.example/?token=opensesame", **harmless},
-        {"id": "3", "text": code, "source": "code", "votes": {"ann@example.org": 1, "gus@example.org": 2}},
+        {"id": "3", "text": code, "source": "code", "votes": {"ann@mailroom.zz": 1, "gus@mailroom.zz": 2}},
     ]
     pipeline.write({"a.jsonl": jsonl(records)}).run("build", corpus="a.jsonl")
     text = exported_text(pipeline.target / "export")

@@ -180,7 +180,7 @@ def test_languages_can_be_chosen(pipeline):
 def test_masking_finds_addresses_and_spares_lookalikes(pipeline):
     lookalikes = "loss=0.314159265358979; xs[::2]; std::map; release v3.1.4.1; ISBN 978-3-16-148410-0"
     texts = [
-        "write to a@example.org or B@Example.ORG.",
+        "write to a@mailroom.zz or B@Mailroom.ZZ.",
         "联系a@example.cn谢谢",
         lookalikes,
         "a" * 100_000 + "@",

@@ -29,7 +29,7 @@ SIGNALS = r"""
         n % 4 = 0 as is_long,
         ['en', 'en', 'no', {{ "'\x7b\x7b x \x7d\x7d'" }}, 'var(1)',
             chr(27) || '[2J', '中文😀', '1'][n % 8 + 1] as language,
-        'ann' || n % 2 || '@example.org' as contact,
+        'ann' || n % 2 || '@mailroom.zz' as contact,
         repeat('x', n) as text,
         range(n % 3) as items,
         {'a': n} as nested,
@@ -76,7 +76,7 @@ def test_each_kind_of_column_gets_one_line(printed):
     assert line_of(printed, "items") == "items list 0 to 2 items, median 1"
     assert "2024-01-01 00:00:00+00 to 2026-09-26" in line_of(printed, "seen")
     assert "The same in every row: seven=7, nothing=null" in printed
-    assert "<EMAIL>" in printed and "@example.org" not in printed and "\x1b" not in printed
+    assert "<EMAIL>" in printed and "@mailroom.zz" not in printed and "\x1b" not in printed
 
 
 def test_thresholds_stand_at_three_sigma_and_at_the_quantiles(printed):

@@ -80,9 +80,9 @@ def test_the_standard_pipelines_report_has_its_figures(built_starter, browser, t
 
 def test_the_slider_foretells_a_build_and_text_stays_text(project, browser):
     def text(number):
-        return f"<img src=x onerror=window.hacked=1> {number} Ann Lee, secret{number}@example.org {HOSTILE}"
+        return f"<img src=x onerror=window.hacked=1> {number} Ann Lee, secret{number}@mailroom.zz {HOSTILE}"
 
-    url = "http://example.org/?to=secret%2540example.org&or=secret\u200b@example.org"
+    url = "http://example.org/?to=secret%2540mailroom.zz&or=secret\u200b@mailroom.zz"
     records = [
         {"id": f"doc-{at} {HOSTILE}", "source": HOSTILE, "text": text(at), "url": url} for at in range(1, 61)
     ]

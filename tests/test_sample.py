@@ -37,24 +37,24 @@ def records(folder):
 
 
 def test_shards_are_read_as_the_real_files_are_with_every_field_masked(project):
-    call = {"id": "c1", "function": {"name": "send", "arguments": '{"to": "x\\nann@example.org"}'}}
+    call = {"id": "c1", "function": {"name": "send", "arguments": '{"to": "x\\nann@mailroom.zz"}'}}
     turns = [
-        {"role": "user", "content": "Write to ann@example.org", "name": "ann@example.org"},
-        {"role": "assistant", "content": None, "tool_calls": [call], "by": "ann@example.org"},
+        {"role": "user", "content": "Write to ann@mailroom.zz", "name": "ann@mailroom.zz"},
+        {"role": "assistant", "content": None, "tool_calls": [call], "by": "ann@mailroom.zz"},
     ]
     private = {
-        "id": "ann@example.org",
-        "url": "https://example.org/?to=ann%40example.org",
-        "source": "ann@example.org",
+        "id": "ann@mailroom.zz",
+        "url": "https://example.org/?to=ann%40mailroom.zz",
+        "source": "ann@mailroom.zz",
         "text": "Call (212) 555-0142",
-        "seen": {"ann@example.org": ["ann@example.org"], "card": 4111111111111111},
+        "seen": {"ann@mailroom.zz": ["ann@mailroom.zz"], "card": 4111111111111111},
     }
     files = {
         "data/plain.jsonl": b'{"id": 1.50, "text": "A", "url": "s://a/a%20b", "n": 1.50, "license": "MIT"}',
         "data/chat.jsonl": jsonl([{"messages": [{"role": "user", "content": "Hi"}], "tools": []}]),
         "data/tool.py": "x = 1\n",
-        "data/private/ann@example.org.jsonl": jsonl([private, {"messages": turns}]),
-        "data/private/b.json": '[{"text": "a", "m": {\n"to": "ann\\u0040example.org"\n}}]',
+        "data/private/ann@mailroom.zz.jsonl": jsonl([private, {"messages": turns}]),
+        "data/private/b.json": '[{"text": "a", "m": {\n"to": "ann\\u0040mailroom.zz"\n}}]',
         "data/private/c.jsonl": jsonl([{"text": '["half a character: \\ud800"]'}]),
         "data/cut.json": '[{"text": "before the damage"}, {"text": ',
     }
@@ -117,7 +117,7 @@ def test_junit_xml_has_each_result_with_hostile_text_as_text(reader):
         "tests/passes.sql": "select 1 where false",
         "models/later.sql": "from {{ ref('docs') }}",
     }
-    reader.write({"data/a.jsonl": documents("]]></a>&\x1b\x00\uffff ann@example.org"), **checks})
+    reader.write({"data/a.jsonl": documents("]]></a>&\x1b\x00\uffff ann@mailroom.zz"), **checks})
     report = reader.root / "reports" / "junit.xml"
     said = reader.run("build", "--sample", 5, "--junit-xml", report, expect=1).output
     assert NOTE in said

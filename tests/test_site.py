@@ -18,7 +18,7 @@ from projects import SOURCE, Project, documents, run_etl
 
 # As a name or an argument it passes through Jinja.
 NAME = HOSTILE.replace("{{ 7*7 }}", "")
-EMAIL = "ann.smith@example.org"
+EMAIL = "ann.smith@mailroom.zz"
 SQL_NAME = '"' + NAME.replace('"', '""') + '"'
 MODELS = {
     "pages": f"""

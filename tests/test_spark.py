@@ -102,7 +102,7 @@ def test_the_pipeline_gives_the_same_rows_and_files(tmp_path, request, master, c
 
 
 VARIED = SOURCE | {
-    "data/a.jsonl": documents("one", "two words", "write to a@example.org or B@Example.ORG"),
+    "data/a.jsonl": documents("one", "two words", "write to a@mailroom.zz or B@Mailroom.ZZ"),
     "data/b.jsonl": documents("😀" * 500 + "a", "a" * 100_000 + "@", "a" * 60 + "!"),
     "macros/size.sql": """
         {% macro size_of(text) %}{{ return(adapter.dispatch('size_of')(text)) }}{% endmacro %}

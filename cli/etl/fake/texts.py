@@ -55,7 +55,8 @@ def spam(random: Random) -> str:
 
 
 def contact_line(random: Random) -> str:
-    address = f"{random.choice(_NAMES).lower()}.{random.randrange(1000)}@example.org"
+    # Masking spares example.org. No country can get the code ZZ, so this is nobody's address either.
+    address = f"{random.choice(_NAMES).lower()}.{random.randrange(1000)}@mailroom.zz"
     return f"Questions go to {address.upper() if random.random() < 0.3 else address} at any time."
 
 
