@@ -1,6 +1,6 @@
 {#
   The text with its personal data masked or pseudonymized, as the vars `pii_action`, `pii_kinds` and `email_mask`
-  say. Where the condition `is_code` holds, `x@self.weight` is no address.
+  say. Where the condition `is_code` holds, `x@layer.weight` is no address.
 #}
 {% macro redact_pii(text, is_code='false') -%}
   {%- set action = _pii_action() -%}
@@ -84,12 +84,14 @@ list_transform({{ messages }}, lambda turn: struct_update(turn,
 
 {# The kinds that those vars name, as SQL for `find_pii`. #}
 {% macro pii_kinds() -%}
-  {%- set known = ['email', 'phone', 'ip', 'card', 'iban', 'ssn', 'rrn', 'secret'] -%}
-  {%- set named, kinds = var('pii_kinds', 'all'), [] -%}
-  {%- for kind in (known if named == 'all' else _as_list(named)) if _pii_action() -%}
-    {%- do kinds.append(_choice('pii_kinds', kind, known)) if kind != 'email' or var('email_mask', '') is not none -%}
+  {%- set personal, kinds = ['email', 'phone', 'ip', 'card', 'iban', 'ssn', 'rrn', 'secret'], [] -%}
+  {%- for named in _as_list(var('pii_kinds', 'all')) if _pii_action() -%}
+    {%- do _choice('pii_kinds', named, ['all'] + personal + ['private_ip', 'example_email']) -%}
+    {%- for kind in (personal if named == 'all' else [named]) -%}
+      {%- do kinds.append(kind) if not kind.endswith('email') or var('email_mask', '') is not none -%}
+    {%- endfor -%}
   {%- endfor -%}
-  {{ sql_string('all' if kinds == known else kinds | join(', ')) }}
+  {{ sql_string('all' if kinds == personal else kinds | join(', ')) }}
 {%- endmacro %}
 
 {#
@@ -144,7 +146,8 @@ where found_in is not null
 
 {#
   Replace e-mail addresses in a text column. With `cautious`, an address must end in a country's or
-  a common domain, which spares code such as `x@self.weight`. Unlike `mask_pii`, it can stand in a view.
+  a common domain, which spares code such as `x@self.weight`. Unlike `mask_pii`, it can stand in a view, and it
+  takes examples and git remotes for addresses.
 
   Example: {{ mask_emails("'a@example.org or B@Example.ORG'") }} => '<EMAIL> or <EMAIL>'
 #}

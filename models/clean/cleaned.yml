@@ -23,9 +23,9 @@ unit_tests:
     given:
       - input: ref('documents')
         rows:
-          - {kind: web, text: "  The cafÃ©   opens.\r\n\r\n\r\nWrite to Ann@Example.ORG "}
-          - {kind: code, text: "def f(x):\r\n    return x@self.weight  # ann@example.org\r\n"}
+          - {kind: web, text: "  The cafÃ©   opens.\r\n\r\n\r\nWrite to Ann@Mailroom.ZZ, not user@example.com "}
+          - {kind: code, text: "def f(x):\r\n    return x@layer.weight  # ann@mailroom.zz\r\n"}
     expect:
       rows:
-        - {text: "The café opens.\n\nWrite to <EMAIL>"}
-        - {text: "def f(x):\n    return x@self.weight  # <EMAIL>\n"}
+        - {text: "The café opens.\n\nWrite to <EMAIL>, not user@example.com"}
+        - {text: "def f(x):\n    return x@layer.weight  # <EMAIL>\n"}

@@ -14,6 +14,9 @@ _DIGIT, _LETTER, _IN_NUMBER, _IN_IPV6, _IN_TOKEN, _TRIGGER, _IN_BASE64, _OPENS =
 )
 _AT, _DOT, _COLON, _DASH, _EQUALS, _UNDERSCORE, _A, _I, _K, _S = b"@.:-=_AIKS"
 _BEGIN = np.frombuffer(b"-----BEGIN", np.uint8)
+# What typesetting puts within a number: dashes, minus signs, and spaces that are thin or do not break.
+DASHES, SPACES = "\u2010\u2011\u2012\u2013\u2014\u2015\u2212\u30fc\ufe63\uff0d", "\xa0\u2007\u2009\u202f"
+_MARKS = tuple(int.from_bytes(mark.encode()) for mark in DASHES + SPACES)
 _DIGITS, _LETTERS = b"0123456789", bytes([*range(65, 91), *range(97, 123)])
 _MEMBERS = {
     _DIGIT: _DIGITS,
@@ -133,11 +136,28 @@ def _has_ipv6_colons(text: Array, start: int, end: int) -> bool:
 
 @kernel
 def _number_from(text: Array, at: int, classes: Array) -> tuple[int, bool]:
-    digits = dots = later_dots = 0
+    digits = dots = later_dots = marks = 0
     end = at
-    while at < len(text) and at - end <= 3 and classes[text[at]] & (_DIGIT | _IN_NUMBER):
-        later_dots += text[at] == _DOT
+    while at < len(text) and marks <= 3:
         if classes[text[at]] & _DIGIT:
-            digits, dots, end = digits + 1, later_dots, at + 1
-        at += 1
+            digits, dots, end, marks = digits + 1, later_dots, at + 1, 0
+            at += 1
+            continue
+        width = 1 if classes[text[at]] & _IN_NUMBER else _width_of_mark(text, at)
+        if not width:
+            break
+        later_dots += text[at] == _DOT
+        at, marks = at + width, marks + 1
     return end, digits >= 7 or (digits >= 4 and dots >= 3)
+
+
+@kernel
+def _width_of_mark(text: Array, at: int) -> int:
+    """The bytes of a typographic dash or space, or 0."""
+    width = 2 if text[at] < 0xE0 else 3
+    if text[at] < 0xC2 or at + width > len(text):
+        return 0
+    code = 0
+    for place in range(at, at + width):
+        code = code * 256 + int(text[place])
+    return width if code in _MARKS else 0

@@ -13,8 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..arrays import text_array
-from .finding import find_hits, without_overlaps
-from .numbers import Hit
+from .finding import find_hits
+from .hits import Hit, without_overlaps
+from .number_forms import IN_DOI
 
 _MAY_HIDE = r"%[0-7][0-9a-fA-F]|&#x?[0-9a-fA-F]+;|&commat;|\\[u/]|[\x{a0}\x{2000}-\x{200a}\x{202f}]"
 _ESCAPE = re.compile(
@@ -31,7 +32,6 @@ _NAMES = {
     "rrn": re.compile(rb"(?i)rrn"),
 }
 _ID_NAME = re.compile(rb"((?i:(?<![a-z])(id|uid|uuid|hash|seed|time|timestamp|ts)(s|_str)?)|Ids?)\Z")
-_IN_DOI = re.compile(rb"\b10\.\d{4,9}(/|%2[fF])[^\s\"]*\Z")
 # As in hero@2x.avif and lodash@latest.min.js.
 _WEB_ASSET = re.compile(rb"[^@]*@[\w.-]*\.(avif|css|ico|m?js|woff2?)\b(?!\.)")
 # A field's name says what its value is, however plain or short.
@@ -91,9 +91,9 @@ def _named_hits(text: bytes) -> Iterator[Hit]:
 
 def _is_harmless(text: bytes, hit: Hit, is_label: bool) -> bool:
     before = text[max(hit.start - 120, 0) : hit.start]
-    if hit.kind == "email":
+    if hit.kind.endswith("email"):
         return bool(_WEB_ASSET.match(text, hit.start))
-    if hit.kind != "secret" and _IN_DOI.search(before):
+    if hit.kind != "secret" and IN_DOI.search(before):
         return True
     written, named = text[hit.start : hit.end], _NAME.search(before)
     if hit.kind == "phone" and _SERIAL.fullmatch(written):

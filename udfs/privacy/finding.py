@@ -1,36 +1,18 @@
 """Find personal data by its form."""
 
-import ipaddress
 import re
 from collections.abc import Collection, Iterator
 from itertools import groupby
 
 import pyarrow as pa
 
-from ..arguments import check_choice
 from ..arrays import offsets_and_bytes
 from .candidates import AT_SIGN, BASE64, COLONS, KEY_BLOCK, NUMBER, PARAMETER, PREFIX, find_candidates
-from .numbers import Hit, numbers_in
+from .emails import email_at
+from .hits import Hit, without_overlaps
+from .networks import ipv6_in
+from .numbers import numbers_in
 
-# Where hits overlap, the earlier kind wins.
-KINDS = ("secret", "email", "iban", "ip", "card", "rrn", "ssn", "phone")
-
-# Latin letters with accents take two bytes, or in JSON an escape. The name is matched backwards from its @.
-_NAME_BACKWARDS = re.compile(
-    rb"(?:(?i:[\da-f](?:[c-f]0|[\da-f]1|[0-4]2))0u\\(?!\\)"
-    rb"|(?![nrtbf]\\(?!\\)|[0-9a-fA-F]{4}u\\)[\w.%+-]|[\x80-\xbf][\xc3-\xc9]|'(?=[A-Za-z]))+"
-)
-_ESCAPES = (rb"\n", rb"\r", rb"\t", rb"\b", rb"\f")
-_OPENS_AS_JSON = re.compile(rb'\s{0,80}[{\["]')
-_LABELS = rb"(?:(?:[A-Za-z\d-]|[\xc3-\xc9][\x80-\xbf])++\.)+"
-_DOMAIN = re.compile(_LABELS + rb"(?!(?:png|jpe?g|gif|svg|webp|service)\b)[A-Za-z]{2,}")
-_DOMAIN_IN_CODE = re.compile(
-    _LABELS + rb"(?i:[a-z]{2}|com|org|net|edu|gov|info|dev|biz|mil|xyz|tech|online|email)\b(?!\()"
-)
-# Where these stand before it on its line, it is no product of matrices.
-_ADDRESS_CUE = re.compile(rb"""(?i)(?:author|mail|contact|maintainer|copyright)[^\n]*\Z|[<"']\Z""")
-_PRODUCT = re.compile(rb"@self\.|@[\w.]+[(\[]")
-_IPV6_TAIL = re.compile(rb"(?:\.\d{1,3}){3}")
 _KNOWN_TOKEN = re.compile(
     rb"(?:AKIA|ASIA)[A-Z\d]{16}(?![A-Za-z\d])|AIza[\w-]{35}|(?:gh[pousr]_|github_pat_|glpat-|hf_|npm_|pypi-|xox[abeprs]-"
     rb"|[rs]k_(?:live|test)_|whsec_|sk-)(?=[\w-]*[A-Za-z\d]{16})[\w-]{20,}"
@@ -47,6 +29,7 @@ _SECRET_NAME = re.compile(
 _SECRET_VALUE = re.compile(rb"[\w+/-]{20,500}+(?:\.[\w+/-]++){0,3}={0,2}")
 _LOGIN = re.compile(rb"[^\s/:\"'\\?#<>]*:(?!\d*[/?#])([^\s\"\\<>]+)|(?=\D*\d)([\w-]{20,})")
 _PLACEHOLDER = re.compile(rb"\$[{(]|\$[A-Z_]+@|\$[a-z_]+@|[{\[*]|%[s(]|%[A-Z_]+%|\.\.\.")
+_WORD_FOR_A_PASSWORD = re.compile(rb"(?i:(?:your[_-]?)?(?:pass(?:word|wd)?|pwd))\]?|\$[A-Z_]+|%s")
 _IN_QUERY = rb"[\w%+/=.~!*-]"
 _SECRET_PARAMETER = re.compile(
     rb"(?:pass(?:word|wd)?|pwd)=(?![*.]|%s)(" + _IN_QUERY + rb"+)"
@@ -62,11 +45,6 @@ _KEY_BLOCK = re.compile(
 )
 
 
-def chosen_kinds(kinds: str) -> Collection[str]:
-    named = kinds.replace(",", " ").split()
-    return KINDS if named == ["all"] else [check_choice("kind of personal data", one, KINDS) for one in named]
-
-
 def find_hits(
     texts: pa.Array, kinds: Collection[str], is_code: bool
 ) -> Iterator[tuple[int, bytes, list[Hit]]]:
@@ -77,18 +55,21 @@ def find_hits(
     for row, candidates in groupby(find_candidates(texts).tolist(), lambda candidate: candidate[0]):
         text = data[offsets[row] : offsets[row + 1]].tobytes()
         hits = [hit for _, *candidate in candidates for hit in _hits_at(text, is_code, *candidate)]
+        if not hits:
+            continue
         if "secret" not in kinds:  # a password is then hidden as the address that it looks like
             hits = [hit for hit in hits if hit.kind != "secret" or not text.startswith(b"@", hit.end)]
+        # An address that stays shields no number, or the gate would find one in what it takes for code.
+        hits = [hit for hit in hits if hit.kind in kinds or not hit.kind.endswith("email")]
         if wanted := [hit for hit in without_overlaps(hits, len(text)) if hit.kind in kinds]:
             yield row, text, wanted
 
 
 def _hits_at(text: bytes, is_code: bool, candidate: int, start: int, end: int) -> Iterator[Hit]:
     if candidate == NUMBER:
-        yield from numbers_in(text, start, end)
+        yield from numbers_in(text, start, end, is_code)
     elif candidate == AT_SIGN:
-        yield from _password(text, start)
-        yield from _email(text, start, is_code)
+        yield from _at_sign(text, start, is_code)
     elif candidate == PARAMETER:
         if found := _SECRET_PARAMETER.match(text, start):
             yield Hit(*found.span(found.lastindex or 0), "secret")
@@ -97,7 +78,7 @@ def _hits_at(text: bytes, is_code: bool, candidate: int, start: int, end: int) -
     elif candidate == BASE64:
         yield from _named_base64(text, start, end)
     elif candidate == COLONS:
-        yield from _ipv6(text, start, end)
+        yield from ipv6_in(text, start, end)
     elif found := _KEY_BLOCK.match(text, start) if candidate == KEY_BLOCK else _token(text, start):
         yield Hit(*found.span(), "secret")
 
@@ -112,13 +93,16 @@ def _prefixed(text: bytes, at: int) -> Iterator[Hit]:
                 yield Hit(*found.span(), "secret")
 
 
-def _password(text: bytes, at: int) -> Iterator[Hit]:
-    """As in `https://ann:hunter2@host`. A long name without one is a token."""
+def _at_sign(text: bytes, at: int, is_code: bool) -> Iterator[Hit]:
+    """An address, or a password as in `https://ann:hunter2@host`. A long name without one is a token."""
     scheme = text.rfind(b"://", max(at - 300, 0), at)
     if scheme > 0 and (login := _LOGIN.fullmatch(text, scheme + 3, at)):
         span = login.span(login.lastindex or 0)
+        if _WORD_FOR_A_PASSWORD.fullmatch(text, *span):
+            return
         if not _PLACEHOLDER.match(text, *span):
             yield Hit(*span, "secret")
+    yield from email_at(text, at, is_code)
 
 
 def _named_base64(text: bytes, start: int, end: int) -> Iterator[Hit]:
@@ -127,44 +111,6 @@ def _named_base64(text: bytes, start: int, end: int) -> Iterator[Hit]:
     is_mixed = sum(map(value.count, range(65, 91))) > len(value) // 5 and value.count(b"/") < len(value) // 5
     if is_mixed and end - start <= 500 and _SECRET_NAME.search(text, max(start - 60, 0), start):
         yield Hit(start, end + (2 if text.startswith(b"==", end) else text.startswith(b"=", end)), "secret")
-
-
-def _email(text: bytes, at: int, is_code: bool) -> Iterator[Hit]:
-    domain = _DOMAIN.match(text, at + 1, at + 256)
-    name = domain and _NAME_BACKWARDS.match(text[max(at - 256, 0) : at][::-1])
-    if domain and name and (written := name[0].rstrip(b".-'")):
-        start = at - len(written)
-        may_be_code = is_code and (
-            _PRODUCT.match(text, at) or not _ADDRESS_CUE.search(text, max(start - 80, 0), start)
-        )
-        if may_be_code and not (domain := _DOMAIN_IN_CODE.match(text, at + 1, at + 256)):
-            return
-        # In prose a backslash escapes nothing, as in OFFICE\bob@example.org.
-        is_prose = not is_code and not _OPENS_AS_JSON.match(text)
-        yield Hit(start - (is_prose and text.endswith(_ESCAPES, 0, start)), domain.end(), "email")
-
-
-def _ipv6(text: bytes, start: int, end: int) -> Iterator[Hit]:
-    if re.match(rb"\w", text[start - 1 : start]) and text[start - 2 : start - 1] != b"\\":
-        # The run began within a label such as "source:", or else is part of a name in code.
-        start = text.index(b":", start) + 1
-    if tail := _IPV6_TAIL.match(text, end):
-        end = tail.end()
-    elif text.endswith(b":", start, end) and not text.endswith(b"::", start, end):
-        end -= 1
-    written = text[start:end]
-    groups = list(filter(None, written.split(b":")))
-    # Slices such as x[1::2] have the same form.
-    is_telling = (
-        len(groups) >= 2 and (len(groups[0]) == 4 or tail) and (len(groups) > 2 or groups[0][:1] in b"2fF")
-    )
-    if is_telling and len(written) <= 45 and not re.match(rb"\w", text[end : end + 1]):
-        try:
-            address = ipaddress.IPv6Address(written.decode())
-        except ValueError:
-            return
-        if int(address) >> 32 and not address.is_multicast:
-            yield Hit(start, end, "ip")
 
 
 def _token(text: bytes, start: int) -> re.Match[bytes] | None:
@@ -176,14 +122,3 @@ def _token(text: bytes, start: int) -> re.Match[bytes] | None:
         # A name in code has few digits, and they stand together.
         return value if value and len(re.findall(rb"\d+", value[0])) >= 3 else None
     return None
-
-
-def without_overlaps(hits: list[Hit], length: int) -> list[Hit]:
-    if len(hits) < 2:
-        return hits
-    taken, kept = bytearray(length), []
-    for hit in sorted(hits, key=lambda hit: (KINDS.index(hit.kind), hit.start)):
-        if taken.find(1, hit.start, hit.end) < 0:
-            taken[hit.start : hit.end] = b"\1" * (hit.end - hit.start)
-            kept.append(hit)
-    return sorted(kept)

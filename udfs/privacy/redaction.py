@@ -16,10 +16,11 @@ import pyarrow as pa
 
 from etl import Batch, udf
 
+from ..arguments import check_choice
 from ..arrays import list_array, offsets_of, struct_array, text_array, with_rows_replaced
 from .fields import field_hits
-from .finding import chosen_kinds, find_hits
-from .numbers import Hit
+from .finding import find_hits
+from .hits import KINDS, LOOKALIKES, Hit, chosen_kinds
 
 _KEY = "ETL_ENV_SECRET_PII_KEY"
 # Masking can bring a number close to the word that tells what it is.
@@ -46,8 +47,9 @@ class Entity(TypedDict):
 def find_pii(text: Batch[str], kinds: str = "all", is_code: bool = False) -> Batch[list[Entity]]:
     """The `kind`, `start` and `length` of each piece of [personal data](privacy.md).
 
-    `kinds` is `all`, or some of `email, phone, ip, card, iban, ssn, rrn, secret`. With `is_code`, an
-    address in a rare domain needs quotes, `<>` or a word such as "author", which spares `x@self.weight`.
+    `kinds` lists some of `email, phone, ip, card, iban, ssn, rrn, secret`, or has `all` for these. Only if
+    it names them are `private_ip` and `example_email` found too. With `is_code`, as in Markdown's code, an
+    address in a rare domain needs quotes, `<>` or a word such as "author", which spares `x@layer.weight`.
 
     Example: find_pii('Call (212) 555-0142') => [{'kind': 'phone', 'start': 6, 'length': 14}]
     """
@@ -73,7 +75,8 @@ def mask_pii(
 
     JSON stays valid. It covers pii_redaction_mapper, card___replace_card_number and nin___replace_korean_rrn.
 
-    Example: mask_pii('write to a@example.org or B@Example.ORG') => 'write to <EMAIL> or <EMAIL>'
+    Example: mask_pii('Ann@Mailroom.ZZ, not user@example.com') => '<EMAIL>, not user@example.com'
+    Example: mask_pii('ping 192.168.1.20', 'all, private_ip') => 'ping <IP>'
     Example: mask_pii('{"card": 4111111111111111}', 'card', false, map {'card': 'X'}) => '{"card": "X"}'
     """
     return _masked(text, partial(find_hits, kinds=chosen_kinds(kinds), is_code=is_code), masks)
@@ -91,7 +94,7 @@ def mask_field(
 
     A JSON number stays unless its key says what it is. So do bare digits in a label, like an id or a URL.
 
-    Example: mask_field('https://a.example/?to=ann%40example.org') => 'https://a.example/?to=<EMAIL>'
+    Example: mask_field('https://a.example/?to=ann%40mailroom.zz') => 'https://a.example/?to=<EMAIL>'
     Example: mask_field('{"views": 4111111111111111}') => '{"views": 4111111111111111}'
     """
     find = partial(field_hits, kinds=chosen_kinds(kinds), is_code=is_code, is_label=is_label)
@@ -134,7 +137,7 @@ def mask_spans(text: str, spans: list[Entity] | None) -> str:
 def with_pii_counts(meta: str | None, found: list[Entity]) -> str:
     """The JSON object with the field `pii_counts`, which counts what was found by kind.
 
-    Example: with_pii_counts('{"a":1.50}', find_pii('a@example.org')) => '{"a":1.50,"pii_counts":{"email":1}}'
+    Example: with_pii_counts('{"a":1.50}', find_pii('a@mailroom.zz')) => '{"a":1.50,"pii_counts":{"email":1}}'
     """
     fields = msgspec.json.decode(meta or "{}", type=dict[str, msgspec.Raw])
     counts = Counter(sorted(one["kind"] for one in found))
@@ -148,6 +151,7 @@ def _pseudonyms() -> Replace:
         )
 
     def pseudonym(kind: str, value: str) -> str:
+        kind = LOOKALIKES.get(kind, kind)
         plain = (
             value
             if kind == "secret"
@@ -168,8 +172,14 @@ def _once_for_each_value(values: pa.Array, change: Callable[[pa.Array], pa.Array
 
 def _masked(texts: pa.Array, find: Find, masks: dict[str, str] | None) -> pa.Array:
     given = dict(masks or {})
-    chosen_kinds(" ".join(given))
-    return _redacted(texts, find, lambda kind, _: given.get(kind, f"<{kind.upper()}>"), given.values())
+    for kind in given:
+        check_choice("kind of personal data", kind, KINDS)
+
+    def mask(kind: str, _: str) -> str:
+        form = LOOKALIKES.get(kind, kind)
+        return given.get(kind, given.get(form, f"<{form.upper()}>"))
+
+    return _redacted(texts, find, mask, given.values())
 
 
 def _redacted(

@@ -197,7 +197,7 @@ pii_redaction_mapper:
   }
   takes: {extra_patterns: list, redact_keys: texts}
   ignores: [messages_key]
-  switches: {mask_ips: ip, mask_emails: email, mask_secrets: secret, mask_phones: phone}
+  switches: {mask_ips: 'ip, private_ip', mask_emails: 'email, example_email', mask_secrets: secret, mask_phones: phone}
   note: >-
     addresses, secrets and phone numbers are found by `mask_pii`, which knows more forms and checks them. Only the
     text is masked, not the record's other fields.
