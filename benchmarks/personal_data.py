@@ -53,7 +53,9 @@ def labelled_texts(folder: Path) -> Iterator[Labelled]:
 
 def judged(texts: list[Labelled], kinds: str = "all") -> Iterator[tuple[Labelled, str, int, int, bool]]:
     """Each label, and whether it is hidden: hits cover more than half of its letters and digits."""
-    for one, hits in zip(texts, find_pii(pa.array([one.text for one in texts]), kinds).to_pylist(), strict=True):
+    for one, hits in zip(
+        texts, find_pii(pa.array([one.text for one in texts]), kinds).to_pylist(), strict=True
+    ):
         covered = {at for hit in hits for at in range(hit["start"] - 1, hit["start"] - 1 + hit["length"])}
         for kind, start, end in one.spans:
             places = [at for at in range(start, end) if one.text[at].isalnum()]
