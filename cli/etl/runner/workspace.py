@@ -234,9 +234,11 @@ class Workspace:
             return suggest(function[1], self.project.udfs.functions, otherwise)
         if column := re.search(r'(?:[Cc]olumn|column named|key) "([^"]+)"', cause):
             known = [name for version in inputs.values() for name in version.column_names]
-            return (
-                suggest(column[1], known) if known and column[1] not in known else "check the column's table"
-            )
+            if not known or column[1] in known:
+                return "check the column's table"
+            is_source = any("." in name and "meta" in one.column_names for name, one in inputs.items())
+            other = " A record's other fields are in `meta`, unless its source has `format: table`."
+            return suggest(column[1], known) + other * is_source
         return "correct the SQL; `etl compile` writes it out with the Jinja filled in"
 
 
