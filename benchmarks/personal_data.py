@@ -51,7 +51,7 @@ def labelled_texts(folder: Path) -> Iterator[Labelled]:
         yield Labelled("presidio", sentence["full_text"], [(kind, a, b) for kind, a, b in spans if kind])
 
 
-def judged(texts: list[Labelled], kinds: str = "all") -> Iterator[tuple[Labelled, str, int, int, bool]]:
+def judged(texts: list[Labelled], kinds: str = "personal") -> Iterator[tuple[Labelled, str, int, int, bool]]:
     """Each label, and whether it is hidden: hits cover more than half of its letters and digits."""
     for one, hits in zip(
         texts, find_pii(pa.array([one.text for one in texts]), kinds).to_pylist(), strict=True
@@ -65,7 +65,7 @@ def judged(texts: list[Labelled], kinds: str = "all") -> Iterator[tuple[Labelled
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds webstruct-contacts.jsonl.gz and pii-synthetic.json")
-    parser.add_argument("--kinds", default="all", help="as for find_pii")
+    parser.add_argument("--kinds", default="personal", help="as for find_pii")
     options = parser.parse_args()
     labels, hidden = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
     for one, kind, _, _, is_hidden in judged(list(labelled_texts(options.folder)), options.kinds):

@@ -85,13 +85,14 @@ list_transform({{ messages }}, lambda turn: struct_update(turn,
 {# The kinds that those vars name, as SQL for `find_pii`. #}
 {% macro pii_kinds() -%}
   {%- set personal, kinds = ['email', 'phone', 'ip', 'card', 'iban', 'ssn', 'rrn', 'secret'], [] -%}
-  {%- for named in _as_list(var('pii_kinds', 'all')) if _pii_action() -%}
-    {%- do _choice('pii_kinds', named, ['all'] + personal + ['private_ip', 'example_email']) -%}
-    {%- for kind in (personal if named == 'all' else [named]) -%}
+  {%- set groups = {'personal': personal, 'all': personal + ['private_ip', 'example_email']} -%}
+  {%- for named in _as_list(var('pii_kinds', 'personal')) if _pii_action() -%}
+    {%- do _choice('pii_kinds', named, groups | list + groups.all) -%}
+    {%- for kind in groups.get(named, [named]) -%}
       {%- do kinds.append(kind) if not kind.endswith('email') or var('email_mask', '') is not none -%}
     {%- endfor -%}
   {%- endfor -%}
-  {{ sql_string('all' if kinds == personal else kinds | join(', ')) }}
+  {{ sql_string('personal' if kinds == personal else kinds | join(', ')) }}
 {%- endmacro %}
 
 {#

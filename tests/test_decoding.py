@@ -122,8 +122,9 @@ def test_a_stray_byte_spoils_no_other_character(reader):
     output = reader.read({"a.html": b"<meta charset=utf-8><p>%s\xff." % good, "b.txt": good + b"\ncaf\xe9\n"})
     assert reader.texts() == [f"{RUSSIAN}\ufffd.", f"{RUSSIAN}\ncafé\n"]
     assert "bytes of a page that are not UTF-8 became U+FFFD" in output
-    reader.read({"c.txt": good + b"\xff."}, encoding="utf-8")
-    assert reader.texts()[-1] == f"{RUSSIAN}\ufffd."
+    damaged = {"c.txt": good + b"\xff.", "d.html": b"<p>%s\xff." % good}
+    reader.read(damaged | {"e.html": b"<meta charset=utf-8><p>Un caf\xe9 tr\xe8s chaud"})
+    assert reader.texts()[2:] == [f"{RUSSIAN}\ufffd.", f"{RUSSIAN}\ufffd.", "Un café très chaud"]
 
 
 @pytest.mark.parametrize(

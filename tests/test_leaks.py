@@ -153,7 +153,7 @@ def test_harmless_ids_and_addresses_stay():
             "postgres://app:${PASSWORD}@db/x",
         ),
     ]
-    assert apply("mask_field", ids, "all", False, True) == ids
+    assert apply("mask_field", ids, "personal", False, True) == ids
     values = [json.dumps({"id": one, "n": [7, 4111111111111111], "size": 5555555555554444}) for one in ids]
     assert apply("mask_field", values) == values
 

@@ -96,7 +96,7 @@ def test_neighbours_and_escapes_hide_nothing():
 
 def test_a_mask_may_look_like_an_address():
     masks = [("email", "<user@mailroom.zz>")]
-    assert apply("mask_pii", ["a@mailroom.zz <user@mailroom.zz>"], "all", False, masks) == [
+    assert apply("mask_pii", ["a@mailroom.zz <user@mailroom.zz>"], "personal", False, masks) == [
         "<user@mailroom.zz> <user@mailroom.zz>"
     ]
 
@@ -106,9 +106,9 @@ def test_lookalikes_stay():
 
 
 def test_lookalikes_stay_in_code_and_in_fields():
-    assert apply("mask_pii", LOOKALIKES, "all", True) == apply("mask_field", LOOKALIKES) == LOOKALIKES
+    assert apply("mask_pii", LOOKALIKES, "personal", True) == apply("mask_field", LOOKALIKES) == LOOKALIKES
     constants = ["SEEDS = [1, 6217000000000000012,\n    6217000000000000012]"]
-    assert apply("mask_pii", constants, "all", True) == constants
+    assert apply("mask_pii", constants, "personal", True) == constants
 
 
 def test_what_only_resembles_a_lookalike_is_masked():
@@ -143,13 +143,13 @@ def test_typographic_marks_hide_no_number(dash, space):
 def test_what_identifies_nobody_is_masked_only_on_request(kind, mask):
     texts = [f"See {value} now" for value in ON_REQUEST[kind]]
     for is_code in (False, True):
-        assert apply("mask_pii", texts, "all", is_code) == texts
-        assert set(apply("mask_pii", texts, f"all, {kind}", is_code)) == {f"See {mask} now"}
+        assert apply("mask_pii", texts, "personal", is_code) == texts
+        assert set(apply("mask_pii", texts, f"personal, {kind}", is_code)) == {f"See {mask} now"}
     assert {one["kind"] for found in apply("find_pii", texts, kind) for one in found} == {kind}
 
 
 def test_pythons_ipaddress_runs_after_masking():
-    [masked] = apply("mask_pii", [Path(ipaddress.__file__).read_text()], "all", True)
+    [masked] = apply("mask_pii", [Path(ipaddress.__file__).read_text()], "personal", True)
     exec(masked, module := {"__name__": "masked"})
     assert module["ip_address"]("192.168.1.1").is_private and module["ip_address"]("93.184.216.34").is_global
 
@@ -163,7 +163,7 @@ def test_pythons_ipaddress_runs_after_masking():
         ],
         8,
     ),
-    st.sampled_from(["all", "all, private_ip, example_email", "phone, card"]),
+    st.sampled_from(["personal", "all", "phone, card"]),
     st.booleans(),
 )
 def test_the_gate_finds_nothing_that_masking_left(texts, kinds, is_code):
@@ -265,7 +265,7 @@ def test_the_other_actions(pipeline):
 
 def test_private_addresses_are_a_kind_to_ask_for(pipeline):
     pipeline.write({"data/a.jsonl": documents("a@mailroom.zz at 192.168.1.20, like user@example.com")})
-    pipeline.run("build", "-s", "+cleaned", corpus="data", pii_kinds=["all", "private_ip"])
+    pipeline.run("build", "-s", "+cleaned", corpus="data", pii_kinds=["personal", "private_ip"])
     assert pipeline.query("select text, meta from cleaned") == [
         ("<EMAIL> at <IP>, like user@example.com", '{"pii_counts":{"email":1,"private_ip":1}}')
     ]

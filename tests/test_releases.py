@@ -1,4 +1,4 @@
-"""What each release made still opens: its projects build or name `etl upgrade`, and its store is whole."""
+"""What each release made still opens: its projects build, and its store is whole."""
 
 import json
 import shutil
@@ -14,10 +14,6 @@ from releases.freeze import EDITS, crawl, page
 
 ARCHIVES = sorted((REPOSITORY / "tests" / "releases").glob("*.tar.xz"))
 MONTHS = {f"{month}{number}" for month in ("jan", "feb") for number in range(10)} - {"jan3", "jan5"}
-# Their unit test of `cleaned` expects an address at example.org to be masked.
-BUILD_AS_IT_IS = ("build", "--exclude", "cleans_prose_and_keeps_the_layout_of_code")
-# Their samples hold such addresses too, and the text decides a document's place in the shuffle.
-AS_THEY_MASKED = ["all", "example_email"]
 
 
 @pytest.fixture(params=ARCHIVES, ids=lambda path: path.name.partition(".")[0])
@@ -38,9 +34,7 @@ def data_in(folder):
 @pytest.mark.parametrize("name", ["standard", "edited", "web", "code", "multilingual", "chat"])
 def test_a_project_builds_and_keeps_the_same_documents(frozen, name):
     project = Project(frozen / name)
-    said = project.run("build", expect=1).output
-    assert BUILD_AS_IT_IS[-1] in said and "`etl upgrade`" in said
-    project.run(*BUILD_AS_IT_IS, pii_kinds=AS_THEY_MASKED)
+    project.run("build")
     assert (
         project.column("select id from mixed") == json.loads((frozen / "exported_ids.json").read_text())[name]
     )
@@ -50,7 +44,7 @@ def test_a_pin_exports_the_same_files_before_and_after_a_build(frozen):
     project = Project(frozen / "months")
     assert {row["id"] for row in project.show("select id from mixed")} == MONTHS
     project.run("export", "jan", frozen / "before")
-    project.run(*BUILD_AS_IT_IS)
+    project.run("build")
     project.run("export", "jan", frozen / "after")
     assert data_in(frozen / "before") == data_in(frozen / "after") == data_in(frozen / "pinned_export")
     assert len((frozen / "after/mixed/part-00000.jsonl").read_text().splitlines()) == 8
@@ -59,7 +53,7 @@ def test_a_pin_exports_the_same_files_before_and_after_a_build(frozen):
 def test_a_store_keeps_what_it_held_and_what_it_took_down(frozen):
     project = Project(frozen / "months")
     mirror = jsonl([{"id": "mirror", "text": page("jan3")}])
-    project.write({"crawls/mar/part-0.jsonl": crawl("mar").encode() + mirror}).run(*BUILD_AS_IT_IS)
+    project.write({"crawls/mar/part-0.jsonl": crawl("mar").encode() + mirror}).run("build")
     assert ids_in(project) == MONTHS | {f"mar{number}" for number in range(10)}
     assert sorted(project.column("select reason = 'purged' from rejected_rows")) == [False, True]
     project.run("rollback", "jan")
@@ -94,7 +88,8 @@ def test_an_upgraded_project_has_its_edits_and_keeps_the_same_documents(frozen, 
     planned = project.run("upgrade", "--dry-run").output
     assert "Add models/curate/curated.sql" in planned and code_of(project) == before
     project.run("upgrade")
-    assert "WARN=0" in project.run("build", pii_kinds=AS_THEY_MASKED).output
+    # The sample's addresses are examples, and a text decides its place in the shuffle.
+    assert "WARN=0" in project.run("build", pii_kinds="all").output
     assert (
         project.column("select id from mixed") == json.loads((frozen / "exported_ids.json").read_text())[name]
     )

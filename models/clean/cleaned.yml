@@ -19,7 +19,7 @@ unit_tests:
   - name: cleans_prose_and_keeps_the_layout_of_code
     model: cleaned
     overrides:
-      vars: {pii_action: mask, pii_kinds: all, email_mask: <EMAIL>, name_model: null}
+      vars: {pii_action: mask, pii_kinds: personal, email_mask: <EMAIL>, name_model: null}
     given:
       - input: ref('documents')
         rows:

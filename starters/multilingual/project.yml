@@ -28,7 +28,7 @@ vars:
 
   # --- Personal data
   pii_action: mask  # or pseudonym, count, or drop the document; null looks for none
-  pii_kinds: all  # or some of [email, phone, ip, card, iban, ssn, rrn, secret]; [all, private_ip] masks more
+  pii_kinds: personal  # or some of [email, phone, ip, card, iban, ssn, rrn, secret]; all adds private_ip and example_email
 
   # --- Licences
   license_field: null  # the field that holds its licence, like metadata.license, or a list; null takes `license`

@@ -27,7 +27,7 @@ vars:
   append_only: false  # true keeps a file's documents once it is read, so that the file can be removed
 
   # --- Personal data
-  pii_kinds: [email, ip, secret]  # or all, which adds phone, card, iban, ssn and rrn
+  pii_kinds: [email, ip, secret]  # or personal, which adds phone, card, iban, ssn and rrn
 
   # --- Filtering. These hold for web text, and null turns a rule off. models/filter/filtered.sql has every rule.
   languages: [en]  # the ISO 639 codes to keep; these rules need spaces between words

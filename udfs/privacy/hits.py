@@ -8,9 +8,9 @@ from ..arguments import check_choice
 
 # Where hits overlap, the earlier kind wins.
 KINDS = ("secret", "email", "example_email", "iban", "ip", "private_ip", "card", "rrn", "ssn", "phone")
-# These identify nobody, so `all` leaves them out. If asked for, each has the mask of its form.
+# These identify nobody, so `personal` leaves them out. If asked for, each has the mask of its form.
 LOOKALIKES = {"example_email": "email", "private_ip": "ip"}
-_PERSONAL = [kind for kind in KINDS if kind not in LOOKALIKES]
+_GROUPS = {"personal": [kind for kind in KINDS if kind not in LOOKALIKES], "all": list(KINDS)}
 _MASK = re.compile(rb"<[A-Z_]+(?:_[0-9a-f]+)?>")
 
 
@@ -22,9 +22,10 @@ class Hit(NamedTuple):
 
 def chosen_kinds(kinds: str) -> Collection[str]:
     named = [
-        check_choice("kind of personal data", one, ("all", *KINDS)) for one in kinds.replace(",", " ").split()
+        check_choice("kind of personal data", one, (*_GROUPS, *KINDS))
+        for one in kinds.replace(",", " ").split()
     ]
-    return {kind for one in named for kind in (_PERSONAL if one == "all" else [one])}
+    return {kind for one in named for kind in _GROUPS.get(one, [one])}
 
 
 def without_overlaps(hits: list[Hit], length: int) -> list[Hit]:

@@ -44,11 +44,11 @@ class Entity(TypedDict):
 
 
 @udf
-def find_pii(text: Batch[str], kinds: str = "all", is_code: bool = False) -> Batch[list[Entity]]:
+def find_pii(text: Batch[str], kinds: str = "personal", is_code: bool = False) -> Batch[list[Entity]]:
     """The `kind`, `start` and `length` of each piece of [personal data](privacy.md).
 
-    `kinds` lists some of `email, phone, ip, card, iban, ssn, rrn, secret`, or has `all` for these. Only if
-    it names them are `private_ip` and `example_email` found too. With `is_code`, as in Markdown's code, an
+    `kinds` lists some of `email, phone, ip, card, iban, ssn, rrn, secret`, or `personal` for these.
+    `all` adds `private_ip` and `example_email`. With `is_code`, as in Markdown's code, an
     address in a rare domain needs quotes, `<>` or a word such as "author", which spares `x@layer.weight`.
 
     Example: find_pii('Call (212) 555-0142') => [{'kind': 'phone', 'start': 6, 'length': 14}]
@@ -69,7 +69,7 @@ def find_pii(text: Batch[str], kinds: str = "all", is_code: bool = False) -> Bat
 
 @udf
 def mask_pii(
-    text: Batch[str], kinds: str = "all", is_code: bool = False, masks: dict[str, str] | None = None
+    text: Batch[str], kinds: str = "personal", is_code: bool = False, masks: dict[str, str] | None = None
 ) -> Batch[str]:
     """With what `find_pii` finds replaced by its kind, or by that kind's entry in `masks`.
 
@@ -85,7 +85,7 @@ def mask_pii(
 @udf
 def mask_field(
     value: Batch[str],
-    kinds: str = "all",
+    kinds: str = "personal",
     is_code: bool = False,
     is_label: bool = False,
     masks: dict[str, str] | None = None,
@@ -102,7 +102,7 @@ def mask_field(
 
 
 @udf(env=["ETL_ENV_SECRET_PII_KEY"])
-def pseudonymize_pii(text: Batch[str], kinds: str = "all", is_code: bool = False) -> Batch[str]:
+def pseudonymize_pii(text: Batch[str], kinds: str = "personal", is_code: bool = False) -> Batch[str]:
     """As `mask_pii`, with a name such as `<EMAIL_5d41402abc4b>` that is the same wherever the value is.
 
     It is an HMAC of the value under the key in the environment variable `ETL_ENV_SECRET_PII_KEY`.
@@ -112,7 +112,7 @@ def pseudonymize_pii(text: Batch[str], kinds: str = "all", is_code: bool = False
 
 @udf(env=["ETL_ENV_SECRET_PII_KEY"])
 def pseudonymize_field(
-    value: Batch[str], kinds: str = "all", is_code: bool = False, is_label: bool = False
+    value: Batch[str], kinds: str = "personal", is_code: bool = False, is_label: bool = False
 ) -> Batch[str]:
     """As `mask_field`, with the names that `pseudonymize_pii` gives."""
     find = partial(field_hits, kinds=chosen_kinds(kinds), is_code=is_code, is_label=is_label)

@@ -3,9 +3,9 @@
 import codecs
 from contextlib import suppress
 
-from frostwork.encoding import declared_encoding, decode, detect_encoding, resolve_label
+from frostwork.encoding import autodetect_encoding, declared_encoding, decode, detect_encoding, resolve_label
 
-from etl.formats.text import encoding_of
+from etl.formats.text import encoding_of, is_damaged_utf8
 
 # Servers and templates state these by default, so any other label says more. None leaves it to the detector.
 _DOUBT = {"UTF-8": 3, None: 2, "windows-1252": 1}
@@ -18,7 +18,11 @@ def decode_page(data: bytes, charset: str | None = None, url: str | None = None)
             # Valid Unicode is that, whatever the labels say. Crawlers may cut it within a character.
             return codecs.getincrementaldecoder(encoding_of(data))().decode(data), None
     label = min(resolve_label(charset or ""), declared_encoding(data), key=lambda name: _DOUBT.get(name, 0))
-    encoding = detect_encoding(data, label, url=url)
+    if not data.isascii() and is_damaged_utf8(data.decode(errors="surrogateescape")):
+        label = "UTF-8"
+    elif label == "UTF-8":
+        label = None
+    encoding = detect_encoding(data, label or autodetect_encoding(data, url=url))
     text = decode(data, encoding).removeprefix("\ufeff")
     if "\ufffd" in text:
         return text, f"bytes of a page that are not {encoding} became U+FFFD"

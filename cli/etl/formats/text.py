@@ -11,6 +11,7 @@ from etl.errors import ProjectError
 
 NOT_UTF8 = "bytes that are not UTF-8 became U+FFFD; set `encoding` if the file has another, like windows-1252"
 
+_BEYOND_ASCII = re.compile("[^\0-\x7f]")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 # The detector takes its hint from a domain. Without this one, a lone `£5` passes for the Polish `Ł5`.
 _WESTERN = "http://example.fr/"
@@ -34,6 +35,11 @@ def as_text(stream: Any, encoding: str) -> io.TextIOWrapper:
     return io.TextIOWrapper(stream, encoding, "surrogateescape" if encoding.startswith("utf-8") else "strict")
 
 
+def is_damaged_utf8(text: str) -> bool:
+    """A detector rules UTF-8 out at the first stray byte, and would garble every other character for it."""
+    return 2 * len(_UNDECODED.findall(text)) <= len(_BEYOND_ASCII.findall(text))
+
+
 def other_encoding(text: str) -> str | None:
     """That of the lines which are not UTF-8, if there are any."""
     if text.isascii() or not _UNDECODED.search(text):
@@ -41,6 +47,8 @@ def other_encoding(text: str) -> str | None:
     from frostwork.encoding import autodetect_encoding
 
     lines = "\n".join(filter(_UNDECODED.search, text.split("\n")))[:_EVIDENCE] + "\n"
+    if is_damaged_utf8(lines):
+        return "UTF-8"
     return autodetect_encoding(lines.encode(errors="surrogateescape"), url=_WESTERN)
 
 

@@ -64,10 +64,6 @@ def run_unit_test(
         ("extra", *row) for row in extra[:SHOWN_ROWS]
     ]
     message = f"{counted(len(missing), 'expected row')} missing, and {len(extra)} extra"
-    if query.udfs:
-        message += (
-            "\nA new release may change a function. `etl upgrade` renews the tests that `etl init` wrote."
-        )
     return Outcome("fail", message, len(missing) + len(extra), (["", *names], rows))
 
 

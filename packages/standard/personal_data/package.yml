@@ -2,7 +2,7 @@ description: Finds and masks personal data, in `cleaned`.
 
 vars:
   pii_action: mask  # or pseudonym, count, or drop the document; null looks for none
-  pii_kinds: all  # or some of [email, phone, ip, card, iban, ssn, rrn, secret]; [all, private_ip] masks more
+  pii_kinds: personal  # or some of [email, phone, ip, card, iban, ssn, rrn, secret]; all adds private_ip and example_email
   email_mask: <EMAIL>  # what a masked address becomes; null leaves addresses as they are
   pii_in_meta: true  # false leaves a record's other fields as they are, and exports what they hold
   name_model: null  # masks people's names with a model on the hub or in a folder, like dslim/bert-base-NER
