@@ -9,6 +9,7 @@ import pytest
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
+from kernels import apply, udf
 from projects import documents, need_torch, prose
 
 
@@ -146,3 +147,23 @@ print([sequence.tolist() for sequence in dataset[:]])"""
     stem = built_starter.target / "export/tokenized/part-00000"
     printed = subprocess.check_output([need_torch("megatron"), "-c", script, stem]).splitlines()[-1]
     assert json.loads(printed) == built_starter.column("select tokens from tokenized order by position")
+
+
+@pytest.mark.parametrize("kind", ["Unigram", "WordLevel"])
+def test_a_special_token_that_is_also_a_piece_is_ordinary_text(tmp_path, kind):
+    whole = json.loads(word_tokenizer(5, ["<s>", "A"]))
+    pieces = [["<unk>", 0.0], ["<s>", 0.0], ["</s>", 0.0], *([one, -5.0] for one in "as/>")]
+    whole["pre_tokenizer"] = {"type": "WhitespaceSplit"}
+    if kind == "Unigram":
+        whole["model"] = {"type": kind, "unk_id": 0, "vocab": pieces, "byte_fallback": False}
+    template = "{% for turn in messages %}{{ turn.content }}</s>{% endfor %}"
+    (tmp_path / "tokenizer.json").write_text(json.dumps(whole))
+    (tmp_path / "tokenizer_config.json").write_text(
+        json.dumps({"eos_token": "</s>", "chat_template": template})
+    )
+    text = "a <s> a </s> a"
+    (ids,) = apply("tokenize", [text], tmp_path)
+    assert [id for id in ids if id in (1, 2)] == [ids[0], ids[-1]] == [1, 2]
+    assert udf("tokenize_turns")(text, None, tmp_path)["tokens"] == ids
+    turns = json.dumps([{"role": role, "content": text} for role in ("user", "assistant")])
+    assert [id for id in udf("tokenize_turns")(text, turns, tmp_path)["tokens"] if id in (1, 2)] == [1, 2, 2]

@@ -13,7 +13,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from etl import Artifact, udf
 
 from ..loading import once
-from .encoding import load_encoder
+from .encoding import load_encoder, load_text_encoder
 from .options import PLAIN
 
 CHATML_TOKENS = ["<|im_start|>", "<|im_end|>"]
@@ -41,9 +41,8 @@ def tokenize_turns(
     `messages` and `tools` are JSON. The mask is true for what the assistant says, with the end of its turn.
     A text that is no chat is encoded as by `tokenize`, and all of it is learned.
     """
-    encoder, ending = load_encoder(tokenizer)
     if not (turns := json.loads(messages or "null")):
-        ids = encoder.encode(text, **PLAIN).ids + ending.tolist()
+        ids = load_text_encoder(tokenizer).encode(text, **PLAIN).ids + load_encoder(tokenizer)[1].tolist()
         return {"tokens": ids, "loss_mask": [True] * len(ids)}
     chat = _Chat(_load(tokenizer), turns, tools)
     ids = chat.encode(chat.whole)
@@ -78,6 +77,7 @@ class _Format:
             )
         self.template = compile_template(self.settings["chat_template"])
         self.encoder, _ = load_encoder(folder)
+        self.text_encoder = load_text_encoder(folder)
         self.specials = {one.content: id for id, one in self.encoder.added_tokens.items() if one.special}
         longest_first = sorted(self.specials, key=len, reverse=True)
         self.special = re.compile(f"({'|'.join(map(re.escape, longest_first)) or '(?!)'})")
@@ -123,7 +123,7 @@ class _Chat:
             if piece in format.specials:
                 ids.append(format.specials[piece])
             else:
-                ids += format.encoder.encode(
+                ids += format.text_encoder.encode(
                     piece.replace(self._mark, ""), add_special_tokens=False, **PLAIN
                 ).ids
         return ids
