@@ -19,10 +19,11 @@ list_transform({{ messages }}, lambda turn: struct_update(turn,
 
 {#
   In `select * replace (...)`: a cleaning step, written as SQL over `text`, for the text and for each turn of a chat.
-  With `tool_calls`, it also goes over their arguments, which must stay valid JSON.
+  With `tool_calls`, it also goes over their arguments, which must stay valid JSON. With `in_code`, source files get
+  that instead.
 #}
-{% macro each_text(step, tool_calls=false) -%}
-{{ step }} as text,
+{% macro each_text(step, tool_calls=false, in_code=none) -%}
+{% if in_code %}case when kind = 'code' then {{ in_code }} else {{ step }} end{% else %}{{ step }}{% endif %} as text,
 {{ each_turn(
     with_columns_as(step, {'text': 'turn.content'}),
     with_columns_as(step, {'text': 'tool_call.function.arguments'}) if tool_calls,

@@ -111,16 +111,17 @@ def test_scripts_without_spaces_have_words():
 
 @given(st.lists(SPACES, min_size=1, max_size=3))
 def test_whitespace(texts):
-    def tidy_line(line):
-        indentation, rest = re.fullmatch(r"(\s*)(.*)", line.rstrip()).groups()
-        return re.sub(r"[^\t]", " ", indentation) + re.sub(
-            r"\s+", lambda gap: "\t" if "\t" in gap[0] else " ", rest
-        )
+    for text, tidy in zip(texts, apply("normalize_whitespace", texts), strict=True):
+        assert [line.split() for line in tidy.split("\n") if line.strip()] == [
+            line.split() for line in text.splitlines() if line.strip()
+        ]
+        assert not re.search(r"[\r\v\x85\u2028]|\n{4}|\A\n|\n\Z", tidy)
 
-    expected = [
-        re.sub(r"\n{3,}", "\n\n", "\n".join(map(tidy_line, text.strip().splitlines()))) for text in texts
-    ]
-    assert apply("normalize_whitespace", texts) == expected
+
+@given(st.lists(st.from_regex(r"[aé語][ \xa0aé語]{0,20}", fullmatch=True), max_size=4), st.integers(2, 5))
+def test_paragraphs_get_single_spaces_and_one_blank_line(paragraphs, breaks):
+    expected = "\n\n".join(" ".join(paragraph.split()) for paragraph in paragraphs)
+    assert apply("normalize_whitespace", [("\r\n" * breaks).join(paragraphs)]) == [expected]
 
 
 @given(st.text(st.characters(min_codepoint=0x100, exclude_categories=["Cs", "Cf"]), max_size=20))

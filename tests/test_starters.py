@@ -140,3 +140,20 @@ def test_every_starter_is_a_recipe_and_repeats_the_standard_rules():
         for path in REPOSITORY.glob(f"starters/*/{name}"):
             lacking = standard - set(path.read_text().splitlines())
             assert [line for line in lacking if "symbol_word_share" not in line] == [], path
+
+
+def test_code_cuts_only_a_header_that_the_license_column_repeats(tmp_path):
+    run_etl("init", "code", "--recipe", "code", cwd=tmp_path)
+    project, body = Project(tmp_path / "code"), "s = 'cafÃ© e\u0301\u200b'\n"
+    unknown, other = (
+        f"# Copyright Ann. All rights reserved.\n{body}",
+        f"# SPDX-License-Identifier: 0BSD\n{body}",
+    )
+    project.write({"in/a.py": unknown, "in/b.py": other})
+    project.run("build", "--select", "+cleaned", corpus="in")
+    assert project.query("select license, text from cleaned order by id") == [
+        ("unknown", unknown),
+        ("0BSD", body),
+    ]
+    project.run("build", "--select", "+cleaned", corpus="in", license="MIT")
+    assert project.column("select text from cleaned order by id") == [unknown, other]

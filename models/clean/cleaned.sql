@@ -2,7 +2,7 @@
 
 -- To add a cleaning step, copy one of the first two. each_text applies it to `text` and to every turn of a chat.
 with repaired as (
-    select * replace ({{ each_text('repair_unicode(text)', tool_calls=true) }})
+    select * replace ({{ each_text('repair_unicode(text)', tool_calls=true, in_code='repair_source(text)') }})
     from {{ ref('documents') }}
 ),
 

@@ -11,7 +11,7 @@ vars:
   # --- Code: source files to tokens. `corpus` takes folders or archives of repositories, and
   # seeds/code_languages.csv says which files are wanted. The limits on lines are those of Codex and The Stack.
   code_path: file  # SQL for a file's path; for records, like "meta ->> 'path'"
-  remove_license_headers: true  # an SPDX tag in one fills the column `license` first
+  remove_license_headers: true  # only those with an SPDX tag, which fills the column `license` first
   max_line_length: 1000  # a longer line means minified code or data
   max_mean_line_length: 100  # in characters
   min_alphanumeric_share: 0.25  # of the characters

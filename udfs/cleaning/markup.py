@@ -10,7 +10,14 @@ _DEFINITION = re.compile(r"\\(?:newcommand\*?\{(\\[a-zA-Z0-9]+)\}|def\s*(\\[a-zA
 _COMMAND = re.compile(r"\\[a-zA-Z0-9]+")
 _LEGAL = re.compile(r"copyright|licen[cs]e|all rights reserved|\(c\) *\d|©", re.IGNORECASE)
 _PREAMBLE = re.compile(r"(?:(?:#!|<\?|#.{0,20}coding[:=]).*\n)*\s*")
-_LINE_COMMENTS = re.compile(r"(?:(?:#(?![a-z\[!])|//|--|;|%).*(?:\n|\Z))+")
+_LINE_COMMENTS = re.compile(r"(?=(#|//|--|;|%))(?:(?!#[a-z\[!]|--\[|%\{)\1.*(?:\n|\Z))+")
+# Comments that a compiler or a tool obeys.
+_DIRECTIVE = re.compile(
+    r"(?m)^(?:#.*coding[:=]|# *(?:frozen_string_literal|cython|distutils|syntax|type):|# *syntax=|"
+    r"//go:|// \+build|/// *<|// *@|# +(?:include|define|ifn?def|pragma) )"
+)
+_TERMS = re.compile(_LEGAL.pattern + "|warrant|permission|redistribut|liab|damage", re.IGNORECASE)
+_EMPTY_COMMENT = re.compile(r"(?m)^[#/;%-]+[ \t\r]*$\n?")
 _BLOCK_COMMENTS = {"/*": "*/", "<!--": "-->", "(*": "*)", "{-": "-}"}
 # Finding the main content takes time in the square of the depth.
 _DEPTH = 512
@@ -116,7 +123,9 @@ def expand_latex_macros(text: str) -> str:
 
 @udf
 def remove_license_header(text: str) -> str:
-    r"""Without its opening comment, if that speaks of a copyright or a licence. A `#!` line stays.
+    r"""Without its opening comment, if that speaks of a copyright or a licence.
+
+    A `#!` line stays, as do line comments that a compiler obeys, or that follow the terms as a new paragraph.
 
     Example: remove_license_header(e'# Copyright 2020 Ann\n# MIT\n\nx = 1') => 'x = 1'
     Example: remove_license_header(e'# Adds one.\nx += 1') => e'# Adds one.\nx += 1'
@@ -125,7 +134,7 @@ def remove_license_header(text: str) -> str:
     for opening, closing in _BLOCK_COMMENTS.items():
         if text.startswith(opening, start) and (close := text.find(closing, start + len(opening))) >= 0:
             end = close + len(closing)
-    end = end if end > start else _end_of(_LINE_COMMENTS, text, start)
+    end = end if end > start else _end_of_terms(text, start)
     return text[:start] + text[end:].lstrip("\r\n") if _LEGAL.search(text, start, end) else text
 
 
@@ -142,6 +151,13 @@ def datajuicer_remove_copyright(text: str) -> str:
     if start >= 0 and (close := text.find("*/", start + 2)) >= 0:
         return text[:start] + text[close + 2 :] if "copyright" in text[start:close].lower() else text
     return text[_end_of(re.compile(r"(?:(?://|#|--).*(?:\n|\Z)|\n)*"), text, 0) :]
+
+
+def _end_of_terms(text: str, start: int) -> int:
+    end = _end_of(_LINE_COMMENTS, text, start)
+    end = directive.start() if (directive := _DIRECTIVE.search(text, start, end)) else end
+    last = max((term.end() for term in _TERMS.finditer(text, start, end)), default=start)
+    return gap.end() if (gap := _EMPTY_COMMENT.search(text, last, end)) else end
 
 
 def _without_runs_of(cells: int, rows: list[tuple[str, range]]) -> list[tuple[str, range]]:

@@ -1,16 +1,26 @@
 {{ config(materialized='external') }}
 
-with licensed as (
-    select * replace (
-        case when kind = 'code' and {{ switch_var('remove_license_headers') }} then remove_license_header(text) else text end as text,
-        coalesce(nullif(license, 'unknown'), nullif({{ spdx_tag('text') }}, ''), 'unknown') as license
-    )
+with tagged as (
+    select *, nullif({{ spdx_tag('text') }}, '') as tag
     from {{ ref('documents') }}
+),
+
+-- A header goes only if the column `license` then says what it said. Any other is the only record of its terms.
+licensed as (
+    select * exclude (tag) replace (
+        case
+            when kind = 'code' and coalesce(nullif(license, 'unknown'), tag) = tag and {{ switch_var('remove_license_headers') }}
+                then remove_license_header(text)
+            else text
+        end as text,
+        coalesce(nullif(license, 'unknown'), tag, 'unknown') as license
+    )
+    from tagged
 ),
 
 -- To add a cleaning step, copy one of the next two. each_text applies it to `text` and to every turn of a chat.
 repaired as (
-    select * replace ({{ each_text('repair_unicode(text)', tool_calls=true) }})
+    select * replace ({{ each_text('repair_unicode(text)', tool_calls=true, in_code='repair_source(text)') }})
     from licensed
 ),
 
