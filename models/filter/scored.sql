@@ -1,12 +1,18 @@
 {{ config(materialized='external') }}
 
-with measured as (
-    select *, {{ language_of('text') }} as detected, gopher_signals(text) as gopher
+-- Rules judge the prose of a page or a book, and not its Markdown marks, code blocks, tables or formulas.
+with stripped as (
+    select *, case when kind in ('code', 'chat') then text else prose_of(text) end as prose
     from {{ with_learned_scores(ref('cleaned')) }}
+),
+
+measured as (
+    select *, {{ language_of('prose') }} as detected, gopher_signals(prose) as gopher
+    from stripped
 )
 
 select
-    * exclude (detected, gopher),
+    * exclude (prose, detected, gopher),
     detected.*,
     gopher.*,
     term_share(text, {{ ref('flagged_terms') }}, detected.language) as toxicity,

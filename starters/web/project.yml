@@ -10,11 +10,11 @@ require_gates: true
 vars:
   # --- Web: a crawl to tokens, by FineWeb's recipe. `corpus` takes WARC files, and seeds/blocked_urls.csv the
   # sites to leave out. Gopher's limits, further down, are the published ones. These are C4's and FineWeb's own.
-  min_line_words: 3  # a shorter line is cut, as is one about JavaScript, cookies or a policy
+  min_line_words: 3  # a shorter line of prose is cut, as is one about JavaScript, cookies or a policy
   cut_unended_lines: false  # true also cuts lines that do not end like a sentence, as C4 does
   min_sentences: 5  # in what is left
   drop_lorem_ipsum: true  # pages with filler text
-  drop_curly_brackets: true  # pages with a {, which is mostly code
+  drop_curly_brackets: true  # pages with a { outside code and formulas, which is mostly a broken template
   min_ended_line_share: 0.12  # lines that end like a sentence
   short_line_characters: 30  # a line of at most this many is short
   max_short_line_share: 0.67  # of the lines

@@ -14,18 +14,18 @@ from ..kernels import kernel
 from .english_words import GAP, PUNCTUATION, TERMINAL, word_flags
 from .lines import NEWLINE, ends_in_dots, line_end, trimmed
 
-_LOREM, _SCRIPT, _BRACE, _POLICY = 1, 2, 4, 8
+_LOREM, SCRIPT, _BRACE, POLICY = 1, 2, 4, 8
 _PHRASES = {
     "lorem ipsum": _LOREM,
-    "javascript": _SCRIPT,
+    "javascript": SCRIPT,
     "{": _BRACE,
-    **dict.fromkeys(["terms of use", "privacy policy", "cookie policy"], _POLICY),
-    **dict.fromkeys(["uses cookies", "use of cookies", "use cookies"], _POLICY),
+    **dict.fromkeys(["terms of use", "privacy policy", "cookie policy"], POLICY),
+    **dict.fromkeys(["uses cookies", "use of cookies", "use cookies"], POLICY),
 }
-_NOTES = np.array([[*map(ord, note.ljust(18, "\0"))] for note in ("[edit]", "[citation needed]")], np.uint32)
-_LONGEST_WORD, _LONG_LINE = 1000, 200
+NOTES = np.array([[*map(ord, note.ljust(18, "\0"))] for note in ("[edit]", "[citation needed]")], np.uint32)
+LONGEST_WORD, _LONG_LINE = 1000, 200
 _OPEN, _CLOSE, _ZERO, _NINE = map(ord, "[]09")
-_LINE_ENDINGS = tuple(map(ord, ".?!\"'"))
+LINE_ENDINGS = tuple(map(ord, ".?!\"'"))
 
 
 class C4(TypedDict):
@@ -49,7 +49,7 @@ def c4_clean(text: Batch[str], end_punctuation: bool = True, min_line_words: int
     offsets, data = offsets_and_bytes(text)
     counts = counters(len(text), "sentences long_lines found")
     kept, ends = np.empty(offsets[-1] - offsets[0] + 1, np.uint8), np.zeros(len(offsets), np.int64)
-    tables = python_classes(), word_flags(), *_phrase_table(), _NOTES
+    tables = python_classes(), word_flags(), *phrase_table(), NOTES
     points = np.empty(longest(offsets) + 1, np.uint32)
     _clean_each(offsets, data, tables, end_punctuation, min_line_words, points, kept, ends, counts)
     return struct_array(
@@ -63,7 +63,7 @@ def c4_clean(text: Batch[str], end_punctuation: bool = True, min_line_words: int
     )
 
 
-def _phrase_table() -> tuple[Array, Array]:
+def phrase_table() -> tuple[Array, Array]:
     """A row for each phrase: its flag, its characters and a 0. And whether two characters start one."""
     rows, openings = np.zeros((len(_PHRASES), 16), np.uint32), np.zeros((128, 128), np.bool_)
     for row, (phrase, flag) in enumerate(_PHRASES.items()):
@@ -93,18 +93,18 @@ def _clean_each(
             end, following = line_end(points, at, chars)
             start, end = trimmed(points, at, end, classes)
             at = following
-            words, longest_word = _count_words(points, start, end, classes)
-            if words < min_words or longest_word > _LONGEST_WORD:
+            words, longest_word = count_words(points, start, end, classes)
+            if words < min_words or longest_word > LONGEST_WORD:
                 continue
             end = _drop_citations(points, start, end, notes)
             is_ended = (
-                start < end and points[end - 1] in _LINE_ENDINGS and not ends_in_dots(points, start, end)
+                start < end and points[end - 1] in LINE_ENDINGS and not ends_in_dots(points, start, end)
             )
             if end_punctuation and not is_ended:
                 continue
-            found = _find_phrases(points, start, end, phrases, openings)
-            counts["found"] |= found & (_LOREM if found & _SCRIPT else _LOREM | _BRACE)
-            if found & (_SCRIPT | _POLICY):
+            found = find_phrases(points, start, end, phrases, openings)
+            counts["found"] |= found & (_LOREM if found & SCRIPT else _LOREM | _BRACE)
+            if found & (SCRIPT | POLICY):
                 continue
             counts["sentences"] += _count_sentences(points, start, end, flags)
             counts["long_lines"] += end - start >= _LONG_LINE
@@ -116,7 +116,7 @@ def _clean_each(
 
 
 @kernel
-def _count_words(points: Array, start: int, end: int, classes: Array) -> tuple[int, int]:
+def count_words(points: Array, start: int, end: int, classes: Array) -> tuple[int, int]:
     words = length = longest_word = 0
     for at in range(start, end):
         length = (length + 1) * (classes[points[np.uint64(at)]] & SPACE == 0)
@@ -130,7 +130,7 @@ def _drop_citations(points: Array, at: int, end: int, notes: Array) -> int:
     """In place. Returns the line's new end."""
     written = at
     while at < end:
-        length = _citation_length(points, at, end, notes) if points[np.uint64(at)] == _OPEN else 0
+        length = citation_length(points, at, end, notes) if points[np.uint64(at)] == _OPEN else 0
         points[np.uint64(written)] = points[np.uint64(at)]
         written += length == 0
         at += max(length, 1)
@@ -138,7 +138,7 @@ def _drop_citations(points: Array, at: int, end: int, notes: Array) -> int:
 
 
 @kernel
-def _citation_length(points: Array, start: int, end: int, notes: Array) -> int:
+def citation_length(points: Array, start: int, end: int, notes: Array) -> int:
     at = start + 1
     while at < end and _ZERO <= points[at] <= _NINE:
         at += 1
@@ -154,7 +154,7 @@ def _citation_length(points: Array, start: int, end: int, notes: Array) -> int:
 
 
 @kernel
-def _find_phrases(points: Array, start: int, end: int, phrases: Array, openings: Array) -> int:
+def find_phrases(points: Array, start: int, end: int, phrases: Array, openings: Array) -> int:
     found = 0
     for at in range(start, end):
         if openings[_lower(points[np.uint64(at)]), _lower(points[np.uint64(min(at + 1, end - 1))])]:

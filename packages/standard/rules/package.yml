@@ -8,7 +8,7 @@ vars:
   min_stop_words: 2  # English only: the, be, to, of, and, that, have, with
   min_alphabetic_word_share: 0.7  # words with a letter; Gopher's 0.8 drops financial news
   max_symbol_word_share: 0.1  # words with # or an ellipsis
-  max_bullet_line_share: 0.9  # lines that start with a bullet
+  max_bullet_line_share: 0.9  # lines that start with a bullet that is not Markdown's, like •
   max_ellipsis_line_share: 0.3  # lines that end in an ellipsis
   max_repeated_line_share: 0.5  # lines that copy an earlier one; Gopher's 0.3 drops forum threads
   max_repeated_line_char_share: 0.25  # characters in lines that copy an earlier one

@@ -1,18 +1,24 @@
 {{ config(materialized='external') }}
 
-with measured as (
+-- Rules judge the prose of a page or a book, and not its Markdown marks, code blocks, tables or formulas.
+with stripped as (
+    select *, case when kind in ('code', 'chat') then text else prose_of(text) end as prose
+    from {{ with_learned_scores(ref('cleaned')) }}
+),
+
+measured as (
     select
         *,
-        {{ language_of('text') }} as detected,
-        gopher_signals(text) as gopher,
+        {{ language_of('prose') }} as detected,
+        gopher_signals(prose) as gopher,
         array_to_string(list_transform(
             list_filter(messages, lambda turn: turn.role = 'assistant'), lambda turn: turn.content
         ), chr(10)) as replies
-    from {{ with_learned_scores(ref('cleaned')) }}
+    from stripped
 )
 
 select
-    * exclude (detected, gopher, replies),
+    * exclude (prose, detected, gopher, replies),
     detected.*,
     gopher.*,
     coalesce(len(messages), 0) as turn_count,

@@ -1,17 +1,23 @@
 {{ config(materialized='external') }}
 
-with measured as (
+-- Rules judge the prose of a page or a book, and not its Markdown marks, code blocks, tables or formulas.
+with stripped as (
+    select *, case when kind in ('code', 'chat') then text else prose_of(text) end as prose
+    from {{ with_learned_scores(ref('cleaned')) }}
+),
+
+measured as (
     select
         *,
-        {{ language_of('text') }} as detected,
-        gopher_signals(text) as gopher,
+        {{ language_of('prose') }} as detected,
+        gopher_signals(prose) as gopher,
         datajuicer_signals(text, 0, 0) as layout,
         {{ extension_of(var('code_path')) }} as extension
-    from {{ with_learned_scores(ref('cleaned')) }}
+    from stripped
 )
 
 select
-    * exclude (detected, gopher, layout),
+    * exclude (prose, detected, gopher, layout),
     detected.*,
     gopher.*,
     layout.max_line_length as longest_line,

@@ -1,24 +1,33 @@
 {{ config(materialized='external') }}
 
-with measured as (
-    select
-        *,
-        {{ language_of('text') }} as detected,
-        datatrove_gopher_signals(text) as gopher,
-        c4_clean(text, {{ switch_var('cut_unended_lines') }}, {{ whole_var('min_line_words', 0) }}) as c4
+-- Rules judge the prose of a page or a book, and not its Markdown marks, code blocks, tables or formulas.
+with stripped as (
+    select *, case when kind in ('code', 'chat') then text else prose_of(text) end as prose
     from {{ with_learned_scores(ref('cleaned')) }}
 ),
 
--- Gopher's rules judge the whole page, and FineWeb's what C4 leaves of it.
+measured as (
+    select
+        *,
+        {{ language_of('prose') }} as detected,
+        datatrove_gopher_signals(prose) as gopher,
+        c4_clean(prose, {{ switch_var('cut_unended_lines') }}, {{ whole_var('min_line_words', 0) }}) as c4
+    from stripped
+),
+
+-- Gopher's rules judge all of the prose, and FineWeb's what C4 leaves of it.
 cut as (
     select
-        * replace (case when kind = 'web' then c4.text else text end as text),
+        * replace (case
+            when kind <> 'web' then text
+            else c4_cut_markdown(text, {{ switch_var('cut_unended_lines') }}, {{ whole_var('min_line_words', 0) }})
+        end as text),
         fineweb_signals(c4.text, {{ whole_var('short_line_characters', 0) }}) as fineweb
     from measured
 )
 
 select
-    * exclude (detected, gopher, c4, fineweb),
+    * exclude (prose, detected, gopher, c4, fineweb),
     detected.*,
     gopher.*,
     c4.sentence_count,
