@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 from typing import Any
@@ -40,3 +41,17 @@ def plain_copy(corpus: Path, work: Path) -> Cost:
 def query(target: Path, sql: str) -> list[tuple[Any, ...]]:
     with duckdb.connect(target / "warehouse.duckdb", read_only=True) as warehouse:
         return warehouse.execute(sql).fetchall()
+
+
+def new_project(project: Path, recipe: str | None = None) -> Path:
+    _etl("init", project, *(["--recipe", recipe] if recipe else []))
+    return project
+
+
+def show(project: Path, variables: Vars, sql: str) -> list[dict[str, Any]]:
+    places = ["--project-dir", project, "--vars", json.dumps(variables, default=str)]
+    return json.loads(_etl("show", *places, "--limit", "-1", "--output", "json", "--inline", sql))["show"]
+
+
+def _etl(*arguments: str | Path) -> bytes:
+    return subprocess.run([sys.executable, "-m", "etl", *arguments], check=True, capture_output=True).stdout
