@@ -48,10 +48,11 @@ def new_project(project: Path, recipe: str | None = None) -> Path:
     return project
 
 
-def show(project: Path, variables: Vars, sql: str) -> list[dict[str, Any]]:
-    places = ["--project-dir", project, "--vars", json.dumps(variables, default=str)]
+def show(project: Path, target: Path, variables: Vars, sql: str) -> list[dict[str, Any]]:
+    places = ["--project-dir", project, "--target-path", target, "--vars", json.dumps(variables, default=str)]
     return json.loads(_etl("show", *places, "--limit", "-1", "--output", "json", "--inline", sql))["show"]
 
 
-def _etl(*arguments: str | Path) -> bytes:
-    return subprocess.run([sys.executable, "-m", "etl", *arguments], check=True, capture_output=True).stdout
+def _etl(*arguments: object) -> bytes:
+    command = [sys.executable, "-m", "etl", *map(str, arguments)]
+    return subprocess.run(command, check=True, capture_output=True).stdout

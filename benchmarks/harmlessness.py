@@ -81,13 +81,11 @@ def changes(library: Path, folder: Path) -> tuple[int, int, list[tuple[Any, ...]
         shutil.copyfile(path, copy)
     project = new_project(folder / "project", "code")
     variables: Vars = {"corpus": folder / "corpus"}
-    build(project, project / "target", variables, "--select", "+cleaned")
-    (counted,) = show(project, variables, "select count(*) as documents from cleaned")
-    return (
-        len(files),
-        counted["documents"],
-        [tuple(row.values()) for row in show(project, variables, _CHANGED)],
-    )
+    target = project / "target"
+    build(project, target, variables, "--select", "+cleaned")
+    (counted,) = show(project, target, variables, "select count(*) as documents from cleaned")
+    changed = [tuple(row.values()) for row in show(project, target, variables, _CHANGED)]
+    return len(files), counted["documents"], changed
 
 
 def main() -> int:

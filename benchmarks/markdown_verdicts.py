@@ -1,4 +1,4 @@
-"""Whether the rules drop a page for being Markdown: verdicts on pages, against those on the same without the marks.
+"""Whether the rules drop a page for being Markdown: its verdict, against that without the marks.
 
     python -m benchmarks.markdown_verdicts pages.jsonl.gz ...
 
@@ -38,14 +38,15 @@ def without_marks(markdown: str) -> str:
 
 def drops(recipe: str | None, corpus: Path) -> dict[str, str]:
     project = new_project(corpus.parent / (recipe or "standard"), recipe)
-    build(project, project / "target", {"corpus": corpus}, "--select", "+filtered")
-    return {row["id"]: row["reason"] for row in show(project, {"corpus": corpus}, _DROPS)}
+    target = project / "target"
+    build(project, target, {"corpus": corpus}, "--select", "+filtered")
+    return {row["id"]: row["reason"] for row in show(project, target, {"corpus": corpus}, _DROPS)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", type=Path, nargs="+", help="gzipped JSONL")
-    pages = []
+    pages: list[str] = []
     for path in parser.parse_args().files:
         with gzip.open(path, "rt", encoding="utf-8") as lines:
             pages += filter(None, (extract_page(json.loads(line)["html"])["text"] for line in lines))
@@ -62,9 +63,7 @@ def main() -> None:
                 only = Counter(
                     why.split()[0] for id, why in own.items() if id.replace(one, other) not in dropped
                 )
-                print(
-                    f"  {one}: {len(pages) - len(own)} kept; {only.total()} go only in this form: {dict(only)}"
-                )
+                print(f"  {one}: {len(pages) - len(own)} kept; {only.total()} go only so: {dict(only)}")
 
 
 if __name__ == "__main__":

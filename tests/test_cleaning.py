@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 from kernels import apply, udf
 
 AS_WRITTEN = {
-    "fence": "Run it.\n\n```python\nimport os \n\n\n\ndef pad():\n    return 'a    b\u200b e\u0301 Ã©'\f\n```",
+    "fence": "Run.\n\n```python\nimport os \n\n\n\ndef pad():\n    return 'a    b\u200b e\u0301 Ã©'\f\n```",
     "quoted fence": "> - ````\n>   a   b\n>   ```\n>\n>\n>   c   d\n>   ````",
     "tildes": "~~~ text\na   b\n\n\n\nc   d\n~~~",
     "unclosed fence": "```\na   b\n\n\n\nc   d",
     "doctest": "Try it::\n\n   >>> print('a  b ')\n   a  b \n\nDone.",
     "unindented doctest": ">>> table()\nname   size ",
     "opening doctest": "  >>> 1  + 1\n  2",
-    "reply": "    y = x * 2\n    return y",
+    "reply": "    y = x * 2\n    \n    return y",
     "short reply": "  return y",
     "definitions": "import os\n\n\ndef f():\n    pass\n\n\nf()",
     "inline code": "Pass `'a    b'` to it.",

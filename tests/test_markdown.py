@@ -65,9 +65,12 @@ def test_a_text_without_markdown_stays():
 
 
 def test_c4_cuts_prose_and_keeps_the_structure():
-    kept = "# Dams\n\nAdd a[0], b[1] and `c[2]` now.{}\n\nRun:\n\n1. dig\n2. pour\n\n>>> f()\n[1]\n\nThen it holds.\n\n    else:"
+    kept = "# Dams\n\nAdd a[0], b[1] and `c[2]` now.{}\n\nRun:\n\n1. dig\n2. pour\n\n"
+    kept += ">>> f()\n[1]\n\nThen it holds.\n\n    else:"
     page = f"Menu\n\n{kept.format('[3]')}\n\n- Read our privacy policy.\n\nShare this"
     assert apply("c4_cut_markdown", [page], False) == [kept.format("")]
+    plain = [f"Menu\n\n{prose(1)}[2]\n\nWe use cookies here.\n\n{prose(2)}"]
+    assert apply("c4_cut_markdown", plain) == [apply("c4_clean", plain)[0]["text"]]
 
 
 @settings(derandomize=True)

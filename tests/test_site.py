@@ -252,7 +252,7 @@ def test_the_starters_graph_can_be_read_searched_and_followed(unbuilt_starter, b
     browser.find("#search").send_keys(Keys.ENTER)
     browser.wait("location.hash === '#/model/scored/toxicity'")
     assert {"raw.corpus", "computed in cleaned", "fitted"} <= set(browser.texts(".node small"))
-    assert browser.texts(".udf") == ["detect_language()", "term_share()"]
+    assert browser.texts(".udf") == ["detect_language()", "prose_of()", "term_share()"]
     click(browser, "main a", "scored")
     assert browser.texts(".sql") == [(unbuilt_starter.root / "models/filter/scored.sql").read_text().strip()]
     browser.find(".card:has(.sql) button:last-child").click()

@@ -6,7 +6,7 @@ from .arrays import Array
 from .kernels import kernel
 from .scanning import ZERO, codes, find, is_alphanumeric, is_digit, is_letter, run_end, trimmed_end
 
-# What a line is. From CODE on, it is not prose. A FENCE opens or closes code, and a RULE lies under a table's head.
+# What a line is. From CODE on, it is not prose. A RULE lies under a table's head.
 BLANK, PARAGRAPH, ITEM, HEADING, CODE, FENCE, FORMULA, ROW, RULE = range(9)
 # A line's text starts at `body`, after its indentation and marks. `end` is before the line break.
 _LINE = np.dtype([(name, np.int64) for name in ("start", "body", "end", "kind")])
@@ -132,7 +132,7 @@ def _marker_end(text: Array, start: int, end: int) -> int:
         is_number = is_digit(text[at])
         while at < min(end, start + 6) and (is_digit(text[at]) if is_number else is_letter(text[at])):
             at += 1
-        if at == start or at == end or (text[at] != _DOT and text[at] != _BRACKET):
+        if not start < at < end or (text[at] != _DOT and text[at] != _BRACKET):
             return 0
         # `A.` is as often an initial, and `1999.` a year, so these count only before a fence.
         if (not is_number or at - start > 3) and run_end(text, at + 2, end, _TICK) < at + 5:

@@ -179,7 +179,7 @@ def _lost_space_pattern(page: str) -> re.Pattern[str]:
 
 @cache
 def byte_roles() -> Array:
-    """For each character and code page: whether it goes on a UTF-8 character, or the length of one that it starts."""
+    """For each character and page: that it goes on a UTF-8 character, or the length of one that it starts."""
     table = np.full(0x2700, sum(_NO_BYTE << _BITS * number for number in range(_PAGE_COUNT)), np.int64)
     for number, page in enumerate(_CODE_PAGES):
         for character, byte in _bytes_of(page).items():
@@ -191,7 +191,7 @@ def byte_roles() -> Array:
 
 @kernel
 def may_be_misread(text: Array, roles: Array, awaited: Array) -> bool:
-    """ftfy is slow, so it gets only texts with a Western run of UTF-8, or with a line that is all UTF-8 in another page."""
+    """ftfy is slow, so a text needs a Western run of UTF-8, or a line that is all UTF-8 in another page."""
     every = (1 << _PAGE_COUNT) - 1
     at, alive, completed, is_open = ZERO, every, 0, False
     for page in range(_PAGE_COUNT):

@@ -60,7 +60,7 @@ def repair_unicode(text: Batch[str]) -> Batch[str]:
 
 @udf
 def repair_source(text: Batch[str]) -> Batch[str]:
-    """A source file without NULs or an opening byte order mark. Any other repair could change a string or a name.
+    """A source file without NULs or an opening byte order mark. Other repairs could change the program.
 
     Example: repair_source(chr(65279) || 'x = "Ã©"') => 'x = "Ã©"'
     """

@@ -110,7 +110,8 @@ def _tidy(text: Array, lines: Array, count: int, classes: Array, out: Array) -> 
         is_followed = number + 1 < count and lines[number + 1]["body"] < lines[number + 1]["end"]
         leads_indented = is_followed and text[lines[number + 1]["start"]] <= _BLANK
         is_empty_row = body == end and written > 0 and not blanks and _has_cells(text, lines, number, count)
-        if body == end and line["kind"] != CODE and not is_empty_row:
+        is_within_code = start < end and was_indented and not blanks and leads_indented
+        if body == end and line["kind"] != CODE and not (is_empty_row or is_within_code):
             blanks, is_in_doctest = blanks + 1, False
             continue
         is_in_doctest |= run_end(text, body, end, _PROMPT) == body + 3
@@ -153,7 +154,7 @@ def _is_stray(text: Array, line: Any, is_alone: bool) -> bool:
 
 @kernel
 def _has_cells(text: Array, lines: Array, number: int, count: int) -> bool:
-    """Whether a line has tabs, and it or a neighbour has one after a value. Its last cells may then be empty."""
+    """Whether a line has tabs, and it or a neighbour has one after a value, as in a table."""
     if find(text, lines[number]["start"], lines[number]["end"], _TAB) == lines[number]["end"]:
         return False
     for near in range(max(number - 1, 0), min(number + 2, count)):
@@ -225,13 +226,13 @@ def _tidy_gaps(
 
 @kernel
 def _is_typography(text: Array, start: int, at: int, after: int, end: int, before: int) -> bool:
-    """Whether an unusual space is meant. The others are an editor's litter, and can hide a number from the masks."""
+    """Whether an unusual space is meant. The others are litter, and can hide a number from the masks."""
     space, following = decode(text, at)[0], decode(text, after)[0]
     if before == _GUILLEMET or following in _AFTER_FIXED_SPACE:
         return True
     if is_digit(text[at - 1]) and is_digit(following):
         return _is_in_thousands(text, start, at, end)
-    if space == _NO_BREAK or space == _WIDE_BLANK:
+    if space in (_NO_BREAK, _WIDE_BLANK):
         return space == _WIDE_BLANK
     # Thin spaces set off dashes and units, and in Mongolian a word's ending.
     return not is_digit(following) and (not is_digit(text[at - 1]) or 0x61 <= following < 0x2000)

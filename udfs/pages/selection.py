@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..arrays import Array
+from . import blocks as of
 from .blocks import Layout
 from .features import surroundings_of
 from .model import Model

@@ -113,8 +113,10 @@ def _script(element: Element) -> None:
     before, after = _beside(element, "previous_sibling")[-1:], _beside(element, "next_sibling")[:1]
     if element.tag == "sup" and (is_note or _NOTE_MARK.fullmatch(text)) and not text.startswith("("):
         marked = text if text.startswith("[") else f"[{text}]"
-    elif (_NO_SCRIPT.fullmatch(text) and text not in "+-−") or (
-        not before.strip() and not after.isalpha() and " " in text
+    elif (
+        _NO_SCRIPT.fullmatch(text)
+        and text not in "+-−"
+        or (not before.strip() and not after.isalpha() and " " in text)
     ):
         return
     elif not before.strip() and " " in text:

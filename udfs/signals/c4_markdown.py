@@ -24,6 +24,7 @@ from .c4 import (
     phrase_table,
 )
 from .lines import NEWLINE, ends_in_dots, trimmed
+from .prose import has_markdown
 
 _TAB, _SPACE, _COLON, _OPEN, _CLOSE, _NOUGHT, _UNDERSCORE, _PROMPT, _ROUND = codes("\t :[]0_>(")
 
@@ -32,8 +33,8 @@ _TAB, _SPACE, _COLON, _OPEN, _CLOSE, _NOUGHT, _UNDERSCORE, _PROMPT, _ROUND = cod
 def c4_cut_markdown(text: Batch[str], end_punctuation: bool = True, min_line_words: int = 3) -> Batch[str]:
     r"""Without the lines and citation marks that `c4_clean` cuts, but only in [prose](library.md#markdown).
 
-    Code, formulas, tables, headings and the breaks between paragraphs stay. So does a list's item, or a line
-    that introduces a block with a colon, however short.
+    Code, formulas, tables and headings stay. So does a list's item, or a line that introduces a block with a
+    colon, however short. Blank lines go, as in C4, only from a text that has no Markdown or code.
 
     Example: c4_cut_markdown(e'# Dams\n\nMenu\n\nIt holds `a[1]`.[3]') => e'# Dams\n\nIt holds `a[1]`.'
     """
@@ -54,7 +55,7 @@ def _cut_each(
         text, out = data[offsets[row] : offsets[row + 1]], kept[ends[row] :]
         count = split_lines(text, lines)
         _mark_unfenced_code(text, lines, count)
-        written, gap = ZERO, -1
+        written, gap, keeps_gaps = ZERO, -1, has_markdown(text, lines, count)
         for number in range(count):
             line, at = lines[number], written
             if line["kind"] == BLANK:
@@ -65,7 +66,7 @@ def _cut_each(
             if written:
                 out[at] = NEWLINE
                 at += 1
-                if gap >= 0:
+                if gap >= 0 and keeps_gaps:
                     at = copy(text, lines[gap]["start"], lines[gap]["end"], out, at)
                     out[at] = NEWLINE
                     at += 1
