@@ -12,9 +12,9 @@ from ..arrays import Array, bytes_array, longest, offsets_and_bytes
 from ..characters import SPACE, decode, python_classes
 from ..kernels import kernel
 from ..markdown import CODE, line_buffer, split_lines
-from ..scanning import ZERO, codes, copy, find, is_digit, run_end, trimmed_end
+from ..scanning import ZERO, codes, copy, find, is_digit, is_letter, run_end, trimmed_end
 
-_TAB, _NEWLINE, _RETURN, _BLANK, _PROMPT, _PLUS = codes("\t\n\r >+")
+_TAB, _NEWLINE, _RETURN, _BLANK, _PROMPT, _PLUS, _BACKSLASH = codes("\t\n\r >+\\")
 _LINE_BREAKS = codes("\r\v\f\x85\u2028\u2029")
 _STOPS = codes(".!?")
 # Signs of code or of a drawing, which prose seldom has.
@@ -181,11 +181,15 @@ def _is_tidy(text: Array, start: int, end: int) -> bool:
 
 
 @kernel
-def _has_signs(text: Array, at: int, end: int) -> bool:
+def _has_signs(text: Array, start: int, end: int) -> bool:
+    at = start
     while at < end:
         point, at = decode(text, at)
         if not 0x61 <= point <= 0x7A and (point in _SIGNS or _FIRST_BOX <= point <= _LAST_BOX):
-            return True
+            # Within a word, as in a path, a backslash draws nothing.
+            is_in_word = start + 1 < at < end and is_letter(text[at - 2]) and is_letter(text[at])
+            if point != _BACKSLASH or not is_in_word:
+                return True
     return False
 
 
