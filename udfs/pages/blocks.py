@@ -73,14 +73,13 @@ class Layout(NamedTuple):
 
 
 def layout_of(markup: bytes) -> Layout:
-    tags = markup.count(b"<")
-    starts = tags - markup.count(b"</")
-    elements, blocks = np.zeros((starts + 1, 12), np.int32), np.zeros((tags + 1, 20), np.int32)
+    data = np.frombuffer(markup, np.uint8)
+    tags = np.count_nonzero(data == ord("<"))
+    elements, blocks = np.zeros((tags + 1, 12), np.int32), np.zeros((tags + 1, 20), np.int32)
     text = np.empty(len(markup) + 2, np.uint8)
-    words = np.empty((starts + 1) * _MOST_WORDS, np.int32)
+    words = np.empty((tags + 1) * _MOST_WORDS, np.int32)
     terms = np.empty((tags + 1) * _MOST_TERMS, np.int32)
     state = np.zeros(10, np.int64)
-    data = np.frombuffer(markup, np.uint8)
     count = _scan(data, _TAG_TABLE, FLAGS, REGION_BITS, elements, blocks, text, words, terms, state)
     return Layout(
         elements[:count],

@@ -230,14 +230,16 @@ class _Writer:
                 while covered.get(len(row), -1) >= number:
                     row.append("")
                 blocks = range(self._firsts[cell], self._stops[cell])
-                text = " ".join(self._text(block) for block in blocks if self._kept[block])
+                text = " ".join(map(self._text, blocks))
                 width = min(max(self._number(cell, "colspan", 1), 1), _WIDEST_SPAN)
                 if (height := self._number(cell, "rowspan", 1)) > 1:
                     covered |= dict.fromkeys(range(len(row), len(row) + width), number + height - 1)
                 row += [" ".join(text.split()).replace("|", "\\|"), *[""] * (width - 1)]
             while row and not row[-1]:
                 row.pop()
-            grid += [row] if row else []
+            # A row stays or goes whole, and the first names the columns.
+            is_kept = not grid or (row and any(self._kept[self._firsts[cells[0]] : self._stops[cells[-1]]]))
+            grid += [row] if row and is_kept else []
         width = max(map(len, grid), default=0)
         # One very wide row must not multiply the size of all the others.
         grid = [row + [""] * (min(width, _WIDEST_SPAN) - len(row)) for row in grid]

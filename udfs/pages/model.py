@@ -13,7 +13,7 @@ from .features import Surroundings, context_features, own_features, word_scores
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 # A UDF's fingerprint covers its code, so the code names the weights that it was made for.
-WEIGHTS_SHA256 = "4effb4e4a59d22a6acb34f7ff1f0ab799614ba06692a1e47a5fb96258a3b7ad2"
+WEIGHTS_SHA256 = "2e30881fa50c1326003d8a38749d607e2bd50fea873681c0fd264bd060bb9b42"
 TREE_DEPTH = 6
 
 

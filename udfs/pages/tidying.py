@@ -7,7 +7,7 @@ from turbohtml import Element, Node, Text
 from .formulas import WRAPPERS, replace_formula
 from .mathml import script_mark
 
-_UNSEEN = """style script noscript template iframe noembed noframes svg canvas audio video select datalist textarea
+_UNSEEN = """style script template iframe noembed noframes svg canvas audio video select datalist textarea
     title rt rp rtc math"""
 _PERMALINKS = (
     "headerlink header-anchor hash-link anchorjs-link copiable-link mw-editsection viewcode-link permalink"
