@@ -26,9 +26,9 @@ from udfs.pages.features import MOST_INLINE, context_features, own_features, sur
 from udfs.pages.model import TREE_DEPTH, Forest, Model
 
 _RUN = 4
-_BLOCKS_OF_A_PAGE = 120
+_BLOCKS_OF_A_PAGE = 200
 _FEWEST_SITES = 4
-_TREES = (70, 110)
+_TREES = (80, 160)
 _BOOSTING = {
     "objective": "binary",
     "learning_rate": 0.1,
@@ -37,7 +37,7 @@ _BOOSTING = {
     "max_bin": 63,
 }
 _BOOSTING |= {
-    "feature_fraction": 0.4,
+    "feature_fraction": 0.3,
     "min_data_in_leaf": 200,
     "lambda_l2": 100,
     "deterministic": True,
@@ -67,7 +67,7 @@ def example_of(page: Labelled, random: np.random.Generator) -> Example | None:
             return None  # its text came from scripts, or was rewritten
         # Every page counts about the same, and within it a block by its share of the main text.
         weights = sizes**0.75 / (labels * sizes**0.75).sum()
-        weights *= min(1, 4 / weights.sum())
+        weights *= min(1, 3 / weights.sum())
         odds = np.minimum(1, _BLOCKS_OF_A_PAGE * weights / weights.sum() + 0.05)
         chosen = np.flatnonzero(random.random(len(odds)) < odds)
         weights = (weights / odds)[chosen].clip(0, 0.2)

@@ -2,7 +2,8 @@
 
 import re
 from itertools import groupby
-from typing import Any
+
+from turbohtml import Element, Node, parse
 
 from etl import udf
 
@@ -19,26 +20,21 @@ _DIRECTIVE = re.compile(
 _TERMS = re.compile(_LEGAL.pattern + "|warrant|permission|redistribut|liab|damage", re.IGNORECASE)
 _EMPTY_COMMENT = re.compile(r"(?m)^[#/;%-]+[ \t\r]*$\n?")
 _BLOCK_COMMENTS = {"/*": "*/", "<!--": "-->", "(*": "*)", "{-": "-}"}
-# Finding the main content takes time in the square of the depth.
-_DEPTH = 512
 
 
 @udf
 def html_to_text(html: str, main_content: bool = False) -> str:
     r"""The visible text, laid out in lines, as in html___extract_plain_text.
 
-    `main_content` leaves out menus, footers and comments.
+    With `main_content` it is the Markdown of `extract_page`, without menus and footers.
 
     Example: html_to_text('<h1>Tea</h1><p>Hot &amp; sweet</p><script>x()</script>') => e'Tea\n\nHot & sweet'
     """
-    from resiliparse.extract.html2text import extract_plain_text
+    if main_content:
+        from ..pages.extraction import extract_page
 
-    tree = _parsed(html)
-    if main_content and html.count("<") > 4 * _DEPTH:
-        main_content = not tree.document.query_selector(">".join("*" * _DEPTH))
-    return extract_plain_text(
-        tree, main_content=main_content, alt_texts=False, list_bullets=False, comments=not main_content
-    ).strip()
+        return extract_page(html)["text"]
+    return parse(html).to_text()
 
 
 @udf
@@ -48,7 +44,7 @@ def datajuicer_html_to_text(html: str) -> str:
     Example: datajuicer_html_to_text('<p>Buy:</p><ul><li>tea</li></ul>') => e'Buy:\n*tea'
     """
     starred = re.sub("</(?:li|ol)>", "", re.sub("<(?:li|ol)>", "\n*", html))
-    return _parsed(starred).document.query_selector("html").text
+    return parse(starred).text
 
 
 @udf
@@ -57,11 +53,9 @@ def html_tables(html: str, headers: bool = True) -> list[list[list[str]]]:
 
     Example: html_tables('<table><tr><th>a<th>b<tr><td>1<td>2</table>', false) => [[['1', '2']]]
     """
-    tables, page = [], _parsed(html)
-    for hidden in page.document.query_selector_all("script, style"):
-        hidden.parent.remove_child(hidden)
-    for table in page.document.query_selector_all("table"):
-        parts = [table, *table.child_nodes]
+    tables = []
+    for table in parse(html).remove("script, style").select("table"):
+        parts = [table, *table]
         rows = [_children(row, "td", "th") for part in parts for row in _children(part, "tr")]
         wanted = [row for row in rows if row and (headers or all(cell.tag == "td" for cell in row))]
         tables.append([[" ".join(cell.text.split()) for cell in row] for row in wanted])
@@ -177,11 +171,5 @@ def _end_of(pattern: re.Pattern[str], text: str, start: int) -> int:
     return found.end() if (found := pattern.match(text, start)) else start
 
 
-def _parsed(html: str) -> Any:
-    from resiliparse.parse.html import HTMLTree
-
-    return HTMLTree.parse(html)
-
-
-def _children(node: Any, *tags: str) -> list[Any]:
-    return [child for child in node.child_nodes if child.tag in tags]
+def _children(node: Node, *tags: str) -> list[Element]:
+    return [child for child in node if isinstance(child, Element) and child.tag in tags]

@@ -14,7 +14,7 @@ from .tags import BLOCK, BOLD, BREAK, CODE, FLAGS, HIDDEN, KEEPS_LINES, LINK, NA
 
 BUCKETS = 1 << 16
 # The columns of an element. Its blocks, its descendants and the words of its attributes are ranges.
-# WIDER is the nearest ancestor that has more blocks, and SHAPE a hash of its and its ancestors' tags and classes.
+# WIDER is the nearest ancestor that has more blocks, and SHAPE hashes the tags and classes on its path.
 TAG, PARENT, FIRST, STOP, END, WORDS_FROM, WORDS_TO, REGION, SHAPE, DEPTH, WIDER, OPENED_AT = range(12)
 # The columns of a block. It also has a range of inline elements, and one of the words at its two ends.
 (
@@ -229,7 +229,7 @@ def _read_tag(
         if data[at] != 61:
             continue
         at += 2
-        is_wordy = name == _CLASS or name == _ID or name == _ROLE or name == _ITEMPROP
+        is_wordy = name in (_CLASS, _ID, _ROLE, _ITEMPROP)
         word, length, earlier, is_first_class = 0, 0, 0, name == _CLASS
         while (is_wordy or name == _STYLE) and (data[at] != 34 or length):
             letter = data[at] | 32

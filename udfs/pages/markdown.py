@@ -221,7 +221,7 @@ class _Writer:
         return filled > 1 and not any(self._stops[inner] - self._firsts[inner] > 1 for inner in nested)
 
     def _table(self, table: int) -> str:
-        """A cell that spans others stands in the first of them, so that each value stays under its heading."""
+        """A cell that spans others stands in the first, so that each value stays under its heading."""
         grid: list[list[str]] = []
         covered: dict[int, int] = {}  # by column, the last row that a cell above reaches
         for number, cells in enumerate(self._rows(table)):

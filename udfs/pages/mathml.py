@@ -5,13 +5,14 @@ import re
 from turbohtml import Element, Text
 
 _NAMES = """
-    α alpha β beta γ gamma δ delta ε epsilon ϵ epsilon ζ zeta η eta θ theta ι iota κ kappa λ lambda μ mu ν nu ξ xi
-    π pi ρ rho σ sigma τ tau υ upsilon φ varphi ϕ phi χ chi ψ psi ω omega Γ Gamma Δ Delta Θ Theta Λ Lambda Ξ Xi
-    Π Pi Σ Sigma Φ Phi Ψ Psi Ω Omega ∑ sum ∏ prod ∫ int ∬ iint ∮ oint ∞ infty ∂ partial ∇ nabla ± pm ∓ mp × times
-    ÷ div ⋅ cdot · cdot ∘ circ ≤ leq ≥ geq ≠ neq ≈ approx ≡ equiv ∼ sim ∝ propto ≪ ll ≫ gg → to ← leftarrow
-    ↔ leftrightarrow ⇒ Rightarrow ⇔ Leftrightarrow ↦ mapsto ∈ in ∉ notin ⊂ subset ⊆ subseteq ∪ cup ∩ cap
-    ∅ emptyset ∀ forall ∃ exists ¬ neg ∧ wedge ∨ vee ⊕ oplus ⊗ otimes ⊥ perp … ldots ⋯ cdots ⟨ langle ⟩ rangle
-    ℏ hbar ℓ ell ∖ setminus ⌊ lfloor ⌋ rfloor ⌈ lceil ⌉ rceil \\ backslash
+    α alpha β beta γ gamma δ delta ε epsilon ϵ epsilon ζ zeta η eta θ theta ι iota κ kappa λ lambda μ mu
+    ν nu ξ xi π pi ρ rho σ sigma τ tau υ upsilon φ varphi ϕ phi χ chi ψ psi ω omega Γ Gamma Δ Delta
+    Θ Theta Λ Lambda Ξ Xi Π Pi Σ Sigma Φ Phi Ψ Psi Ω Omega ∑ sum ∏ prod ∫ int ∬ iint ∮ oint ∞ infty
+    ∂ partial ∇ nabla ± pm ∓ mp × times ÷ div ⋅ cdot · cdot ∘ circ ≤ leq ≥ geq ≠ neq ≈ approx ≡ equiv
+    ∼ sim ∝ propto ≪ ll ≫ gg → to ← leftarrow ↔ leftrightarrow ⇒ Rightarrow ⇔ Leftrightarrow ↦ mapsto
+    ∈ in ∉ notin ⊂ subset ⊆ subseteq ∪ cup ∩ cap ∅ emptyset ∀ forall ∃ exists ¬ neg ∧ wedge ∨ vee
+    ⊕ oplus ⊗ otimes ⊥ perp … ldots ⋯ cdots ⟨ langle ⟩ rangle ℏ hbar ℓ ell ∖ setminus ⌊ lfloor ⌋ rfloor
+    ⌈ lceil ⌉ rceil \\ backslash
 """
 _SYMBOLS = str.maketrans(
     {symbol: f"\\{name} " for symbol, name in re.findall(r"(\S) (\w+)", _NAMES)}

@@ -1,4 +1,4 @@
-"""The chance that each block of a page is main content. `benchmarks/extraction/training.py` fits the weights."""
+"""The chance that each block is main content. `benchmarks/extraction/training.py` fits the weights."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from .features import Surroundings, context_features, own_features, word_scores
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 # A UDF's fingerprint covers its code, so the code names the weights that it was made for.
-WEIGHTS_SHA256 = "2e30881fa50c1326003d8a38749d607e2bd50fea873681c0fd264bd060bb9b42"
+WEIGHTS_SHA256 = "af182642eebc2cceed62633f684c1fbddb3390ea6eea1efa276100d66e0cce00"
 TREE_DEPTH = 6
 
 

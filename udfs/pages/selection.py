@@ -9,10 +9,12 @@ from .features import main_box, surroundings_of
 from .model import Model
 from .tags import HEADINGS, HIDDEN, IN_HEADING, KEEPS_LINES, NUMBERS, REGIONS
 
-_FURNITURE = HIDDEN | sum(1 << REGIONS.index(name) for name in ("nav", "aside", "footer"))
+_MENUS = 1 << REGIONS.index("nav") | 1 << REGIONS.index("footer")
+_FURNITURE = _MENUS | HIDDEN | 1 << REGIONS.index("aside")
 _IN_LIST = 1 << REGIONS.index("li")
 _WHOLES = [NUMBERS[name] for name in ("table", "ol", "ul", "dl", "blockquote")]
 _COLON = 3
+_STRICTNESS, _LOWEST_LIMIT = 0.7, 0.35
 # A page's title may stand so many blocks before its text.
 _TITLE_REACH = 12
 
@@ -30,15 +32,22 @@ def main_blocks(layout: Layout, model: Model) -> Array:
 
 class _Page:
     def __init__(self, layout: Layout, words: Array, chances: Array) -> None:
-        self._elements, self._blocks, self._words, self._chances = layout.elements, layout.blocks, words, chances
+        self._elements, self._blocks, self._words, self._chances = (
+            layout.elements,
+            layout.blocks,
+            words,
+            chances,
+        )
         self._owners = layout.elements[layout.blocks[:, of.OWNER]]
         self._regions = self._owners[:, of.REGION]
-        self._is_link = self._blocks[:, of.LINKED] > 0.6 * (self._blocks[:, of.FINISH] - self._blocks[:, of.START])
+        self._is_link = self._blocks[:, of.LINKED] > 0.6 * (
+            self._blocks[:, of.FINISH] - self._blocks[:, of.START]
+        )
         self._box = layout.elements[main_box(layout, words, chances)]
         self.kept = chances >= _best_limit(chances, words)
 
     def keep_the_flow(self) -> None:
-        """What an author writes has no classes, and stands beside their paragraphs. A site's own boxes have them."""
+        """What an author adds stands beside their paragraphs, and lacks the classes of a site's boxes."""
         elements, kept = self._elements, self.kept
         is_prose = kept & (self._words > 12) & (self._owners[:, of.TAG] == NUMBERS["p"]) & ~self._is_link
         is_flow = np.zeros(len(elements), bool)
@@ -67,12 +76,20 @@ class _Page:
         while (wider := elements[box[of.WIDER]])[of.DEPTH] < box[of.DEPTH]:
             span = slice(wider[of.FIRST], wider[of.STOP])
             is_other = (self._regions[span] & _FURNITURE > 0) | (self._is_link[span] & ~self.kept[span])
-            if box[of.STOP] - box[of.FIRST] > 2 and self._words[span] @ is_other > 0.25 * self._words[span].sum():
+            if (
+                box[of.STOP] - box[of.FIRST] > 2
+                and self._words[span] @ is_other > 0.25 * self._words[span].sum()
+            ):
                 break
             box = wider
         places = np.arange(len(is_listing))
-        is_near = (box[of.FIRST] <= places) & (places < box[of.STOP]) | np.roll(self.kept, 1) | np.roll(self.kept, -1)
-        listings = is_listing & is_near & (self._regions & _FURNITURE & ~HIDDEN == 0)
+        is_near = (
+            (box[of.FIRST] <= places) & (places < box[of.STOP])
+            | np.roll(self.kept, 1)
+            | np.roll(self.kept, -1)
+        )
+        # A manual has code in its side notes, and in tabs that are hidden at first.
+        listings = is_listing & is_near & (self._regions & _MENUS == 0)
         self.kept |= listings
         # So does the line that leads to one.
         self.kept |= np.roll(listings, -1) & ~self._is_link & (self._blocks[:, of.ENDS_SENTENCE] > 0)
@@ -81,7 +98,9 @@ class _Page:
         """A table or a list that has lost some rows says something else."""
         wholes = self._elements[np.isin(self._elements[:, of.TAG], _WHOLES)]
         first, stop = wholes[:, of.FIRST], wholes[:, of.STOP]
-        kept, every, counts = (np.concatenate([[0], one.cumsum()]) for one in (self.kept * self._words, self._words, self.kept))
+        kept, every, counts = (
+            np.concatenate([[0], one.cumsum()]) for one in (self.kept * self._words, self._words, self.kept)
+        )
         is_mostly_kept = (kept[stop] - kept[first] > 0.6 * (every[stop] - every[first])) & (
             counts[stop] - counts[first] > 0.6 * (stop - first)
         )
@@ -98,13 +117,16 @@ class _Page:
         is_visible = self._regions & _FURNITURE == 0
         is_titling = np.append(kept[1:] & ~is_heading[1:], False) & is_heading & is_visible & ~self._is_link
         kept |= is_titling & (self._chances > 0.1)
-        titles = np.flatnonzero((self._owners[:, of.TAG] == NUMBERS[HEADINGS[0]]) & is_visible & ~self._is_link)
+        titles = np.flatnonzero(
+            (self._owners[:, of.TAG] == NUMBERS[HEADINGS[0]]) & is_visible & ~self._is_link
+        )
         if (titles := titles[(text[0] - _TITLE_REACH <= titles) & (titles < text[0])]).size:
             kept[titles[-1]] = True
 
 
 def _best_limit(chances: Array, words: Array) -> float:
-    """The one at which the expected F1 of the page's words is highest, so that no page is left empty."""
+    """It is lower on a page that the model is unsure of, as the best F1 demands, and leaves no page empty."""
     order = np.argsort(-chances)
     found, taken = (chances * words)[order].cumsum(), words[order].cumsum()
-    return float(chances[order[(found / (taken + found[-1])).argmax()]])
+    expected_f1 = 2 * (found / (taken + found[-1])).max()
+    return float(min(max(_STRICTNESS * expected_f1**2, _LOWEST_LIMIT), 0.7 * chances.max()))

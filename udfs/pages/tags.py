@@ -24,7 +24,8 @@ _FLAGS = {
     BLOCK: """address article aside blockquote body caption center dd details dialog dir div dl dt fieldset
         figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main menu nav ol p pre
         search section summary table tbody td tfoot th thead tr ul""",
-    VOID: "area base basefont bgsound br col embed frame hr img input keygen link meta param source track wbr",
+    VOID: """area base basefont bgsound br col embed frame hr img input keygen link meta param source track
+        wbr""",
     PRE: "pre",
     LINK: "a button",
     BOLD: "b strong",

@@ -9,9 +9,8 @@ from .mathml import script_mark
 
 _UNSEEN = """style script template iframe noembed noframes svg canvas audio video select datalist textarea
     title rt rp rtc math"""
-_PERMALINKS = (
-    "headerlink header-anchor hash-link anchorjs-link copiable-link mw-editsection viewcode-link permalink"
-)
+_PERMALINKS = """headerlink header-anchor hash-link anchorjs-link copiable-link mw-editsection viewcode-link
+    permalink"""
 _GUTTERS = """linenos lineno linenodiv line-numbers-rows gutter rouge-gutter blob-num crayon-nums hljs-ln-numbers
     line-number ln lnt react-syntax-highlighter-line-number CodeMirror-linenumber"""
 _FOR_SCREEN_READERS = "sr-only visually-hidden visuallyhidden screen-reader-text"
@@ -42,9 +41,8 @@ def tidy(body: Element) -> None:
     for element in by_tag:
         if (tag := element.tag) == "img":
             _image(element)
-        elif tag in _FORMULAS or (tag == "script" and "math/tex" in (element.attr("type") or "")):
-            if _is_within(element, body):
-                replace_formula(element)
+        elif (tag in _FORMULAS or "math/tex" in (element.attr("type") or "")) and _is_within(element, body):
+            replace_formula(element)
     body.remove(",".join([*_UNSEEN.split(), "pre button"]))
     for element, own in kinds:
         _by_class(element, own)
@@ -70,17 +68,8 @@ def _image(image: Element) -> None:
 
 
 def _by_class(element: Element, kinds: set[int | None]) -> None:
-    if _LISTING in kinds and element.tag in ("div", "table") and not element.select_one("pre, p, h1, h2, h3"):
-        if element.select_one(".line, .crayon-line, .blob-code, .cm-line, code") or element.has_class(
-            "programlisting"
-        ):
-            for line in (element, *element.select("div, table, tbody, tr, td")):
-                if any(
-                    isinstance(child, Element) and child.tag in ("div", "tbody", "tr", "td") for child in line
-                ):
-                    for gap in [child for child in line if isinstance(child, Text) and child.data.isspace()]:
-                        gap.extract()
-            element.tag = "pre"
+    if _LISTING in kinds:
+        _listing(element)
     elif _GUTTER in kinds:
         if re.fullmatch(r"[\d\s]*", element.text) and element.closest("pre, code, table"):
             element.extract()
@@ -89,6 +78,20 @@ def _by_class(element: Element, kinds: set[int | None]) -> None:
         is_mark = len(text) < 3 or text.startswith("[") if _PERMALINK in kinds else len(text) < 60
         if is_mark and not (_PERMALINK in kinds and text.isalnum()):
             element.extract()
+
+
+def _listing(box: Element) -> None:
+    if box.tag not in ("div", "table") or box.select_one("pre, p, h1, h2, h3"):
+        return
+    if box.select_one(".line, .crayon-line, .blob-code, .cm-line, code") or box.has_class("programlisting"):
+        for part in (box, *box.select("div, table, tbody, tr, td")):
+            # The white space between its lines is not code.
+            if any(
+                isinstance(child, Element) and child.tag in ("div", "tbody", "tr", "td") for child in part
+            ):
+                for gap in [child for child in part if isinstance(child, Text) and child.data.isspace()]:
+                    gap.extract()
+        box.tag = "pre"
 
 
 def _is_listing(code: Element) -> bool:
@@ -113,10 +116,8 @@ def _script(element: Element) -> None:
     before, after = _beside(element, "previous_sibling")[-1:], _beside(element, "next_sibling")[:1]
     if element.tag == "sup" and (is_note or _NOTE_MARK.fullmatch(text)) and not text.startswith("("):
         marked = text if text.startswith("[") else f"[{text}]"
-    elif (
-        _NO_SCRIPT.fullmatch(text)
-        and text not in "+-−"
-        or (not before.strip() and not after.isalpha() and " " in text)
+    elif (_NO_SCRIPT.fullmatch(text) and text not in "+-−") or (
+        not before.strip() and not after.isalpha() and " " in text
     ):
         return
     elif not before.strip() and " " in text:

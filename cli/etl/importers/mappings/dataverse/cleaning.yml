@@ -22,7 +22,7 @@ cleaning___html___extract_plain_text:
   like: _on_text
   defaults: {use_trafilatura: false}
   text: html_to_text(<< text >><% if use_trafilatura %>, true<% endif %>)
-  note: the text is extracted by resiliparse, so it has no Markdown, and its main content may differ.
+  note: the text comes from etl's own extractor, so its layout and its main content may differ.
 
 cleaning___korean___reduce_emoticon:
   like: _on_text

@@ -1,0 +1,193 @@
+"""A page comes out as Markdown, with its structure and its formulas, and without the site around it."""
+
+import hashlib
+import html
+import re
+from collections import Counter
+from statistics import mean
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.extraction.pages import HELD_OUT, f1_of, labelled_pages
+from kernels import library, udf
+from projects import prose, shared_file
+
+OPENING = prose(1, sentences=4)
+
+
+def whole(markup):
+    return udf("extract_page")(markup, False)["text"]
+
+
+def in_article(markup):
+    """What stays of the markup, as the end of an article on a site."""
+    page = f"""<body><nav class="menu"><a href="/">Home</a> <a href="/shop">Shop</a></nav>
+        <article><p>{OPENING}</p>{markup}</article>
+        <footer class="site-footer"><p>Copyright 2020. All rights reserved.</p></footer></body>"""
+    text = udf("extract_page")(page)["text"]
+    assert text.startswith(OPENING)
+    return text.removeprefix(OPENING).strip("\n")
+
+
+KATEX = (
+    '<span class="katex"><span class="katex-mathml"><math><semantics><mi>x</mi>'
+    '<annotation encoding="application/x-tex">\\frac{b}{2}</annotation></semantics></math></span>'
+    '<span class="katex-html" aria-hidden="true"><span>2</span><span>b</span></span></span>'
+)
+WIKI = (
+    '<span class="mwe-math-element"><span style="display: none;"><math alttext="{\\displaystyle mc^{2}}">'
+    '<mi>m</mi></math></span><img src="x.svg" alt="{\\displaystyle mc^{2}}"></span>'
+)
+DRAWN = (
+    '<span class="MathJax_Preview">y</span><span class="MathJax"><nobr>y</nobr><math><mi>y</mi></math></span>'
+)
+INLINE = {
+    "<span>−</span>5, <i>x</i> <b>≤</b> <i>y</i>, it<span>’</span>s <b>不</b>能": "−5, x ≤ y, it’s 不能",
+    "10<sup>6</sup>, 2<sup>10</sup>, H<sub>2</sub>O, m<sup>−1</sup>": "10^6, 2^{10}, H_{2}O, m^{−1}",
+    "2<sup>n<sup>2</sup></sup> and <sup>14</sup>C": "2^{n^2} and ^{14}C",
+    '1874<sup><a href="#n3">3</a></sup> and 12<a href="#n4"><sup>4</sup></a>': "1874[3] and 12[4]",
+    "1<sup>st</sup> Acme<sup>®</sup> 9<sup>[1]</sup>": "1st Acme® 9[1]",
+    "<ruby>今朝<rp>(</rp><rt>けさ</rt><rp>)</rp></ruby>から": "今朝から",
+    '<a href="https://a.example">*star*</a>, <b>a_b</b> &lt;b&gt; # 1.': "*star*, a_b <b> # 1.",
+    "call <code>f(<b>x</b>)</code> now": "call `f(x)` now",
+    "was <del>9</del> 7": "was ~~9~~ 7",
+    'a <span style="display:none">hidden</span>b<span class="sr-only">(opens)</span>': "a b",
+    KATEX: "$\\frac{b}{2}$",
+    WIKI: "$mc^{2}$",
+    f'{DRAWN}<script type="math/tex">\\sqrt{{y}}</script>': "$\\sqrt{y}$",
+    "<mjx-container><svg></svg><mjx-assistive-mml><math><msup><mi>x</mi><mn>2</mn></msup></math>"
+    "</mjx-assistive-mml></mjx-container>": "$x^{2}$",
+    "<math><mfrac><mn>1</mn><mrow><mi>α</mi><mi>b</mi></mrow></mfrac></math>": "$\\frac{1}{\\alpha b}$",
+    "<math><munderover><mo>∑</mo><mi>i</mi><mi>n</mi></munderover>"
+    "<mroot><mi>x</mi><mn>3</mn></mroot></math>": ("$\\sum_{i}^{n}\\sqrt[3]{x}$"),
+    '<span class="math notranslate">\\(a &lt; b\\)</span>': "$a < b$",
+    '<img class="latex" src="latex.php" alt="\\pi r^2"><img src="cat.png" alt="A cat">': "$\\pi r^2$",
+    '<img src="https://s0.wp.example/latex.php?latex=e%5Ex+%2B1&amp;bg=fff">': "$e^x +1$",
+}
+
+
+@pytest.mark.parametrize(("markup", "text"), INLINE.items())
+def test_a_sentence_says_what_it_said(markup, text):
+    assert in_article(f"<p>As we saw in class, it is {markup} in the end.</p>") == (
+        f"As we saw in class, it is {text} in the end."
+    )
+
+
+BLOCKS = {
+    '<h2>Steps<a class="headerlink" href="#s">¶</a></h2><ol start="3"><li>Melt the wax.<ul><li>Slowly.</ul>'
+    '<li value="7">Stir.<li>Repeat step 3.</ol>': (
+        "## Steps\n\n3. Melt the wax.\n   - Slowly.\n7. Stir.\n8. Repeat step 3."
+    ),
+    '<p>You will need these:</p><ul><li><a href="/a">Oil</a><li><a href="/b">Wax</a></ul>': (
+        "You will need these:\n\n- Oil\n- Wax"
+    ),
+    '<ol type="a" reversed><li>The second.<li>The first.</ol>': "b. The second.\na. The first.",
+    "<blockquote><p>One line<br>&nbsp;&nbsp;and the next</p><p>A second verse</p></blockquote>": (
+        "> One line\n>   and the next\n>\n> A second verse"
+    ),
+    '<pre><code class="language-python">def f():\n\n\n    return  "```" &lt; 1\n</code></pre>': (
+        '````python\ndef f():\n\n\n    return  "```" < 1\n````'
+    ),
+    '<table><tr><td class="linenos"><pre>1\n2</pre><td><pre>a = 1\n  b</pre></table>': "```\na = 1\n  b\n```",
+    '<div class="fragment"><div class="line">if (a)</div>\n<div class="line">  b();</div></div>': (
+        "```\nif (a)\n  b();\n```"
+    ),
+    "<table><tr><th>Boat<th>Mon<th>Tue<tr><td>Heron<td><td>9<tr><td>Tern<td>a|b<td></table>": (
+        "| Boat | Mon | Tue |\n| --- | --- | --- |\n| Heron |  | 9 |\n| Tern | a\\|b |  |"
+    ),
+    '<table><tr><th rowspan="2">Boat<th colspan="2">Trips<tr><th>Mon<th>Tue<tr><td>Tern<td>1<td>2</table>': (
+        "| Boat | Trips |  |\n| --- | --- | --- |\n|  | Mon | Tue |\n| Tern | 1 | 2 |"
+    ),
+    '<div class="math"><span class="eqno">(1)</span>\\[a^2 +\n b\\]</div>': "$$a^2 +\nb$$",
+    '<script type="math/tex; mode=display">\\int x</script>': "$$\\int x$$",
+}
+
+
+@pytest.mark.parametrize(("markup", "text"), BLOCKS.items())
+def test_structure_becomes_markdown(markup, text):
+    assert in_article(markup) == text
+
+
+def test_an_article_loses_its_teasers_and_a_forum_keeps_its_posts():
+    teasers = "".join(f'<li><a href="/{n}">Ten more things about boats, part {n}</a></li>' for n in range(5))
+    extras = f"""<div class="newsletter-signup"><p>Sign up for our newsletter to get the news.</p></div>
+        <div class="related-posts"><h3>Related articles</h3><ul>{teasers}</ul></div>"""
+    ending = prose(2, sentences=4)
+    assert in_article(f"<p>{ending}</p>{extras}") == ending
+    posts = [prose(seed, sentences=1 + seed % 3) for seed in range(3, 9)]
+    thread = "".join(
+        f"""<li class="message"><div class="message-user"><a href="/u">User {n}</a></div>
+        <div class="message-body">{post}</div><a class="button" href="/r">Reply</a></li>"""
+        for n, post in enumerate(posts)
+    )
+    text = udf("extract_page")(f'<h1>Boats</h1><ol class="thread">{thread}</ol>')["text"]
+    assert all(f"\n\n{post}" in text for post in posts) and "Reply" not in text
+
+
+def test_a_page_says_who_wrote_it_and_whether_it_may_be_trained_on():
+    data = (
+        '{"@graph": [{"headline": "x", "author": [{"name": "A. Writer"}], "datePublished": "2021-03-04T05"}]}'
+    )
+    head = f'<title> Tea\n time </title><script type="application/ld+json">{data}</script>'
+    page = udf("extract_page")(f'{head}<meta name="robots" content="index, NoAI"><p>Hot.')
+    assert page == {
+        "text": "Hot.",
+        "title": "Tea time",
+        "author": "A. Writer",
+        "date": "2021-03-04",
+        "no_ai_training": True,
+    }
+    bare = udf("extract_page")(
+        '<meta name="robots" content="noindex, noimageai"><meta name="date" content="x">'
+    )
+    assert bare == {"text": "", "title": None, "author": None, "date": None, "no_ai_training": False}
+
+
+TAGS = "p div span b a li ul ol table tr td th blockquote pre code h2 sup sub br dl dd caption em my-tag"
+VISIBLE = st.text(
+    st.sampled_from("abXY19<&>\"'−≤不能é😀*_") | st.characters(categories=["L", "S"]), max_size=6
+)
+PIECES = st.one_of(
+    VISIBLE.map(lambda text: (html.escape(text), text)),
+    st.sampled_from([" ", "\n", "&nbsp;", "<!-- <p> -->"]).map(lambda markup: (markup, "")),
+    st.tuples(
+        st.sampled_from(["<{}>", "</{}>", '<{} href="x" class="a b">']), st.sampled_from(TAGS.split())
+    ).map(lambda pair: (pair[0].format(pair[1]), "")),
+)
+
+
+@given(st.lists(PIECES, max_size=60))
+def test_no_visible_character_of_a_kept_block_is_lost(pieces):
+    markup, visible = ("".join(side) for side in zip(*pieces, ("", ""), strict=True))
+    assert Counter(visible) - Counter(whole(markup)) == Counter()
+
+
+@given(
+    st.lists(st.sampled_from(re.findall(r"<[^>]*>|[^<]+", "".join([*INLINE, *BLOCKS]))) | st.text(max_size=4))
+)
+def test_any_broken_markup_gives_a_text(pieces):
+    text = udf("extract_page")("".join(pieces))["text"]
+    assert "\0" not in text and len(text.encode()) <= 100 + 10 * len("".join(pieces))
+
+
+@pytest.mark.parametrize("piece", ["<div>a b", "<ul><li>a b", "<table><tr><td>a<td>b", "<blockquote>a b"])
+def test_a_page_of_any_depth_keeps_its_words_and_stays_small(piece):
+    text = whole(piece * 3000)
+    assert text.count("a") == text.count("b") == 3000 and len(text) < 200_000
+
+
+def test_the_code_names_its_weights():
+    model = library("pages.model")
+    assert hashlib.sha256(model.WEIGHTS.read_bytes()).hexdigest() == model.WEIGHTS_SHA256
+
+
+def test_the_main_text_of_unseen_sites_is_found():
+    pages = labelled_pages(shared_file("web/wcxb-html-dev.jsonl.gz").parent)
+    scores = [
+        f1_of(page, udf("extract_page")(page.html)["text"])
+        for page in pages
+        if page.set == "wcxb" and page.fold == HELD_OUT
+    ]
+    assert len(scores) > 300 and mean(scores) > 0.84
