@@ -64,6 +64,19 @@ INLINE = {
     "<mroot><mi>x</mi><mn>3</mn></mroot></math>": ("$\\sum_{i}^{n}\\sqrt[3]{x}$"),
     '<span class="math notranslate">\\(a &lt; b\\)</span>': "$a < b$",
     '<img class="latex" src="latex.php" alt="\\pi r^2"><img src="cat.png" alt="A cat">': "$\\pi r^2$",
+    '2<span style="vertical-align: super">8</span> CO<span class="subscript">2</span>': "2^8 CO_2",
+    '3<sup><span style="vertical-align:super">4</span></sup>': "3^4",
+    "V<sub>th</sub>, e<sup>st</sup>, L<sup>∞</sup>, n<sup>th</sup>": "V_{th}, e^{st}, L^{∞}, nth",
+    f"2<sup>{'n+' * 20}1</sup>": f"2^{{{'n+' * 20}1}}",
+    '<span>1</span><span class="sr-only">/</span><span>2</span>': "1/2",
+    '<s> 9 </s>8 <span style="text-decoration: line-through">7</span> <strike>6</strike>': "~~9~~ 8 ~~7~~ ~~6~~",
+    "<code>a`b</code>, <tt>``</tt>, <code>os.</code><code>open</code>": "`` a`b ``, ``` `` ```, `os.open`",
+    "<b>i</b><span>Phone</span> <span>Posted</span><span>Today</span><button>2</button>": "iPhone Posted Today 2",
+    'so<img class="aftermath" alt="Ruins"><img alt="AC\\DC">': "so",
+    '<img class="tex" alt="a"><img class="tex" alt="b">': "$a$ $b$",
+    "<math><mtext>if 2, then </mtext><mi>x</mi></math>": "$\\text{if 2, then }x$",
+    "<math><msup><mrow><mi>(a)</mi><mi>(b)</mi></mrow><mn>2</mn></msup></math>": "${(a)(b)}^{2}$",
+    'f(x)<a class="copiable-anchor" href="#f"> ¶</a>': "f(x)",
     '<img src="https://s0.wp.example/latex.php?latex=e%5Ex+%2B1&amp;bg=fff">': "$e^x +1$",
 }
 
@@ -100,6 +113,26 @@ BLOCKS = {
     '<table><tr><th rowspan="2">Boat<th colspan="2">Trips<tr><th>Mon<th>Tue<tr><td>Tern<td>1<td>2</table>': (
         "| Boat | Trips |  |\n| --- | --- | --- |\n|  | Mon | Tue |\n| Tern | 1 | 2 |"
     ),
+    "<table><tfoot><tr><td>All<td>3<thead><tr><th rowspan=5>Boat<th>Mon<tbody><tr><td rowspan=0>Tern<td>1"
+    "<tr><td hidden>0<td>2</table>": "| Boat | Mon |\n| --- | --- |\n| Tern | 1 |\n|  | 2 |\n| All | 3 |",
+    '<table><tr><th>Boat<th><th>Sail<tr><td>Tern<td><td><img src="/i/tick.png"><tr><td>Auk<td><td>'
+    '<i class="fa fa-xmark"></i><tr><td>Gull<td><td><span class="sr-only">Yes</span></table>': (
+        "| Boat | Sail |\n| --- | --- |\n| Tern | ✓ |\n| Auk | ✗ |\n| Gull | Yes |"
+    ),
+    "<table><tr><th>Steps<th>Sizes<tr><td><ol><li>Cut<li>Sew</ol><td><ul><li>1<li>2</ul></table>": (
+        "| Steps | Sizes |\n| --- | --- |\n| 1. Cut 2. Sew | • 1 • 2 |"
+    ),
+    "<table><tr><td><h2>Sail</h2><p>By wind.<td><h2>Row</h2><p>By hand.</table>": (
+        "## Sail\n\nBy wind.\n\n## Row\n\nBy hand."
+    ),
+    '<ol class="post-list"><li><p>Cut.<p>Twice.</li><ol style="list-style: lower-alpha"><li>Fold.</ol>'
+    "<div><li>Sew.</div></ol>": "1. Cut.\n\n   Twice.\n   a. Fold.\n2. Sew.",
+    '<pre><span class="line">a</span><span class="line"> <del>b</del></span></pre>': "```\na\n b\n```",
+    '<div class="fragment"><div class="line">f();</div><div class="ttc"><div class="ttname">f</div></div></div>': (
+        "```\nf();\n```"
+    ),
+    '<blockquote>Said.<div class="bbCodeBlock-expandLink"><a>Click to expand...</a></div></blockquote>': "> Said.",
+    "<h2>Oars</h2><h2>Oars</h2><p>\u200b</p><h3>\ufeff</h3><p>Two of them.</p>": "## Oars\n\nTwo of them.",
     '<div class="math"><span class="eqno">(1)</span>\\[a^2 +\n b\\]</div>': "$$a^2 +\nb$$",
     '<script type="math/tex; mode=display">\\int x</script>': "$$\\int x$$",
 }
@@ -108,6 +141,50 @@ BLOCKS = {
 @pytest.mark.parametrize(("markup", "text"), BLOCKS.items())
 def test_structure_becomes_markdown(markup, text):
     assert in_article(markup) == text
+
+
+ADDITIONS = [
+    '<h2>One</h2><ul><li><a href="/a">Two</a><li><a href="/b">Three</a></ul>',
+    '<h2 class="wp-block-heading">One</h2><ul class="wp-block-list"><li>Two<li>Three</ul>',
+    '<div class="table-wrap"><table><caption>One</caption><tr><th>Two<th>A<tr><td><a href="/x">Three</a><td>4'
+    "</table></div>",
+    '<h2 id="x">One</h2><h3><a href="#y">Two</a></h3><p>Three it is.</p>',
+    "<dl><dt>One<dd>Two</dl><details><summary>Three</summary><p>Inside.</p></details>",
+    "<blockquote><p>One, Two.</p><footer>Three</footer></blockquote>",
+]
+
+
+@pytest.mark.parametrize(
+    "box", ["<article>{}</article>", '<div class="content">{}</div>', "<form>{}</form>", "{}"]
+)
+@pytest.mark.parametrize("addition", ADDITIONS)
+def test_a_small_page_keeps_all_that_its_author_wrote(box, addition):
+    content = box.format(f"<p>{OPENING}</p>{addition}")
+    for page in (content, f'<nav><a href="/">Menu</a></nav>{content}<footer><p>Copyright 2020</p></footer>'):
+        text = udf("extract_page")(page)["text"]
+        assert re.findall("Menu|One|Two|Three|Copyright", text.replace(OPENING, "")) == [
+            "One",
+            "Two",
+            "Three",
+        ]
+
+
+def test_a_definition_keeps_its_terms():
+    terms = "".join(f'<dt class="share related"><a href="/{name}">{name}</a></dt>' for name in ("f()", "g()"))
+    text = in_article(f"<dl>{terms}<dd><p>{prose(2, sentences=4)}</p></dd></dl>")
+    assert text == f"f()\n\ng()\n\n{prose(2, sentences=4)}"
+
+
+def test_a_hidden_span_around_a_block_cuts_no_character():
+    assert whole("a<br><span hidden><div></div>éé</span>") == "a\n\néé"
+
+
+def test_a_lone_surrogate_costs_only_itself():
+    assert whole("<p>a\ud800b") in ("a?b", "a\ufffdb")
+
+
+def test_cells_that_span_every_row_do_not_multiply_the_text():
+    assert len(whole("<table>" + "<tr><td rowspan=9999 colspan=50>a<td>b" * 500)) < 200_000
 
 
 def test_an_article_loses_its_teasers_and_a_forum_keeps_its_posts():

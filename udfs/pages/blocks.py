@@ -17,25 +17,13 @@ BUCKETS = 1 << 16
 # WIDER is the nearest ancestor that has more blocks, and SHAPE hashes the tags and classes on its path.
 TAG, PARENT, FIRST, STOP, END, WORDS_FROM, WORDS_TO, REGION, SHAPE, DEPTH, WIDER, OPENED_AT = range(12)
 # The columns of a block. It also has a range of inline elements, and one of the words at its two ends.
-(
-    (
-        OWNER,
-        START,
-        FINISH,
-        INLINE_FROM,
-        INLINE_TO,
-        TERMS_FROM,
-        TERMS_TO,
-        IS_PRE,
-        LINKED,
-        LINKS,
-        BOLDED,
-        CODED,
-    ),
-    (LETTERS, WORDS, DIGITS, CAPITALS, MARKS, LINES, ENDS_SENTENCE, HASH),
-) = range(12), range(12, 20)
+OWNER, START, FINISH, INLINE_FROM, INLINE_TO, TERMS_FROM, TERMS_TO, IS_PRE = range(8)
+LINKED, LINKS, BOLDED, CODED, LETTERS, WORDS, DIGITS, CAPITALS, MARKS, LINES = range(8, 18)
+ENDS_SENTENCE, HASH = 18, 19
 # What the scan has in hand.
 _OUT, _BLOCKS, _TERMS, _SPACE, _IN_LINK, _IN_BOLD, _IN_CODE, _IN_PRE, _JOINT, _TICK = range(10)
+# The values of _JOINT: the inline tags that have come since the last text.
+_AFTER_END, _AFTER_LINK, _BETWEEN_LINKS, _BETWEEN_ELEMENTS = range(1, 5)
 _MOST_WORDS, _MOST_TERMS = 16, 14
 # A hidden span that is longer is mostly the rest of a text, behind "read more".
 _HIDDEN_BYTES = 60
@@ -55,7 +43,7 @@ _CLASS, _ID, _ROLE, _ITEMPROP, _STYLE, _HIDDEN, _HREF = map(
     _hash_of, ("class", "id", "role", "itemprop", "style", "hidden", "href")
 )
 _DISPLAY, _NONE, _SPACING, _PRE = map(_hash_of, ("display", "none", "space", "pre"))
-_ANCHOR = NAMES.index("a")
+_ANCHOR, _BUTTON = NAMES.index("a"), NAMES.index("button")
 
 
 class Layout(NamedTuple):
@@ -137,26 +125,11 @@ def _scan(
                 text[state[_OUT]] = 10
                 state[_OUT] += 1
                 state[_SPACE] = 0
-        elif not is_end:
-            # Style sheets set such neighbours apart.
-            if state[_JOINT] and not state[_IN_CODE] and not own & CODE:
-                state[_JOINT] = 3 if state[_JOINT] == 2 and own & LINK else 4
-            blocks[state[_BLOCKS], LINKS] += own & LINK != 0
+        elif is_end:
+            _close_inline(own, elements, element, blocks, text, state)
         else:
-            is_short = (
-                blocks[state[_BLOCKS], START] <= elements[element, OPENED_AT] > state[_OUT] - _HIDDEN_BYTES
-            )
-            if own & CODE and state[_IN_CODE] == 1 and state[_TICK]:
-                text[state[_OUT]] = 96
-                state[_OUT] += 1
-                state[_TICK] = 0
-            is_hidden = elements[element, REGION] & ~elements[elements[element, PARENT], REGION] & HIDDEN
-            if is_short and is_hidden and not state[_IN_CODE]:
-                state[_SPACE] |= (
-                    state[_OUT] > elements[element, OPENED_AT] and text[elements[element, OPENED_AT]] == 32
-                )
-                state[_OUT] = min(state[_OUT], elements[element, OPENED_AT])
-            state[_JOINT] = max(state[_JOINT] * (state[_JOINT] < 3), 2 if own & LINK else 1)
+            _open_inline(own, blocks, state)
+        state[_SPACE] |= elements[element, TAG] == _BUTTON
 
         if not is_end:
             elements[element, FIRST], elements[element, OPENED_AT] = state[_BLOCKS], state[_OUT]
@@ -174,14 +147,44 @@ def _scan(
             elements[element, STOP], elements[element, END] = state[_BLOCKS], count
         if current < 0:
             break
+    _find_wider(elements, count)
+    return count
 
+
+@kernel
+def _open_inline(flags: int, blocks: Array, state: Array) -> None:
+    if state[_JOINT] and not state[_IN_CODE] and not flags & CODE:
+        state[_JOINT] = _BETWEEN_LINKS if state[_JOINT] == _AFTER_LINK and flags & LINK else _BETWEEN_ELEMENTS
+    blocks[state[_BLOCKS], LINKS] += flags & LINK != 0
+
+
+@kernel
+def _close_inline(
+    flags: int, elements: Array, element: int, blocks: Array, text: Array, state: Array
+) -> None:
+    opened = elements[element, OPENED_AT]
+    # The block's start moves back over white space, so the element may have opened after it and hold a block.
+    is_whole = blocks[state[_BLOCKS], INLINE_FROM] <= element
+    is_hidden = elements[element, REGION] & ~elements[elements[element, PARENT], REGION] & HIDDEN
+    if flags & CODE and state[_IN_CODE] == 1 and state[_TICK]:
+        text[state[_OUT]] = 96
+        state[_OUT] += 1
+        state[_TICK] = 0
+    if is_hidden and is_whole and 0 < state[_OUT] - opened < _HIDDEN_BYTES and not state[_IN_CODE]:
+        state[_SPACE] |= text[opened] == 32
+        state[_OUT] = opened
+    earlier = state[_JOINT] if state[_JOINT] <= _AFTER_LINK else 0
+    state[_JOINT] = max(earlier, _AFTER_LINK if flags & LINK else _AFTER_END)
+
+
+@kernel
+def _find_wider(elements: Array, count: int) -> None:
     elements[0, WIDER] = 0
     for element in range(1, count):
         parent = elements[element, PARENT]
         size = elements[element, STOP] - elements[element, FIRST]
         is_wider = elements[parent, STOP] - elements[parent, FIRST] > size
         elements[element, WIDER] = parent if is_wider else elements[parent, WIDER]
-    return count
 
 
 @kernel
@@ -288,10 +291,11 @@ def _copy_text(data: Array, at: int, keeps_lines: int, blocks: Array, text: Arra
                 state[_SPACE] = 1
             continue
         if not is_pre:
-            is_apart = (
-                state[_JOINT] == 4 and not opens_line and 97 <= text[out - 1] <= 122 and 65 <= byte <= 90
-            )
-            is_apart |= state[_JOINT] == 3 and byte < 128 and not opens_line and 48 <= text[out - 1] < 128
+            # Style sheets set such neighbours apart. The first letters of iPhone and McCoy are no word.
+            is_apart = state[_JOINT] == _BETWEEN_ELEMENTS and out - block[START] > 2 and 65 <= byte <= 90
+            is_apart = is_apart and 97 <= text[out - 1] <= 122 and min(text[out - 2], text[out - 3]) > 32
+            if state[_JOINT] == _BETWEEN_LINKS and not opens_line:
+                is_apart = byte < 128 and 48 <= text[out - 1] < 128
             if (state[_SPACE] or is_apart) and not opens_line and text[out - 1] != 32:
                 text[out], out = 32, out + 1
             state[_SPACE] = state[_JOINT] = 0

@@ -43,4 +43,8 @@ def extract_page(html: str, main_content: bool = True) -> Page:
 def laid_out(document: Document) -> tuple[Element, Layout]:
     body = document.select_one("body") or Element("body")
     tidy(body)
-    return body, layout_of(body.html.encode(errors="replace"))
+    try:
+        markup = body.encode()
+    except UnicodeEncodeError:  # a lone surrogate
+        markup = body.html.encode(errors="replace")
+    return body, layout_of(markup)

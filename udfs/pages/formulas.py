@@ -23,7 +23,9 @@ _IMAGE_ADDRESS = re.compile(
     r"(?i)(?:latex\.php\?(?:.*&)?latex=|[?&]chl=|/equation\?tex=)(?P<value>[^&]+)"
     r"|(?:codecogs\.com/[\w.]+|m(?:ime|ath)tex\.cgi)\?(?P<query>.+)"
 )
-_TEX = re.compile(r"\\[A-Za-z]{2}|[\^_]\{")
+# Not the backslash of a path, or of AC\DC.
+_TEX = re.compile(r"(?<![A-Za-z]{2})\\[A-Za-z]{2}|[\^_]\{")
+_SURE_CLASSES = frozenset({"latex", "tex", "math", "formulaInl", "formulaDsp"})
 
 
 def replace_formula(element: Element) -> bool:
@@ -49,12 +51,16 @@ def replace_formula(element: Element) -> bool:
         element.replace_with(shown)
     else:
         # A comment would swallow the rest, once its line's end is gone.
-        element.replace_with(Text("$" + " ".join(re.sub(r"(?<!\\)%.*\n", "", source).split()) + "$"))
+        *ended, last = source.split("\n")
+        words = " ".join([*(re.sub(r"(?<!\\)%.*", "", line) for line in ended), last]).split()
+        # Two dollar signs together would open a displayed formula.
+        is_second = isinstance(before := element.previous_sibling, Text) and before.data.endswith("$")
+        element.replace_with(Text(f"{' ' * is_second}${' '.join(words)}$"))
     return True
 
 
 def _bare(source: str) -> str:
-    source = re.sub(r"%?\s*<!\[CDATA\[|%?\s*\]\]>", "", source).strip()
+    source = re.sub(r"(?:%\s*)?(?:<!\[CDATA\[|\]\]>)", "", source).strip()
     if found := _DELIMITED.fullmatch(source) or _STYLED.fullmatch(source):
         return found[found.lastindex or 0].strip()
     return source
@@ -77,7 +83,7 @@ def _of_mathml(math: Element) -> tuple[str, bool]:
     note = math.select_one("annotation[encoding*=tex i]")
     source = note.text if note and note.text.strip() else math.attr("alttext") or ""
     # Some publishers write a formula's spoken form there.
-    is_spoken = not note and re.search(r"[a-z]{3,} [a-z]{2,}|(?i:no alt)", source) and not _TEX.search(source)
+    is_spoken = not note and re.search(r"[a-z]{3} [a-z]{2}|(?i:no alt)", source) and not _TEX.search(source)
     return latex_of(math) if is_spoken or not source.strip() else source, math.attr("display") == "block"
 
 
@@ -100,9 +106,8 @@ def _of_wrapper(element: Element, classes: set[str]) -> tuple[str, bool] | None:
         child.text for child in element if not (isinstance(child, Element) and child.has_class("eqno"))
     )
     found = _DELIMITED.fullmatch(text := text.strip())
-    if found and not re.search(
-        r"\\\).*\\\(|\\\].*\\\[" if text[0] == "\\" else r"(?<!\\)\$", _bare(text), re.DOTALL
-    ):
+    # It may hold several formulas, with words between them.
+    if found and not re.search(r"(?<!\\)\\[)\]]" if text[0] == "\\" else r"(?<!\\)\$", _bare(text)):
         return text, found.lastgroup in ("shown", "double")
     if text.startswith("\\begin{") or (not inner and not classes.isdisjoint({"katex-eq", "wp-katex-eq"})):
         return text, is_block or text.startswith("\\begin{")
@@ -123,8 +128,9 @@ def _of_image(image: Element) -> tuple[str, bool] | None:
     is_tex = _DELIMITED.fullmatch(alt) or (
         _TEX.search(alt) and not re.search(r"\w:\\|\.(png|jpe?g|gif)", alt)
     )
-    if alt and (
-        is_tex or (named and not re.search(r"[A-Za-z]{4,} [A-Za-z]{2,}|(?i:^equation|^formula)", alt))
-    ):
+    if _SURE_CLASSES.isdisjoint((image.attr("class") or "").split()):
+        # A class such as `aftermath` or `formula-one` proves nothing.
+        named = named if re.search(r"[=^\\<>]", alt) or not re.search(r"[^\W\d]{3}", alt) else None
+    if alt and (is_tex or (named and not re.search(r"[A-Za-z]{4} [A-Za-z]{2}|(?i:^equation|^formula)", alt))):
         return alt, alt.startswith(("\\[", "$$", "\\begin"))
     return None

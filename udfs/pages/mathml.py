@@ -45,7 +45,9 @@ _DEEPEST = 60
 
 
 def latex_of(math: Element) -> str:
-    return re.sub(r"(?<!\\) (?=[\W\d_])(?!\\)", "", " ".join(_latex(math, 0).split()))
+    # Spaces count only in text, and between a command and a letter.
+    spaced = " ".join(_latex(math, 0).split())
+    return re.sub(r"(\\text\{(?:\\.|[^\\}])*+\})|(?<!\\) (?=[\W\d_])(?!\\)", r"\1", spaced)
 
 
 def script_mark(mark: str, text: str, is_followed: bool = False) -> str:
@@ -67,7 +69,7 @@ def _latex(element: Element, depth: int) -> str:
     parts = [
         _latex(child, depth + 1).strip() if tag != "mrow" else _latex(child, depth + 1) for child in children
     ]
-    base = parts[0] if re.fullmatch(r".|\\[A-Za-z]+|[\d.]+|\(.*\)|", parts[0]) else f"{{{parts[0]}}}"
+    base = parts[0] if re.fullmatch(r".|\\[A-Za-z]+|[\d.]+|\([^()]*\)|", parts[0]) else f"{{{parts[0]}}}"
     match tag, len(parts):
         case "mfrac", 2:
             name = "binom" if (element.attr("linethickness") or "").rstrip("ptxem") == "0" else "frac"

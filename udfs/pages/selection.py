@@ -7,13 +7,18 @@ from . import blocks as of
 from .blocks import Layout
 from .features import main_box, surroundings_of
 from .model import Model
-from .tags import HEADINGS, HIDDEN, IN_HEADING, KEEPS_LINES, NUMBERS, REGIONS
+from .tags import HEADINGS, HIDDEN, IN_HEADING, KEEPS_LINES, NAMES, NUMBERS, REGIONS
 
 _MENUS = 1 << REGIONS.index("nav") | 1 << REGIONS.index("footer")
 _FURNITURE = _MENUS | HIDDEN | 1 << REGIONS.index("aside")
-_IN_LIST = 1 << REGIONS.index("li")
 _WHOLES = [NUMBERS[name] for name in ("table", "ol", "ul", "dl", "blockquote")]
-_COLON = 3
+_FOOTER, _IN_QUOTE = 1 << REGIONS.index("footer"), 1 << REGIONS.index("blockquote")
+_STRUCTURES = 1 << REGIONS.index("li") | 1 << REGIONS.index("table") | _IN_QUOTE | IN_HEADING
+_TEXT_TAGS = "p ul ol li dl dt dd table caption thead tbody tfoot tr th td blockquote details summary"
+_IS_TEXT_TAG = np.isin(NAMES, (*_TEXT_TAGS.split(), *HEADINGS))
+_RANKS = np.array([HEADINGS.index(name) + 1 if name in HEADINGS else 0 for name in NAMES])
+# The words of a site's boxes, such as `share` and `related`, weigh less than this.
+_BOX_WEIGHT = -0.2
 _STRICTNESS, _LOWEST_LIMIT = 0.7, 0.35
 # A page's title may stand so many blocks before its text.
 _TITLE_REACH = 12
@@ -23,9 +28,10 @@ def main_blocks(layout: Layout, model: Model) -> Array:
     around = surroundings_of(layout)
     chances = model.chances(layout, around)
     page = _Page(layout, around.words, chances)
-    page.keep_the_flow()
+    page.keep_the_flow(_are_plain(layout, model))
     page.keep_listings()
     page.keep_wholes()
+    page.keep_terms()
     page.settle_headings()
     return page.kept
 
@@ -39,32 +45,32 @@ class _Page:
             chances,
         )
         self._owners = layout.elements[layout.blocks[:, of.OWNER]]
-        self._regions = self._owners[:, of.REGION]
+        regions = self._owners[:, of.REGION]
+        # A quotation's footer names its source.
+        self._regions = np.where(regions & _IN_QUOTE, regions & ~_FOOTER, regions)
         self._is_link = self._blocks[:, of.LINKED] > 0.6 * (
             self._blocks[:, of.FINISH] - self._blocks[:, of.START]
         )
         self._box = layout.elements[main_box(layout, words, chances)]
         self.kept = chances >= _best_limit(chances, words)
 
-    def keep_the_flow(self) -> None:
+    def keep_the_flow(self, is_plain: Array) -> None:
         """What an author adds stands beside their paragraphs, and lacks the classes of a site's boxes."""
         elements, kept = self._elements, self.kept
-        is_prose = kept & (self._words > 12) & (self._owners[:, of.TAG] == NUMBERS["p"]) & ~self._is_link
+        is_prose = kept & (self._owners[:, of.TAG] == NUMBERS["p"]) & ~self._is_link
+        # A short page may have no long paragraph.
+        is_prose &= self._words >= min(12, self._words[is_prose].max(initial=0))
         is_flow = np.zeros(len(elements), bool)
         is_flow[self._owners[is_prose, of.PARENT]] = True
-        is_plain = elements[:, of.WORDS_TO] - elements[:, of.WORDS_FROM] == 1
         in_flow, at = np.zeros(len(kept), bool), self._blocks[:, of.OWNER]
         climbing = self._regions & _FURNITURE == 0
         for _ in range(6):
             climbing &= is_plain[at] & (at > 0)
             at = elements[at, of.PARENT]
             in_flow |= climbing & is_flow[at]
-        is_item = self._regions & _IN_LIST > 0
         kept |= in_flow & ~self._is_link & (self._chances > 0.05)
-        # A list of links belongs to the sentence that announces it.
-        is_announcing = kept & (self._blocks[:, of.ENDS_SENTENCE] == _COLON) & (self._words > 3)
-        before = np.maximum.accumulate(np.where(is_item, 0, np.arange(len(kept))))
-        kept |= in_flow & is_item & is_announcing[before]
+        # The model takes a few words or a link for a menu, wherever they stand.
+        kept |= in_flow & (self._regions & _STRUCTURES > 0)
 
     def keep_listings(self) -> None:
         """The labelled pages have few listings and formulas, so the model knows little of them."""
@@ -109,6 +115,23 @@ class _Page:
         np.add.at(edges, stop[is_mostly_kept], -1)
         self.kept |= (edges.cumsum()[:-1] > 0) & (self._regions & _FURNITURE == 0)
 
+    def keep_terms(self) -> None:
+        """Without its term, a definition reads as more of the one before. A signature is such a term."""
+        tags = self._elements[:, of.TAG]
+        if not (is_term := self._owners[:, of.TAG] == NUMBERS["dt"]).any():
+            return
+        definitions = self._elements[tags == NUMBERS["dd"]]
+        counts = np.concatenate([[0], self.kept.cumsum()])
+        is_defining = np.zeros(len(self.kept) + 1, bool)
+        is_defining[
+            definitions[counts[definitions[:, of.STOP]] > counts[definitions[:, of.FIRST]], of.FIRST]
+        ] = True
+        # A definition may open with a term of its own, and several terms may share one.
+        places = np.arange(len(is_defining))
+        ends = np.where(np.append(is_term, False) & ~is_defining, len(is_term), places)
+        following = np.minimum.accumulate(ends[::-1])[::-1][1:]
+        self.kept |= is_term & is_defining[following] & (self._regions & _FURNITURE == 0)
+
     def settle_headings(self) -> None:
         kept, is_heading = self.kept, self._regions & IN_HEADING > 0
         if not (text := np.flatnonzero(kept & ~is_heading)).size:
@@ -122,6 +145,29 @@ class _Page:
         )
         if (titles := titles[(text[0] - _TITLE_REACH <= titles) & (titles < text[0])]).size:
             kept[titles[-1]] = True
+        self._drop_idle_headings()
+
+    def _drop_idle_headings(self) -> None:
+        """Those that are said twice, for screens of two sizes, and the labels of boxes that are gone."""
+        ranks, places = _RANKS[self._owners[:, of.TAG]], np.flatnonzero(self.kept)
+        own, following = places[:-1], places[1:]
+        is_pair = (self._regions[own] & self._regions[following] & IN_HEADING) > 0
+        is_twice = self._blocks[own, of.HASH] == self._blocks[following, of.HASH]
+        is_emptied = (ranks[own] > 1) & (ranks[own] >= ranks[following]) & (ranks[following] > 0)
+        is_emptied &= (following > own + 1) & (self._words[own] < 4)
+        self.kept[following[is_pair & is_twice]] = False
+        self.kept[own[is_emptied & ~is_twice]] = False
+
+
+def _are_plain(layout: Layout, model: Model) -> Array:
+    """For each element, whether its attributes leave it a part of the text around it."""
+    elements = layout.elements
+    tags, starts, stops = elements[:, of.TAG], elements[:, of.WORDS_FROM] + 1, elements[:, of.WORDS_TO]
+    running = np.concatenate([[0], model.words[0, layout.words].cumsum()])
+    is_text = _IS_TEXT_TAG[tags]
+    # A box around a table lets it scroll.
+    is_text[:-1] |= (tags[1:] == NUMBERS["table"]) & (elements[1:, of.END] == elements[:-1, of.END])
+    return (starts == stops) | is_text & (running[stops] - running[starts] > _BOX_WEIGHT)
 
 
 def _best_limit(chances: Array, words: Array) -> float:
