@@ -4,6 +4,7 @@ The parser has built the tree and written it out again, so the markup that is sc
 Walking the tree in Python would take several times as long.
 """
 
+import html
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,6 +56,8 @@ class Layout(NamedTuple):
     # Hashed: the words of each element's tag, class, id and role, and the words at the ends of each block.
     words: Array
     terms: Array
+    # The same terms of the page's title and of its description.
+    cues: tuple[Array, ...] = ()
 
     def text_of(self, block: int) -> str:
         return self.text[self.blocks[block, START] : self.blocks[block, FINISH]].decode()
@@ -76,6 +79,10 @@ def layout_of(markup: bytes) -> Layout:
         words[: elements[count - 1, WORDS_TO]],
         terms[: state[_TERMS]],
     )
+
+
+def terms_of(text: str) -> Array:
+    return layout_of(f"<body>{html.escape(text, False)}</body>".encode(errors="replace")).terms
 
 
 @kernel

@@ -7,9 +7,9 @@ from turbohtml import Document, Element, parse
 
 from etl import udf
 
-from .blocks import Layout, layout_of
+from .blocks import Layout, layout_of, terms_of
 from .markdown import markdown_of
-from .metadata import metadata_of
+from .metadata import metadata_of, summaries_of
 from .model import load_model
 from .selection import main_blocks
 from .tidying import tidy
@@ -42,9 +42,10 @@ def extract_page(html: str, main_content: bool = True) -> Page:
 
 def laid_out(document: Document) -> tuple[Element, Layout]:
     body = document.select_one("body") or Element("body")
+    cues = tuple(map(terms_of, summaries_of(document)))
     tidy(body)
     try:
         markup = body.encode()
     except UnicodeEncodeError:  # a lone surrogate
         markup = body.html.encode(errors="replace")
-    return body, layout_of(markup)
+    return body, layout_of(markup)._replace(cues=cues)

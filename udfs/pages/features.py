@@ -104,8 +104,26 @@ def own_features(layout: Layout, around: Surroundings, scores: Array) -> Array:
         ((around.starts <= title) & (title < around.stops))[:_LEVELS],
         _sums(shares[0] * words, around) / (around_words + 1),
         _sums(prose, around)[:_LEVELS] / (prose.sum() + 1),
+        *(_echoes(layout, around, cue, before, shares[0]) for cue in layout.cues),
     ]
     return np.concatenate([rows, *tables], dtype=np.float32)
+
+
+def _echoes(layout: Layout, around: Surroundings, cue: Array, before: Array, linked: Array) -> Array:
+    """How much of the cue each block repeats, and where it stands to the block that repeats the most."""
+    is_cued = np.zeros(of.BUCKETS, bool)
+    is_cued[cue] = True
+    running = np.concatenate([[0], is_cued[layout.terms].cumsum()])
+    first, stop = layout.blocks[:, of.TERMS_FROM], layout.blocks[:, of.TERMS_TO]
+    likeness = 2 * (running[stop] - running[first]) / (stop - first + len(cue) + 1)
+    best = np.argmax(likeness * (1 - 0.5 * linked))
+    is_found = likeness[best] > 0.5
+    rows = [
+        likeness,
+        (before - before[best]) if is_found else np.full(len(before), -1e6),
+        (around.groups == around.groups[best]) * is_found,
+    ]
+    return np.concatenate([rows, ((around.starts <= best) & (best < around.stops))[:_LEVELS] * is_found])
 
 
 def context_features(layout: Layout, around: Surroundings, chances: Array) -> Array:

@@ -63,6 +63,17 @@ def metadata_of(document: Document) -> Metadata:
     return Metadata(_line((title and title.text) or named.get("og:title")), _line(author), day, opts_out)
 
 
+def summaries_of(document: Document) -> tuple[str, str]:
+    """The title and the description in its head, which the main text often repeats."""
+    if not (head := document.select_one("head")):
+        return "", ""
+    title = head.select_one("title")
+    description = head.select_one("meta[name=description i], meta[property='og:description']")
+    return title.text[:_LONGEST] if title else "", (description.attr("content") or "")[
+        :_LONGEST
+    ] if description else ""
+
+
 def _linked_data(document: Document) -> Any:
     with suppress(ValueError, RecursionError):
         return document.json_ld()

@@ -13,7 +13,7 @@ from .features import Surroundings, context_features, own_features, word_scores
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 # A UDF's fingerprint covers its code, so the code names the weights that it was made for.
-WEIGHTS_SHA256 = "af182642eebc2cceed62633f684c1fbddb3390ea6eea1efa276100d66e0cce00"
+WEIGHTS_SHA256 = "9dd80002e4d3c71b90772406ceba2c199a2e3ffa74def1ebb8f035bca439f88c"
 TREE_DEPTH = 6
 
 

@@ -10,7 +10,8 @@ from .model import Model
 from .tags import HEADINGS, HIDDEN, IN_HEADING, KEEPS_LINES, NAMES, NUMBERS, REGIONS
 
 _MENUS = 1 << REGIONS.index("nav") | 1 << REGIONS.index("footer")
-_FURNITURE = _MENUS | HIDDEN | 1 << REGIONS.index("aside")
+_ASIDE = 1 << REGIONS.index("aside")
+_FURNITURE = _MENUS | HIDDEN | _ASIDE
 _WHOLES = [NUMBERS[name] for name in ("table", "ol", "ul", "dl", "blockquote")]
 _FOOTER, _IN_QUOTE = 1 << REGIONS.index("footer"), 1 << REGIONS.index("blockquote")
 _STRUCTURES = 1 << REGIONS.index("li") | 1 << REGIONS.index("table") | _IN_QUOTE | IN_HEADING
@@ -44,6 +45,7 @@ class _Page:
             words,
             chances,
         )
+        self._text = np.frombuffer(layout.text, np.uint8)
         self._owners = layout.elements[layout.blocks[:, of.OWNER]]
         regions = self._owners[:, of.REGION]
         # A quotation's footer names its source.
@@ -74,7 +76,9 @@ class _Page:
 
     def keep_listings(self) -> None:
         """The labelled pages have few listings and formulas, so the model knows little of them."""
-        is_listing = (self._blocks[:, of.IS_PRE] > 0) | (self._regions & KEEPS_LINES > 0)
+        # Some site builders style every paragraph as a listing is styled.
+        is_set = (self._blocks[:, of.LINES] > 0) | (self._text[self._blocks[:, of.START]] == ord("$"))
+        is_listing = (self._blocks[:, of.IS_PRE] > 0) | (self._regions & KEEPS_LINES > 0) & is_set
         if not is_listing.any():
             return
         box, elements = self._box, self._elements
@@ -96,6 +100,10 @@ class _Page:
         )
         # A manual has code in its side notes, and in tabs that are hidden at first.
         listings = is_listing & is_near & (self._regions & _MENUS == 0)
+        # A sidebar comes before or after the text, and a side note within it or next to it.
+        is_beside = self.kept | np.roll(self.kept, 1)
+        is_within = (is_beside.cumsum() > 0) & (is_beside[::-1].cumsum()[::-1] > 0)
+        listings &= is_within | (self._regions & _ASIDE == 0)
         self.kept |= listings
         # So does the line that leads to one.
         self.kept |= np.roll(listings, -1) & ~self._is_link & (self._blocks[:, of.ENDS_SENTENCE] > 0)
