@@ -69,14 +69,21 @@ INLINE = {
     "V<sub>th</sub>, e<sup>st</sup>, L<sup>∞</sup>, n<sup>th</sup>": "V_{th}, e^{st}, L^{∞}, nth",
     f"2<sup>{'n+' * 20}1</sup>": f"2^{{{'n+' * 20}1}}",
     '<span>1</span><span class="sr-only">/</span><span>2</span>': "1/2",
-    '<s> 9 </s>8 <span style="text-decoration: line-through">7</span> <strike>6</strike>': "~~9~~ 8 ~~7~~ ~~6~~",
+    '<s> 9 </s>8 <span style="text-decoration: line-through">7</span> <strike>6</strike>': (
+        "~~9~~ 8 ~~7~~ ~~6~~"
+    ),
     "<code>a`b</code>, <tt>``</tt>, <code>os.</code><code>open</code>": "`` a`b ``, ``` `` ```, `os.open`",
-    "<b>i</b><span>Phone</span> <span>Posted</span><span>Today</span><button>2</button>": "iPhone Posted Today 2",
+    "<b>i</b><span>Phone</span> <span>Posted</span><span>Today</span><button>2</button>": (
+        "iPhone Posted Today 2"
+    ),
     'so<img class="aftermath" alt="Ruins"><img alt="AC\\DC">': "so",
     '<img class="tex" alt="a"><img class="tex" alt="b">': "$a$ $b$",
     "<math><mtext>if 2, then </mtext><mi>x</mi></math>": "$\\text{if 2, then }x$",
     "<math><msup><mrow><mi>(a)</mi><mi>(b)</mi></mrow><mn>2</mn></msup></math>": "${(a)(b)}^{2}$",
     'f(x)<a class="copiable-anchor" href="#f"> ¶</a>': "f(x)",
+    'SO<span class="template-chem2-su"><span>2−</span><span>4</span></span>': "SO^{2−}_4",
+    "<span><sup>14</sup><br><sub>6</sub></span>": "^{14}_6",
+    '<span class="math">x^2</span> or <span class="math">sums</span>': "$x^2$ or sums",
     '<img src="https://s0.wp.example/latex.php?latex=e%5Ex+%2B1&amp;bg=fff">': "$e^x +1$",
 }
 
@@ -128,11 +135,15 @@ BLOCKS = {
     '<ol class="post-list"><li><p>Cut.<p>Twice.</li><ol style="list-style: lower-alpha"><li>Fold.</ol>'
     "<div><li>Sew.</div></ol>": "1. Cut.\n\n   Twice.\n   a. Fold.\n2. Sew.",
     '<pre><span class="line">a</span><span class="line"> <del>b</del></span></pre>': "```\na\n b\n```",
-    '<div class="fragment"><div class="line">f();</div><div class="ttc"><div class="ttname">f</div></div></div>': (
-        "```\nf();\n```"
+    '<div class="fragment"><div class="line">f();</div><div class="ttc">'
+    '<div class="ttname">f</div></div></div>': ("```\nf();\n```"),
+    '<blockquote>Said.<div class="bbCodeBlock-expandLink"><a>Click to expand...</a></div></blockquote>': (
+        "> Said."
     ),
-    '<blockquote>Said.<div class="bbCodeBlock-expandLink"><a>Click to expand...</a></div></blockquote>': "> Said.",
     "<h2>Oars</h2><h2>Oars</h2><p>\u200b</p><h3>\ufeff</h3><p>Two of them.</p>": "## Oars\n\nTwo of them.",
+    "<blockquote><cite>Ann wrote:</cite>Hello</blockquote>": "> Ann wrote:\n> Hello",
+    '<figure class="wp-block-table"><table><tr><td>a<td>b</table>'
+    "<figcaption>Two letters</figcaption></figure>": ("| a | b |\n| --- | --- |\n\nTwo letters"),
     '<div class="math"><span class="eqno">(1)</span>\\[a^2 +\n b\\]</div>': "$$a^2 +\nb$$",
     '<script type="math/tex; mode=display">\\int x</script>': "$$\\int x$$",
 }
@@ -173,6 +184,27 @@ def test_a_definition_keeps_its_terms():
     terms = "".join(f'<dt class="share related"><a href="/{name}">{name}</a></dt>' for name in ("f()", "g()"))
     text = in_article(f"<dl>{terms}<dd><p>{prose(2, sentences=4)}</p></dd></dl>")
     assert text == f"f()\n\ng()\n\n{prose(2, sentences=4)}"
+
+
+def test_a_post_beside_its_author_is_no_table():
+    posts = [prose(seed, sentences=2) for seed in (1, 2, 3)]
+    page = f"<table><tr><td>Monday<td>#1<tr><td>Ann<td><p>{'<p>'.join(posts)}</table>"
+    assert whole(page).split("\n\n") == ["Monday", "#1", "Ann", *posts]
+
+
+def test_a_linked_heading_stays_if_it_is_the_title_and_not_the_logo():
+    head = '<title>Why do boats float? - Sea</title><h1 class="logo"><a href="/">Sea</a></h1>'
+    body = f'<div class="post"><p>{OPENING}</p></div>'
+    question = '<h1><a href="/q">Why do boats float?</a></h1>'
+    assert udf("extract_page")(head + question + body)["text"] == f"# Why do boats float?\n\n{OPENING}"
+    assert udf("extract_page")(head + body)["text"] == OPENING
+
+
+def test_a_sidebar_does_not_stay_for_being_set_as_a_listing():
+    links = "".join(f'<li><a href="/{n}">Archive {n}</a>' for n in range(3))
+    side = f'<aside class="widget sidebar"><ul>{links}</ul><pre>About this blog</pre></aside>'
+    foot = '<div class="footer copyright"><p style="white-space: pre-wrap">All rights reserved</p></div>'
+    assert udf("extract_page")(f"<article><p>{OPENING}</p></article>{side}{foot}")["text"] == OPENING
 
 
 def test_a_hidden_span_around_a_block_cuts_no_character():
@@ -267,4 +299,4 @@ def test_the_main_text_of_unseen_sites_is_found():
         for page in pages
         if page.set == "wcxb" and page.fold == HELD_OUT
     ]
-    assert len(scores) > 300 and mean(scores) > 0.84
+    assert len(scores) > 300 and mean(scores) > 0.85

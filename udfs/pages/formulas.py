@@ -30,7 +30,6 @@ _SURE_CLASSES = frozenset({"latex", "tex", "math", "formulaInl", "formulaDsp"})
 
 def replace_formula(element: Element) -> bool:
     """Put its LaTeX in the element's place, if it is a formula or the drawing of one."""
-    classes = set((element.attr("class") or "").split())
     if element.tag == "img":
         found = _of_image(element)
     elif element.tag == "script":
@@ -41,9 +40,10 @@ def replace_formula(element: Element) -> bool:
         element.extract()
         return True
     else:
-        found = _of_wrapper(element, classes)
+        found = _of_wrapper(element)
     if not found or not (source := _bare(found[0])):
         return False
+    classes = (element.attr("class") or "").split()
     is_shown = found[1] or any("display" in name.lower() or name == "formulaDsp" for name in classes)
     if is_shown:
         lines = "\n".join(line.strip() for line in source.splitlines() if line.strip())
@@ -87,7 +87,8 @@ def _of_mathml(math: Element) -> tuple[str, bool]:
     return latex_of(math) if is_spoken or not source.strip() else source, math.attr("display") == "block"
 
 
-def _of_wrapper(element: Element, classes: set[str]) -> tuple[str, bool] | None:
+def _of_wrapper(element: Element) -> tuple[str, bool] | None:
+    classes = set((element.attr("class") or "").split())
     is_block = element.tag == "div" or element.attr("display") in ("true", "block")
     if source := next(filter(None, map(element.attr, _SOURCE_ATTRIBUTES)), None):
         return source, is_block
@@ -111,13 +112,21 @@ def _of_wrapper(element: Element, classes: set[str]) -> tuple[str, bool] | None:
         return text, found.lastgroup in ("shown", "double")
     if text.startswith("\\begin{") or (not inner and not classes.isdisjoint({"katex-eq", "wp-katex-eq"})):
         return text, is_block or text.startswith("\\begin{")
+    # Discourse writes the source with nothing around it.
+    is_bare = classes == {"math"} and len(element) == 1 and isinstance(element[0], Text)
+    if is_bare and re.search(r"\\[A-Za-z]{2}|[\^_]", text) and not re.search(r"\$|\\[(\[]", text):
+        return text, is_block
     return None
 
 
 def _of_image(image: Element) -> tuple[str, bool] | None:
     address, alt = image.attr("src") or "", (image.attr("alt") or "").strip()
-    named = _IMAGE_CLASS.search(image.attr("class") or "")
-    if found := _IMAGE_ADDRESS.search(address[:4000]):
+    names = image.attr("class") or ""
+    lowered = names.lower()
+    named = any(word in lowered for word in ("tex", "math", "formula", "equation")) and bool(
+        _IMAGE_CLASS.search(names)
+    )
+    if "?" in address and (found := _IMAGE_ADDRESS.search(address[:4000])):
         query = (
             unquote_plus(found["value"])
             if found["value"]
@@ -125,12 +134,14 @@ def _of_image(image: Element) -> tuple[str, bool] | None:
         )
         if "chl=" not in found[0] or "cht=tx" in address:
             return alt if alt and (named or _TEX.search(alt)) else query, False
+    if not alt or not (named or "\\" in alt or "{" in alt or alt[0] == "$"):
+        return None
     is_tex = _DELIMITED.fullmatch(alt) or (
         _TEX.search(alt) and not re.search(r"\w:\\|\.(png|jpe?g|gif)", alt)
     )
-    if _SURE_CLASSES.isdisjoint((image.attr("class") or "").split()):
+    if _SURE_CLASSES.isdisjoint(names.split()):
         # A class such as `aftermath` or `formula-one` proves nothing.
-        named = named if re.search(r"[=^\\<>]", alt) or not re.search(r"[^\W\d]{3}", alt) else None
-    if alt and (is_tex or (named and not re.search(r"[A-Za-z]{4} [A-Za-z]{2}|(?i:^equation|^formula)", alt))):
+        named &= bool(re.search(r"[=^\\<>]", alt) or not re.search(r"[^\W\d]{3}", alt))
+    if is_tex or (named and not re.search(r"[A-Za-z]{4} [A-Za-z]{2}|(?i:^equation|^formula)", alt)):
         return alt, alt.startswith(("\\[", "$$", "\\begin"))
     return None

@@ -45,7 +45,21 @@ def mark_script(element: Element) -> None:
     else:
         marked = script_mark("^" if is_raised else "_", text, after.isalnum() and after.isascii())
     space = " " * bool(whole[0].isspace() and before.strip() and is_note)
+    following = element.next_sibling
+    # Wikipedia stacks a superscript on a subscript with a line break.
+    if (
+        is_raised
+        and isinstance(following, Element)
+        and following.tag == "br"
+        and _is_subscript(following.next_sibling)
+    ):
+        following.extract()
     element.replace_with(Text(space + marked + " " * whole[-1].isspace()))
+
+
+def _is_subscript(node: Node | None) -> bool:
+    """Later elements are marked first."""
+    return isinstance(node, Text) and bool(re.fullmatch(r"_(\w|\{.*\})", node.data))
 
 
 def _is_ordinal(before: str, ending: str) -> bool:
@@ -86,7 +100,7 @@ def mark_code(code: Element) -> None:
             before, after = " " * text[0].isspace(), " " * text[-1].isspace()
             code.replace_with(Text(f"{before}{ticks} {text.strip()} {ticks}{after}"))
     elif isinstance(following := code.next_sibling, Element) and following.tag == code.tag != "kbd":
-        # In a listing they may be its lines.
-        if not code.closest("pre"):
-            code.tag = "span"
-            following.insert(0, code)
+        if code.closest("pre"):
+            return  # they may be its lines
+        code.tag = "span"
+        following.insert(0, code)

@@ -9,7 +9,14 @@ from typing import Any, NamedTuple
 from turbohtml import Document
 
 _AUTHORS = ("author", "article:author", "dc.creator", "dcterms.creator", "citation_author", "parsely-author")
-_DATES = ("article:published_time", "datepublished", "date", "dc.date", "dc.date.issued", "dcterms.issued")
+_DATES: tuple[str, ...] = (
+    "article:published_time",
+    "datepublished",
+    "date",
+    "dc.date",
+    "dc.date.issued",
+    "dcterms.issued",
+)
 _DATES += (
     "dcterms.date",
     "citation_publication_date",

@@ -15,6 +15,7 @@ WEIGHTS = Path(__file__).with_name("weights.npz")
 # A UDF's fingerprint covers its code, so the code names the weights that it was made for.
 WEIGHTS_SHA256 = "9dd80002e4d3c71b90772406ceba2c199a2e3ffa74def1ebb8f035bca439f88c"
 TREE_DEPTH = 6
+_HOPELESS = 0.02
 
 
 class Forest(NamedTuple):
@@ -38,8 +39,12 @@ class Model(NamedTuple):
 
     def chances(self, layout: Layout, around: Surroundings) -> Array:
         own = own_features(layout, around, word_scores(layout, self.words))
-        context = context_features(layout, around, self.first.chances(own))
-        return self.second.chances(np.concatenate([own, context]))
+        chances = self.first.chances(own)
+        context = context_features(layout, around, chances)
+        # Most blocks are plainly menus, and need no second look.
+        unsure = np.flatnonzero(chances > _HOPELESS)
+        chances[unsure] = self.second.chances(np.concatenate([own.T[unsure], context.T[unsure]], axis=1).T)
+        return chances
 
     def save(self, path: Path) -> None:
         arrays = [self.words.astype(np.float16), *self.first, *self.second]

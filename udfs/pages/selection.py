@@ -45,6 +45,7 @@ class _Page:
             words,
             chances,
         )
+        self._layout = layout
         self._text = np.frombuffer(layout.text, np.uint8)
         self._owners = layout.elements[layout.blocks[:, of.OWNER]]
         regions = self._owners[:, of.REGION]
@@ -148,12 +149,17 @@ class _Page:
         is_visible = self._regions & _FURNITURE == 0
         is_titling = np.append(kept[1:] & ~is_heading[1:], False) & is_heading & is_visible & ~self._is_link
         kept |= is_titling & (self._chances > 0.1)
-        titles = np.flatnonzero(
-            (self._owners[:, of.TAG] == NUMBERS[HEADINGS[0]]) & is_visible & ~self._is_link
-        )
+        titles = np.flatnonzero((self._owners[:, of.TAG] == NUMBERS[HEADINGS[0]]) & is_visible)
+        # A link there is the site's logo, unless it is most of the page's title.
+        titles = titles[[not self._is_link[one] or self._is_the_title(one) for one in titles.tolist()]]
         if (titles := titles[(text[0] - _TITLE_REACH <= titles) & (titles < text[0])]).size:
             kept[titles[-1]] = True
         self._drop_idle_headings()
+
+    def _is_the_title(self, block: int) -> bool:
+        terms = self._layout.terms[self._blocks[block, of.TERMS_FROM] : self._blocks[block, of.TERMS_TO]]
+        title = set(self._layout.cues[0].tolist())
+        return 2 * len(title.intersection(terms.tolist())) > max(len(title), 4)
 
     def _drop_idle_headings(self) -> None:
         """Those that are said twice, for screens of two sizes, and the labels of boxes that are gone."""
@@ -174,7 +180,7 @@ def _are_plain(layout: Layout, model: Model) -> Array:
     running = np.concatenate([[0], model.words[0, layout.words].cumsum()])
     is_text = _IS_TEXT_TAG[tags]
     # A box around a table lets it scroll.
-    is_text[:-1] |= (tags[1:] == NUMBERS["table"]) & (elements[1:, of.END] == elements[:-1, of.END])
+    is_text[:-1] |= (tags[1:] == NUMBERS["table"]) & (elements[1:, of.PARENT] == np.arange(len(tags) - 1))
     return (starts == stops) | is_text & (running[stops] - running[starts] > _BOX_WEIGHT)
 
 

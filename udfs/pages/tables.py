@@ -33,7 +33,10 @@ def holds_data(page: Outline, table: int) -> bool:
         if size > _LONGEST_CELL * (3 if is_headed else 1) and (len(blocks) > 1 or not is_headed):
             return False
         is_titled = len(blocks) > 1 and page.tag(page.owners[blocks[0]]) in HEADINGS
-        boxes += is_titled or len(blocks) + page.text(blocks[0]).count("\n") > 2
+        is_box = is_titled or len(blocks) + page.text(blocks[0]).count("\n") > 2
+        if is_box and not is_headed and len(rows) < 4 and size > _LONGEST_CELL // 5:
+            return False  # a forum's post, beside its author
+        boxes += is_box
     # In a table of pairs, the names are half of the cells.
     if not is_headed and 2 * boxes > len(filled):
         return False

@@ -13,16 +13,18 @@ _PERMALINKS = """headerlink header-anchor hash-link anchorjs-link copiable-link 
     permalink copiable-anchor"""
 # XenForo's links under a long quotation, MediaWiki's before a note, and Doxygen's tooltips in a listing.
 _CONTROLS = "bbCodeBlock-expandLink bbCodeBlock-shrinkLink quoteExpand mw-cite-backlink ttc"
-_GUTTERS = """linenos lineno linenodiv line-numbers-rows gutter rouge-gutter blob-num crayon-nums hljs-ln-numbers
-    line-number ln lnt react-syntax-highlighter-line-number CodeMirror-linenumber"""
+_GUTTERS = """linenos lineno linenodiv line-numbers-rows gutter rouge-gutter blob-num crayon-nums
+    hljs-ln-numbers line-number ln lnt react-syntax-highlighter-line-number CodeMirror-linenumber"""
 _FOR_SCREEN_READERS = "sr-only visually-hidden visuallyhidden screen-reader-text"
 # Highlighters that set code in boxes of their own, and not in a `pre`.
 _LISTINGS = """fragment syntaxhighlighter crayon-pre js-file-line-container programlisting codeblock
     CodeMirror-code cm-content"""
-_PERMALINK, _CONTROL, _GUTTER, _SPOKEN, _LISTING, _WRAPPER, _RAISED, _LOWERED = range(8)
+_PERMALINK, _CONTROL, _GUTTER, _SPOKEN, _LISTING, _WRAPPER, _RAISED, _LOWERED, _STACKED = range(9)
 _KINDS = (_PERMALINKS, _CONTROLS, _GUTTERS, _FOR_SCREEN_READERS, _LISTINGS, " ".join(WRAPPERS))
 _CLASSES = {
-    name: kind for kind, names in enumerate((*_KINDS, "superscript", "subscript")) for name in names.split()
+    name: kind
+    for kind, names in enumerate((*_KINDS, "superscript", "subscript", "template-chem2-su"))
+    for name in names.split()
 }
 _ANY_CLASS = re.compile(r"(?<![\w-])(?:" + "|".join(_CLASSES) + r")(?![\w-])")
 _FORMULAS = ("math", "mml:math", "m:math", "mjx-container")
@@ -31,7 +33,7 @@ _CODE, _STRUCK, _OLD_PRE = (
     ("del", "s", "strike"),
     ("xmp", "listing", "plaintext"),
 )
-_TAGS = (*_FORMULAS, *_CODE, *_STRUCK, *_OLD_PRE, "img", "script", "sup", "sub", "pre")
+_TAGS = (*_FORMULAS, *_CODE, *_STRUCK, *_OLD_PRE, "img", "script", "sup", "sub", "pre", "cite")
 # Word processors say by a style what others say by a tag.
 _STYLE = re.compile(r"(?i)vertical-align: *(sup|sub)|line-through")
 _REMOVED = ",".join([*_UNSEEN.split(), "pre button"])
@@ -44,6 +46,9 @@ def tidy(body: Element) -> None:
     for span, own in kinds:
         if own & {_RAISED, _LOWERED} and span.tag == "span":
             _retag(span, "sup" if _RAISED in own else "sub")
+        elif _STACKED in own:
+            for part, tag in zip(span.select("span"), ("sup", "sub"), strict=False):
+                _retag(part, tag)
     for span in body.find_all("span", attrs={"style": _STYLE}):
         if style := _STYLE.search(span.attr("style") or ""):
             _retag(span, (style[1] or "s").lower())
@@ -70,6 +75,8 @@ def tidy(body: Element) -> None:
             mark_struck(element)
         elif tag == "pre":
             _end_lines(element)
+        elif tag == "cite" and element.text.endswith(":") and element.closest("blockquote"):
+            element.append(Element("br"))  # who is quoted, on a line of its own
 
 
 def _retag(span: Element, tag: str) -> None:
@@ -93,9 +100,8 @@ def _image(image: Element) -> None:
 def _by_class(element: Element, kinds: set[int | None]) -> None:
     if _LISTING in kinds:
         _listing(element)
-    elif _CONTROL in kinds:
-        if not element.has_class("ttc") or element.select_one(".ttname"):
-            element.extract()
+    elif _CONTROL in kinds and (not element.has_class("ttc") or element.select_one(".ttname")):
+        element.extract()
     elif _GUTTER in kinds:
         if re.fullmatch(r"[\d\s]*", element.text) and element.closest("pre, code, table"):
             element.extract()
