@@ -328,7 +328,7 @@ def _close_block(owner: int, elements: int, blocks: Array, text: Array, terms: A
     start, word, hashed = block[START], 0, 0
     for at in range(start, out + (out > start)):
         byte = text[at] if at < out else 32
-        hashed = (hashed * 131 + byte) % 2147483647
+        hashed = (hashed * 131 + byte) & 2147483647
         is_digit, is_wide = 48 <= byte <= 57, 227 <= byte <= 233
         is_letter = 97 <= byte | 32 <= 122 or (byte > 127 and byte != 226 and (word != 0 or byte > 191))
         # Each character of Chinese or Japanese counts as a word.

@@ -43,7 +43,8 @@ def surroundings_of(layout: Layout) -> Surroundings:
     stops = np.concatenate([elements[levels, of.STOP], places + np.array([[0], [2], [0], [5], [0], [17]])])
     groups = np.unique(elements[owners, of.SHAPE], return_inverse=True)[1]
     words = layout.blocks[:, of.WORDS] + 0.5
-    return Surroundings(starts.clip(0, len(owners)), stops.clip(0, len(owners)), groups, words)
+    starts, stops = (np.minimum(np.maximum(side, 0), len(owners)) for side in (starts, stops))
+    return Surroundings(starts, stops, groups, words)
 
 
 def word_scores(layout: Layout, weights: Array) -> Array:
@@ -78,8 +79,8 @@ def own_features(layout: Layout, around: Surroundings, scores: Array) -> Array:
         blocks[of.MARKS] / words,
         blocks[of.INLINE_TO] - blocks[of.INLINE_FROM],
         ranks,
-        np.roll(ranks, 1),
-        np.roll(ranks, -1),
+        np.concatenate([ranks[-1:], ranks[:-1]]),
+        np.concatenate([ranks[1:], ranks[:1]]),
         owners[of.DEPTH] - (owners[of.DEPTH] * prose).sum() / (prose.sum() + 1),
         copies[same],
         first[same] < np.arange(len(words)),
@@ -156,8 +157,18 @@ def main_box(layout: Layout, words: Array, chances: Array) -> int:
 
 
 def _sums(values: Array, around: Surroundings) -> Array:
-    running = np.concatenate([[0], values.cumsum()])
-    return running[around.stops] - running[around.starts]
+    sums = np.empty(around.starts.shape)
+    _sum_ranges(values, around.starts, around.stops, np.zeros(len(values) + 1), sums)
+    return sums
+
+
+@kernel
+def _sum_ranges(values: Array, starts: Array, stops: Array, running: Array, sums: Array) -> None:
+    for at in range(len(values)):
+        running[at + 1] = running[at] + values[at]
+    for row in range(len(sums)):
+        for at in range(len(values)):
+            sums[row, at] = running[stops[row, at]] - running[starts[row, at]]
 
 
 @kernel

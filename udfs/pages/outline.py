@@ -1,4 +1,4 @@
-"""A page's layout as plain lists, for the code that walks its kept parts one by one."""
+"""A page's layout as plain numbers, for the code that walks its kept parts one by one."""
 
 import re
 from collections.abc import Iterator
@@ -16,8 +16,18 @@ _STYLES |= {"lower-roman": "i", "upper-roman": "I"}
 class Outline:
     def __init__(self, body: Element, layout: Layout, kept: list[bool]) -> None:
         self._body, self.layout, self.kept = body, layout, kept
-        self._tags, self.parents, self.firsts, self.stops, self.ends = layout.elements[:, :5].T.tolist()
-        self.owners, self.starts, self.finishes = layout.blocks[:, :3].T.tolist()
+        # Views give plain numbers as lists do, and most elements are never looked at.
+        columns = [column.data for column in (*layout.elements.T[:5], *layout.blocks.T[:3])]
+        (
+            self._tags,
+            self.parents,
+            self.firsts,
+            self.stops,
+            self.ends,
+            self.owners,
+            self.starts,
+            self.finishes,
+        ) = columns
         self._markers: dict[int, str] = {}
 
     @cached_property

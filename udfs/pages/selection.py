@@ -12,7 +12,7 @@ from .tags import HEADINGS, HIDDEN, IN_HEADING, KEEPS_LINES, NAMES, NUMBERS, REG
 _MENUS = 1 << REGIONS.index("nav") | 1 << REGIONS.index("footer")
 _ASIDE = 1 << REGIONS.index("aside")
 _FURNITURE = _MENUS | HIDDEN | _ASIDE
-_WHOLES = [NUMBERS[name] for name in ("table", "ol", "ul", "dl", "blockquote")]
+_IS_WHOLE = np.isin(NAMES, ("table", "ol", "ul", "dl", "blockquote"))
 _FOOTER, _IN_QUOTE = 1 << REGIONS.index("footer"), 1 << REGIONS.index("blockquote")
 _STRUCTURES = 1 << REGIONS.index("li") | 1 << REGIONS.index("table") | _IN_QUOTE | IN_HEADING
 _TEXT_TAGS = "p ul ol li dl dt dd table caption thead tbody tfoot tr th td blockquote details summary"
@@ -111,7 +111,7 @@ class _Page:
 
     def keep_wholes(self) -> None:
         """A table or a list that has lost some rows says something else."""
-        wholes = self._elements[np.isin(self._elements[:, of.TAG], _WHOLES)]
+        wholes = self._elements[_IS_WHOLE[self._elements[:, of.TAG]]]
         first, stop = wholes[:, of.FIRST], wholes[:, of.STOP]
         kept, every, counts = (
             np.concatenate([[0], one.cumsum()]) for one in (self.kept * self._words, self._words, self.kept)

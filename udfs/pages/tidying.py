@@ -26,7 +26,6 @@ _CLASSES = {
     for kind, names in enumerate((*_KINDS, "superscript", "subscript", "template-chem2-su"))
     for name in names.split()
 }
-_ANY_CLASS = re.compile(r"(?<![\w-])(?:" + "|".join(_CLASSES) + r")(?![\w-])")
 _FORMULAS = ("math", "mml:math", "m:math", "mjx-container")
 _CODE, _STRUCK, _OLD_PRE = (
     ("code", "kbd", "samp", "tt"),
@@ -41,7 +40,7 @@ _REMOVED = ",".join([*_UNSEEN.split(), "pre button"])
 
 def tidy(body: Element) -> None:
     # Inner elements go first, so that each text is read once. Formulas are read whole, from the outside.
-    by_class = body.find_all(attrs={"class": _ANY_CLASS})
+    by_class = body.find_all(class_=_CLASSES.__contains__)
     kinds = [(one, {_CLASSES.get(name) for name in (one.attr("class") or "").split()}) for one in by_class]
     for span, own in kinds:
         if own & {_RAISED, _LOWERED} and span.tag == "span":
@@ -92,28 +91,31 @@ def _is_within(element: Element, body: Element) -> bool:
 
 
 def _image(image: Element) -> None:
-    if not replace_formula(image) and "emoji" in (image.attr("class") or ""):
-        if (alt := image.attr("alt")) and not alt.isascii() and len(alt) < 12:
-            image.replace_with(Text(alt))
+    if replace_formula(image) or "emoji" not in (image.attr("class") or ""):
+        return
+    if (alt := image.attr("alt")) and not alt.isascii() and len(alt) < 12:
+        image.replace_with(Text(alt))
 
 
 def _by_class(element: Element, kinds: set[int | None]) -> None:
     if _LISTING in kinds:
         _listing(element)
-    elif _CONTROL in kinds and (not element.has_class("ttc") or element.select_one(".ttname")):
+    elif _is_no_text(element, kinds):
         element.extract()
-    elif _GUTTER in kinds:
-        if re.fullmatch(r"[\d\s]*", element.text) and element.closest("pre, code, table"):
-            element.extract()
-    elif (_SPOKEN in kinds or _PERMALINK in kinds) and element.tag in ("a", "span"):
-        text = element.text.strip()
-        if _PERMALINK in kinds:
-            is_aside = (len(text) < 3 or text.startswith("[")) and not text.isalnum()
-        else:
-            # The signs of a fraction are drawn by a style sheet, and so is a cell's only word.
-            is_aside = 1 < len(text) < 60 and not _fills_a_cell(element)
-        if is_aside:
-            element.extract()
+
+
+def _is_no_text(element: Element, kinds: set[int | None]) -> bool:
+    if _CONTROL in kinds:
+        return not element.has_class("ttc") or bool(element.select_one(".ttname"))
+    if _GUTTER in kinds:
+        return bool(element.closest("pre, code, table") and re.fullmatch(r"[\d\s]*", element.text))
+    if kinds.isdisjoint((_SPOKEN, _PERMALINK)) or element.tag not in ("a", "span"):
+        return False
+    text = element.text.strip()
+    if _PERMALINK in kinds:
+        return (len(text) < 3 or text.startswith("[")) and not text.isalnum()
+    # The signs of a fraction are drawn by a style sheet, and so is a cell's only word.
+    return 1 < len(text) < 60 and not _fills_a_cell(element)
 
 
 def _fills_a_cell(element: Element) -> bool:
