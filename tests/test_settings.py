@@ -56,7 +56,7 @@ def test_yes_and_no_are_text_and_still_switch(project):
 def test_a_misspelt_var_in_the_project_is_an_error(pipeline, line, nearest):
     pipeline.edit("project.yml", "\nvars:\n", f"\nvars:\n  {line}\n")
     said = pipeline.run("build", expect=2).output
-    assert "project.yml:7: nothing reads the var" in said and f"did you mean `{nearest}`?" in said
+    assert "project.yml:11: nothing reads the var" in said and f"did you mean `{nearest}`?" in said
 
 
 @pytest.mark.parametrize(
