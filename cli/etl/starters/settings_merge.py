@@ -103,7 +103,7 @@ def merged_settings(
 
 
 def _without(tree: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, Any]:
-    left = {}
+    left: dict[str, Any] = {}
     for key, value in tree.items():
         if isinstance(value, dict) and isinstance(other.get(key), dict):
             left |= {key: inner} if (inner := _without(value, other[key])) else {}
