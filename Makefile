@@ -4,7 +4,7 @@ EMPTY := .venv/pyvenv.cfg
 READY := .venv/.ready
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-deps
 # All but torch, which is too large to install for every test run.
-LOCKED_EXTRAS := aws chinese dev documents fasttext kenlm semantic spark tune
+LOCKED_EXTRAS := aws chinese dev documents fasttext kenlm semantic spark trafilatura tune
 BENCH ?= target/bench
 
 .PHONY: setup kenlm demo test lint shards bench docs lock

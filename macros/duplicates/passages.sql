@@ -75,7 +75,7 @@ left join (
 {# Scored documents after the cuts, with `word_count` counted again. One with under `min_words` left goes. #}
 {% macro long_enough_without_cuts(documents, cuts) -%}
 with counted as (
-    select * replace (case when is_cut then gopher_signals(text).word_count else word_count end as word_count)
+    select * replace (case when is_cut then gopher_signals(case when kind in ('code', 'chat') then text else prose_of(text) end).word_count else word_count end as word_count)
     from ({{ without_cuts(documents, cuts) }})
 )
 

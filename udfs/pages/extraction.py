@@ -32,12 +32,12 @@ def extract_page(html: str, main_content: bool = True) -> Page:
     Example: extract_page('<h1>Tea</h1><p>Boil 10<sup>3</sup> ml.</p>').text => e'# Tea\n\nBoil 10^3 ml.'
     """
     document = parse(html, positions=False)
-    title, author, date, no_ai_training = metadata_of(document)
+    metadata = metadata_of(document)
     body, layout = laid_out(document)
     is_judged = main_content and len(layout.blocks) > 1
     kept = main_blocks(layout, load_model()) if is_judged else np.ones(len(layout.blocks), bool)
     text = markdown_of(body, layout, kept)
-    return Page(text=text, title=title, author=author, date=date, no_ai_training=no_ai_training)
+    return Page(text=text, **metadata)
 
 
 def laid_out(document: Document) -> tuple[Element, Layout]:

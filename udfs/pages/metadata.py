@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
-from typing import Any, NamedTuple
+from typing import Any, TypedDict
 
-from turbohtml import Document
+from turbohtml import Document, parse
+
+from etl import udf
 
 _AUTHORS = ("author", "article:author", "dc.creator", "dcterms.creator", "citation_author", "parsely-author")
 _DATES: tuple[str, ...] = (
@@ -31,11 +33,20 @@ _NO_AI = re.compile(r"(?i)\b(noai|noml|notrain|disallowaitraining)\b")
 _LONGEST = 300
 
 
-class Metadata(NamedTuple):
+class Metadata(TypedDict):
     title: str | None
     author: str | None
     date: str | None
     no_ai_training: bool
+
+
+@udf
+def page_metadata(html: str) -> Metadata:
+    """A page's `title`, `author` and `date`, and whether it says `no_ai_training`.
+
+    Example: page_metadata('<meta name=robots content=noai>').no_ai_training => true
+    """
+    return metadata_of(parse(html, positions=False))
 
 
 def metadata_of(document: Document) -> Metadata:
@@ -67,7 +78,12 @@ def metadata_of(document: Document) -> Metadata:
     day = next(filter(None, map(_day, days)), None)
     if not day and (time := document.select_one("time[datetime]")):
         day = _day(time.attr("datetime"))
-    return Metadata(_line((title and title.text) or named.get("og:title")), _line(author), day, opts_out)
+    return Metadata(
+        title=_line((title and title.text) or named.get("og:title")),
+        author=_line(author),
+        date=day,
+        no_ai_training=opts_out,
+    )
 
 
 def summaries_of(document: Document) -> tuple[str, str]:

@@ -2,7 +2,7 @@
 
 -- The corpus is in NFC by now, and a text in another form would not match it.
 {% for table in (sources('reference') if var('reference') else []) %}
-select * replace (repair_unicode(text) as text, {{ each_turn('repair_unicode(turn.content)') }} as messages)
+select * replace ({{ each_text('repair_unicode(text)', in_code='repair_source(text)') }})
 from {{ table }}
 {{ 'union all' if not loop.last }}
 {% endfor %}
