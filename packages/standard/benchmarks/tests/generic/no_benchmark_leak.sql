@@ -27,7 +27,7 @@ pooled as (
     from {{ earlier }}
 )
 
-select distinct doc_id, item, matched_text, 'change texts in curated, before decontaminated' as fix
+select distinct doc_id, item, matched_text, 'edit in curated, or set on_contamination: null' as fix
 from ({{ telling_matches('pooled', whole_var('max_ngram_documents', 1)) }})
 where is_exported
 {%- endif %}
