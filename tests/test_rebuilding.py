@@ -87,13 +87,15 @@ def test_an_edit_that_keeps_size_and_time_is_noticed(built):
 
 def test_only_a_new_file_is_processed_and_a_failed_build_resumes(project):
     spy = """
-        import os
         from etl import udf
 
         @udf
         def spy(text: str) -> str:
-            if text == "b" and os.path.exists("failing"):
-                raise ValueError("not now")
+            # A file that it only looked for would be an input, and a change in that would rebuild all.
+            with open("tries.txt", "a") as tries:
+                if text == "b" and not tries.tell():
+                    tries.write("once")
+                    raise ValueError("not now")
             with open("seen.txt", "a") as log:
                 print(text, file=log)
             return text
@@ -103,8 +105,7 @@ def test_only_a_new_file_is_processed_and_a_failed_build_resumes(project):
         | {"udfs/spy.py": spy, "models/out.sql": TABLE + "select spy(text) as text from {{ ref('docs') }}"}
     )
     project.write({"data/a.jsonl": documents("a"), "data/b.jsonl": documents("b")})
-    project.write({"failing": ""}).run("build", "--threads", 1, expect=1)
-    (project.root / "failing").unlink()
+    project.run("build", "--threads", 1, expect=1)
     project.run("build")
     project.write({"data/0.jsonl": documents("c")}).run("build")
     assert (project.root / "seen.txt").read_text().split() == ["a", "b", "c"]
