@@ -52,7 +52,7 @@ case
   when kind <> 'web' then kind
   {%- for kind, patterns in (var('source_kinds', none) or {}).items() %}
   {%- for pattern in _as_list(patterns) %}
-  when {{ _matches('source', pattern) }} then {{ sql_string(kind) }}
+  when {{ _matches('source', pattern) }} then {{ sql_string(_choice('source_kinds', kind, ['web', 'book', 'code', 'chat'])) }}
   {%- endfor %}
   {%- endfor %}
   else 'web'

@@ -64,6 +64,7 @@ def test_a_misspelt_var_in_the_project_is_an_error(pipeline, line, nearest):
     [
         ({"thresholds_by_": 1}, "did you mean `thresholds_by_kind`?"),
         ({"thresholds_by_kind": {"books": {"min_words": 1}}}, "takes one of: web, book"),
+        ({"source_kinds": {"boook": ["gutenberg"]}}, "takes one of: web, book"),
         ({"thresholds_by_source": {"web": {"max_repeted_*": None}}}, "matches no var"),
     ],
 )

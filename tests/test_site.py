@@ -222,7 +222,7 @@ def test_every_column_of_the_starter_is_followed_before_it_is_built(unbuilt_star
     models = [node for node in nodes.values() if node["code"] and node["kind"] != "fitted"]
     assert len(models) > 20 and [node["problem"] for node in models if node["problem"]] == []
     assert all(column["origin"]["isWhole"] for node in models for column in node["columns"])
-    assert origins(nodes["scored"])["toxicity"] == {"cleaned.text", "flagged_terms"}
+    assert origins(nodes["scored"])["toxicity"] == {"cleaned.text", "cleaned.kind", "flagged_terms"}
     assert origins(nodes["deduped"])["id"] == {"filtered.id"}
     assert origins(nodes["rejected_rows"])["raw"] == {"raw.corpus__rejected.raw"}
     assert not (unbuilt_starter.target / "store").exists()

@@ -282,7 +282,7 @@ def test_a_stopped_build_leaves_the_last_good_version(spark_project, start, stop
     assert {row["text"] for row in duckdb.show("from loud", "--target", "spark")} >= {"OLD0", "OLD3"}
 
     said = duckdb.run("build").output
-    assert re.search(r"loud: [23] of 4 parts were already stored", said)
+    assert re.search(r"loud: [23] of 4 parts were already stored", said), said
     assert duckdb.column("from loud") == [text for number in range(4) for text in (f"NEW{number}", "MORE")]
     assert list((duckdb.root / "shared").rglob(".tmp-*")) == []
 

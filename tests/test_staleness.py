@@ -256,6 +256,22 @@ def test_a_path_that_arrives_as_an_argument_for_compiled_code(project, path):
     assert (project.rebuilt_by(), project.column("from m"), project.rebuilt_by()) == ({"m"}, ["bb"], set())
 
 
+def test_a_path_among_a_trainers_arguments(project):
+    code = """
+        from pyarrow import csv
+        from etl import Artifact, trainer
+
+        @trainer
+        def fit(rows, folder: Artifact, path: str):
+            return {"word": csv.read_csv(path)[0][0].as_py()}
+    """
+    model = "{{ config(materialized='fitted', trainer='fit', arguments={'path': 'w.csv'}) }} select 1"
+    project.write({"udfs/f.py": code, "models/m.sql": model})
+    for word in ("old", "new"):
+        project.write({"w.csv": f"w\n{word}\n"}).run("build")
+        assert project.column("select word from m") == [word]
+
+
 def test_a_folder_that_a_udf_fills_itself_rebuilds_nothing(project):
     body = (
         "os.path.exists('cache') or os.mkdir('cache')\n    return str(Path('cache', str(n)).write_text('a'))"

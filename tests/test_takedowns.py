@@ -211,12 +211,31 @@ def test_a_purge_reaches_a_store_on_s3(small, s3, tmp_path):
     assert small.show("select id from kept") == [{"id": "other"}, {"id": "third"}]
 
 
-def test_a_text_that_is_read_again_is_purged_again(small):
+def test_a_purged_record_is_not_stored_again_while_it_is_listed(small):
+    whole_file = " ".join(words(7, 3000))
+    small.write({"data/b.jsonl": pages(long=whole_file)})
+    take_down(small, "id,secret", "id,long").run("build")
+    small.run("purge", "--yes")
+    small.run("build", "--full-refresh")
+    assert files_holding(small.target, PHRASE) == files_holding(small.target, whole_file[:40]) == set()
+    assert small.column("select reason from raw.corpus__rejected") == ["purged"] * 2
+
+    small.write({"seeds/takedowns.csv": "kind,entry\n"}).run("build", "--full-refresh")
+    assert small.column("select id from kept") == ["secret", "other", "third", "long"]
+
+
+def test_a_record_in_the_place_of_a_purged_one_is_read(small):
+    take_down(small, "id,secret").run("build")
+    small.run("purge", "--yes")
+    small.write({"data/a.jsonl": pages(other=OTHER, third=THIRD)}).run("build")
+    assert small.column("select id from kept") == ["other", "third"]
+
+
+def test_a_purged_text_that_moves_in_its_file_is_purged_again(small):
     take_down(small, "id,secret").run("build")
     small.run("pin", "old")
     small.run("purge", "--yes")
-    (small.root / "data/a.jsonl").touch()
-    small.run("build")
+    small.write({"data/a.jsonl": pages(other=OTHER, secret=SECRET, third=THIRD)}).run("build")
     assert small.column("select id from kept") == ["other", "third"]
     assert small.show("select id from docs", "--pin", "old") == [{"id": "other"}, {"id": "third"}]
     assert "1 stored document" in small.run("purge", "--yes").output

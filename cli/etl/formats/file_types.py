@@ -63,7 +63,8 @@ _PREPARING = re.compile(
 _FEW = 5
 # Formats that may hold a corpus, but that cannot be read, and downloads that have not ended.
 _UNREADABLE = re.compile(
-    r".*\.(7z|rar|lz4|br|xlsx?|od[stp]|doc|rtf|pptx|epub|db|sqlite|duckdb|pkl|avro|orc|aria2|crdownload|incomplete|part|partial)",
+    r".*\.(7z|rar|lz4|br|xlsx?|od[stp]|doc|rtf|pptx|epub|db|sqlite|duckdb|pkl|pickle|avro|orc|h5|hdf5"
+    r"|np[yz]|aria2|crdownload|incomplete|part|partial|jsonl?\.(tmp|bak))",
     re.IGNORECASE,
 )
 # What our exports, Hugging Face, Spark, editors and checksum tools leave beside data.

@@ -29,6 +29,8 @@ DOCUMENT_COLUMNS = {
 ORIGIN_COLUMNS = ("doc_id", "id", "source", "file", "record", "url", "license")
 UNKNOWN_LICENSE = "unknown"
 REJECTED_COLUMNS = {"file": "VARCHAR", "line": "BIGINT", "reason": "VARCHAR", "raw": "VARCHAR"}
+# The reason of a rejected row that stands for an erased record.
+PURGED = "purged"
 
 
 @dataclass(frozen=True)

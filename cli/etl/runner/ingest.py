@@ -14,6 +14,7 @@ from etl.engines.workers import Progress
 from etl.formats.layout import Layout
 from etl.runner.extractors import Extractor
 from etl.runner.ingest_summary import announce
+from etl.runner.purged_records import purged_records
 from etl.runner.workspace import Workspace
 from etl.sources.files import InputFile, is_url
 from etl.sources.notes import Note, read_notes, summed
@@ -52,7 +53,10 @@ class Ingest:
         self._progress = progress
         self._names = layout.source, layout.source + REJECTED_SUFFIX
         documents, rejected = map(store.parts_folder, self._names)
-        self._job = Job(layout, sets_damage_aside, documents, rejected, store.scratch, compression, extractor)
+        purged = purged_records(workspace, layout.source)
+        self._job = Job(
+            layout, sets_damage_aside, documents, rejected, store.scratch, compression, extractor, purged
+        )
         self._extractor = extractor
         self._is_on_spark = is_on_spark
 

@@ -192,6 +192,7 @@ class Materializer:
                     "training_rows": rows.num_rows,
                     **(function(rows, folder, **self._node.config.get("arguments", {})) or {}),
                 }
+                Watcher.given(definition, self._node.config.get("arguments", {}).values())
                 Watcher.flush()
         except Exception as error:
             failure = python_failure(f"the trainer `{definition.name}`", error, definition)

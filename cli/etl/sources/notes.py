@@ -38,6 +38,7 @@ class Tally(msgspec.Struct, omit_defaults=True):
     # Unpacked, of a file that gave no document.
     size: int = 0
     has_pages: bool = False
+    has_purged: bool = False
 
     @property
     def documents(self) -> int:
@@ -57,6 +58,7 @@ class Tally(msgspec.Struct, omit_defaults=True):
             self.missing_fields = [name for name in earlier if name in later.missing_fields]
         self.size += later.size
         self.has_pages |= later.has_pages
+        self.has_purged |= later.has_purged
         self.files += later.files
         self.records += later.records
         self.rejected += later.rejected

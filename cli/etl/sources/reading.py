@@ -1,9 +1,10 @@
 """Read input files, through their compression and archives, into parts."""
 
+import hashlib
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ from etl.formats.detect import detect_format
 from etl.formats.documents import LISTED_FIELDS, Converter, Extract
 from etl.formats.fields import RejectedError, decode_fields
 from etl.formats.json_files import Span, read_lines, read_span
-from etl.formats.layout import DOCUMENT_COLUMNS, REJECTED_COLUMNS, Layout
+from etl.formats.layout import DOCUMENT_COLUMNS, PURGED, REJECTED_COLUMNS, Layout
 from etl.formats.limits import RECORD_BYTES
 from etl.formats.readers import read_records
 from etl.formats.records import DamagedError, Record, blaming, encode
@@ -30,7 +31,7 @@ from etl.store.files import Place
 
 _FINDER_FILES = ("__MACOSX", "._*", ".DS_Store")
 _HELD_FILES = 1000
-_TEXT, _META = map(list(DOCUMENT_COLUMNS).index, ("text", "meta"))
+_DOC_ID, _TEXT, _META = map(list(DOCUMENT_COLUMNS).index, ("doc_id", "text", "meta"))
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Job:
     scratch: Path
     compression: Compression
     extract: Extract | None = None
+    # By doc_id, the SHA-256 of the texts that must not be stored again.
+    purged: Mapping[str, set[str]] = field(default_factory=dict)
 
 
 class Step(NamedTuple):
@@ -117,7 +120,7 @@ class Reader:
         with file.open(CHUNK_BYTES) as lines:
             tally = Tally(file.name, "jsonl", files=int(span.number == 0))
             self._take(read_span(lines, span), converter, tally, span.record, None)
-        tally.size = 0 if tally.documents else span.size
+        tally.size = 0 if tally.documents or tally.has_purged else span.size
 
     def _read_entry(
         self,
@@ -202,7 +205,7 @@ class Reader:
                 layout = replace(layout, text_field="text", id_field="id", extract_html=False)
             converter, tally = Converter(layout, name, kind, self._extract), Tally(name, format)
             self._take(converter.adapt_to(records), converter, tally, 1, stream.file)
-        if not tally.documents:
+        if not (tally.documents or tally.has_purged):
             stream.drain()
             tally.size = stream.pulled
         if not tally.is_troubled:
@@ -219,6 +222,7 @@ class Reader:
         self, records: Iterator[Record], converter: Converter, tally: Tally, first: int, file: Stream | None
     ) -> None:
         self._tallies.append(tally)
+        purged = self._job.purged
         tally.text_field = "messages" if converter.has_chats else converter.text_field
         for number, (line, data, repair, fault, is_excused, page) in enumerate(records, first):
             tally.records += 1
@@ -235,6 +239,11 @@ class Reader:
             if fault:
                 self._reject(tally, line, fault, data, is_excused)
                 tally.fields = sorted(converter.other_fields)[:LISTED_FIELDS]
+                continue
+            if row[_DOC_ID] in purged and hashlib.sha256(row[_TEXT]).hexdigest() in purged[row[_DOC_ID]]:
+                self._rejected.add((tally.name, number, PURGED, ""), 0)
+                tally.excused += 1
+                tally.has_purged = True
                 continue
             if cause := repair or mended:
                 tally.repairs.setdefault(cause, Finding(0, tally.name, line)).times += 1

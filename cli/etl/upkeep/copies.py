@@ -1,5 +1,6 @@
 """Find every stored copy of what is taken down. Nothing is changed here."""
 
+import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -35,8 +36,8 @@ class Copies:
     likeness: Likeness = field(default_factory=lambda: Likeness([]))
     # By relation.
     marks: dict[str, Marks] = field(default_factory=dict)
-    # The source, file, record and doc_id of each.
-    documents: set[tuple[str, str, int, str]] = field(default_factory=set)
+    # The source, file, record, doc_id and the text's SHA-256 of each.
+    documents: set[tuple[str, str, int, str, str]] = field(default_factory=set)
 
     def marks_of(self, version: Version) -> Marks:
         marks = self.marks.get(version.relation, {})
@@ -96,10 +97,12 @@ class Search:
         for key, marked in marks.items():
             known[key] = pc.or_(known[key], marked) if key in known else marked
         if version.is_source_of_documents:
-            for table in marked_rows(self._store, version, marks, ["file", "record", "doc_id"]):
-                self.found.documents.update(
-                    (version.relation, row["file"], row["record"], row["doc_id"]) for row in table.to_pylist()
-                )
+            for table in marked_rows(self._store, version, marks, ["file", "record", "doc_id", "text"]):
+                for row in table.to_pylist():
+                    digest = hashlib.sha256(row["text"].encode()).hexdigest()
+                    self.found.documents.add(
+                        (version.relation, row["file"], row["record"], row["doc_id"], digest)
+                    )
 
     def _texts(self) -> Iterator[str]:
         """Also what the models made of them, such as a summary, which a cache may hold too."""

@@ -6,6 +6,7 @@ import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from etl.formats.layout import PURGED
 from etl.runner.workspace import Workspace
 from etl.sources.held import Held
 from etl.sources.notes import Note, read_notes
@@ -15,8 +16,6 @@ from etl.store.parts import store_table
 from etl.store.records import KEPT, REJECTED_SUFFIX, Part, Version, rows_in
 from etl.upkeep.copies import Copies
 from etl.upkeep.rows import parts_without, recounted, with_parts
-
-_REASON = "purged"
 
 
 class Erasure:
@@ -97,7 +96,7 @@ class Erasure:
         for part in parts:
             if part.key in marks and part.key not in self._successors.setdefault(relation, {}):
                 table = read_part(store, relation, part)
-                for name, blank in (("reason", _REASON), ("raw", "")):
+                for name, blank in (("reason", PURGED), ("raw", "")):
                     values = pc.if_else(marks[part.key], blank, table[name])
                     table = table.set_column(table.column_names.index(name), name, values)
                 self._successors[relation][part.key] = [
@@ -113,7 +112,7 @@ class Erasure:
             rows = {
                 "file": gone["file"],
                 "line": gone["record"],
-                "reason": [_REASON] * len(gone),
+                "reason": [PURGED] * len(gone),
                 "raw": [""] * len(gone),
             }
             folder = store.parts_folder(source + REJECTED_SUFFIX)

@@ -49,7 +49,7 @@ class Findings:
 
     @cached_property
     def receipt(self) -> dict[str, Any]:
-        """It has no text: only the list's entries, ids, places and counts."""
+        """It has no text: only the list's entries, ids, hashes, places and counts."""
         copies, workspace = self.copies, self._workspace
         names, entries = workspace.engine.fetch(workspace.engine.whole_of(copies.taken.models[SEED]))
         listed = [dict(zip(names, entry, strict=True)) for entry in entries]
@@ -57,7 +57,7 @@ class Findings:
         return {
             "entries": [{key: entry.get(key) for key in ("kind", "entry")} for entry in listed],
             "documents": [
-                dict(zip(("source", "file", "record", "doc_id"), one, strict=True))
+                dict(zip(("source", "file", "record", "doc_id", "sha256"), one, strict=True))
                 for one in sorted(copies.documents)
             ],
             "rows": dict(sorted(copies.rows.items())),

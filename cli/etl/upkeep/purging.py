@@ -34,7 +34,7 @@ def purge(options: Options, console: Console, confirm: Callable[[str], bool]) ->
                 f"nothing is taken down: that needs entries in the seed `{SEED}`, and a model `{MODEL}`",
                 file=workspace.settings.root / "seeds" / f"{SEED}.csv",
                 fix="add a line like `url,https://example.org/page`. If the project lacks the model, "
-                "copy models/takedown/ from one that `etl init` makes",
+                "take it from the package `standard`, as docs/takedowns.md says",
             )
         if not workspace.store.manifest.published:
             raise ProjectError(

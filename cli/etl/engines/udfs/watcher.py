@@ -113,8 +113,12 @@ class Watcher:
                 if matches := glob.glob(path):
                     yield FOLDER, os.path.dirname(matches[0])
                     yield from ((FILE, one) for one in matches)
-            elif is_data_folder(Path(path), self._root):
+            elif is_data_folder(Path(path), self._root) and not self._is_of_the_project(path):
                 yield TREE, path
+
+    def _is_of_the_project(self, folder: str) -> bool:
+        """On an executor the root is only a copy of the UDFs, so it does not tell."""
+        return f"{self._store}/".startswith(f"{folder}/") or os.path.exists(f"{folder}/project.yml")
 
     def _saw_command(self, command: Any, frame: FrameType | None) -> None:
         """Another program reads unseen, so the paths and variables in its command count as read."""
