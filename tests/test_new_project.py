@@ -284,3 +284,18 @@ def test_tokenizing_and_decontamination_each_go_with_one_edit(pipeline):
     assert (
         [len(pipeline.exported("mixed"))] == pipeline.column("select count(*) from deduped") != [len(before)]
     )
+
+
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [
+        ("dedup/deduped", "filtered"),
+        ("decontaminate/decontaminated", "curated"),
+        ("tokenize/tokenized", "mixed"),
+    ],
+)
+def test_a_misspelt_ref_is_named_in_a_stage_that_the_package_follows(pipeline, file, name):
+    pipeline.edit(f"models/{file}.sql", f"ref('{name}')", f"ref('{name}x')")
+    said = pipeline.run("compile", expect=2).output
+    assert re.search(rf"models/{file}.sql:\d+: ref\('{name}x'\) names no model", said)
+    assert f"did you mean `{name}`" in said

@@ -93,6 +93,8 @@ class Compiler:
             except MissingRelationError as error:
                 # A project that does without a model also does without what the package adds to it.
                 if not node.package or (node.is_enabled and not node.package.is_shipped):
+                    # A package's model that asked about it would take the error for its own, and hide it.
+                    del self._parsed[node]
                     raise
                 node.lacks = error.cause.partition(" (in the macro")[0]
         return self._parsed[node]
