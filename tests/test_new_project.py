@@ -299,3 +299,20 @@ def test_a_misspelt_ref_is_named_in_a_stage_that_the_package_follows(pipeline, f
     said = pipeline.run("compile", expect=2).output
     assert re.search(rf"models/{file}.sql:\d+: ref\('{name}x'\) names no model", said)
     assert f"did you mean `{name}`" in said
+
+
+def test_added_columns_are_exported_as_valid_json_whatever_their_names(pipeline):
+    added = """'utf-8' as encoding, 'nan'::double as "My Score", ['1.5', 'inf']::float[2] as vector,
+        {'a b': [['-inf'::double, 2]], 'c': 'DOUBLE'} as parts, map {'k': 'nan'::float} as scores,
+        null::struct(a double) as nothing, null::map(text, double) as no_scores"""
+    pipeline.write({CURATED: f"select *, {added} from {{{{ ref('deduped') }}}}"}).run("build")
+    expected = {
+        "encoding": "utf-8",
+        "My Score": None,
+        "vector": [1.5, None],
+        "parts": {"a b": [[None, 2]], "c": "DOUBLE"},
+        "scores": {"k": None},
+        "nothing": None,
+        "no_scores": None,
+    }
+    assert {name: pipeline.exported("mixed")[0][name] for name in expected} == expected

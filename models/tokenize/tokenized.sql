@@ -9,7 +9,7 @@
 
 -- An encoding has `tokens`, and with a chat template also `loss_mask`.
 with encoded as (
-    select *, {{ encoding_of('text') }} as encoding
+    select doc_id, id, {{ encoding_of('text') }} as encoding, position, split, epoch, phase
     from {{ ref('mixed') }}
 )
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import duckdb
 from duckdb.func import FunctionNullHandling, PythonUDFType
+from duckdb.sqltypes import DuckDBPyType
 
 from etl.compiler.names import literal, qualified, quoted, split_relation
 from etl.compiler.resolving import STORED_SCHEMA
@@ -21,6 +22,7 @@ from etl.store.store import Store
 
 _CTRL_C = re.compile(r"Query interrupted|.*executing the UDF: KeyboardInterrupt")
 # Few enough for their buffer to be reused, and to stay in the processor's cache.
+_FLOATING = re.compile(r"\b(FLOAT|DOUBLE)\b")
 _LINES_AT_ONCE = 128
 
 
@@ -124,9 +126,17 @@ class Connection:
         if format.startswith("jsonl"):
             compression = {"jsonl.gz": "gzip", "jsonl.zst": "zstd"}.get(format, "uncompressed")
             options = f"format json, compression {compression}"
+            changed = [
+                f"{_finite(quoted(name), duckdb.sqltype(type))} as {quoted(name)}"
+                for name, type in columns
+                if _FLOATING.search(type)
+            ]
             if Column("meta", "VARCHAR") in columns:
-                nested = "case when json_valid(meta) then cast(meta as json) else to_json(meta) end"
-                sql = f"select * replace ({nested} as meta) from ({sql})"
+                changed += [
+                    "case when json_valid(meta) then cast(meta as json) else to_json(meta) end as meta"
+                ]
+            if changed:
+                sql = f"select * replace ({', '.join(changed)}) from ({sql})"
         if format == "jsonl":
             return self._write_lines(sql, destination, aside)
         return self.duckdb.execute(f"copy ({sql}) to {literal(str(destination))} ({options})").fetchall()[0][
@@ -219,3 +229,21 @@ def _explained(error: Exception) -> EtlError:
         return file_error(error)
     line = re.match(r"\d+", pointer)
     return SqlError(message, line=int(line[0]) if line else None)
+
+
+def _finite(value: str, type: DuckDBPyType) -> str:
+    """With null for each NaN or infinity. DuckDB would write them, but they are not JSON."""
+    if type.id in ("float", "double"):
+        return f"case when isfinite({value}) then {value} end"
+    if type.id not in ("list", "array", "struct", "map") or not _FLOATING.search(str(type)):
+        return value
+    children: dict[str, Any] = dict(type.children)
+    if type.id == "struct":
+        fields = (
+            f"{literal(name)}: {_finite(f'({value}).{quoted(name)}', one)}" for name, one in children.items()
+        )
+        return f"case when {value} is not null then {{{', '.join(fields)}}} end"
+    if type.id == "map":
+        values = f"list_transform(map_values({value}), lambda item: {_finite('item', children['value'])})"
+        return f"map(map_keys({value}), {values})"
+    return f"list_transform({value}, lambda item: {_finite('item', children['child'])})"
