@@ -316,3 +316,12 @@ def test_added_columns_are_exported_as_valid_json_whatever_their_names(pipeline)
         "no_scores": None,
     }
     assert {name: pipeline.exported("mixed")[0][name] for name in expected} == expected
+
+
+def test_a_rewrite_that_gives_no_text_is_not_exported(pipeline):
+    before = pipeline.exported("mixed")
+    pipeline.write(
+        {CURATED: "select * replace (if(record = 7, null, text) as text) from {{ ref('deduped') }}"}
+    )
+    assert "its text is null" in pipeline.run("build", expect=1).output
+    assert pipeline.exported("mixed") == before

@@ -105,13 +105,13 @@ def _template(choice: str, declared: dict[str, Any]) -> str:
     return source
 
 
-def _train(texts: list[str], vocab_size: int, specials: list[str]) -> dict[str, Any]:
+def _train(texts: list[str | None], vocab_size: int, specials: list[str]) -> dict[str, Any]:
     import rustbpe
 
     if vocab_size < 256 + len(specials):
         raise ValueError(f"a byte-level vocabulary needs more than {255 + len(specials)} tokens")
     learner = rustbpe.Tokenizer()
-    learner.train_from_iterator(iter(texts), vocab_size - len(specials), pattern=_PIECES)
+    learner.train_from_iterator(filter(None, texts), vocab_size - len(specials), pattern=_PIECES)
     learned = (bytes(token) for token, _ in sorted(learner.get_mergeable_ranks(), key=lambda entry: entry[1]))
     ranks = {token: rank for rank, token in enumerate(dict.fromkeys(learned))}
     letters = _byte_letters()
