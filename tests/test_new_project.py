@@ -325,3 +325,18 @@ def test_a_rewrite_that_gives_no_text_is_not_exported(pipeline):
     )
     assert "its text is null" in pipeline.run("build", expect=1).output
     assert pipeline.exported("mixed") == before
+
+
+def test_changing_only_a_chats_text_or_only_its_turns_draws_a_warning(unfiltered):
+    turns = ({"role": "user", "content": prose(number)} for number in range(4))
+    chats = [{"id": f"c{number}", "messages": [turn]} for number, turn in enumerate(turns)]
+    changes = ["upper(text) as text", "{{ each_turn('upper(turn.content)') }} as messages"]
+    changes += ["{{ each_text('upper(text)') }}", "text as text"]
+    parts = (
+        f"select * replace ({change}) from {{{{ ref('deduped') }}}} where id = 'c{number}'"
+        for number, change in enumerate(changes)
+    )
+    unfiltered.write({"a.jsonl": jsonl(chats), CURATED: " union all ".join(parts)})
+    said = unfiltered.run("build", "-s", "+mixed", corpus="a.jsonl").output
+    assert unfiltered.having("warn", "test") == {"turns_follow_text_mixed"}
+    assert said.count("its text, but not its turns") == said.count("its turns, but not its text") == 1

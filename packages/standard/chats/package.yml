@@ -1,1 +1,1 @@
-description: Indexes seeds/unwanted_replies.csv, in a project that has it.
+description: Checks that a chat's text and turns change together, and indexes seeds/unwanted_replies.csv if there is one.

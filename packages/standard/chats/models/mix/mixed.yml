@@ -1,0 +1,4 @@
+models:
+  - name: mixed
+    data_tests:
+      - turns_follow_text: {config: {severity: warn}}
