@@ -151,3 +151,16 @@ def test_an_upgrade_that_would_break_the_project_changes_nothing(frozen):
     said = project.run("upgrade", expect=2).output
     assert "nothing was changed" in said and "without going through `deduped`" in said
     assert code_of(project) == before
+
+
+def test_an_upgrade_reaches_files_that_were_moved_and_says_when_curated_is_not_read(frozen):
+    project = Project(frozen / "standard")
+    (mine := project.root / "models/mine").mkdir()
+    for name in ("clean/cleaned.sql", "dedup/signatures.sql"):
+        (path := project.root / "models" / name).rename(mine / path.name)
+    project.edit("models/decontaminate/decontaminated.sql", "select *\n", "select *  -- mine\n")
+    said = project.run("upgrade").output
+    assert (mine / "cleaned.sql").read_text() == (REPOSITORY / "models/clean/cleaned.sql").read_text()
+    assert "Keep models/mine/signatures.sql, which you moved" in said
+    assert "Yours does not read `curated`" in said
+    assert "Nothing to upgrade" in project.run("upgrade").output

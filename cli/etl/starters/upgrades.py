@@ -85,20 +85,27 @@ class _StarterChanges:
         shipped = starter_files(original.recipe).items()
         self._new = {path: text.decode() for path, text in shipped if not path.is_relative_to(_SAMPLE)}
         self._names = {_name(path) for path in files}
+        added = {_name(path): path for path in files if path not in original.files}
+        # Where each of the starter's files is now, if it is still there.
+        self._places = {
+            path: own for path in original.files if (own := path if path in files else added.get(_name(path)))
+        }
 
     def plan(self, is_moving: bool) -> None:
         """A project that has moved may still hold old files, if that was cut short or done by hand."""
-        plan, old, files = self._plan, self._original.files, self._files
+        plan, old, files, places = self._plan, self._original.files, self._files, self._places
         if is_moving and ("models", f"{_OWN_STAGE}.sql") in self._names:
             self._leave_own_stage()
         untouched = [
-            path for path in old if files.get(path) == old[path] and str(path) not in self._lock.ejected
+            path
+            for path, own in places.items()
+            if files[own] == old[path] and str(own) not in self._lock.ejected
         ]
         replaced = [
             path for path in untouched if self._new.get(path, old[path]) != old[path] and path != SETTINGS
         ]
-        removed = [path for path in untouched if path not in self._new]
-        plan.written |= {path: self._new[path] for path in replaced}
+        removed = [path for path in untouched if path not in self._new and places[path] == path]
+        plan.written |= {places[path]: self._new[path] for path in replaced}
         plan.removed += removed
         if is_moving:
             starter = (
@@ -109,7 +116,7 @@ class _StarterChanges:
             plan.lines.append(
                 f"Remove {counted(len(removed), 'file')} that you never edited and the package now has"
             )
-        plan.lines += [f"Replace {path}, which you never edited" for path in replaced]
+        plan.lines += [f"Replace {places[path]}, which you never edited" for path in replaced]
         if is_moving:
             self._add_new_files()
             self._advise()
@@ -133,10 +140,12 @@ class _StarterChanges:
             self._plan.lines.append(f"Add {path}")
 
     def _advise(self) -> None:
-        old, by_name = self._original.files, {_name(path): path for path in self._files}
-        for path, was in old.items():
-            own = path if path in self._files else by_name.get(_name(path))
-            if path == SETTINGS or not own or self._files[own] in (was, self._new.get(path)):
+        for path, own in self._places.items():
+            was = self._original.files[path]
+            if own != path and self._files[own] == was and path not in self._new:
+                # The settings of its new folder would not reach the package's.
+                self._plan.lines.append(f"Keep {own}, which you moved. Delete it to use the package's")
+            if path == SETTINGS or self._files[own] in (was, self._new.get(path)):
                 continue
             if path.suffix == ".csv" or path.parts[0] == "profiles":
                 self._plan.lines.append(f"Keep {own}, which you edited")
@@ -145,6 +154,10 @@ class _StarterChanges:
                 advice = (
                     f"It works as it is, but lacks this release's changes. {beside.name} beside it has them."
                 )
+                if f"ref('{_OWN_STAGE}')" in new and _OWN_STAGE not in self._files[own]:
+                    advice += (
+                        f" Yours does not read `{_OWN_STAGE}`, so what you write in that has no effect yet."
+                    )
                 advice += " Make your edit there, and put that file in its place. Your edit was:"
                 self._plan.advice[own] = f"{advice}\n{changes(was, self._files[own])}"
             elif not new and in_packages(self._packages, path):
