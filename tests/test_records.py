@@ -12,6 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from etl.formats.fields import decode_fields
+from etl.formats.json_repair import repeated_keys
 from etl.formats.streams import zstd
 from packing import parquet, zipped
 from projects import documents, jsonl, prose
@@ -174,6 +176,21 @@ def test_a_key_that_is_given_twice(reader):
         (line, "`text` is given twice, with different values") for line in (2, 3)
     ]
     assert "1 repair, first at a.jsonl:5: a key was given twice" in said
+
+
+@pytest.mark.parametrize("page", ["<p>a" * 2000, '{"a": 1}' * 2000, {"a": "b" * 5000, "c": {"a": 1}}])
+def test_a_long_value_hides_no_repeated_key(page):
+    long = json.dumps(page)
+    cases = {
+        f'{{"id": 1, "html": {long}}}': [],
+        f'{{"id": 1, "html": {long}, "id": 2}}': ["id"],
+        f'{{"html": {long}, "html": {long}}}': [],
+        f'{{"html": {long}, "html": "b"}}': ["html"],
+        f'{{"html": {json.dumps([page, 1])}, "html": {long}}}': ["html"],
+        f'{{"html": {json.dumps(str(page) + "b")}, "html": {long}}}': ["html"],
+    }
+    for record, repeated in cases.items():
+        assert repeated_keys(record.encode(), decode_fields(record.encode())) == repeated
 
 
 def test_padding_and_long_windows(reader):

@@ -15,6 +15,7 @@ TOO_DEEP = f"nested more deeply than the limit of {JSON_DEPTH}"
 # Each escape is consumed whole, so that the `u` after an escaped backslash starts none.
 _ESCAPE = re.compile(r"\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})|\\.", re.IGNORECASE)
 _NO_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"|[^"\[\]{}]++')
+_LONG_RECORD, _EDGE = 2048, 256
 
 
 def repair(data: bytes) -> tuple[bytes, str]:
@@ -49,11 +50,23 @@ def repair(data: bytes) -> tuple[bytes, str]:
 
 def repeated_keys(data: bytes, fields: Fields) -> list[str]:
     """Those of a valid object that stand twice, with different values. `fields` has the last of each."""
-    if key_count(data) <= len(fields) + sum(key_count(bytes(value)) for value in fields.values()):
+    if _outer_key_count(data, fields) <= len(fields):
         return []
     pairs = json.loads(data, object_pairs_hook=list, parse_int=str, parse_float=str)
     last = dict(pairs)
     return [name for name, value in pairs if value != last[name]]
+
+
+def _outer_key_count(data: bytes, fields: Fields) -> int:
+    """The middle of a long value would be counted on both sides, so it is cut from both."""
+    values = [memoryview(value) for value in fields.values()]
+    if len(data) > _LONG_RECORD and values:
+        values.sort(key=len)
+        longest, head = values[-1], bytes(values[-1][:_EDGE])
+        if len(longest) > 2 * _EDGE and data.startswith(longest, start := data.find(head)):
+            data = data[: start + _EDGE] + data[start + len(longest) - _EDGE :]
+            values[-1] = memoryview(head + longest[-_EDGE:])
+    return key_count(data) - sum(key_count(bytes(value)) for value in values)
 
 
 def check_depth(valid_json: str) -> None:

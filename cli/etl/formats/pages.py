@@ -13,7 +13,8 @@ _DOUBT = {"UTF-8": 3, None: 2, "windows-1252": 1}
 
 def decode_page(data: bytes, charset: str | None = None, url: str | None = None) -> tuple[str, str | None]:
     """The page, and what was repaired. `charset` is that of the HTTP header."""
-    if b"\x1b$" not in data:  # ISO-2022-JP is valid UTF-8 too
+    # ISO-2022-JP is valid UTF-8 too. A search for one byte is many times faster than one for two.
+    if b"\x1b" not in data or b"\x1b$" not in data:
         with suppress(UnicodeError):
             # Valid Unicode is that, whatever the labels say. Crawlers may cut it within a character.
             return codecs.getincrementaldecoder(encoding_of(data))().decode(data), None
