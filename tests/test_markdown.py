@@ -70,7 +70,9 @@ def test_c4_cuts_prose_and_keeps_the_structure():
     page = f"Menu\n\n{kept.format('[3]')}\n\n- Read our privacy policy.\n\nShare this"
     assert apply("c4_cut_markdown", [page], False) == [kept.format("")]
     plain = [f"Menu\n\n{prose(1)}[2]\n\nWe use cookies here.\n\n{prose(2)}"]
-    assert apply("c4_cut_markdown", plain) == [apply("c4_clean", plain)[0]["text"]]
+    assert apply("c4_cut_markdown", plain) == [apply("c4_clean", plain)[0]["text"].replace("\n", "\n\n")]
+    lines = [plain[0].replace("\n\n", "\n")]
+    assert apply("c4_cut_markdown", lines) == [apply("c4_clean", lines)[0]["text"]]
 
 
 @settings(derandomize=True)

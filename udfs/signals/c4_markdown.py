@@ -24,7 +24,6 @@ from .c4 import (
     phrase_table,
 )
 from .lines import NEWLINE, ends_in_dots, trimmed
-from .prose import has_markdown
 
 _TAB, _SPACE, _COLON, _OPEN, _CLOSE, _NOUGHT, _UNDERSCORE, _PROMPT, _ROUND = codes("\t :[]0_>(")
 
@@ -34,7 +33,7 @@ def c4_cut_markdown(text: Batch[str], end_punctuation: bool = True, min_line_wor
     r"""Without the lines and citation marks that `c4_clean` cuts, but only in [prose](library.md#markdown).
 
     Code, formulas, tables and headings stay. So does a list's item, or a line that introduces a block with a
-    colon, however short. Blank lines go, as in C4, only from a text that has no Markdown or code.
+    colon, however short. Unlike in C4, a blank line stays between paragraphs.
 
     Example: c4_cut_markdown(e'# Dams\n\nMenu\n\nIt holds `a[1]`.[3]') => e'# Dams\n\nIt holds `a[1]`.'
     """
@@ -55,7 +54,7 @@ def _cut_each(
         text, out = data[offsets[row] : offsets[row + 1]], kept[ends[row] :]
         count = split_lines(text, lines)
         _mark_unfenced_code(text, lines, count)
-        written, gap, keeps_gaps = ZERO, -1, has_markdown(text, lines, count)
+        written, gap = ZERO, -1
         for number in range(count):
             line, at = lines[number], written
             if line["kind"] == BLANK:
@@ -66,7 +65,7 @@ def _cut_each(
             if written:
                 out[at] = NEWLINE
                 at += 1
-                if gap >= 0 and keeps_gaps:
+                if gap >= 0:
                     at = copy(text, lines[gap]["start"], lines[gap]["end"], out, at)
                     out[at] = NEWLINE
                     at += 1

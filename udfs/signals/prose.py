@@ -39,7 +39,7 @@ def _strip_each(
     for row in range(len(offsets) - 1):
         text, out = data[offsets[row] : offsets[row + 1]], prose[ends[row] :]
         count = split_lines(text, lines)
-        if not has_markdown(text, lines, count):
+        if not _has_markdown(text, lines, count):
             written = copy(text, ZERO, len(text), out, ZERO)
         else:
             for is_whole in range(2):
@@ -50,7 +50,7 @@ def _strip_each(
 
 
 @kernel
-def has_markdown(text: Array, lines: Array, count: int) -> bool:
+def _has_markdown(text: Array, lines: Array, count: int) -> bool:
     for number in range(count):
         line = lines[number]
         if line["kind"] >= CODE or trimmed_end(text, line["start"], line["body"]) > line["start"]:
