@@ -87,6 +87,10 @@ def test_neighbours_and_escapes_hide_nothing():
     cases = {
         "Call 1-800-555-0142 7 days a week": "Call <PHONE> 7 days a week",
         "NY 10001 212-555-0142/212-555-0143": "NY 10001 <PHONE>/<PHONE>",
+        "Telefon: 555 010 142, 555 010 143 or 555 010 144": "Telefon: <PHONE>, <PHONE> or <PHONE>",
+        "Tel: 555 0142, 12345678901 sold": "Tel: <PHONE>, 12345678901 sold",
+        "Tel: 069 / 555 01 42, and 069 / 555 01 is a ratio": "Tel: <PHONE>, and 069 / 555 01 is a ratio",
+        "热线：4005550142、4005550143": "热线：<PHONE>、<PHONE>",
         "+44 20 7946 0958 24 hours": "<PHONE> 24 hours",
         "ann,25,4111111111111111,7,123-45-6789,1990": "ann,25,<CARD>,7,<SSN>,1990",
         json.dumps(["josé@mailroom.zz", "“a@mailroom.zz"]): '["<EMAIL>", "\\u201c<EMAIL>"]',

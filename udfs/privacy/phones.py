@@ -8,6 +8,7 @@ from .number_forms import END, OTHER_CODE, START
 
 _PHONE = caseless(
     START + r"(?P<number>\+?(?:\d{1,4}[ .-]?)?\(\+?\d{1,5}(?:[ -]\d{1,4})?\)(?:(?:[ .-]| ?- )?\d){4,12}"
+    r"|(?:\+\d\d ?|0)\d{2,4} / \d(?:[ -]?\d){4,9}"
     r"|\+?\d(?:(?:[ ./-]| ?- )?\d){6,16})"
     r"(?: ?(?:x|ext\.? ?)\d{1,5})?" + END
 )
@@ -42,8 +43,10 @@ _PHONE_CUE = caseless(
     r"(?: (?:me|us|him|her|them))? (?:at|on|to)"
     r"|(?<![a-z])(?:(?:call|dial|text|ring) (?:me|us)|dial|(?:my|his|her|our|their) number(?: is)?"
     r"|(?:desk|office|home|work|call):)"
-    r"|(?:电话|電話|手机|手機|传真|전화|연락처|휴대폰)(?:号码|番号|번호|号|是|는|は)*|(?:Т|т)ел(?:ефон)?"
-    r")(?:[ \t\"'`|\\.:=#*()\[\]-]|：|\n(?!\n))*\Z"
+    r"|(?:电话|電話|手机|手機|热线|熱線|传真|전화|연락처|휴대폰)(?:号码|番号|번호|号|是|는|は)*|(?:Т|т)ел(?:ефон)?"
+    r")(?:[ \t\"'`|\\.:=#*()\[\]-]|：|\n(?!\n))*"
+    # One cue serves a list of numbers.
+    r"(?P<earlier>(?:\+?\d[\d ()/.-]{6,20}+(?:, |; |、|，|or ))*)\Z"
 )
 # The journal Cell, with a year or a volume, and pages.
 _JOURNAL = caseless(r"cell[.*]* \Z")
@@ -94,12 +97,22 @@ def _is_phone(text: bytes, found: re.Match[bytes]) -> bool:
     if _NORTH_AMERICAN.fullmatch(number) and not OTHER_CODE.search(before):
         return True
     if cue := _PHONE_CUE.search(before, _start_of_last_words(before)):
+        if cue["earlier"] and not _is_like_the_first(digits, cue["earlier"]):
+            return _has_a_phones_form(text, found, len(digits), before) or bool(
+                _PHONE_LABEL.match(text, found.end())
+            )
         # As in a table of visits by device.
         is_count = b"|" in cue[0] and number.isdigit() and len(number) < 10 and not number.startswith(b"0")
         return not is_count and not _is_citation(number, before)
     if _PHONE_LABEL.match(text, found.end()):
         return True
     return _has_a_phones_form(text, found, len(digits), before) and not OTHER_CODE.search(before)
+
+
+def _is_like_the_first(digits: bytes, earlier: bytes) -> bool:
+    """As long as that, or without its area code. Any other number may be a count or a postcode."""
+    first = re.sub(rb"\D", b"", re.split(rb"[^\d ()/.+-]", earlier)[0])
+    return not DATE_OR_RANGE.match(earlier) and 0 <= len(first) - len(digits) <= 4
 
 
 def _is_citation(number: bytes, before: bytes) -> bool:
