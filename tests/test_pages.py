@@ -6,9 +6,11 @@ import re
 from collections import Counter
 from statistics import mean
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from turbohtml import parse
 
 from benchmarks.extraction.pages import HELD_OUT, f1_of, labelled_pages
 from kernels import library, udf
@@ -83,6 +85,21 @@ INLINE = {
     'f(x)<a class="copiable-anchor" href="#f"> ¶</a>': "f(x)",
     'SO<span class="template-chem2-su"><span>2−</span><span>4</span></span>': "SO^{2−}_4",
     "<span><sup>14</sup><br><sub>6</sub></span>": "^{14}_6",
+    "on<noscript>No scripts</noscript>off (<noscript><img></noscript>a<noscript><img></noscript>)": (
+        "on No scripts off (a)"
+    ),
+    '<i>USB</i><i class="block px-2">red</i>4<b style="display: block">5</b>6<b class="d-block">7</b>': (
+        "USB red 4 5 6 7"
+    ),
+    '<b class="inline-block">o</b><b class="wp-block">n</b><b style="display:inline-block">e</b>': "one",
+    '<i>13</i><a href="/a">94 tips</a><i>100%</i>, <i>20</i><i>19</i>, <i>$9</i><i>$0</i>': (
+        "13 94 tips 100%, 2019, $9 $0"
+    ),
+    '<span class="mr-2 line-through">$99</span> $0': "~~$99~~ $0",
+    '<code>a<a href="/cdn-cgi/l" class="__cf_email__" data-cfemail="01634135">[email protected]</a></code>': (
+        "`ab@4`"
+    ),
+    '<a class="__cf_email__" data-cfemail="z">[email protected]</a>': "[email protected]",
     '<span class="math">x^2</span> or <span class="math">sums</span>': "$x^2$ or sums",
     '<img src="https://s0.wp.example/latex.php?latex=e%5Ex+%2B1&amp;bg=fff">': "$e^x +1$",
 }
@@ -141,6 +158,18 @@ BLOCKS = {
         "> Said."
     ),
     "<h2>Oars</h2><h2>Oars</h2><p>\u200b</p><h3>\ufeff</h3><p>Two of them.</p>": "## Oars\n\nTwo of them.",
+    "<h2>\u200b \xad\u2063</h2><h3>\u202a\u202c</h3><p>Two of them.</p>": "Two of them.",
+    '<h2><a class="doc-anchor" href="#p">§</a>Panics</h2><p>Never.</p>': "## Panics\n\nNever.",
+    r"<p>$\begingroup$</p><p>$\begingroup$ It is $x$. $\endgroup$</p><p>$\endgroup$</p>": "It is $x$.",
+    "<pre><div><div><span>1</span><div>if a:\n</div></div>"
+    "<div><span>2</span><div>  2\n</div></div></div></pre>": "```\nif a:\n  2\n```",
+    "<pre><div><div>1</div><div>2</div></div></pre>": "```\n1\n2\n```",
+    "<table><tr><th>Name<th>Since<th>Use<tr><td>if<td><td><pre>if a:\n\n  b</pre>"
+    "<tr><td>do<td>2<td>None</table>": (
+        "- Name: if\n\n  Use:\n\n  ```\n  if a:\n\n    b\n  ```\n\n- Name: do\n\n  Since: 2\n\n  Use: None"
+    ),
+    '<p>Footnotes</p><aside class="footnote-list"><aside class="footnote"><span>[1]</span>'
+    '<p>See <a href="/b">the whole book</a>.</aside></aside>': "Footnotes\n\n[1] See the whole book.",
     "<blockquote><cite>Ann wrote:</cite>Hello</blockquote>": "> Ann wrote:\n> Hello",
     '<figure class="wp-block-table"><table><tr><td>a<td>b</table>'
     "<figcaption>Two letters</figcaption></figure>": ("| a | b |\n| --- | --- |\n\nTwo letters"),
@@ -184,6 +213,41 @@ def test_a_definition_keeps_its_terms():
     terms = "".join(f'<dt class="share related"><a href="/{name}">{name}</a></dt>' for name in ("f()", "g()"))
     text = in_article(f"<dl>{terms}<dd><p>{prose(2, sentences=4)}</p></dd></dl>")
     assert text == f"f()\n\ng()\n\n{prose(2, sentences=4)}"
+
+
+def test_a_text_does_not_move_under_the_heading_before_its_own():
+    names = ["Properties", "Methods", "Share", "Related"]
+    sections = "".join(
+        f'<section class="part"><h2 class="title"><a class="to" href="#{name}">{name}</a></h2>'
+        f"<div><p>{prose(seed, sentences=4)}</p></div></section>"
+        for seed, name in enumerate(names, 2)
+    )
+    assert re.findall("## (.*)", in_article(sections)) == names
+
+
+def rendered(markup, kept):
+    """The Markdown of the blocks whose numbers are `kept`, whatever the model thinks of them."""
+    body, layout = library("pages.extraction").laid_out(parse(markup))
+    return library("pages.markdown").markdown_of(body, layout, np.isin(np.arange(len(layout.blocks)), kept))
+
+
+def test_named_columns_keep_their_rows():
+    rows = '<tr><td><a href="/a">Tern</a><td>4<tr hidden><td>Auk<td>5'
+    assert rendered(f"<table><tr><th>Boat<th>Oars{rows}</table>", [0, 1]) == (
+        "| Boat | Oars |\n| --- | --- |\n| Tern | 4 |"
+    )
+
+
+def test_a_term_that_stays_keeps_its_definition():
+    _, layout = library("pages.extraction").laid_out(parse('<dl><dt>See also<dd><a href="/a">Oars</a></dl>'))
+    page = library("pages.selection")._Page(layout, np.ones(2), np.array([0.9, 0.0]))
+    page.keep_terms()
+    assert page.kept.all()
+
+
+@pytest.mark.parametrize(("said", "author"), [("By Ann", "Ann"), ("Byron", "Byron"), ("No Author", None)])
+def test_an_author_is_a_name(said, author):
+    assert udf("extract_page")(f'<meta name="author" content="{said}">')["author"] == author
 
 
 def test_a_post_beside_its_author_is_no_table():

@@ -11,7 +11,22 @@ import numpy as np
 
 from ..arrays import Array
 from ..kernels import kernel
-from .tags import BLOCK, BOLD, BREAK, CODE, FLAGS, HIDDEN, KEEPS_LINES, LINK, NAMES, PRE, REGION_BITS, VOID
+from .tags import (
+    APART,
+    BLOCK,
+    BOLD,
+    BREAK,
+    CODE,
+    FLAGS,
+    HIDDEN,
+    IN_NOTE,
+    KEEPS_LINES,
+    LINK,
+    NAMES,
+    PRE,
+    REGION_BITS,
+    VOID,
+)
 
 BUCKETS = 1 << 16
 # The columns of an element. Its blocks, its descendants and the words of its attributes are ranges.
@@ -24,7 +39,9 @@ ENDS_SENTENCE, HASH = 18, 19
 # What the scan has in hand.
 _OUT, _BLOCKS, _TERMS, _SPACE, _IN_LINK, _IN_BOLD, _IN_CODE, _IN_PRE, _JOINT, _TICK = range(10)
 # The values of _JOINT: the inline tags that have come since the last text.
-_AFTER_END, _AFTER_LINK, _BETWEEN_LINKS, _BETWEEN_ELEMENTS = range(1, 5)
+_AFTER_END, _AFTER_LINK, _BETWEEN_LINKS, _BETWEEN_ELEMENTS, _BESIDE_LINK = range(1, 6)
+# A value of _SPACE: a space is due, unless punctuation holds the two sides together.
+_SOFT = 2
 _MOST_WORDS, _MOST_TERMS = 16, 14
 # A hidden span that is longer is mostly the rest of a text, behind "read more".
 _HIDDEN_BYTES = 60
@@ -44,6 +61,8 @@ _CLASS, _ID, _ROLE, _ITEMPROP, _STYLE, _HIDDEN, _HREF = map(
     _hash_of, ("class", "id", "role", "itemprop", "style", "hidden", "href")
 )
 _DISPLAY, _NONE, _SPACING, _PRE = map(_hash_of, ("display", "none", "space", "pre"))
+_BLOCK, _D, _NOSCRIPT = map(_hash_of, ("block", "d", "noscript"))
+_NOTE, _NOTES, _END_NOTE, _END_NOTES = map(_hash_of, ("footnote", "footnotes", "endnote", "endnotes"))
 _ANCHOR, _BUTTON = NAMES.index("a"), NAMES.index("button")
 
 
@@ -137,6 +156,8 @@ def _scan(
         else:
             _open_inline(own, blocks, state)
         state[_SPACE] |= elements[element, TAG] == _BUTTON
+        if elements[element, REGION] & APART and not state[_IN_CODE]:
+            state[_SPACE] |= _SOFT
 
         if not is_end:
             elements[element, FIRST], elements[element, OPENED_AT] = state[_BLOCKS], state[_OUT]
@@ -161,7 +182,12 @@ def _scan(
 @kernel
 def _open_inline(flags: int, blocks: Array, state: Array) -> None:
     if state[_JOINT] and not state[_IN_CODE] and not flags & CODE:
-        state[_JOINT] = _BETWEEN_LINKS if state[_JOINT] == _AFTER_LINK and flags & LINK else _BETWEEN_ELEMENTS
+        if state[_JOINT] == _AFTER_LINK and flags & LINK:
+            state[_JOINT] = _BETWEEN_LINKS
+        elif state[_JOINT] in (_AFTER_END, _BETWEEN_ELEMENTS) and not flags & LINK:
+            state[_JOINT] = _BETWEEN_ELEMENTS
+        else:
+            state[_JOINT] = _BESIDE_LINK
     blocks[state[_BLOCKS], LINKS] += flags & LINK != 0
 
 
@@ -227,7 +253,8 @@ def _read_tag(
     tag = table[1, low] if table[0, low] == name else 0
     first = used = elements[element - 1, WORDS_TO] if element else 0
     words[used], used = _bucket(name), used + 1
-    region, shape = regions[tag] | (elements[parent, REGION] if element else 0), name
+    region, shape = regions[tag] | (elements[parent, REGION] & ~APART if element else 0), name
+    region |= APART * (name == _NOSCRIPT)
 
     while data[at] != 62:
         name, at = 0, at + 2
@@ -248,9 +275,15 @@ def _read_tag(
                 if name == _STYLE:
                     region |= HIDDEN * (earlier == _DISPLAY and word == _NONE)
                     region |= KEEPS_LINES * (earlier == _SPACING and word == _PRE)
+                    region |= APART * (earlier == _DISPLAY and word == _BLOCK)
                 elif length > 1 and used - first < _MOST_WORDS:
                     words[used], used = _bucket(word), used + 1
                     shape = (shape * 131 + word) % (1 << 55) if is_first_class else shape
+                if word == _BLOCK and name == _CLASS and data[at] <= 34:
+                    # Tailwind's `block` and Bootstrap's `d-block`, and not `inline-block`.
+                    region |= APART * (data[at - 6] <= 34 or earlier == _D)
+                elif word in (_NOTE, _NOTES, _END_NOTE, _END_NOTES) and name != _STYLE:
+                    region |= IN_NOTE
                 earlier, word, length = word, 0, 0
                 is_first_class &= data[at] != 32
                 continue
@@ -298,12 +331,8 @@ def _copy_text(data: Array, at: int, keeps_lines: int, blocks: Array, text: Arra
                 state[_SPACE] = 1
             continue
         if not is_pre:
-            # Style sheets set such neighbours apart. The first letters of iPhone and McCoy are no word.
-            is_apart = state[_JOINT] == _BETWEEN_ELEMENTS and out - block[START] > 2 and 65 <= byte <= 90
-            is_apart = is_apart and 97 <= text[out - 1] <= 122 and min(text[out - 2], text[out - 3]) > 32
-            if state[_JOINT] == _BETWEEN_LINKS and not opens_line:
-                is_apart = byte < 128 and 48 <= text[out - 1] < 128
-            if (state[_SPACE] or is_apart) and not opens_line and text[out - 1] != 32:
+            may_part = (state[_SPACE] | state[_JOINT]) != 0 and not opens_line and text[out - 1] != 32
+            if may_part and (state[_SPACE] & 1 or _is_apart(text, block[START], out, byte, data, at, state)):
                 text[out], out = 32, out + 1
             state[_SPACE] = state[_JOINT] = 0
             if state[_IN_CODE] and not state[_TICK]:
@@ -315,6 +344,26 @@ def _copy_text(data: Array, at: int, keeps_lines: int, blocks: Array, text: Arra
     block[IS_PRE] |= is_pre
     state[_OUT] = out
     return at
+
+
+@kernel
+def _is_apart(text: Array, start: int, out: int, byte: int, data: Array, at: int, state: Array) -> bool:
+    """Whether a style sheet must set `byte` apart from the text before the tags. `at` is just after it."""
+    last, joint = text[out - 1], state[_JOINT]
+    if state[_SPACE] and byte not in (33, 41, 44, 46, 58, 59, 63, 93) and last not in (40, 91):
+        return True
+    if joint == _BETWEEN_LINKS:
+        return bool(byte < 128 and 48 <= last < 128)
+    if joint < _BETWEEN_LINKS:
+        return False
+    if 48 <= last <= 57:
+        # Editors split a number anywhere, but not at a link's end, and no number runs on into a price.
+        if byte == 36:
+            return bool(48 <= data[at] <= 57 or data[at] == 60)
+        return bool(joint == _BESIDE_LINK and 48 <= byte <= 57)
+    # The first letters of iPhone and McCoy are no word.
+    is_word = out - start > 2 and 97 <= last <= 122 and min(text[out - 2], text[out - 3]) > 32
+    return bool(is_word and (65 <= byte <= 90 or (joint == _BESIDE_LINK and 48 <= byte <= 57)))
 
 
 @kernel

@@ -12,7 +12,7 @@ from . import blocks as of
 from .blocks import Layout
 from .outline import Outline
 from .tables import holds_data, table_of
-from .tags import HEADINGS
+from .tags import HEADINGS, IN_NOTE
 
 _LANGUAGE = re.compile(
     r"(?:\blanguage-|\blang-|\bhighlight-(?:source-)?|brush: *|\bsourceCode +)([A-Za-z][\w+#]*)"
@@ -20,7 +20,12 @@ _LANGUAGE = re.compile(
 _NO_LANGUAGE = re.compile("default|none|text|plain|plaintext|txt|auto|undefined|wrapper|container")
 _TICKS = re.compile("`{3,}")
 # Editors keep a paragraph open with one of these.
-_BLANK = re.compile(r"[\s\u200b-\u200f\u2060\ufeff]*")
+_BLANK = re.compile(
+    r"[\s\xad\u034f\u061c\u115f\u1160\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\u2800\u3164\ufe00-\ufe0f\ufeff]*"
+)
+# Stack Exchange hides these around each post and comment, to keep its macros to itself.
+_GROUP = re.compile(r"\A\$\\begingroup\$\s*|\s?\$\\endgroup\$")
+_NOTE_LABEL = re.compile(r"\[\w{1,3}\]|\d{1,3}")
 # Deeper lists and quotations are not indented further.
 _DEEPEST = 10
 
@@ -81,18 +86,38 @@ class _Writer:
         for (table, heading), run in groupby(places, lambda one: (one[1].table, one[1].heading)):
             members = list(run)
             if table:
-                if rows := table_of(self._page, table):
+                if rows := table_of(self._page, table, self._fenced):
                     yield _Piece(members[0][1], rows, False)
             elif heading and not any(self._is_pre[block] for block, _ in members) and len(members) < 4:
                 words = " ".join(self._page.text(block) for block, _ in members).split()
                 if not _BLANK.fullmatch(title := " ".join(words)):
                     yield _Piece(members[0][1], f"{'#' * int(self._page.tag(heading)[1])} {title}", False)
             else:
+                label = ""
                 for block, place in members:
                     if self._is_pre[block]:
                         yield _Piece(place, self._fenced(block), False)
-                    elif not _BLANK.fullmatch(text := self._page.text(block)):
-                        yield _Piece(place, text)
+                    elif len(text := self._prose(block)) < 6 and not label and self._labels_a_note(block):
+                        label = f"[{text.strip('[]')}] "
+                    elif label or not _BLANK.fullmatch(text):
+                        yield _Piece(place, label + text)
+                        label = ""
+
+    def _labels_a_note(self, block: int) -> bool:
+        """A footnote's number has a box of its own, just before the note's first paragraph."""
+        page = self._page
+        if not _NOTE_LABEL.fullmatch(page.text(block)) or block + 1 == len(page.kept):
+            return False
+        own, following = page.owners[block], page.owners[block + 1]
+        is_first = page.firsts[own] == block and own < following < page.ends[own]
+        is_prose = page.kept[block + 1] and not self._is_pre[block + 1]
+        is_note = bool(page.layout.elements[own, of.REGION] & IN_NOTE)
+        return is_note and is_first and is_prose and self._place(own) == self._place(following)
+
+    def _prose(self, block: int) -> str:
+        text = self._page.text(block)
+        is_grouped = text.startswith(("$\\begingroup$", "$\\endgroup$")) or text.endswith("$\\endgroup$")
+        return _GROUP.sub("", text).lstrip() if is_grouped else text
 
     def _place(self, element: int) -> _Place:
         way = []

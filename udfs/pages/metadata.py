@@ -30,6 +30,7 @@ _DATES += (
 _DAY = re.compile(r"\s*(\d{4})[-/.]?(\d\d?)[-/.]?(\d\d?)(?!\d)")
 # Robots directives, also for one crawler by name. `none` and `noindex` are about search.
 _NO_AI = re.compile(r"(?i)\b(noai|noml|notrain|disallowaitraining)\b")
+_BY = re.compile(r"(?i)\A\s*(?:(?:written |posted )?by:?\s+|no author\s*\Z)")
 _LONGEST = 300
 
 
@@ -80,7 +81,7 @@ def metadata_of(document: Document) -> Metadata:
         day = _day(time.attr("datetime"))
     return Metadata(
         title=_line((title and title.text) or named.get("og:title")),
-        author=_line(author),
+        author=_line(_BY.sub("", author or "")),
         date=day,
         no_ai_training=opts_out,
     )

@@ -7,7 +7,7 @@ from . import blocks as of
 from .blocks import Layout
 from .features import main_box, surroundings_of
 from .model import Model
-from .tags import HEADINGS, HIDDEN, IN_HEADING, KEEPS_LINES, NAMES, NUMBERS, REGIONS
+from .tags import HEADINGS, HIDDEN, IN_HEADING, IN_NOTE, KEEPS_LINES, NAMES, NUMBERS, REGIONS
 
 _MENUS = 1 << REGIONS.index("nav") | 1 << REGIONS.index("footer")
 _ASIDE = 1 << REGIONS.index("aside")
@@ -33,6 +33,7 @@ def main_blocks(layout: Layout, model: Model) -> Array:
     page.keep_listings()
     page.keep_wholes()
     page.keep_terms()
+    page.keep_notes()
     page.settle_headings()
     return page.kept
 
@@ -140,6 +141,16 @@ class _Page:
         ends = np.where(np.append(is_term, False) & ~is_defining, len(is_term), places)
         following = np.minimum.accumulate(ends[::-1])[::-1][1:]
         self.kept |= is_term & is_defining[following] & (self._regions & _FURNITURE == 0)
+        # A term says nothing alone, as "See also" without its links.
+        is_first = self._owners[1:, of.TAG] == NUMBERS["dd"]
+        self.kept[1:] |= is_first & (is_term & self.kept)[:-1] & (self._regions[1:] & _FURNITURE == 0)
+
+    def keep_notes(self) -> None:
+        """Footnotes that follow the text. They are often set as a sidebar is, or are mostly links."""
+        is_note = self._regions & (IN_NOTE | _MENUS | HIDDEN) == IN_NOTE
+        if is_note.any():
+            before = np.maximum.accumulate(np.where(is_note, 0, np.arange(len(is_note))))
+            self.kept |= is_note & self.kept[before]
 
     def settle_headings(self) -> None:
         kept, is_heading = self.kept, self._regions & IN_HEADING > 0
@@ -155,6 +166,16 @@ class _Page:
         if (titles := titles[(text[0] - _TITLE_REACH <= titles) & (titles < text[0])]).size:
             kept[titles[-1]] = True
         self._drop_idle_headings()
+        self._keep_fellow_headings(is_heading, is_visible)
+
+    def _keep_fellow_headings(self, is_heading: Array, is_visible: Array) -> None:
+        """Without one of a row of like headings, its text would stand under the one before."""
+        is_lost = (~self.kept & is_heading & is_visible)[:-1] & (self.kept & ~is_heading)[1:]
+        if is_lost.any():
+            shapes, hashes = self._owners[:, of.SHAPE], self._blocks[:, of.HASH]
+            known, said = (set(column[self.kept & is_heading].tolist()) for column in (shapes, hashes))
+            for block in np.flatnonzero(is_lost).tolist():
+                self.kept[block] = shapes[block] in known and hashes[block] not in said
 
     def _is_the_title(self, block: int) -> bool:
         terms = self._layout.terms[self._blocks[block, of.TERMS_FROM] : self._blocks[block, of.TERMS_TO]]

@@ -1,7 +1,7 @@
 """Tables that hold data, as Markdown. Those that lay out a page are read as any other box is."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from . import blocks as of
 from .outline import Outline
@@ -25,9 +25,12 @@ def holds_data(page: Outline, table: int) -> bool:
         return False
     is_headed = any(page.tag(cell) == "th" for row in rows[:2] for cell in row)
     filled = [blocks for row in rows for cell in row if (blocks := page.blocks(cell))]
-    columns, boxes = page.layout.blocks[page.firsts[table] : page.stops[table]], 0
-    if (columns[:, of.IS_PRE] * columns[:, of.LINES]).any():
-        return False
+    nested = (inner for inner in range(table + 1, page.ends[table]) if page.tag(inner) == "table")
+    if _has_listing(page, table):
+        is_named = len(rows) > 1 and len(rows[0]) > 1 and all(page.tag(cell) == "th" for cell in rows[0])
+        # A forum heads its posts in this way too, and spans its columns between them.
+        return is_named and all(len(row) == len(rows[0]) for row in rows) and not any(nested)
+    boxes = 0
     for blocks in filled:
         size = page.finishes[blocks[-1]] - page.starts[blocks[0]]
         if size > _LONGEST_CELL * (3 if is_headed else 1) and (len(blocks) > 1 or not is_headed):
@@ -40,17 +43,50 @@ def holds_data(page: Outline, table: int) -> bool:
     # In a table of pairs, the names are half of the cells.
     if not is_headed and 2 * boxes > len(filled):
         return False
-    nested = (inner for inner in range(table + 1, page.ends[table]) if page.tag(inner) == "table")
     kept = sum(any(page.kept[blocks.start : blocks.stop]) for blocks in filled)
     return kept > 1 and not any(len(page.blocks(inner)) > 1 for inner in nested)
 
 
-def table_of(page: Outline, table: int) -> str:
+def _has_listing(page: Outline, table: int) -> bool:
+    columns = page.layout.blocks[page.firsts[table] : page.stops[table]]
+    return bool((columns[:, of.IS_PRE] * columns[:, of.LINES]).any())
+
+
+def _records(page: Outline, table: int, fenced: Callable[[int], str]) -> str:
+    """A cell cannot hold lines of code, so each row is an item, with each value after its column's name."""
+    head, *rows = (row for group in _groups(page, table) for row in group)
+    names, items = [_cell(page, cell) for cell in head], []
+    for row in rows:
+        parts = []
+        for name, cell in zip(names, row, strict=True):
+            label, blocks = f"{name.removesuffix(':')}:" * bool(name), page.blocks(cell)
+            if any(is_pre := page.layout.blocks[blocks.start : blocks.stop, of.IS_PRE].tolist()):
+                texts = zip(blocks, is_pre, strict=True)
+                parts += [label, *(fenced(block) if pre else page.text(block) for block, pre in texts)]
+            elif text := _cell(page, cell):
+                parts.append(f"{label} {text}".lstrip())
+        if item := "\n\n".join(filter(None, parts)):
+            items.append("- " + re.sub(r"\n(?=[^\n])", "\n  ", item))
+    return "\n\n".join(items) or " ".join(names)
+
+
+def table_of(page: Outline, table: int, fenced: Callable[[int], str]) -> str:
+    if _has_listing(page, table):
+        return _records(page, table, fenced)
     grid: list[list[str]] = []
-    for group in _groups(page, table):
+    groups = list(_groups(page, table))
+    # Rows under named columns are data, even those that are all links.
+    head = next((row for group in groups for row in group if row), [table])
+    is_named = len(head) > 1 and all(page.tag(cell) == "th" for cell in head)
+    is_named = is_named and any(page.kept[page.firsts[head[0]] : page.stops[head[-1]]])
+    regions = page.layout.elements[:, of.REGION]
+    for group in groups:
         for cells, row in zip(group, _spread(page, group), strict=True):
             # A row stays or goes whole, and the first names the columns.
-            if row and (not grid or any(page.kept[page.firsts[cells[0]] : page.stops[cells[-1]]])):
+            if not row:
+                continue
+            is_data = is_named and not regions[cells[0]] & HIDDEN
+            if not grid or is_data or any(page.kept[page.firsts[cells[0]] : page.stops[cells[-1]]]):
                 grid.append(row)
     # Old pages space their columns with empty ones.
     used = {column for row in grid for column, text in enumerate(row) if text}

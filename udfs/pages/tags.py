@@ -3,7 +3,7 @@
 import numpy as np
 
 BLOCK, VOID, PRE, LINK, BOLD, CODE, BREAK = (1 << bit for bit in range(7))
-# What a block may stand in, at any depth. The last three come from attributes.
+# What a block may stand in, at any depth. All after IN_HEADING come from attributes.
 REGIONS = (
     "nav",
     "aside",
@@ -17,7 +17,9 @@ REGIONS = (
     "blockquote",
     "figure",
 )
-IN_HEADING, HIDDEN, KEEPS_LINES = (1 << len(REGIONS) + bit for bit in range(3))
+IN_HEADING, HIDDEN, KEEPS_LINES, IN_NOTE = (1 << len(REGIONS) + bit for bit in range(4))
+# An inline element that is shown apart from its neighbours. What it holds does not inherit this.
+APART = IN_NOTE << 1
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
 _FLAGS = {

@@ -1,6 +1,7 @@
 """Changes to a page's tree, after which its text can be read straight off it."""
 
 import re
+from contextlib import suppress
 
 from turbohtml import Element, Text
 
@@ -10,7 +11,7 @@ from .inline import mark_code, mark_script, mark_struck, stands_alone
 _UNSEEN = """style script template iframe noembed noframes svg canvas audio video select datalist textarea
     title rt rp rtc math"""
 _PERMALINKS = """headerlink header-anchor hash-link anchorjs-link copiable-link mw-editsection viewcode-link
-    permalink copiable-anchor"""
+    permalink copiable-anchor doc-anchor"""
 # XenForo's links under a long quotation, MediaWiki's before a note, and Doxygen's tooltips in a listing.
 _CONTROLS = "bbCodeBlock-expandLink bbCodeBlock-shrinkLink quoteExpand mw-cite-backlink ttc"
 _GUTTERS = """linenos lineno linenodiv line-numbers-rows gutter rouge-gutter blob-num crayon-nums
@@ -20,12 +21,10 @@ _FOR_SCREEN_READERS = "sr-only visually-hidden visuallyhidden screen-reader-text
 _LISTINGS = """fragment syntaxhighlighter crayon-pre js-file-line-container programlisting codeblock
     CodeMirror-code cm-content"""
 _PERMALINK, _CONTROL, _GUTTER, _SPOKEN, _LISTING, _WRAPPER, _RAISED, _LOWERED, _STACKED = range(9)
+_CROSSED, _SCRAMBLED = 9, 10
 _KINDS = (_PERMALINKS, _CONTROLS, _GUTTERS, _FOR_SCREEN_READERS, _LISTINGS, " ".join(WRAPPERS))
-_CLASSES = {
-    name: kind
-    for kind, names in enumerate((*_KINDS, "superscript", "subscript", "template-chem2-su"))
-    for name in names.split()
-}
+_SINGLE_KINDS = ("superscript", "subscript", "template-chem2-su", "line-through", "__cf_email__")
+_CLASSES = {name: kind for kind, names in enumerate((*_KINDS, *_SINGLE_KINDS)) for name in names.split()}
 _FORMULAS = ("math", "mml:math", "m:math", "mjx-container")
 _CODE, _STRUCK, _OLD_PRE = (
     ("code", "kbd", "samp", "tt"),
@@ -45,6 +44,10 @@ def tidy(body: Element) -> None:
     for span, own in kinds:
         if own & {_RAISED, _LOWERED} and span.tag == "span":
             _retag(span, "sup" if _RAISED in own else "sub")
+        elif _CROSSED in own and span.tag == "span":
+            _retag(span, "s")
+        elif _SCRAMBLED in own:
+            _unscramble(span)
         elif _STACKED in own:
             for part, tag in zip(span.select("span"), ("sup", "sub"), strict=False):
                 _retag(part, tag)
@@ -83,6 +86,15 @@ def _retag(span: Element, tag: str) -> None:
     same = ",".join(_STRUCK) if tag == "s" else "sup, sub"
     if not span.closest(same) and not span.select_one(f"{same}, img"):
         span.tag = tag
+
+
+def _unscramble(element: Element) -> None:
+    """Cloudflare hides all that has an @, also `lodash@4.17.21`, until its script puts it back."""
+    with suppress(ValueError):
+        key, *hidden = bytes.fromhex(element.attr("data-cfemail") or "")
+        if "@" in (text := bytes(byte ^ key for byte in hidden).decode()) and text.isprintable():
+            element.clear()
+            element.append(Text(text))
 
 
 def _is_within(element: Element, body: Element) -> bool:
@@ -137,8 +149,17 @@ def _listing(box: Element) -> None:
         box.tag = "pre"
 
 
+def _drop_line_numbers(pre: Element) -> None:
+    """Whatever their class: a box for each line, which holds its number and then a box of code."""
+    numbers = pre.select("div > span:first-child:has(+ div)")
+    if all(one.text.strip() == str(count) for count, one in enumerate(numbers, 1)):
+        for one in numbers:
+            one.extract()
+
+
 def _end_lines(pre: Element) -> None:
     """Some highlighters leave the ends of lines to a style sheet."""
+    _drop_line_numbers(pre)
     if "\n" not in pre.text.strip() and not pre.select_one("br, div, pre"):
         for line in pre.select("span.line, span.code-line, span.token-line")[:-1]:
             line.append(Text("\n"))
