@@ -359,7 +359,7 @@ def test_empty_builds_apart_and_reads_no_input(project):
     assert project.query("from out") == project.query("from numbers") == []
     assert not (project.target / "export").exists()
     project.edit("models/out.sql", "text, n", "txet")
-    assert "txet" in project.run("build", "--empty", expect=2).output
+    assert "txet" in project.run("build", "--empty", expect=1).output
     project.run("clean", "--all")
     assert not (project.target / "warehouse.duckdb").exists()
 

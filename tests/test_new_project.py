@@ -124,8 +124,8 @@ def test_what_only_the_rows_can_tell_is_left_to_the_build(project):
         {
             "seeds/pets.csv": "kind\ncat\ndog\n",
             "models/pivoted.sql": stored + "pivot {{ ref('pets') }} on kind",
-            "models/asked.sql": "select {{ run_query('from ' ~ ref('pets'))[0][0] if execute else 'x' }} "
-            "from {{ ref('pivoted') }}",
+            "models/asked.sql": "{% set pets = ref('pets') %} "
+            "select {{ run_query('from ' ~ pets)[0][0] if execute else 'x' }} from {{ ref('pivoted') }}",
             "models/counted.sql": "select {{ 'kind' if row_count(ref('pets')) else 'nothing' }} "
             "from {{ ref('pets') }}",
             "models/last.sql": "select cat, kind from {{ ref('asked') }}, {{ ref('counted') }} order by kind",

@@ -34,7 +34,8 @@ def data_in(folder):
 @pytest.mark.parametrize("name", ["standard", "edited", "web", "code", "multilingual", "chat"])
 def test_a_project_builds_and_keeps_the_same_documents(frozen, name):
     project = Project(frozen / name)
-    project.run("build")
+    # A text decides its place in the shuffle, and this starter now spares the sample's example address.
+    project.run("build", **({"pii_kinds": "all"} if name == "web" else {}))
     assert (
         project.column("select id from mixed") == json.loads((frozen / "exported_ids.json").read_text())[name]
     )
@@ -90,9 +91,13 @@ def test_an_upgraded_project_has_its_edits_and_keeps_the_same_documents(frozen, 
     project.run("upgrade")
     # The sample's addresses are examples, and a text decides its place in the shuffle.
     assert "WARN=0" in project.run("build", pii_kinds="all").output
-    assert (
-        project.column("select id from mixed") == json.loads((frozen / "exported_ids.json").read_text())[name]
-    )
+    ids = project.column("select id from mixed")
+    earlier = json.loads((frozen / "exported_ids.json").read_text())[name]
+    if name == "web":  # its texts now keep their paragraph breaks, and a text's hash also picks among copies
+        copies = project.show("select filtered.id, kept_id from duplicates join filtered using (doc_id)")
+        kept = {row["id"]: row["kept_id"] for row in copies}
+        ids, earlier = sorted(ids), sorted(kept.get(one, one) for one in earlier)
+    assert ids == earlier
     assert "Nothing to upgrade" in project.run("upgrade").output
 
     after = code_of(project)

@@ -39,6 +39,10 @@ class ProjectError(EtlError):
     exit_code = 2
 
 
+class UnsetVariableError(ProjectError):
+    """An environment variable that a model asks for. The machine that builds it may have it."""
+
+
 class MissingRelationError(ProjectError):
     """Jinja names a model, a seed or a source that the project does not have."""
 

@@ -15,7 +15,7 @@ from etl.compiler.conditions import row_conditions
 from etl.compiler.languages import language_codes
 from etl.compiler.names import qualified, split_relation
 from etl.compiler.snippets import main_input, with_columns_as
-from etl.errors import MissingRelationError, ProjectError, suggest
+from etl.errors import MissingRelationError, ProjectError, UnsetVariableError, suggest
 from etl.project.config import apply_config
 from etl.project.nodes import Node
 from etl.project.settings import Settings
@@ -247,7 +247,7 @@ class Scope:
         value = self._mode.overrides.get("env_vars", {}).get(name, os.environ.get(name, default))
         if value is _REQUIRED:
             fix = f"set it, or give a default: env_var('{name}', '...')"
-            raise ProjectError(f"the environment variable {name} is not set", fix=fix)
+            raise UnsetVariableError(f"the environment variable {name} is not set", fix=fix)
         return value
 
     def seed_has_rows(self, name: str) -> bool:

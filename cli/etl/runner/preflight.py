@@ -6,7 +6,7 @@ from contextlib import suppress
 from sqlglot import exp
 
 from etl.compiler.routes import Routes
-from etl.errors import EtlError, ProjectError
+from etl.errors import EtlError, ProjectError, UnsetVariableError
 from etl.project.config import as_list
 from etl.project.nodes import Node
 from etl.runner.shapes import Shapes, UnknownShapeError
@@ -24,16 +24,17 @@ class UnboundError(EtlError):
         self.exit_code = max(fault.exit_code for fault in faults.values())
 
 
-def preflight(workspace: Workspace, keys: Sequence[str]) -> None:
+def preflight(workspace: Workspace, keys: Sequence[str], runs_elsewhere: bool = False) -> None:
     """What is built and unchanged is not bound again, so a build with nothing to do loads no engine."""
     built = _unchanged(workspace, workspace.graph.with_inputs(keys))
     models = [
         node for key in keys if (node := workspace.graph.nodes[key]).kind == "model" and key not in built
     ]
     shapes, faults = Shapes(workspace, built), dict[Node, EtlError]()
+    unknown = (UnknownShapeError, UnsetVariableError) if runs_elsewhere else (UnknownShapeError,)
     for node in models:
         try:
-            with suppress(UnknownShapeError):
+            with suppress(*unknown):
                 compiled = shapes.queries(node)[0].compiled
                 if node.materialized == "view" and compiled.udfs:
                     raise view_calls_udf(node, compiled.udfs[0])

@@ -85,7 +85,7 @@ def execute(options: Options, console: Console, request: Request, only: set[str]
         )
     # A trial's area is on this machine, so nothing is asked of S3 yet.
     with reading(replace(workspace.settings.options, is_trial=True), console) as looking:
-        preflight(looking, job.relations)
+        preflight(looking, job.relations, runs_elsewhere=True)
     return submit(workspace, emr, request, selection, nodes)
 
 
