@@ -17,7 +17,7 @@ from etl._remembering import remembered
 from etl.errors import EtlError, ProjectError, suggest
 from etl.formats.text import read_text
 from etl.project.discovery import MacroFile
-from etl.project.packages import shown_path
+from etl.project.folders import shown_path
 
 _COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
 _DEFINITION = re.compile(r"\{%[-+]?\s*macro\s+(\w+)")

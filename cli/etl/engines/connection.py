@@ -21,8 +21,8 @@ from etl.store.s3 import S3Path, arrow_filesystem
 from etl.store.store import Store
 
 _CTRL_C = re.compile(r"Query interrupted|.*executing the UDF: KeyboardInterrupt")
-# Few enough for their buffer to be reused, and to stay in the processor's cache.
 _FLOATING = re.compile(r"\b(FLOAT|DOUBLE)\b")
+# Few enough for their buffer to be reused, and to stay in the processor's cache.
 _LINES_AT_ONCE = 128
 
 

@@ -178,7 +178,7 @@ class Converter:
         for name in self._url_names:
             if stated := (taken.get(name) or text_of(take(dict(others), name)) or "").strip():
                 if own and own != stated:
-                    others["url"] = msgspec.Raw(msgspec.json.encode(own))
+                    others["url"] = raw(own)
                 return stated
         return own
 

@@ -53,12 +53,8 @@ class Layout:
 
     @property
     def identity(self) -> dict[str, object]:
-        """Stores hold fingerprints without `url_field`, which stand as long as it is not set.
-
-        `keep_html` counts only for the files that have pages.
-        """
-        shaping = {name: value for name, value in asdict(self).items() if name != "keep_html"}
-        return {name: value for name, value in shaping.items() if value or name != "url_field"}
+        """`keep_html` counts only for the files that have pages."""
+        return {name: value for name, value in asdict(self).items() if name != "keep_html"}
 
     @property
     def text_names(self) -> list[str]:

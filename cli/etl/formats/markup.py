@@ -6,6 +6,7 @@ import re
 _NO_SCRIPT = re.compile(r"[®™©℠°ºª*∗†‡§¶′″'’.,]+")
 _ORDINAL = re.compile("st|nd|rd|th|er|re|ème|nde")
 _TICKS = re.compile("`{3,}")
+_CODE_SIGNS = re.compile(r"[{}=<>_\[\]();$\\]")
 _LONGEST_SCRIPT = 40
 
 
@@ -38,3 +39,8 @@ def pipe_table(rows: list[list[str]]) -> str:
     grid = [row + [""] * ((min(width, 64) if at else width) - len(row)) for at, row in enumerate(grid)]
     grid.insert(1, ["---"] * width)
     return "\n".join(f"| {' | '.join(row)} |" for row in grid)
+
+
+def is_typescript(typed: str, whole_length: int) -> bool:
+    """Whether the text in a typewriter's font is nearly all of a document, and prose rather than code."""
+    return len(typed) > 0.85 * whole_length and len(_CODE_SIGNS.findall(typed)) < 0.02 * len(typed)

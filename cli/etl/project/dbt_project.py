@@ -7,7 +7,14 @@ from pathlib import Path
 from etl.errors import ProjectError, excerpt, raise_together, suggest
 from etl.project import machine
 from etl.project.folders import PATH_KEYS
-from etl.project.profiles import PROFILE_KEYS, Options, checked_profile, load_profile, with_env_vars
+from etl.project.profiles import (
+    PROFILE_KEYS,
+    Options,
+    checked_profile,
+    load_profile,
+    profile_files,
+    with_env_vars,
+)
 from etl.project.unsupported import IN_FLAGS, IN_PROFILE
 from etl.project.yaml_file import Section, load_yaml
 
@@ -42,7 +49,7 @@ def dbt_faults(project: Section) -> Iterator[ProjectError]:
 
 def dbt_target(root: Path, project: Section, options: Options) -> tuple[str, Section]:
     """Its name and its profile. A file in profiles/ wins, so that Spark needs no entry that dbt refuses."""
-    own = {path.stem for path in (root / "profiles").glob("*.y*ml")}
+    own = profile_files(root)
     if options.target in own or not project.get("profile"):
         return options.target or "dev", load_profile(root, options.target or "dev")
     profile = dbt_profile(root, project, options)

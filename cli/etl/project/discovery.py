@@ -11,9 +11,9 @@ from etl.formats.text import read_text
 from etl.project.config import check_folders, folder_layers
 from etl.project.dbt_project import PROFILES_FILE
 from etl.project.doc_blocks import DocBlocks
-from etl.project.folders import code_files, files_under, folders_of, is_dbt
+from etl.project.folders import code_files, files_under, folders_of, is_dbt, shown_path
 from etl.project.nodes import Node
-from etl.project.packages import FOLDER_CONFIGS, SHIPPED, Feature, Package, shown_path
+from etl.project.packages import FOLDER_CONFIGS, SHIPPED, Feature, Package
 from etl.project.properties import Home, read_properties
 from etl.project.reads import Reads
 from etl.project.settings import Settings

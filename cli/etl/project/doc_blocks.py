@@ -7,8 +7,8 @@ from pathlib import Path
 
 from etl.errors import ProjectError, suggest
 from etl.formats.text import read_text
-from etl.project.folders import files_in
-from etl.project.packages import Feature, shown_path
+from etl.project.folders import files_in, shown_path
+from etl.project.packages import Feature
 from etl.project.yaml_file import Section
 
 _START = re.compile(r"\{%[-+]?\s*docs\s+(\w+)\s*[-+]?%\}")

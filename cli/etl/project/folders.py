@@ -71,3 +71,8 @@ def files_under(folder: Path, *suffixes: str) -> list[Path]:
         and not any(name.startswith((".", "~$", "__pycache__")) for name in path.relative_to(folder).parts)
         and path.is_file()
     )
+
+
+def shown_path(root: Path, path: Path) -> Path:
+    """From the project's folder, if it is within that."""
+    return path.relative_to(root) if path.is_relative_to(root) else path

@@ -11,7 +11,7 @@ from etl._hashing import digest
 from etl.credentials import bare_address
 from etl.errors import ProjectError, excerpt, raise_together, suggest
 from etl.project.config import unknown_by_folder
-from etl.project.folders import project_file
+from etl.project.folders import project_file, shown_path
 from etl.project.git_packages import checkout_of, locked_commit
 from etl.project.lock_file import LockFile
 from etl.project.yaml_file import Section, load_yaml
@@ -151,8 +151,3 @@ def load_project_file(root: Path, folder: Path) -> Section:
 def unknown_in_folders(settings: Section) -> Iterator[ProjectError]:
     for kind, key in FOLDER_CONFIGS.items():
         yield from unknown_by_folder(kind, settings.section(key))
-
-
-def shown_path(root: Path, path: Path) -> Path:
-    """From the project's folder, if it is within that."""
-    return path.relative_to(root) if path.is_relative_to(root) else path

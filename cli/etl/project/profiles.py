@@ -105,8 +105,13 @@ class Target:
         return store
 
 
+def profile_files(root: Path) -> dict[str, Path]:
+    """By the name of its target."""
+    return {path.stem: path.relative_to(root) for path in (root / "profiles").glob("*.y*ml")}
+
+
 def load_profile(root: Path, name: str) -> Section:
-    files = {path.stem: path.relative_to(root) for path in (root / "profiles").glob("*.y*ml")}
+    files = profile_files(root)
     if name in files:
         profile = load_yaml(root, files[name])
     elif name == "dev":

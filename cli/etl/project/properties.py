@@ -8,9 +8,9 @@ from typing import NamedTuple
 from etl.errors import excerpt, raise_together, suggest
 from etl.project.config import KEYS
 from etl.project.doc_blocks import DocBlocks
-from etl.project.folders import files_in, folders_of
+from etl.project.folders import files_in, folders_of, shown_path
 from etl.project.nodes import Node
-from etl.project.packages import Feature, Package, shown_path
+from etl.project.packages import Feature, Package
 from etl.project.property_keys import CHECK_LISTS, unknown_properties
 from etl.project.settings import Settings
 from etl.project.yaml_file import Section

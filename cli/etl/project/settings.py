@@ -20,7 +20,7 @@ from etl.project.packages import (
     load_project_file,
     unknown_in_folders,
 )
-from etl.project.profiles import Options, Target, load_profile, make_target, with_env_vars
+from etl.project.profiles import Options, Target, load_profile, make_target, profile_files, with_env_vars
 from etl.project.unsupported import IN_PROJECT
 from etl.project.yaml_file import Section, switched
 
@@ -46,7 +46,7 @@ class Settings:
 
     @property
     def target_names(self) -> set[str]:
-        names = {path.stem for path in (self.root / "profiles").glob("*.y*ml")}
+        names = set(profile_files(self.root))
         with suppress(ProjectError):
             return names | dbt_profile(self.root, self.written, self.options).section("outputs").keys()
         return names | {"dev"}

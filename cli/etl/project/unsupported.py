@@ -6,7 +6,7 @@ from pathlib import Path
 
 from etl.errors import ProjectError, raise_together
 from etl.formats.text import read_text
-from etl.project.folders import DBT_PROJECT_FILE, files_in, folders_of, is_dbt
+from etl.project.folders import DBT_PROJECT_FILE, files_in, folders_of, is_dbt, shown_path
 from etl.project.yaml_file import Section, load_yaml
 
 _HOOK = "hooks never run: put the SQL in a model, or run it before or after the command"
@@ -76,7 +76,7 @@ def check_files(root: Path, home: Path, settings: Section) -> list[str]:
     """The warnings. Outside a dbt project, a file that may be something else draws only that."""
     faults, warnings = [], []
     for path, what, fix, is_sure in _strays(home, settings):
-        shown = path.relative_to(root) if path.is_relative_to(root) else path
+        shown = shown_path(root, path)
         if is_sure or is_dbt(settings):
             faults.append(ProjectError(f"{what} are not supported", file=shown, fix=fix))
         else:

@@ -9,7 +9,7 @@ from etl.project.profiles import EMPTY_AREA, TRIAL_AREA, Options, Target
 from etl.project.settings import load_settings
 from etl.runner.console import Console
 from etl.runner.failures import FAILURES
-from etl.runner.namesakes import unlink_database
+from etl.runner.namesakes import WAREHOUSE, unlink_database
 from etl.runner.results import STRICT_RESULTS
 from etl.runner.takedown_binding import SEED, names_doc_ids
 from etl.sources.files import is_url
@@ -19,7 +19,6 @@ from etl.store.lock import locked
 from etl.store.ownership import is_target, remove_export, remove_ours
 from etl.store.store import Store
 
-_WAREHOUSE = "warehouse.duckdb"
 DERIVED = (
     "compiled",
     "manifest.json",
@@ -29,7 +28,7 @@ DERIVED = (
     "docs.html",
     "spark.log",
 )
-_COSTLY = ("profile.json", "timings.json", FAILURES, _WAREHOUSE)
+_COSTLY = ("profile.json", "timings.json", FAILURES, WAREHOUSE)
 
 
 def clean(options: Options, console: Console, everything: bool, is_forced: bool = False) -> None:
@@ -58,13 +57,13 @@ def clean(options: Options, console: Console, everything: bool, is_forced: bool 
 def remove_derived(area: Path) -> None:
     for name in DERIVED:
         remove_ours(area, "target", name)
-    remove_ours(area, "target", f"{_WAREHOUSE}.wal.old")
+    remove_ours(area, "target", f"{WAREHOUSE}.wal.old")
 
 
 def _remove_data(area: Path, more: Collection[str] = ()) -> None:
     remove_temporaries(area, "")
     remove_derived(area)
-    for name in (f"{_WAREHOUSE}.wal", *_COSTLY, *more):
+    for name in (f"{WAREHOUSE}.wal", *_COSTLY, *more):
         remove_ours(area, "target", name)
     _remove_exports(area / "export")
     remove_ours(area / "store", "store")

@@ -9,7 +9,7 @@ from statistics import median
 
 import pypdfium2
 
-from etl.formats.markup import fenced
+from etl.formats.markup import fenced, is_typescript
 from etl.formats.pdf.blocks import Block, blocks_of, is_new_column
 from etl.formats.pdf.hyphens import with_hyphens_settled
 from etl.formats.pdf.lines import BULLET, Line, lines_of
@@ -17,7 +17,6 @@ from etl.formats.pdf.margins import without_margins
 from etl.formats.pdf.runs import runs_of
 from etl.formats.pdf.wrapping import Spacing, set_margins, unwrapped
 
-_CODE_SIGNS = re.compile(r"[{}=<>_\[\]();$\\]")
 _SECTION = re.compile(r"\d+(?:\.\d+)+\.? +\w")
 _LONGEST_HEADING, _WIDEST_GAP = 150, 200
 
@@ -45,8 +44,7 @@ def pdf_text(data: bytes) -> str:
 def _settle_body(lines: list[Line]) -> float:
     """The size of most prose. A typescript has the font of code, so its lines are made prose first."""
     typed = "".join(line.text for line in lines if line.is_code)
-    is_typescript = len(typed) > 0.85 * sum(len(line.text) for line in lines)
-    if is_typescript and len(_CODE_SIGNS.findall(typed)) < 0.02 * len(typed):
+    if is_typescript(typed, sum(len(line.text) for line in lines)):
         for line in lines:
             line.is_code = False
     sizes: Counter[float] = Counter()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import docx
 from docx.oxml.parser import parse_xml
 
-from etl.formats.markup import fenced, pipe_table
+from etl.formats.markup import fenced, is_typescript, pipe_table
 from etl.formats.word.elements import Element, attribute, child, members, name_of, number, value
 from etl.formats.word.numbering import Numbering
 from etl.formats.word.paragraphs import Paragraphs, is_joined
@@ -19,7 +19,6 @@ _PARTS = ("styles", "numbering", "footnotes", "endnotes")
 _WIDEST_SPAN = 63
 # A table with a longer cell of several paragraphs lays out a page.
 _LONGEST_CELL = 3000
-_CODE_SIGNS = re.compile(r"[{}=<>_\[\]();$\\]")
 
 
 class _Block(NamedTuple):
@@ -118,11 +117,10 @@ def _is_page(cell: list[_Block]) -> bool:
 def _with_code(blocks: list[_Block]) -> Iterator[_Block]:
     """Paragraphs of code become one block. A typewriter's font means code, unless all is a typescript."""
     typed = "".join(block.text for block in blocks if block.is_fixed)
-    is_typescript = len(typed) > 0.85 * sum(len(block.text) for block in blocks)
-    is_typescript &= len(_CODE_SIGNS.findall(typed)) < 0.02 * len(typed)
+    is_all_typed = is_typescript(typed, sum(len(block.text) for block in blocks))
 
     def is_code(block: _Block) -> bool:
-        is_plain = not (block.mark or block.role.heading or is_typescript)
+        is_plain = not (block.mark or block.role.heading or is_all_typed)
         return block.role.is_code or (block.is_fixed and is_plain)
 
     code: list[str] = []

@@ -16,6 +16,7 @@ from etl.formats.layout import Layout
 from etl.insight.proxy.corpus import Corpus
 from etl.insight.proxy.library import from_library
 from etl.insight.published import Published
+from etl.project.folders import shown_path
 from etl.project.nodes import Node
 from etl.runner.extractors import Extractor
 from etl.runner.workspace import Workspace
@@ -59,7 +60,7 @@ def held_out_name(workspace: Workspace, given: str | None) -> str | None:
 
 def _from_root(given: str, root: Path) -> str:
     path = Path(os.path.abspath(given))
-    return str(path.relative_to(root) if path.is_relative_to(root) else path)
+    return str(shown_path(root, path))
 
 
 def held_out_query(workspace: Workspace, name: str | None) -> Node | None:

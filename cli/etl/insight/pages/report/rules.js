@@ -1,6 +1,5 @@
 // The rules, and for the chosen one its signal, a slider and examples.
 
-
 function rulesSection() {
   if (!DATA.rules.length) return note("No stage has a condition or a join that could drop a document.");
   const detail = el("div.detail");
