@@ -26,7 +26,7 @@ def test_each_row_reaches_its_file(tmp_path, monkeypatch, count):
     table = pa.table({"row": np.arange(300), piles.NUMBER: numbers})
     made = deal(tmp_path / "piles", count, [table[start : start + 50] for start in range(0, 300, 50)])
     for number in range(count):
-        rows = made.rows(number)
+        rows = piles.rows_in_pile(made.path(number))
         assert sorted(rows["row"].to_pylist() if rows else []) == np.flatnonzero(numbers == number).tolist()
     assert len(list((tmp_path / "piles").iterdir())) == len(set(numbers))
 

@@ -14,6 +14,8 @@ from etl.store.store import Store, artifact_name
 STORED_SCHEMA = "_store"
 # In the `meta` of a view's or an ephemeral model's query: its relation and its version's id.
 WRITTEN_OUT = "written out"
+# In the `meta` of the literal that names a fitted model's folder.
+_ARTIFACT_BYTES = "artifact bytes"
 
 
 @dataclass
@@ -28,6 +30,12 @@ class Query:
     def sql(self) -> str:
         """Whoever changes the tree makes a new query of it."""
         return to_sql(self.tree)
+
+    @property
+    def artifact_bytes(self) -> int:
+        """Of the files of the fitted models that it hands to UDFs."""
+        sizes = {one.this: one.meta.get(_ARTIFACT_BYTES, 0) for one in self.tree.find_all(exp.Literal)}
+        return sum(sizes.values())
 
 
 def stored_name(version: Version) -> str:
@@ -88,4 +96,6 @@ def _artifact(version: Version) -> exp.Literal:
     if version.materialized != "fitted":
         fix = "put it after `from`; only a fitted model can be the argument of a UDF"
         raise EtlError(f"ref('{version.relation}') is used as a value", fix=fix)
-    return exp.Literal.string(artifact_name(version.relation, version.parts[0].key))
+    name = exp.Literal.string(artifact_name(version.relation, version.parts[0].key))
+    name.meta[_ARTIFACT_BYTES] = sum(size for size, _ in version.files.values())
+    return name

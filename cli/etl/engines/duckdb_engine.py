@@ -1,26 +1,41 @@
 """Run resolved queries on DuckDB."""
 
 import ctypes
+import math
 import queue
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from etl._tuning import tune_process
 from etl.compiler.names import qualified
 from etl.compiler.resolving import Query
 from etl.engines.connection import Connection, SqlError, create_sql, scan_sql, version_sql
 from etl.engines.engine import Engine, Item, Output, Result, Written
 from etl.engines.udfs.loader import UdfLoader
+from etl.engines.udfs.meters import Meters
 from etl.engines.udfs.registry import Registry
-from etl.engines.workers import map_in_order
+from etl.engines.workers import AHEAD, NoProgress, map_in_order
+from etl.errors import CrashError
+from etl.project import machine
 from etl.project.udf_index import UdfIndex
+from etl.store.compression import Compression
+from etl.store.files import Place, remove
 from etl.store.records import Column, Version
+from etl.store.spill import Spill
 from etl.store.store import Store
 
 if TYPE_CHECKING:
+    from etl.engines.pool import Pool
     from etl.engines.write_plan import WritePlan
+
+# A worker takes two seconds to start. Threads lose more than that to Python's lock once the bytes of a
+# model's input, times the threads, reach this.
+_WORTH_PROCESSES_BYTES = 1 << 30
+_LEAST_STORED_BYTES = 4 << 20
 
 
 class DuckDBEngine(Engine):
@@ -48,6 +63,8 @@ class DuckDBEngine(Engine):
         self._idle: queue.SimpleQueue[Connection] = queue.SimpleQueue()
         self._owns_registry = registry is None
         self.registry = registry or Registry(udfs, loader, store, threads)
+        self._pool: Pool | None = None
+        self._free_memory = machine.free_memory()
 
     def sibling(self, memory_limit: int | None) -> "DuckDBEngine":
         """For building another model at the same time."""
@@ -56,11 +73,18 @@ class DuckDBEngine(Engine):
         )
 
     def interrupt(self) -> None:
-        for connection in (self._shared, *self._workers):
+        self._shared.duckdb.interrupt()
+        self._interrupt_parts()
+
+    def _interrupt_parts(self) -> None:
+        for connection in self._workers:
             connection.duckdb.interrupt()
         self.registry.interrupt()
+        if self._pool:
+            self._pool.interrupt()
 
     def close(self) -> None:
+        self._end_processes()
         if self._owns_registry:
             self.registry.close()
         for connection in (self._shared, *self._workers):
@@ -72,6 +96,7 @@ class DuckDBEngine(Engine):
             return
         import pyarrow as pa
 
+        self._end_processes()
         while self._workers:
             self._workers.pop().duckdb.close()
         self._idle = queue.SimpleQueue()
@@ -129,27 +154,80 @@ class DuckDBEngine(Engine):
     def copy_in_passing(
         self, query: Query, output: Output, folder: Path, most_files: int, aside: str
     ) -> list[tuple[Path, int]] | None:
+        """A JSONL file and its rows for each part that the query streams. None for no parts, or too many."""
+        from etl.engines.write_plan import plan_writing
         from etl.engines.writing import Writer
 
-        with Writer(self, output, query.udfs) as writer:
-            return writer.copy(query, folder, most_files, aside)
+        planned = plan_writing(query, output, self.udfs)
+        if planned.keys or not planned.tasks or len(planned.tasks) > most_files:
+            return None
+        with Writer(self, planned, output) as writer:
+            return writer.copy(folder, aside)
+
+    def count_by_parts(self, query: Query) -> int | None:
+        # The UDFs of one query would all wait for this process's lock.
+        if query.udfs and sum(one.stored_bytes for one in query.tables.values()) >= _LEAST_STORED_BYTES:
+            from etl.engines.write_plan import plan_writing
+            from etl.engines.writing import Writer
+
+            output = Output("", [], NoProgress(), None)
+            if (planned := plan_writing(query, output, self.udfs)).tasks:
+                with Writer(self, planned, output) as writer:
+                    return writer.count()
+        return None
 
     def write(self, planned: "WritePlan", output: Output) -> Written:
         from etl.engines.writing import Writer  # imports Arrow
 
-        with Writer(self, output, planned.query.udfs) as writer:
-            return writer.write(planned)
+        with Writer(self, planned, output) as writer:
+            return writer.write()
 
     def spread(self, function: Callable[[Any, Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-        return self.map(lambda item: function(self, item), items)
+        return self.map(partial(function, self), items)
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        def interrupt() -> None:
-            for connection in self._workers:
-                connection.duckdb.interrupt()
-            self.registry.interrupt()
+    def map(
+        self, function: Callable[[Item], Result], items: Iterable[Item], ahead: int = AHEAD
+    ) -> Iterator[Result]:
+        return map_in_order(function, items, self.threads, self._interrupt_parts, ahead)
 
-        return map_in_order(function, items, self.threads, interrupt)
+    def caller(
+        self, function: Callable[[Any, Item], Result], sizes: Sequence[int], process_bytes: int | None
+    ) -> Callable[[Item], Result]:
+        """For `map` over parts of these sizes. It calls `function(engine, item)`, in workers if that pays."""
+        here = partial(function, self)
+        if not process_bytes or not self._processes_pay(sizes, process_bytes):
+            return here
+        from etl.engines.pool import Pool
+
+        if not self._pool:
+            store, self._pool_spill = self.store, self.store.spill.new_path()
+            places = store.root, store.scratch, self._pool_spill, self.udfs.folders, self.root
+            others = store.compression, bool(self.loader.store), self._share_of_memory()
+            self._pool = Pool(partial(_in_worker, *places, *others), self.registry.meters)
+        there = self._pool.caller(function)
+
+        def call(item: Item) -> Result:
+            try:
+                return there(item)
+            except CrashError as crash:  # here, a UDF's own workers can tell which row it was
+                self.loader.announce(f"A worker process ended ({crash.cause}), so its part runs again.")
+            return here(item)
+
+        return call
+
+    def _processes_pay(self, sizes: Sequence[int], process_bytes: int) -> bool:
+        is_large = len(sizes) >= self.threads > 1 and sum(sizes) * self.threads >= _WORTH_PROCESSES_BYTES
+        room = self._memory_limit or self._free_memory or math.inf
+        return is_large and process_bytes * self.threads <= room
+
+    def _end_processes(self) -> None:
+        if self._pool:
+            self._pool.close()
+            remove(self._pool_spill)
+        self._pool = None
+
+    def _share_of_memory(self) -> int | None:
+        return self._memory_limit and self._memory_limit // self.threads
 
     @contextmanager
     def whole(self, tables: Mapping[str, Version], udfs: Sequence[str]) -> Iterator[Connection]:
@@ -165,8 +243,7 @@ class DuckDBEngine(Engine):
         try:
             connection = self._idle.get_nowait()
         except queue.Empty:
-            share = self._memory_limit and self._memory_limit // self.threads
-            connection = Connection(self.store, self.root, 1, share)
+            connection = Connection(self.store, self.root, 1, self._share_of_memory())
             self._workers.append(connection)
         try:
             with connection.explaining_errors():
@@ -180,3 +257,21 @@ class DuckDBEngine(Engine):
     def _register(self, connection: Connection, names: Sequence[str]) -> None:
         for name in names:
             connection.register(name, self.registry.get(name))
+
+
+def _in_worker(
+    root: Place,
+    scratch: Path,
+    spill: Path,
+    udfs: tuple[Path, ...],
+    project: Path,
+    compression: Compression,
+    notes_reads: bool,
+    memory_limit: int | None,
+) -> tuple[DuckDBEngine, Meters]:
+    tune_process()
+    store = Store(root, scratch)
+    store.spill, store.compression = Spill(spill), compression
+    loader = UdfLoader(lambda message: None, store if notes_reads else None)
+    engine = DuckDBEngine(store, UdfIndex(*udfs), project, loader, 1, memory_limit)
+    return engine, engine.registry.meters

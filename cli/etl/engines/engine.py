@@ -69,6 +69,10 @@ class Engine(ABC):
     def whole_of(self, version: Version) -> Query:
         return self.prepare(f"select * from {qualified(version.relation)}", {version.relation: version})
 
+    def count_by_parts(self, query: Query) -> int | None:
+        """Its rows, if they are counted sooner part by part than in one query."""
+        return None
+
     @abstractmethod
     def describe(self, query: Query) -> list[Column]: ...
 

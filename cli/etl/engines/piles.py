@@ -30,6 +30,7 @@ class Piles:
     def __init__(self, folder: Path, count: int) -> None:
         """For the numbers from 0 to below `count`."""
         rounds = max(math.ceil(math.log(count, _MOST_PILES)), 1)
+        self.count = count
         self._folder = folder
         self._fan = math.ceil(count ** (1 / rounds))
         # How many numbers share a pile in the first round.
@@ -46,12 +47,9 @@ class Piles:
     def finish(self, map: Mapper) -> None:
         list(map(lambda pile: self._split(self._width, pile), range(len(self._locks))))
 
-    def rows(self, number: int) -> pa.Table | None:
-        path = self._path(1, number)
-        return read(path).drop_columns([NUMBER]) if path.exists() else None
-
-    def discard(self, number: int) -> None:
-        self._path(1, number).unlink()
+    def path(self, number: int) -> Path:
+        """For `rows_in_pile`, once they are finished."""
+        return self._path(1, number)
 
     def _split(self, width: int, pile: int) -> None:
         if width == 1 or not (path := self._path(width, pile)).exists():
@@ -66,6 +64,10 @@ class Piles:
 
     def _path(self, width: int, pile: int) -> Path:
         return self._folder / f"{width}-{pile}"
+
+
+def rows_in_pile(path: Path) -> pa.Table | None:
+    return read(path).drop_columns([NUMBER]) if path.exists() else None
 
 
 def _hands(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:

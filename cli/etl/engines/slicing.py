@@ -4,8 +4,8 @@ Otherwise each part would read them all, and the time would grow with the square
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -14,49 +14,53 @@ from etl.compiler.resolving import Query
 from etl.compiler.streaming import Slice
 from etl.engines.connection import Connection, SqlError, scan_sql
 from etl.engines.duckdb_engine import DuckDBEngine
-from etl.engines.piles import HAND_BYTES, NUMBER, Piles
+from etl.engines.piles import HAND_BYTES, NUMBER, Piles, rows_in_pile
 from etl.engines.write_plan import Task
 from etl.formats.parts import cut_by_bytes
 from etl.store.records import STORED_AS_TEXT, Column
 
 
-@dataclass
-class _Dealt:
+class _Dealt(NamedTuple):
+    name: str
     columns: list[Column]
     schema: pa.Schema
-    piles: Piles
+    # For each task of a stream.
+    paths: list[Path]
+
+
+class Slices(NamedTuple):
+    """What one task reads of its stream's lookups."""
+
+    lookups: list[_Dealt]
+    number: int
+
+    def show(self, connection: Connection) -> None:
+        for dealt in self.lookups:
+            rows = rows_in_pile(dealt.paths[self.number]) or dealt.schema.empty_table()
+            connection.define_rows(dealt.name, rows, dealt.columns)
 
 
 class Slicer:
     def __init__(self, engine: DuckDBEngine, folder: Path) -> None:
         self._engine = engine
         self._folder = folder
-        # By task: its number among those of its stream, and the stream's lookups by name.
-        self._tasks: dict[str, tuple[int, dict[str, _Dealt]]] = {}
 
-    def prepare(self, tasks: Sequence[Task]) -> None:
+    def slices(self, tasks: Sequence[Task]) -> dict[str, Slices]:
+        """By their keys, for the tasks that have any. Those must run the `sliced` form of their stream."""
         by_stream: dict[int, dict[str, Task]] = {}
         for task in tasks:
             if task.part.rows and task.stream.sliced and len(task.stream.driver.parts) > 1:
                 by_stream.setdefault(id(task.stream), {})[task.key] = task
+        slices: dict[str, Slices] = {}
         for stream_number, group in enumerate(by_stream.values()):
             own = list(group.values())
             if typed := self._describe(own[0]):
-                dealt = {
-                    one.name: self._deal(one, columns, own, self._folder / f"{stream_number} {one.name}")
+                dealt = [
+                    self._deal(one, columns, own, self._folder / f"{stream_number} {one.name}")
                     for one, columns in typed
-                }
-                self._tasks |= {task.key: (number, dealt) for number, task in enumerate(own)}
-
-    def applied(self, task: Task) -> Task:
-        """The task as it reads its slices, if it has any."""
-        return replace(task, stream=task.stream.sliced) if task.key in self._tasks else task  # type: ignore[arg-type]
-
-    def show(self, connection: Connection, task: Task) -> None:
-        number, lookups = self._tasks.get(task.key, (0, {}))
-        for name, dealt in lookups.items():
-            rows = dealt.piles.rows(number) or dealt.schema.empty_table()
-            connection.define_rows(name, rows, dealt.columns)
+                ]
+                slices |= {task.key: Slices(dealt, number) for number, task in enumerate(own)}
+        return slices
 
     def _describe(self, task: Task) -> list[tuple[Slice, list[Column]]]:
         """Nothing, unless every lookup can be dealt out as it is."""
@@ -87,4 +91,5 @@ class Slicer:
             for table in cut_by_bytes(batches, HAND_BYTES):
                 piles.add(table)
         piles.finish(self._engine.map)
-        return _Dealt(columns, batches.schema.remove(len(columns)), piles)
+        schema = batches.schema.remove(len(columns))
+        return _Dealt(lookup.name, columns, schema, list(map(piles.path, range(piles.count))))

@@ -5,6 +5,7 @@ into buckets of consecutive ranks, and each bucket is put in order by itself.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ import pyarrow.compute as pc
 
 from etl.compiler.streaming import TIE_BREAK, SortKey
 from etl.engines.connection import Connection
-from etl.engines.piles import HAND_BYTES, NUMBER, Mapper, Piles
+from etl.engines.piles import HAND_BYTES, NUMBER, Mapper, Piles, rows_in_pile
 from etl.engines.spool import append, read
 from etl.engines.write_plan import BUCKET_BYTES
 from etl.formats.arrays import integers
@@ -23,7 +24,7 @@ from etl.formats.parts import row_sizes
 _RANK = "sort rank"
 
 
-class _Run(NamedTuple):
+class Run(NamedTuple):
     place: tuple[int, int]
     rows: int
     bytes: int
@@ -33,24 +34,22 @@ class Sorter:
     def __init__(self, folder: Path, keys: Sequence[SortKey]) -> None:
         self._folder = folder
         self._keys = keys
-        self._runs: list[_Run] = []
         folder.mkdir(parents=True)
 
-    def add(self, place: tuple[int, int], table: pa.Table) -> None:
-        """Take some rows, from any thread. `place` orders the rows whose keys are equal."""
+    def add(self, place: tuple[int, int], table: pa.Table) -> Run:
+        """Take some rows, in any process. `place` orders the rows whose keys are equal."""
         rows = table.select([name for name in table.column_names if name != TIE_BREAK])
         sizes = np.concatenate([row_sizes(batch) for batch in rows.to_batches()])
-        run = _Run(place, rows.num_rows, int(sizes.sum()))
+        run = Run(place, rows.num_rows, int(sizes.sum()))
         keys = [table[key.column] for key in self._keys]
         names = [*(f"key_{number}" for number in range(len(keys))), "bytes"]
         append(self._path(run, "rows"), rows)
         append(self._path(run, "keys"), pa.Table.from_arrays([*keys, integers(sizes)], names))
-        self._runs.append(run)
+        return run
 
-    def buckets(self, connection: Connection, map: Mapper) -> range:
-        """Deal the rows out. Each bucket is then read with `read_bucket`, from any thread."""
-        if not (hands := list(_in_hands(sorted(self._runs)))):
-            return range(0)
+    def buckets(self, runs: list[Run], connection: Connection, map: Mapper) -> Piles:
+        """Deal the rows out, for `read_bucket`."""
+        hands = list(_in_hands(sorted(runs)))
         placements = self._placements(connection, hands)
         held = pa.Table.from_batches([], placements.schema)
         for hand in hands:
@@ -62,28 +61,22 @@ class Sorter:
         placements.read_all()  # an open result would hold the table
         connection.duckdb.execute("drop table sort_keys")
 
-        count = sum(run.bytes for run in self._runs) // BUCKET_BYTES + 1
-        self._piles = Piles(self._folder / "buckets", count)
-        list(map(self._deal, hands))
-        self._piles.finish(map)
-        return range(count)
+        piles = Piles(self._folder / "buckets", sum(run.bytes for run in runs) // BUCKET_BYTES + 1)
+        list(map(partial(self._deal, piles), hands))
+        piles.finish(map)
+        return piles
 
-    def read_bucket(self, number: int) -> Iterator[pa.RecordBatch]:
-        if table := self._piles.rows(number):
-            self._piles.discard(number)
-            yield from table.drop_columns([_RANK]).take(pc.sort_indices(table[_RANK])).to_batches()
-
-    def _deal(self, hand: list[_Run]) -> None:
+    def _deal(self, piles: Piles, hand: list[Run]) -> None:
         table, places = self._taken(hand, "rows"), self._taken(hand[:1], "places")
-        self._piles.add(table.append_column(_RANK, places["rank"]).append_column(NUMBER, places["bucket"]))
+        piles.add(table.append_column(_RANK, places["rank"]).append_column(NUMBER, places["bucket"]))
 
-    def _taken(self, runs: list[_Run], what: str) -> pa.Table:
+    def _taken(self, runs: list[Run], what: str) -> pa.Table:
         table = pa.concat_tables(read(self._path(run, what)) for run in runs)
         for run in runs:
             self._path(run, what).unlink()
         return table
 
-    def _placements(self, connection: Connection, hands: list[list[_Run]]) -> pa.RecordBatchReader:
+    def _placements(self, connection: Connection, hands: list[list[Run]]) -> pa.RecordBatchReader:
         """The rank and the bucket of each row, in the order of the runs."""
         connection.duckdb.execute("drop table if exists sort_keys")
         start = 0
@@ -106,13 +99,19 @@ class Sorter:
             order by arrival"""
         ).to_arrow_reader(1 << 16)
 
-    def _path(self, run: _Run, what: str) -> Path:
+    def _path(self, run: Run, what: str) -> Path:
         return self._folder / f"{run.place[0]}-{run.place[1]}.{what}"
 
 
-def _in_hands(runs: list[_Run]) -> Iterator[list[_Run]]:
+def read_bucket(piles: Piles, number: int) -> Iterator[pa.RecordBatch]:
+    if table := rows_in_pile(path := piles.path(number)):
+        path.unlink()
+        yield from table.drop_columns([_RANK]).take(pc.sort_indices(table[_RANK])).to_batches()
+
+
+def _in_hands(runs: list[Run]) -> Iterator[list[Run]]:
     """Runs that follow each other, and together are worth dealing."""
-    hand, size = list[_Run](), 0
+    hand, size = list[Run](), 0
     for run in runs:
         if hand and size + run.bytes > HAND_BYTES:
             yield hand

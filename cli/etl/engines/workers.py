@@ -9,7 +9,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Tasks in line for each thread, so that one slow task leaves the others work.
-_AHEAD = 16
+AHEAD = 16
 
 
 class Progress(Protocol):
@@ -27,13 +27,14 @@ def map_in_order(
     items: Iterable[Item],
     threads: int,
     on_abort: Callable[[], None] = lambda: None,
+    ahead: int = AHEAD,
 ) -> Iterator[Result]:
     with ThreadPoolExecutor(threads) as pool:
         running: deque[Future[Result]] = deque()
         try:
             for item in items:
                 running.append(pool.submit(function, item))
-                if len(running) > _AHEAD * threads:
+                if len(running) > ahead * threads:
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()

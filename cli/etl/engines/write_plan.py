@@ -30,6 +30,8 @@ from etl.store.records import KEPT, ORIGINS, Part, Version
 PIECE_BYTES = 2 * PART_BYTES
 # A whole result is cut into buckets of this size, and each bucket by itself into parts.
 BUCKET_BYTES = 4 * PART_BYTES
+# A worker with its libraries and a part, and what a loaded tokenizer or list takes for each stored byte.
+_PROCESS_BYTES, _LOADED_RATIO = 512 << 20, 20
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class WritePlan(NamedTuple):
     # None if the query must see all rows at once.
     tasks: list[Task] | None
     keys: list[SortKey]
+    # About the memory that a process for its tasks would need. None if they must stay in this one.
+    process_bytes: int | None = None
 
 
 def plan_writing(query: Query, output: Output, udfs: UdfIndex) -> WritePlan:
@@ -69,7 +73,7 @@ def plan_writing(query: Query, output: Output, udfs: UdfIndex) -> WritePlan:
         for part in stream.driver.parts
         if part.rows
     ]
-    return WritePlan(query, tasks, keys)
+    return WritePlan(query, tasks, keys, _PROCESS_BYTES + _LOADED_RATIO * query.artifact_bytes)
 
 
 def with_query(planned: WritePlan, faster: Query, is_rearranged: bool) -> WritePlan | None:
@@ -88,8 +92,8 @@ def with_query(planned: WritePlan, faster: Query, is_rearranged: bool) -> WriteP
     if [origin for _, _, origin in found] != [task.part.key for task in planned.tasks]:
         return None
     pairs = zip(planned.tasks, found, strict=True)
-    return WritePlan(
-        faster, [Task(stream, part, task.key) for task, (stream, part, _) in pairs], planned.keys
+    return planned._replace(
+        query=faster, tasks=[Task(stream, part, task.key) for task, (stream, part, _) in pairs]
     )
 
 

@@ -11,7 +11,8 @@ def run_data_test(engine: Engine, check: Node, query: Query) -> Outcome:
     config = check.config
     limit = f" limit {config['limit']}" if "limit" in config else ""
     error_if, warn_if = config.get("error_if", "!= 0"), config.get("warn_if", "!= 0")
-    sql = f"select count(*), count(*) {error_if}, count(*) {warn_if} from (select 1 from ({{}}){limit})"
+    rows = "({})" if (count := engine.count_by_parts(query)) is None else f"range({count})"
+    sql = f"select count(*), count(*) {error_if}, count(*) {warn_if} from (select 1 from {rows}{limit})"
     ((failures, is_error, is_warning),) = engine.fetch(query, sql)[1]
     fails = is_error and config.get("severity") != "warn"
     if not fails and not is_warning:

@@ -11,7 +11,6 @@ from etl.compiler.parsing import called, parse_query, to_sql
 from etl.engines.udfs.bundles import result_name
 from etl.engines.udfs.variants import Variant
 from etl.optimizer.chains import Chain, Step, column, id_of, in_layers
-from etl.optimizer.offload import may_offload
 from etl.optimizer.plan import Note, Plan
 
 
@@ -72,7 +71,7 @@ def _hand_over(plan: Plan, step: Step) -> tuple[str, bool, bool] | None:
     text = (
         id_of(step.value.expressions[0]) if step.value.expressions and first.sql_type == "VARCHAR" else None
     )
-    return (text, first.is_batch, may_offload(plan, step.udfs[0])) if text else None
+    return (text, first.is_batch, plan.setting.duckdb.registry.may_offload(step.udfs[0])) if text else None
 
 
 def _bundled(plan: Plan, chain: Chain, calls: list[Step]) -> Iterator[Step]:

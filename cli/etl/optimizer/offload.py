@@ -7,16 +7,6 @@ from etl.optimizer.estimates import Estimates, duration
 from etl.optimizer.plan import Note, Plan
 
 
-def may_offload(plan: Plan, udf: str) -> bool:
-    engine = plan.setting.duckdb
-    definition = engine.udfs.functions[udf]
-    if definition.offload is not None:
-        return definition.offload
-    # One that varies may count or draw numbers, which each process would do afresh.
-    has_state = definition.side_effects or not definition.deterministic
-    return not has_state and not engine.registry.get(udf).signature.result.is_batch
-
-
 def offload(plan: Plan) -> None:
     setting = plan.setting
     stored = max((version.rows or 0 for version in plan.query.tables.values()), default=0)
@@ -25,7 +15,7 @@ def offload(plan: Plan) -> None:
     names = [
         name
         for name in _still_called(plan)
-        if all(may_offload(plan, one) for one in plan.variants[name].udfs)
+        if all(map(setting.duckdb.registry.may_offload, plan.variants[name].udfs))
     ]
     shares = _shares_reaching(plan, names)
     for name in names:

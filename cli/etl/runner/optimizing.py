@@ -95,6 +95,8 @@ class Optimizer:
     def fastest(self, written: WritePlan, model: str, skipped: Collection[str]) -> tuple[Plan, WritePlan]:
         """With the passes that leave it the same columns and parts."""
         setting, describe = self.setting(model), self._workspace.engine.describe
+        if "offload" in skipped:
+            written = written._replace(process_bytes=None)
         for left_out in ((), ("cache",), _REARRANGING):
             plan = optimize(written.query, setting, [*skipped, *left_out])
             if not plan.is_changed:

@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from etl.engines.duckdb_engine import DuckDBEngine
 from etl.engines.engine import Output
+from etl.engines.part_queries import PartQueries
 from etl.engines.spark.executor import Site, working_at
 from etl.engines.write_plan import PIECE_BYTES, Task, in_buckets
-from etl.engines.writing import Writer
 from etl.errors import EtlError
 from etl.formats.parts import cut_by_bytes, cut_by_number, row_sizes
 from etl.store.compression import Compression
@@ -76,7 +76,7 @@ def write_tasks(
 def write_in_place(
     output: Output, udfs: list[str], engine: DuckDBEngine, task: Task
 ) -> tuple[str, list[Part]]:
-    return task.key, Writer(engine, output, udfs).write_task(task)
+    return task.key, PartQueries([task], output.columns, udfs).store(output.relation, engine, 0)
 
 
 def stage(sink: Sink, restore: Restore, batches: Batches) -> Iterator[Staged]:

@@ -62,7 +62,7 @@ class UdfLoader:
     def __init__(self, announce: Callable[[str], None], store: Store | None = None) -> None:
         """What the project's own code reads is noted in the `store`."""
         self.store = store
-        self._announce = announce
+        self.announce = announce
         self._lock = threading.RLock()
         self._is_listening = False
         os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = f"{__name__}.KernelCache,{_NUMBA_LOCATORS}"
@@ -82,7 +82,7 @@ class UdfLoader:
             Watcher.flush()
             if "numba" in sys.modules and not self._is_listening:
                 self._is_listening = True
-                _announce_compiling(self._announce)
+                _announce_compiling(self.announce)
         return loaded
 
 

@@ -11,7 +11,7 @@ from etl.project.udf_index import UdfIndex
 from etl.store.store import Store
 
 if TYPE_CHECKING:
-    from etl.engines.udfs.processes import Pool
+    from etl.engines.udfs.processes import UdfWorkers
     from etl.engines.udfs.types import Signature
 
 
@@ -32,7 +32,7 @@ class Registry:
         self._loader = loader
         self._store = store
         self._processes = processes
-        self._pool: Pool | None = None
+        self._workers: UdfWorkers | None = None
         self._loaded: dict[str, Function] = {}
         self._lock = threading.RLock()
 
@@ -43,13 +43,31 @@ class Registry:
                 self._loaded[name] = self._udf(name) if is_udf else self._variant(Variant.named(name))
             return self._loaded[name]
 
+    def may_offload(self, udf: str) -> bool:
+        """Whether its rows may be sent to worker processes."""
+        definition = self._udfs.functions[udf]
+        if definition.offload is not None:
+            return definition.offload
+        # One that varies may count or draw numbers, which each process would do afresh.
+        has_state = definition.side_effects or not definition.deterministic
+        return not has_state and not self.get(udf).signature.result.is_batch
+
+    def may_move(self, name: str) -> bool:
+        """Whether a part that calls this UDF or variant may be made in a worker process."""
+        udfs = [name] if name in self._udfs.functions else Variant.named(name).udfs
+        definitions = [(udf, self._udfs.functions[udf]) for udf in udfs]
+        return all(
+            self.may_offload(udf) or (one.tree.is_library and one.deterministic and not one.side_effects)
+            for udf, one in definitions
+        )
+
     def interrupt(self) -> None:
-        if self._pool:
-            self._pool.interrupt()
+        if self._workers:
+            self._workers.interrupt()
 
     def close(self) -> None:
-        if self._pool:
-            self._pool.close()
+        if self._workers:
+            self._workers.close()
 
     def _udf(self, name: str) -> Function:
         from etl.engines.udfs.calls import Udf
@@ -65,13 +83,16 @@ class Registry:
                 str(self._store.memory_folder(name)), f"{self._udfs.functions[name].fingerprint}.sqlite"
             )
             return Remembering(self.get(variant._replace(salt=None).name), path, variant.salt)
+        here = Variant(variant.udfs, variant.places)
+        if variant.expected_rows and self._processes == 1:  # this is a worker already
+            return self.get(here.name)
         if variant.expected_rows:
-            from etl.engines.udfs.processes import Offloading, Pool
+            from etl.engines.udfs.processes import Offloading, UdfWorkers
 
-            self._pool = self._pool or Pool(
+            self._workers = self._workers or UdfWorkers(
                 self._processes, self._udfs, self._store, self.meters, bool(self._loader.store)
             )
-            return Offloading(self.get(Variant(variant.udfs, variant.places).name), variant, self._pool)
+            return Offloading(self.get(here.name), variant, self._workers)
         from etl.engines.udfs.bundles import Bundle
 
         return Bundle(list(map(self.get, variant.udfs)), variant.places)
