@@ -112,12 +112,17 @@ def test_a_list_splits_as_json_parses_it_and_any_cut_is_noticed(items, indent, c
         split(whole[: data.draw(st.integers(1, len(whole) - 1))])
 
 
-@given(st.lists(st.sampled_from([b"", b" \r", b"{}", b"x" * 40, b"y" * 300]), max_size=20), st.booleans())
-def test_spans_hold_each_line_once(lines, is_marked):
+@given(
+    st.lists(st.sampled_from([b"", b" \r", b"{}", b"   {} ", b"x" * 40, b"y" * 300]), max_size=20),
+    st.booleans(),
+    st.sampled_from([1, 3, 50, 5000]),
+)
+def test_spans_hold_each_line_once(lines, is_marked, chunk_bytes):
     content = b"\xef\xbb\xbf" * is_marked + b"\n".join(lines)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(json_files, "PART_BYTES", 150)
         patch.setattr(json_files, "RECORD_BYTES", 200)
+        patch.setattr(json_files, "CHUNK_BYTES", chunk_bytes)
         spans = list(json_files.cut_into_spans(io.BytesIO(content)))
         found = [
             (number, record.line)

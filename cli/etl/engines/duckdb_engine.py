@@ -63,6 +63,7 @@ class DuckDBEngine(Engine):
         self._idle: queue.SimpleQueue[Connection] = queue.SimpleQueue()
         self._owns_registry = registry is None
         self.registry = registry or Registry(udfs, loader, store, threads)
+        self._described: dict[str, list[Column]] = {}
         self._pool: Pool | None = None
         self._free_memory = machine.free_memory()
 
@@ -105,13 +106,16 @@ class DuckDBEngine(Engine):
             trim(0)
 
     def describe(self, query: Query) -> list[Column]:
-        with self.whole(query.tables, query.udfs) as connection:
-            relation = connection.duckdb.sql(query.sql)
-            names, types = relation.columns, [str(kind) for kind in relation.types]
-        return [
-            Column(name, "INTEGER" if kind == '"NULL"' else kind)
-            for name, kind in zip(names, types, strict=True)
-        ]
+        # The SQL names its tables by their content.
+        if query.sql not in self._described:
+            with self.whole(query.tables, query.udfs) as connection:
+                relation = connection.duckdb.sql(query.sql)
+                names, types = relation.columns, [str(kind) for kind in relation.types]
+            self._described[query.sql] = [
+                Column(name, "INTEGER" if kind == '"NULL"' else kind)
+                for name, kind in zip(names, types, strict=True)
+            ]
+        return list(self._described[query.sql])
 
     def fetch(self, query: Query, around: str = "{}") -> tuple[list[str], list[tuple[Any, ...]]]:
         with self.whole(query.tables, query.udfs) as connection:

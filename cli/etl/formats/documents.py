@@ -79,7 +79,7 @@ class Converter:
 
     def adapt_to(self, records: Iterator[Record]) -> Iterator[Record]:
         """Learn from the first records where the text is. Returns all of them."""
-        seen, sample = _first_records(records, self.text_field)
+        seen, sample = _sampled(records, self.text_field)
         names = {name for fields in sample for name in fields}
         if self.missing_fields:
             self.first_fields = sorted({path for fields in sample for path, _ in leaves(fields)})
@@ -262,7 +262,16 @@ def mending(data: bytes, use: Callable[[bytes, Fields], Result]) -> tuple[Result
         raise RejectedError(f"not valid JSON: {error}") from None
 
 
-def _first_records(records: Iterator[Record], text_field: str) -> tuple[list[Record], list[Fields]]:
+def first_records(records: Iterator[Record]) -> list[Record]:
+    """Take at least as many as `Converter.adapt_to` would look at."""
+    seen, size = list[Record](), 0
+    while len(seen) < _SAMPLE_RECORDS and size <= _SAMPLE_BYTES and (record := next(records, None)):
+        seen.append(record)
+        size += record.size
+    return seen
+
+
+def _sampled(records: Iterator[Record], text_field: str) -> tuple[list[Record], list[Fields]]:
     """Up to the first that has the text field, and the fields of those that can be read."""
     seen, sample, size = [], [], 0
     for record in islice(records, _SAMPLE_RECORDS):

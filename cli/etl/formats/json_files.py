@@ -9,9 +9,11 @@ from itertools import islice
 from typing import IO, Any, NamedTuple
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from etl.formats.limits import PART_BYTES, RECORD_BYTES, ROW_BYTES
-from etl.formats.records import DamagedError, Record, too_large
+from etl.formats.records import KEPT_BYTES, DamagedError, Record, too_large
 from etl.formats.streams import CHUNK_BYTES, Stream
 from etl.formats.text import as_text, encoding_of
 
@@ -57,16 +59,44 @@ def is_plain_utf8(head: bytes, encoding: str | None) -> bool:
 def cut_into_spans(file: IO[bytes]) -> Iterator[Span]:
     """A part's worth at a time, so that one file can be read on many cores."""
     offset = file.seek(3 if file.read(3) == codecs.BOM_UTF8 else 0)
-    line = first = 1
-    number = records = size = 0
-    for record in _records_in_lines(file):
-        records += 1
-        size += len(record.data) + ROW_BYTES
-        if size >= PART_BYTES and not record.fault:
-            yield Span(number, offset, line, first, records, file.tell() - offset, False)
-            offset, line, first = file.tell(), record.line + 1, first + records
-            number, records, size = number + 1, 0, 0
-    yield Span(number, offset, line, first, records, file.tell() - offset, True)
+    span, size = Span(0, offset, 1, 1, 0, 0, False), 0
+    lines = 0
+    for sizes, is_record in _line_sizes(file):
+        while len(sizes):
+            is_sound = is_record & (sizes <= RECORD_BYTES)
+            weights = np.where(is_sound, sizes, KEPT_BYTES) + ROW_BYTES
+            running = size + np.cumsum(weights * is_record)
+            ends = np.flatnonzero(is_sound & (running >= PART_BYTES))
+            taken = int(ends[0]) + 1 if len(ends) else len(sizes)
+            records, length = int(is_record[:taken].sum()), int(sizes[:taken].sum())
+            span = span._replace(records=span.records + records, size=span.size + length)
+            lines, size = lines + taken, int(running[taken - 1])
+            if len(ends):
+                yield span
+                start, first = span.offset + span.size, span.record + span.records
+                span, size = Span(span.number + 1, start, lines + 1, first, 0, 0, False), 0
+            sizes, is_record = sizes[taken:], is_record[taken:]
+    yield span._replace(is_last=True)
+
+
+def _line_sizes(file: IO[bytes]) -> Iterator[tuple[NDArray[np.int64], NDArray[np.bool_]]]:
+    """For many lines at once, their bytes and whether each is a record. It keeps up with a disk."""
+    open_bytes, is_open_blank = 0, True
+    while chunk := file.read(CHUNK_BYTES):
+        data = np.frombuffer(chunk, np.uint8)
+        ends = np.flatnonzero(data == ord("\n")) + 1
+        if len(ends):
+            sizes, starts = np.diff(ends, prepend=-open_bytes), np.append(0, ends[:-1])
+            is_record = sizes > RECORD_BYTES
+            is_record[0] |= not is_open_blank
+            is_record |= data[starts] > ord(" ")
+            for at in np.flatnonzero(~is_record & (ends - starts > 1)).tolist():
+                is_record[at] = not chunk[starts[at] : ends[at]].isspace()
+            yield sizes, is_record
+            open_bytes, is_open_blank, chunk = 0, True, chunk[ends[-1] :]
+        open_bytes, is_open_blank = open_bytes + len(chunk), is_open_blank and (not chunk or chunk.isspace())
+    if open_bytes:
+        yield np.array([open_bytes]), np.array([not is_open_blank or open_bytes > RECORD_BYTES])
 
 
 def read_span(file: IO[bytes], span: Span) -> Iterator[Record]:

@@ -10,7 +10,8 @@ import msgspec
 from etl.errors import EtlError, file_error
 from etl.formats.limits import RECORD_BYTES
 
-_KEPT_BYTES = 64 << 10
+# Of a record that is too large.
+KEPT_BYTES = 64 << 10
 _MEND = "fetch or mend it, or go on without it by setting `on_damaged_file: set_aside`"
 
 encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode
@@ -36,7 +37,7 @@ class Record(NamedTuple):
 
 
 def too_large(line: int, start: bytes) -> Record:
-    return Record(line, start[:_KEPT_BYTES], fault=f"larger than the limit of {RECORD_BYTES >> 20} MiB")
+    return Record(line, start[:KEPT_BYTES], fault=f"larger than the limit of {RECORD_BYTES >> 20} MiB")
 
 
 class DamagedError(EtlError):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from etl.formats.chat import may_be_chat
 from etl.formats.fields import TEXT_NAMES
 from etl.formats.layout import Layout
-from etl.formats.limits import RECORD_BYTES, ROW_GROUP_BYTES
+from etl.formats.limits import PART_BYTES, RECORD_BYTES, ROW_GROUP_BYTES
 from etl.formats.records import DamagedError, Record, encode, too_large
 from etl.formats.streams import CHUNK_BYTES, Stream
 from etl.formats.text import NOT_UTF8, decode
@@ -26,9 +26,37 @@ _STRINGS = (pa.string(), pa.large_string(), pa.string_view())
 _BINARIES = (pa.binary(), pa.large_binary(), pa.binary_view())
 
 
-def read_parquet(stream: Stream, layout: Layout, scratch: Path) -> Iterator[Record]:
-    with closing(parquet_batches(stream, scratch, _BATCH_ROWS)) as batches:
-        yield from _records(batches, layout)
+class RowGroups(NamedTuple):
+    """Some that follow each other in a Parquet file, and the number of their first row."""
+
+    number: int
+    groups: range
+    record: int
+    size: int
+    is_last: bool
+
+
+def cut_into_row_groups(file: IO[bytes]) -> Iterator[RowGroups]:
+    """A few parts' worth at a time, since the last part of each is short."""
+    metadata = pq.read_metadata(file)
+    groups = list(map(metadata.row_group, range(metadata.num_row_groups)))
+    if sum(group.num_rows for group in groups) != metadata.num_rows:
+        return  # its reader will say so
+    number, start, record, size = 0, 0, 1, 0
+    for end, group in enumerate(groups, 1):
+        size += group.total_byte_size
+        if size >= 4 * PART_BYTES or end == len(groups):
+            own = groups[start:end]
+            stored = sum(one.column(at).total_compressed_size for one in own for at in range(one.num_columns))
+            yield RowGroups(number, range(start, end), record, stored, end == len(groups))
+            number, start, record, size = number + 1, end, record + sum(one.num_rows for one in own), 0
+
+
+def read_parquet(
+    stream: Stream, layout: Layout, scratch: Path, span: RowGroups | None = None
+) -> Generator[Record, None, None]:
+    with closing(parquet_batches(stream, scratch, _BATCH_ROWS, span.groups if span else None)) as batches:
+        yield from _records(batches, layout, span.record - 1 if span else 0)
 
 
 def read_arrow(stream: Stream, layout: Layout, scratch: Path) -> Iterator[Record]:
@@ -36,7 +64,9 @@ def read_arrow(stream: Stream, layout: Layout, scratch: Path) -> Iterator[Record
         yield from _records(batches, layout)
 
 
-def parquet_batches(stream: Stream, scratch: Path, most_rows: int) -> Generator[pa.RecordBatch, None, None]:
+def parquet_batches(
+    stream: Stream, scratch: Path, most_rows: int, only: range | None = None
+) -> Generator[pa.RecordBatch, None, None]:
     """The first has only the columns."""
     with stream.seeking(scratch) as file:
         # Without a buffer, a column of a row group is read whole, however large.
@@ -47,16 +77,17 @@ def parquet_batches(stream: Stream, scratch: Path, most_rows: int) -> Generator[
             page_checksum_verification=True,
             coerce_int96_timestamp_unit="us",
         )
-        groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+        groups = list(map(parquet.metadata.row_group, only or range(parquet.num_row_groups)))
+        expected = sum(group.num_rows for group in groups) if only else parquet.metadata.num_rows
         widest = max((group.total_byte_size // max(group.num_rows, 1) for group in groups), default=1)
         rows = min(most_rows, max(1, ROW_GROUP_BYTES // max(widest, 1)))
         line = 0
         yield _without_rows(parquet.schema_arrow)
-        for batch in parquet.iter_batches(rows, use_threads=False):
+        for batch in parquet.iter_batches(rows, only and list(only), use_threads=False):
             line += batch.num_rows
             yield batch
-        if line != parquet.metadata.num_rows:
-            raise DamagedError(f"it gave {line:,} rows, and says that it has {parquet.metadata.num_rows:,}")
+        if line != expected:
+            raise DamagedError(f"it gave {line:,} rows, and says that it has {expected:,}")
 
 
 def arrow_batches(stream: Stream, scratch: Path) -> Generator[pa.RecordBatch, None, None]:
@@ -85,8 +116,7 @@ def _validated(batch: pa.RecordBatch) -> pa.RecordBatch:
     return batch
 
 
-def _records(batches: Iterable[pa.RecordBatch], layout: Layout) -> Iterator[Record]:
-    line = 0
+def _records(batches: Iterable[pa.RecordBatch], layout: Layout, line: int = 0) -> Iterator[Record]:
     for batch in batches:
         names = batch.schema.names
         if batch.num_rows and len(set(names)) < batch.num_columns:

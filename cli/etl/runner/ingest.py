@@ -4,7 +4,6 @@ import uuid
 from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,7 +20,8 @@ from etl.sources.notes import Note, read_notes, summed
 from etl.sources.processes import read_in_processes
 from etl.sources.reading import Job, Step, read_unit
 from etl.sources.sampling import read_sample
-from etl.sources.units import Unit, plan_units, spans_of
+from etl.sources.spans import AnySpan, is_large, relayed, spans_of
+from etl.sources.units import Unit, plan_units
 from etl.store.compression import Compression
 from etl.store.files import journal
 from etl.store.records import REJECTED_SUFFIX, Part
@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 
 # Less is read sooner than another process starts.
 _WORTH_PROCESSES_BYTES = 4 << 20
+# One process unpacks for about four readers. So more files than this are read sooner side by side.
+_MOST_RELAYED_FILES = 3
 
 
 class Ingest:
@@ -59,6 +61,7 @@ class Ingest:
         )
         self._extractor = extractor
         self._is_on_spark = is_on_spark
+        self._has_few_large_files = sum(map(is_large, files)) <= _MOST_RELAYED_FILES
 
     def read(self, left_out: list[str], is_forced: bool) -> list[Note]:
         if sample := self._workspace.settings.options.sample:
@@ -85,10 +88,14 @@ class Ingest:
 
     def _read_all(self, notes: list[Note]) -> list[Note]:
         done = _wholly_read(notes)
-        spans = {(note.files[0], note.span) for note in notes}
         unread = [file for name, file in self._files.items() if name not in done]
         spark = self._spark_reader(unread)
-        cut = spark.spans(unread) if spark else partial(spans_of, layout=self._job.layout)
+        cut = spark.spans(unread) if spark else self._spans
+        # A file that was begun in spans may have to be read whole now.
+        begun = {note.files[0] for note in notes} - done
+        uncut = {name for name in begun if not any(cut(self._files[name]) or ())}
+        notes = [note for note in notes if note.files[0] not in uncut]
+        spans = {(note.files[0], note.span) for note in notes}
         units = (
             unit
             for unit in plan_units(list(self._files.values()), done, cut)
@@ -106,6 +113,15 @@ class Ingest:
                 add(note.to_line())
                 notes.append(note)
         return notes
+
+    def _spans(self, file: InputFile) -> Iterator[AnySpan]:
+        job = self._job
+        spans = spans_of(file, job.layout, job.sets_damage_aside)
+        if first := next(spans, None):
+            return chain([first], spans)
+        # A damaged file goes aside whole, and its damage may show only at its end.
+        may_relay = self._has_few_large_files and not job.sets_damage_aside
+        return relayed(file, job.layout, job.scratch) if may_relay else iter(())
 
     def _read(self, units: Iterator[Unit], unread: list[InputFile]) -> Generator[Note, None, None]:
         workers = self._workspace.settings.target.workers

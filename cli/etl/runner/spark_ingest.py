@@ -10,13 +10,13 @@ from typing import Any
 
 from etl.engines.engine import Engine
 from etl.errors import EtlError, counted
-from etl.formats.json_files import Span
 from etl.runner.extractors import Extractor
 from etl.sources.files import InputFile, State, is_url
 from etl.sources.notes import Note
 from etl.sources.reading import Job, Step, read_unit
 from etl.sources.sampling import read_sample
-from etl.sources.units import Unit, is_large, spans_of
+from etl.sources.spans import AnySpan, is_large, spans_of
+from etl.sources.units import Unit
 from etl.store.files import copy
 
 
@@ -47,8 +47,8 @@ class SparkReader:
             file.check_unchanged()
             self._copied[file.name] = file._replace(location=str(place), state=State(file.state.size, None))
 
-    def spans(self, files: Collection[InputFile]) -> Callable[[InputFile], list[Span] | None]:
-        large = [self._seen(file) for file in files if is_large(file)]
+    def spans(self, files: Collection[InputFile]) -> Callable[[InputFile], list[AnySpan] | None]:
+        large = [self._seen(file) for file in files if is_large(file) and not is_url(file.location)]
         found = dict(self._spread(_cut, large))
         return lambda file: found.get(file.name)
 
@@ -78,8 +78,8 @@ def _on_executor(function: Callable[..., Any], job: Job, engine: Engine, item: A
     return function(replace(job, scratch=engine.store.scratch, extract=extract), item)
 
 
-def _cut(job: Job, file: InputFile) -> tuple[str, list[Span]]:
-    return file.name, list(spans_of(file, job.layout))
+def _cut(job: Job, file: InputFile) -> tuple[str, list[AnySpan]]:
+    return file.name, list(spans_of(file, job.layout, job.sets_damage_aside))
 
 
 def _read(job: Job, unit: Unit) -> tuple[Note, Step]:

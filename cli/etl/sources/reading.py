@@ -3,7 +3,7 @@
 import hashlib
 import io
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -15,16 +15,18 @@ from etl.formats.archives import entries
 from etl.formats.detect import detect_format
 from etl.formats.documents import LISTED_FIELDS, Converter, Extract
 from etl.formats.fields import RejectedError, decode_fields
-from etl.formats.json_files import Span, read_lines, read_span
+from etl.formats.json_files import read_lines, read_span
 from etl.formats.layout import DOCUMENT_COLUMNS, PURGED, REJECTED_COLUMNS, Layout
 from etl.formats.limits import RECORD_BYTES
 from etl.formats.readers import read_records
 from etl.formats.records import DamagedError, Record, blaming, encode
 from etl.formats.streams import CHUNK_BYTES, Stream, decompressed
+from etl.formats.tables import RowGroups, read_parquet
 from etl.sources.files import InputFile, is_shard
 from etl.sources.notes import Finding, Note, Tally, summed
 from etl.sources.shards import SHARD_FORMAT, ShardConverter
 from etl.sources.sink import Sink
+from etl.sources.spans import AnySpan, Relayed
 from etl.sources.units import Unit
 from etl.store.compression import Compression
 from etl.store.files import Place
@@ -69,6 +71,11 @@ def read_unit(job: Job, unit: Unit, report: Callable[[Step], None]) -> Note:
     return note
 
 
+def _blamed(place: str, records: Iterator[Record]) -> Iterator[Record]:
+    with blaming(place):
+        yield from records
+
+
 class Reader:
     def __init__(
         self, job: Job, report: Callable[[Step], None], sinks: tuple[Sink, Sink] | None = None
@@ -92,7 +99,7 @@ class Reader:
     def documents(self) -> int:
         return self._documents.count
 
-    def read(self, file: InputFile, span: Span | None = None, limit: int | None = None) -> None:
+    def read(self, file: InputFile, span: AnySpan | None = None, limit: int | None = None) -> None:
         self._files.append(file.name)
         self._enough = limit and self.documents + limit
         self._step(file.place)
@@ -113,14 +120,37 @@ class Reader:
         self._step(self._files[-1] if self._files else "")
         return Note("", self._files, 0, True, *parts, summed(self._tallies), self._left_out)
 
-    def _read_span(self, file: InputFile, span: Span) -> None:
-        converter = Converter(self._layout, file.name, "web", self._extract)
-        with file.open() as raw:
-            converter.adapt_to(read_lines(Stream(raw, file.place), self._layout.encoding))
-        with file.open(CHUNK_BYTES) as lines:
-            tally = Tally(file.name, "jsonl", files=int(span.number == 0))
-            self._take(read_span(lines, span), converter, tally, span.record, None)
+    def _read_span(self, file: InputFile, span: AnySpan) -> None:
+        layout, scratch = self._layout, self._job.scratch
+        with ExitStack() as stack:
+
+            def opened() -> Stream:
+                return Stream(stack.enter_context(file.open()), file.place)
+
+            records: Iterator[Record]
+            if isinstance(span, Relayed):
+                format, head, records = span.format, iter(span.head), iter(span.records)
+            elif isinstance(span, RowGroups):
+                format, head = (
+                    "parquet",
+                    stack.enter_context(closing(read_parquet(opened(), layout, scratch))),
+                )
+                records = _blamed(file.place, read_parquet(opened(), layout, scratch, span))
+            else:
+                format, head = "jsonl", read_lines(opened(), layout.encoding)
+                records = read_span(stack.enter_context(file.open(CHUNK_BYTES)), span)
+            converter = self._converter(file.name, format)
+            converter.adapt_to(_blamed(file.place, head))
+            tally = Tally(file.name, format, files=int(span.number == 0))
+            self._take(records, converter, tally, span.record, None)
         tally.size = 0 if tally.documents or tally.has_purged else span.size
+
+    def _converter(self, name: str, format: str) -> Converter:
+        layout = self._layout
+        kind = "code" if format == "text" and file_types.type_of(name) == "code" else "web"
+        if format not in file_types.RECORD_FORMATS:  # their readers name the fields
+            layout = replace(layout, text_field="text", id_field="id", extract_html=False)
+        return Converter(layout, name, kind, self._extract)
 
     def _read_entry(
         self,
@@ -198,12 +228,8 @@ class Reader:
                 read(inner, partial(io.BytesIO, content))
 
     def _read_records(self, name: str, stream: Stream, format: str) -> None:
-        layout = self._layout
-        kind = "code" if format == "text" and file_types.type_of(name) == "code" else "web"
-        with closing(read_records(stream, name, format, layout, self._job.scratch)) as records:
-            if format not in file_types.RECORD_FORMATS:  # their readers name the fields
-                layout = replace(layout, text_field="text", id_field="id", extract_html=False)
-            converter, tally = Converter(layout, name, kind, self._extract), Tally(name, format)
+        with closing(read_records(stream, name, format, self._layout, self._job.scratch)) as records:
+            converter, tally = self._converter(name, format), Tally(name, format)
             self._take(converter.adapt_to(records), converter, tally, 1, stream.file)
         if not (tally.documents or tally.has_purged):
             stream.drain()

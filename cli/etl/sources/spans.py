@@ -1,0 +1,95 @@
+"""Pieces of one large file, so that many cores can read it, and a stopped build goes on within it."""
+
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from etl.errors import EtlError
+from etl.formats.detect import detect_format
+from etl.formats.documents import first_records
+from etl.formats.file_types import RECORD_FORMATS
+from etl.formats.json_files import Span, cut_into_spans, is_plain_utf8
+from etl.formats.layout import Layout
+from etl.formats.limits import PART_BYTES, ROW_BYTES
+from etl.formats.readers import read_records
+from etl.formats.records import DamagedError, Record, blaming
+from etl.formats.streams import CHUNK_BYTES, Stream, decompressed, is_compressed
+from etl.formats.tables import RowGroups, cut_into_row_groups
+from etl.sources.files import InputFile, is_shard, is_url
+
+_LARGE_BYTES = 2 * PART_BYTES
+
+
+class Relayed(NamedTuple):
+    """Records of a file that can only be read from its start. One process unpacks it for the others."""
+
+    number: int
+    record: int
+    size: int
+    is_last: bool
+    format: str
+    # The file's first records, which tell where its text is.
+    head: list[Record]
+    records: list[Record]
+
+
+AnySpan = Span | RowGroups | Relayed
+
+
+def is_large(file: InputFile) -> bool:
+    return (file.state.size or 0) > _LARGE_BYTES and not is_shard(file.name)
+
+
+def spans_of(file: InputFile, layout: Layout, sets_damage_aside: bool) -> Iterator[Span | RowGroups]:
+    """Of a local file that a reader can seek in. None at all for any other."""
+    format = None if is_url(file.location) else _plain_format(file, layout)
+    if format == "jsonl":
+        with file.open(CHUNK_BYTES) as opened:
+            spans = cut_into_spans(opened)
+            first = list(islice(spans, 2))
+            if sum(span.records for span in first) > 1:  # one line may wrap many records
+                yield from chain(first, spans)
+    elif format == "parquet" and not sets_damage_aside:  # a damaged file goes aside whole
+        with file.open() as opened, suppress(DamagedError), blaming(file.place):  # its reader will say so
+            groups = list(cut_into_row_groups(opened))
+            yield from groups if len(groups) > 1 else ()
+
+
+def relayed(file: InputFile, layout: Layout, scratch: Path) -> Iterator[Relayed]:
+    """None at all for an archive, or for a file that is one document."""
+    try:
+        with blaming(file.place), file.open() as raw:
+            stream = decompressed(Stream(raw, file.place))
+            format = detect_format(file.name, stream, layout)
+            if format and format in (*RECORD_FORMATS, "warc"):
+                with closing(read_records(stream, file.name, format, layout, scratch)) as records:
+                    yield from _in_batches(records, stream, format)
+    except (EtlError, OSError):
+        file.check_unchanged()  # a file that is being written looks damaged
+        raise
+
+
+def _in_batches(records: Iterator[Record], stream: Stream, format: str) -> Iterator[Relayed]:
+    head = first_records(records)
+    batch, size = list[Record](), 0
+    number, first, pulled = 0, 1, 0
+    for record in chain(head, records):
+        batch.append(record)
+        # A page's text is a small share of its HTML.
+        size += len(record.data) + len(record.page or "") // 4 + ROW_BYTES
+        if size >= PART_BYTES:
+            yield Relayed(number, first, stream.file.pulled - pulled, False, format, head, batch)
+            number, first, pulled = number + 1, first + len(batch), stream.file.pulled
+            batch, size = [], 0
+    stream.drain()
+    yield Relayed(number, first, stream.file.pulled - pulled, True, format, head, batch)
+
+
+def _plain_format(file: InputFile, layout: Layout) -> str | None:
+    with file.open() as raw, suppress(DamagedError):  # its reader will say so
+        stream = Stream(raw, file.place)
+        format = None if is_compressed(stream) else detect_format(file.name, stream, layout)
+        return format if format != "jsonl" or is_plain_utf8(stream.head, layout.encoding) else None
+    return None

@@ -1,0 +1,132 @@
+"""A large model's parts are made in worker processes, with the same results."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from projects import jsonl, wait_until
+
+ALWAYS = "import etl.engines.duckdb_engine as engine; engine._WORTH_PROCESSES_BYTES = 1"
+UDFS = """
+    import multiprocessing, os, time
+    from pathlib import Path
+
+    from etl import Batch, udf
+
+    def is_worker():
+        return multiprocessing.parent_process() is not None
+
+    @udf(offload=True)
+    def where_batch(text: Batch[str]) -> Batch[bool]:
+        return [is_worker()] * len(text)
+
+    @udf
+    def where_unasked(text: Batch[str]) -> Batch[bool]:
+        return [is_worker()] * len(text)
+
+    @udf(side_effects=True)
+    def where_paid(text: str) -> bool:
+        return is_worker()
+
+    @udf
+    def where_row(text: str) -> bool:
+        return is_worker()
+
+    @udf
+    def fails(text: str) -> int:
+        return 1 // (text != "2 1")
+
+    @udf
+    def crashes(text: str) -> str:
+        if is_worker() and text == "2 1":
+            os._exit(3)
+        return text
+
+    @udf
+    def hangs(text: str) -> str:
+        if is_worker():
+            Path(f"{os.getpid()}.pid").touch()
+            time.sleep(600)
+        return text
+
+    @udf
+    def suffixed(text: str) -> str:
+        return text + Path("suf" + "fix.txt").read_text()
+"""
+
+
+@pytest.fixture
+def build(reader, start):
+    files = {f"data/{file}.jsonl": jsonl({"text": f"{file} {row}"} for row in range(3)) for file in range(4)}
+    reader.write({"udfs/own.py": UDFS, **files})
+
+    def run(columns, *flags, waits=True):
+        model = f"{{{{ config(materialized='external') }}}} select {columns} from {{{{ ref('docs') }}}}"
+        started = start(reader.write({"models/out.sql": model}), "--threads", 2, *flags, prelude=ALWAYS)
+        return started.communicate()[0] if waits else started
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("call", "flags", "is_in_worker"),
+    [
+        ("where_batch(text)", [], True),
+        ("where_row(repair_unicode(text))", [], True),
+        ("where_unasked(text)", [], False),
+        ("where_paid(text)", [], False),
+        ("where_batch(text)", ["--no-optimize"], False),
+        ("where_batch(text)", ["--memory-limit", "600MB"], False),
+    ],
+)
+def test_which_parts_go_to_workers(reader, build, call, flags, is_in_worker):
+    assert "ERROR=0" in build(call, *flags)
+    assert reader.column("from out") == [is_in_worker] * 12
+
+
+def test_an_error_in_a_worker_names_the_document(build):
+    said = build("fails(text)")
+    assert "own.py:" in said and "ZeroDivisionError" in said and "Traceback" not in said
+    assert "2.jsonl" in said.partition("Document:")[2]
+
+
+def test_the_part_of_a_worker_that_ends_runs_again(reader, build):
+    assert "A worker process ended (exit code 3)" in build("crashes(text)")
+    assert reader.column("from out") == reader.texts()
+
+
+def test_ctrl_c_ends_the_workers(reader, build):
+    started = build("hangs(text)", waits=False)
+    worker = wait_until(lambda: list(reader.root.glob("*.pid")))[0].stem
+    os.killpg(started.pid, signal.SIGINT)
+    assert "Traceback" not in started.communicate()[0]
+    assert started.returncode == 130 and not Path(f"/proc/{worker}").exists()
+
+
+def test_a_file_that_only_a_worker_read_makes_the_model_stale(reader, build):
+    for suffix in ("!", "?"):
+        reader.write({"suffix.txt": suffix})
+        build("suffixed(text)")
+        assert reader.column("from out") == [text + suffix for text in reader.texts()]
+
+
+def test_a_data_test_counts_the_rows_of_every_part(reader, start):
+    everywhere = f"{ALWAYS}; engine._LEAST_STORED_BYTES = 0"
+    files = {f"data/{file}.jsonl": jsonl([{"text": "ann@mailroom.zz"}, {"text": "no"}]) for file in range(4)}
+    test = "from {{ ref('docs') }} where mask_pii(text) <> text"
+    reader.write({**files, "tests/all.sql": test, "tests/few.sql": "{{ config(limit=3) }} " + test})
+    said = start(reader, "--threads", 2, prelude=everywhere).communicate()[0]
+    assert "the test found 4 rows" in said and "the test found 3 rows" in said
+
+
+def test_the_pipeline_exports_the_same_from_workers(pipeline, start):
+    def exported():
+        files = sorted((pipeline.target / "export").rglob("*"))
+        return {path: path.read_bytes() for path in files if path.suffix in (".jsonl", ".bin", ".idx")}
+
+    before = exported()
+    everywhere = f"{ALWAYS}; engine._LEAST_STORED_BYTES = 0"
+    assert "ERROR=0" in start(pipeline, "--threads", 2, "--full-refresh", prelude=everywhere).communicate()[0]
+    assert exported() == before != {}
