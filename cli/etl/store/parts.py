@@ -1,7 +1,7 @@
 """Write and find the Parquet files of parts."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -87,3 +87,12 @@ def open_part(path: Place) -> pq.ParquetFile:
 def unpacked_bytes(path: Place) -> int:
     with open_part(path) as file:
         return sum(file.metadata.row_group(at).total_byte_size for at in range(file.num_row_groups))
+
+
+def share_of_columns(path: Place, names: Collection[str]) -> float:
+    """Of a part's bytes."""
+    with open_part(path) as file:
+        group = file.metadata.row_group(0)
+    leaves = [group.column(at) for at in range(group.num_columns)]
+    own = [one for one in leaves if any(f"{one.path_in_schema}.".startswith(f"{name}.") for name in names)]
+    return sum(one.total_compressed_size for one in own) / sum(one.total_compressed_size for one in leaves)

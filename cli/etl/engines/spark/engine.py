@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
@@ -30,12 +30,15 @@ from etl.engines.write_plan import WritePlan
 from etl.errors import EtlError
 from etl.project.settings import Settings
 from etl.store.files import Place
+from etl.store.parts import share_of_columns
 from etl.store.records import Column, Part
 
 _PARTS_PER_TASK = 8
 # Stored bytes, which are about a third of the text's.
 _SHUFFLED_PER_TASK = 16 << 20
 _BROADCAST_BYTES = 1 << 20
+# DuckDB is through so many stored bytes before Spark has planned a job.
+_DRIVER_BYTES = 64 << 20
 _MAX_TASKS = 100_000
 _PARTITIONS = "spark.sql.shuffle.partitions"
 
@@ -70,6 +73,7 @@ class SparkEngine(Engine):
         self._settings = settings
         self._announce = announce
         self._session: Session | EtlError | None = None
+        self._is_build_large = False
 
     @property
     def session(self) -> Session:
@@ -92,6 +96,8 @@ class SparkEngine(Engine):
         return self.duckdb.describe(query)
 
     def fetch(self, query: Query, around: str = "{}") -> Rows:
+        if self._suits_the_driver(query, around):
+            return self.duckdb.fetch(query, around.replace(self.row_position, self.duckdb.row_position))
         with self._collected(query, around) as relation:
             return relation.columns, relation.fetchall()
 
@@ -102,7 +108,47 @@ class SparkEngine(Engine):
     def write(self, planned: WritePlan, output: Output) -> Written:
         from etl.engines.spark.writing import Writer
 
+        if self._suits_the_driver(planned.query):
+            return self.duckdb.write(planned, output)
         return Writer(self, output).write(planned)
+
+    def _suits_the_driver(self, query: Query, around: str = "{}") -> bool:
+        """Plain SQL on little input. A small build stays on Spark, since it is there to try the cluster."""
+        is_small = sum(version.stored_bytes for version in query.tables.values()) < _DRIVER_BYTES
+        self._is_build_large |= not is_small
+        if not self._is_build_large or query.udfs:
+            return False
+        whole = self._within(query, around)
+        if whole.udfs or any(map(is_sparks_own, whole.tree.walk())):
+            return False
+        with suppress(NotPortableError):  # Spark's own attempt will say so
+            return is_small or self._bytes_read(to_spark(self.duckdb, whole)) < _DRIVER_BYTES
+        return False
+
+    def _within(self, query: Query, around: str) -> Query:
+        if around == "{}":
+            return query
+        tree = parse_query(around.replace("{}", query.sql, 1), self.udfs.functions)
+        return replace(query, tree=tree, udfs=called(tree, self.udfs.functions))
+
+    def _bytes_read(self, translation: Translation) -> float:
+        """A guess, by the share that its columns have of each table's largest part."""
+        total, needed = 0.0, translation.state.needed
+        for scan in translation.state.scans:
+            version = scan.version
+            names = {
+                column.name
+                for one, column in zip(scan.fields, version.columns, strict=True)
+                if one.id in needed
+            }
+            if version.stored_bytes < _BROADCAST_BYTES:
+                total += version.stored_bytes
+            else:
+                path = self.store.part_path(
+                    version.relation, max(version.parts, key=lambda part: part.bytes).key
+                )
+                total += version.stored_bytes * share_of_columns(path, names)
+        return total
 
     def spread(self, function: Callable[[Any, Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         if not items:
@@ -127,7 +173,7 @@ class SparkEngine(Engine):
         """`streamed` are the parts that PART_TABLE stands for, each with the place of its first row."""
         translation = to_spark(self.duckdb, query)
         state, session = translation.state, self.session
-        stored = sum(_bytes_read(scan, state.needed) for scan in state.scans)
+        stored = sum(_bytes_shuffled(scan, state.needed) for scan in state.scans)
         partitions = min(math.ceil(stored / _SHUFFLED_PER_TASK) or 1, _MAX_TASKS)
         with session.explaining_errors():
             if _PARTITIONS not in self._settings.target.conf:
@@ -141,11 +187,9 @@ class SparkEngine(Engine):
     @contextmanager
     def _collected(self, query: Query, around: str) -> Iterator[Any]:
         """The rows in DuckDB's types and order. Callers ask only for a bounded number."""
-        sql, udfs = around.replace("{}", query.sql, 1), self.udfs.functions
-        tree = parse_query(sql, udfs)
-        query = replace(query, tree=tree, udfs=called(tree, udfs))
+        sql, query = around.replace("{}", query.sql, 1), self._within(query, around)
         names = []
-        if not any(map(is_sparks_own, tree.walk())):
+        if not any(map(is_sparks_own, query.tree.walk())):
             with self.duckdb.whole(query.tables, query.udfs) as connection:
                 names = connection.duckdb.sql(
                     sql.replace(self.row_position, self.duckdb.row_position)
@@ -221,8 +265,8 @@ class SparkEngine(Engine):
         return schema, to_arrow_schema(schema)
 
 
-def _bytes_read(scan: Scan, needed: set[str]) -> float:
-    """A guess."""
+def _bytes_shuffled(scan: Scan, needed: set[str]) -> float:
+    """A high guess, since narrow columns take far more in Spark than in Parquet."""
     names = [one.name for one in scan.fields if one.id in needed]
     return scan.version.stored_bytes * (1 if "text" in names else len(names) / len(scan.fields))
 

@@ -46,7 +46,7 @@ class Writer:
         )
 
     def write(self, planned: WritePlan) -> Written:
-        query, tasks, keys, _ = planned
+        query, tasks, keys, *_ = planned
         try:
             if keys or tasks is None:
                 written = Written(self._write_whole(_ordered(query, keys)))
