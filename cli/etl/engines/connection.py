@@ -2,7 +2,7 @@
 
 import glob
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from inspect import Parameter, Signature
 from pathlib import Path
@@ -102,6 +102,8 @@ class Connection:
         self._views: set[str] = set()
         self._functions: set[str] = set()
         self._udf_error: EtlError | None = None
+        # By name, what calls a UDF in its place during one query.
+        self.callers: Mapping[str, Callable[[Any, Sequence[Any]], Any]] = {}
 
     def define(self, name: str, sql: str) -> None:
         self.duckdb.execute(f"create or replace view {STORED_SCHEMA}.{quoted(name)} as {sql}")
@@ -177,7 +179,7 @@ class Connection:
 
         def call(*columns: Any) -> Any:
             try:
-                return udf(*columns)
+                return self.callers[name](udf, columns) if name in self.callers else udf(*columns)
             except EtlError as error:
                 self._udf_error = error  # DuckDB keeps only an exception's text
                 raise

@@ -1,8 +1,8 @@
 """A query's work on each stored part, in a form that another process can be sent."""
 
 import uuid
-from collections.abc import Generator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from etl.engines.connection import Connection, scan_sql, storable
 from etl.engines.duckdb_engine import DuckDBEngine
 from etl.engines.slicing import Slices
 from etl.engines.sorting import Run, Sorter
+from etl.engines.udfs.part_memory import PartMemory, Recall
 from etl.engines.write_plan import PIECE_BYTES, Task
 from etl.errors import EtlError, excerpt
 from etl.formats.parts import cut_by_bytes
@@ -35,6 +36,7 @@ class PartQueries:
     udfs: Sequence[str]
     # By the key of a task.
     slices: Mapping[str, Slices] = field(default_factory=dict)
+    recall: Recall | None = None
 
     def store(self, relation: str, engine: DuckDBEngine, number: int) -> list[Part]:
         task, store = self.tasks[number], engine.store
@@ -64,11 +66,23 @@ class PartQueries:
         try:
             with self._worker(engine, task) as connection:
                 self._show_part(engine, connection, task)
-                yield from cut_by_bytes(batches_of(connection, sql, self.columns), PIECE_BYTES)
+                with self._remembering(connection, task):
+                    yield from cut_by_bytes(batches_of(connection, sql, self.columns), PIECE_BYTES)
         except EtlError as error:
             if "Interrupt" not in error.cause and "Out of Memory" not in error.cause:
                 error.cause += self._name_failing_document(engine, task)
             raise
+
+    @contextmanager
+    def _remembering(self, connection: Connection, task: Task) -> Iterator[None]:
+        memory = self.recall and PartMemory(self.recall, task.part.key)
+        connection.callers = memory.calls if memory else {}
+        try:
+            yield
+        finally:
+            connection.callers = {}
+        if memory:
+            memory.save(task.part.rows)
 
     def _name_failing_document(self, engine: DuckDBEngine, task: Task) -> str:
         names = [name for name in _IDENTIFYING if name in task.stream.driver.column_names]

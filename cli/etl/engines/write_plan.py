@@ -48,6 +48,8 @@ class WritePlan(NamedTuple):
     keys: list[SortKey]
     # About the memory that a process for its tasks would need. None if they must stay in this one.
     process_bytes: int | None = None
+    # Whether what its UDFs give is kept for each part.
+    remembers_calls: bool = False
 
 
 def plan_writing(query: Query, output: Output, udfs: UdfIndex) -> WritePlan:

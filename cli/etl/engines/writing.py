@@ -11,6 +11,8 @@ from pathlib import Path
 import pyarrow as pa
 from sqlglot import exp
 
+from etl._hashing import digest
+from etl.compiler.fingerprints import udf_fingerprints
 from etl.compiler.resolving import Query
 from etl.compiler.streaming import TIE_BREAK, SortKey
 from etl.engines.duckdb_engine import DuckDBEngine
@@ -19,6 +21,8 @@ from etl.engines.part_queries import PartQueries, batches_of
 from etl.engines.piles import Piles
 from etl.engines.slicing import Slicer
 from etl.engines.sorting import Sorter, read_bucket
+from etl.engines.udfs.part_memory import Recall
+from etl.engines.udfs.variants import Variant
 from etl.engines.write_plan import Task, WritePlan, in_buckets
 from etl.formats.parts import cut_by_bytes
 from etl.store.files import remove
@@ -74,7 +78,20 @@ class Writer:
             replace(task, stream=task.stream.sliced) if task.stream.sliced and task.key in slices else task
             for task in tasks
         ]
-        return PartQueries(tasks, self._output.columns, self._planned.query.udfs, slices)
+        return PartQueries(tasks, self._output.columns, self._planned.query.udfs, slices, self._recall())
+
+    def _recall(self) -> Recall | None:
+        udfs, folder = self._engine.udfs, self._engine.store.results_folder(self._output.relation)
+        if not self._planned.remembers_calls or not isinstance(folder, Path):
+            return None
+        functions = {}
+        for name in self._planned.query.udfs:
+            variant = Variant((name,)) if name in udfs.functions else Variant.named(name)
+            definitions = [udfs.functions[udf] for udf in variant.udfs]
+            if all(one.deterministic and not one.side_effects and not one.remember for one in definitions):
+                salt = digest(udf_fingerprints(udfs, variant.udfs), self._output.salt)
+                functions[name] = Variant(variant.udfs, variant.places).name, salt
+        return Recall(folder, functions)
 
     def _each_part(
         self,

@@ -106,7 +106,7 @@ class _Counter:
             return "tune"
         if any(name.startswith(TEMPORARY_PREFIX) for name in (*top, *stored, *exported)):
             return "unreached"
-        if stored[:1] == [".remembered"]:
+        if stored[:1] == [".remembered"] or (stored[1:2] == ["results"] and stored[0] != ".pins"):
             return "remembered"
         if len(stored) > 2 and stored[1] in _STORED_KINDS and not stored[0].startswith("."):
             return self._count_stored(stored[0], stored[2].partition(".")[0], size)

@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlglot import exp
 
 from etl.compiler.parsing import called
-from etl.compiler.resolving import STORED_SCHEMA, stored_name
+from etl.compiler.resolving import STORED_SCHEMA, WRITTEN_OUT, Query, stored_name
 from etl.errors import EtlError
 from etl.optimizer.estimates import duration
 from etl.optimizer.plan import Note, Plan
@@ -36,6 +36,12 @@ def remember(plan: Plan) -> None:
         else:
             text = f"{name} is not remembered: that needs the store and the engine on this machine"
             plan.notes.append(Note("remember", text, is_change=False))
+
+
+def calls_udfs_on_a_selection(query: Query) -> bool:
+    """Whether it reads a view that drops rows. A new threshold there gives its UDFs most of the same rows."""
+    views = (node for node in query.tree.find_all(exp.Query) if WRITTEN_OUT in node.meta)
+    return bool(query.udfs) and any(view.find(exp.Where, exp.Join) for view in views)
 
 
 def keep_ephemerals(plan: Plan) -> None:

@@ -10,6 +10,7 @@ from etl.engines.engine import Output, Written
 from etl.engines.workers import Progress
 from etl.engines.write_plan import WritePlan, plan_writing, with_query
 from etl.errors import CrashError, EtlError
+from etl.optimizer.cache import calls_udfs_on_a_selection
 from etl.optimizer.passes import optimize
 from etl.optimizer.plan import Plan, Setting
 from etl.optimizer.sampling import Sampler
@@ -97,6 +98,8 @@ class Optimizer:
         setting, describe = self.setting(model), self._workspace.engine.describe
         if "offload" in skipped:
             written = written._replace(process_bytes=None)
+        if "remember" not in skipped and calls_udfs_on_a_selection(written.query):
+            written = written._replace(remembers_calls=True)
         for left_out in ((), ("cache",), _REARRANGING):
             plan = optimize(written.query, setting, [*skipped, *left_out])
             if not plan.is_changed:

@@ -29,7 +29,7 @@ LOCK_HOLDER = re.compile(r"process \d+ on ")
 
 _KEY = r"[0-9a-f]{24}(-\d+)?"
 _NAMED_BY_HASH = re.compile(
-    rf"[^/]+/(versions/{_KEY}\.json|parts/{_KEY}\.parquet|artifacts/{_KEY}(/.*)?)"
+    rf"[^/]+/(versions/{_KEY}\.json|parts/{_KEY}\.parquet|results/{_KEY}\.arrow|artifacts/{_KEY}(/.*)?)"
     rf"|\.remembered/[^/]+/{_KEY}\.sqlite(-journal)?|\.reads/{_KEY}\.json"
 )
 _RELATION_RECORDS = re.compile(r"[^/]+/((held(\.copy)?|export|recipe)\.json|(inputs|tasks)\.jsonl)")
@@ -38,7 +38,7 @@ _STORE_RECORDS = re.compile(
     r"|\.pins/[^/]+/((pin(\.copy)?|making)\.json|recipes/[^/]+\.json)"
 )
 _LARGEST_RECORD = 1 << 26
-_STORE_FOLDER = re.compile(r"[^/]+/(versions|parts|artifacts)|\.(pins|remembered|reads)(/.*)?")
+_STORE_FOLDER = re.compile(r"[^/]+/(versions|parts|results|artifacts)|\.(pins|remembered|reads)(/.*)?")
 # How to tell our files in a target path that has no ledger, as when only its visible files were copied.
 _MARKS = {
     "manifest.json": b'"etl_version"',

@@ -132,6 +132,10 @@ class Store:
         kind = "documents" if source == relation else "rejected"
         return [Part(*part) for note in held["notes"] for part in note[kind]]
 
+    def results_folder(self, relation: str) -> Place:
+        """What a model's UDFs gave, in files whose names start with the key of the part that it read."""
+        return self.root / relation / "results"
+
     def memory_folder(self, udf: str) -> Place:
         """Of a UDF's remembered results, with a file for each fingerprint."""
         return self.root / ".remembered" / udf
@@ -265,7 +269,7 @@ class Store:
             write_record(self.root / "manifest.json", {"format": FORMAT_VERSION, **vars(self.manifest)})
             self._saved, self._format = current, FORMAT_VERSION
 
-    def collect_garbage(self, spare: set[str]) -> None:
+    def collect_garbage(self, spare: set[str], keeps_results: bool = True) -> None:
         """Delete what the manifest cannot reach, except in the relations to `spare`."""
         builds = [*self.builds().values(), self.manifest.unpublished, self.replaced()]
         reachable = self.reachable(pair for build in builds for pair in build.items())
@@ -275,6 +279,7 @@ class Store:
         is_ours = ownership(self.root, "store")
         self.confirm_lock()
         self.sweep()
+        parts = {part.key for version in reachable for part in version.parts}
         for folder in self.relation_folders():
             if folder.name not in spare:
                 versions = [version for version in reachable if version.relation == folder.name]
@@ -286,6 +291,10 @@ class Store:
                     for path in children(folder / kind):
                         if path.stem not in kept and is_ours(f"{folder.name}/{kind}/{path.name}"):
                             remove(path)
+                for path in children(self.results_folder(folder.name)):
+                    is_useful = keeps_results and versions and path.name.partition("-")[0] in parts
+                    if not is_useful and is_ours(f"{folder.name}/results/{path.name}"):
+                        remove(path)
         self._integrity.forget_listings()
         if self.manifest.damaged:
             named = {file.name for version in reachable for file in self._files_of(version)}

@@ -80,7 +80,7 @@ def _erase(workspace: Workspace, findings: Findings) -> None:
     _export_what_is_missing(workspace)
     write_manifest(workspace)
     workspace.close_engine()
-    store.collect_garbage(spare=set())
+    store.collect_garbage(spare=set(), keeps_results=False)
     for folder in (workspace.path, workspace.settings.target.export):
         if isinstance(folder, Path):
             remove_temporaries(folder, "")

@@ -1,0 +1,138 @@
+"""What UDFs gave for the rows of one stored part, so that other conditions on those rows repeat no call."""
+
+import time
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from xxhash import xxh3_128_digest
+
+from etl._hashing import digest
+from etl.engines.udfs.calls import one_array
+from etl.engines.udfs.registry import Function
+from etl.formats.arrays import integers
+from etl.store.files import replacing
+
+_HASH_BYTES = 16
+# Results are kept if they took this long for each byte of the arguments, and are small beside those.
+_LEAST_SECONDS_PER_BYTE, _MOST_SHARE_OF_BYTES = 1e-9, 0.5
+
+
+class Recall(NamedTuple):
+    """Which calls of a model are remembered, and where."""
+
+    folder: Path
+    # By a function's name in the query: a name that every build gives it, and all that its results depend on.
+    functions: dict[str, tuple[str, str]]
+
+
+class PartMemory:
+    def __init__(self, recall: Recall, part: str) -> None:
+        self.calls = {
+            name: _Calls(recall.folder / f"{part}-{zlib.crc32(steady.encode())}.arrow", digest(steady, salt))
+            for name, (steady, salt) in recall.functions.items()
+        }
+
+    def save(self, rows_of_part: int) -> None:
+        for calls in self.calls.values():
+            calls.save(rows_of_part)
+
+
+class _Calls:
+    """Its file has a checksum, the hashes of the arguments, and the results."""
+
+    def __init__(self, path: Path, salt: str) -> None:
+        self._path = path
+        self._seed = zlib.crc32(salt.encode())
+        self._salt = salt.encode()
+        self._known: pa.Array | None = None
+        self._hashes: list[bytes] = []
+        self._places: dict[bytes, int] = {}
+        self._new_hashes: list[bytes] = []
+        self._new: list[pa.Array] = []
+        self._seconds, self._bytes = 0.0, 0
+        with suppress(OSError):
+            self._load(path.read_bytes())
+
+    def __call__(self, function: Function, chunked: Sequence[pa.ChunkedArray]) -> pa.Array:
+        columns = list(map(one_array, chunked))
+        hashes = _row_hashes(columns, self._salt)
+        places = np.array([self._places.get(one, -1) for one in hashes], np.int64)
+        missing = np.flatnonzero(places < 0)
+        if self._known is None or len(missing) == len(hashes):
+            return self._computed(function, columns, hashes)
+        results = self._known.take(integers(places[places >= 0]))
+        if not len(missing):
+            return results
+        rest = [column.take(integers(missing)) for column in columns]
+        computed = self._computed(function, rest, [hashes[row] for row in missing])
+        order = np.argsort(np.argsort(places < 0, kind="stable"))
+        return pa.concat_arrays([results, computed.cast(results.type)]).take(integers(order))
+
+    def save(self, rows_of_part: int) -> None:
+        is_slow = self._seconds > _LEAST_SECONDS_PER_BYTE * self._bytes
+        is_small = sum(one.nbytes for one in self._new) < _MOST_SHARE_OF_BYTES * self._bytes
+        if not self._new_hashes or (self._known is None and not (is_slow and is_small)):
+            return
+        # The oldest go, or each edit of the texts would add as many again.
+        most = 2 * max(rows_of_part, len(self._new_hashes))
+        hashes = [*self._new_hashes, *self._hashes][:most]
+        results = pa.concat_arrays([*self._new, *([] if self._known is None else [self._known])])[:most]
+        keys = pa.Array.from_buffers(
+            pa.binary(_HASH_BYTES), len(hashes), [None, pa.py_buffer(b"".join(hashes))]
+        )
+        rows, content = pa.record_batch([keys, results], ["hash", "result"]), pa.BufferOutputStream()
+        with pa.ipc.new_stream(content, rows.schema) as writer:
+            writer.write_batch(rows)
+        data = content.getvalue()
+        with replacing(self._path) as temporary, temporary.open("wb") as file:
+            file.writelines([zlib.crc32(data, self._seed).to_bytes(8), data])
+
+    def _computed(self, function: Function, columns: list[pa.Array], hashes: list[bytes]) -> pa.Array:
+        started = time.perf_counter()
+        results = one_array(function(*columns))
+        self._seconds += time.perf_counter() - started
+        self._bytes += sum(column.nbytes for column in columns)
+        self._new.append(results)
+        self._new_hashes += hashes
+        return results
+
+    def _load(self, content: bytes) -> None:
+        """One that is damaged, or is of other code, fails its checksum."""
+        data = pa.py_buffer(content)[8:]
+        if data.size and zlib.crc32(data, self._seed).to_bytes(8) == content[:8]:
+            keys, self._known = pa.ipc.open_stream(data).read_next_batch().columns
+            self._hashes = keys.to_pylist()
+            self._places = {one: place for place, one in enumerate(self._hashes)}
+
+
+def _row_hashes(columns: Sequence[pa.Array], salt: bytes) -> list[bytes]:
+    rows = len(columns[0])
+    each = [
+        _hashes(column[:1]) * rows
+        if column[1:].equals(column[:-1]) and _is_exact(column)
+        else _hashes(column)
+        for column in columns
+    ]
+    return [xxh3_128_digest(salt + b"".join(own)) for own in zip(*each, strict=True)]
+
+
+def _is_exact(column: pa.Array) -> bool:
+    """Equal floats may still differ in the sign of a zero."""
+    return pa.types.is_integer(column.type) or pa.types.is_large_string(column.type)
+
+
+def _hashes(column: pa.Array) -> list[bytes]:
+    if not pa.types.is_large_string(column.type) or column.null_count:
+        return [
+            xxh3_128_digest(one.encode() if isinstance(one, str) else b"\xff%a" % (one,))
+            for one in column.to_pylist()
+        ]
+    _, offsets, data = column.buffers()
+    ends, view = np.frombuffer(offsets, np.int64)[column.offset :][: len(column) + 1], memoryview(data or b"")
+    return [xxh3_128_digest(view[start:end]) for start, end in pairwise(ends.tolist())]
