@@ -1,7 +1,8 @@
 """The share of a build's work that more cores would not speed up. It needs Linux, and py-spy on the path.
 
-Only the work that grows with the data counts, so each figure is the difference between the corpus and four
-times as much. A stretch in which one thread works alone may also hold the GIL, so the sum is an upper bound.
+Only the work that grows with the data counts, so each figure is the difference between three and six
+copies of the corpus, both large enough for worker processes. A stretch in which one thread works alone may
+also hold the GIL, so the sum is an upper bound.
 """
 
 import argparse
@@ -19,21 +20,21 @@ from benchmarks.measure import children_of
 from benchmarks.scale import write_copies
 
 _SAMPLES_A_SECOND, _WINDOW_SECONDS, _ALONE_CORES = 100, 0.1, 1.25
-_CORES, _COPIES = 64, 4
+_CORES, _COPIES = 64, (3, 6)
 
 
 def serial(options: argparse.Namespace, work: Path) -> None:
-    write_copies(options.corpus, copies := work / "copies", _COPIES)
+    corpora = [work / f"{count} copies" for count in _COPIES]
+    for corpus, count in zip(corpora, _COPIES, strict=True):
+        write_copies(options.corpus, corpus, count)
     fresh_build(HERE.parent, work / "target", {"tokenizer": TOKENIZER})  # compiles and downloads
-    small, large = (
-        [*_cpu(_build(one, work)), _gil(_build(one, work), work)] for one in (options.corpus, copies)
-    )
+    small, large = ([*_cpu(_build(one, work)), _gil(_build(one, work), work)] for one in corpora)
     cpu, alone, gil = (more - less for less, more in zip(small, large, strict=True))
     print(
-        f"The added text took {cpu:.1f} CPU s: {gil / cpu:.0%} with the GIL, {alone / cpu:.0%} in one thread"
+        f"The added text took {cpu:.1f} CPU s: {gil / cpu:.1%} with the GIL, {alone / cpu:.1%} in one thread"
     )
     share = (gil + alone) / cpu
-    print(f"With {share:.0%} serial, {_CORES} cores do the work of {1 / (share + (1 - share) / _CORES):.1f}")
+    print(f"With {share:.1%} serial, {_CORES} cores do the work of {1 / (share + (1 - share) / _CORES):.1f}")
 
 
 def _build(corpus: Path, work: Path) -> list[str]:
@@ -67,7 +68,7 @@ def _seconds_of(pid: int) -> float:
 
 
 def _gil(command: list[str], work: Path) -> float:
-    """Of the main process. Each of the readers of the input has a GIL of its own."""
+    """Of the main process. Each worker has a GIL of its own."""
     flags = ["--gil", "--nonblocking", "--format", "raw", "--rate", str(_SAMPLES_A_SECOND)]
     subprocess.run(
         ["py-spy", "record", *flags, "--output", work / "samples", "--", *command], capture_output=True

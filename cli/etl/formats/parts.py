@@ -26,6 +26,12 @@ def write_part(
     """`notes` go in the file's footer."""
     # A dictionary or statistics for whole documents cost time and save nothing.
     narrow = [name for name in table.column_names if table[name].nbytes < 64 * table.num_rows]
+    # Token ids leave their high bytes empty. Set apart, those compress in no time.
+    ids = [
+        f"{field.name}.list.element"
+        for field in table.schema
+        if field.name not in narrow and field.type in (pa.list_(pa.int32()), pa.large_list(pa.int32()))
+    ]
     rows_per_group = max(1, table.num_rows * ROW_GROUP_BYTES // max(table.nbytes, 1))
     with pq.ParquetWriter(
         path,
@@ -34,6 +40,7 @@ def write_part(
         compression_level=compression.level,
         use_dictionary=narrow,
         write_statistics=[name for name in narrow if not _holds_nan(table[name])],
+        use_byte_stream_split=ids,
         store_schema=False,
     ) as writer:
         writer.write_table(table, rows_per_group)
