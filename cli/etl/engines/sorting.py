@@ -4,6 +4,7 @@ DuckDB runs out of memory on sorting long texts. So it ranks the keys alone, the
 into buckets of consecutive ranks, and each bucket is put in order by itself.
 """
 
+import zlib
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from etl.compiler.streaming import TIE_BREAK, SortKey
 from etl.engines.connection import Connection
@@ -28,6 +30,8 @@ class Run(NamedTuple):
     place: tuple[int, int]
     rows: int
     bytes: int
+    # Of its keys and of the sizes of its rows.
+    checksum: int
 
 
 class Sorter:
@@ -40,15 +44,14 @@ class Sorter:
         """Take some rows, in any process. `place` orders the rows whose keys are equal."""
         rows = table.select([name for name in table.column_names if name != TIE_BREAK])
         sizes = np.concatenate([row_sizes(batch) for batch in rows.to_batches()])
-        run = Run(place, rows.num_rows, int(sizes.sum()))
-        keys = [table[key.column] for key in self._keys]
-        names = [*(f"key_{number}" for number in range(len(keys))), "bytes"]
-        append(self._path(run, "rows"), rows)
-        append(self._path(run, "keys"), pa.Table.from_arrays([*keys, integers(sizes)], names))
-        return run
+        names = [*(f"key_{number}" for number in range(len(self._keys))), "bytes"]
+        keys = pa.Table.from_arrays([*(table[key.column] for key in self._keys), integers(sizes)], names)
+        append(self._path(place, "rows"), rows)
+        append(path := self._path(place, "keys"), keys)
+        return Run(place, rows.num_rows, int(sizes.sum()), zlib.crc32(path.read_bytes()))
 
-    def buckets(self, runs: list[Run], connection: Connection, map: Mapper) -> Piles:
-        """Deal the rows out, for `read_bucket`."""
+    def buckets(self, runs: list[Run], wanted: list[int], connection: Connection, map: Mapper) -> Piles:
+        """Deal out the rows of some buckets, for `read_bucket`."""
         hands = list(_in_hands(sorted(runs)))
         placements = self._placements(connection, hands)
         held = pa.Table.from_batches([], placements.schema)
@@ -56,24 +59,27 @@ class Sorter:
             rows = sum(run.rows for run in hand)
             while held.num_rows < rows:
                 held = pa.concat_tables([held, pa.Table.from_batches([placements.read_next_batch()])])
-            append(self._path(hand[0], "places"), held[:rows])
+            append(self._path(hand[0].place, "places"), held[:rows])
             held = held[rows:]
         placements.read_all()  # an open result would hold the table
         connection.duckdb.execute("drop table sort_keys")
 
-        piles = Piles(self._folder / "buckets", sum(run.bytes for run in runs) // BUCKET_BYTES + 1)
-        list(map(partial(self._deal, piles), hands))
+        piles = Piles(self._folder / "buckets", bucket_count(runs))
+        list(map(partial(self._deal, piles, np.isin(np.arange(piles.count), wanted)), hands))
         piles.finish(map)
         return piles
 
-    def _deal(self, piles: Piles, hand: list[Run]) -> None:
+    def _deal(self, piles: Piles, is_wanted: NDArray[np.bool_], hand: list[Run]) -> None:
         table, places = self._taken(hand, "rows"), self._taken(hand[:1], "places")
-        piles.add(table.append_column(_RANK, places["rank"]).append_column(NUMBER, places["bucket"]))
+        table = table.append_column(_RANK, places["rank"]).append_column(NUMBER, places["bucket"])
+        rows = np.flatnonzero(is_wanted[np.from_dlpack(places["bucket"].combine_chunks()).astype(int)])
+        if len(rows):
+            piles.add(table if len(rows) == table.num_rows else table.take(integers(rows)))
 
     def _taken(self, runs: list[Run], what: str) -> pa.Table:
-        table = pa.concat_tables(read(self._path(run, what)) for run in runs)
+        table = pa.concat_tables(read(self._path(run.place, what)) for run in runs)
         for run in runs:
-            self._path(run, what).unlink()
+            self._path(run.place, what).unlink()
         return table
 
     def _placements(self, connection: Connection, hands: list[list[Run]]) -> pa.RecordBatchReader:
@@ -99,8 +105,12 @@ class Sorter:
             order by arrival"""
         ).to_arrow_reader(1 << 16)
 
-    def _path(self, run: Run, what: str) -> Path:
-        return self._folder / f"{run.place[0]}-{run.place[1]}.{what}"
+    def _path(self, place: tuple[int, int], what: str) -> Path:
+        return self._folder / f"{place[0]}-{place[1]}.{what}"
+
+
+def bucket_count(runs: list[Run]) -> int:
+    return sum(run.bytes for run in runs) // BUCKET_BYTES + 1 if runs else 0
 
 
 def read_bucket(piles: Piles, number: int) -> Iterator[pa.RecordBatch]:

@@ -13,21 +13,21 @@ from sqlglot import exp
 
 from etl._hashing import digest
 from etl.compiler.fingerprints import udf_fingerprints
-from etl.compiler.resolving import Query
-from etl.compiler.streaming import TIE_BREAK, SortKey
+from etl.compiler.names import quoted
+from etl.compiler.resolving import STORED_SCHEMA, Query
+from etl.compiler.streaming import PART_TABLE, TIE_BREAK, SortKey, Stream
 from etl.engines.duckdb_engine import DuckDBEngine
 from etl.engines.engine import Output, Result, Written
 from etl.engines.part_queries import PartQueries, batches_of
-from etl.engines.piles import Piles
 from etl.engines.slicing import Slicer
-from etl.engines.sorting import Sorter, read_bucket
+from etl.engines.sorting import Run, Sorter, bucket_count, read_bucket
 from etl.engines.udfs.part_memory import Recall
 from etl.engines.udfs.variants import Variant
 from etl.engines.write_plan import Task, WritePlan, in_buckets
 from etl.formats.parts import cut_by_bytes
 from etl.store.files import remove
 from etl.store.parts import store_table, unpacked_bytes
-from etl.store.records import Part
+from etl.store.records import Part, Version
 from etl.store.task_log import TaskLog
 
 
@@ -36,6 +36,7 @@ class Writer:
         self._engine = engine
         self._planned = planned
         self._output = output
+        self._relation = output.relation
         self._progress = output.progress
         self._input_bytes: list[int] = []
         self._scratch = engine.store.spill.new_path()
@@ -48,16 +49,24 @@ class Writer:
         self._engine.release_memory()
 
     def write(self) -> Written:
-        tasks, relation = self._planned.tasks, self._output.relation
-        if self._planned.keys:
-            return Written(self._write_sorted())
+        _, tasks, keys, *_ = self._planned
         if tasks is None:
-            return Written(self._each_table(lambda _, table: _stored(self._engine, relation, table)))
-        with TaskLog(self._engine.store, relation).opened() as log:
+            if not keys:
+                return Written(
+                    self._each_table(lambda _, table: _stored(self._engine, self._relation, table))
+                )
+            sorter = Sorter(self._scratch / "sort", keys)
+            runs = self._each_table(lambda number, table: sorter.add((0, number), table))
+            return self._in_order(sorter, runs, lambda _: None, lambda *_: None)
+        with TaskLog(self._engine.store, self._relation).opened() as log:
+            if keys and not (self._planned.query.udfs and len(tasks) > 1):
+                return self._sorted(tasks, log)
             stale = {task.key: task for task in tasks if task.key not in log.finished}
             queries = self._prepared(list(stale.values()))
-            self._each_part(queries, partial(queries.store, relation), log.add)
-        return Written.of(tasks, log.finished, stale)
+            self._each_part(queries, partial(queries.store, self._relation), log.add)
+            written = Written.of(tasks, log.finished, stale)
+            # What UDFs gave is stored before it is sorted, so that a stop does not lose it.
+            return self._sorted(_reading(written.parts, self._output), log) if keys else written
 
     def copy(self, folder: Path, aside: str) -> list[tuple[Path, int]]:
         """A JSONL file and its rows for each task."""
@@ -117,23 +126,45 @@ class Writer:
         with closing(self._run_whole(self._planned.query)) as tables:
             return list(self._engine.map(lambda one: function(*one), enumerate(tables), ahead=1))
 
-    def _write_sorted(self) -> list[Part]:
-        engine, tasks, keys = self._engine, self._planned.tasks, self._planned.keys
+    def _sorted(self, tasks: list[Task], log: TaskLog) -> Written:
+        keys = self._planned.keys
         # The place then breaks ties, which spares each part a sort of its own.
-        is_placed = bool(tasks) and all(task.stream.placed_sql for task in tasks or [])
+        is_placed = bool(tasks) and all(task.stream.placed_sql for task in tasks)
         sorter = Sorter(self._scratch / "sort", [*keys, SortKey(TIE_BREAK)] if is_placed else keys)
-        if tasks is None:
-            runs = self._each_table(lambda number, table: sorter.add((0, number), table))
-        else:
-            queries = self._prepared(tasks)
-            added = self._each_part(queries, partial(queries.add_to_sort, sorter, is_placed))
-            runs = [run for own in added for run in own]
-        if not runs:
-            return []
-        with engine.whole({}, []) as connection:
-            piles = sorter.buckets(runs, connection, engine.map)
-        finish = partial(_store_bucket, piles, self._output.relation, engine)
-        return [part for parts in engine.map(finish, range(piles.count)) for part in parts]
+        queries = self._prepared(tasks)
+        added = self._each_part(queries, partial(queries.add_to_sort, sorter, is_placed))
+        runs = [run for own in added for run in own]
+        # With the runs, since a key such as random() would put other rows into a bucket.
+        whole = digest([task.key for task in tasks], keys, runs)
+        return self._in_order(
+            sorter,
+            runs,
+            lambda bucket: log.finished.get(digest(whole, bucket)),
+            lambda bucket, parts: log.add(digest(whole, bucket), parts),
+        )
+
+    def _in_order(
+        self,
+        sorter: Sorter,
+        runs: list[Run],
+        find: Callable[[int], list[Part] | None],
+        note: Callable[[int, list[Part]], None],
+    ) -> Written:
+        """`find` gives the parts of a bucket that an earlier build finished."""
+        engine, buckets = self._engine, range(bucket_count(runs))
+        found = {number: parts for number in buckets if (parts := find(number)) is not None}
+        reused = sum(map(len, found.values()))
+        if missing := [number for number in buckets if number not in found]:
+            with engine.whole({}, []) as connection:
+                piles = sorter.buckets(runs, missing, connection, engine.map)
+
+            def finish(number: int) -> None:
+                tables = cut_by_bytes(read_bucket(piles, number))
+                found[number] = [_stored(engine, self._relation, table) for table in tables]
+                note(number, found[number])
+
+            list(engine.map(finish, missing))
+        return Written([part for number in buckets for part in found[number]], reused)
 
     def _run_whole(self, query: Query) -> Generator[pa.Table, None, None]:
         # DuckDB repeats a seeded `using sample` only on one thread.
@@ -146,8 +177,11 @@ class Writer:
                     yield table
 
 
-def _store_bucket(piles: Piles, relation: str, engine: DuckDBEngine, number: int) -> list[Part]:
-    return [_stored(engine, relation, table) for table in cut_by_bytes(read_bucket(piles, number))]
+def _reading(parts: list[Part], output: Output) -> list[Task]:
+    """Tasks that give the rows of the output's own parts."""
+    stored = Version(output.relation, "", "", "external", list(output.columns), None)
+    stream = Stream(stored, f"select * from {STORED_SCHEMA}.{quoted(PART_TABLE)}", {}, None)
+    return [Task(stream, part, part.key) for part in parts if part.rows]
 
 
 def _stored(engine: DuckDBEngine, relation: str, table: pa.Table) -> Part:
