@@ -53,9 +53,12 @@ def _as_arrow(values: Any) -> pa.Array:
 
 
 def with_rows_replaced(texts: pa.Array, rows: list[int], new: pa.Array) -> pa.Array:
-    places = np.arange(len(texts))
-    places[rows] = len(texts) + np.arange(len(rows))
-    return pa.concat_arrays([texts.cast(pa.large_string()), new]).take(number_array(places))
+    wide, pieces, done = texts.cast(pa.large_string()), [], 0
+    # Copying the stretches between them is several times faster than `take`.
+    for row, at in sorted(zip(rows, range(len(rows)), strict=True)):
+        pieces += [wide.slice(done, row - done), new.slice(at, 1)]
+        done = row + 1
+    return pa.concat_arrays([*pieces, wide.slice(done)])
 
 
 def flag_array(flags: Array) -> pa.Array:
