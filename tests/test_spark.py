@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 from itertools import product
+from random import Random
 from types import SimpleNamespace
 
 import pyarrow as pa
@@ -99,6 +100,34 @@ def test_the_pipeline_gives_the_same_rows_and_files(tmp_path, request, master, c
         "show", "--target", "spark", "--inline", "select count(*) from mixed", env=without_java
     )
     assert str(len(duckdb.query("from mixed"))) in shown.stdout
+
+
+SMALL_DRIVER = """import etl.engines.spark.engine as spark, etl.engines.spark.writing as writing
+spark._DRIVER_BYTES, spark._BROADCAST_BYTES, write = 50_000, 0, writing.Writer.write
+writing.Writer.write = lambda self, plan: print("On Spark:", self._output.relation) or write(self, plan)"""
+
+
+def test_the_driver_takes_the_small_plain_queries_of_a_large_build(spark_project, start):
+    texts = [Random(number).randbytes(500).hex() for number in range(400)]
+    models = {
+        "wide": "select doc_id, record, text from {{ ref('docs') }}",
+        "narrow": "select record % 3 as rest, count(*) as n from {{ ref('wide') }} group by rest",
+        "own": "select {{ size_of('cast(n as varchar)') }} as size from {{ ref('narrow') }}",
+        "python": "select repair_unicode(cast(n as varchar)) as n from {{ ref('narrow') }}",
+    }
+    files = {f"models/{name}.sql": TABLE + sql for name, sql in models.items()}
+    files |= {"data/a.jsonl": documents(*texts), "macros/size.sql": VARIED["macros/size.sql"]}
+    files["models/narrow.yml"] = """
+        models:
+          - name: narrow
+            expectations: [{expect_column_values_to_be_increasing: {column: rest, strictly: true}}]
+    """
+    spark_project.write(SOURCE | files).run("build")
+    said = start(spark_project, "--target", "spark", prelude=SMALL_DRIVER).communicate()[0]
+    assert "ERROR=0" in said and set(re.findall(r"On Spark: (\w+)", said)) >= {"wide", "own", "python"}
+    assert "On Spark: narrow" not in said
+    for model in models:
+        assert contents(on_target(spark_project, "spark"), model) == contents(spark_project, model)
 
 
 VARIED = SOURCE | {

@@ -8,12 +8,15 @@ import pytest
 
 from projects import jsonl, wait_until
 
-ALWAYS = "import etl.engines.duckdb_engine as engine; engine._WORTH_PROCESSES_BYTES = 1"
+ALWAYS = """import etl.engines.duckdb_engine as engine, etl.engines.part_workers as workers
+workers._WORTH_PROCESSES_BYTES = engine._LEAST_STORED_BYTES = 1"""
 UDFS = """
     import multiprocessing, os, time
     from pathlib import Path
 
     from etl import Batch, udf
+
+    LOADED = []
 
     def is_worker():
         return multiprocessing.parent_process() is not None
@@ -35,6 +38,12 @@ UDFS = """
         return is_worker()
 
     @udf
+    def where_heavy(text: str) -> bool:
+        if not LOADED:
+            LOADED.append(b"x" * (400 << 20))
+        return is_worker()
+
+    @udf
     def fails(text: str) -> int:
         return 1 // (text != "2 1")
 
@@ -45,8 +54,8 @@ UDFS = """
         return text
 
     @udf
-    def hangs(text: str) -> str:
-        if is_worker():
+    def hangs(text: str, at: str) -> str:
+        if is_worker() and text == at:
             Path(f"{os.getpid()}.pid").touch()
             time.sleep(600)
         return text
@@ -79,11 +88,19 @@ def build(reader, start):
         ("where_paid(text)", [], False),
         ("where_batch(text)", ["--no-optimize"], False),
         ("where_batch(text)", ["--memory-limit", "600MB"], False),
+        ("where_row(text)", ["--memory-limit", "1200MB"], True),
+        ("where_heavy(text)", ["--memory-limit", "1200MB"], False),
     ],
 )
 def test_which_parts_go_to_workers(reader, build, call, flags, is_in_worker):
     assert "ERROR=0" in build(call, *flags)
     assert reader.column("from out") == [is_in_worker] * 12
+
+
+def test_workers_write_to_a_store_on_s3(reader, build, s3):
+    reader.write({"profiles/dev.yml": "type: duckdb\nstore: s3://corpus/store\n"})
+    assert "ERROR=0" in build("where_batch(text) as moved")
+    assert "12" in reader.run("show", "--inline", "select count(*) from out where moved").stdout
 
 
 def test_an_error_in_a_worker_names_the_document(build):
@@ -97,8 +114,9 @@ def test_the_part_of_a_worker_that_ends_runs_again(reader, build):
     assert reader.column("from out") == reader.texts()
 
 
-def test_ctrl_c_ends_the_workers(reader, build):
-    started = build("hangs(text)", waits=False)
+@pytest.mark.parametrize("text", ["0 0", "2 1"], ids=["in the trial", "in a part"])
+def test_ctrl_c_ends_the_workers(reader, build, text):
+    started = build(f"hangs(text, '{text}')", waits=False)
     worker = wait_until(lambda: list(reader.root.glob("*.pid")))[0].stem
     os.killpg(started.pid, signal.SIGINT)
     assert "Traceback" not in started.communicate()[0]
@@ -113,11 +131,10 @@ def test_a_file_that_only_a_worker_read_makes_the_model_stale(reader, build):
 
 
 def test_a_data_test_counts_the_rows_of_every_part(reader, start):
-    everywhere = f"{ALWAYS}; engine._LEAST_STORED_BYTES = 0"
     files = {f"data/{file}.jsonl": jsonl([{"text": "ann@mailroom.zz"}, {"text": "no"}]) for file in range(4)}
     test = "from {{ ref('docs') }} where mask_pii(text) <> text"
     reader.write({**files, "tests/all.sql": test, "tests/few.sql": "{{ config(limit=3) }} " + test})
-    said = start(reader, "--threads", 2, prelude=everywhere).communicate()[0]
+    said = start(reader, "--threads", 2, prelude=ALWAYS).communicate()[0]
     assert "the test found 4 rows" in said and "the test found 3 rows" in said
 
 
@@ -127,6 +144,5 @@ def test_the_pipeline_exports_the_same_from_workers(pipeline, start):
         return {path: path.read_bytes() for path in files if path.suffix in (".jsonl", ".bin", ".idx")}
 
     before = exported()
-    everywhere = f"{ALWAYS}; engine._LEAST_STORED_BYTES = 0"
-    assert "ERROR=0" in start(pipeline, "--threads", 2, "--full-refresh", prelude=everywhere).communicate()[0]
+    assert "ERROR=0" in start(pipeline, "--threads", 2, "--full-refresh", prelude=ALWAYS).communicate()[0]
     assert exported() == before != {}

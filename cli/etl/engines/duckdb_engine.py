@@ -1,7 +1,6 @@
 """Run resolved queries on DuckDB."""
 
 import ctypes
-import math
 import queue
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -10,31 +9,22 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from etl._tuning import tune_process
 from etl.compiler.names import qualified
 from etl.compiler.resolving import Query
 from etl.engines.connection import Connection, SqlError, create_sql, scan_sql, version_sql
 from etl.engines.engine import Engine, Item, Output, Result, Written
 from etl.engines.udfs.loader import UdfLoader
-from etl.engines.udfs.meters import Meters
 from etl.engines.udfs.registry import Registry
 from etl.engines.workers import AHEAD, NoProgress, map_in_order
-from etl.errors import CrashError
-from etl.project import machine
 from etl.project.udf_index import UdfIndex
-from etl.store.compression import Compression
-from etl.store.files import Place, remove
 from etl.store.records import Column, Version
-from etl.store.spill import Spill
 from etl.store.store import Store
 
 if TYPE_CHECKING:
-    from etl.engines.pool import Pool
+    from etl.engines.part_workers import PartWorkers
     from etl.engines.write_plan import WritePlan
 
-# A worker takes two seconds to start. Threads lose more than that to Python's lock once the bytes of a
-# model's input, times the threads, reach this.
-_WORTH_PROCESSES_BYTES = 1 << 30
+# On less, one query is done before it could be split.
 _LEAST_STORED_BYTES = 4 << 20
 
 
@@ -64,8 +54,15 @@ class DuckDBEngine(Engine):
         self._owns_registry = registry is None
         self.registry = registry or Registry(udfs, loader, store, threads)
         self._described: dict[str, list[Column]] = {}
-        self._pool: Pool | None = None
-        self._free_memory = machine.free_memory()
+        self._part_workers: PartWorkers | None = None
+        self.memory_of_a_thread = memory_limit and memory_limit // threads
+
+    @property
+    def part_workers(self) -> "PartWorkers":
+        from etl.engines.part_workers import PartWorkers
+
+        self._part_workers = self._part_workers or PartWorkers(self, self._memory_limit)
+        return self._part_workers
 
     def sibling(self, memory_limit: int | None) -> "DuckDBEngine":
         """For building another model at the same time."""
@@ -81,11 +78,12 @@ class DuckDBEngine(Engine):
         for connection in self._workers:
             connection.duckdb.interrupt()
         self.registry.interrupt()
-        if self._pool:
-            self._pool.interrupt()
+        if self._part_workers:
+            self._part_workers.interrupt()
 
     def close(self) -> None:
-        self._end_processes()
+        if self._part_workers:
+            self._part_workers.close()
         if self._owns_registry:
             self.registry.close()
         for connection in (self._shared, *self._workers):
@@ -97,7 +95,8 @@ class DuckDBEngine(Engine):
             return
         import pyarrow as pa
 
-        self._end_processes()
+        if self._part_workers:
+            self._part_workers.close()
         while self._workers:
             self._workers.pop().duckdb.close()
         self._idle = queue.SimpleQueue()
@@ -194,45 +193,6 @@ class DuckDBEngine(Engine):
     ) -> Iterator[Result]:
         return map_in_order(function, items, self.threads, self._interrupt_parts, ahead)
 
-    def caller(
-        self, function: Callable[[Any, Item], Result], sizes: Sequence[int], process_bytes: int | None
-    ) -> Callable[[Item], Result]:
-        """For `map` over parts of these sizes. It calls `function(engine, item)`, in workers if that pays."""
-        here = partial(function, self)
-        if not process_bytes or not self._processes_pay(sizes, process_bytes):
-            return here
-        from etl.engines.pool import Pool
-
-        if not self._pool:
-            store, self._pool_spill = self.store, self.store.spill.new_path()
-            places = store.root, store.scratch, self._pool_spill, self.udfs.folders, self.root
-            others = store.compression, bool(self.loader.store), self._share_of_memory()
-            self._pool = Pool(partial(_in_worker, *places, *others), self.registry.meters)
-        there = self._pool.caller(function)
-
-        def call(item: Item) -> Result:
-            try:
-                return there(item)
-            except CrashError as crash:  # here, a UDF's own workers can tell which row it was
-                self.loader.announce(f"A worker process ended ({crash.cause}), so its part runs again.")
-            return here(item)
-
-        return call
-
-    def _processes_pay(self, sizes: Sequence[int], process_bytes: int) -> bool:
-        is_large = len(sizes) >= self.threads > 1 and sum(sizes) * self.threads >= _WORTH_PROCESSES_BYTES
-        room = self._memory_limit or self._free_memory or math.inf
-        return is_large and process_bytes * self.threads <= room
-
-    def _end_processes(self) -> None:
-        if self._pool:
-            self._pool.close()
-            remove(self._pool_spill)
-        self._pool = None
-
-    def _share_of_memory(self) -> int | None:
-        return self._memory_limit and self._memory_limit // self.threads
-
     @contextmanager
     def whole(self, tables: Mapping[str, Version], udfs: Sequence[str]) -> Iterator[Connection]:
         with self._shared.explaining_errors():
@@ -247,7 +207,7 @@ class DuckDBEngine(Engine):
         try:
             connection = self._idle.get_nowait()
         except queue.Empty:
-            connection = Connection(self.store, self.root, 1, self._share_of_memory())
+            connection = Connection(self.store, self.root, 1, self.memory_of_a_thread)
             self._workers.append(connection)
         try:
             with connection.explaining_errors():
@@ -261,21 +221,3 @@ class DuckDBEngine(Engine):
     def _register(self, connection: Connection, names: Sequence[str]) -> None:
         for name in names:
             connection.register(name, self.registry.get(name))
-
-
-def _in_worker(
-    root: Place,
-    scratch: Path,
-    spill: Path,
-    udfs: tuple[Path, ...],
-    project: Path,
-    compression: Compression,
-    notes_reads: bool,
-    memory_limit: int | None,
-) -> tuple[DuckDBEngine, Meters]:
-    tune_process()
-    store = Store(root, scratch)
-    store.spill, store.compression = Spill(spill), compression
-    loader = UdfLoader(lambda message: None, store if notes_reads else None)
-    engine = DuckDBEngine(store, UdfIndex(*udfs), project, loader, 1, memory_limit)
-    return engine, engine.registry.meters

@@ -23,7 +23,7 @@ from etl.formats.parts import cut_by_bytes
 from etl.store.parts import store_tables
 from etl.store.records import Column, Part
 
-_BATCH_ROWS = 2048
+_BATCH_ROWS, _TRIED_ROWS = 2048, 32
 _IDENTIFYING = ("doc_id", "id", "file", "record")
 
 
@@ -61,6 +61,10 @@ class PartQueries:
         with self._worker(engine, task) as connection:
             self._show_part(engine, connection, task)
             return connection.duckdb.execute(f"select count(*) from ({task.stream.sql})").fetchall()[0][0]
+
+    def try_out(self, engine: DuckDBEngine, number: int) -> None:
+        """On a few rows, for nothing to be kept."""
+        self._fails_on(engine, self.tasks[number], range(_TRIED_ROWS))
 
     def _tables(self, engine: DuckDBEngine, task: Task, sql: str) -> Generator[pa.Table, None, None]:
         try:

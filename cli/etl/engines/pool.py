@@ -61,6 +61,9 @@ class Pool:
             error = EtlError("Interrupted") if was_ended else CrashError(worker.ending())
             worker.end()
             raise error from None
+        except KeyboardInterrupt:
+            worker.end()
+            raise
         finally:
             self._busy.discard(worker)
         self._functions[worker] = function

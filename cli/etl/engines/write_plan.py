@@ -30,8 +30,6 @@ from etl.store.records import KEPT, ORIGINS, Part, Version
 PIECE_BYTES = 2 * PART_BYTES
 # A whole result is cut into buckets of this size, and each bucket by itself into parts.
 BUCKET_BYTES = 4 * PART_BYTES
-# A worker with its libraries and a part, and what a loaded tokenizer or list takes for each stored byte.
-_PROCESS_BYTES, _LOADED_RATIO = 512 << 20, 20
 
 
 @dataclass(frozen=True)
@@ -46,8 +44,9 @@ class WritePlan(NamedTuple):
     # None if the query must see all rows at once.
     tasks: list[Task] | None
     keys: list[SortKey]
-    # About the memory that a process for its tasks would need. None if they must stay in this one.
-    process_bytes: int | None = None
+    # Whether its tasks may run in worker processes, each of which would load so many bytes of fitted models.
+    may_offload: bool = False
+    artifact_bytes: int = 0
     # Whether what its UDFs give is kept for each part.
     remembers_calls: bool = False
 
@@ -75,7 +74,7 @@ def plan_writing(query: Query, output: Output, udfs: UdfIndex) -> WritePlan:
         for part in stream.driver.parts
         if part.rows
     ]
-    return WritePlan(query, tasks, keys, _PROCESS_BYTES + _LOADED_RATIO * query.artifact_bytes)
+    return WritePlan(query, tasks, keys, True, query.artifact_bytes)
 
 
 def with_query(planned: WritePlan, faster: Query, is_rearranged: bool) -> WritePlan | None:

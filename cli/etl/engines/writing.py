@@ -12,7 +12,6 @@ import pyarrow as pa
 from sqlglot import exp
 
 from etl._hashing import digest
-from etl.compiler.fingerprints import udf_fingerprints
 from etl.compiler.names import quoted
 from etl.compiler.resolving import STORED_SCHEMA, Query
 from etl.compiler.streaming import PART_TABLE, TIE_BREAK, SortKey, Stream
@@ -21,8 +20,7 @@ from etl.engines.engine import Output, Result, Written
 from etl.engines.part_queries import PartQueries, batches_of
 from etl.engines.slicing import Slicer
 from etl.engines.sorting import Run, Sorter, bucket_count, read_bucket
-from etl.engines.udfs.part_memory import Recall
-from etl.engines.udfs.variants import Variant
+from etl.engines.udfs.part_memory import recall_of
 from etl.engines.write_plan import Task, WritePlan, in_buckets
 from etl.formats.parts import cut_by_bytes
 from etl.store.files import remove
@@ -87,20 +85,10 @@ class Writer:
             replace(task, stream=task.stream.sliced) if task.stream.sliced and task.key in slices else task
             for task in tasks
         ]
-        return PartQueries(tasks, self._output.columns, self._planned.query.udfs, slices, self._recall())
-
-    def _recall(self) -> Recall | None:
-        udfs, folder = self._engine.udfs, self._engine.store.results_folder(self._output.relation)
-        if not self._planned.remembers_calls or not isinstance(folder, Path):
-            return None
-        functions = {}
-        for name in self._planned.query.udfs:
-            variant = Variant((name,)) if name in udfs.functions else Variant.named(name)
-            definitions = [udfs.functions[udf] for udf in variant.udfs]
-            if all(one.deterministic and not one.side_effects and not one.remember for one in definitions):
-                salt = digest(udf_fingerprints(udfs, variant.udfs), self._output.salt)
-                functions[name] = Variant(variant.udfs, variant.places).name, salt
-        return Recall(folder, functions)
+        udfs, folder, recall = self._planned.query.udfs, engine.store.results_folder(self._relation), None
+        if self._planned.remembers_calls and isinstance(folder, Path):
+            recall = recall_of(engine.registry, udfs, self._output.salt, folder)
+        return PartQueries(tasks, self._output.columns, udfs, slices, recall)
 
     def _each_part(
         self,
@@ -108,10 +96,11 @@ class Writer:
         function: Callable[[DuckDBEngine, int], Result],
         note: Callable[[str, Result], None] = lambda key, result: None,
     ) -> list[Result]:
-        may_move = all(map(self._engine.registry.may_move, queries.udfs if queries.tasks else []))
-        call = self._engine.caller(
-            function, self._input_bytes, self._planned.process_bytes if may_move else None
+        planned, workers = self._planned, self._engine.part_workers
+        is_offloaded = planned.may_offload and workers.pay_for(
+            queries, self._input_bytes, planned.artifact_bytes
         )
+        call = workers.caller(function) if is_offloaded else partial(function, self._engine)
 
         def run(number: int) -> Result:
             task = queries.tasks[number]
@@ -123,7 +112,9 @@ class Writer:
 
     def _each_table(self, function: Callable[[int, pa.Table], Result]) -> list[Result]:
         """Of the query as a whole. Other threads take each table, so that this one only receives them."""
-        with closing(self._run_whole(self._planned.query)) as tables:
+        query = self._planned.query
+        self._engine.part_workers.make_room(sum(one.stored_bytes for one in query.tables.values()))
+        with closing(self._run_whole(query)) as tables:
             return list(self._engine.map(lambda one: function(*one), enumerate(tables), ahead=1))
 
     def _sorted(self, tasks: list[Task], log: TaskLog) -> Written:

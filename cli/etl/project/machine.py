@@ -37,6 +37,12 @@ def free_memory(root: Path = _ROOT) -> int | None:
     return int(found[1]) << 10 if found else None
 
 
+def own_memory(root: Path = _ROOT) -> int | None:
+    """What this process holds, without the files that it shares with others."""
+    found = re.search(r"RssAnon:\s*(\d+) kB", _text(root / "proc/self/status"))
+    return int(found[1]) << 10 if found else None
+
+
 def _groups(root: Path, controller: str) -> Iterator[Path]:
     """The process's control group and those above it, since each can set a limit."""
     for line in _text(root / "proc/self/cgroup").splitlines():

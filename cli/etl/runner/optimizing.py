@@ -97,7 +97,7 @@ class Optimizer:
         """With the passes that leave it the same columns and parts."""
         setting, describe = self.setting(model), self._workspace.engine.describe
         if "offload" in skipped:
-            written = written._replace(process_bytes=None)
+            written = written._replace(may_offload=False)
         if "remember" not in skipped and calls_udfs_on_a_selection(written.query):
             written = written._replace(remembers_calls=True)
         for left_out in ((), ("cache",), _REARRANGING):

@@ -14,7 +14,8 @@ from xxhash import xxh3_128_digest
 
 from etl._hashing import digest
 from etl.engines.udfs.calls import one_array
-from etl.engines.udfs.registry import Function
+from etl.engines.udfs.registry import Function, Registry
+from etl.engines.udfs.variants import Variant
 from etl.formats.arrays import integers
 from etl.store.files import replacing
 
@@ -29,6 +30,16 @@ class Recall(NamedTuple):
     folder: Path
     # By a function's name in the query: a name that every build gives it, and all that its results depend on.
     functions: dict[str, tuple[str, str]]
+
+
+def recall_of(registry: Registry, called: Sequence[str], salt: object, folder: Path) -> Recall:
+    functions = {}
+    for name in called:
+        definitions, variant = registry.definitions(name), registry.variant(name)
+        if all(one.deterministic and not one.side_effects and not one.remember for one in definitions):
+            code = [one.fingerprint for one in definitions]
+            functions[name] = Variant(variant.udfs, variant.places).name, digest(code, salt)
+    return Recall(folder, functions)
 
 
 class PartMemory:

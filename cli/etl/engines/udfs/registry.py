@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from etl.engines.udfs.loader import UdfLoader
 from etl.engines.udfs.meters import Meters
 from etl.engines.udfs.variants import Variant
-from etl.project.udf_index import UdfIndex
+from etl.project.udf_index import Definition, UdfIndex
 from etl.store.store import Store
 
 if TYPE_CHECKING:
@@ -54,12 +54,17 @@ class Registry:
 
     def may_move(self, name: str) -> bool:
         """Whether a part that calls this UDF or variant may be made in a worker process."""
-        udfs = [name] if name in self._udfs.functions else Variant.named(name).udfs
-        definitions = [(udf, self._udfs.functions[udf]) for udf in udfs]
         return all(
-            self.may_offload(udf) or (one.tree.is_library and one.deterministic and not one.side_effects)
-            for udf, one in definitions
+            self.may_offload(one.name.lower())
+            or (one.tree.is_library and one.deterministic and not one.side_effects)
+            for one in self.definitions(name)
         )
+
+    def variant(self, name: str) -> Variant:
+        return Variant((name,)) if name in self._udfs.functions else Variant.named(name)
+
+    def definitions(self, name: str) -> list[Definition]:
+        return [self._udfs.functions[udf] for udf in self.variant(name).udfs]
 
     def interrupt(self) -> None:
         if self._workers:
