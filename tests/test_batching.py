@@ -98,6 +98,27 @@ def test_a_compressed_file_that_was_begun_is_read_once(reader, other_files):
     assert (part.stat().st_mtime_ns == written) == (not other_files)
 
 
+def test_spans_from_a_garbled_transfer_are_read_again(reader):
+    sound = gzip.compress(jsonl({"text": f"{number} " + "word " * 2000} for number in range(4000)), 0)
+    reader.read({"a.jsonl.gz": sound.replace(b'"17 word', b'"17 ward', 1)}, "--threads", 1, expect=1)
+    garbled = notes(reader)
+    parts = {path: path.read_bytes() for path in reader.target.glob("store/raw.corpus/parts/*")}
+    assert [note["span"] for note in garbled] == [0, 1]
+
+    # As if a server had sent both under one stamp.
+    reader.read({"a.jsonl.gz": sound})
+    key = notes(reader)[0]["key"]
+    lines = [
+        json.dumps({name: one for name, one in note.items() if name != "#checksum"} | {"key": key})
+        for note in garbled
+    ]
+    (reader.target / "store/raw.corpus/inputs.jsonl").write_text("\n".join(lines) + "\n")
+    for name, content in parts.items():
+        name.write_bytes(content)
+    reader.read({"b.jsonl": documents("b")})
+    assert reader.query("select count(*), count_if(contains(text, 'ward')) from docs") == [(4001, 0)]
+
+
 def test_damage_at_the_end_of_a_shared_file_stops_the_build(reader):
     packed = bytearray(gzip.compress(jsonl([{"text": "word " * 2000}]) * 4000, 0))
     packed[-6] ^= 1

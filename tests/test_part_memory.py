@@ -96,3 +96,29 @@ def test_results_go_with_the_part_that_they_came_from(reader, seen):
         reader.write({"data/a.jsonl": jsonl([{"text": f"{text:<200}"}])})
         seen(2)
     assert results(reader) and first not in results(reader)
+
+
+def test_a_full_refresh_forgets_the_results_of_an_ephemeral_model(reader, seen):
+    slow = "select text, scaled(text, 2) as n, slow(text) from {{ ref('kept') }}"
+    sleeping = """
+        import time
+        from etl import udf
+
+        @udf
+        def slow(text: str) -> int:
+            return time.sleep(0.01) or 1
+    """
+    twice = "from {{ ref('shared') }} union all from {{ ref('shared') }}"
+    reader.write(
+        {
+            "data/a.jsonl": jsonl({"text": f"{number:<200}"} for number in range(200)),
+            "udfs/sleeping.py": sleeping,
+            "models/shared.sql": "{{ config(materialized='ephemeral') }} " + slow,
+            "models/out.sql": "{{ config(materialized='external') }} " + twice,
+        }
+    )
+    flags = ["--vars", "{every: 1}"]
+    reader.run("build", *flags)
+    assert list(reader.target.glob("store/shared/results/*"))
+    reader.write({"seen.txt": ""}).run("build", "-s", "out", "--full-refresh", *flags)
+    assert len(set((reader.root / "seen.txt").read_text().split())) == 200

@@ -1,5 +1,6 @@
 """Builds on real Spark. A session takes seconds to start, so each test asks much of one."""
 
+import gzip
 import json
 import os
 import re
@@ -371,6 +372,18 @@ def test_a_part_exists_because_its_task_said_so(spark_project, tmp_path):
         "build", "-t", "spark", "--full-refresh", env=env | {"BLIND": "1"}, expect=1
     ).output
     assert "a part that a task has reported is missing" in said
+
+
+def test_a_large_compressed_file_makes_the_same_parts(spark_project):
+    lines = [b"{broken " + b"x" * 10_000 + b"\n", *[documents("word " * 2000)] * 4000]
+    spark_project.write(SOURCE | {"data/a.jsonl.gz": gzip.compress(b"".join(lines), 0)})
+    found = []
+    for target in ("dev", "spark"):
+        spark_project.run("build", "-t", target, "-s", "source:*")
+        found.append(
+            {path.name for path in (spark_project.root / "target" / target).glob("store/*.*/parts/*")}
+        )
+    assert found[0] == found[1] and len(found[0]) == 4
 
 
 def test_what_is_missing_is_named_in_one_line(project, tmp_path):

@@ -165,6 +165,23 @@ run(int(sys.argv[1]), *sys.argv[2:])
 """
 
 
+def test_a_purge_erases_what_udfs_gave_for_a_part(small):
+    opening = "from etl import udf\n@udf\ndef opening(text: str) -> str:\n    return text[:40]"
+    model = STORED + "select doc_id, opening(text) as said from {{ ref('long') }}"
+    view = "from {{ ref('docs') }} where length(text) > 50"
+    small.write({"udfs/opening.py": opening, "models/long.sql": view, "models/opened.sql": model})
+    take_down(small, "id,secret").run("build")
+
+    def is_held():
+        return any(
+            SECRET[:40].encode() in path.read_bytes() for path in small.target.glob("store/*/results/*")
+        )
+
+    assert is_held()
+    small.run("purge", "--yes")
+    assert not is_held()
+
+
 def test_a_purge_that_is_killed_leaves_a_store_that_opens(small, tmp_path, request):
     small.write({"models/copy.sql": STORED + "from {{ ref('docs') }}"}).read(append_only=True)
     small.run("pin", "old")

@@ -63,8 +63,12 @@ class Writer:
             queries = self._prepared(list(stale.values()))
             self._each_part(queries, partial(queries.store, self._relation), log.add)
             written = Written.of(tasks, log.finished, stale)
+            if not keys:
+                return written
             # What UDFs gave is stored before it is sorted, so that a stop does not lose it.
-            return self._sorted(_reading(written.parts, self._output), log) if keys else written
+            earlier = [part for task in tasks if task.key not in stale for part in log.finished[task.key]]
+            self._engine.store.verify_parts(self._relation, earlier)
+            return self._sorted(_reading(written.parts, self._output), log)
 
     def copy(self, folder: Path, aside: str) -> list[tuple[Path, int]]:
         """A JSONL file and its rows for each task."""

@@ -20,7 +20,7 @@ from etl.sources.notes import Note, read_notes, summed
 from etl.sources.processes import read_in_processes
 from etl.sources.reading import Job, Step, read_unit
 from etl.sources.sampling import read_sample
-from etl.sources.spans import AnySpan, is_large, relayed, spans_of
+from etl.sources.spans import AnySpan, Relayed, is_large, relayed, spans_of
 from etl.sources.units import Unit, plan_units
 from etl.store.compression import Compression
 from etl.store.files import journal
@@ -33,6 +33,10 @@ if TYPE_CHECKING:
 _WORTH_PROCESSES_BYTES = 4 << 20
 # One process unpacks for about four readers. So more files than this are read sooner side by side.
 _MOST_RELAYED_FILES = 3
+
+
+class _OtherRecordsError(Exception):
+    """The file gives other records than it gave a build that was stopped."""
 
 
 class Ingest:
@@ -61,7 +65,8 @@ class Ingest:
         )
         self._extractor = extractor
         self._is_on_spark = is_on_spark
-        self._has_few_large_files = sum(map(is_large, files)) <= _MOST_RELAYED_FILES
+        # A damaged file goes aside whole, and its damage may show only at its end.
+        self._may_relay = sum(map(is_large, files)) <= _MOST_RELAYED_FILES and not sets_damage_aside
 
     def read(self, left_out: list[str], is_forced: bool) -> list[Note]:
         if sample := self._workspace.settings.options.sample:
@@ -95,23 +100,31 @@ class Ingest:
         begun = {note.files[0] for note in notes} - done
         uncut = {name for name in begun if not any(cut(self._files[name]) or ())}
         notes = [note for note in notes if note.files[0] not in uncut]
-        spans = {(note.files[0], note.span) for note in notes}
-        units = (
-            unit
-            for unit in plan_units(list(self._files.values()), done, cut)
-            if not unit.span or (unit.files[0].name, unit.span.number) not in spans
-        )
+        spans = {(note.files[0], note.span): note for note in notes}
 
+        def is_new(unit: Unit) -> bool:
+            known = unit.span and spans.get((unit.files[0].name, unit.span.number))
+            if known and isinstance(unit.span, Relayed) and known.checksum != unit.span.checksum:
+                raise _OtherRecordsError(unit.files[0].name)
+            return not known
+
+        units = filter(is_new, plan_units(list(self._files.values()), done, cut))
         self._progress.expect(_size(unread))
-        reading = spark.read(list(units)) if spark else self._read(units, unread)
         earlier = b"".join(note.to_line() for note in notes)
-        # A line for each finished unit, so that a build which is killed resumes after it.
-        with journal(self._store.notes_path(self._names[0]), earlier) as add, closing(reading) as finished:
-            for note in finished:
-                note.key = self._key(note.files)
-                self._mark_pages(note)
-                add(note.to_line())
-                notes.append(note)
+        try:
+            reading = spark.read(list(units), self._may_relay) if spark else self._read(units, unread)
+            # A line for each finished unit, so that a build which is killed resumes after it.
+            with (
+                journal(self._store.notes_path(self._names[0]), earlier) as add,
+                closing(reading) as finished,
+            ):
+                for note in finished:
+                    note.key = self._key(note.files)
+                    self._mark_pages(note)
+                    add(note.to_line())
+                    notes.append(note)
+        except _OtherRecordsError as error:
+            return self._read_all([note for note in notes if note.files[0] != error.args[0]])
         return notes
 
     def _spans(self, file: InputFile) -> Iterator[AnySpan]:
@@ -119,9 +132,7 @@ class Ingest:
         spans = spans_of(file, job.layout, job.sets_damage_aside)
         if first := next(spans, None):
             return chain([first], spans)
-        # A damaged file goes aside whole, and its damage may show only at its end.
-        may_relay = self._has_few_large_files and not job.sets_damage_aside
-        return relayed(file, job.layout, job.scratch) if may_relay else iter(())
+        return relayed(file, job.layout, job.scratch) if self._may_relay else iter(())
 
     def _read(self, units: Iterator[Unit], unread: list[InputFile]) -> Generator[Note, None, None]:
         workers = self._workspace.settings.target.workers

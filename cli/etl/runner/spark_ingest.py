@@ -15,7 +15,7 @@ from etl.sources.files import InputFile, State, is_url
 from etl.sources.notes import Note
 from etl.sources.reading import Job, Step, read_unit
 from etl.sources.sampling import read_sample
-from etl.sources.spans import AnySpan, is_large, spans_of
+from etl.sources.spans import AnySpan, is_large, relayed, spans_of
 from etl.sources.units import Unit
 from etl.store.files import copy
 
@@ -52,11 +52,11 @@ class SparkReader:
         found = dict(self._spread(_cut, large))
         return lambda file: found.get(file.name)
 
-    def read(self, units: Sequence[Unit]) -> Generator[Note, None, None]:
+    def read(self, units: Sequence[Unit], may_relay: bool) -> Generator[Note, None, None]:
         seen = [unit._replace(files=list(map(self._seen, unit.files))) for unit in units]
-        for note, step in self._spread(_read, seen):
+        for notes, step in self._spread(partial(_read, may_relay), seen):
             self._report(step)
-            yield note
+            yield from notes
 
     def sample(self, files: Sequence[InputFile], wanted: int) -> Note:
         (note,) = self._spread(partial(_sample, wanted), [list(map(self._seen, files))])
@@ -82,14 +82,18 @@ def _cut(job: Job, file: InputFile) -> tuple[str, list[AnySpan]]:
     return file.name, list(spans_of(file, job.layout, job.sets_damage_aside))
 
 
-def _read(job: Job, unit: Unit) -> tuple[Note, Step]:
+def _read(may_relay: bool, job: Job, unit: Unit) -> tuple[list[Note], Step]:
     for file in unit.files:
         if not is_url(file.location) and not os.path.exists(file.location):
             fix = "put the corpus on S3, or in a folder that every machine has"
             raise EtlError("an executor cannot see this file", file=file.place, fix=fix)
     steps: list[Step] = []
-    note = read_unit(job, unit, steps.append)
-    return note, Step("", sum(step.documents for step in steps), sum(step.input_bytes for step in steps))
+    # One task reads them all, but they make the same parts as on DuckDB.
+    is_relayed = may_relay and not unit.span and is_large(unit.files[0])
+    spans = relayed(unit.files[0], job.layout, job.scratch) if is_relayed else ()
+    notes = [read_unit(job, unit._replace(span=span), steps.append) for span in spans]
+    notes = notes or [read_unit(job, unit, steps.append)]
+    return notes, Step("", sum(step.documents for step in steps), sum(step.input_bytes for step in steps))
 
 
 def _sample(wanted: int, job: Job, files: list[InputFile]) -> Note:

@@ -85,6 +85,8 @@ class Note(msgspec.Struct):
     scales: dict[str, float] = {}
     # If there were pages among them, the fingerprint of how those were read.
     pages: str = ""
+    # Of the records of a span that was relayed.
+    checksum: str = ""
 
     def to_line(self) -> bytes:
         return sealed(msgspec.json.encode(self))

@@ -68,6 +68,7 @@ def read_unit(job: Job, unit: Unit, report: Callable[[Step], None]) -> Note:
     note = reader.finish()
     if unit.span:
         note.span, note.is_last = unit.span.number, unit.span.is_last
+        note.checksum = unit.span.checksum if isinstance(unit.span, Relayed) else ""
     return note
 
 

@@ -6,6 +6,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
+from xxhash import xxh3_128
+
 from etl.errors import EtlError
 from etl.formats.detect import detect_format
 from etl.formats.documents import first_records
@@ -33,6 +35,15 @@ class Relayed(NamedTuple):
     # The file's first records, which tell where its text is.
     head: list[Record]
     records: list[Record]
+
+    @property
+    def checksum(self) -> str:
+        """The file's own comes last, so a span from a stopped build may be of a garbled transfer."""
+        state = xxh3_128(repr((self.record, self.is_last)).encode())
+        for record in self.records:
+            state.update(record.data)
+            state.update((record.page or "").encode(errors="surrogatepass"))
+        return state.hexdigest()
 
 
 AnySpan = Span | RowGroups | Relayed

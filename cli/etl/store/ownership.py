@@ -29,7 +29,7 @@ LOCK_HOLDER = re.compile(r"process \d+ on ")
 
 _KEY = r"[0-9a-f]{24}(-\d+)?"
 _NAMED_BY_HASH = re.compile(
-    rf"[^/]+/(versions/{_KEY}\.json|parts/{_KEY}\.parquet|results/{_KEY}\.arrow|artifacts/{_KEY}(/.*)?)"
+    rf"[^/]+/(versions/{_KEY}\.json|parts/{_KEY}\.parquet|results/{_KEY}\.\d+\.arrow|artifacts/{_KEY}(/.*)?)"
     rf"|\.remembered/[^/]+/{_KEY}\.sqlite(-journal)?|\.reads/{_KEY}\.json"
 )
 _RELATION_RECORDS = re.compile(r"[^/]+/((held(\.copy)?|export|recipe)\.json|(inputs|tasks)\.jsonl)")

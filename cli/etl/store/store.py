@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -175,6 +175,7 @@ class Store:
             self._versions.pop(pin, None)
             remove(self.version_path(*pin))
             remove(self.tasks_path(kept.relation))
+            self.discard_results(kept.relation)
         for parent in self.parents_of(view).values():
             if parent.sql:
                 self.discard_kept_rows(parent)
@@ -269,7 +270,7 @@ class Store:
             write_record(self.root / "manifest.json", {"format": FORMAT_VERSION, **vars(self.manifest)})
             self._saved, self._format = current, FORMAT_VERSION
 
-    def collect_garbage(self, spare: set[str], keeps_results: bool = True) -> None:
+    def collect_garbage(self, spare: set[str]) -> None:
         """Delete what the manifest cannot reach, except in the relations to `spare`."""
         builds = [*self.builds().values(), self.manifest.unpublished, self.replaced()]
         reachable = self.reachable(pair for build in builds for pair in build.items())
@@ -291,16 +292,24 @@ class Store:
                     for path in children(folder / kind):
                         if path.stem not in kept and is_ours(f"{folder.name}/{kind}/{path.name}"):
                             remove(path)
-                for path in children(self.results_folder(folder.name)):
-                    is_useful = keeps_results and versions and path.name.partition("-")[0] in parts
-                    if not is_useful and is_ours(f"{folder.name}/results/{path.name}"):
-                        remove(path)
+                self.discard_results(folder.name, parts if versions else ())
         self._integrity.forget_listings()
         if self.manifest.damaged:
             named = {file.name for version in reachable for file in self._files_of(version)}
             damaged = self.manifest.damaged
             damaged[:] = [name for name in damaged if name in named or "." in name.partition("/")[0]]
             self.save_manifest()
+
+    def discard_results(self, relation: str, except_of_parts: Collection[str] = ()) -> None:
+        paths = [
+            path
+            for path in children(self.results_folder(relation))
+            if path.name.partition(".")[0] not in except_of_parts
+        ]
+        is_ours = ownership(self.root, "store") if paths else bool
+        for path in paths:
+            if is_ours(f"{relation}/results/{path.name}"):
+                remove(path)
 
     def sweep(self) -> None:
         """Delete unfinished files. The caller holds the lock."""

@@ -80,7 +80,9 @@ def _erase(workspace: Workspace, findings: Findings) -> None:
     _export_what_is_missing(workspace)
     write_manifest(workspace)
     workspace.close_engine()
-    store.collect_garbage(spare=set(), keeps_results=False)
+    for folder in store.relation_folders():
+        store.discard_results(folder.name)
+    store.collect_garbage(spare=set())
     for folder in (workspace.path, workspace.settings.target.export):
         if isinstance(folder, Path):
             remove_temporaries(folder, "")

@@ -39,6 +39,8 @@ _SHUFFLED_PER_TASK = 16 << 20
 _BROADCAST_BYTES = 1 << 20
 # DuckDB is through so many stored bytes before Spark has planned a job.
 _DRIVER_BYTES = 64 << 20
+# The share of some columns in a table is a guess, so the whole must not be much larger.
+_MOST_TABLE_RATIO = 32
 _MAX_TASKS = 100_000
 _PARTITIONS = "spark.sql.shuffle.partitions"
 
@@ -114,9 +116,10 @@ class SparkEngine(Engine):
 
     def _suits_the_driver(self, query: Query, around: str = "{}") -> bool:
         """Plain SQL on little input. A small build stays on Spark, since it is there to try the cluster."""
-        is_small = sum(version.stored_bytes for version in query.tables.values()) < _DRIVER_BYTES
+        stored = sum(version.stored_bytes for version in query.tables.values())
+        is_small = stored < _DRIVER_BYTES
         self._is_build_large |= not is_small
-        if not self._is_build_large or query.udfs:
+        if not self._is_build_large or query.udfs or stored > _MOST_TABLE_RATIO * _DRIVER_BYTES:
             return False
         whole = self._within(query, around)
         if whole.udfs or any(map(is_sparks_own, whole.tree.walk())):

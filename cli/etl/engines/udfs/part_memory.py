@@ -17,6 +17,7 @@ from etl.engines.udfs.calls import one_array
 from etl.engines.udfs.registry import Function, Registry
 from etl.engines.udfs.variants import Variant
 from etl.formats.arrays import integers
+from etl.formats.limits import PART_BYTES
 from etl.store.files import replacing
 
 _HASH_BYTES = 16
@@ -36,7 +37,11 @@ def recall_of(registry: Registry, called: Sequence[str], salt: object, folder: P
     functions = {}
     for name in called:
         definitions, variant = registry.definitions(name), registry.variant(name)
-        if all(one.deterministic and not one.side_effects and not one.remember for one in definitions):
+        is_pure = all(one.deterministic and not one.side_effects and not one.remember for one in definitions)
+        # Lists and structs take longer to hash than most UDFs take to run.
+        if is_pure and not any(
+            pa.types.is_nested(one.arrow_type) for one in registry.get(name).signature.parameters
+        ):
             code = [one.fingerprint for one in definitions]
             functions[name] = Variant(variant.udfs, variant.places).name, digest(code, salt)
     return Recall(folder, functions)
@@ -45,7 +50,7 @@ def recall_of(registry: Registry, called: Sequence[str], salt: object, folder: P
 class PartMemory:
     def __init__(self, recall: Recall, part: str) -> None:
         self.calls = {
-            name: _Calls(recall.folder / f"{part}-{zlib.crc32(steady.encode())}.arrow", digest(steady, salt))
+            name: _Calls(recall.folder / f"{part}.{zlib.crc32(steady.encode())}.arrow", digest(steady, salt))
             for name, (steady, salt) in recall.functions.items()
         }
 
@@ -66,11 +71,14 @@ class _Calls:
         self._places: dict[bytes, int] = {}
         self._new_hashes: list[bytes] = []
         self._new: list[pa.Array] = []
-        self._seconds, self._bytes = 0.0, 0
+        self._seconds, self._bytes, self._result_bytes = 0.0, 0, 0
         with suppress(OSError):
             self._load(path.read_bytes())
 
     def __call__(self, function: Function, chunked: Sequence[pa.ChunkedArray]) -> pa.Array:
+        if self._result_bytes > PART_BYTES:  # too much to keep, or to hold until the end
+            self._new, self._new_hashes = [], []
+            return function(*chunked)
         columns = list(map(one_array, chunked))
         hashes = _row_hashes(columns, self._salt)
         places = np.array([self._places.get(one, -1) for one in hashes], np.int64)
@@ -87,7 +95,7 @@ class _Calls:
 
     def save(self, rows_of_part: int) -> None:
         is_slow = self._seconds > _LEAST_SECONDS_PER_BYTE * self._bytes
-        is_small = sum(one.nbytes for one in self._new) < _MOST_SHARE_OF_BYTES * self._bytes
+        is_small = self._result_bytes < _MOST_SHARE_OF_BYTES * self._bytes
         if not self._new_hashes or (self._known is None and not (is_slow and is_small)):
             return
         # The oldest go, or each edit of the texts would add as many again.
@@ -109,6 +117,7 @@ class _Calls:
         results = one_array(function(*columns))
         self._seconds += time.perf_counter() - started
         self._bytes += sum(column.nbytes for column in columns)
+        self._result_bytes += results.nbytes
         self._new.append(results)
         self._new_hashes += hashes
         return results
@@ -120,6 +129,8 @@ class _Calls:
             keys, self._known = pa.ipc.open_stream(data).read_next_batch().columns
             self._hashes = keys.to_pylist()
             self._places = {one: place for place, one in enumerate(self._hashes)}
+        else:
+            self._path.unlink()
 
 
 def _row_hashes(columns: Sequence[pa.Array], salt: bytes) -> list[bytes]:
