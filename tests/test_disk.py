@@ -15,7 +15,7 @@ import pytest
 
 from clusters import need_all_engines
 from etl.store.files import make_once
-from projects import SOURCE, documents, prose
+from projects import SOURCE, documents, prose, wait_until
 from test_faults import UDFS, hold_at, small_disk  # noqa: F401
 
 MODELS = SOURCE | {
@@ -147,9 +147,9 @@ def test_builds_share_a_spill_folder_and_remove_only_leftovers(project, start, t
     spill, other = tmp_path / "spill", ["--target-path", tmp_path / "other", "--select", "loud"]
     project.write(MODELS | {"profiles/dev.yml": "spill: ../spill", "../spill/.etl-spill-notes/a": "mine"})
     project.write({"data/1.jsonl": documents("1"), "data/2.jsonl": documents("2")})
-    project.edit("models/shuffled.sql", "doc_id, text", "doc_id, hold(text) as text")
-    build = hold_at(project, start, 2, "--threads", 1, "--no-optimize")
-    (run,) = spill.glob("*/*/sort/0-0.rows")
+    held = "import time, etl.engines.sorting as sorting; sorting.Sorter.buckets = lambda *_: time.sleep(600)"
+    build = start(project, "--threads", 1, prelude=held)
+    (run,) = wait_until(lambda: list(spill.glob("*/*/sort/0-0.rows")))
     project.run("build", *other)
     assert run.exists() and du(project)["shared"]["spill"] >= run.stat().st_size
 
