@@ -28,6 +28,9 @@ from etl.store.parts import store_table, unpacked_bytes
 from etl.store.records import Part, Version
 from etl.store.task_log import TaskLog
 
+# About what the keys of a row would take in the store.
+_KEY_BYTES = 32
+
 
 class Writer:
     def __init__(self, engine: DuckDBEngine, planned: WritePlan, output: Output) -> None:
@@ -150,6 +153,7 @@ class Writer:
         found = {number: parts for number in buckets if (parts := find(number)) is not None}
         reused = sum(map(len, found.values()))
         if missing := [number for number in buckets if number not in found]:
+            engine.part_workers.make_room(_KEY_BYTES * sum(run.rows for run in runs))
             with engine.whole({}, []) as connection:
                 piles = sorter.buckets(runs, missing, connection, engine.map)
 
