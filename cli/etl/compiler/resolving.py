@@ -32,6 +32,10 @@ class Query:
         return to_sql(self.tree)
 
     @property
+    def stored_bytes(self) -> int:
+        return sum(version.stored_bytes for version in self.tables.values())
+
+    @property
     def artifact_bytes(self) -> int:
         """Of the files of the fitted models that it hands to UDFs."""
         sizes = {one.this: one.meta.get(_ARTIFACT_BYTES, 0) for one in self.tree.find_all(exp.Literal)}

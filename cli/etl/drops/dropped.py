@@ -61,11 +61,7 @@ class Dropped:
         self._accepts = accepts
         self._udfs = stages.udfs.functions
         # One that costs money or varies is not called a second time.
-        self._withheld = {
-            name
-            for name, one in self._udfs.items()
-            if not has_udfs or one.side_effects or not one.deterministic
-        }
+        self._withheld = {name for name, one in self._udfs.items() if not has_udfs or not one.is_pure}
 
     def whole_sql(self) -> str:
         stages = self._stages

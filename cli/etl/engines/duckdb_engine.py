@@ -169,7 +169,7 @@ class DuckDBEngine(Engine):
 
     def count_by_parts(self, query: Query) -> int | None:
         # The UDFs of one query would all wait for this process's lock.
-        if query.udfs and sum(one.stored_bytes for one in query.tables.values()) >= _LEAST_STORED_BYTES:
+        if query.udfs and query.stored_bytes >= _LEAST_STORED_BYTES:
             from etl.engines.write_plan import plan_writing
             from etl.engines.writing import Writer
 

@@ -120,7 +120,7 @@ class Writer:
     def _each_table(self, function: Callable[[int, pa.Table], Result]) -> list[Result]:
         """Of the query as a whole. Other threads take each table, so that this one only receives them."""
         query = self._planned.query
-        self._engine.part_workers.make_room(sum(one.stored_bytes for one in query.tables.values()))
+        self._engine.part_workers.make_room(query.stored_bytes)
         with closing(self._run_whole(query)) as tables:
             return list(self._engine.map(lambda one: function(*one), enumerate(tables), ahead=1))
 

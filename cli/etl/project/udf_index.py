@@ -30,6 +30,11 @@ class Definition:
     offload: bool | None = None
 
     @property
+    def is_pure(self) -> bool:
+        """Whether a call can be repeated, skipped or made elsewhere without a difference."""
+        return self.deterministic and not self.side_effects
+
+    @property
     def fingerprint(self) -> str:
         code = self.tree.fingerprint(self.path, self.name)
         return digest(code, [os.environ.get(name) for name in self.env]) if self.env else code

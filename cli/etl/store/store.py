@@ -301,15 +301,12 @@ class Store:
             self.save_manifest()
 
     def discard_results(self, relation: str, except_of_parts: Collection[str] = ()) -> None:
-        paths = [
-            path
-            for path in children(self.results_folder(relation))
-            if path.name.partition(".")[0] not in except_of_parts
-        ]
-        is_ours = ownership(self.root, "store") if paths else bool
-        for path in paths:
-            if is_ours(f"{relation}/results/{path.name}"):
-                remove(path)
+        files = children(self.results_folder(relation))
+        if unused := [path for path in files if path.name.partition(".")[0] not in except_of_parts]:
+            is_ours = ownership(self.root, "store")
+            for path in unused:
+                if is_ours(f"{relation}/results/{path.name}"):
+                    remove(path)
 
     def sweep(self) -> None:
         """Delete unfinished files. The caller holds the lock."""

@@ -116,7 +116,7 @@ class SparkEngine(Engine):
 
     def _suits_the_driver(self, query: Query, around: str = "{}") -> bool:
         """Plain SQL on little input. A small build stays on Spark, since it is there to try the cluster."""
-        stored = sum(version.stored_bytes for version in query.tables.values())
+        stored = query.stored_bytes
         is_small = stored < _DRIVER_BYTES
         self._is_build_large |= not is_small
         if not self._is_build_large or query.udfs or stored > _MOST_TABLE_RATIO * _DRIVER_BYTES:

@@ -37,7 +37,7 @@ def recall_of(registry: Registry, called: Sequence[str], salt: object, folder: P
     functions = {}
     for name in called:
         definitions, variant = registry.definitions(name), registry.variant(name)
-        is_pure = all(one.deterministic and not one.side_effects and not one.remember for one in definitions)
+        is_pure = all(one.is_pure and not one.remember for one in definitions)
         # Lists and structs take longer to hash than most UDFs take to run.
         if is_pure and not any(
             pa.types.is_nested(one.arrow_type) for one in registry.get(name).signature.parameters

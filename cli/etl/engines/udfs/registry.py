@@ -49,14 +49,12 @@ class Registry:
         if definition.offload is not None:
             return definition.offload
         # One that varies may count or draw numbers, which each process would do afresh.
-        has_state = definition.side_effects or not definition.deterministic
-        return not has_state and not self.get(udf).signature.result.is_batch
+        return definition.is_pure and not self.get(udf).signature.result.is_batch
 
     def may_move(self, name: str) -> bool:
         """Whether a part that calls this UDF or variant may be made in a worker process."""
         return all(
-            self.may_offload(one.name.lower())
-            or (one.tree.is_library and one.deterministic and not one.side_effects)
+            self.may_offload(one.name.lower()) or (one.tree.is_library and one.is_pure)
             for one in self.definitions(name)
         )
 
