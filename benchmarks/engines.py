@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from benchmarks.commands import HERE, TOKENIZER, fresh_build
+from benchmarks.copies import write_copies
 from benchmarks.measure import folder_bytes
-from benchmarks.scale import write_copies
 from etl._hashing import file_digest
 
 _COPIES = 4

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 from benchmarks.commands import HERE, Vars, build, fresh_build, query
+from benchmarks.copies import write_copies
 from benchmarks.measure import Cost, folder_bytes, middle
-from benchmarks.scale import write_copies
 
 _SELECTION = ("--select", "+deduped")
 _CONTENT = "select count(*), sum(hash(doc_id, text)) from deduped"

@@ -1,16 +1,13 @@
 """How a build's time and memory grow with the corpus. It needs Linux, and about 60 GB of disk."""
 
 import argparse
-import json
 import os
-import shutil
-import zlib
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
-from random import Random
 
-from benchmarks.commands import HERE, TOKENIZER, WORKERS, Vars, fresh_build, query
+from benchmarks.commands import HERE, TOKENIZER, Vars, fresh_build, query
+from benchmarks.copies import write_copies
 from benchmarks.measure import Cost, children_of, folder_bytes, middle
 
 _SMALL_COPIES, _LARGE_COPIES = 4, 40
@@ -32,32 +29,6 @@ def scale(options: argparse.Namespace, work: Path) -> None:
         f"{cost.wall_seconds / base.wall_seconds:.1f} times as long, "
         f"and {cost.cpu_seconds / base.cpu_seconds:.1f} times the CPU"
     )
-
-
-def write_copies(corpus: Path, folder: Path, copies: int) -> None:
-    """Each copy shuffles the words of each line in its own way, so no text is like one of another copy."""
-    shutil.copytree(corpus, folder / "0")
-    with ProcessPoolExecutor(WORKERS) as pool:
-        files = ((path, copy) for copy in range(1, copies) for path in corpus.glob("*.jsonl"))
-        for job in [pool.submit(_write_copy, path, folder, copy) for path, copy in files]:
-            job.result()
-
-
-def _write_copy(path: Path, folder: Path, copy: int) -> None:
-    with path.open("rb") as lines, (folder / f"{copy}-{path.name}").open("w", encoding="utf-8") as out:
-        for record in map(json.loads, lines):
-            record["id"] = f"{copy}/{record['id']}"
-            record["text"] = "\n".join(_shuffled(line, copy) for line in record["text"].split("\n"))
-            print(json.dumps(record, ensure_ascii=False), file=out)
-
-
-def _shuffled(line: str, copy: int) -> str:
-    indent, words = line[: len(line) - len(line.lstrip())], line.split()
-    is_spaced = len(line) < 20 * len(words) or line.isascii()
-    pieces = words if is_spaced else list(line.lstrip())
-    # Seeded by the line, so that duplicates within a copy remain.
-    Random(zlib.crc32(line.encode(), copy)).shuffle(pieces)
-    return indent + (" " if is_spaced else "").join(pieces)
 
 
 def _build(corpus: Path, target: Path) -> Cost:

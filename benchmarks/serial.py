@@ -16,8 +16,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchmarks.commands import HERE, TOKENIZER, WORKERS, fresh_build
+from benchmarks.copies import write_copies
 from benchmarks.measure import children_of
-from benchmarks.scale import write_copies
 
 _SAMPLES_A_SECOND, _WINDOW_SECONDS, _ALONE_CORES = 100, 0.1, 1.25
 _CORES, _COPIES = 64, (3, 6)

@@ -1,10 +1,10 @@
 {#
-  A min_ or max_ var as SQL, with what `thresholds_by_source` and `thresholds_by_kind` say of it. Null is no limit, and
-  a rule that has none for any document is left out of its `where`.
+  A min_ or max_ var as SQL, with what `thresholds_by_source`, `thresholds_by_kind` and `thresholds_by_language` say of it,
+  of which the first wins. Null is no limit, and a rule that has none for any document is left out of its `where`.
 #}
 {% macro threshold(name) -%}
   {%- set branches, limits = [], [var(name)] -%}
-  {%- for column in ['source', 'kind'] -%}
+  {%- for column in ['source', 'kind', 'language'] -%}
     {%- for owner, overrides in (var('thresholds_by_' ~ column, none) or {}).items() -%}
       {%- set keys = [name] if name in overrides else _wildcards_for(name, overrides) -%}
       {%- if keys -%}
@@ -22,6 +22,15 @@
   {%- endif -%}
 {%- endmacro %}
 
+{#
+  Whether a rule that was made for English spares a document. It holds only for English, and for the languages to which
+  `thresholds_by_language` gives a limit of that name.
+#}
+{% macro language_is_spared(name) -%}
+language <> 'en'
+  {%- for code, overrides in (var('thresholds_by_language', none) or {}).items() if name in overrides or _wildcards_for(name, overrides) %} and not ({{ _language_is(code) }}){% endfor %}
+{%- endmacro %}
+
 {# Ends a rule in brackets, which is then left out unless the var is true: `and (n > 0 {{ only_if('my_var') }})`. #}
 {% macro only_if(name) -%}
 {{ 'or true /* off */' if not var(name) }}
@@ -29,10 +38,11 @@
 
 {# Refuse an override that names no threshold or no kind, which would otherwise do nothing. #}
 {% macro check_threshold_names() -%}
-  {%- for column in ['source', 'kind'] -%}
+  {%- for column in ['source', 'kind', 'language'] -%}
     {%- for owner, overrides in (var('thresholds_by_' ~ column, none) or {}).items() -%}
       {%- do _choice('thresholds_by_kind', owner, ['web', 'book', 'code', 'chat']) if column == 'kind' and '*' not in owner -%}
-      {%- for name in overrides -%}
+      {%- do _language_is(owner) if column == 'language' -%}
+      {%- for name in overrides if not (column == 'language' and name == 'stop_words') -%}
         {%- if '*' not in name -%}
           {%- do var(name) -%}
           {%- if overrides[name] is iterable and overrides[name] is not string -%}
@@ -67,7 +77,9 @@ end
 {% endmacro %}
 
 {% macro _matches(column, pattern) -%}
-  {%- if '*' in pattern -%}
+  {%- if column == 'language' -%}
+    {{ _language_is(pattern) }}
+  {%- elif '*' in pattern -%}
     {%- set escaped = pattern | replace('!', '!!') | replace('%', '!%') | replace('_', '!_') -%}
     {{ column }} like {{ sql_string(escaped | replace('*', '%')) }}{{ " escape '!'" if escaped != pattern }}
   {%- else -%}

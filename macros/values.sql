@@ -105,11 +105,18 @@ md5(concat_ws(':', {{ sql_string(var('seed', 1)) }}, {{ varargs | join(', ') }})
   An unknown code is an error, and null allows all.
 #}
 {% macro in_languages(name) -%}
-  {%- set codes = sql_strings(language_codes(var(name) or [], is_cld2=not var('language_model', none))) -%}
-  {%- if not var(name) -%}
-    true /* off */
-  {%- elif var('language_model', none) -%}
-    (language in {{ codes }} or split_part(language, '_', 1) in {{ codes }})
+{{ _language_is(var(name)) if var(name) else 'true /* off */' }}
+{%- endmacro %}
+
+{% macro _language_is(written) -%}
+  {%- set codes = sql_strings(language_codes(written, is_cld2=not var('language_model', none))) -%}
+  {%- if var('language_model', none) -%}
+    {#- A language in a script that is not its usual one has a code like sr-Latn. -#}
+    (language in {{ codes }}
+    {%- set names = (written | string).replace(',', ' ').split() if written is string else written -%}
+    {%- set in_any_script = [] -%}
+    {%- for name in names if '_' not in name | string and '-' not in name | string %}{% do in_any_script.append(name) %}{% endfor -%}
+    {%- if in_any_script %} or split_part(language, '-', 1) in {{ sql_strings(language_codes(in_any_script, is_cld2=false)) }}{% endif %})
   {%- else -%}
     language in {{ codes }}
   {%- endif -%}

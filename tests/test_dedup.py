@@ -224,3 +224,44 @@ def test_a_killed_fixpoint_goes_on_after_its_last_round(project, start):
     assert (project.root / "seen").read_text().split() == ["64", "32", "16", "16", "8", "4", "2", "1", "0"]
     assert project.query("from halved") == [(0,)]
     assert len(list((project.target / "store" / "halved" / "versions").iterdir())) == 1
+
+
+def test_one_copy_stays_in_each_group_and_knows_how_many_it_stands_for(unfiltered):
+    page = words(0, 200)
+    texts = {"a": page, "b": page, "c": page[1:], "d": page, "e": page[2:], "f": words(1, 200), "g": page}
+    dumps = {"a": 1, "b": 1, "c": 1, "d": 2, "e": 2, "f": 2, "g": None}
+    records = jsonl({"id": name, "text": " ".join(texts[name]), "dump": dumps[name]} for name in texts)
+    sizes = "select id, cluster_size from deduped"
+
+    survivors(unfiltered, records, survivor_order="id")
+    assert dict(unfiltered.query(sizes)) == {"a": 6, "f": 1}
+    settings = {"survivor_order": "id", "dedup_within": "meta->>'dump'", "corpus": "data"}
+    assert "signatures" not in unfiltered.rebuilt_by("-s", "+deduped", **settings)
+    assert dict(unfiltered.query(sizes)) == {"a": 3, "d": 2, "f": 1, "g": 1}
+
+    unfiltered.run("build", "-s", "+mixed", mix_weight="cluster_size", mix_unit="documents", **settings)
+    assert sorted(row["id"] for row in unfiltered.exported("mixed")) == list("aaaddfg")
+
+
+def test_near_copies_that_stay_in_their_groups_share_a_split(unfiltered):
+    records = jsonl(
+        {"id": str(page), "dump": dump, "text": " ".join(words(page, 200)[dump:])}
+        for page in range(30)
+        for dump in range(3)
+    )
+    unfiltered.write({"data/a.jsonl": records})
+    unfiltered.run("build", "-s", "+mixed", corpus="data", dedup_within="meta->>'dump'", splits={"test": 0.5})
+    assert unfiltered.query("select distinct count(*), count(distinct split) from mixed group by id") == [
+        (3, 1)
+    ]
+
+
+def test_the_manuals_lookup_with_datasketch_finds_near_copies(unfiltered, monkeypatch):
+    page = words(0, 200)
+    survivors(unfiltered, documents(" ".join(page), " ".join(words(1, 200)), " ".join(page[2:])))
+    (program,) = re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs" / "dedup.md").read_text(), re.DOTALL)
+    monkeypatch.chdir(unfiltered.root)
+    exec(program, names := {})
+    found = names["near_copies"](" ".join(page[1:]).upper() + " it's {{ this }}")
+    assert sorted(found) == unfiltered.column("select doc_id from documents where id <> '1' order by 1")
+    assert names["near_copies"](" ".join(words(2, 200))) == []

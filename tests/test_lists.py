@@ -1,5 +1,7 @@
 """Block lists, flagged words, and the measures of bias."""
 
+import gzip
+
 import pytest
 
 from projects import documents, jsonl, prose
@@ -25,6 +27,21 @@ def test_the_block_list_names_the_entry(pipeline):
     pipeline.run("build", "-s", "filtered", corpus="data")
     assert dict(pipeline.query("select url, blocked_by from scored")) == URLS
     assert pipeline.column("select url from filtered") == [url for url, entry in URLS.items() if not entry]
+
+
+def test_public_lists_block_sites_and_score_nothing_again(pipeline):
+    urls = ["http://a.SPAM.example/x", "https://www.hosts.example", "ads.example/a", "example.org/ads/1?a"]
+    spared = ["http://notspam.example/spam.example", "example.org/adsl", "third.example", "localhost", None]
+    records = jsonl({"url": url, "text": prose(seed)} for seed, url in enumerate(urls + spared))
+    lists = {
+        "lists/domains": "\ufeff# Title, with a comma\r\nspam.example\r\n\r\n".encode(),
+        "lists/hosts.gz": gzip.compress(b"127.0.0.1 localhost\n0.0.0.0 hosts.example # why\n"),
+        "lists/rules.txt": "! comment\n||ads.example^\n||third.example^$third-party\nexample.org/ads/\n",
+    }
+    pipeline.write(lists | {"data/a.jsonl": records}).run("build", "-s", "+filtered", corpus="data")
+    assert "scored" not in pipeline.rebuilt_by("-s", "+filtered", corpus="data", blocklists="lists")
+    assert set(pipeline.column("select url from filtered")) == set(spared)
+    assert "spam.example" in pipeline.run("why", urls[0]).output
 
 
 def test_the_seed_adds_flagged_words_and_allows_others(pipeline):

@@ -1,6 +1,7 @@
 """Shares, budgets, phases and splits, on the standard models of the folder `mix`."""
 
 import shutil
+from itertools import groupby
 from random import Random
 
 import pytest
@@ -124,7 +125,8 @@ def test_phases_follow_each_other_and_repeat_nothing_early(mix):
 def test_spark_plans_the_same_mix(mix, request):
     need_all_engines(request)
     settings = {"mix_budget": 250_000, "mix_priority": "round(score, 1)", "splits": {"test": 0.1}}
-    settings |= {"mix_temperature": 2, "split_key": "id"}
+    settings |= {"mix_temperature": 2, "split_key": "id", "keep_together": ["substr(id, 1, 6)", "id"]}
+    settings |= {"mix_weight": "1 + round(score, 1)"}
     ask(mix, "web,70,1", "books,10,1", "books,10,2", "*,5,2").run("build", **settings)
     mix.write({"profiles/spark.yml": "type: spark\n"})
     assert "agree" not in mix.run("build", "--target", "spark", **settings).output
@@ -169,3 +171,21 @@ def test_pieces_that_are_cut_after_dedup_stay_in_their_parents_split(pipeline):
         "select parent_doc_id, split from mix_documents join decontaminated using (doc_id)"
     )
     assert sorted(found) == sorted(2 * list(before.items())) and set(before.values()) == {"train", "test"}
+
+
+def test_a_weight_in_sql_repeats_some_documents_and_samples_others(mix):
+    mix.run("build", mix_weight="case source when 'code' then 3 when 'books' then 0 else score end")
+    assert totals(mix, of="count(*)") == {"code": 450, "web": pytest.approx(1500, rel=0.05)}
+    by_half = totals(mix, "score > 0.5", "count(*)", "source = 'web'")
+    assert by_half == pytest.approx({True: 1125, False: 375}, rel=0.12)
+    said = mix.run("build", expect=1, mix_weight="nullif(source = 'web', true)::int").output
+    assert "every_weight_is_a_number" in said
+
+
+def test_a_group_is_laid_out_together_in_its_order_and_in_one_split(mix):
+    mix.run("build", keep_together=["id[:5]", "id"], splits={"test": 0.3})
+    rows = mix.query("select id, split from mix_plan join decontaminated using (doc_id) order by position")
+    runs = [(name, list(own)) for name, own in groupby(rows, lambda row: row[0][:5])]
+    names = [name for name, _ in runs]
+    assert len(rows) == 3750 and len(names) == len(set(names)) and names != sorted(names)
+    assert all(own == sorted(own) and len({split for _, split in own}) == 1 for _, own in runs)

@@ -1,6 +1,7 @@
 """Each recipe of `etl init` builds its own sample, in which an id or a URL says what is planted."""
 
 import json
+from itertools import groupby
 
 import pytest
 from tokenizers import Tokenizer
@@ -71,6 +72,13 @@ def test_code_keeps_what_a_person_wrote(tmp_path):
     assert rows["ledger/module_5.py"]["text"] == (corpus / "ledger/module_5.py").read_text()
     assert (rows["ledger/licensed.py"]["license"], rows["ledger/licensed.py"]["text"][:4]) == ("MIT", "def ")
     assert set(project.column("select mix_group from mix_report")) == {"Python", "JavaScript", "Markdown"}
+
+    project.run("build", keep_together=["repository", "file"])
+    laid_out = project.exported("mixed")
+    runs = [[row["file"] for row in own] for _, own in groupby(laid_out, lambda row: row["repository"])]
+    assert len(runs) == len({row["id"].split("/")[0] for row in laid_out}) > 1
+    assert all(files == sorted(files) for files in runs)
+    assert all(row["text"] == f"File: {row['id']}\n{rows[row['id']]['text']}" for row in laid_out)
 
 
 def test_multilingual_lifts_small_languages(tmp_path):

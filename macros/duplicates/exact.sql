@@ -11,9 +11,9 @@
 
 {#
   The rows of `duplicates` for documents whose `key`, or list of keys, is that of another. Null is like no other,
-  and neither is an id or an address in which personal data was masked.
+  and neither is an id or an address in which personal data was masked. With `within`, one copy stays for each of its values.
 #}
-{% macro exact_duplicates(documents, key='text', order_by=none, protected=none, kind='exact') -%}
+{% macro exact_duplicates(documents, key='text', order_by=none, protected=none, kind='exact', within=none) -%}
 with keyed as (
     select
         *,
@@ -34,14 +34,14 @@ with keyed as (
 )
 
 select doc_id, id, kept_doc_id, kept_id, {{ sql_string(kind) }} as kind, cast(1 as double) as similarity
-from ({{ _later_copies('keyed', order_by, protected) }})
+from ({{ _later_copies('keyed', order_by, protected, within) }})
 {%- endmacro %}
 
 {#
   The rows of `duplicates` for `clusters` of `text_hash`es. `documents` has `text_hash` and `record_hash`.
   `features` has a row for each text in a cluster, and `similarity` compares its rows `removed` and `kept`.
 #}
-{% macro cluster_duplicates(documents, clusters, features, similarity, order_by=none, protected=none, kind='near') -%}
+{% macro cluster_duplicates(documents, clusters, features, similarity, order_by=none, protected=none, kind='near', within=none) -%}
 with clustered as (
     select documents.*, coalesce(root, text_hash) as cluster
     from {{ documents }} as documents
@@ -55,7 +55,7 @@ select
     kept_id,
     case when copies.text_hash = kept_text_hash then 'exact' else {{ sql_string(kind) }} end as kind,
     case when copies.text_hash = kept_text_hash then cast(1 as double) else {{ similarity }} end as similarity
-from ({{ _later_copies('clustered', order_by, protected) }}) as copies
+from ({{ _later_copies('clustered', order_by, protected, within) }}) as copies
 left join {{ features }} as removed on removed.text_hash = copies.text_hash
 left join {{ features }} as kept on kept.text_hash = kept_text_hash
 {%- endmacro %}
@@ -76,8 +76,17 @@ select * from {{ stages[-1] }}
 {%- endif %}
 {%- endmacro %}
 
-{# Every document but the first of its `cluster`. Those that are `protected` come first, and all stay. #}
-{% macro _later_copies(documents, order_by, protected) -%}
+{#
+  One text for the values of SQL, or of a list of it. Null is a value like any other.
+
+  Example: select {{ group_key(['1', 'null']) }} = {{ group_key(['null', '1']) }} => false
+#}
+{% macro group_key(terms) -%}
+{% for term in _as_list(terms) %}coalesce(md5(cast({{ term }} as varchar)), '-'){{ ' || ' if not loop.last }}{% endfor %}
+{%- endmacro %}
+
+{# Every document but the first of its `cluster`. Those that are `protected` come first, all stay, and count in every group. #}
+{% macro _later_copies(documents, order_by, protected, within) -%}
 select
     doc_id,
     id,
@@ -85,9 +94,16 @@ select
     first_value(doc_id) over in_cluster as kept_doc_id,
     first_value(id) over in_cluster as kept_id,
     first_value(text_hash) over in_cluster as kept_text_hash
-from {{ documents }}
+from {% if within -%}
+(
+    select *, case
+        when not bool_or(({{ protected or 'false' }}) is true) over (partition by coalesce(cluster, doc_id)) then {{ group_key(within) }}
+    end as copy_group
+    from {{ documents }}
+)
+{%- else %}{{ documents }}{% endif %}
 window in_cluster as (
-    partition by coalesce(cluster, doc_id)
+    partition by coalesce(cluster, doc_id){{ ', copy_group' if within }}
     order by {% if protected %}({{ protected }}) is true desc, {% endif %}{{ survivor_order(order_by) }}
 )
 qualify doc_id <> kept_doc_id{% if protected %} and ({{ protected }}) is not true{% endif %}

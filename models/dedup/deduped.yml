@@ -6,3 +6,5 @@ models:
         expectations:
           - expect_column_values_to_not_be_null
           - expect_column_values_to_be_unique
+      - name: cluster_size
+        description: How many documents this one stands for, itself among them.

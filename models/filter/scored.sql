@@ -14,7 +14,7 @@ measured as (
 select
     * exclude (prose, detected, gopher),
     detected.*,
-    gopher.*,
+    gopher.*{{ with_own_stop_words() }},
     term_share(text, {{ ref('flagged_terms') }}, detected.language) as toxicity,
     blocking_entry(url, {{ ref('blocklist') }}) as blocked_by
 from measured

@@ -11,6 +11,8 @@ vars:
   # --- Code: source files to tokens. `corpus` takes folders or archives of repositories, and
   # seeds/code_languages.csv says which files are wanted. The limits on lines are those of Codex and The Stack.
   code_path: file  # SQL for a file's path; for records, like "meta ->> 'path'"
+  code_repository: null  # SQL for a file's repository; null takes a field like repo_name, or the path's first folder
+  keep_together: null  # [repository, file] lays out each repository's files in a row, each under its path
   remove_license_headers: true  # only those with an SPDX tag, which fills the column `license` first
   max_line_length: 1000  # a longer line means minified code or data
   max_mean_line_length: 100  # in characters

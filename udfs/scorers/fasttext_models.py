@@ -10,6 +10,7 @@ from etl import Artifact, trainer, udf
 from ..arguments import check_choice, needing_extra
 from ..hub import chosen_file
 from ..language import Language
+from ..language_codes import usual_code
 from ..loading import once
 
 
@@ -53,10 +54,12 @@ def fasttext_labels(text: str, model: Artifact, count: int) -> list[str]:
 def fasttext_language(text: str, model: Artifact) -> Language:
     """As `detect_language`, by a model from `fetch_fasttext`, on the first 10,000 characters.
 
-    The codes are the model's own, such as `en` or `eng_Latn`, except that English is always `en`.
+    A label with a script, as GlotLID, OpenLID and NLLB have, becomes the usual code: `deu_Latn` is `de`, and
+    `srp_Latn` is `sr-Latn`. Other labels stay.
     """
-    code, score = next(iter(_chances(_load(model), text[:10_000], 1).items()), ("und", 0.0))
-    return {"language": "en" if code in ("eng", "eng_Latn") else code, "language_score": score}
+    label, score = next(iter(_chances(_load(model), text[:10_000], 1).items()), ("und", 0.0))
+    code = usual_code(label) if "_" in label or label == "eng" else None
+    return {"language": code or label, "language_score": score}
 
 
 @udf

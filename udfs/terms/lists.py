@@ -11,6 +11,7 @@ import pyarrow as pa
 from etl import Artifact, trainer
 
 from ..arguments import check_choice, check_columns
+from ..language_codes import usual_code
 
 _FLAGGED_LANGUAGES = """ar:arabic cs:czech da:danish de:german en:english eo:esperanto es:spanish fa:persian
     fi:finnish fr:french hi:hindi hu:hungarian it:italian ja:japanese ko:korean nl:dutch no:norwegian
@@ -25,6 +26,10 @@ class Term(NamedTuple):
     language: str | None
     label: str | None = None
     replacement: str | None = None
+
+
+# A fitted list, the name of a packaged one, or the terms themselves.
+Source = Artifact | str | tuple[Term, ...]
 
 
 @trainer
@@ -70,9 +75,14 @@ def fetch_word_list(
 
 
 @cache
-def terms_in(source: Artifact | str, language: str | None) -> list[Term]:
+def terms_in(source: Source, language: str | None) -> list[Term]:
     """Of a fitted list or a packaged one. A term without a language is in each, and no language means all."""
     return [one for one in _all_terms(source) if language is None or one.language in (language, None)]
+
+
+@cache
+def written_terms(lists: str) -> tuple[Term, ...]:
+    return tuple(Term(word, _code(code)) for code, words in json.loads(lists).items() for word in words)
 
 
 def packaged_terms(name: str) -> list[Term]:
@@ -90,7 +100,9 @@ def packaged_terms(name: str) -> list[Term]:
 
 
 @cache
-def _all_terms(source: Artifact | str) -> list[Term]:
+def _all_terms(source: Source) -> list[Term]:
+    if isinstance(source, tuple):
+        return list(source)
     if isinstance(source, str):
         return packaged_terms(source)
     return [Term(*one) for one in json.loads((source / "terms.json").read_text())]
@@ -113,12 +125,8 @@ def _text(value: object) -> str | None:
 
 
 def _code(language: object) -> str | None:
-    """As `detect_language` spells it. A model's own label, like `deu_Latn`, stays."""
-    if not (written := _text(language)) or "_" in written:
-        return written
-    import langcodes
-
-    if not langcodes.tag_is_valid(written):
+    if not (written := _text(language)):
+        return None
+    if not (code := usual_code(written)):
         raise ValueError(f"{written!r} is no language code; use ISO 639, like en or deu")
-    code = langcodes.Language.get(written).prefer_macrolanguage().language or "und"
-    return {"nb": "no", "fil": "tl"}.get(code, code)
+    return code

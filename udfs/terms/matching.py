@@ -5,11 +5,13 @@ from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from etl import Artifact, Batch, udf
 
 from ..arrays import (
     Array,
+    flag_array,
     list_array,
     longest,
     number_array,
@@ -24,7 +26,7 @@ from ..loading import once
 from ..lookup import look_up, slots_for
 from ..signals.datajuicer import raw_words, refined
 from ..words import MULTIPLIER, fold_words, word_buffer, word_places
-from .lists import Term, terms_in
+from .lists import Source, Term, terms_in, written_terms
 
 
 class Match(TypedDict):
@@ -71,6 +73,19 @@ def term_share(text: Batch[str], terms: Artifact, language: Batch[str | None] = 
     longest term wins. Without a language, the terms of all count.
     """
     return _shares(text, terms, language)
+
+
+@udf
+def listed_word_count(text: Batch[str], language: Batch[str], lists: str) -> Batch[int | None]:
+    """How often a text has the words of its language, by JSON of lists. Null for a language without one.
+
+    Example: listed_word_count('Der Hund und der Ball', 'de', '{"deu": ["der", "und"]}') => 3
+    """
+    counts, terms = np.full(len(text), -1), written_terms(lists)
+    for code, rows in _rows_by_language(language).items():
+        if terms_in(terms, code):
+            counts[rows] = np.bincount(_match(text, rows, terms, code)[2][:, 0], minlength=len(text))[rows]
+    return pc.if_else(flag_array(counts >= 0), number_array(counts), pa.nulls(len(text), pa.int64()))
 
 
 @udf
@@ -123,7 +138,7 @@ def datajuicer_term_share(
     return sum(map(_spellings(terms, language).__contains__, words + runs)) / max(len(words + runs), 1)
 
 
-def _shares(texts: pa.Array, source: Artifact | str, languages: pa.Array) -> pa.Array:
+def _shares(texts: pa.Array, source: Source, languages: pa.Array) -> pa.Array:
     shares = np.zeros(len(texts))
     for code, rows in _rows_by_language(languages).items():
         words, covered, _ = _match(texts, rows, source, code)
@@ -138,9 +153,7 @@ def _rows_by_language(languages: pa.Array) -> dict[str | None, list[int]]:
     return rows
 
 
-def _match(
-    texts: pa.Array, rows: list[int], source: Artifact | str, language: str | None
-) -> tuple[Array, ...]:
+def _match(texts: pa.Array, rows: list[int], source: Source, language: str | None) -> tuple[Array, ...]:
     """Each row's words, and those in terms. Each match's row, term, first word and length."""
     offsets, data = offsets_and_bytes(texts)
     words, covered = np.zeros((2, len(rows)), np.int64)
@@ -157,7 +170,7 @@ def _match(
 
 
 @once
-def _index(source: Artifact | str, language: str | None) -> _Index:
+def _index(source: Source, language: str | None) -> _Index:
     places: dict[int, int] = {}
     for place, one in enumerate(terms_in(source, language)):
         key, hashes = 0, word_buffer(len(one.term))

@@ -15,6 +15,12 @@ from ..loading import once
 _KINDS = ("address", "word", "soft_word", "substring")
 _NOT_A_WORD = re.compile(r"[\W_]+")
 _HOST = re.compile(r"[^/?#:]*")
+_PLAIN_DOMAIN = re.compile(r"(?!www\.)[a-z\d_-]+(\.[a-z\d_-]+)+")
+# A rule with other options blocks only some requests, such as those of other sites.
+_ADBLOCK_RULE = re.compile(r"\|\|([\w-]+(?:\.[\w-]+)+)\^(?:\$(?:all|doc|document|important))?")
+_COMMENT = re.compile(r"(?:^|\s)[#!;]")
+_SINK = re.compile(r"0(\.0\.0\.0)?|127\.0\.0\.1|::1?")
+_LISTED = re.compile(r"(?:\*?\.)?((?:(?i:https?)://)?[\w-]+(?:\.[\w-]+)+\.?(?::\d+)?(?:[/?]\S*)?)")
 
 
 @trainer
@@ -57,19 +63,49 @@ def url_domains(url: str) -> list[str]:
     return _domains(_HOST.findall(_address(url))[0])
 
 
+@udf
+def url_scopes(url: str) -> list[str]:
+    """Each address that would block the URL: its domains, alone and with each start of its path.
+
+    Example: url_scopes('https://www.example.org/a/b') => ['example.org', 'example.org/a', 'example.org/a/b']
+    """
+    return [scope for scope in _scopes(url) if "." in _HOST.findall(scope)[0]]
+
+
+@udf
+def listed_addresses(line: str) -> list[str]:
+    """The domains or the URL on a line of a block list, spelt as in `url_scopes`.
+
+    It reads plain lists, hosts files, and Adblock's rules for a whole domain. Other lines give none.
+
+    Example: listed_addresses('0.0.0.0 www.Spam.example  # a comment') => ['spam.example']
+    """
+    if _PLAIN_DOMAIN.fullmatch(line):
+        return [line]
+    if rule := _ADBLOCK_RULE.fullmatch(line):
+        return [_address(rule[1])]
+    words = _COMMENT.split(line)[0].split()
+    is_hosts_line = len(words) > 1 and _SINK.fullmatch(words[0])
+    named = map(_LISTED.fullmatch, words[1:] if is_hosts_line else words[: len(words) == 1])
+    return [_address(one[1]) for one in named if one]
+
+
+def _scopes(url: str) -> list[str]:
+    address = _address(url)[:2000]
+    host = _HOST.findall(address)[0]
+    path = re.sub(r"^:\d+", "", address[len(host) :])
+    paths = [*(path[: mark.start()] for mark in re.finditer("[/?&]", path)), path][:20]
+    return [domain + start for domain in _domains(host) for start in paths]
+
+
 def _domains(host: str) -> list[str]:
     labels = host.split(".")[-20:] if host else []
     return [".".join(labels[first:]) for first in range(len(labels))]
 
 
 def _blocking(url: str, lists: dict[str, frozenset[str]]) -> str | None:
-    address = _address(url)[:2000]
-    host = _HOST.findall(address)[0]
-    path = re.sub(r"^:\d+", "", address[len(host) :])
-    paths = [*(path[: mark.start()] for mark in re.finditer("[/?&]", path)), path][:20]
-    for domain in _domains(host):
-        if found := [domain + start for start in paths if domain + start in lists["address"]]:
-            return found[0]
+    if entry := next(filter(lists["address"].__contains__, _scopes(url)), None):
+        return entry
     words = _NOT_A_WORD.split(unquote(url).lower())
     letters, soft = "".join(words), sorted(lists["soft_word"].intersection(words))
     found = [*lists["word"].intersection(words), *filter(letters.__contains__, lists["substring"])]

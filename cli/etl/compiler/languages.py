@@ -10,6 +10,7 @@ from etl.errors import ProjectError, excerpt, suggest
 UNKNOWN = "und"
 # Where detectors differ from the standard's own choice.
 _USUAL = {"nb": "no", "fil": "tl"}
+_SCRIPTS = {"Hans": "Hani", "Hant": "Hani", "Kore": "Hang"}
 _OF_CLD2 = {"iw": "he", "jw": "jv"}
 
 
@@ -57,6 +58,8 @@ def _codes(name: str, is_cld2: bool) -> list[str]:
         return known[:1]
     codes += [member for member, macro in (NORMALIZED_MACROLANGUAGES | _USUAL).items() if macro in codes]
     long = [Language.get(code, normalize=False).to_alpha3() for code in codes]
-    if language.script and "_" in name:
-        return [*codes[:1] * (own == "en"), *(f"{code}_{language.script}" for code in long)]
-    return [name.lower(), *codes, *long]
+    if not language.script:
+        return [name.lower(), *codes, *long]
+    usual = Language.make(own).maximize().script
+    is_usual = _SCRIPTS.get(language.script, language.script) == _SCRIPTS.get(usual or "", usual)
+    return codes[:3] if is_usual else [f"{code}-{language.script}" for code in codes[:3]]

@@ -9,6 +9,8 @@ WHOLE_FILE_FORMATS = ("text", "html", "pdf", "docx")
 FORMATS = (*RECORD_FORMATS, "warc", *WHOLE_FILE_FORMATS)
 # Not a format of files: it says that a source's records are no documents.
 PLAIN_TABLE = "table"
+# A plain table with the one column `entry`, from files with an entry on each line and no header.
+LIST = "list"
 
 _EXTENSIONS = {
     "jsonl": "jsonl ndjson jsonlines",
@@ -44,6 +46,7 @@ _READ_BY = {
     "csv": {"csv", "tsv"},
     "tsv": {"csv", "tsv"},
     PLAIN_TABLE: set(RECORD_FORMATS),
+    LIST: {"text", "csv", "tsv"},
     "text": {"text", "markup", "code", "html", "json", "jsonl", "csv", "tsv"},
 }
 COMPRESSED = re.compile(r"\.(gz|gzip|zst|zstd|bz2|xz)$", re.IGNORECASE)

@@ -13,7 +13,7 @@ from etl.formats.arrays import integers, strings
 from etl.formats.delimited import split_table
 from etl.formats.documents import mending
 from etl.formats.fields import Fields, RejectedError, is_null, text_of
-from etl.formats.file_types import type_of
+from etl.formats.file_types import LIST, type_of
 from etl.formats.json_files import read_lines, read_values
 from etl.formats.json_repair import repeated_keys
 from etl.formats.layout import EVERY_FIELD, Layout
@@ -22,11 +22,13 @@ from etl.formats.parts import cut_by_bytes
 from etl.formats.records import DamagedError, Record, blaming
 from etl.formats.streams import Stream
 from etl.formats.tables import arrow_batches, parquet_batches
+from etl.formats.text import as_text, encoding_of, mend
 from etl.formats.wrappers import unwrapped
 
 # What a table is joined by. These are text whatever they look like, as they are in documents.
 KEY_COLUMNS = ("id", "doc_id", "url")
 _PARQUET_ROWS = 1 << 16
+_LIST_CHARACTERS = 1 << 20
 _NUMBER = re.compile(r"-?[0-9]+([.,][0-9]+)?")
 
 
@@ -53,6 +55,8 @@ def read_table(
             is_one_value = type_of(name) == "json"
             any_rows = Layout(layout.source, text_field=EVERY_FIELD)
             yield from _of_objects(unwrapped(records, any_rows) if is_one_value else records)
+        elif format == LIST:
+            yield from _of_lines(stream, layout)
         elif format in ("csv", "tsv", "text"):
             yield from _of_cells(stream, layout, format)
         else:
@@ -74,6 +78,14 @@ def _typed(batches: Generator[pa.RecordBatch, None, None]) -> Iterator[Batch]:
         for rows in cut_by_bytes(batches):
             yield numbered(rows, line)
             line += len(rows)
+
+
+def _of_lines(stream: Stream, layout: Layout) -> Iterator[Batch]:
+    text, first = as_text(stream, encoding_of(stream.head, layout.encoding)), 1
+    while lines := text.readlines(_LIST_CHARACTERS):
+        entries = {number: mend(line)[0].strip() for number, line in enumerate(lines, first) if line.strip()}
+        yield Batch(pa.table({"entry": strings(list(entries.values()))}), integers(list(entries)))
+        first += len(lines)
 
 
 def _of_cells(stream: Stream, layout: Layout, format: str) -> Iterator[Batch | Record]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from etl._hashing import digest
 from etl.engines.workers import NoProgress, Progress
 from etl.errors import EtlError, ProjectError, counted, first_few, suggest
-from etl.formats.file_types import PLAIN_TABLE, is_excluded, may_be_unread_data
+from etl.formats.file_types import LIST, PLAIN_TABLE, is_excluded, may_be_unread_data
 from etl.formats.layout import CHAT_NAMES, Layout
 from etl.project.config import as_list
 from etl.project.nodes import Node
@@ -44,7 +44,7 @@ _QUICK_BYTES, _QUICK_FILES = 2 << 20, 200
 
 
 def is_plain_table(node: Node) -> bool:
-    return node.kind == "source" and node.config.get("format") == PLAIN_TABLE
+    return node.kind == "source" and node.config.get("format") in (PLAIN_TABLE, LIST)
 
 
 def _check_keys(node: Node) -> None:
@@ -52,7 +52,10 @@ def _check_keys(node: Node) -> None:
     if not is_plain_table(node) and node.config.get("column_types"):
         cause, fix = "`column_types` is only for a plain table", "add `format: table`, or remove it"
     elif is_plain_table(node) and (key := next(filter(node.config.get, _OF_DOCUMENTS), None)):
-        cause, fix = f"`{key}` is for documents, and {node.name} has `format: table`", "remove one of them"
+        cause, fix = (
+            f"`{key}` is for documents, and {node.name} has `format: {node.config['format']}`",
+            "remove one of them",
+        )
     elif unknown := [str(name) for name in names if name not in CHAT_NAMES]:
         cause = f"`chat_fields` has `{unknown[0]}`, which is no part of a chat"
         fix = suggest(

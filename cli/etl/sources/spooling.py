@@ -14,7 +14,7 @@ from etl.formats.arrays import strings
 from etl.formats.cells import Survey, survey
 from etl.formats.documents import partitions_of
 from etl.formats.fields import text_of
-from etl.formats.file_types import may_be_unread_data
+from etl.formats.file_types import LIST, may_be_unread_data
 from etl.formats.layout import REJECTED_COLUMNS
 from etl.formats.plain_tables import Batch, read_table
 from etl.formats.records import DamagedError, Record
@@ -90,6 +90,7 @@ class TableReader(Reader):
         """One that peeks takes only the columns of a file that states their types."""
         self.spool = Spool(job, folder)
         self._is_peeking = is_peeking
+        self._is_list = job.layout.format == LIST
         # Each file's content tells its format.
         job = replace(job, layout=replace(job.layout, format=None))
         super().__init__(
@@ -105,6 +106,10 @@ class TableReader(Reader):
         self._read_records(name, stream, "jsonl")
 
     def _read_records(self, name: str, stream: Stream, format: str) -> None:
+        if self._is_list and format not in ("text", "csv", "tsv"):
+            cause = f"this is {format}, and not a list"
+            raise DamagedError(cause, file=stream.place, fix="name a text file with one entry on each line")
+        format = LIST if self._is_list else format
         self._tallies.append(tally := Tally(name, "csv" if format == "text" else format))
         with closing(read_table(stream, name, format, self._layout, self._job.scratch)) as found:
             for one in found:

@@ -7,6 +7,8 @@ vars:
   mix_temperature: 1  # above 1, small groups gain on large ones
   max_epochs: 4  # how often a document may stand in the mix, to reach a share or the budget
   mix_priority: null  # SQL for a number, like word_count; a group's highest are taken first
+  mix_weight: null  # SQL for how often the mix holds a document, like least(cluster_size, 4); 0 leaves it out
   mix_tolerance: 0.01  # how far an achieved share may be from the one asked
+  keep_together: null  # SQL for a group and its order, like [repository, file]; a group's documents follow each other
   splits: {}  # the shares to hold out, like {validation: 0.01, test: 0.01}
   split_key: null  # SQL, like url; documents with one value share a split, as do chats that open alike

@@ -12,3 +12,17 @@ lower(regexp_extract({{ path }}, '[^./]*$'))
 {% macro looks_generated(text) -%}
 {% if var('generated_pattern') %}regexp_matches(substr({{ text }}, 1, 500), {{ sql_string(var('generated_pattern')) }}){% else %}false{% endif %}
 {%- endmacro %}
+
+{# The var `code_repository`. Without it, the record's own field, or else the folder or archive that starts the file's path. #}
+{% macro repository_of() -%}
+{% if var('code_repository') -%}
+cast({{ var('code_repository') }} as varchar)
+{%- else -%}
+coalesce(
+    {%- for field in ['repository', 'repo_name', 'repo', 'max_stars_repo_name'] %}
+    json_extract_string(meta, '$.{{ field }}'),
+    {%- endfor %}
+    {% if var('code_path') == 'file' %}nullif(regexp_extract(file, '^([^/]+)/', 1), ''){% else %}null{% endif %}
+)
+{%- endif %}
+{%- endmacro %}

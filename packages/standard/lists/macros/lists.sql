@@ -1,4 +1,5 @@
-{# In a `from` clause: leaves out the documents whose address is blocked, where masking it hides that from `blocked_by`. #}
+{# In a `from` clause: leaves out the documents that the var `blocklists` has, and those whose masked URL hides them from `blocked_by`. #}
 {% macro without_blocked_as_read() -%}
 {% if seed_has_rows('blocked_urls') %}anti join {{ ref('blocked_as_read') }} using (doc_id){% endif %}
+{%- if var('blocklists') %} anti join {{ ref('blocklisted') }} using (doc_id){% endif %}
 {%- endmacro %}

@@ -20,7 +20,7 @@ measured as (
 select
     * exclude (prose, detected, gopher, faults, turns, answers),
     detected.*,
-    gopher.*,
+    gopher.*{{ with_own_stop_words() }},
     faults.*,
     coalesce(len(turns), 0) as turn_count,
     coalesce(len(answers), 0) as answer_count,

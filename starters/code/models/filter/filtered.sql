@@ -1,4 +1,4 @@
--- threshold() gives the var of that name, or its override for the document's source or kind.
+-- threshold() gives the var of that name, or its override for the document's source, kind or language.
 -- A rule whose var is null is left out.
 select *
 from {{ with_allowed_license(ref('scored')) }}
@@ -12,10 +12,10 @@ where word_count >= {{ threshold('min_words') }}
   and bullet_line_share <= {{ threshold('max_bullet_line_share') }}
   and ellipsis_line_share <= {{ threshold('max_ellipsis_line_share') }}
 
-  -- Rules that were made for English.
-  and (language <> 'en' or mean_word_length >= {{ threshold('min_mean_word_length') }})
-  and (language <> 'en' or mean_word_length <= {{ threshold('max_mean_word_length') }})
-  and (language <> 'en' or stop_word_count >= {{ threshold('min_stop_words') }})
+  -- Rules for English, and for the languages to which thresholds_by_language gives these limits.
+  and ({{ language_is_spared('min_mean_word_length') }} or mean_word_length >= {{ threshold('min_mean_word_length') }})
+  and ({{ language_is_spared('max_mean_word_length') }} or mean_word_length <= {{ threshold('max_mean_word_length') }})
+  and ({{ language_is_spared('min_stop_words') }} or stop_word_count >= {{ threshold('min_stop_words') }})
 
   -- Repetition.
   and repeated_line_share <= {{ threshold('max_repeated_line_share') }}

@@ -19,7 +19,8 @@ measured as (
 select
     * exclude (prose, detected, gopher, layout),
     detected.*,
-    gopher.*,
+    gopher.*{{ with_own_stop_words() }},
+    {{ repository_of() }} as repository,
     layout.max_line_length as longest_line,
     layout.mean_line_length,
     layout.alphanumeric_share,

@@ -29,7 +29,7 @@ cut as (
 select
     * exclude (prose, detected, gopher, c4, fineweb),
     detected.*,
-    gopher.*,
+    gopher.*{{ with_own_stop_words() }},
     c4.sentence_count,
     c4.has_lorem_ipsum,
     c4.has_curly_bracket,

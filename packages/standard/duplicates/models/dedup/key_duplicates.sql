@@ -5,5 +5,6 @@
     key=sql_var('duplicate_key'),
     order_by=sql_var('survivor_order'),
     protected='is_reference',
+    within=sql_var('dedup_within'),
     kind='key',
 ) }}

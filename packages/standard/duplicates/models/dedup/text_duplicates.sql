@@ -7,4 +7,5 @@
     similarity=near_similarity('removed', 'kept'),
     order_by=sql_var('survivor_order'),
     protected='is_reference',
+    within=sql_var('dedup_within'),
 ) }}

@@ -1,6 +1,6 @@
 {{ config(severity='warn') }}
 
--- A rule may not suit its script. `dropped` says which, and `language = 'xx' or ...` in filtered.sql spares it.
+-- A rule may not suit its script. `dropped` says which, and the var thresholds_by_language gives it another limit.
 select language, documents, kept
 from {{ ref('language_report') }}
 where documents >= 10

@@ -13,5 +13,6 @@ from ({{ cluster_duplicates(
     similarity=cosine_similarity('removed.embedding', 'kept.embedding'),
     order_by=sql_var('survivor_order'),
     protected='is_reference',
+    within=sql_var('dedup_within'),
     kind='semantic',
 ) }})

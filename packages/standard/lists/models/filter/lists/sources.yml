@@ -1,0 +1,7 @@
+sources:
+  - name: lists
+    tables:
+      - name: blocklists
+        path: "{{ var('blocklists') }}"
+        format: list
+        enabled: "{{ true if var('blocklists') else false }}"
