@@ -10,10 +10,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from random import Random
+from typing import Any
 
 from benchmarks.commands import HERE, Vars, build, fresh_build, plain_copy, query
 from benchmarks.measure import middle
 
+_EMBEDDER, _REPHRASED_STEP = "Xenova/all-MiniLM-L6-v2", 5
 _PUNCTUATION = re.compile(r"[^\w\s]|_")
 DISGUISES: dict[str, Callable[[str], str]] = {
     "upper case, marks deleted": lambda text: _PUNCTUATION.sub("", text).upper(),
@@ -46,6 +48,32 @@ def planted(pages: list[str], test_sets: Path) -> Iterator[dict[str, str]]:
             yield {"id": item, "source": how, "text": " ".join(words)}
 
 
+def records_in(path: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in gzip.decompress(path.read_bytes()).splitlines()]
+
+
+def lettered(item: dict[str, Any]) -> str:
+    return "\n".join([item["question"], *map("{}. {}".format, "ABCD", item["choices"])])
+
+
+def with_words_changed(text: str, step: int) -> str:
+    return " ".join("thing" if at % step == step - 1 else word for at, word in enumerate(text.split()))
+
+
+EDITS: dict[str, Callable[[dict[str, Any]], str]] = {
+    "lettered choices": lettered,
+    "choices in reverse": lambda item: lettered(item | {"choices": item["choices"][::-1]}),
+    "every eighth word changed": lambda item: with_words_changed(lettered(item), 8),
+    "every fifth word changed": lambda item: with_words_changed(lettered(item), 5),
+}
+
+
+def inside(page: str, text: str, random: Random) -> str:
+    lines = page.split("\n")
+    lines.insert(random.randrange(len(lines) + 1), text)
+    return "\n".join(lines)
+
+
 def contamination(options: argparse.Namespace, work: Path) -> None:
     """The standard models read every document here, with no filter or dedup before them."""
     if not options.test_sets:
@@ -56,10 +84,39 @@ def contamination(options: argparse.Namespace, work: Path) -> None:
     for path in files_in(options.test_sets):
         shutil.copy(path, test_sets)
     variables: Vars = {"corpus": options.corpus, "benchmarks": test_sets}
+    _cost(project, target, variables, options)
+    pages = [text for (text,) in query(target, "select text from curated order by doc_id limit 5000")]
+    _recall(project, variables, list(planted(pages, options.test_sets)), "item = curated.id")
+
+    random, pages = Random(0), [page[:300] for page in pages]
+    for path in options.test_sets.glob("rephrased*"):
+        records = [
+            {
+                "source": f"{one['benchmark']} {one['kind']}",
+                "text": inside(random.choice(pages), one["text"], random),
+            }
+            for one in records_in(path)[::_REPHRASED_STEP]
+        ]
+        for model in (None, _EMBEDDER):
+            print(f"Rewritten items, with the model {model}")
+            _recall(project, variables | {"contamination_model": model}, records, "true")
+    for path in options.test_sets.glob("mmlu*"):
+        print("MMLU")
+        _cost(project, target, variables | {"benchmarks": path}, options)
+        records = [
+            {"id": item["id"], "source": how, "text": inside(random.choice(pages), edit(item), random)}
+            for how, edit in EDITS.items()
+            for item in records_in(path)
+        ]
+        is_right = "curated.id in (select item from benchmark_matches where doc_id = curated.doc_id)"
+        _recall(project, variables | {"benchmarks": path}, records, is_right)
+
+
+def _cost(project: Path, target: Path, variables: Vars, options: argparse.Namespace) -> None:
     fresh_build(project, target, variables, "--select", "decontaminate")
     runs = [
         (
-            plain_copy(options.corpus, work),
+            plain_copy(options.corpus, project.parent),
             build(project, target, variables, "-s", "decontaminate", "--full-refresh"),
         )
         for _ in range(options.runs)
@@ -67,19 +124,18 @@ def contamination(options: argparse.Namespace, work: Path) -> None:
     floor, cost = (middle(costs) for costs in zip(*runs, strict=True))
     print(f"plain copy       {floor}")
     print(f"decontamination  {cost}   {cost.cpu_seconds / floor.cpu_seconds:.1f} times the copy's CPU")
-    ((flagged, total),) = query(
-        target, "select count(item), count(*) from curated left join contamination using (doc_id)"
-    )
-    print(f"{flagged:,} of {total:,} untouched documents are flagged")
+    flagged = query(target, "select id, item, share, matched_text[:100] from contamination order by id")
+    print(f"{len(flagged):,} untouched documents are flagged", *flagged, sep="\n  ")
 
-    pages = [text for (text,) in query(target, "select text from curated order by doc_id limit 5000")]
-    records = list(planted(pages, options.test_sets))
-    (work / "planted.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
-    build(project, target, variables | {"corpus": work / "planted.jsonl"}, "--select", "contamination")
-    right = "contamination join curated using (doc_id) where item = curated.id"
+
+def _recall(project: Path, variables: Vars, records: list[dict[str, str]], is_right: str) -> None:
+    corpus, target = project.parent / "planted.jsonl", project.parent / "planted"
+    corpus.write_text("".join(json.dumps(record) + "\n" for record in records))
+    build(project, target, variables | {"corpus": corpus}, "--select", "contamination")
+    right = f"contamination join curated using (doc_id) where {is_right}"
     found = dict(query(target, f"select source, count(*) from {right} group by source"))
     for how, count in Counter(record["source"] for record in records).items():
-        print(f"{how}: {found.get(how, 0):,} of {count:,} are found, under the right item")
+        print(f"{how}: {found.get(how, 0):,} of {count:,} are found")
 
 
 def _without_earlier_stages(project: Path) -> None:

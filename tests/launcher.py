@@ -21,7 +21,7 @@ PRELOADED = """
     etl.commands.main etl.engines.duckdb_engine etl.runner.ingest etl.runner.materializations etl.runner.tasks
     etl.drops.dropped etl.engines.warehouse etl.engines.writing etl.runner.optimizing
     etl.gates.data_tests etl.gates.expectations etl.gates.unit_tests etl.runner.provenance
-    etl.runner.inspection etl.formats.provenance ftfy glin_profanity.data.dictionary jinja2.ext tokenizers
+    etl.runner.inspection etl.formats.provenance ftfy jinja2.ext tokenizers
     boto3 boto3.s3.transfer botocore.config
     numba pyarrow.compute pyarrow.parquet sqlglot.dialects.duckdb sqlglot.dialects.spark sqlglot.optimizer
 """

@@ -2,13 +2,14 @@
 
 import json
 import shutil
+from random import Random
 
 import pyarrow as pa
 import pytest
 
-from benchmarks.contamination import planted
+from benchmarks.contamination import EDITS, inside, lettered, planted, records_in, with_words_changed
 from kernels import apply, udf
-from projects import documents, jsonl, prose, shared_file, words
+from projects import EMBEDDER, documents, jsonl, need_embedder, prose, shared_file, words
 
 
 def own(seed, count):
@@ -132,3 +133,71 @@ def test_gsm8k_and_humaneval_are_found_in_real_pages_under_any_disguise(unfilter
     unfiltered.write({"planted.jsonl": "".join(json.dumps(record) + "\n" for record in records)})
     unfiltered.run("build", "-s", "contamination", corpus="planted.jsonl", benchmarks=test_sets)
     assert unfiltered.column("select count(*) from contamination where id = item")[0] >= 0.99 * len(records)
+
+
+def test_choices_with_letters_and_changed_words_are_found_and_cut(unfiltered):
+    gas = {"question": "Which gas do plants take in?", "subject": "biology", "answer": 0}
+    gas["choices"] = ["Carbon dioxide from air", "Helium from the soil", "Neon from rain water", "Old argon"]
+    items = [{"id": "gas"} | gas, {"id": "long", "question": own(1, 40)}]
+    numbered = " ".join([gas["question"], *(f"({n}) {one}" for n, one in enumerate(gas["choices"][::-1]))])
+    stuffed = " ".join(f"{word} um" if at % 5 == 4 else word for at, word in enumerate(words(1, 40)))
+    texts = [lettered(gas), numbered, with_words_changed(own(1, 40), 6), stuffed]
+    scattered = " ".join(f"{' '.join(words(1, 40)[at : at + 8])} {own(at + 9, 60)}" for at in range(0, 40, 8))
+    texts += [f"{gas['question']} Carbon dioxide.", with_words_changed(own(1, 24), 6), scattered]
+    records = documents(*(f"{own(f'a{at}', 50)}\n{text}\n{own('end', 5)}" for at, text in enumerate(texts)))
+    assert leaks(unfiltered, records, items) == {"0": "gas", "1": "gas", "2": "long", "3": "long"}
+    assert leaks(unfiltered, records, items, contamination_overlap=None) == {}
+
+    leaks(unfiltered, records, items, on_contamination="cut")
+    left = unfiltered.column("select text from decontaminated where id in ('0', '2', '3') order by id")
+    assert [[word for word in text.split() if word != "um"] for text in left] == [
+        words(f"a{at}", 50) + words("end", 5) for at in (0, 2, 3)
+    ]
+
+
+def test_a_common_formula_and_a_quotation_are_no_leak_but_a_question_of_formulas_is(unfiltered):
+    formula = r"$\sin(a+b) = \sin a \cos b + \cos a \sin b$"
+    roots = r"$x = \frac{-b \pm \sqrt{b^2 - 4ac}}{2a}$ for $ax^2 + bx + c = 0$"
+    task = r"Simplify $\frac{x^2 + 3y}{z - 7} + \sqrt{w + 11 k} \cdot (p + q)^5$"
+    items = [
+        {"id": "sine", "problem": own(1, 10), "solution": f"We use {formula} and use 45 and 30."},
+        {"id": "roots", "problem": own(2, 10), "solution": f"{own(3, 5)} {roots} {own(4, 5)}"},
+        {"id": "task", "problem": task},
+        {"id": "speech", "problem": f'{own(5, 15)} "{own(6, 16)}" {own(7, 15)}'},
+    ]
+    texts = [f"Recall that {formula} and use it.", roots, own(6, 16), task, f"{own(5, 15)} {own(6, 16)}"]
+    records = documents(*(f"{prose(at)} {text}" for at, text in enumerate(texts)))
+    assert leaks(unfiltered, records, items) == {"3": "task", "4": "speech"}
+
+
+def test_mmlu_is_found_after_editing_and_real_pages_are_spared(unfiltered):
+    items, random = records_in(shared_file("eval/mmlu-test.jsonl.gz")), Random(1)
+    pages = [one["text"] for one in records_in(shared_file("web/wcxb.jsonl.gz"))]
+    records = [{"source": "untouched", "text": page} for page in pages] + [
+        {"source": how, "text": inside(random.choice(pages)[:500], edit(item), random)}
+        for how, edit in EDITS.items()
+        for item in random.sample(items, 1000)
+    ]
+    unfiltered.write({"models/curate/curated.sql": "from {{ ref('documents') }}"})
+    leaks(unfiltered, jsonl(records), items)
+    found = dict(
+        unfiltered.query("select source, count(*) from contamination join curated using (doc_id) group by 1")
+    )
+    assert found["lettered choices"] >= 990 and found["every eighth word changed"] >= 950
+    assert "untouched" not in found
+
+
+def test_an_embedding_model_finds_an_item_in_other_words(unfiltered):
+    need_embedder()
+    item = "A baker makes 24 rolls every morning and sells 17 of them before noon. How many are left then?"
+    texts = [
+        "Each morning a baker bakes 24 rolls, and 17 are sold by midday. What number of them remains?",
+        "A cyclist rides 24 miles on Monday and 17 miles on Tuesday. How far does she ride in all?",
+    ]
+    records = documents(
+        *(f"{prose(at, sentences=7)} {text} {prose(9, sentences=4)}" for at, text in enumerate(texts))
+    )
+    assert leaks(unfiltered, records, [{"id": "rolls", "question": item}]) == {}
+    found = leaks(unfiltered, records, [{"id": "rolls", "question": item}], contamination_model=EMBEDDER)
+    assert found == {"0": "rolls"}
+    assert unfiltered.column("select matched_text from contamination") == texts[:1]

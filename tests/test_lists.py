@@ -88,3 +88,14 @@ def test_reweighting_restores_an_identitys_share(biased):
     assert biased.show(sql, "--vars", "{measure_bias: true}") == [
         {"swapped": "A HEDGE WITCH, a Hedge witch, wizardry."}
     ]
+
+
+def test_an_entry_that_is_replaced_by_another_takes_effect(pipeline):
+    """The fitted list then reports the same count, and only its files differ."""
+    records = jsonl({"url": f"{name}.example", "text": prose(name)} for name in "ab")
+    for blocked, left in ("ab", "ba"):
+        pipeline.write(
+            {"seeds/blocked_urls.csv": f"entry,kind\n{blocked}.example,\n", "data/a.jsonl": records}
+        )
+        pipeline.run("build", "-s", "+filtered", corpus="data")
+        assert pipeline.column("select url from filtered") == [f"{left}.example"]

@@ -13,7 +13,23 @@ from .arrays import offsets_and_bytes, struct_array, text_array
 # A text is judged by slices from all through it, since its start is often a menu or a licence.
 # A glance settles most texts, and the others get a longer look. Each is (slices, bytes in a slice).
 _GLANCE, _LONGER_LOOK = (3, 128), (5, 400)
-_SURE_PERCENT = 95
+_SURE_PERCENT, _KNOWN_PERCENT, _USUAL_SCORE = 95, 70, 500
+_ENGLISH = {
+    "the",
+    "of",
+    "and",
+    "is",
+    "that",
+    "with",
+    "for",
+    "this",
+    "are",
+    "was",
+    "you",
+    "from",
+    "have",
+    "which",
+}
 _SHORT_BYTES = 256
 # Languages without a close neighbour that a glance could take for them.
 _DISTINCT = {"en", "de", "fr", "it", "ja", "ko", "el", "th"}
@@ -42,15 +58,17 @@ def detect_language(text: Batch[str]) -> Batch[Language]:
 
 
 def _detect(text: memoryview) -> tuple[str, int]:
-    code, percent = _guess(_excerpt(text, *_GLANCE), best_effort=False)
-    if code not in _DISTINCT or percent < _SURE_PERCENT:
+    code, percent, _, score = _guess(_excerpt(text, *_GLANCE), best_effort=False)
+    if code not in _DISTINCT or percent < _SURE_PERCENT or (code == "en" and score < _USUAL_SCORE):
         longer = _excerpt(text, *_LONGER_LOOK)
-        code, percent = _guess(longer, best_effort=False)
-        # Made to guess, CLD2 calls the languages that it does not know English.
-        if code == "un" and (
-            (forced := _guess(longer, best_effort=True))[0] != "en" or len(text) < _SHORT_BYTES
-        ):
-            code, percent = forced
+        code, percent, known_percent, _ = _guess(longer, best_effort=False)
+        if code == "un":
+            code, percent, known_percent, _ = _guess(longer, best_effort=True)
+            known_percent = 0
+        # CLD2 calls a language that it lacks English, if it is made to guess or finds a few such words.
+        if code == "en" and known_percent < _KNOWN_PERCENT and len(text) >= _SHORT_BYTES:
+            is_english = known_percent and len(_ENGLISH.intersection(longer.lower().split())) >= 3
+            code, percent = (code, percent) if is_english else ("un", 0)
     code = code.partition("-")[0]
     return _ISO_CODES.get(code, code), percent
 
@@ -63,10 +81,12 @@ def _excerpt(text: memoryview, slices: int, size: int) -> str:
     return b" ".join([text[start : start + size] for start in starts]).decode(errors="ignore")
 
 
-def _guess(text: str, best_effort: bool) -> tuple[str, int]:
+def _guess(text: str, best_effort: bool) -> tuple[str, int, int, float]:
+    """The likeliest language, its percent, the percent in any known language, and how well it fits."""
     try:
         _, _, guesses = pycld2.detect(text, isPlainText=True, bestEffort=best_effort)
     except pycld2.error:  # it refuses control characters
         printable = "".join(character if character.isprintable() else " " for character in text)
         _, _, guesses = pycld2.detect(printable, isPlainText=True, bestEffort=best_effort)
-    return guesses[0][1:3]
+    _, code, percent, score = guesses[0]
+    return code, percent, sum(one[2] for one in guesses if one[1] != "un"), score

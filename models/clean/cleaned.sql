@@ -7,6 +7,7 @@ with tidied as (
         case
             when messages is not null then text
             when kind = 'code' then replace(repair_source(text), chr(13) || chr(10), chr(10))
+            when kind = 'web' then remove_boilerplate(normalize_whitespace(repair_unicode(text)))
             else normalize_whitespace(repair_unicode(text))
         end as text
     )

@@ -9,12 +9,19 @@ with stripped as (
 measured as (
     select *, {{ language_of('prose') }} as detected, gopher_signals(prose) as gopher
     from stripped
+),
+
+-- Only web pages are judged for junk.
+judged as (
+    select *, junk_signals(case when kind = 'web' then text else '' end, detected.language) as junk
+    from measured
 )
 
 select
-    * exclude (prose, detected, gopher),
+    * exclude (prose, detected, gopher, junk),
     detected.*,
     gopher.*{{ with_own_stop_words() }},
+    junk.*,
     term_share(text, {{ ref('flagged_terms') }}, detected.language) as toxicity,
     blocking_entry(url, {{ ref('blocklist') }}) as blocked_by
-from measured
+from judged

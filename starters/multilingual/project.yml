@@ -40,8 +40,10 @@ vars:
   min_language_score: 0.7  # from 0 to 1; mixed and unknown languages score less
   min_words: 50  # in any script: about 2 Han, 3 kana or 5 Thai characters make a word
   max_words: 100000  # longer pages are mostly dumps and logs
-  min_alphabetic_word_share: 0.7  # words with a letter; Gopher's 0.8 drops financial news
-  max_repeated_line_share: 0.5  # lines that copy an earlier one; Gopher's 0.3 drops forum threads
+  max_junk_score: 0.3  # how likely a page is keyword spam, a listing or an error page, from 0 to 1
+  max_adult_share: 0.02  # the vocabulary of pornography, as a share of the words
+  min_alphabetic_word_share: 0.4  # words with a letter; Gopher's 0.8 drops financial news and worked sums
+  max_repeated_line_share: 0.8  # lines that copy an earlier one; Gopher's 0.3 drops forum threads and manuals
   max_toxicity: null  # words that are obscene or in seeds/flagged_words.csv, as a share, like 0.01
   thresholds_by_source: {}  # other limits for a source, like {forum: {min_words: 20}}; they win over its kind's
 

@@ -40,6 +40,10 @@ vars:
   max_repeated_line_char_share: 0.2  # characters in lines that copy an earlier one
   max_repeated_paragraph_share: 0.3  # paragraphs that copy an earlier one
   max_repeated_paragraph_char_share: 0.2  # characters in paragraphs that copy an earlier one
+  max_ellipsis_line_share: 0.3  # lines that end in an ellipsis
+  max_top_2gram_char_share: 0.2  # characters in the most common run of 2 words
+  max_top_3gram_char_share: 0.18  # characters in the most common run of 3 words
+  max_top_4gram_char_share: 0.16  # characters in the most common run of 4 words
   max_repeated_5gram_char_share: 0.15  # characters in runs of 5 words that came up before
   max_repeated_6gram_char_share: 0.14  # characters in runs of 6 words that came up before
   max_repeated_7gram_char_share: 0.13  # characters in runs of 7 words that came up before

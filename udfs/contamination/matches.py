@@ -1,7 +1,9 @@
-"""Find benchmark items inside documents, by the word n-grams that they share."""
+"""Find benchmark items inside documents, by the n-grams or the rare words that they share."""
 
-from collections.abc import Iterator
-from typing import Any, TypedDict
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
+from operator import itemgetter
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -23,9 +25,12 @@ from ..duplicates.passages import Span
 from ..kernels import kernel
 from ..words import word_places
 from .benchmark_index import Index, load_index
+from .edit_index import load_edit_index
+from .edits import edited_items
 from .ngrams import Letters, hash_ending, hash_words, read_letters
+from .sets import is_set
 
-_SHOWN_CHARACTERS = 2000
+SHOWN_CHARACTERS = 2000
 
 
 class BenchmarkMatch(TypedDict):
@@ -42,18 +47,40 @@ class BenchmarkOverlap(TypedDict):
     shared_ngrams: int
 
 
+class _Stretch(NamedTuple):
+    """Where a text holds an item, in words."""
+
+    item: int
+    firsts: Array | list[int]
+    afters: Array | list[int]
+    share: float
+    ngrams: Array | list[int]
+
+
 @udf
 def benchmark_matches(text: Batch[str], index: Artifact) -> Batch[list[BenchmarkMatch]]:
-    """An entry for each item of an `index_ngrams` that the text shares n-grams with.
+    """An entry for each item of an `index_ngrams` that the text shares n-grams with, or holds in edited form.
 
     It has `benchmark`, `item`, `matched_text`, `share`, `ngrams` and `spans`.
     """
-    loaded = load_index(index)
-    counts, matches = np.zeros(len(text), np.int64), []
-    for row, hits in _hits(text, loaded):
-        own = list(_matches(text[row].as_py(), hits, loaded))
-        counts[row] = len(own)
-        matches += own
+    loaded, edits = load_index(index), load_edit_index(index)
+    runs, edited = dict(_hits(text, loaded)), dict(edited_items(text, edits)) if edits else {}
+    found: dict[int, list[dict[str, Any]]] = {}
+    for row in runs.keys() | edited.keys():
+        stretches = chain(
+            _of_runs(runs[row], loaded) if row in runs else [],
+            (
+                _Stretch(item, [first], [after], share, [])
+                for _, item, first, after, share in edited.get(row, [])
+            ),
+        )
+        found[row] = list(_matches(text[row].as_py(), stretches, loaded))
+    return match_array(len(text), found)
+
+
+def match_array(rows: int, found: dict[int, list[dict[str, Any]]]) -> pa.Array:
+    counts = np.array([len(found.get(row, [])) for row in range(rows)], np.int64)
+    matches = [match for row in sorted(found) for match in found[row]]
     columns = {name: [match[name] for match in matches] for name in BenchmarkMatch.__annotations__}
     span_offsets, spans = _flattened(columns["spans"], (0, 2))
     fields = {name: text_array(columns[name]) for name in ("benchmark", "item", "matched_text")} | {
@@ -97,28 +124,42 @@ def _hits(texts: pa.Array, index: Index) -> Iterator[tuple[int, Array]]:
     yield from zip(rows.tolist(), np.split(hits[:count, 1:], starts[1:]), strict=False)
 
 
-def _matches(text: str, hits: Array, index: Index) -> Iterator[dict[str, Any]]:
-    starts, stops, _ = word_places(text)
+def _of_runs(hits: Array, index: Index) -> Iterator[_Stretch]:
     # A row for each hit and each piece that has its n-gram.
     owners = np.searchsorted(index.keys, index.keys[hits[:, 2]], "right") - hits[:, 2]
     firsts, afters, entries = np.repeat(hits, owners, axis=0).T
     entries = entries + np.arange(len(entries)) - np.repeat(np.cumsum(owners) - owners, owners)
     items = index.piece_items[index.pieces[entries]]
-    order = np.lexsort((firsts, items))
+    order = np.argsort(items)
     for own in np.split(order, np.flatnonzero(np.diff(items[order])) + 1):
         distinct = np.unique(entries[own])
         pieces, counts = np.unique(index.pieces[distinct], return_counts=True)
-        reach = np.maximum.accumulate(afters[own])
-        breaks = np.flatnonzero(firsts[own][1:] > reach[:-1])
-        begins, ends = starts[firsts[own][[0, *breaks + 1]]], stops[reach[[*breaks, -1]] - 1]
+        share = (counts / index.piece_sizes[pieces]).max()
+        # Like a stock phrase, a run that the item quotes counts only towards the share.
+        ngrams = np.unique(index.keys[distinct[~index.is_quoted[distinct]]])
+        yield _Stretch(items[own[0]], firsts[own], afters[own], share, ngrams)
+
+
+def _matches(text: str, stretches: Iterable[_Stretch], index: Index) -> Iterator[dict[str, Any]]:
+    starts, stops, _ = word_places(text)
+    for number, group in groupby(sorted(stretches, key=itemgetter(0)), itemgetter(0)):
+        own = list(group)
+        firsts, afters = (
+            np.concatenate([one.firsts for one in own]),
+            np.concatenate([one.afters for one in own]),
+        )
+        order = np.argsort(firsts)
+        firsts, reach = firsts[order], np.maximum.accumulate(afters[order])
+        breaks = np.flatnonzero(firsts[1:] > reach[:-1])
+        begins, ends = starts[firsts[[0, *breaks + 1]]], stops[reach[[*breaks, -1]] - 1]
         widest = np.argmax(ends - begins)
-        benchmark, item = index.items[items[own[0]]]
+        benchmark, item = index.items[number]
         yield {
             "benchmark": benchmark,
             "item": item,
-            "matched_text": text[begins[widest] : ends[widest]][:_SHOWN_CHARACTERS],
-            "share": (counts / index.piece_sizes[pieces]).max(),
-            "ngrams": np.unique(index.keys[distinct]).view(np.int64),
+            "matched_text": text[begins[widest] : ends[widest]][:SHOWN_CHARACTERS],
+            "share": round(max(one.share for one in own), 5),
+            "ngrams": np.array(own[0].ngrams, np.uint64).view(np.int64),
             "spans": np.column_stack([begins + 1, ends - begins]),
         }
 
@@ -131,12 +172,12 @@ def _find_each(
     count = 0
     for row in range(len(offsets) - 1):
         for stop in range(1, read_letters(data[offsets[row] : offsets[row + 1]], letters) + 1):
-            if not _is_set(bits, hash_ending(letters, stop)):
+            if not is_set(bits, hash_ending(letters, stop)):
                 continue
             first = stop - 1
             while first >= 0 and letters.lengths[stop] - letters.lengths[first] <= longest:
                 key = hash_words(letters, first, stop)
-                entry = _position(keys, key) if _is_set(bits, key) else -1
+                entry = _position(keys, key) if is_set(bits, key) else -1
                 if entry >= 0:
                     if count < len(hits):
                         hits[count, 0], hits[count, 1], hits[count, 2], hits[count, 3] = (
@@ -148,12 +189,6 @@ def _find_each(
                     count += 1
                 first -= 1
     return count
-
-
-@kernel
-def _is_set(bits: Array, key: Any) -> bool:
-    place = key & np.uint64(8 * len(bits) - 1)
-    return bits[place >> np.uint64(3)] >> (place & np.uint64(7)) & np.uint64(1) != 0
 
 
 @kernel

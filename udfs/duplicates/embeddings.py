@@ -30,7 +30,7 @@ def fetch_embedder(rows: pa.Table, folder: Artifact, name: str, file: str = "mod
     fetch_network(name, "embedding", file, folder)
     takes_first = model_settings(name, "1_Pooling/config.json").get("pooling_mode_cls_token", False)
     (folder / "pooling.json").write_text(json.dumps({"takes_first_token": takes_first}))
-    return {"name": name, "dimensions": len(_Embedder(folder).embed("a", 1))}
+    return {"name": name, "dimensions": len(Embedder(folder).embed("a", 1))}
 
 
 @udf
@@ -42,7 +42,7 @@ def embed(text: Batch[str], embedder: Artifact, windows: int = 4) -> Batch[list[
     """
     if windows < 1:
         raise ValueError("a text needs one window or more")
-    model = _load(embedder)
+    model = load_embedder(embedder)
     vectors = np.stack([model.embed(one.as_py(), windows) for one in text])
     return list_array(np.arange(len(text) + 1) * vectors.shape[1], vectors.ravel())
 
@@ -77,7 +77,7 @@ def nearest_centroids(
     return list_array(np.arange(len(nearest) + 1) * nearest.shape[1], struct_array(fields))
 
 
-class _Embedder:
+class Embedder:
     def __init__(self, folder: Artifact) -> None:
         self._network = Network(folder)
         self._takes_first = json.loads((folder / "pooling.json").read_text())["takes_first_token"]
@@ -95,8 +95,8 @@ class _Embedder:
 
 
 @once
-def _load(folder: Artifact) -> _Embedder:
-    return _Embedder(folder)
+def load_embedder(folder: Artifact) -> Embedder:
+    return Embedder(folder)
 
 
 @cache

@@ -1,10 +1,9 @@
 """Lists of words and phrases: the user's own, and those that packages carry."""
 
 import json
-import re
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -12,13 +11,10 @@ from etl import Artifact, trainer
 
 from ..arguments import check_choice, check_columns
 from ..language_codes import usual_code
+from .packaged import packaged_words
 
-_FLAGGED_LANGUAGES = """ar:arabic cs:czech da:danish de:german en:english eo:esperanto es:spanish fa:persian
-    fi:finnish fr:french hi:hindi hu:hungarian it:italian ja:japanese ko:korean nl:dutch no:norwegian
-    pl:polish pt:portuguese ru:russian sv:swedish th:thai tr:turkish zh:chinese"""
-# Matching ignores marks, so an entry such as "a$$" would match every "a".
-_MARKS = re.compile(r"[!-&(-,./:-@\[-`{-~]")
 _PACKAGED = {"stopwords": "stop_words", "flagged_words": "flagged_words"}
+PAGE_WORDS, PAGE_LABELS = "page_words", ("explicit", "naming", "suggestive", "error", "luring", "stop")
 
 
 class Term(NamedTuple):
@@ -77,6 +73,8 @@ def fetch_word_list(
 @cache
 def terms_in(source: Source, language: str | None) -> list[Term]:
     """Of a fitted list or a packaged one. A term without a language is in each, and no language means all."""
+    if source == PAGE_WORDS:
+        return _page_terms(language)
     return [one for one in _all_terms(source) if language is None or one.language in (language, None)]
 
 
@@ -86,17 +84,20 @@ def written_terms(lists: str) -> tuple[Term, ...]:
 
 
 def packaged_terms(name: str) -> list[Term]:
-    if check_choice("list", name, ("stop_words", "flagged_words")) == "stop_words":
-        import stopwordsiso
+    is_stop = check_choice("list", name, ("stop_words", "flagged_words")) == "stop_words"
+    lists = [packaged_words(label) for label in (["stop"] if is_stop else ["explicit", "abusive"])]
+    return list(dict.fromkeys(Term(word, code) for one in lists for code in one for word in one[code]))
 
-        lists = {code: sorted(stopwordsiso.stopwords(code)) for code in sorted(stopwordsiso.langs())}
-    else:
-        from glin_profanity.data.dictionary import dictionary
 
-        names: Any = (pair.split(":") for pair in _FLAGGED_LANGUAGES.split())
-        # One character alone is part of too many harmless words.
-        lists = {code: [word for word in dictionary.get_words(name) if len(word) > 1] for code, name in names}
-    return [Term(word, code) for code, words in lists.items() for word in words if not _MARKS.search(word)]
+@cache
+def _page_terms(language: str | None) -> list[Term]:
+    """Of two equal terms, the first counts. Pages in any language mix in English ones."""
+    return [
+        Term(word, code, label)
+        for label in PAGE_LABELS
+        for code in dict.fromkeys([language or "en", *["en"] * (label != "stop")])
+        for word in packaged_words(label).get(code, [])
+    ]
 
 
 @cache

@@ -58,7 +58,7 @@ def stop_word_share(text: Batch[str], language: Batch[str]) -> Batch[float]:
 def flagged_word_share(text: Batch[str], language: Batch[str]) -> Batch[float]:
     """The share of the words that are obscene or slurs, as a score of toxicity.
 
-    The 24 lists are glin-profanity's, which extend those that C4 used. It is 0 for other languages.
+    The library has [lists](library.md#lists) for 32 languages. It is 0 for others.
 
     Example: flagged_word_share('What a load of bullshit', 'en') => 0.2
     """
@@ -82,9 +82,11 @@ def listed_word_count(text: Batch[str], language: Batch[str], lists: str) -> Bat
     Example: listed_word_count('Der Hund und der Ball', 'de', '{"deu": ["der", "und"]}') => 3
     """
     counts, terms = np.full(len(text), -1), written_terms(lists)
-    for code, rows in _rows_by_language(language).items():
+    for code, rows in rows_by_language(language).items():
         if terms_in(terms, code):
-            counts[rows] = np.bincount(_match(text, rows, terms, code)[2][:, 0], minlength=len(text))[rows]
+            counts[rows] = np.bincount(match_terms(text, rows, terms, code)[2][:, 0], minlength=len(text))[
+                rows
+            ]
     return pc.if_else(flag_array(counts >= 0), number_array(counts), pa.nulls(len(text), pa.int64()))
 
 
@@ -92,9 +94,9 @@ def listed_word_count(text: Batch[str], language: Batch[str], lists: str) -> Bat
 def find_terms(text: Batch[str], terms: Artifact, language: Batch[str | None] = None) -> Batch[list[Match]]:  # type: ignore[assignment]
     """The `term` and `label` of each match, in order. It matches as `term_share` does."""
     found: list[list[Term]] = [[] for _ in range(len(text))]
-    for code, rows in _rows_by_language(language).items():
+    for code, rows in rows_by_language(language).items():
         listed = terms_in(terms, code)
-        _, _, matches = _match(text, rows, terms, code)
+        _, _, matches = match_terms(text, rows, terms, code)
         for row, place, _, _ in matches.tolist():
             found[row].append(listed[place])
     flat = [{"term": one.term, "label": one.label} for row_terms in found for one in row_terms]
@@ -108,7 +110,7 @@ def swap_terms(text: str, terms: Artifact, rate: float = 1.0, seed: int = 1) -> 
 
     It serves for counterfactual copies, synonyms and homophones, and knows no grammar.
     """
-    _, _, matches = _match(text_array([text]), [0], terms, None)
+    _, _, matches = match_terms(text_array([text]), [0], terms, None)
     if not len(matches):
         return text
     listed, (starts, stops, _), random = terms_in(terms, None), word_places(text), Random(f"{seed}:{text}")
@@ -140,20 +142,20 @@ def datajuicer_term_share(
 
 def _shares(texts: pa.Array, source: Source, languages: pa.Array) -> pa.Array:
     shares = np.zeros(len(texts))
-    for code, rows in _rows_by_language(languages).items():
-        words, covered, _ = _match(texts, rows, source, code)
+    for code, rows in rows_by_language(languages).items():
+        words, covered, _ = match_terms(texts, rows, source, code)
         shares[rows] = share(covered, words)
     return number_array(shares)
 
 
-def _rows_by_language(languages: pa.Array) -> dict[str | None, list[int]]:
+def rows_by_language(languages: pa.Array) -> dict[str | None, list[int]]:
     rows: dict[str | None, list[int]] = {}
     for row, code in enumerate(languages.to_pylist()):
         rows.setdefault(code, []).append(row)
     return rows
 
 
-def _match(texts: pa.Array, rows: list[int], source: Source, language: str | None) -> tuple[Array, ...]:
+def match_terms(texts: pa.Array, rows: list[int], source: Source, language: str | None) -> tuple[Array, ...]:
     """Each row's words, and those in terms. Each match's row, term, first word and length."""
     offsets, data = offsets_and_bytes(texts)
     words, covered = np.zeros((2, len(rows)), np.int64)

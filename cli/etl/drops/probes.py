@@ -133,7 +133,7 @@ def probes_of(tree: exp.Query, versions: Mapping[str, Version]) -> Iterator[Prob
             suffix += " (in one side of a union)"
         if isinstance(step, exp.Select) and on_spine(source := step.args["from_"].this):
             yield from _lookups(tree, step, suffix, versions)
-            yield from _conditions(tree, step, suffix)
+            yield from _conditions(tree, step, suffix, versions)
             for kind in ("joins", "pivots", "sample"):
                 if any(
                     one.args.get(kind) for one in (source, source.this) if not isinstance(one, exp.Select)
@@ -148,8 +148,11 @@ def probes_of(tree: exp.Query, versions: Mapping[str, Version]) -> Iterator[Prob
                 yield shown(node).strip() + suffix
 
 
-def _conditions(tree: exp.Query, select: exp.Select, suffix: str) -> Iterator[Probe | str]:
+def _conditions(
+    tree: exp.Query, select: exp.Select, suffix: str, versions: Mapping[str, Version]
+) -> Iterator[Probe | str]:
     if (where := select.args.get("where")) and (rules := rules_in(where.this)):
+        _add_notes(rules, select.args["from_"].this, versions)
         rows = _keeping(select, "from_", "joins", "expressions")
         # A document that a join drops may fail these too.
         rows.set(
@@ -162,6 +165,16 @@ def _conditions(tree: exp.Query, select: exp.Select, suffix: str) -> Iterator[Pr
         else:
             rows = _keeping(select, "from_", "joins", "expressions", "where", "windows")
             yield Conditions(tree, rows, rules_in(qualify.this), suffix, decides_alone(select, "qualify"))
+
+
+def _add_notes(rules: Sequence[Rule], source: exp.Expr, versions: Mapping[str, Version]) -> None:
+    passes_all = isinstance(source, exp.Subquery) and source.is_star
+    relation = relation_of(source) or (source.alias if passes_all else "")
+    columns = versions[relation].column_names if relation in versions else []
+    for rule in rules:
+        if isinstance(rule.subject, exp.Column) and rule.subject.name.endswith("_score"):
+            name = rule.subject.name.removesuffix("score") + "reason"
+            rule.note = exp.column(name, source.alias_or_name) if name in columns else None
 
 
 def _lookups(

@@ -33,6 +33,8 @@ class Rule:
     exemptions: list[exp.Expr] = field(default_factory=list)
     # The side that the rest describes.
     test: exp.Expr | None = None
+    # The column that explains its subject, as `junk_reason` does `junk_score`.
+    note: exp.Column | None = None
 
     @cached_property
     def label(self) -> str:
@@ -70,7 +72,7 @@ class Rule:
     def values(self) -> Sequence[exp.Expr]:
         """What its reason shows."""
         if self.subject is not None and self.bound is not None:
-            return [self.subject, self.bound]
+            return [self.subject, self.bound, *filter(None, [self.note])]
         test = self.test or self.condition
         columns = [] if test.find(exp.Query, exp.Lambda) else list(test.find_all(exp.Column, bfs=False))
         return list(dict.fromkeys(one for one in columns if one.name.lower() != "text" and not one.is_star))[
@@ -81,7 +83,12 @@ class Rule:
         """Those around its `values` in `word_count = 31, needs >= 50`."""
         end = (f" (unless {' or '.join(map(shown, self.exemptions))})" if self.exemptions else "") + suffix
         if self.subject is not None:
-            return [f"{shown(self.subject)} = ", f", needs {self.operator} ", end]
+            return [
+                f"{shown(self.subject)} = ",
+                f", needs {self.operator} ",
+                *[", for "] * bool(self.note),
+                end,
+            ]
         words = [
             *(f"{shown(one)} = " for one in self.values),
             f"needs {shown(self.test or self.condition)}{end}",

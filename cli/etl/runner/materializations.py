@@ -30,6 +30,7 @@ from etl.runner.seeds import read_seed, refuse_unfit_cells
 from etl.runner.validation import view_calls_udf
 from etl.runner.workspace import Inputs, Workspace
 from etl.store.checksums import checksum_of
+from etl.store.erasing import read_part
 from etl.store.files import put, remove, size_of
 from etl.store.parts import store_table
 from etl.store.records import Column, Version, rows_in
@@ -117,13 +118,9 @@ class Materializer:
             refuse_unfit_cells(root, self._node, self._workspace.engine)
             raise
 
-    def _typed(
-        self, cells: dict[str, list[str | None]], types: dict[str, str], artifact: str | None = None
-    ) -> Version:
+    def _typed(self, cells: dict[str, list[str | None]], types: dict[str, str]) -> Version:
         table = pa.Table.from_arrays(list(map(strings, cells.values())), list(cells))
-        part = store_table(
-            self._store.parts_folder(self._node.name), table, self._store.compression, artifact
-        )
+        part = store_table(self._store.parts_folder(self._node.name), table, self._store.compression)
         text = replace(self._blank, columns=[Column(name, "VARCHAR") for name in cells], parts=[part])
         casts = ", ".join(f"cast({quoted(name)} as {kind}) as {quoted(name)}" for name, kind in types.items())
         sql = f"select {casts} from {qualified(text.relation)}"
@@ -212,8 +209,14 @@ class Materializer:
         kinds = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE"}
         cells = {name: [None if value is None else str(value)] for name, value in facts.items()}
         version = self._typed(
-            cells, {name: kinds.get(type(value), "VARCHAR") for name, value in facts.items()}, digest(files)
+            cells, {name: kinds.get(type(value), "VARCHAR") for name, value in facts.items()}
         )
+        # Readers know the artifact by its part's name, so other files need another, even with the same facts.
+        row = read_part(self._store, self._node.name, version.parts[0])
+        part = store_table(
+            self._store.parts_folder(self._node.name), row, self._store.compression, digest(files)
+        )
+        version = replace(version, parts=[part])
         if "vocab_size" in facts:
             self._warn_of_other_ids(files)
         artifact = self._store.artifact_path(self._node.name, version.parts[0].key)

@@ -6,30 +6,32 @@ vars:
   min_mean_word_length: 3  # in characters, for English only
   max_mean_word_length: 10  # in characters, for English only
   min_stop_words: 2  # English only: the, be, to, of, and, that, have, with
-  min_alphabetic_word_share: 0.7  # words with a letter; Gopher's 0.8 drops financial news
+  max_junk_score: 0.3  # how likely a page is keyword spam, a listing or an error page, from 0 to 1
+  max_adult_share: 0.02  # the vocabulary of pornography, as a share of the words
+  min_alphabetic_word_share: 0.4  # words with a letter; Gopher's 0.8 drops financial news and worked sums
   max_symbol_word_share: 0.1  # words with # or an ellipsis
   max_bullet_line_share: 0.9  # lines that start with a bullet that is not Markdown's, like •
-  max_ellipsis_line_share: 0.3  # lines that end in an ellipsis
-  max_repeated_line_share: 0.5  # lines that copy an earlier one; Gopher's 0.3 drops forum threads
-  max_repeated_line_char_share: 0.25  # characters in lines that copy an earlier one
-  max_repeated_paragraph_share: 0.5  # paragraphs that copy an earlier one
-  max_repeated_paragraph_char_share: 0.25  # characters in paragraphs that copy an earlier one
-  max_top_2gram_char_share: 0.2  # characters in the most common run of 2 words
-  max_top_3gram_char_share: 0.18  # characters in the most common run of 3 words
-  max_top_4gram_char_share: 0.16  # characters in the most common run of 4 words
-  # The next six are twice Gopher's, which drop much good technical writing.
-  max_repeated_5gram_char_share: 0.3  # characters in runs of 5 words that came up before
-  max_repeated_6gram_char_share: 0.28  # characters in runs of 6 words that came up before
-  max_repeated_7gram_char_share: 0.26  # characters in runs of 7 words that came up before
-  max_repeated_8gram_char_share: 0.24  # characters in runs of 8 words that came up before
-  max_repeated_9gram_char_share: 0.22  # characters in runs of 9 words that came up before
-  max_repeated_10gram_char_share: 0.2  # characters in runs of 10 words that came up before
+  max_ellipsis_line_share: null  # lines that end in an ellipsis; Gopher has 0.3
+  max_repeated_line_share: 0.8  # lines that copy an earlier one; Gopher's 0.3 drops forum threads and manuals
+  # The limits on repeats are far above Gopher's, which drop much technical writing. junk_score weighs lesser repeats.
+  max_repeated_line_char_share: 0.5  # characters in lines that copy an earlier one
+  max_repeated_paragraph_share: 0.8  # paragraphs that copy an earlier one
+  max_repeated_paragraph_char_share: 0.5  # characters in paragraphs that copy an earlier one
+  max_top_2gram_char_share: 0.4  # characters in the most common run of 2 words
+  max_top_3gram_char_share: 0.36  # characters in the most common run of 3 words
+  max_top_4gram_char_share: 0.32  # characters in the most common run of 4 words
+  max_repeated_5gram_char_share: 0.6  # characters in runs of 5 words that came up before
+  max_repeated_6gram_char_share: 0.58  # characters in runs of 6 words that came up before
+  max_repeated_7gram_char_share: 0.56  # characters in runs of 7 words that came up before
+  max_repeated_8gram_char_share: 0.54  # characters in runs of 8 words that came up before
+  max_repeated_9gram_char_share: 0.52  # characters in runs of 9 words that came up before
+  max_repeated_10gram_char_share: 0.5  # characters in runs of 10 words that came up before
   thresholds_by_kind:  # other limits for books, code and chats; a name may hold *, to set several at once
     book:
       min_words: 50
       max_words: null
       max_ellipsis_line_share: null
-      max_repeated_*_share: 0.6  # plays repeat their speakers, and verse its refrains
+      max_repeated_*_share: 0.8  # plays repeat their speakers, and verse its refrains
     code:
       min_words: 10
       min_language_score: null

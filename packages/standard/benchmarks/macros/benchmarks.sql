@@ -35,3 +35,15 @@
   {% for table in tables if _on_contamination() and row_count(table) != 0 %}{{ return(true) }}{% endfor %}
   {{ return(false) }}
 {% endmacro %}
+
+{% macro _benchmark_items() -%}
+{% for table in sources('held_out') %}
+select
+    {{ 'file' if table.name == 'benchmarks' else sql_string(table.name) }} as benchmark,
+    coalesce(id, json_extract_string(meta, '$.task_id'), file || ':' || record) as item,
+    text,
+    meta
+from {{ table }}
+{{ 'union all' if not loop.last }}
+{% endfor %}
+{%- endmacro %}

@@ -15,12 +15,19 @@ measured as (
         {{ conversation() }} as turns,
         {{ learned_answers() }} as answers
     from stripped
+),
+
+-- Only web pages are judged for junk.
+judged as (
+    select *, junk_signals(case when kind = 'web' then text else '' end, detected.language) as junk
+    from measured
 )
 
 select
-    * exclude (prose, detected, gopher, faults, turns, answers),
+    * exclude (prose, detected, gopher, junk, faults, turns, answers),
     detected.*,
     gopher.*{{ with_own_stop_words() }},
+    junk.*,
     faults.*,
     coalesce(len(turns), 0) as turn_count,
     coalesce(len(answers), 0) as answer_count,
@@ -33,4 +40,4 @@ select
     ), 0) as unwanted_share,
     term_share(text, {{ ref('flagged_terms') }}, detected.language) as toxicity,
     blocking_entry(url, {{ ref('blocklist') }}) as blocked_by
-from measured
+from judged

@@ -14,12 +14,19 @@ measured as (
         datajuicer_signals(text, 0, 0) as layout,
         {{ extension_of(var('code_path')) }} as extension
     from stripped
+),
+
+-- Only web pages are judged for junk.
+judged as (
+    select *, junk_signals(case when kind = 'web' then text else '' end, detected.language) as junk
+    from measured
 )
 
 select
-    * exclude (prose, detected, gopher, layout),
+    * exclude (prose, detected, gopher, junk, layout),
     detected.*,
     gopher.*{{ with_own_stop_words() }},
+    junk.*,
     {{ repository_of() }} as repository,
     layout.max_line_length as longest_line,
     layout.mean_line_length,
@@ -30,5 +37,5 @@ select
     {{ looks_generated('text') }} as is_generated,
     term_share(text, {{ ref('flagged_terms') }}, detected.language) as toxicity,
     blocking_entry(url, {{ ref('blocklist') }}) as blocked_by
-from measured
+from judged
 left join {{ ref('code_languages') }} using (extension)

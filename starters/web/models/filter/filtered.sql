@@ -45,6 +45,8 @@ where word_count >= {{ threshold('min_words') }}
   and (kind <> 'web' or newline_ratio <= {{ threshold('max_newline_ratio') }})
 
   -- Content.
+  and junk_score <= {{ threshold('max_junk_score') }}
+  and adult_share <= {{ threshold('max_adult_share') }}
   and blocked_by is null
   and toxicity <= {{ threshold('max_toxicity') }}
   and pii_count <= {{ pii_limit() }}

@@ -15,6 +15,12 @@ measured as (
     from stripped
 ),
 
+-- Only web pages are judged for junk.
+judged as (
+    select *, junk_signals(case when kind = 'web' then text else '' end, detected.language) as junk
+    from measured
+),
+
 -- Gopher's rules judge all of the prose, and FineWeb's what C4 leaves of it.
 cut as (
     select
@@ -23,13 +29,14 @@ cut as (
             else c4_cut_markdown(text, {{ switch_var('cut_unended_lines') }}, {{ whole_var('min_line_words', 0) }})
         end as text),
         fineweb_signals(c4.text, {{ whole_var('short_line_characters', 0) }}) as fineweb
-    from measured
+    from judged
 )
 
 select
-    * exclude (prose, detected, gopher, c4, fineweb),
+    * exclude (prose, detected, gopher, junk, c4, fineweb),
     detected.*,
     gopher.*{{ with_own_stop_words() }},
+    junk.*,
     c4.sentence_count,
     c4.has_lorem_ipsum,
     c4.has_curly_bracket,

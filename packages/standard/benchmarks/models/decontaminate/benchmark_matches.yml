@@ -1,6 +1,6 @@
 models:
   - name: benchmark_matches
-    description: A row for each document and each benchmark item that it shares an n-gram with.
+    description: A row for each document and each benchmark item that it shares an n-gram with, or holds in edited form.
     columns:
       - name: doc_id
         expectations:

@@ -1,0 +1,123 @@
+"""Find benchmark items that were put in other words, by their embeddings."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from etl import Artifact, Batch, trainer, udf
+
+from ..arrays import Array
+from ..duplicates.embeddings import fetch_embedder, load_embedder
+from .items import items_in, labels_in
+from .matches import SHOWN_CHARACTERS, BenchmarkMatch, match_array
+
+# Short sentences on one topic are too alike to tell apart.
+_FEWEST_CHARACTERS = 70
+_WINDOW_CHARACTERS, _MOST_CHARACTERS = 250, 1200
+# A window seldom starts and ends with an item, so one that comes this near to the limit gets a closer look.
+_MARGIN = 0.3
+_SENTENCE = re.compile(r"\S.{0,400}?(?:[.?!](?=\s)|[。？！]|$)|\S.{0,400}", re.MULTILINE)
+
+
+@trainer
+def index_embeddings(rows: pa.Table, folder: Artifact, name: str, max_items: int = 10) -> dict[str, int]:
+    """Embeddings of benchmark items and their long fields, for `rewritten_items`.
+
+    The rows are as for `index_ngrams`, and `name` is as for `fetch_embedder`.
+    """
+    fetch_embedder(rows, folder, name)
+    records, model = rows.to_pylist(), load_embedder(folder)
+    items = items_in(records)
+    labels = labels_in(items, max_items)
+    pieces = [
+        (text, (str(record.get("benchmark", "")), str(record["item"])))
+        for record, item in zip(records, items, strict=True)
+        for text in dict.fromkeys(
+            one[:_MOST_CHARACTERS] for one in [item.text, *item.single] if one not in labels
+        )
+        if len(text) >= _FEWEST_CHARACTERS
+    ]
+    np.save(folder / "vectors.npy", np.array([model.embed(text, 1) for text, _ in pieces], np.float32))
+    (folder / "items.json").write_text(json.dumps([item for _, item in pieces]))
+    return {"embeddings": len(pieces)}
+
+
+@udf
+def rewritten_items(text: Batch[str], index: Artifact, threshold: float) -> Batch[list[BenchmarkMatch]]:
+    """As `benchmark_matches`, for the sentences that mean what an item of an `index_embeddings` does.
+
+    `share` is their cosine similarity, which is `threshold` or more.
+    """
+    if not 0 < threshold <= 1:
+        raise ValueError(f"the similarity must be above 0 and up to 1, like 0.85, and not {threshold}")
+    found = {row: _matches(one, index, threshold) for row, one in enumerate(text.to_pylist())}
+    return match_array(len(text), found)
+
+
+def _matches(text: str, index: Artifact, threshold: float) -> list[dict[str, Any]]:
+    (vectors, items), model = _load(index), load_embedder(index)
+    sentences = [one.span() for one in _SENTENCE.finditer(text)]
+
+    @cache
+    def nearest(first: int, after: int) -> tuple[float, int]:
+        passage = (
+            text[sentences[first][0] : sentences[after - 1][1]]
+            if 0 <= first < after <= len(sentences)
+            else ""
+        )
+        if not items or not _FEWEST_CHARACTERS <= len(passage) <= _MOST_CHARACTERS:
+            return 0, 0
+        similarities = vectors @ model.embed(passage, 1)
+        return float(similarities.max()), int(similarities.argmax())
+
+    found: dict[tuple[str, str], list[tuple[float, int, int]]] = {}
+    done = 0
+    for window in _windows(sentences):
+        if window[1] > done and nearest(*window)[0] >= threshold - _MARGIN:
+            first, after = _best_near(window, lambda bounds: nearest(*bounds)[0])
+            similarity, piece = nearest(first, after)
+            if similarity >= threshold:
+                span = sentences[max(first, done) if after > done else first][0], sentences[after - 1][1]
+                found.setdefault(items[piece], []).append((similarity, *span))
+                done = max(done, after)
+    return [
+        {
+            "benchmark": benchmark,
+            "item": item,
+            "matched_text": text[max(own)[1] : max(own)[2]][:SHOWN_CHARACTERS],
+            "share": min(round(max(own)[0], 4), 1),
+            "ngrams": np.empty(0, np.int64),
+            "spans": np.array([(start + 1, end - start) for _, start, end in own]),
+        }
+        for (benchmark, item), own in found.items()
+    ]
+
+
+def _windows(sentences: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    cuts = [0]
+    for at, (_, end) in enumerate(sentences):
+        is_full = end - sentences[cuts[-1]][0] >= _WINDOW_CHARACTERS
+        if at + 1 == len(sentences) or (is_full and sentences[-1][1] - end > _FEWEST_CHARACTERS):
+            cuts.append(at + 1)
+    return pairwise(cuts)
+
+
+def _best_near(bounds: tuple[int, int], score: Callable[[tuple[int, int]], float]) -> tuple[int, int]:
+    """Move either end by a few sentences, for as long as that helps."""
+    while True:
+        first, after = bounds
+        moves = [one for step in (-3, -1, 1, 3) for one in ((first + step, after), (first, after + step))]
+        if (best := max([bounds, *moves], key=score)) == bounds:
+            return bounds
+        bounds = best
+
+
+@cache
+def _load(folder: Artifact) -> tuple[Array, list[tuple[str, str]]]:
+    return np.load(folder / "vectors.npy"), list(map(tuple, json.loads((folder / "items.json").read_text())))
