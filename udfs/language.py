@@ -13,7 +13,7 @@ from .arrays import offsets_and_bytes, struct_array, text_array
 # A text is judged by slices from all through it, since its start is often a menu or a licence.
 # A glance settles most texts, and the others get a longer look. Each is (slices, bytes in a slice).
 _GLANCE, _LONGER_LOOK = (3, 128), (5, 400)
-_SURE_PERCENT, _KNOWN_PERCENT, _USUAL_SCORE = 95, 70, 500
+_SURE_PERCENT, _ENGLISH_PERCENT, _KNOWN_PERCENT, _USUAL_SCORE = 95, 70, 50, 500
 _ENGLISH = {
     "the",
     "of",
@@ -62,15 +62,21 @@ def _detect(text: memoryview) -> tuple[str, int]:
     if code not in _DISTINCT or percent < _SURE_PERCENT or (code == "en" and score < _USUAL_SCORE):
         longer = _excerpt(text, *_LONGER_LOOK)
         code, percent, known_percent, _ = _guess(longer, best_effort=False)
+        # A language that CLD2 lacks is taken for one whose words it has here and there, most often English.
         if code == "un":
-            code, percent, known_percent, _ = _guess(longer, best_effort=True)
-            known_percent = 0
-        # CLD2 calls a language that it lacks English, if it is made to guess or finds a few such words.
-        if code == "en" and known_percent < _KNOWN_PERCENT and len(text) >= _SHORT_BYTES:
-            is_english = known_percent and len(_ENGLISH.intersection(longer.lower().split())) >= 3
-            code, percent = (code, percent) if is_english else ("un", 0)
+            forced, forced_percent, _, _ = _guess(longer, best_effort=True)
+            if len(text) < _SHORT_BYTES * (1 if forced == "en" else 2):
+                code, percent = forced, forced_percent
+        elif len(text) >= _SHORT_BYTES and not _is_known(code, known_percent, longer):
+            code, percent = "un", 0
     code = code.partition("-")[0]
     return _ISO_CODES.get(code, code), percent
+
+
+def _is_known(code: str, known_percent: int, excerpt: str) -> bool:
+    if code != "en":
+        return known_percent >= _KNOWN_PERCENT
+    return known_percent >= _ENGLISH_PERCENT or len(_ENGLISH.intersection(excerpt.lower().split())) >= 3
 
 
 def _excerpt(text: memoryview, slices: int, size: int) -> str:
