@@ -1,7 +1,6 @@
 """Decontamination: what it finds, what it spares, and what it costs."""
 
 import argparse
-import gzip
 import json
 import re
 import shutil
@@ -12,6 +11,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from benchmarks import labelled
 from benchmarks.commands import HERE, Vars, build, fresh_build, plain_copy, query
 from benchmarks.measure import middle
 
@@ -34,8 +34,7 @@ def files_in(folder: Path) -> list[Path]:
 def questions(folder: Path) -> Iterator[tuple[str, str]]:
     """The name that `contamination` gives each item, and its question without the answer."""
     for path in files_in(folder):
-        data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-        for number, record in enumerate(map(json.loads, data.splitlines()), 1):
+        for number, record in enumerate(labelled.records(path), 1):
             yield record.get("task_id", f"{path.name}:{number}"), record.get("question") or record["prompt"]
 
 
@@ -46,10 +45,6 @@ def planted(pages: list[str], test_sets: Path) -> Iterator[dict[str, str]]:
             words = random.choice(pages).split(" ")
             words.insert(random.randrange(len(words) + 1), disguise(question))
             yield {"id": item, "source": how, "text": " ".join(words)}
-
-
-def records_in(path: Path) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in gzip.decompress(path.read_bytes()).splitlines()]
 
 
 def lettered(item: dict[str, Any]) -> str:
@@ -95,7 +90,7 @@ def contamination(options: argparse.Namespace, work: Path) -> None:
                 "source": f"{one['benchmark']} {one['kind']}",
                 "text": inside(random.choice(pages), one["text"], random),
             }
-            for one in records_in(path)[::_REPHRASED_STEP]
+            for one in labelled.records(path)[::_REPHRASED_STEP]
         ]
         for model in (None, _EMBEDDER):
             print(f"Rewritten items, with the model {model}")
@@ -106,7 +101,7 @@ def contamination(options: argparse.Namespace, work: Path) -> None:
         records = [
             {"id": item["id"], "source": how, "text": inside(random.choice(pages), edit(item), random)}
             for how, edit in EDITS.items()
-            for item in records_in(path)
+            for item in labelled.records(path)
         ]
         is_right = "curated.id in (select item from benchmark_matches where doc_id = curated.doc_id)"
         _recall(project, variables | {"benchmarks": path}, records, is_right)

@@ -7,7 +7,6 @@ No page is scored by a model that saw its language (HPLT), its site (WCXB) or it
 """
 
 import argparse
-import gzip
 import json
 import re
 import tempfile
@@ -15,13 +14,13 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import numpy as np
 import pyarrow as pa
 from scipy import optimize, special
 
 from benchmarks.commands import HERE, build, new_project, query
+from benchmarks.labelled import labelled, records
 from udfs.arrays import Array
 from udfs.signals import junk, junk_model
 
@@ -31,35 +30,6 @@ _FEWEST_STOP_WORDS = 0.1
 # How much a page counts in the fit. The other sets are only reported.
 _WEIGHTS = {"hplt clean": 1, "hplt unnatural": 1, "gsm8k": 0.3, "manuals": 0.15}
 _WEIGHTS |= {"wcxb documentation": 1.5, "wcxb article": 0.2, "wcxb forum": 0.2}
-
-
-def records(path: Path) -> list[dict[str, Any]]:
-    data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-    return [json.loads(line) for line in data.splitlines()]
-
-
-def labelled(data: Path) -> Iterator[dict[str, Any]]:
-    """A page's `group` is held out as one."""
-    for one in records(data / "labelled/hplt-inspection.jsonl.gz"):
-        label = "porn" if one["porn"] else "unnatural" if one["unnatural"] else "clean"
-        yield {
-            "source": f"hplt {label}",
-            "group": one["lang"],
-            "text": re.sub(r"\s\.{10}\s", " ", one["text"]),
-        }
-    for one in records(data / "web/wcxb.jsonl.gz"):
-        yield {
-            "source": f"wcxb {one['page_type']}",
-            "group": urlsplit(one["url"] or "").hostname,
-            "text": one["text"],
-        }
-    for one in records(data / "eval/gsm8k-test.jsonl"):
-        if len((text := f"{one['question']}\n{one['answer']}").split()) > 70:
-            yield {"source": "gsm8k", "group": one["question"], "text": text}
-    for one in records(data / "labelled/dclm-quality.jsonl.gz"):
-        yield {"source": f"dclm {'good' if one['label'] else 'other'}", "text": one["text"]}
-    for one in records(data / "web/random-crawl-zh.jsonl.gz"):
-        yield {"source": "random crawl zh", "text": one["text"]}
 
 
 def _others(data: Path, corpus: Path) -> Iterator[dict[str, Any]]:

@@ -12,7 +12,7 @@ from statistics import median
 from typing import Any
 
 from benchmarks.commands import build, new_project, query, show
-from benchmarks.junk import labelled, records
+from benchmarks.labelled import labelled, records
 from udfs.language_codes import usual_code
 
 _SENTENCES = 9

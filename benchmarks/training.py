@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.commands import build, new_project, query
-from benchmarks.junk import records
+from benchmarks.labelled import records
 
 
 def main() -> None:

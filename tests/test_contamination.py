@@ -7,7 +7,8 @@ from random import Random
 import pyarrow as pa
 import pytest
 
-from benchmarks.contamination import EDITS, inside, lettered, planted, records_in, with_words_changed
+from benchmarks import labelled
+from benchmarks.contamination import EDITS, inside, lettered, planted, with_words_changed
 from kernels import apply, udf
 from projects import EMBEDDER, documents, jsonl, need_embedder, prose, shared_file, words
 
@@ -171,8 +172,8 @@ def test_a_common_formula_and_a_quotation_are_no_leak_but_a_question_of_formulas
 
 
 def test_mmlu_is_found_after_editing_and_real_pages_are_spared(unfiltered):
-    items, random = records_in(shared_file("eval/mmlu-test.jsonl.gz")), Random(1)
-    pages = [one["text"] for one in records_in(shared_file("web/wcxb.jsonl.gz"))]
+    items, random = labelled.records(shared_file("eval/mmlu-test.jsonl.gz")), Random(1)
+    pages = [one["text"] for one in labelled.records(shared_file("web/wcxb.jsonl.gz"))]
     records = [{"source": "untouched", "text": page} for page in pages] + [
         {"source": how, "text": inside(random.choice(pages)[:500], edit(item), random)}
         for how, edit in EDITS.items()

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 
-from benchmarks.junk import labelled, records
+from benchmarks.labelled import labelled, records
 from kernels import apply, texts_from
 from projects import jsonl, prose, shared_file
 

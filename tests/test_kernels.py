@@ -12,7 +12,7 @@ from datasketch import MinHash, MinHashLSH
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from kernels import apply, share, udf
+from kernels import apply, library, share, udf
 from projects import prose
 
 PIECES = [
@@ -153,7 +153,7 @@ def test_signatures_equal_datasketchs_for_the_same_shingle_hashes(permutations, 
     text = " ".join(f"word{number}" for number in range(count))
     (signature,) = apply("minhash_signature", [text], width, permutations, seed)
 
-    from udfs import arrays, characters, words
+    arrays, characters, words = map(library, ("arrays", "characters", "words"))
 
     hashes = words.word_buffer(len(text))
     data = arrays.offsets_and_bytes(pa.array([text]))[1]

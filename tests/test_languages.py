@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from benchmarks.junk import records
+from benchmarks.labelled import records
 from kernels import library
 from projects import jsonl, prose, shared_file
 

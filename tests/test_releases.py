@@ -147,6 +147,17 @@ def test_an_upgraded_project_has_its_edits_and_keeps_the_same_documents(frozen, 
     assert project.run("vars", "pii_in_meta").stdout.splitlines()[1] == "  pii_in_meta: true"
 
 
+def test_the_new_rules_wait_for_the_new_signals(frozen):
+    project, scored = Project(frozen / "standard"), frozen / "standard/models/filter/scored.sql"
+    scored.write_text("-- Ours.\n" + scored.read_text())
+    assert "Keep models/filter/filtered.sql" in project.run("upgrade").output
+    project.run("build", "-s", "+filtered")
+    scored.with_name("scored.sql.new").replace(scored)
+    assert "Replace models/filter/filtered.sql" in project.run("upgrade").output
+    project.run("build", "-s", "+filtered")
+    assert project.column("select count(*) from dropped where reason like '%junk_score%'")[0] > 0
+
+
 def test_an_upgraded_store_keeps_its_pin_its_held_documents_and_its_take_downs(frozen):
     project = Project(frozen / "months")
     project.run("upgrade")

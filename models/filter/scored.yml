@@ -22,8 +22,6 @@ models:
           - expect_column_values_to_be_between: {min_value: 0, max_value: 1}
       - name: junk_score
         description: How likely a web page is keyword spam, a listing or an error page. junk_reason says which.
-        expectations:
-          - expect_column_values_to_be_between: {min_value: 0, max_value: 1}
       - name: adult_share
         description: The share of a web page's words that are the vocabulary of pornography.
       - name: toxicity

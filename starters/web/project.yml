@@ -24,7 +24,6 @@ vars:
   # --- Input
   corpus: tests/sample/corpus  # a file, a folder, a glob or a URL, or a list of them
   benchmarks: null  # test sets to keep out of the corpus: a file, a folder, a glob or a URL, or a list of them
-  append_only: false  # true keeps a file's documents once it is read, so that the file can be removed
 
   # --- Personal data
   pii_kinds: [email, ip, secret]  # or personal, which adds phone, card, iban, ssn and rrn
@@ -35,7 +34,6 @@ vars:
   min_words: 50  # before the cuts, not counting punctuation
   min_alphabetic_word_share: 0.8  # words with a letter, where punctuation counts as words
   max_repeated_line_share: 0.3  # lines that copy an earlier one
-  min_stop_words: 2  # English only: how many of the, be, to, of, and, that, have, with occur
   max_symbol_word_share: 0.1  # of # for each word, and likewise of ellipses
   max_repeated_line_char_share: 0.2  # characters in lines that copy an earlier one
   max_repeated_paragraph_share: 0.3  # paragraphs that copy an earlier one
@@ -57,7 +55,6 @@ vars:
   minhash_bands: 14  # null chooses them for near_threshold
 
   # --- Mixing
-  mix_budget: null  # the size of the training split, like 10B; null takes as much as there is
   splits: {}  # the shares to hold out, like {validation: 0.01, test: 0.01}
 
   # --- Tokens

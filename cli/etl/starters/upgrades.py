@@ -25,6 +25,12 @@ from etl.store.files import replacing
 
 _SAMPLE = Path("tests/sample")
 _OWN_STAGE = "curated"
+# The new rules test columns that only the new `scored` has.
+_RULES, _SIGNALS, _NEW_SIGNALS = (
+    Path("models/filter/filtered.sql"),
+    Path("models/filter/scored.sql"),
+    "junk_signals",
+)
 
 
 @dataclass
@@ -104,6 +110,15 @@ class _StarterChanges:
         replaced = [
             path for path in untouched if self._new.get(path, old[path]) != old[path] and path != SETTINGS
         ]
+        signals = (
+            self._new[_SIGNALS] if _SIGNALS in replaced else files.get(places.get(_SIGNALS, _SIGNALS), "")
+        )
+        if _RULES in replaced and _NEW_SIGNALS not in signals:
+            replaced.remove(_RULES)
+            plan.lines.append(
+                f"Keep {places[_RULES]}, without the rules on junk, until your {_SIGNALS.name} calls "
+                f"{_NEW_SIGNALS}. Then upgrade again"
+            )
         removed = [path for path in untouched if path not in self._new and places[path] == path]
         plan.written |= {places[path]: self._new[path] for path in replaced}
         plan.removed += removed

@@ -26,3 +26,8 @@ coalesce(
 )
 {%- endif %}
 {%- endmacro %}
+
+{# After `select *`: where the var `keep_together` lays out a repository's files in a row, each starts with its path. #}
+{% macro with_path_header() -%}
+{% if var('keep_together') %} replace (concat('File: ', {{ var('code_path') }}, chr(10), text) as text){% endif %}
+{%- endmacro %}
