@@ -36,7 +36,7 @@ vars:
   min_language_score: null  # how sure the detector must be of the language, from 0 to 1
   min_words: 50  # in any script: about 2 Han, 3 kana or 5 Thai characters make a word
   max_words: 100000  # longer pages are mostly dumps and logs
-  max_junk_score: 0.3  # how likely a page is keyword spam, a listing or an error page, from 0 to 1
+  max_junk_score: 0.31  # how likely a page is keyword spam, a listing or an error page, from 0 to 1
   max_adult_share: 0.02  # the vocabulary of pornography, as a share of the words
   min_alphabetic_word_share: 0.4  # words with a letter; Gopher's 0.8 drops financial news and worked sums
   max_repeated_line_share: 0.8  # lines that copy an earlier one; Gopher's 0.3 drops forum threads and manuals

@@ -72,7 +72,7 @@ def test_junk_goes_with_its_reason_and_what_resembles_it_stays(pipeline):
     pipeline.write({"data/a.jsonl": jsonl(pages)}).run("build", "-s", "+filtered", corpus="data")
     assert set(pipeline.column("select id from filtered")) == {*GOOD, "novel"}
     reasons = dict(pipeline.query("select id, reason from dropped"))
-    assert all(f"needs <= 0.3, for '{name}'" in reasons[name] for name in JUNK), reasons
+    assert all(f"needs <= 0.31, for '{name}'" in reasons[name] for name in JUNK), reasons
     assert reasons["porn"].startswith("adult_share = ")
 
     pipeline.run("build", "-s", "+filtered", corpus="data", allowed_licenses=["*"], max_adult_share=None)
@@ -121,6 +121,7 @@ MENU = "Home\nKettles\nAbout Us\nToasters\nContact us"
         (f"# Advertisement\n\n{BODY} Read more\n\n- Add to cart\n- Pay\n\n“Buy now!”", None),
         (f"Home\n\n{BODY}\n\nFAQ\n\n{BODY}\n\nContact us", None),
         ("Read more", None),
+        ("She found the flat through a\nnewspaper's\nadvertisement.\n\nAll rights reserved.", None),
     ],
 )
 def test_buttons_and_menus_go_and_the_authors_own_lines_stay(text, left):

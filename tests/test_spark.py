@@ -103,6 +103,21 @@ def test_the_pipeline_gives_the_same_rows_and_files(tmp_path, request, master, c
     assert str(len(duckdb.query("from mixed"))) in shown.stdout
 
 
+def test_groups_weights_lists_and_stop_words_give_the_same_rows(tmp_path, request):
+    need_all_engines(request)
+    run_etl("init", "starter", cwd=tmp_path)
+    duckdb = Project(tmp_path / "starter")
+    duckdb.write({"profiles/spark.yml": "type: spark\n", "list.txt": "example.org\n"})
+    variables = {"dedup_within": "file", "mix_weight": "cluster_size / 2", "keep_together": ["source", "id"]}
+    variables |= {"thresholds_by_language": {"de": {"stop_words": ["der"], "min_stop_words": 3}}}
+    variables |= {"blocklists": "list.txt", "splits": {"test": 0.3}, "split_key": "id"}
+    duckdb.run("build", "-s", "+mixed", **variables)
+    duckdb.run("build", "-s", "+mixed", "--target", "spark", **variables)
+    spark = on_target(duckdb, "spark")
+    for model in ("scored", "blocklisted", "deduped", "mix_plan", "mixed"):
+        assert contents(spark, model) == contents(duckdb, model)
+
+
 SMALL_DRIVER = """import etl.engines.spark.engine as spark, etl.engines.spark.writing as writing
 spark._DRIVER_BYTES, spark._BROADCAST_BYTES, write = 50_000, 0, writing.Writer.write
 writing.Writer.write = lambda self, plan: print("On Spark:", self._output.relation) or write(self, plan)"""

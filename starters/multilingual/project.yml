@@ -39,7 +39,7 @@ vars:
   languages: null  # the ISO 639 codes to keep, like [en, de]; null keeps all
   min_language_score: 0.7  # from 0 to 1; mixed and unknown languages score less
   min_words: 50  # in any script: about 2 Han, 3 kana or 5 Thai characters make a word
-  max_junk_score: 0.3  # how likely a page is keyword spam, a listing or an error page, from 0 to 1
+  max_junk_score: 0.31  # how likely a page is keyword spam, a listing or an error page, from 0 to 1
   max_adult_share: 0.02  # the vocabulary of pornography, as a share of the words
   min_alphabetic_word_share: 0.4  # words with a letter; Gopher's 0.8 drops financial news and worked sums
   max_repeated_line_share: 0.8  # lines that copy an earlier one; Gopher's 0.3 drops forum threads and manuals

@@ -74,10 +74,17 @@ def _chrome_in(
     run: list[int], known: dict[int, int], buttons: int, lines: list[str], kinds: list[int]
 ) -> list[int]:
     """Of a run of short lines. Those beyond a menu's last known entry may be the page's title."""
-    own = [number for number in run if number in known and not lines[number].startswith(_OPENINGS)]
+    own = [number for number in run if number in known and _stands_alone(lines, number)]
     if len({known[number] for number in own}) >= _FEWEST_KNOWN and len(run) >= _FEWEST_ENTRIES:
         return [number for number in run if own[0] <= number <= own[-1]]
     return [number for number in own if known[number] < buttons and kinds[number] == PARAGRAPH]
+
+
+def _stands_alone(lines: list[str], number: int) -> bool:
+    """Not if it is quoted, or ends a sentence that was wrapped."""
+    before = lines[number - 1].rstrip() if number else ""
+    goes_on = lines[number].lstrip()[0].islower() and before and not before.endswith(tuple(".!?"))
+    return not goes_on and not lines[number].startswith(_OPENINGS)
 
 
 def _is_entry(line: str) -> bool:

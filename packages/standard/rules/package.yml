@@ -6,7 +6,7 @@ vars:
   min_mean_word_length: 3  # in characters, for English only
   max_mean_word_length: 10  # in characters, for English only
   min_stop_words: 2  # English only: the, be, to, of, and, that, have, with
-  max_junk_score: 0.3  # how likely a page is keyword spam, a listing or an error page, from 0 to 1
+  max_junk_score: 0.31  # how likely a page is keyword spam, a listing or an error page, from 0 to 1
   max_adult_share: 0.02  # the vocabulary of pornography, as a share of the words
   min_alphabetic_word_share: 0.4  # words with a letter; Gopher's 0.8 drops financial news and worked sums
   max_symbol_word_share: 0.1  # words with # or an ellipsis
