@@ -92,7 +92,7 @@ def contamination(options: argparse.Namespace, work: Path) -> None:
             }
             for one in labelled.records(path)[::_REPHRASED_STEP]
         ]
-        for model in (None, _EMBEDDER):
+        for model in (None, _EMBEDDER) if options.embeddings else (None,):
             print(f"Rewritten items, with the model {model}")
             _recall(project, variables | {"contamination_model": model}, records, "true")
     for path in options.test_sets.glob("mmlu*"):

@@ -10,6 +10,8 @@ from numba import njit
 
 from benchmarks.commands import WORKERS
 
+# Shuffled words are junk, and the later stages should still have them to work on.
+KEEP_SHUFFLED = {"max_junk_score": None}
 _SPACE, _NEWLINE = b" \n"
 _MULTIPLIER = np.uint64(6364136223846793005)
 

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from benchmarks.commands import HERE, TOKENIZER, fresh_build
-from benchmarks.copies import write_copies
+from benchmarks.copies import KEEP_SHUFFLED, write_copies
 from benchmarks.measure import folder_bytes
 from etl._hashing import file_digest
 
@@ -18,7 +18,7 @@ def spark(options: argparse.Namespace, work: Path) -> None:
     seconds: dict[str, list[float]] = {"dev": [], "spark": []}
     for corpus in (options.corpus, large):
         for target, taken in seconds.items():
-            variables = {"corpus": corpus, "tokenizer": TOKENIZER}
+            variables = {"corpus": corpus, "tokenizer": TOKENIZER, **KEEP_SHUFFLED}
             taken.append(fresh_build(HERE.parent, work / target, variables, "--target", target).wall_seconds)
             print(f"{target:5} {folder_bytes(corpus) / 1e6:6.0f} MB {taken[-1]:7.1f} wall s")
         exports = [_digests(work / target / "export") for target in seconds]

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.commands import HERE, Vars, build, fresh_build, query
-from benchmarks.copies import write_copies
+from benchmarks.copies import KEEP_SHUFFLED, write_copies
 from benchmarks.measure import Cost, folder_bytes, middle
 
 _SELECTION = ("--select", "+deduped")
@@ -30,7 +30,7 @@ def _compare(corpus: Path, work: Path, runs: int) -> None:
     shutil.copytree(work / "all/new", work / "second/new")
 
     def reading(folder: str) -> Vars:
-        return {"corpus": work / folder, "append_only": True}
+        return {"corpus": work / folder, "append_only": True, **KEEP_SHUFFLED}
 
     def add_a_tenth() -> Cost:
         shutil.rmtree(grown, ignore_errors=True)

@@ -93,6 +93,7 @@ def main() -> None:
         "--models", type=Path, help="for agreement: Data-Juicer's cache, with models/ and assets/"
     )
     parser.add_argument("--test-sets", type=Path, help="for contamination: a folder with GSM8K and HumanEval")
+    parser.add_argument("--embeddings", action="store_true", help="for contamination: also with a model")
     parser.add_argument("--documents", type=int, default=10_000_000, help="for many: the largest size")
     parser.add_argument("--parts", type=int, default=60_000, help="for parts: the larger number of them")
     parser.add_argument("--runs", type=int, default=3, help="the median of this many is reported")

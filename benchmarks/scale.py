@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchmarks.commands import HERE, TOKENIZER, Vars, fresh_build, query
-from benchmarks.copies import write_copies
+from benchmarks.copies import KEEP_SHUFFLED, write_copies
 from benchmarks.measure import Cost, children_of, folder_bytes, middle
 
 _SMALL_COPIES, _LARGE_COPIES = 4, 40
@@ -32,7 +32,7 @@ def scale(options: argparse.Namespace, work: Path) -> None:
 
 
 def _build(corpus: Path, target: Path) -> Cost:
-    variables: Vars = {"corpus": corpus, "tokenizer": TOKENIZER}
+    variables: Vars = {"corpus": corpus, "tokenizer": TOKENIZER, **KEEP_SHUFFLED}
     peak = 0
     with ThreadPoolExecutor(1) as pool:
         build = pool.submit(fresh_build, HERE.parent, target, variables, "--memory-limit", "2GB")

@@ -16,7 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from benchmarks.commands import HERE, TOKENIZER, WORKERS, fresh_build
-from benchmarks.copies import write_copies
+from benchmarks.copies import KEEP_SHUFFLED, write_copies
 from benchmarks.measure import children_of
 
 _SAMPLES_A_SECOND, _WINDOW_SECONDS, _ALONE_CORES = 100, 0.1, 1.25
@@ -39,7 +39,7 @@ def serial(options: argparse.Namespace, work: Path) -> None:
 
 def _build(corpus: Path, work: Path) -> list[str]:
     shutil.rmtree(work / "target")
-    variables = json.dumps({"corpus": str(corpus), "tokenizer": TOKENIZER})
+    variables = json.dumps({"corpus": str(corpus), "tokenizer": TOKENIZER, **KEEP_SHUFFLED})
     places = ["--project-dir", str(HERE.parent), "--target-path", str(work / "target"), "--vars", variables]
     return [sys.executable, "-m", "etl", "build", "--quiet", "--threads", str(WORKERS), *places]
 

@@ -171,6 +171,13 @@ def test_a_common_formula_and_a_quotation_are_no_leak_but_a_question_of_formulas
     assert leaks(unfiltered, records, items) == {"3": "task", "4": "speech"}
 
 
+def test_a_short_program_of_common_words_is_not_found_in_another(tmp_path):
+    item = "if n < 2: return False\nfor k in range(2, n - 1):\n if n % k == 0: return False\nreturn True"
+    other = item.replace("range(2, n - 1)", "range(3, root(n) + 1)")
+    udf("index_ngrams")(pa.table({"item": ["a"], "text": [item]}), tmp_path, min_overlap=0.7)
+    assert [bool(found) for found in apply("benchmark_matches", [item, other], tmp_path)] == [True, False]
+
+
 def test_mmlu_is_found_after_editing_and_real_pages_are_spared(unfiltered):
     items, random = labelled.records(shared_file("eval/mmlu-test.jsonl.gz")), Random(1)
     pages = [one["text"] for one in labelled.records(shared_file("web/wcxb.jsonl.gz"))]

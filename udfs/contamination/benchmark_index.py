@@ -74,12 +74,13 @@ def index_ngrams(
     entries = entries[first_of_each(entries[:, 0], entries[:, 4])]
     items = np.array(piece_items, np.int64)
     texts = np.unique([hash(record["text"]) for record in records], return_inverse=True)[1]
-    keys, endings, lengths, quoted, pieces = entries[
-        is_rare(entries[:, 0], texts[items[entries[:, 4]]], max_items)
-    ].T
+    entries = entries[is_rare(entries[:, 0], texts[items[entries[:, 4]]], max_items)]
+    keys, endings, lengths, quoted, pieces = entries.T
+    # A passage that several questions are about is from elsewhere too.
+    is_quoted = (quoted > 0) | ~is_rare(keys, texts[items[pieces]], 1)
 
     pieces = pieces.astype(np.int64)
-    arrays = bits_for(np.concatenate([keys, endings])), keys, pieces, quoted > 0, items, np.bincount(pieces)
+    arrays = bits_for(np.concatenate([keys, endings])), keys, pieces, is_quoted, items, np.bincount(pieces)
     for name, values in zip(_ARRAYS, arrays, strict=True):
         np.save(folder / f"{name}.npy", values)
     names = [(str(record.get("benchmark", "")), str(record["item"])) for record in records]

@@ -38,6 +38,8 @@ class EditIndex(NamedTuple):
     offsets: Array
     words: Array
     weights: Array
+    # How much each word counts towards `fewest`.
+    units: Array
     # For each piece: its item, and how many of its words a text must hold.
     items: Array
     fewest: Array
@@ -72,12 +74,15 @@ def write_edit_index(items: list[Item], folder: Path, max_items: int, min_share:
         np.bincount(piece_of, values, len(pieces))
         for values in (weights, (is_telling & ~is_template) / repeats[own])
     )
-    wanted = np.array(
-        [_FEWEST_WITH_CHOICES if has_choices else _FEWEST_WORDS for _, _, has_choices in pieces]
-    )
+    has_choices = np.array([one for _, _, one in pieces])
+    wanted = np.where(has_choices, _FEWEST_WITH_CHOICES, _FEWEST_WORDS)
+    # A short program says the same few words again and again, as do many others.
+    units = np.where(has_choices[piece_of], 1, 1 / repeats[own])
     # In a script without spaces, several characters make a word.
     fewest = np.ceil(wanted * counts * WORD_WEIGHT / np.bincount(piece_of, sizes, len(pieces)).clip(1))
-    is_sought = (counts >= fewest) & (telling > _FEWEST_TELLING_WORDS - 0.5)
+    is_sought = (np.bincount(piece_of, units, len(pieces)) > fewest - 0.5) & (
+        telling > _FEWEST_TELLING_WORDS - 0.5
+    )
 
     is_seed &= is_sought[piece_of[starts]]
     seeds, seed_pieces = seeds[is_seed], piece_of[starts[is_seed]]
@@ -92,6 +97,7 @@ def write_edit_index(items: list[Item], folder: Path, max_items: int, min_share:
         offsets_of(counts),
         words,
         (weights / totals[piece_of].clip(1e-9)).astype(np.float32),
+        units.astype(np.float32),
         owners,
         fewest.astype(np.int64),
         np.array([min_share]),

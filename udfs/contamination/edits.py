@@ -111,13 +111,13 @@ def _judge(index: EditIndex, room: _Room, row: int, total: int, piece: Any, foun
     first, after, words = stretch["first"], stretch["last"] + SEED_WORDS, room.words[:total]
     near = words[max(first - _reach(index, piece), 0) : after + _reach(index, piece)]
     pairs = room.pairs[: _note_pairs(near, room.pairs, ZERO + 2)]
-    share, held, follows = 0.0, 0, False
+    share, held, follows = 0.0, 0.0, False
     for at in range(len(own)):
         leads = at + 1 < len(own) and _has_pair(pairs, own[at], own[at + 1])
         if leads or follows:
-            share, held = share + index.weights[start + at], held + 1
+            share, held = share + index.weights[start + at], held + index.units[start + at]
         follows = leads
-    if share < index.min_share[0] - 1e-6 or held < index.fewest[piece]:
+    if share < index.min_share[0] - 1e-6 or held < index.fewest[piece] - 0.5:
         return count
 
     # The match goes on past its seeds, over single changed words.
