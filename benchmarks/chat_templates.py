@@ -27,7 +27,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from udfs.hub import model_file
 from udfs.tokens import chats as encoding
-from udfs.tokens.encoding import load_encoder
+from udfs.tokens.encoder import Encoder
 from udfs.tokens.fitting import fit_tokenizer
 from udfs.tokens.templates import REASONING_NAMES, TODAY, UnfitChatError
 
@@ -133,13 +133,13 @@ def fit(template: Path, base: dict[str, Any], folder: Path) -> tuple[Path, Path]
 
 
 def fault_of_mask(chat: Chat, ids: list[int], mask: list[bool], fitted: Path) -> str | None:
-    encoder = load_encoder(fitted)[0]
+    encoder = Encoder.of(fitted, finds_specials=True)
 
     def solid(ids: list[int]) -> str:
         return "".join(encoder.decode(ids, False).split())
 
     def spelled(text: str) -> str:
-        return solid(encoder.encode(text, add_special_tokens=False).ids)
+        return solid(encoder.ids(text))
 
     whole, learned = solid(ids), solid([id for id, is_learned in zip(ids, mask, strict=True) if is_learned])
     answers = [turn for turn in chat["turns"] if turn["role"] == "assistant"]

@@ -9,6 +9,17 @@
   {{ _llm_struct(task ~ _as_list(criteria) | join(', ') ~ '.', {'text': text}, fields, kwargs) }}
 {%- endmacro %}
 
+{# A struct of a `grade` from 0 to 5 by a rubric in your own words, and the `reason`, as for FineWeb-Edu. #}
+{% macro llm_grade_by(text, rubric) -%}
+  {%- set task = 'Grade the text from 0 (lowest) to 5 (highest), after giving a brief reason. The rubric:\n\n' ~ rubric ~ '\n\n' -%}
+  {{ _llm_struct(task, {'text': text}, {'reason': 'sentence', 'grade': 'points'}, kwargs) }}
+{%- endmacro %}
+
+{# The one of the `choices` that fits best. #}
+{% macro llm_choose(text, choices, about='the topic') -%}
+{{ _llm_struct('Choose what best describes ' ~ about ~ ' of the text.', {'text': text}, {'choice': {'one_of': choices | map('string') | list}}, kwargs) }}.choice
+{%- endmacro %}
+
 {# From 0.2 to 1: the mean of what `llm_grade` gives for these criteria, over 5. #}
 {% macro llm_mean_grade(text, criteria) -%}
 list_transform(
@@ -102,8 +113,13 @@ from_json(
 
 {% macro _json_schema(shape, nullable, is_whole=false) %}
   {% if shape is string %}
-    {% set kind = _choice('fields', shape, ['text', 'integer', 'number', 'boolean', 'grade']) %}
-    {% set schema = {'type': 'integer', 'minimum': 1, 'maximum': 5} if kind == 'grade' else {'type': kind | replace('text', 'string')} %}
+    {% set own = {
+        'text': {'type': 'string'},
+        'sentence': {'type': 'string', 'maxLength': 300},
+        'grade': {'type': 'integer', 'minimum': 1, 'maximum': 5},
+        'points': {'type': 'integer', 'minimum': 0, 'maximum': 5},
+    } %}
+    {% set schema = own.get(shape) or {'type': _choice('fields', shape, ['text', 'integer', 'number', 'boolean', 'grade'])} %}
   {% elif shape is not mapping %}
     {% set schema = {'type': 'array', 'items': _json_schema(shape[0], nullable)} %}
   {% elif 'one_of' in shape %}
@@ -117,7 +133,7 @@ from_json(
 
 {% macro _sql_structure(shape) %}
   {% if shape is string %}
-    {{ return({'integer': 'bigint', 'grade': 'bigint', 'number': 'double'}.get(shape, shape)) }}
+    {{ return({'integer': 'bigint', 'grade': 'bigint', 'points': 'bigint', 'number': 'double', 'sentence': 'text'}.get(shape, shape)) }}
   {% elif shape is not mapping %}
     {{ return([_sql_structure(shape[0])]) }}
   {% endif %}

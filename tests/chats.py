@@ -3,9 +3,7 @@
 import json
 from itertools import groupby
 
-from tokenizers import Tokenizer
-
-from projects import Project, jsonl, run_etl
+from projects import Project, jsonl, run_etl, tokenizer_in
 
 
 def turn(role, content, **more):
@@ -53,7 +51,7 @@ def chat_project(folder, records):
 
 def learned(project):
     """By id, each stretch of text that the mask marks."""
-    tokenizer = Tokenizer.from_file(str(project.target / "export/tokenized/tokenizer.json")).compile()
+    tokenizer = tokenizer_in(project.target / "export/tokenized/tokenizer.json")
     found = {}
     for id, tokens, mask in project.query("select id, tokens, loss_mask from tokenized"):
         runs = groupby(zip(tokens, mask, strict=True), lambda one: one[1])

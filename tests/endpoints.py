@@ -36,8 +36,11 @@ class Handler(BaseHTTPRequestHandler):
         asked = next(one for one in request["messages"] if one["role"] == "user")
         prompt, _, schema = asked["content"].partition("Its JSON Schema: ")
         content = json.dumps(instance_of(json.loads(schema))) if schema else prompt[-30:].upper()
-        status, content = (scripted, None) if isinstance(scripted, int) else (200, scripted or content)
+        status, content = (scripted, None) if isinstance(scripted, int) else (200, content)
+        content = scripted if isinstance(scripted, str) else content
         reply = {"choices": [{"message": {"content": content}}]} if content else {"error": f"not for {KEY}"}
+        if callable(scripted := scripted or server.always):
+            status, reply = scripted(request) or (status, reply)
         with server.lock:
             server.open -= 1
         self.send_response(status)
@@ -46,10 +49,17 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(json.dumps(reply).encode())
 
 
+def saying(content, ending="stop", **more):
+    """For `script`, or to be returned by `always`: a status and a whole reply."""
+    return 200, {"choices": [{"message": {"content": content}, "finish_reason": ending}], **more}
+
+
 @contextmanager
 def answering(monkeypatch, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as made:
-        vars(made).update(lock=threading.Lock(), requests=[], script=[], open=0, most_open=0, delay=0)
+        vars(made).update(
+            lock=threading.Lock(), requests=[], script=[], open=0, most_open=0, delay=0, always=None
+        )
         threading.Thread(target=made.serve_forever, args=[0.02], daemon=True).start()
         monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{made.server_port}/v1")
         monkeypatch.setenv("OPENAI_API_KEY", KEY)

@@ -41,7 +41,7 @@ def write_tiny_kenlm(folder, file, pieces):
         )
 
 
-def need_conversion(name):
+def need_transformer(name):
     need_torch("transformers")
     need_model(name, "config.json")
 

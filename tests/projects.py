@@ -6,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 import time
+from importlib.util import find_spec
 from pathlib import Path
 from random import Random
 
@@ -47,11 +48,17 @@ def shared_file(name):
 
 
 def need_torch(package="torch"):
-    python = os.environ.get("ETL_EXPORT_PYTHON")
-    check = f"import importlib.util as util; assert util.find_spec('{package}')"
-    if not python or subprocess.run([python, "-c", check], capture_output=True).returncode:
-        pytest.skip(f"ETL_EXPORT_PYTHON names no Python that has {package}")
-    return python
+    if not find_spec(package):
+        pytest.skip(f"{package} is not installed; `make test-models` has torch and transformers")
+    return sys.executable
+
+
+def tokenizer_in(path):
+    """With either generation of the library."""
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(path))
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
 
 def need_embedder():

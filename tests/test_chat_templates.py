@@ -5,9 +5,9 @@ from itertools import groupby
 
 import pyarrow as pa
 import pytest
-from tokenizers import Tokenizer
 
-from kernels import library, udf
+from projects import tokenizer_in
+from udf_calls import library, udf
 
 TAGS = ["<s>", "</s>", "<|user|>", "<|assistant|>", "<|system|>", "<|tool|>", "<|end|>", "<|return|>"]
 TAGS += ["<|im_start|>", "<|im_end|>", "<think>", "</think>"]
@@ -70,7 +70,7 @@ class Model:
         (self.folder / "tokenizer.json").write_text(json.dumps(self.whole))
         (self.folder / "tokenizer_config.json").write_text(json.dumps(config))
         udf("fit_tokenizer")(None, self.fitted, str(self.folder), chat_template=choice)
-        self.encoder = Tokenizer.from_file(str(self.fitted / "tokenizer.json")).compile()
+        self.encoder = tokenizer_in(self.fitted / "tokenizer.json")
         return self
 
     def encode(self, turns, tools=None):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kernels import apply, udf
+from udf_calls import apply, udf
 
 AS_WRITTEN = {
     "fence": "Run.\n\n```python\nimport os \n\n\n\ndef pad():\n    return 'a    b\u200b e\u0301 Ã©'\f\n```",

@@ -9,8 +9,8 @@ import pytest
 
 from benchmarks import labelled
 from benchmarks.contamination import EDITS, inside, lettered, planted, with_words_changed
-from kernels import apply, udf
 from projects import EMBEDDER, documents, jsonl, need_embedder, prose, shared_file, words
+from udf_calls import apply, udf
 
 
 def own(seed, count):

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kernels import apply, udf
 from projects import words
+from udf_calls import apply, udf
 
 PIECES = ["a", "A", "b ", "Éc", "7", " ", "\n", "\n \n", ". ", "!", '"', "-", "語", "文", "。", "𠀀", "😀"]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=40).map("".join)

@@ -10,7 +10,7 @@ import yaml
 
 from endpoints import answering
 from etl.importers.catalog import find_entry, operators
-from model_files import LANGUAGE_MODEL, need_conversion, need_model, write_tiny_kenlm
+from model_files import LANGUAGE_MODEL, need_model, need_transformer, write_tiny_kenlm
 from projects import jsonl, prose
 from recipes import blocks, imported
 
@@ -240,8 +240,8 @@ def test_operators_that_embed(tmp_path):
 
 
 def test_operators_that_run_a_transformer(tmp_path):
-    need_conversion(writer := "distilbert/distilgpt2")
-    need_conversion(judge := "distilbert/distilbert-base-uncased-finetuned-sst-2-english")
+    need_transformer(writer := "distilbert/distilgpt2")
+    need_transformer(judge := "distilbert/distilbert-base-uncased-finetuned-sst-2-english")
     causal = {"hf_model": writer, "query_template": "{query}", "min_score": 0, "max_score": 1000}
     steps = [
         {"llm_perplexity_filter": causal},

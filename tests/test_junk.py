@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 
 from benchmarks.labelled import labelled, records
-from kernels import apply, texts_from
 from projects import jsonl, prose, shared_file
+from udf_calls import apply, texts_from
 
 CITIES = [
     "Leeds",

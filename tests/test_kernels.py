@@ -12,8 +12,8 @@ from datasketch import MinHash, MinHashLSH
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from kernels import apply, library, share, udf
 from projects import prose
+from udf_calls import apply, library, share, udf
 
 PIECES = [
     "the ",

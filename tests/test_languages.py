@@ -4,8 +4,8 @@ import pytest
 import yaml
 
 from benchmarks.labelled import records
-from kernels import library
 from projects import jsonl, prose, shared_file
+from udf_calls import library
 
 
 @pytest.fixture

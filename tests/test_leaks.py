@@ -7,10 +7,10 @@ from random import Random
 import pyarrow.parquet as pq
 import pytest
 
-from kernels import apply
 from projects import documents, jsonl, prose
 from searching import files_holding
 from servers import serving
+from udf_calls import apply
 
 AWS_SECRET = "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY"
 TOOLS = json.dumps([{"name": "send", "default": "tool@mailroom.zz", "phone": 2125550142}])

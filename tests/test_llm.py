@@ -1,10 +1,13 @@
 """`llm` and its macros, against an OpenAI-compatible server on loopback."""
 
+import json
+
 import pytest
 
-from clusters import contents, need_all_engines, on_target
-from endpoints import KEY, answering
+from clusters import contents, need_all_engines, need_spark, on_target
+from endpoints import KEY, answering, saying
 from projects import SOURCE, documents
+from udf_calls import library
 
 ASKING = "{{ config(materialized='external') }} select id, llm(text) as answer from {{ ref('docs') }}"
 
@@ -72,8 +75,105 @@ def test_a_wrong_answer_is_sent_back_and_at_last_gives_null(project, server):
     assert project.show(sql.replace("TEXT", "other")) == [{"answer": None}]
 
 
+def asked(project, prompt="'hi'"):
+    return project.show(f"select llm({prompt}) as answer")[0]["answer"]
+
+
+@pytest.mark.parametrize("ending", ["abort", "error"])
+def test_an_answer_that_the_server_broke_off_is_asked_again_and_never_kept(project, server, ending):
+    server.always = lambda _: saying("Half an", ending)
+    said = project.run("show", "--inline", "select llm('hi')", expect=1, env={"ETL_LLM_RETRIES": "1"}).output
+    assert f"breaking off its answers with `{ending}`" in said and len(server.requests) == 2
+    server.always, server.script = None, [lambda _: saying("Half an", ending)]
+    assert asked(project) == "HI"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        saying("and and and", "repetition"),
+        saying("Half an", "length"),
+        (400, {"error": {"code": "content_filter", "message": "The response was filtered"}}),
+    ],
+)
+def test_a_page_that_gets_no_whole_answer_gives_null_and_the_rest_go_on(asking, server, reply):
+    server.always = lambda request: reply if request["messages"][0]["content"] == "text 3" else None
+    asking.run("build")
+    assert asking.column("select id from asked where answer is null") == ["3", "23"]
+
+
+REPLIES = {
+    "<think>Hm.</think>\n\nRain fell.": "Rain fell.",
+    "They want it shorter.\n</think>\nRain fell.": "Rain fell.",
+    "<think>Hm, and so": None,
+    "Here is a paraphrased version:\n\nRain fell.": "Rain fell.",
+    "<think>a</think>Sure! Here's the rewritten text: Rain fell.": "Rain fell.",
+    "**Rephrased text:**\n\n---\n\nRain fell.\n\nLet me know if you need more!": "Rain fell.",
+    "Here is the church: it has a steeple.": "Here is the church: it has a steeple.",
+    "Sure, rain fell.": "Sure, rain fell.",
+    "  indented()\n": "  indented()\n",
+}
+
+
+def test_reasoning_and_preambles_are_left_out_unless_the_text_has_them(project, server):
+    answer_in = library("llm.replies").answer_in
+    assert {reply: answer_in(reply, "Rewrite it.") for reply in REPLIES} == REPLIES
+    for own in ("Here is the text of the law: Rain fell.", "The tag </think> ends a trace."):
+        assert answer_in(own, f"Rewrite it. {own}") == own
+    server.script = ["<think>a</think>Here is a paraphrased version: Rain fell."]
+    assert asked(project) == "Rain fell."
+
+
+@pytest.mark.parametrize("more", [{}, {"system_fingerprint": "fp_ollama"}])
+def test_a_prompt_that_the_server_cuts_is_an_error_and_one_that_fits_is_not(project, server, more):
+    def within_2048(request):
+        read = min(len(request["messages"][-1]["content"].split()), 2048)
+        return saying("Fine.", usage={"prompt_tokens": read}, **more)
+
+    server.always = within_2048
+    assert asked(project, "repeat('lengthy ', 2040)") == "Fine."
+    sql = "select llm(repeat('a ', 2100))" if more else "select llm(repeat('word ', 5000))"
+    for _ in range(2):
+        assert "read only 2,048 tokens" in project.run("show", "--inline", sql, expect=1).output
+
+
+@pytest.mark.parametrize("refused", ["temperature", "json_object", "json_schema", "response_format"])
+def test_a_default_that_the_server_refuses_is_left_out(project, server, refused):
+    def refusing(request):
+        if refused in json.dumps({name: one for name, one in request.items() if name != "messages"}):
+            return 400, {"error": f"'{refused}' is not supported"}
+
+    server.always = refusing
+    sql = "select {{ llm_condition('t', 'It is short.') }} as answer from unnest(['a', 'b', 'c']) x(t)"
+    done = project.run("show", "--inline", sql, "--output", "json", env={"ETL_LLM_CONCURRENCY": "1"})
+    assert json.loads(done.stdout)["show"] == [{"answer": True}] * 3
+    assert len(server.requests) <= 3 + 2
+    if refused == "temperature":
+        own = """select llm('hi', null, '{"temperature": 0.5}')"""
+        assert "'temperature' is not supported" in project.run("show", "--inline", own, expect=1).output
+
+
+def test_a_dry_run_counts_what_is_still_to_pay_for_and_asks_nothing(asking, server):
+    assert "first run `etl build --select docs`" in asking.run("build", "--dry-run").output
+    asking.run("build", "-s", "docs")
+    assert "llm would spend 20 calls, 32 prompt tokens" in asking.run("build", "--dry-run").output
+    assert not server.requests
+    asking.run("build", env={"ETL_LLM_MAX_CALLS": "12"}, expect=1)
+    assert "would spend 8 calls" in asking.run("build", "--dry-run").output
+
+
+def test_on_spark_the_cap_holds_for_the_whole_build(asking, server):
+    need_spark()
+    files = {f"data/{name}.jsonl": documents(*(f"{name} {n}" for n in range(10))) for name in "bcd"}
+    asking.write(files | {"profiles/spark.yml": "type: spark\nmaster: local[2]\n"})
+    said = asking.run("build", "--target", "spark", env={"ETL_LLM_MAX_CALLS": "35"}, expect=1).output
+    assert "the cap of 35 calls" in said and len(server.requests) == 35
+
+
 MACROS = {
     "llm_grade('text', ['clarity'], model='judge', options={'seed': 7})": {"reason": "x", "clarity": 4},
+    "llm_grade_by('text', 'Is it true?')": {"reason": "x", "grade": 4},
+    "llm_choose('text', ['sport', 'law'])": "law",
     "llm_quality('text')": 0.8,
     "llm_difficulty('text')": 0.8,
     "llm_condition('text', \"It's news.\")": True,
@@ -110,8 +210,8 @@ def test_the_macros(macros, server):
 
 def test_spark_asks_the_same(macros, server, request):
     need_all_engines(request)
-    asked = len(server.requests)
+    before = len(server.requests)
     assert "agree" not in macros.run("build", "--target", "spark").output
     for model in ("asked", "summed"):
         assert contents(on_target(macros, "spark"), model) == contents(macros, model)
-    assert len(server.requests) == asked
+    assert len(server.requests) == before

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kernels import apply
 from projects import prose
+from udf_calls import apply
 
 BLOCKS = [
     "```python\nif a[0]:\n    b = {1: c[1]}\n\nelse:\n    pass\n```",

@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from clusters import files_under, need_all_engines, on_target
-from projects import Project, jsonl, run_etl
+from projects import Project, jsonl, run_etl, tokenizer_in
 from searching import files_holding
 
 
@@ -90,9 +90,8 @@ def ids_in(project, model):
 
 
 def decoder(project):
-    from tokenizers import Tokenizer
 
-    return Tokenizer.from_file(str(project.target / "export/tokenized/tokenizer.json")).compile().decode
+    return tokenizer_in(project.target / "export/tokenized/tokenizer.json").decode
 
 
 @pytest.mark.parametrize("target", ["dev", "spark"])

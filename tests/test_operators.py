@@ -7,8 +7,8 @@ import pytest
 from benchmarks.growth import calls_on_text
 from clusters import contents, need_all_engines, on_target
 from etl.project.operators import list_operators
-from kernels import apply
 from projects import REPOSITORY, SOURCE, Project, documents
+from udf_calls import apply
 
 OPERATORS = list_operators(None)
 EXAMPLES = [example for one in OPERATORS for example in one.examples]

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from turbohtml import parse
 
 from benchmarks.extraction.pages import HELD_OUT, f1_of, labelled_pages
-from kernels import library, udf
 from projects import prose, shared_file
+from udf_calls import library, udf
 
 OPENING = prose(1, sentences=4)
 

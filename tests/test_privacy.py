@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kernels import apply, texts_from
 from projects import documents, jsonl, prose, shared_file
+from udf_calls import apply, texts_from
 
 # In pieces, so that no scanner takes this file for a leak.
 ACCESS_KEY, TOKEN = "AKIA" + "IOSFODNN7EXAMPLE", "ghp" + "_" + "a1B2" * 9

@@ -11,13 +11,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from tokenizers import Tokenizer
 
 from etl.formats.arrays import integers, strings
 from etl.formats.provenance import ProvenanceWriter
 from etl.runner.ancestry import only_passes_on
 from etl.store.records import Column, Version
-from projects import Project, jsonl
+from projects import Project, jsonl, tokenizer_in
 
 LICENSES = ["MIT", None, "<b>|CC0"]
 RECORDS = {
@@ -187,7 +186,7 @@ def test_the_bytes_do_not_depend_on_how_rows_arrive(tmp_path):
 
 def test_the_starters_token_files_lead_to_its_corpus(built_starter):
     folder, corpus = built_starter.target / "export/tokenized", built_starter.root / "tests/sample/corpus"
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
+    tokenizer = tokenizer_in(folder / "tokenizer.json")
     records = {path.name: list(map(json.loads, path.read_bytes().splitlines())) for path in corpus.iterdir()}
     sequences, rows = sequences_in(folder / "part-00000.bin"), traced(built_starter, "tokenized")
     clean = 0

@@ -25,9 +25,9 @@ from etl.sources.files import InputFile, state_of
 from etl.sources.reading import Job, read_unit
 from etl.sources.units import Unit
 from etl.store.compression import USUAL
-from kernels import udf
 from packing import arrow, parquet, response, table_text, tar, zipped, zstd
 from projects import jsonl
+from udf_calls import udf
 
 LAYOUT = Layout("raw.corpus")
 AWKWARD = st.text(st.sampled_from('ab é語😀,;\t|"\\\n[]{}:\u2028'), max_size=12)

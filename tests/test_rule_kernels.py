@@ -10,7 +10,7 @@ import regex
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from kernels import apply, library, share, texts_from
+from udf_calls import apply, library, share, texts_from
 
 PIECES = [
     *("the ", "of ", "a ", "B ", "a b a b ", "c d e f g ", "7", "42 ", "é", "語", "😀", "İ"),

@@ -11,7 +11,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from etl import Artifact
-from kernels import apply, library, share, texts_from, udf
+from udf_calls import apply, library, share, texts_from, udf
 
 WORDS = ["a ", "A", "b ", "b, ", "c-", "É", "é ", "7", "語", "\n", " "]
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from model_files import LANGUAGE_MODEL, need_conversion, write_tiny_kenlm
+from model_files import LANGUAGE_MODEL, need_transformer, write_tiny_kenlm
 from projects import SOURCE, documents, jsonl, prose, shared_file
 
 HPLT_LANGUAGES = """ara:ar ben:bn cat:ca ces:cs deu:de ell:el eng:en fin:fi gla:gd hin:hi mar:mr nld:nl nno:nn
@@ -108,7 +108,7 @@ def test_kenlm_scores_sentence_pieces(project):
 
 
 def test_a_transformer_classifies(project):
-    need_conversion(name := "distilbert/distilbert-base-uncased-finetuned-sst-2-english")
+    need_transformer(name := "distilbert/distilbert-base-uncased-finetuned-sst-2-english")
     project.write({"models/mood.sql": fetched("fetch_transformer", name)})
     rows = project.show(
         "select predict_label(t, {{ ref('mood') }}).label as label, "
@@ -119,7 +119,7 @@ def test_a_transformer_classifies(project):
 
 
 def test_a_causal_model_prefers_sense_and_uses_its_context(project):
-    need_conversion(name := "distilbert/distilgpt2")
+    need_transformer(name := "distilbert/distilgpt2")
     project.write({"models/writer.sql": fetched("fetch_transformer", name, task="causal")})
     sense, noise, repeated, empty = project.show(
         "select causal_loss(t, {{ ref('writer') }}, c) as loss from (values "
@@ -131,13 +131,15 @@ def test_a_causal_model_prefers_sense_and_uses_its_context(project):
 
 
 def test_names_are_masked_all_through_a_text(pipeline):
-    need_conversion(name := "dslim/bert-base-NER")
+    need_transformer(name := "dslim/bert-base-NER")
     filler = "The train left Paris at noon, and it was late. " * 80
     pipeline.write({"data/a.jsonl": documents(f"Ask Wolfgang Müller-Lee. {filler}Then Mary Smith came.")})
     pipeline.run("build", "-s", "cleaned", corpus="data", name_model=name)
     assert pipeline.column("select text from cleaned") == [f"Ask <PER>. {filler}Then <PER> came."]
 
 
-def test_a_model_that_needs_converting_says_how(project):
-    project.write({"lm/config.json": "{}", "models/writer.sql": fetched("fetch_transformer", "lm")})
-    assert "set ETL_EXPORT_PYTHON" in project.run("build", expect=1, env={"ETL_EXPORT_PYTHON": ""}).output
+def test_without_transformers_the_error_says_how_to_install_it(project):
+    files = {"lm/config.json": "{}", "absent/torch.py": "raise ModuleNotFoundError(name='torch')"}
+    project.write(files | {"models/writer.sql": fetched("fetch_transformer", "lm")})
+    said = project.run("build", expect=1, env={"PYTHONPATH": str(project.root / "absent")}).output
+    assert "the extra `transformers`" in said

@@ -8,11 +8,10 @@ import pytest
 from huggingface_hub import hf_hub_download
 from hypothesis import given
 from hypothesis import strategies as st
-from tokenizers import Tokenizer
 
 from etl.formats.packing import FIRST, LEARNED, Tokens, best_fit, concatenated
 from etl.loader import Loader, Windows
-from projects import jsonl, need_torch, prose
+from projects import jsonl, need_torch, prose, tokenizer_in
 
 INSTRUCT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SAID = [
@@ -79,7 +78,7 @@ def chats(unfiltered):
 
 def build(project, **settings):
     project.run("build", corpus="data", near_threshold=None, **settings)
-    return Tokenizer.from_file(str(project.target / "export/tokenized/tokenizer.json")).compile()
+    return tokenizer_in(project.target / "export/tokenized/tokenizer.json")
 
 
 def need_instruct():

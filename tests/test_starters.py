@@ -4,11 +4,10 @@ import json
 from itertools import groupby
 
 import pytest
-from tokenizers import Tokenizer
 
 from etl.loader import Windows
 from etl.starters import RECIPES
-from projects import REPOSITORY, Project, run_etl
+from projects import REPOSITORY, Project, run_etl, tokenizer_in
 
 
 def built(recipe, tmp_path):
@@ -50,7 +49,7 @@ def test_web_turns_a_crawl_into_tokens(tmp_path):
     assert "<EMAIL>" in texts["personal-data"]
     assert not [text for text in texts.values() if "Sign in" in text or "<p>" in text]
     folder = project.target / "export/tokenized"
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
+    tokenizer = tokenizer_in(folder / "tokenizer.json")
     start = tokenizer.decode(Windows(folder, 16)[0]["input_ids"].tolist())
     assert len(start) > 16 and project.exported("mixed")[0]["text"].startswith(start)
 
@@ -122,7 +121,7 @@ def test_chat_learns_only_the_assistant(tmp_path):
     assert set(project.column("select split from mixed")) == {"train", "validation"}
 
     ((tokens, mask),) = project.query("select tokens, loss_mask from tokenized where id = 'tool-call'")
-    tokenizer = Tokenizer.from_file(str(project.target / "export/tokenized/tokenizer.json")).compile()
+    tokenizer = tokenizer_in(project.target / "export/tokenized/tokenizer.json")
     learned = tokenizer.decode([token for token, is_learned in zip(tokens, mask, strict=True) if is_learned])
     assert "weather" in learned and "seven millimetres" in learned
     assert "Did it rain" not in learned and "rain_mm" not in learned

@@ -7,10 +7,9 @@ import subprocess
 import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
 
-from kernels import apply, udf
-from projects import documents, need_torch, prose
+from projects import documents, need_torch, prose, tokenizer_in
+from udf_calls import apply, udf
 
 
 def read_megatron(project):
@@ -62,7 +61,7 @@ def word_tokenizer(size, template):
 
 
 def test_the_trained_tokenizer_compresses_and_gives_the_text_back(built_starter):
-    tokenizer = Tokenizer.from_file(str(built_starter.target / "export/tokenized/tokenizer.json")).compile()
+    tokenizer = tokenizer_in(built_starter.target / "export/tokenized/tokenizer.json")
     dtype, sequences = read_megatron(built_starter)
     texts = [row["text"] for row in built_starter.exported("mixed")]
     assert dtype is np.uint16
@@ -82,7 +81,7 @@ def test_gpt2_gives_the_librarys_ids_and_a_spelled_end_token_is_text(pipeline):
     pipeline.write({"data/a.jsonl": documents(plain, f"{prose(2)} <|endoftext|> Done.")})
     pipeline.run("build", corpus="data", tokenizer="openai-community/gpt2")
     ours, spelled = pipeline.column("select tokens from tokenized order by id")
-    assert ours == [*Tokenizer.from_file(path).compile().encode(plain).ids, 50256]
+    assert ours == [*tokenizer_in(path).encode(plain).ids, 50256]
     assert spelled.count(50256) == 1
 
 

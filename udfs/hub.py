@@ -29,13 +29,26 @@ def model_file(model: str, *names: str) -> Path:
         raise (FileNotFoundError if is_absent else OSError)(cause) from error
 
 
+def files_of(model: str) -> list[str]:
+    """None if the hub does not list them. Asking for one then tells why."""
+    if (folder := Path(model).expanduser()).is_dir():
+        return sorted(str(path.relative_to(folder)) for path in folder.rglob("*"))
+
+    from huggingface_hub import list_repo_files
+
+    try:
+        return list_repo_files(model)
+    except Exception:
+        return []
+
+
 def chosen_file(model: str, name: str) -> Path:
     """`model` may also be the file itself."""
     path = Path(model).expanduser()
     return path if path.is_file() else model_file(model, name)
 
 
-def model_settings(model: str, name: str) -> dict[str, Any]:
+def model_settings(model: str, name: str) -> Any:
     """A JSON file that a model need not have."""
     try:
         return json.loads(model_file(model, name).read_bytes())

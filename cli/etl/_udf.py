@@ -33,6 +33,8 @@ def udf(
     remember: bool = False,
     side_effects: bool = False,
     offload: bool | None = None,
+    gpu: bool = False,
+    cost: str | None = None,
 ) -> Callable[[Function], Function]: ...
 def udf(function: Any = None, /, **options: Any) -> Any:
     """Make a function in `udfs/` callable from SQL under its own name.
@@ -44,6 +46,10 @@ def udf(function: Any = None, /, **options: Any) -> Any:
     `remember=True` stores its results by their arguments, for later builds. With
     `side_effects=True` the optimizer gives it no row that the SQL as written would not. `offload`
     says whether it may run in worker processes; by default a row function may, and a batch one not.
+
+    With `gpu=True` it runs in one process for each machine, and Spark gives its tasks a GPU. `cost` names a
+    function of the same file, which takes the same arguments and returns a dict of what the call would
+    spend. A dry run adds those up, and Spark leaves such a UDF to the driver.
     """
     # The decorator is read from the source, so that planning a build imports no UDF.
     return function if function is not None else lambda decorated: decorated

@@ -1,2 +1,5 @@
 name: standard
 description: The machinery behind the ten models of a new project. Each folder here is one feature.
+
+vars:
+  llm_options: {}  # joins each request of the package's models to a language model, like {max_tokens: 1000}

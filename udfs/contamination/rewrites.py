@@ -13,7 +13,7 @@ import pyarrow as pa
 from etl import Artifact, Batch, trainer, udf
 
 from ..arrays import Array
-from ..duplicates.embeddings import fetch_embedder, load_embedder
+from ..networks.embedders import fetch_embedding_model, load_embedder
 from .items import items_in, labels_in
 from .matches import SHOWN_CHARACTERS, BenchmarkMatch, match_array
 
@@ -31,7 +31,7 @@ def index_embeddings(rows: pa.Table, folder: Artifact, name: str, max_items: int
 
     The rows are as for `index_ngrams`, and `name` is as for `fetch_embedder`.
     """
-    fetch_embedder(rows, folder, name)
+    fetch_embedding_model(name, None, folder)
     records, model = rows.to_pylist(), load_embedder(folder)
     items = items_in(records)
     labels = labels_in(items, max_items)
@@ -43,12 +43,12 @@ def index_embeddings(rows: pa.Table, folder: Artifact, name: str, max_items: int
         )
         if len(text) >= _FEWEST_CHARACTERS
     ]
-    np.save(folder / "vectors.npy", np.array([model.embed(text, 1) for text, _ in pieces], np.float32))
+    np.save(folder / "vectors.npy", model.embed([text for text, _ in pieces]) if pieces else np.empty(0))
     (folder / "items.json").write_text(json.dumps([item for _, item in pieces]))
     return {"embeddings": len(pieces)}
 
 
-@udf
+@udf(gpu=True)
 def rewritten_items(text: Batch[str], index: Artifact, threshold: float) -> Batch[list[BenchmarkMatch]]:
     """As `benchmark_matches`, for the sentences that mean what an item of an `index_embeddings` does.
 
@@ -64,24 +64,32 @@ def _matches(text: str, index: Artifact, threshold: float) -> list[dict[str, Any
     (vectors, items), model = _load(index), load_embedder(index)
     sentences = [one.span() for one in _SENTENCE.finditer(text)]
 
-    @cache
-    def nearest(first: int, after: int) -> tuple[float, int]:
-        passage = (
-            text[sentences[first][0] : sentences[after - 1][1]]
-            if 0 <= first < after <= len(sentences)
-            else ""
-        )
-        if not items or not _FEWEST_CHARACTERS <= len(passage) <= _MOST_CHARACTERS:
-            return 0, 0
-        similarities = vectors @ model.embed(passage, 1)
-        return float(similarities.max()), int(similarities.argmax())
+    known: dict[tuple[int, int], tuple[float, int]] = {}
+
+    def nearest(*choices: tuple[int, int]) -> list[tuple[float, int]]:
+        """For each run of sentences, its similarity to the nearest item, and that item."""
+        passages = {
+            (first, after): passage
+            for first, after in choices
+            if items and (first, after) not in known and 0 <= first < after <= len(sentences)
+            if _FEWEST_CHARACTERS
+            <= len(passage := text[sentences[first][0] : sentences[after - 1][1]])
+            <= _MOST_CHARACTERS
+        }
+        for bounds, vector in zip(
+            passages, model.embed([*passages.values()]) if passages else [], strict=True
+        ):
+            similarities = vectors @ vector
+            known[bounds] = float(similarities.max()), int(similarities.argmax())
+        return [known.get(bounds, (0, 0)) for bounds in choices]
 
     found: dict[tuple[str, str], list[tuple[float, int, int]]] = {}
     done = 0
-    for window in _windows(sentences):
-        if window[1] > done and nearest(*window)[0] >= threshold - _MARGIN:
-            first, after = _best_near(window, lambda bounds: nearest(*bounds)[0])
-            similarity, piece = nearest(first, after)
+    windows = list(_windows(sentences))
+    for window, (closeness, _) in zip(windows, nearest(*windows), strict=True):
+        if window[1] > done and closeness >= threshold - _MARGIN:
+            first, after = _best_near(window, nearest)
+            ((similarity, piece),) = nearest((first, after))
             if similarity >= threshold:
                 span = sentences[max(first, done) if after > done else first][0], sentences[after - 1][1]
                 found.setdefault(items[piece], []).append((similarity, *span))
@@ -108,12 +116,13 @@ def _windows(sentences: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
     return pairwise(cuts)
 
 
-def _best_near(bounds: tuple[int, int], score: Callable[[tuple[int, int]], float]) -> tuple[int, int]:
+def _best_near(bounds: tuple[int, int], nearest: Callable[..., list[tuple[float, int]]]) -> tuple[int, int]:
     """Move either end by a few sentences, for as long as that helps."""
     while True:
         first, after = bounds
         moves = [one for step in (-3, -1, 1, 3) for one in ((first + step, after), (first, after + step))]
-        if (best := max([bounds, *moves], key=score)) == bounds:
+        similarities = [similarity for similarity, _ in nearest(bounds, *moves)]
+        if (best := [bounds, *moves][np.argmax(similarities)]) == bounds:
             return bounds
         bounds = best
 

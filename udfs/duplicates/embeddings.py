@@ -1,6 +1,5 @@
-"""Sentence embeddings from an ONNX model, and clusters of them."""
+"""Sentence embeddings, and clusters of them."""
 
-import json
 import warnings
 from functools import cache
 from typing import Any, TypedDict
@@ -11,12 +10,7 @@ import pyarrow as pa
 from etl import Artifact, Batch, trainer, udf
 
 from ..arrays import Array, list_array, struct_array
-from ..hub import model_settings
-from ..loading import once
-from ..scorers.network import Network, fetch_network
-
-# Small models were trained on texts of about this length.
-_WINDOW_TOKENS = 256
+from ..networks.embedders import Embedder, fetch_embedding_model, load_embedder
 
 
 class Nearby(TypedDict):
@@ -25,15 +19,17 @@ class Nearby(TypedDict):
 
 
 @trainer
-def fetch_embedder(rows: pa.Table, folder: Artifact, name: str, file: str = "model.onnx") -> dict[str, Any]:
-    """An embedding [model](scorers.md#transformers) from the Hugging Face hub or a folder."""
-    fetch_network(name, "embedding", file, folder)
-    takes_first = model_settings(name, "1_Pooling/config.json").get("pooling_mode_cls_token", False)
-    (folder / "pooling.json").write_text(json.dumps({"takes_first_token": takes_first}))
-    return {"name": name, "dimensions": len(Embedder(folder).embed("a", 1))}
+def fetch_embedder(rows: pa.Table, folder: Artifact, name: str, file: str | None = None) -> dict[str, Any]:
+    """An [embedding model](scorers.md#embeddings) from the Hugging Face hub or a folder.
+
+    It may be a transformer or static. `file` chooses one of its ONNX files.
+    """
+    fetch_embedding_model(name, file, folder)
+    static = {"is_static": True} if (folder / "table.npy").exists() else {}
+    return {"name": name, "dimensions": Embedder(folder).embed(["a"]).shape[1], **static}
 
 
-@udf
+@udf(gpu=True)
 def embed(text: Batch[str], embedder: Artifact, windows: int = 4) -> Batch[list[np.float32]]:
     """A unit vector, by a model from `fetch_embedder`.
 
@@ -42,8 +38,7 @@ def embed(text: Batch[str], embedder: Artifact, windows: int = 4) -> Batch[list[
     """
     if windows < 1:
         raise ValueError("a text needs one window or more")
-    model = load_embedder(embedder)
-    vectors = np.stack([model.embed(one.as_py(), windows) for one in text])
+    vectors = load_embedder(embedder).embed(text.to_pylist(), windows)
     return list_array(np.arange(len(text) + 1) * vectors.shape[1], vectors.ravel())
 
 
@@ -56,11 +51,12 @@ def fit_centroids(
 
     centroids = np.empty((0, 0), np.float32)
     if len(rows):
-        vectors = _matrix(rows["embedding"].combine_chunks())
+        vectors = matrix_of(rows["embedding"].combine_chunks())
         with warnings.catch_warnings(action="ignore"):  # of an empty cluster, which does no harm
             random = np.random.default_rng(seed % 2**32)
             centroids, _ = kmeans2(vectors, -(-len(vectors) // rows_per_cluster), minit="points", seed=random)
-    np.save(folder / "centroids.npy", centroids / np.linalg.norm(centroids, axis=1, keepdims=True))
+    lengths = np.linalg.norm(centroids, axis=1, keepdims=True)
+    np.save(folder / "centroids.npy", centroids / np.maximum(lengths, 1e-12))
     return {"clusters": len(centroids)}
 
 
@@ -71,32 +67,10 @@ def nearest_centroids(
     """The `centroid` and `closeness` of the nearest clusters of a model from `fit_centroids`."""
     known = _centroids(centroids)
     # Row by row, since the last digits of a matrix product depend on the size of the batch.
-    closeness = np.stack([known @ vector for vector in _matrix(embedding)])
+    closeness = np.stack([known @ vector for vector in matrix_of(embedding)])
     nearest = np.argsort(-closeness, axis=1, kind="stable")[:, :count]
     fields = {"centroid": nearest.ravel(), "closeness": np.take_along_axis(closeness, nearest, 1).ravel()}
     return list_array(np.arange(len(nearest) + 1) * nearest.shape[1], struct_array(fields))
-
-
-class Embedder:
-    def __init__(self, folder: Artifact) -> None:
-        self._network = Network(folder)
-        self._takes_first = json.loads((folder / "pooling.json").read_text())["takes_first_token"]
-
-    def embed(self, text: str, windows: int) -> Array:
-        ids, opening, closing = self._network.ids(text), self._network.opening, self._network.closing
-        size = _WINDOW_TOKENS - len(opening) - len(closing)
-        starts = np.linspace(0, max(len(ids) - size, 0), min(windows, -(-len(ids) // size)) or 1, dtype=int)
-        outputs = self._network.run([opening + ids[start : start + size] + closing for start in starts])
-        states = np.stack([output for _, output in outputs])
-        if states.ndim == 3:
-            states = states[:, 0] if self._takes_first else states.mean(axis=1)
-        vector = states.mean(axis=0, dtype=np.float32)
-        return vector / np.linalg.norm(vector)
-
-
-@once
-def load_embedder(folder: Artifact) -> Embedder:
-    return Embedder(folder)
 
 
 @cache
@@ -104,5 +78,5 @@ def _centroids(folder: Artifact) -> Array:
     return np.load(folder / "centroids.npy")
 
 
-def _matrix(embeddings: pa.Array) -> Array:
+def matrix_of(embeddings: pa.Array) -> Array:
     return np.from_dlpack(embeddings.flatten()).reshape(len(embeddings), -1)

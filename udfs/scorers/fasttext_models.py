@@ -8,7 +8,7 @@ import pyarrow as pa
 from etl import Artifact, trainer, udf
 
 from ..arguments import check_choice, needing_extra
-from ..hub import chosen_file
+from ..hub import chosen_file, model_settings
 from ..language import Language
 from ..language_codes import usual_code
 from ..loading import once
@@ -63,9 +63,13 @@ def fasttext_language(text: str, model: Artifact) -> Language:
 
 
 @udf
-def fasttext_score(text: str, model: Artifact, label: str) -> float:
-    """How likely one label is, as with the quality and toxicity classifiers of DCLM and dolma."""
-    return _chances(_load(model), text, -1).get(check_choice("label", label, _labels(model)), 0.0)
+def fasttext_score(text: str, model: Artifact, label: str | None = None) -> float:
+    """How likely one label is, as with the quality and toxicity classifiers of DCLM and dolma.
+
+    A model from `fetch_scorer` needs no `label`.
+    """
+    label = label or _good_label(model)
+    return _chances(_load(model), text, -1).get(check_choice("label", label, labels_of(model)), 0.0)
 
 
 def _chances(model: Any, text: str, count: int) -> dict[str, float]:
@@ -77,8 +81,13 @@ def _chances(model: Any, text: str, count: int) -> dict[str, float]:
 
 
 @once
-def _labels(folder: Artifact) -> list[str]:
+def labels_of(folder: Artifact) -> list[str]:
     return sorted(_chances(_load(folder), "a", -1))
+
+
+@once
+def _good_label(folder: Artifact) -> str:
+    return model_settings(str(folder), "settings.json").get("label", "")
 
 
 @once

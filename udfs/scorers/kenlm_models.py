@@ -1,6 +1,8 @@
 """KenLM and SentencePiece models, such as CCNet's."""
 
+import re
 import shutil
+import unicodedata
 from typing import Any
 
 import pyarrow as pa
@@ -10,6 +12,32 @@ from etl import Artifact, trainer, udf
 from ..arguments import needing_extra
 from ..hub import chosen_file
 from ..loading import once
+
+# As CCNet's models were trained.
+_CCNET_MARKS = {
+    ",": "，、",
+    ".": "。",
+    '"': "„”“«»」「《》",
+    "'": "´’",
+    ":": "∶：",
+    "?": "？",
+    "!": "！",
+    "(": "（",
+    ")": "）",
+    ";": "；",
+    "-": "–━►",
+    " - ": "—",
+    ". ": "．",
+    "~": "～",
+    "...": "…",
+    "<": "〈",
+    ">": "〉",
+    "[": "【",
+    "]": "】",
+    "%": "％",
+    "": "".join(map(chr, [*range(32), *range(127, 160)])),
+}
+_CCNET_TABLE = {ord(mark): plain for plain, marks in _CCNET_MARKS.items() for mark in marks}
 
 
 @trainer
@@ -44,6 +72,20 @@ def kenlm_perplexity(text: str, model: Artifact) -> float | None:
     )
     words = sum(len(line.split()) + 1 for line in lines)
     return 10 ** (-sum(map(scorer.score, lines)) / words) if words else None
+
+
+@udf
+def ccnet_normalize(text: str) -> str:
+    """The text as CCNet gives it to its KenLM models, so that its limits on `kenlm_perplexity` carry over.
+
+    That is in lower case and on one line, without accents, with 0 for each digit and with plain punctuation.
+
+    Example: ccnet_normalize(' Café «42» ') => 'cafe "00"'
+    """
+    import regex
+
+    bare = regex.sub(r"\p{Mn}+", "", unicodedata.normalize("NFD", text.strip().lower()))
+    return re.sub(r"\d", "0", bare).translate(_CCNET_TABLE)
 
 
 @udf

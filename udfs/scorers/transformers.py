@@ -1,4 +1,4 @@
-"""Hugging Face and ONNX models as scorers: classifiers, taggers of entities and causal language models."""
+"""Transformers as scorers: classifiers, taggers of entities and causal language models."""
 
 import json
 import re
@@ -14,13 +14,13 @@ from ..arguments import check_choice
 from ..arrays import Array, number_array
 from ..hub import model_settings
 from ..loading import once
+from ..networks.files import fetch_network, longest_input
+from ..networks.network import Reader, load_network
 from ..privacy.redaction import Entity
 from .fasttext_models import Prediction
-from .network import Network, fetch_network
 
-_TASKS = ("classifier", "entities", "causal")
 _WORD = re.compile(r" ?([\u3040-\u9fff]|[^\W\u3040-\u9fff]{1,40}|\S)")
-# Enough for any window, so that a book is not tokenized whole for its first page.
+# Enough for any window, so that a book is not tokenized whole for its last page.
 _CHARACTERS_PER_TOKEN = 20
 
 
@@ -33,14 +33,15 @@ def fetch_transformer(
     file: str | None = None,
     max_tokens: int = 512,
 ) -> dict[str, Any]:
-    """A [model](scorers.md#transformers) from the Hugging Face hub or a folder, under the extra `semantic`.
+    """A [transformer](scorers.md#transformers) from the Hugging Face hub or a folder.
 
-    `task` is `classifier`, `entities` or `causal`. `file` chooses among its ONNX files. For embeddings, see
+    `task` is `classifier`, `entities` or `causal`. `file` chooses one of its ONNX files. For embeddings, see
     `fetch_embedder`.
     """
-    fetch_network(name, check_choice("task", task, _TASKS), file, folder)
-    config, network = model_settings(name, "config.json"), Network(folder)
-    _, output = next(network.run([network.opening + network.ids("a b") + network.closing]))
+    fetch_network(name, check_choice("task", task, _REDUCTIONS), file, folder)
+    config, reader = model_settings(name, "config.json"), Reader(folder)
+    max_tokens = max(min(max_tokens, longest_input(name) or max_tokens), 8)
+    (output,) = load_network(folder, _whole, max_tokens)([reader.framed(reader.encoder.ids("a b"))])
     if output.ndim != (1 if task == "classifier" else 2):
         raise ValueError(f"`{name}` does not suit the task `{task}`")
     count = 0 if task == "causal" else output.shape[-1]
@@ -48,14 +49,14 @@ def fetch_transformer(
         "task": task,
         "labels": [config.get("id2label", {}).get(str(at), f"LABEL_{at}") for at in range(count)],
         "is_multi_label": config.get("problem_type") == "multi_label_classification",
-        "max_tokens": max(min(max_tokens, config.get("max_position_embeddings") or max_tokens), 8),
+        "max_tokens": max_tokens,
         "start_token": config.get("bos_token_id"),
     }
     (folder / "settings.json").write_text(json.dumps(settings))
     return {"name": name, "labels": ", ".join(settings["labels"])}
 
 
-@udf
+@udf(gpu=True)
 def predict_label(text: Batch[str], model: Artifact) -> Batch[Prediction]:
     """The likeliest `label` and its `score`, by a `classifier` from `fetch_transformer`.
 
@@ -66,44 +67,44 @@ def predict_label(text: Batch[str], model: Artifact) -> Batch[Prediction]:
     return pa.array([{"label": labels[row.argmax()], "score": row.max()} for row in scores])
 
 
-@udf
+@udf(gpu=True)
 def label_score(text: Batch[str], model: Artifact, label: str | None = None) -> Batch[float]:
     """How likely the label is, by default the last. A model with one output, such as a grade, gives that."""
     labels, scores = _label_scores(text, model)
+    label = label or _load(model, "classifier")[2].get("label")
     return number_array(scores[:, labels.index(check_choice("label", label, labels)) if label else -1])
 
 
-@udf
+@udf(gpu=True)
 def causal_loss(text: Batch[str], model: Artifact, context: Batch[str | None] = None) -> Batch[float | None]:  # type: ignore[assignment]
     """The mean loss in nats on the first tokens of a text, under a `causal` model, after an optional context.
 
     Its `exp` is the perplexity of llm_perplexity_filter. The loss of an answer after its question, over its
     loss alone, is instruction_following_difficulty_filter. A like ratio is in_context_influence_filter.
     """
-    network, settings = _load(model, "causal")
-    opening = network.opening or ([] if settings["start_token"] is None else [settings["start_token"]])
+    reader, run, settings = _load(model, "causal")
+    opening = reader.opening or ([] if settings["start_token"] is None else [settings["start_token"]])
     room, sequences, firsts = settings["max_tokens"] - len(opening), [], []
-    for own, before in zip(text.to_pylist(), context.to_pylist(), strict=True):
-        lead = network.ids((before or "")[-room * _CHARACTERS_PER_TOKEN :])
-        ids = network.ids(own[: room * _CHARACTERS_PER_TOKEN])[: room - min(len(lead), room // 2)]
+    leads = reader.encoder.arrays(
+        [(one or "")[-room * _CHARACTERS_PER_TOKEN :] for one in context.to_pylist()]
+    )
+    for ids, lead in zip(reader.starts(text.to_pylist(), room), leads, strict=True):
+        ids = ids[: room - min(len(lead), room // 2)]
         lead = lead[max(len(lead) + len(ids) - room, 0) :]
-        sequences.append(opening + lead + ids or [0])
+        sequences.append(opening + lead.tolist() + ids.tolist() or [0])
         firsts.append(max(len(opening) + len(lead), 1))
-    losses: list[float | None] = [None] * len(text)
-    for row, logits in network.run(sequences):
-        if targets := sequences[row][firsts[row] :]:
-            chances = _log_softmax(logits[firsts[row] - 1 : -1])
-            losses[row] = -float(chances[np.arange(len(targets)), targets].mean())
-    return pa.array(losses, pa.float64())
+    rows = zip(run(sequences), firsts, sequences, strict=True)
+    own = (losses[first - 1 : len(sequence) - 1] for losses, first, sequence in rows)
+    return pa.array([float(losses.mean()) if len(losses) else None for losses in own], pa.float64())
 
 
-@udf
+@udf(gpu=True)
 def find_entities(text: Batch[str], model: Artifact, kinds: str = "all") -> Batch[list[Entity]]:
     """The `kind`, `start` and `length` of the names in the whole text, by an `entities` model.
 
     `kinds` is `all`, or some of the model's, such as `per, loc`. `mask_spans` hides them.
     """
-    network, settings = _load(model, "entities")
+    reader, run, settings = _load(model, "entities")
     labels = [re.sub("^[BIESLU]-", "", label).lower() for label in settings["labels"]]
     known = sorted(set(labels) - {"o"})
     wanted = (
@@ -111,12 +112,15 @@ def find_entities(text: Batch[str], model: Artifact, kinds: str = "all") -> Batc
         if kinds == "all"
         else [check_choice("kind", one, known) for one in re.findall(r"[^,\s]+", kinds.lower())]
     )
-    texts, room = text.to_pylist(), settings["max_tokens"] - len(network.opening) - len(network.closing)
-    windows = [(row, *window) for row, one in enumerate(texts) for window in _windows(one, network, room)]
-    tagged = {
-        at: logits[len(network.opening) :].argmax(axis=1)
-        for at, logits in network.run([network.opening + ids + network.closing for _, ids, _ in windows])
+    texts, room = text.to_pylist(), settings["max_tokens"] - len(reader.opening) - len(reader.closing)
+    distinct = list(dict.fromkeys(word[0] for one in texts for word in _WORD.finditer(one)))
+    spelled = {
+        word: ids[:room].tolist() for word, ids in zip(distinct, reader.encoder.arrays(distinct), strict=True)
     }
+    windows = [(row, *window) for row, one in enumerate(texts) for window in _windows(one, spelled, room)]
+    tagged = [
+        tags[len(reader.opening) :].astype(int) for tags in run([reader.framed(ids) for _, ids, _ in windows])
+    ]
     found: list[list[Entity]] = [[] for _ in texts]
     for at, (row, _, words) in enumerate(windows):
         for token, start, end in words:
@@ -132,13 +136,13 @@ def find_entities(text: Batch[str], model: Artifact, kinds: str = "all") -> Batc
 
 
 def _windows(
-    text: str, network: Network, room: int
+    text: str, spelled: dict[str, list[int]], room: int
 ) -> Iterator[tuple[list[int], list[tuple[int, int, int]]]]:
     """Tokens, and for each word its first token and its place. The tokenizer itself tells no places."""
     ids: list[int] = []
     words: list[tuple[int, int, int]] = []
     for word in _WORD.finditer(text):
-        own = network.ids(word[0])[:room]
+        own = spelled[word[0]]
         if len(ids) + len(own) > room:
             yield ids, words
             ids, words = [], []
@@ -154,25 +158,44 @@ def _windows(
 
 
 def _label_scores(texts: pa.Array, model: Artifact) -> tuple[list[str], Array]:
-    network, settings = _load(model, "classifier")
-    room = settings["max_tokens"] - len(network.opening) - len(network.closing)
-    starts = (network.ids(text[: room * _CHARACTERS_PER_TOKEN])[:room] for text in texts.to_pylist())
-    logits = np.empty((len(texts), len(settings["labels"])))
-    for row, output in network.run([network.opening + ids + network.closing or [0] for ids in starts]):
-        logits[row] = output
+    reader, run, settings = _load(model, "classifier")
+    room = settings["max_tokens"] - len(reader.opening) - len(reader.closing)
+    logits = np.array(run(list(map(reader.framed, reader.starts(texts.to_pylist(), room)))), np.float64)
     if settings["is_multi_label"]:
         return settings["labels"], 0.5 + 0.5 * np.tanh(logits / 2)
-    return settings["labels"], logits if logits.shape[1] == 1 else np.exp(_log_softmax(logits))
+    return settings["labels"], logits if logits.shape[1] == 1 else np.exp(
+        logits - _log_sum(np, logits)[:, None]
+    )
 
 
-def _log_softmax(logits: Array) -> Array:
-    shifted = logits - logits.max(axis=1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+def _log_sum(xp: Any, logits: Any) -> Any:
+    top = xp.amax(logits, 1)
+    return top + xp.log(xp.exp(logits - top[:, None]).sum(1))
+
+
+def _whole(xp: Any, logits: Any, tokens: Any, mask: Any) -> Any:
+    return logits
+
+
+def _tags(xp: Any, logits: Any, tokens: Any, mask: Any) -> Any:
+    # As floats, so that an overflow in half precision shows and no text goes untagged.
+    return logits.argmax(2) + 0 * logits[:, :, 0]
+
+
+def _losses(xp: Any, logits: Any, tokens: Any, mask: Any) -> Any:
+    """For each token but the first. Row by row, since float32 takes twice the room."""
+    rows = (
+        (xp.asarray(one[:-1], dtype=xp.float32), ids[1:]) for one, ids in zip(logits, tokens, strict=True)
+    )
+    return xp.stack([_log_sum(xp, one) - one[xp.arange(len(ids)), ids] for one, ids in rows])
+
+
+_REDUCTIONS = {"classifier": _whole, "entities": _tags, "causal": _losses}
 
 
 @once
-def _load(folder: Artifact, task: str) -> tuple[Network, dict[str, Any]]:
+def _load(folder: Artifact, task: str) -> tuple[Reader, Any, dict[str, Any]]:
     settings = json.loads((folder / "settings.json").read_text())
     if settings["task"] != task:
         raise ValueError(f"this needs a model fetched with the task `{task}`, not `{settings['task']}`")
-    return Network(folder), settings
+    return Reader(folder), load_network(folder, _REDUCTIONS[task], settings["max_tokens"]), settings

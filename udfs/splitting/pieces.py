@@ -15,6 +15,7 @@ _ABBREVIATION = re.compile(
     "mr|mrs|ms|dr|prof|sr|jr|st|mt|vs|cf|figs?|eq|vol|pp|approx|dept|gen|gov|sen|rep|lt|col|capt|rev"
     "|jan|feb|aug|sept|oct|nov|dec|nr|bzw|ca|mme|mlle|sra"
 )
+_BREAKS = [re.compile(one) for one in ("\n\n", "\n", r"[.!?]\s|[。！？।]", r"\s")]
 _WORD = re.compile(r"\s*+\S+|\s+")
 
 
@@ -49,6 +50,27 @@ def chunk_text(
         return _chunks(text, range(len(text) + 1), range(len(text) + 1), size, overlap, separator)
     places = [*(word.start() for word in re.finditer(r"\S+", text)), len(text)]
     return [one.strip() for one in _chunks(text, places, range(len(places)), size, overlap, separator)]
+
+
+@udf
+def even_chunks(text: str, size: int) -> list[str]:
+    """Pieces of at most `size` characters and of about equal length, so that none is a scrap.
+
+    Each ends at a paragraph, a line, a sentence or a word: the first of these that is near the right place.
+
+    Example: even_chunks('One two. Three four. Five six.', 25) => ['One two. Three four.', 'Five six.']
+    """
+    if size < 1:
+        raise ValueError("a chunk's size must be 1 or more")
+    chunks, start = [], 0
+    while len(text) - start > size:
+        even = -(-(len(text) - start) // -(-(len(text) - start) // size))
+        low, aim, high = start + even * 2 // 3, start + even, start + min(size, even * 3 // 2)
+        ends = ([one.end() for one in pattern.finditer(text, low, high)] for pattern in _BREAKS)
+        end = min(next(filter(None, ends), [aim]), key=lambda end: abs(end - aim))
+        chunks.append(text[start:end])
+        start = end
+    return list(filter(None, map(str.strip, [*chunks, text[start:]])))
 
 
 @udf

@@ -12,9 +12,9 @@ from etl import Artifact, udf
 
 from ..loading import once
 from .answers import Answers, unused_word
-from .encoding import load_encoder, load_text_encoder
+from .encoder import Encoder
+from .encoding import end_of, load_text_encoder
 from .offsets import Spellings
-from .options import PLAIN
 from .templates import ChatTemplate, RefusedChatError, Turn, UnfitChatError
 
 
@@ -34,7 +34,7 @@ def tokenize_turns(
     learned.
     """
     if not (turns := json.loads(messages or "null")):
-        ids = load_text_encoder(tokenizer).encode(text, **PLAIN).ids + load_encoder(tokenizer)[1].tolist()
+        ids = load_text_encoder(tokenizer).ids(text, framed=True) + end_of(tokenizer).tolist()
         return {"tokens": ids, "loss_mask": [True] * len(ids)}
     return _Chat(_load(tokenizer), turns, tools).encoding()
 
@@ -65,16 +65,13 @@ class _Format:
         named = [{"name": "default", "template": sources}] if isinstance(sources, str) else sources
         self.templates = {one["name"]: ChatTemplate(one["template"], settings) for one in named}
         self.end = settings["eos_token"]
-        self.encoder, _ = load_encoder(folder)
+        self.encoder = Encoder.of(folder, finds_specials=True)
         self.text_encoder = load_text_encoder(folder)
         self.spellings = Spellings(self.encoder)
         self.specials = {one.content: id for id, one in self.encoder.added_tokens.items() if one.special}
         longest_first = sorted(self.specials, key=len, reverse=True)
         self.special = re.compile(f"({'|'.join(map(re.escape, longest_first)) or '(?!)'})")
-        marked = self.encoder.encode("a", **PLAIN).ids
-        self.opening = marked[
-            : marked.index(self.encoder.encode("a", add_special_tokens=False, **PLAIN).ids[0])
-        ]
+        self.opening, _ = self.text_encoder.frame()
 
 
 class _Chat:
@@ -117,15 +114,13 @@ class _Chat:
     def _encode(self, text: str) -> list[int]:
         format = self._format
         if self._mark not in text:
-            return format.encoder.encode(text, add_special_tokens=False, padding=None, truncation=None).ids
+            return format.encoder.ids(text)
         ids = []
         for piece in filter(None, format.special.split(text)):
             if piece in format.specials:
                 ids.append(format.specials[piece])
             else:
-                ids += format.text_encoder.encode(
-                    piece.replace(self._mark, ""), add_special_tokens=False, **PLAIN
-                ).ids
+                ids += format.text_encoder.ids(piece.replace(self._mark, ""))
         return ids
 
     def _framed(self, ids: list[int], mask: list[bool]) -> Encoding:

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from tokenizers import Tokenizer
 
 from etl import Artifact, trainer
 
 from ..hub import model_file, model_settings
+from .encoder import Encoder
 from .offsets import byte_letters
 from .templates import CHATML, CHATML_TOKENS, ChatTemplate
 
@@ -46,7 +46,7 @@ def fit_tokenizer(
         trained = _train(rows["text"].to_pylist(), vocab_size, list(dict.fromkeys(specials)))
         path.write_text(json.dumps(trained, ensure_ascii=False), encoding="utf-8")
 
-    tokenizer = Tokenizer.from_file(str(path)).compile()
+    tokenizer = Encoder.of(folder)
     options = [end_token] if end_token else _USUAL_END_TOKENS
     known = [token for token in options if tokenizer.token_to_id(token) is not None]
     if not known:

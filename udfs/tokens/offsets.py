@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from functools import cache
 from itertools import accumulate, pairwise
-from typing import Any
 
 import numpy as np
 
+from .encoder import Encoder
 from .templates import Span
 
 _BYTE = re.compile("<0x([0-9A-F]{2})>")
@@ -23,11 +23,11 @@ def byte_letters() -> dict[int, str]:
 
 
 class Spellings:
-    def __init__(self, encoder: Any) -> None:
+    def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
         self._added = {id: one.content for id, one in encoder.added_tokens.items()}
         self._bytes = {ord(letter): byte for byte, letter in byte_letters().items()}
-        spaced = encoder.encode("a a", add_special_tokens=False, padding=None, truncation=None).ids
+        spaced = encoder.ids("a a")
         self._is_byte_level = byte_letters()[ord(" ")] in "".join(map(encoder.id_to_token, spaced))
         self._of = cache(self._spell)
 

@@ -1,17 +1,16 @@
 """Look into a fitted tokenizer."""
 
 import json
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from etl import Artifact, Batch, udf
 
 from ..arrays import number_array
 from ..loading import once
+from .encoder import Encoder
 from .encoding import load_encoder
-from .options import PLAIN
 
 
 class Token(TypedDict):
@@ -24,7 +23,7 @@ class Token(TypedDict):
 @udf
 def list_vocabulary(tokenizer: Artifact) -> list[Token]:
     """Each token's `id`, its spelling as `token`, the `text` that it decodes to, and `is_special`."""
-    encoder, _ = load_encoder(tokenizer)
+    encoder = load_encoder(tokenizer)
     special = {id for id, added in encoder.added_tokens.items() if added.special}
     return [
         {"id": id, "token": token, "text": encoder.decode([id], False), "is_special": id in special}
@@ -35,24 +34,21 @@ def list_vocabulary(tokenizer: Artifact) -> list[Token]:
 @udf
 def decode_tokens(tokens: list[int], tokenizer: Artifact, skip_special: bool = True) -> str:
     """The text of token ids, by default without special tokens such as the end of the text."""
-    return load_encoder(tokenizer)[0].decode(tokens, skip_special)
+    return load_encoder(tokenizer).decode(tokens, skip_special)
 
 
 @udf
 def count_tokens_with_fewer(text: Batch[str], tokenizer: Artifact, vocab_size: int) -> Batch[int]:
     """The tokens of the text, had a tokenizer that was trained here stopped at this size."""
-    encodings = _cut_down(tokenizer, vocab_size).encode_batch(
-        text.to_pylist(), add_special_tokens=False, **PLAIN
-    )
-    return number_array(np.array(list(map(len, encodings)), np.int64))
+    return number_array(np.array(_cut_down(tokenizer, vocab_size).lengths(text.to_pylist()), np.int64))
 
 
 @once
-def _cut_down(folder: Artifact, size: int) -> Any:
+def _cut_down(folder: Artifact, size: int) -> Encoder:
     whole = json.loads((folder / "tokenizer.json").read_bytes())
     model, ordinary = whole["model"], size - len(whole["added_tokens"])
     if model.get("type") != "BPE" or ordinary < 256:
         raise ValueError("this needs a tokenizer that was trained here, and a size above 256")
     model["vocab"] = {token: id for token, id in model["vocab"].items() if id < ordinary}
     model["merges"] = [pair for pair in model["merges"] if "".join(pair) in model["vocab"]]
-    return Tokenizer.from_str(json.dumps(whole | {"added_tokens": []})).compile()
+    return Encoder(json.dumps(whole | {"added_tokens": []}))

@@ -12,7 +12,7 @@ from sqlglot import exp
 from etl._hashing import digest, file_digest
 from etl._remembering import remembered
 from etl.compiler.aliases import write_out_aliases
-from etl.compiler.context import Mode, Relation, Scope
+from etl.compiler.context import Mode, Relation, Scope, StandIn
 from etl.compiler.dbt_macros import MACROS, DbtMacros
 from etl.compiler.dispatch import Adapter
 from etl.compiler.names import DROPPED
@@ -204,6 +204,7 @@ class Compiler:
     def _with_macros(self, scope: Scope, engine: str, overrides: Context) -> Context:
         adapter = Adapter(engine, self.project.udfs.functions)
         builtins = {"adapter": adapter, "dispatch": adapter.dispatch, **scope.builtins()}
+        builtins["model_over"] = lambda name, rows: self._model_over(scope, adapter.macros, name, str(rows))
         adapter.macros = self._templates.with_macros(builtins, overrides)
         dbt = DbtMacros(adapter.macros)
         adapter.macros.setdefault("dbt", dbt)
@@ -211,6 +212,16 @@ class Compiler:
         for name in MACROS if self.project.settings.is_dbt else ():
             adapter.macros.setdefault(name, getattr(dbt, name))
         return adapter.macros
+
+    def _model_over(self, scope: Scope, context: Context, name: str, rows: str) -> str:
+        """Another model's SQL, reading the table or CTE `rows` in place of its documents."""
+        replaced = scope.input_of(name).name
+
+        def ref(*names: str) -> Relation:
+            return StandIn(rows) if names[-1] == replaced else scope.ref(*names)
+
+        own = {**context, "ref": ref, "config": lambda *_, **__: ""}
+        return self._render(self.relations[name], own).strip().removesuffix(";")
 
     def _parse(self, node: Node) -> str:
         scope, context = self._context(node, Mode())

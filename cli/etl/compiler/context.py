@@ -66,6 +66,15 @@ class Relation:
     __repr__ = __str__
 
 
+class StandIn(Relation):
+    """Rows that a model's SQL is run over by `model_over`. No stored model has anything about them."""
+
+    stands_in = True
+
+    def __str__(self) -> str:
+        return self._relation
+
+
 class _Values(tuple[Any, ...]):
     """A row or the columns of a result, by position or by name, as in dbt's tables."""
 

@@ -29,6 +29,9 @@ class Adapter:
         self.has_spark_form = True
         return self._engine
 
+    def quote(self, identifier: str) -> str:
+        return quoted(identifier)
+
     def dispatch(self, macro_name: str, macro_namespace: str | None = None) -> Callable[..., Any]:
         if for_spark := self.macros.get(f"spark__{macro_name}"):
             self.has_spark_form = True

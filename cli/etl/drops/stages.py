@@ -57,6 +57,8 @@ class Stages:
 
     def parents(self, name: str) -> list[str]:
         """Not those that it only looks things up in."""
+        if self.graph.nodes[name].config.get("new_documents"):
+            return []
         candidates = self._candidates(name)
         return candidates if len(candidates) < 2 else self._read(name)[1] or candidates
 

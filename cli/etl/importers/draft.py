@@ -10,7 +10,7 @@ from etl.importers.fields import STATISTICS, Fields
 from etl.importers.literals import Sql, comment, jinja
 from etl.importers.recipe import Recipe
 
-_MODULE_OF_EXTRA = {"chinese": "opencc", "semantic": "onnxruntime"}
+_MODULE_OF_EXTRA = {"chinese": "opencc"}
 _STORED = {"materialized": "external"}
 _TAKEN_COLUMNS = (
     "doc_id id source text url license meta messages chosen rejected label file record kind dataset piece "

@@ -43,6 +43,7 @@ KEYS: dict[str, dict[str, Any]] = {
         "pin": _TEXTS,
         "commute": list,
         "only_through": _TEXTS,
+        "new_documents": bool,
     },
     "seed": _RELATION | _NAMING | {"column_types": dict, "delimiter": str, "quote_columns": bool},
     "source": _RELATION

@@ -252,7 +252,8 @@ def library_version(module: str) -> str:
     installed = _installed()
     for folder in installed:
         if folder.name.lower().startswith(f"{module.lower()}-"):
-            return folder.stem
+            # PyTorch's builds for the CPU and for each CUDA differ only after the plus.
+            return folder.stem.partition("+")[0] if module == "torch" else folder.stem
     for folder in installed:
         record = folder / "RECORD"
         listed = b"\n" + record.read_bytes() if record.is_file() else b""

@@ -13,7 +13,7 @@ from etl._hashing import digest
 from etl.errors import ProjectError, suggest
 from etl.project.python_source import SourceTree
 
-_OPTIONS = ("deterministic", "env", "remember", "side_effects", "offload")
+_OPTIONS = ("deterministic", "env", "remember", "side_effects", "offload", "gpu", "cost")
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])")
 
 
@@ -28,6 +28,8 @@ class Definition:
     remember: bool = False
     side_effects: bool = False
     offload: bool | None = None
+    gpu: bool = False
+    cost: str | None = None
 
     @property
     def is_pure(self) -> bool:
@@ -99,10 +101,12 @@ def _options(call: ast.Call, path: Path, line: int) -> dict[str, Any]:
             options[name] = ast.literal_eval(value)
         except ValueError as error:
             if name != "deterministic":  # there, anything but False means True
-                fix = f"spell it out: {name}=" + ('["NAME"]' if name == "env" else "True")
+                fix = f"spell it out: {name}=" + {"env": '["NAME"]', "cost": '"a_function"'}.get(name, "True")
                 raise fault(f"`{name}` is read without running this file", fix) from error
     if options.get("remember") and not options.get("deterministic", True):
         raise fault("a UDF that is not deterministic cannot be remembered", "remove one of the two options")
+    if options.get("cost"):
+        options["side_effects"] = True
     env = options.get("env", ())
     return options | {"env": (env,) if isinstance(env, str) else tuple(env)}
 

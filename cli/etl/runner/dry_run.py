@@ -24,6 +24,8 @@ def dry_run(workspace: Workspace, job: Job) -> None:
             needed = "" if node.key in job.selected else " (a parent of the selection)"
             said = f"Would build {node.name}{needed}: {'; '.join(reasons)}"
             log("info", said, "WouldBuild", unique_id=node.unique_id, reasons=reasons)
+            if node.kind == "model":
+                _show_spending(workspace, node, [one for one in node.parents if one in stale])
     for check in job.checks:
         has_passed = (
             check.unique_id in manifest.passed and manifest.checksums.get(check.unique_id) == check.checksum
@@ -36,6 +38,22 @@ def dry_run(workspace: Workspace, job: Job) -> None:
     log(
         "info",
         f"{counted(len(stale), 'relation')} would be built, and {len(job.relations) - len(stale)} reused.",
+    )
+
+
+def _show_spending(workspace: Workspace, node: Node, stale_parents: list[str]) -> None:
+    from etl.runner.spending import paid_udfs, spending_of
+
+    if not (paid := " and ".join(paid_udfs(workspace, node))):
+        return
+    if stale_parents:
+        command = f"etl build --select {' '.join(stale_parents)}"
+        workspace.console.log("info", f"  It calls {paid}. To count the calls, first run `{command}`.")
+        return
+    totals = spending_of(workspace, node)
+    amounts = ", ".join(f"{amount:,} {unit}" for unit, amount in totals.items() if amount) or "nothing"
+    workspace.console.log(
+        "info", f"  {paid} would spend {amounts}.", "WouldSpend", unique_id=node.unique_id, amounts=totals
     )
 
 

@@ -79,10 +79,12 @@ class Workspace:
 
     @cached_property
     def engine(self) -> "DuckDBEngine":
+        from etl import devices
         from etl.engines.duckdb_engine import DuckDBEngine  # a build with nothing to do never pays for this
         from etl.engines.udfs.loader import UdfLoader
 
         target = self.settings.target
+        devices._allot(threads=target.workers)
         loader = UdfLoader(self.console.once, None if self._scratch else self.store)
         return DuckDBEngine(
             self.store, self.project.udfs, self.settings.root, loader, target.workers, target.memory_limit

@@ -1,8 +1,19 @@
-description: A classifier and an n-gram model that learn good text from the documents you trust.
+description: >-
+  Gives each document a quality_score and a topic, by a published classifier or by a small model that learns
+  from a language model's grades, from your labels or from the documents that you trust.
 
 vars:
+  quality_model: null  # a published classifier on the hub or on disk, like HuggingFaceFW/fineweb-edu-classifier
+  quality_label: null  # which label of quality_model means good; null tells it by its name
+  quality_rubric: null  # how a language model is to grade a sample from 0 to 5, in your own words
+  quality_labels: null  # a file of texts, each with a `label` that is a number, or true or false
   trusted: null  # SQL for the documents to learn good text from, like "source = 'books'"
   trusted_examples: 10000  # how many trusted documents to learn from, and as many others
-  min_quality_score: null  # from 0 to 1: how much like the trusted documents one must look
+  topics: null  # how many to find, like 12; or a list that a language model picks from; or a file of labelled texts
+  judged_examples: 500  # how many documents a language model grades, or gives a topic
+  learning_embedder: null  # an embedding model on whose vectors to learn; null learns from words
+  min_agreement: 0.3  # of a learned model with its held-out labels, from 0 (chance) to 1; below it the build stops
+  min_quality_score: null  # on the scale of the grades or the labels, or else from 0 to 1
+  quality_tiers: {}  # the lowest quality_score of each quality_tier, like {high: 3, medium: 2}; by default, thirds
   quality_pareto: null  # keeps by GPT-3's rule, with this shape, like 9
   max_perplexity: null  # under an n-gram model of the trusted documents

@@ -1,9 +1,9 @@
 description: Finds documents that say the same in other words.
 
 vars:
-  semantic_model: null  # an ONNX model on the hub or in a folder, like Xenova/all-MiniLM-L6-v2
+  semantic_model: null  # an embedding model on the hub or in a folder, like Xenova/all-MiniLM-L6-v2
   semantic_languages: [en]  # those that the model knows; null for all
-  semantic_threshold: 0.95  # the cosine similarity from which two texts say the same
+  semantic_threshold: null  # the cosine similarity from which two texts say the same; null is 0.95, or 0.98 for a static model
 
 models:
   +enabled: "{{ true if var('semantic_model') else false }}"

@@ -29,6 +29,7 @@ from etl.engines.spark.session import Session
 from etl.engines.write_plan import WritePlan
 from etl.errors import EtlError
 from etl.project.settings import Settings
+from etl.project.udf_index import Definition
 from etl.store.files import Place
 from etl.store.parts import share_of_columns
 from etl.store.records import Column, Part
@@ -104,6 +105,8 @@ class SparkEngine(Engine):
             return relation.columns, relation.fetchall()
 
     def arrow(self, query: Query, around: str = "{}") -> Any:
+        if self._spends(query):
+            return self.duckdb.arrow(query, around.replace(self.row_position, self.duckdb.row_position))
         with self._collected(query, around) as relation:
             return relation.to_arrow_table()
 
@@ -116,6 +119,8 @@ class SparkEngine(Engine):
 
     def _suits_the_driver(self, query: Query, around: str = "{}") -> bool:
         """Plain SQL on little input. A small build stays on Spark, since it is there to try the cluster."""
+        if self._spends(query):
+            return True
         stored = query.stored_bytes
         is_small = stored < _DRIVER_BYTES
         self._is_build_large |= not is_small
@@ -127,6 +132,21 @@ class SparkEngine(Engine):
         with suppress(NotPortableError):  # Spark's own attempt will say so
             return is_small or self._bytes_read(to_spark(self.duckdb, whole)) < _DRIVER_BYTES
         return False
+
+    def _spends(self, query: Query) -> bool:
+        """Such calls stay in one process, where a limit on them holds for the whole build."""
+        paid = [one.name for one in self._definitions(query.udfs) if one.cost]
+        if paid and any(map(is_sparks_own, query.tree.walk())):
+            cause = f"`{paid[0]}` is called on the driver alone, which cannot run Spark's own functions"
+            raise SqlError(cause, fix="move them into a model before or after this one")
+        return bool(paid)
+
+    def _definitions(self, udfs: Sequence[str]) -> list[Definition]:
+        return [one for name in udfs for one in self.duckdb.registry.definitions(name)]
+
+    def resources_for(self, udfs: Sequence[str]) -> Any:
+        """The resource profile of the tasks that call these UDFs, or None for Spark's default."""
+        return self.session.with_a_gpu if any(one.gpu for one in self._definitions(udfs)) else None
 
     def _within(self, query: Query, around: str) -> Query:
         if around == "{}":
@@ -153,11 +173,14 @@ class SparkEngine(Engine):
                 total += version.stored_bytes * share_of_columns(path, names)
         return total
 
-    def spread(self, function: Callable[[Any, Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    def spread(
+        self, function: Callable[[Any, Item], Result], items: Sequence[Item], resources: Any = None
+    ) -> Iterator[Result]:
         if not items:
             return iter(())
         session = self.session
         tasks = session.context.parallelize(items, min(len(items), _MAX_TASKS))
+        tasks = tasks.withResources(resources) if resources else tasks
         run = partial(executor.run_items, session.site, function)
 
         def job(reports: Any) -> int:

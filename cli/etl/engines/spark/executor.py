@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from etl import __version__
+from etl import __version__, devices
 from etl.compiler.spark.state import Call
 from etl.engines.connection import scan_sql
 from etl.engines.duckdb_engine import DuckDBEngine
@@ -42,6 +42,8 @@ class Site:
     # Each folder of UDFs: its name in the archive, and where the driver has it.
     udfs: tuple[tuple[str, str], ...]
     compression: Compression
+    # Whether Spark hands out the GPUs. A task then uses only those that it was given.
+    allots_gpus: bool
 
 
 class Reading(NamedTuple):
@@ -55,6 +57,7 @@ class Reading(NamedTuple):
 
 @contextmanager
 def working_at(site: Site) -> Iterator[DuckDBEngine]:
+    devices._allot(threads=1, gpus=_gpus_of_the_task() if site.allots_gpus else None)
     try:
         yield _engine(site)
     except (EtlError, OSError) as raised:
@@ -63,6 +66,13 @@ def working_at(site: Site) -> Iterator[DuckDBEngine]:
             error.file = error.file and error.file.replace(str(_home(site) / inner), folder)
         raise packed(error) from raised
     _spare_later_tasks(len(sys.modules))
+
+
+def _gpus_of_the_task() -> tuple[str, ...]:
+    from pyspark import TaskContext
+
+    given = (task := TaskContext.get()) and task.resources().get("gpu")
+    return tuple(f"cuda:{address}" for address in (given.addresses if given else ()))
 
 
 @cache

@@ -11,6 +11,7 @@ import warnings
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,16 @@ class Session:
     @property
     def slots(self) -> int:
         return int(self.context.defaultParallelism)
+
+    @cached_property
+    def with_a_gpu(self) -> Any:
+        """The resource profile of a task that needs one, or None if the executors declare none."""
+        from pyspark.resource import ResourceProfileBuilder, TaskResourceRequests
+
+        # With the second setting, the user already gives every task its share.
+        if not self.site.allots_gpus or self.context.getConf().get("spark.task.resource.gpu.amount"):
+            return None
+        return ResourceProfileBuilder().require(TaskResourceRequests().resource("gpu", 1)).build
 
     def close(self) -> None:
         with suppress(Exception):
@@ -120,7 +131,8 @@ class Session:
         with replacing(store.staging / name) as mark:
             mark.touch()
         places = tuple((inner, str(folder)) for inner, folder in folders.items())
-        return Site(__version__, name, store.root, places, store.compression)
+        allots_gpus = bool(self.context.getConf().get("spark.executor.resource.gpu.amount"))
+        return Site(__version__, name, store.root, places, store.compression, allots_gpus)
 
 
 class _Reports:

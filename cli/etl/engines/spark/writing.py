@@ -35,6 +35,7 @@ class Writer:
         self._engine = engine
         self._output = output
         self._progress = output.progress
+        self._resources = None
         columns = listed(
             f"cast(column_{at} as {type}) as {quoted(name)}" for at, (name, type) in enumerate(output.columns)
         )
@@ -47,6 +48,7 @@ class Writer:
 
     def write(self, planned: WritePlan) -> Written:
         query, tasks, keys, *_ = planned
+        self._resources = self._engine.resources_for(query.udfs)
         try:
             if keys or tasks is None:
                 written = Written(self._write_whole(_ordered(query, keys)))
@@ -82,7 +84,7 @@ class Writer:
             return replace(task, stream=replace(task.stream, driver=replace(task.stream.driver, parts=[])))
 
         write = partial(sinks.write_in_place, replace(self._output, progress=NoProgress()), udfs)
-        return self._engine.spread(write, list(map(lean, tasks)))
+        return self._engine.spread(write, list(map(lean, tasks)), self._resources)
 
     def _through_spark(self, tasks: list[Task], udfs: list[str]) -> Iterator[tuple[str, list[Part]]]:
         keys = self._engine.session.context.broadcast([task.key for task in tasks])
@@ -101,6 +103,7 @@ class Writer:
             rows, places = frame.rows, [key.field.id for key in frame.translation.relation.order]
             with self._engine.session.explaining_errors():
                 if frame.translation.state.combines_tables:
+                    rows = self._with_resources(rows)
                     task_number = rows[places[0]].bitwiseAND(-1 << ROW_BITS)
                     rows = rows.repartition(frame.partitions, task_number).sortWithinPartitions(*places)
                 results.append(rows.selectExpr(*self._columns(frame), f"{places[0]} as place"))
@@ -111,9 +114,10 @@ class Writer:
         from pyspark import StorageLevel
 
         frame = self._engine.frame(query)
-        rows, staged = frame.rows, []
+        rows, staged, kept = frame.rows, [], None
         try:
             with self._engine.session.explaining_errors():
+                rows = self._with_resources(rows) if frame.translation.relation.order else rows
                 order = [
                     getattr(rows[key.field.id], key.direction.replace(" ", "_"))()
                     for key in frame.translation.relation.order
@@ -122,18 +126,24 @@ class Writer:
                     rows = rows.repartition(1).sortWithinPartitions(*order)
                 elif order:
                     if frame.translation.state.calls:  # a sort reads its input twice
-                        rows.persist(StorageLevel.DISK_ONLY)
+                        kept = rows.persist(StorageLevel.DISK_ONLY)
                     rows = rows.orderBy(*order)
                 rows = rows.selectExpr(*self._columns(frame))
             for piece in self._run(rows, sinks.stage):
                 staged.append(piece)
                 self._progress.advance(piece.rows, 0)
         finally:
-            if frame.rows.is_cached:
-                self._engine.session.result(frame.rows.unpersist)
+            if kept is not None:
+                self._engine.session.result(kept.unpersist)
         spread = self._engine.spread if len(staged) > 1 else self._engine.duckdb.spread
         buckets = dict(spread(partial(sinks.assemble, self._sink), _buckets(sorted(staged))))
         return [part for number in sorted(buckets) for part in buckets[number]]
+
+    def _with_resources(self, rows: Any) -> Any:
+        """Before a shuffle, since the stage that ends there calls the UDFs, and must ask for itself."""
+        if not self._resources:
+            return rows
+        return rows.mapInArrow(lambda batches: batches, rows.schema, profile=self._resources)
 
     def _columns(self, frame: Frame) -> list[str]:
         fields = frame.translation.relation.fields
@@ -147,7 +157,8 @@ class Writer:
         consume = partial(sinks.consume, session.site, self._sink, function)
 
         def job(reports: Any) -> int:
-            return sum(row[0] for row in rows.mapInArrow(partial(consume, reports), "reports long").collect())
+            counts = rows.mapInArrow(partial(consume, reports), "reports long", profile=self._resources)
+            return sum(row[0] for row in counts.collect())
 
         return session.run(job)
 

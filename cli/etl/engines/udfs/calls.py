@@ -30,7 +30,9 @@ class Udf:
         loader: UdfLoader,
         artifact_folder: Callable[[str], Path],
         meters: Meters,
+        stand_in: Callable[..., Any] | None = None,
     ) -> None:
+        """A `stand_in` is called in the function's place, with its arguments."""
         self._definition = definition
         self._artifact_folder = artifact_folder
         self._meters = meters
@@ -40,6 +42,7 @@ class Udf:
         except (TypeError, NameError) as error:
             cause = f"the UDF `{definition.name}` cannot be called from SQL: {error}"
             raise EtlError(cause, file=definition.path, line=definition.line, fix=_ANNOTATIONS) from error
+        self._function = stand_in or self._function
 
     def __call__(self, *chunked: pa.ChunkedArray) -> pa.Array:
         slots = self.signature.parameters

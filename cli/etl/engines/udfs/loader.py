@@ -4,6 +4,7 @@ import atexit
 import importlib
 import importlib.machinery
 import importlib.util
+import logging
 import os
 import re
 import shutil
@@ -58,6 +59,18 @@ class KernelCache:
         return str(self._line)
 
 
+class _Notices(logging.Handler):
+    """Shows the user what UDFs log under the name `etl`."""
+
+    announce: Callable[[str], None]
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.announce(record.getMessage())
+
+
+_NOTICES = _Notices()
+
+
 class UdfLoader:
     def __init__(self, announce: Callable[[str], None], store: Store | None = None) -> None:
         """What the project's own code reads is noted in the `store`."""
@@ -72,6 +85,9 @@ class UdfLoader:
         parts = definition.path.relative_to(tree.folder).with_suffix("").parts
         module = ".".join([tree.package, *(part for part in parts if part != "__init__")])
         with self._lock:
+            _NOTICES.announce, logger = self.announce, logging.getLogger("etl")
+            logger.addHandler(_NOTICES)
+            logger.propagate = False
             if self.store and not tree.is_library:
                 Watcher.watch(definition, self.store)
             try:

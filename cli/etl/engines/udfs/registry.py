@@ -46,6 +46,10 @@ class Registry:
     def may_offload(self, udf: str) -> bool:
         """Whether its rows may be sent to worker processes."""
         definition = self._udfs.functions[udf]
+        if (
+            definition.gpu or definition.cost
+        ):  # one copy of a model for each device, and one count of the calls
+            return False
         if definition.offload is not None:
             return definition.offload
         # One that varies may count or draw numbers, which each process would do afresh.
@@ -54,7 +58,7 @@ class Registry:
     def may_move(self, name: str) -> bool:
         """Whether a part that calls this UDF or variant may be made in a worker process."""
         return all(
-            self.may_offload(one.name.lower()) or (one.tree.is_library and one.is_pure)
+            self.may_offload(one.name.lower()) or (one.tree.is_library and one.is_pure and not one.gpu)
             for one in self.definitions(name)
         )
 

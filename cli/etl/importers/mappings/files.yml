@@ -80,7 +80,7 @@ embedder: &network
   about: The model that turns a text into a vector.
   meaning: the folder of {key} or a like model, or its name on the Hugging Face hub
   key_names_it: true
-  extra: semantic
+  extra: transformers
   query: "{{ fetched_model('fetch_embedder', required_var(<< variable | jinja >>, << meaning | jinja >>)) }}"
   gate: {dimensions: present}
 

@@ -41,13 +41,10 @@ def ngram_proxy(workspace: Workspace) -> Proxy:
 
 
 def transformer_proxy(console: Console) -> Proxy:
-    python = sys.executable if importlib.util.find_spec("torch") else os.environ.get("ETL_EXPORT_PYTHON")
-    if not python:
-        error = missing_extra("--proxy transformer", "torch")
-        error.fix = "or set ETL_EXPORT_PYTHON to another Python that has PyTorch"
-        raise error
+    if not importlib.util.find_spec("torch"):
+        raise missing_extra("--proxy transformer", "torch")
     script = Path(__file__).with_name("tiny_transformer.py")
-    return Proxy("transformer", "bits per byte", False, partial(_run, console, [python, str(script)]))
+    return Proxy("transformer", "bits per byte", False, partial(_run, console, [sys.executable, str(script)]))
 
 
 def command_proxy(console: Console, command: str, higher_is_better: bool) -> Proxy:

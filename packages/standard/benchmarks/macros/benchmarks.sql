@@ -1,5 +1,8 @@
 {# After `from`: the documents, with their leaks cut out or with `is_contaminated`, if the var `on_contamination` says so. #}
 {% macro with_leaks_cut_or_flagged(documents) -%}
+{% if var('rewrites') and documents.name != 'augmented' -%}
+{{ exceptions.raise_compiler_error("the var `rewrites` is set, but this model does not read them. Run `etl upgrade`, or read with_rewrites(ref('curated'))") }}
+{%- endif -%}
 {% if _on_contamination() == 'flag' -%}
 (
     select documents.*, leaking.item is not null as is_contaminated

@@ -1,12 +1,29 @@
-{{ config(
-    enabled=true if var('trusted') else false,
-    materialized='fitted',
-    trainer='fit_classifier',
-    arguments={'features': 'words', 'seed': var('seed')},
-) }}
+{% set origin = _quality_source() %}
+{{ config(enabled=origin is not none) }}
 
-{% if not var('trusted') and [var('min_quality_score'), var('quality_pareto'), var('max_perplexity')] | reject('none') | list %}
-{{ exceptions.raise_compiler_error('a limit on quality or perplexity needs the var `trusted`, which says what to learn from') }}
+{% if var('max_perplexity') is not none and not var('trusted') %}
+{{ exceptions.raise_compiler_error('a limit on perplexity needs the var `trusted`, which says what to learn from') }}
+{% elif not origin and [var('min_quality_score'), var('quality_pareto')] | reject('none') | list %}
+{{ exceptions.raise_compiler_error('a limit on quality needs the var `trusted`, `quality_model`, `quality_rubric` or `quality_labels`') }}
 {% endif %}
 
+{% if origin == 'quality_model' %}
+{{ fetched_model('fetch_scorer', var('quality_model'), label=var('quality_label')) }}
+{% else %}
+{{ config(materialized='fitted', trainer='fit_classifier', arguments={'features': 'words', 'seed': var('seed')}) }}
+
+{% set examples %}
+{% if origin == 'quality_rubric' %}
+select excerpt as text, grade as label
+from {{ ref('quality_grades') }}
+{% elif origin == 'quality_labels' %}
+select
+    {{ _excerpt() }} as text,
+    case lower(meta ->> 'label') when 'true' then 1 when 'false' then 0 else cast(meta ->> 'label' as double) end as label
+from {{ source('labelled_texts', 'quality_labels') }}
+{% else %}
 {{ labelled_examples(input_of('scored'), '(' ~ var('trusted') ~ ') is true', whole_var('trusted_examples', 1)) }}
+{% endif %}
+{% endset %}
+{{ _examples(examples) }}
+{% endif %}

@@ -1,6 +1,8 @@
 {{ config(materialized='external', allow_empty=true) }}
 
-{% set threshold = number_var('semantic_threshold', 0, 1) %}
+{# To a static model, all long texts on one topic look much alike. #}
+{% set usual = 0.98 if 'is_static' in column_types(ref('embedder')) else 0.95 %}
+{% set threshold = usual if var('semantic_threshold') is none else number_var('semantic_threshold', 0, 1) %}
 
 with chats as (
     select text_hash, answer_embedding, facts
