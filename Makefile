@@ -5,9 +5,12 @@ READY := .venv/.ready
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-deps
 # All but torch, which is too large to install for every test run.
 LOCKED_EXTRAS := aws chinese dev documents fasttext kenlm semantic spark trafilatura tune
+# transformers needs an older tokenizers than a plain install gets, so its tests have an environment of their own.
+MODELS := .venv/models
+MODEL_TESTS := chat_templates devices evaluate import_mappings llama_server loader scorers sequences tokens transformers
 BENCH ?= target/bench
 
-.PHONY: setup kenlm demo test lint shards bench docs lock
+.PHONY: setup kenlm demo test test-models lint shards bench docs lock
 
 setup: $(READY)
 
@@ -21,6 +24,9 @@ demo: setup
 
 test: setup
 	$(BIN)/pytest --numprocesses auto --dist loadgroup --no-loadscope-reorder
+
+test-models: $(MODELS)/.ready
+	$(MODELS)/bin/python -m pytest --numprocesses auto --dist loadgroup $(MODEL_TESTS:%=tests/test_%.py)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -59,4 +65,12 @@ $(READY): pyproject.toml requirements.lock | $(EMPTY)
 	$(INSTALL) --editable .
 	@# pip would compile on one core, and the packages' own tests too.
 	-$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests?/' cli udfs .venv/lib
+	touch $@
+
+# It sees the packages of .venv after its own.
+$(MODELS)/.ready: $(READY) tests/requirements-models.txt
+	$(PYTHON) -m venv --without-pip $(MODELS)
+	$(BIN)/python -c 'import site; print(f"import site; site.addsitedir({site.getsitepackages()[0]!r})")' \
+		> $$(echo $(MODELS)/lib/*/site-packages)/shared.pth
+	$(MODELS)/bin/python -m pip install --quiet --disable-pip-version-check --requirement tests/requirements-models.txt
 	touch $@

@@ -6,8 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from model_files import need_transformer
-from projects import documents, prose
+import re
+import yaml
+from endpoints import answering, saying
+from model_files import LANGUAGE_MODEL, need_transformer
+from projects import REPOSITORY, documents, prose
 from udf_calls import apply, udf
 
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -139,3 +142,31 @@ def test_static_embeddings_are_their_librarys(tmp_path, form):
     made.save_pretrained(str(tmp_path / "made"))
     texts = [TEXTS[0], TEXTS[3], prose(1)]
     assert_same_embeddings(tmp_path, tmp_path / "made", made.encode(texts), texts)
+
+
+@pytest.mark.parametrize("recipe", range(4), ids=["FineWeb-Edu", "its method", "DCLM", "Nemotron-CC"])
+def test_the_manuals_recipes_run_on_stand_ins(unfiltered, monkeypatch, tmp_path, recipe):
+    need_transformer(SMALL)
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+    AutoModelForSequenceClassification.from_pretrained(SMALL, num_labels=1).save_pretrained(tmp_path / "edu")
+    AutoTokenizer.from_pretrained(SMALL).save_pretrained(tmp_path / "edu")
+    # The language detector, with a label renamed, is a fastText model like DCLM's.
+    (tmp_path / "dclm").mkdir()
+    (tmp_path / "dclm/model.bin").write_bytes(LANGUAGE_MODEL.read_bytes().replace(b"__label__en\0", b"__label__hq\0"))
+    page = (REPOSITORY / "docs/recipes.md").read_text()
+    for name, stand_in in {r"\w+/[\w-]+-classifier": "edu", "mlfoundations/[\\w-]+": "dclm"}.items():
+        page = re.sub(name, str(tmp_path / stand_in), page)
+    page = page.replace("Snowflake/snowflake-arctic-embed-m", SMALL)
+    settings = yaml.safe_load(re.findall(r"(?s)```yaml\n(vars:.*?)```", page)[recipe])["vars"]
+    if "rewrites" in settings:
+        unfiltered.write(dict(re.findall(r"(?s)(?:--|#) (models/\S+)\n(.*?)(?=-- models|```)", page)))
+    unfiltered.write({"data/a.jsonl": documents(*(prose(seed, ["en", "de"][seed % 2], 5) for seed in range(120)))})
+    with answering(monkeypatch, tmp_path) as server:
+        if "quality_rubric" in settings:
+            server.always = lambda asked: saying(json.dumps({"reason": "", "grade": 5 * (" und " in str(asked))}))
+        unfiltered.run("build", corpus="data", **settings)
+    if "rewrites" in settings:
+        assert unfiltered.column("select distinct bucket from mixed where rewrite = 'qa'") == [19]
+    else:
+        assert unfiltered.column("select count(distinct quality_tier) from mixed") == [3]
