@@ -1,13 +1,13 @@
 """Scores and embeddings against those of transformers, sentence-transformers and model2vec themselves."""
 
 import json
+import re
 
 import numpy as np
 import pyarrow as pa
 import pytest
-
-import re
 import yaml
+
 from endpoints import answering, saying
 from model_files import LANGUAGE_MODEL, need_transformer
 from projects import REPOSITORY, documents, prose
@@ -153,7 +153,9 @@ def test_the_manuals_recipes_run_on_stand_ins(unfiltered, monkeypatch, tmp_path,
     AutoTokenizer.from_pretrained(SMALL).save_pretrained(tmp_path / "edu")
     # The language detector, with a label renamed, is a fastText model like DCLM's.
     (tmp_path / "dclm").mkdir()
-    (tmp_path / "dclm/model.bin").write_bytes(LANGUAGE_MODEL.read_bytes().replace(b"__label__en\0", b"__label__hq\0"))
+    (tmp_path / "dclm/model.bin").write_bytes(
+        LANGUAGE_MODEL.read_bytes().replace(b"__label__en\0", b"__label__hq\0")
+    )
     page = (REPOSITORY / "docs/recipes.md").read_text()
     for name, stand_in in {r"\w+/[\w-]+-classifier": "edu", "mlfoundations/[\\w-]+": "dclm"}.items():
         page = re.sub(name, str(tmp_path / stand_in), page)
@@ -161,10 +163,12 @@ def test_the_manuals_recipes_run_on_stand_ins(unfiltered, monkeypatch, tmp_path,
     settings = yaml.safe_load(re.findall(r"(?s)```yaml\n(vars:.*?)```", page)[recipe])["vars"]
     if "rewrites" in settings:
         unfiltered.write(dict(re.findall(r"(?s)(?:--|#) (models/\S+)\n(.*?)(?=-- models|```)", page)))
-    unfiltered.write({"data/a.jsonl": documents(*(prose(seed, ["en", "de"][seed % 2], 5) for seed in range(120)))})
+    unfiltered.write(
+        {"data/a.jsonl": documents(*(prose(seed, ["en", "de"][seed % 2], 5) for seed in range(120)))}
+    )
     with answering(monkeypatch, tmp_path) as server:
         if "quality_rubric" in settings:
-            server.always = lambda asked: saying(json.dumps({"reason": "", "grade": 5 * (" und " in str(asked))}))
+            server.always = lambda asked: saying(json.dumps({"reason": "", "grade": 5 * ("ä" in str(asked))}))
         unfiltered.run("build", corpus="data", **settings)
     if "rewrites" in settings:
         assert unfiltered.column("select distinct bucket from mixed where rewrite = 'qa'") == [19]

@@ -126,7 +126,9 @@ def _labels(values: list[Any]) -> tuple[str, Array]:
         one for one in values if not isinstance(one, int | float | Decimal) or not math.isfinite(one)
     ]:
         raise ValueError(f"a label is {wrong[0]!r}; make it true or false, a number, or a class as text")
-    return (YES_OR_NO, np.array(values, bool)) if set(values) <= {0, 1} else (NUMBER, np.array(values, float))
+    # Grades that are all 0 are still grades.
+    is_yes_or_no = set(values) == {0, 1} or all(isinstance(one, bool) for one in values)
+    return (YES_OR_NO, np.array(values, bool)) if is_yes_or_no else (NUMBER, np.array(values, float))
 
 
 def _split(texts: list[str], labels: Array, held_out: float, seed: int) -> list[Array]:
