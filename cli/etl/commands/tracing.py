@@ -1,4 +1,4 @@
-"""why and report."""
+"""why, report and browse."""
 
 import json
 from collections.abc import Iterator
@@ -91,4 +91,22 @@ def report(path: Path | None, to: str | None, no_examples: bool) -> None:
     console.log("info", f"Wrote {written} ({written.stat().st_size / 1e6:.1f} MB)", path=written)
 
 
-COMMANDS = [why, report]
+@click.command()
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8081, show_default=True, help="0 takes any that is free."
+)
+@click.option("--browser/--no-browser", default=True, show_default=True, help="Whether to open the page.")
+@click.option("--unmasked", is_flag=True, help="Show personal data as it is stored.")
+@flags.pin_flag
+@flags.project_flags
+def browse(port: int, browser: bool, unmasked: bool) -> None:
+    """Find, read and judge the last build's documents in a web browser, until Ctrl-C."""
+    from etl.insight.browse.server import serve
+
+    try:
+        serve(flags.options(), flags.console(), port, browser, is_masked=not unmasked)
+    except KeyboardInterrupt:
+        click.get_current_context().exit(130)  # without the advice that suits a build
+
+
+COMMANDS = [why, report, browse]

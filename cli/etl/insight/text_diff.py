@@ -20,10 +20,15 @@ _WORD = re.compile(r"<[A-Z_]+>|[\u3000-\u9fff]|[^\W\u3000-\u9fff]+|.", re.DOTALL
 _MARKS = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
 
 
+def compared(before: str, after: str) -> Hunk:
+    """Both texts whole."""
+    return _merged(_pieces(before, after))
+
+
 def changes(before: str, after: str) -> list[Hunk]:
     """Each with a little of the text around it."""
     hunks: list[Hunk] = []
-    is_open, pieces = False, _merged(_pieces(before, after))
+    is_open, pieces = False, compared(before, after)
     for at, (kind, text) in enumerate(pieces):
         is_last = at == len(pieces) - 1
         if kind != "same":
@@ -39,7 +44,11 @@ def changes(before: str, after: str) -> list[Hunk]:
 
 
 def as_line(hunk: Hunk) -> str:
-    return "".join(_MARKS[kind].format(visible(text, kind != "same")) for kind, text in hunk)
+    return "".join(_MARKS[kind].format(text) for kind, text in spelt(hunk))
+
+
+def spelt(hunk: Hunk) -> Hunk:
+    return [(kind, visible(text, kind != "same")) for kind, text in hunk]
 
 
 def visible(text: str, is_changed: bool) -> str:

@@ -6,7 +6,7 @@ vars:
   quality_model: null  # a published classifier on the hub or on disk, like HuggingFaceFW/fineweb-edu-classifier
   quality_label: null  # which label of quality_model means good; null tells it by its name
   quality_rubric: null  # how a language model is to grade a sample from 0 to 5, in your own words
-  quality_labels: null  # a file of texts, each with a `label` that is a number, or true or false
+  quality_labels: null  # a file of texts, each with a `label` that is a number, or true or false; or seeds/verdicts.csv
   trusted: null  # SQL for the documents to learn good text from, like "source = 'books'"
   trusted_examples: 10000  # how many trusted documents to learn from, and as many others
   topics: null  # how many to find, like 12; or a list that a language model picks from; or a file of labelled texts

@@ -16,3 +16,9 @@ function el(name, attributes, ...children) {
 }
 
 const count = (number) => Math.round(number).toLocaleString("en-US");
+
+// Following the link would change the address, by which two of the pages know what to show.
+document.querySelector(".skip").addEventListener("click", (event) => {
+  event.preventDefault();
+  document.querySelector("main").focus();
+});

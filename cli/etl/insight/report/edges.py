@@ -16,16 +16,24 @@ class Spread(NamedTuple):
     is_whole: bool
 
 
-def edges_for(spread: Spread, threshold: float) -> list[float]:
+def edges_for(spread: Spread, threshold: float | None) -> list[float]:
     """With the threshold among them, and room on both sides of it as far as there are values."""
+    if threshold is None:
+        return _round_edges(spread, spread.low, spread.high, 0)
     low = min(spread.low, threshold, max(threshold - abs(threshold), spread.least))
     high = max(spread.high, threshold, min(threshold + abs(threshold), spread.most))
+    # A score or a share can be tried from 0, though few values lie there.
+    if spread.least >= 0 and spread.most <= 1:
+        low = min(low, 0)
+    return sorted({*_round_edges(spread, low, high, threshold), threshold})
+
+
+def _round_edges(spread: Spread, low: float, high: float, threshold: float) -> list[float]:
     if low == high:
         low, high = min(low, spread.least), max(high, spread.most)
     is_skewed = low >= 0 and high >= 100 and (high > 20 * spread.median or 0 < 10 * threshold < high)
     edges = _logarithmic(max(low, 1), high) if is_skewed else _linear(low, high, spread.is_whole)
-    edges = sorted({float(round(edge)) if spread.is_whole else float(f"{edge:.12g}") for edge in edges})
-    return sorted({*edges, threshold})
+    return sorted({float(round(edge)) if spread.is_whole else float(f"{edge:.12g}") for edge in edges})
 
 
 def _linear(low: float, high: float, is_whole: bool) -> list[float]:

@@ -1,4 +1,4 @@
-"""Documents and tokens after each stage, by source and language."""
+"""Documents and tokens after each stage, by source and language. A repeated document counts once."""
 
 from etl.compiler.names import literal, qualified
 from etl.insight.published import Record
@@ -30,7 +30,7 @@ def funnel(survey: Survey) -> Record:
             from {groups} window alike as (partition by source, language)
         )
         select model, {_largest("source", groups)}, {_largest("language", groups)},
-            sum(documents) as documents, round(sum(all_tokens)) as tokens
+            sum(documents) as documents, sum(repeats) as repeats, round(sum(all_tokens)) as tokens
         from estimated group by all order by all"""
     )
     return {
@@ -47,10 +47,15 @@ def _groups_sql(survey: Survey, name: str, counts: str) -> str:
     return f"""select
         {literal(name)} as model, coalesce(source, 'unknown') as source,
         coalesce(language, later_language, 'unknown') as language, count(*) as documents,
+        sum(copies - 1) as repeats,
         coalesce(sum(token_count * bytes / counted_bytes), 0) as tokens,
         coalesce(sum(bytes) filter (where token_count is not null), 0) as counted_bytes,
         coalesce(sum(bytes) filter (where token_count is null), 0) as other_bytes
-    from {survey.sizes(name)}
+    from (
+        select doc_id, min(source) as source, min(language) as language, max(bytes) as bytes,
+            count(*) as copies
+        from {survey.sizes(name)} group by 1
+    )
     left join (select doc_id, min(language) as later_language from {languages} group by 1) using (doc_id)
     left join {counts} using (doc_id)
     group by 1, 2, 3"""

@@ -2,13 +2,11 @@
 
 import base64
 import gzip
-import math
 from datetime import UTC, datetime
-from decimal import Decimal
 from importlib.metadata import distribution
 from pathlib import Path
 
-from etl.insight.html import asset, render_page
+from etl.insight.html import asset, plain, render_page
 from etl.insight.published import Published
 from etl.insight.report import findings, running, texts
 from etl.insight.report.chats import chats
@@ -18,7 +16,7 @@ from etl.insight.report.survey import Survey
 from etl.store.files import replacing
 from etl.store.ownership import claim
 
-_SCRIPTS = ["report/parts.js", "report/funnel.js", "report/rules.js", "report/sections.js", "report/main.js"]
+_SCRIPTS = ["parts.js", *(f"report/{name}.js" for name in ("charts", "funnel", "rules", "sections", "main"))]
 
 
 def write_report(build: Published, path: Path | None, to: str | None, with_examples: bool) -> Path:
@@ -37,23 +35,14 @@ def write_report(build: Published, path: Path | None, to: str | None, with_examp
         "written": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         "notes": notes,
         "with_examples": with_examples,
-        **{section.__name__: _plain(section(survey)) for section in sections},
+        **{section.__name__: plain(section(survey)) for section in sections},
         # Unpacked, it alone would be near 5 MB.
         "library": base64.b64encode(gzip.compress(library, 6, mtime=0)).decode(),
     }
     title, body = f"{settings.name}: data report", asset("report/body.html")
-    page = render_page(title, body, ["report/report.css"], _SCRIPTS, data, loaded=[library.decode()])
+    page = render_page(
+        title, body, ["parts.css", "report/report.css"], _SCRIPTS, data, loaded=[library.decode()]
+    )
     with replacing(path := path or claim(build.workspace.path, "report.html")) as temporary:
         temporary.write_text(page, encoding="utf-8")
     return path
-
-
-def _plain(value: object) -> object:
-    """As JSON can hold it."""
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_plain, value))
-    if isinstance(value, float | Decimal):
-        return float(value) if math.isfinite(value) else None
-    return value if value is None or isinstance(value, int) else str(value)

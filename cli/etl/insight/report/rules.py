@@ -1,6 +1,5 @@
 """What each rule drops, how its signal is spread, and how the signals go together."""
 
-import re
 from contextlib import suppress
 
 import numpy as np
@@ -15,6 +14,7 @@ from etl.errors import EtlError
 from etl.insight.published import Record
 from etl.insight.report.edges import Spread, edges_for
 from etl.insight.report.survey import Survey
+from etl.insight.thresholds import as_number, failure_names, var_of
 
 # For correlations, and for a signal that a UDF must compute again.
 _SAMPLE = 20_000
@@ -39,7 +39,7 @@ def rules(survey: Survey) -> list[Record]:
 
 
 def _shown_documents(rule: Record) -> list[str]:
-    return [*rule["examples"], *(doc_id for bar in rule.get("bars", []) for doc_id, _ in bar["examples"])]
+    return [*rule["examples"], *(doc_id for bar in rule.get("bars", []) for doc_id, *_ in bar["examples"])]
 
 
 class _Stage:
@@ -66,6 +66,8 @@ class _Stage:
                 from {self._drops})
             group by rule order by rule"""
         found |= {row["rule"]: row for row in self._records(counts)}
+        names = failure_names(probes)
+        found = {label: rule | {"name": names.get(label, label)} for label, rule in found.items()}
         correlations = []
         for probe in probes:
             if isinstance(probe, Conditions) and any(rule.threshold is not None for rule in probe.rules):
@@ -87,7 +89,7 @@ class _Stage:
         only = exp.condition(sampled.format("doc_id"), dialect="duckdb") if scale > 1 else None
         limits = {at: rule for at, rule in enumerate(probe.rules) if rule.threshold is not None}
         columns = ", ".join(
-            f"""{_number(f'"value {at} 0"')} as value_{at},
+            f"""{as_number(f'"value {at} 0"')} as value_{at},
             "exempt {at}" is not true as applies_{at},
             rules is null or list_distinct(rules) = [{literal(probe.labels[at])}] as decides_{at}"""
             for at, rule in limits.items()
@@ -143,23 +145,15 @@ class _Stage:
             bars[row["bar"]] = {
                 "documents": row["documents"] * scale,
                 "decided": row["decided"] * scale,
-                "examples": [(one["doc_id"], one["value"]) for one in row["examples"][:most]],
+                "examples": [(one["doc_id"], one["value"], one["others"]) for one in row["examples"][:most]],
             }
         signal = shown(rule.values[0])
         described = {
             "signal": signal,
             "operator": rule.operator,
-            "var": self._var(signal, rule.operator or ""),
+            "var": var_of(self._node, rule),
         }
         return described | {"edges": edges, "place": place, "bars": bars, "scale": scale}
-
-    def _var(self, signal: str, operator: str) -> str | None:
-        """The var that the model compares the signal with, if its text shows one."""
-        name = r"\{\{\s*\w+\(\s*['\"](\w+)['\"][^{}|*+/-]*\}\}"
-        skipped = "" if operator.startswith(">") else r"\S[^\n]*?\sand\s+"
-        written = rf"(?<!\w){re.escape(signal)}\s*(?:{operator}\s*|between\s+{skipped}){name}"
-        names = set(re.findall(written, self._node.code, re.IGNORECASE)) & self._node.vars_read
-        return names.pop() if len(names) == 1 else None
 
     def _correlations(self, measures: str, signals: dict[str, int]) -> list[Record]:
         """Spearman's, since counts of words are far from normal."""
@@ -181,9 +175,3 @@ def _ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
     known = np.sort(values[~np.isnan(values)])
     ends = np.searchsorted(known, values, "left") + np.searchsorted(known, values, "right")
     return np.where(np.isnan(values), len(known), ends) / 2
-
-
-def _number(value: str) -> str:
-    """A FLOAT of 0.2 must stay 0.2, which a plain cast would not see to."""
-    by_text = f"try_cast(cast({value} as varchar) as double)"
-    return f"if(typeof({value}) = 'FLOAT', {by_text}, try_cast({value} as double))"

@@ -19,10 +19,23 @@ class Survey(Route):
     def __init__(self, build: Published, to: str | None, with_examples: bool) -> None:
         super().__init__(build, to)
         self.with_examples = with_examples
+        # After a failed gate the later stages are an older build's, whose counts do not follow from these.
+        behind = [name for name in self.line if self.stages.is_behind(name) and self.stages.parents(name)]
+        current = [name for name in self.line if set(behind).isdisjoint(self.stages.leading_to(name))]
+        self._behind = behind[:1]
+        if behind:
+            self.end = current[-1]
+            self.line = self.stages.leading_to(self.end)
         self.sources = [name for name in self.line if not self.stages.parents(name)]
         self.with_text = [name for name in self.line if self.stages.has_documents(name)]
         self._tables = 0
         self._sizes: dict[str, str] = {}
+
+    def notes(self) -> list[str]:
+        cause = (
+            f"was built before its parents last changed, so the stages end at {self.end}. Run `etl build`."
+        )
+        return [*(f"{name} {cause}" for name in self._behind), *super().notes()]
 
     def keep(self, sql: str) -> str:
         """SQL that stands for these rows after `from`. They spill to disk if need be."""

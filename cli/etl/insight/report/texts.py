@@ -4,15 +4,13 @@ import re
 
 import regex
 
-from etl.insight.masking import masked
+from etl.insight.masking import hidden, without_masked_values
 from etl.insight.published import Record
 from etl.insight.report.survey import Survey
-from etl.insight.text_diff import Hunk, changes, visible
+from etl.insight.text_diff import Hunk, changes, spelt
 
 _CANDIDATES, _EXAMPLES, _HUNKS = 60, 6, 3
 _LONGEST_COMPARED = 50_000
-_MASK = re.compile(r"<[A-Z]+(?:_[0-9a-f]+)?>")
-_HIDDEN = "•••"
 _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[[\p{L}\p{M}]--\p{Han}]+", regex.V1)
 _DOCUMENTS, _WORDS, _HOSTS = 1000, 100, 10
 
@@ -51,10 +49,12 @@ def _examples(survey: Survey, name: str, doc_ids: list[str]) -> list[Record]:
         survey.texts(names, doc_ids, 2 * _LONGEST_COMPARED) for names in (survey.stages.parents(name), [name])
     )
     seen, chosen = set[tuple[str, ...]](), dict[str, list[Hunk]]()
-    old, new = (_hidden(survey, [texts[one]["text"] for one in doc_ids]) for texts in (before, after))
+    old, new = (
+        hidden(survey.build.workspace, [texts[one]["text"] for one in doc_ids]) for texts in (before, after)
+    )
     for doc_id, old_text, new_text in zip(doc_ids, old, new, strict=True):
         hunks: list[Hunk] = []
-        for hunk in map(_shown, changes(old_text, new_text)):
+        for hunk in (spelt(without_masked_values(one)) for one in changes(old_text, new_text)):
             edit = tuple(re.sub(r"(\\?.)\1+", r"\1", text) for kind, text in hunk if kind != "same")[:2]
             if edit not in seen and len(hunks) < _HUNKS:
                 seen.add(edit)
@@ -63,24 +63,6 @@ def _examples(survey: Survey, name: str, doc_ids: list[str]) -> list[Record]:
             chosen[doc_id] = hunks
     labels = survey.examples([name], chosen, 0)
     return [labels[doc_id] | {"hunks": hunks} for doc_id, hunks in chosen.items()]
-
-
-def _hidden(survey: Survey, texts: list[str]) -> list[str]:
-    """Our masks differ from a stage's, so that those still show as its changes."""
-
-    def marked(text: str, stored: str) -> str:
-        return _MASK.sub(lambda found: found[0] if found[0] in stored else _HIDDEN, text)
-
-    return list(map(marked, masked(survey.build.workspace, texts), texts))
-
-
-def _shown(hunk: Hunk) -> Hunk:
-    """The stage may have masked what we would not find: a name, or an address that it first repaired."""
-    is_masked = any(kind == "added" and (_MASK.search(text) or _HIDDEN in text) for kind, text in hunk)
-    return [
-        (kind, _HIDDEN if is_masked and kind == "removed" else visible(text, kind != "same"))
-        for kind, text in hunk
-    ]
 
 
 def diversity(survey: Survey) -> Record:

@@ -25,6 +25,7 @@ function funnelSection() {
   };
   const among = (key) => [[null, "all"], ...groupsOf(key).map((name) => [name, name.slice(0, 40)])];
   shown.append(...funnelView(chosen));
+  const repeats = amount([LAST], "repeats");
   const { counted_in: counted, rejected } = DATA.funnel;
   return [
     el("div.controls", {},
@@ -36,6 +37,7 @@ function funnelSection() {
       counted
         ? ["Tokens are counted in ", code(counted), ". Other texts are estimated from their bytes, by source and language."]
         : "No model counts tokens, so they are estimated as one for every 4 bytes.",
+      repeats > 0 && ` A document counts once, though ${LAST} also has ${plural(repeats, "repeat")}.`,
       rejected > 0 && ` Before all this, ${plural(rejected, "record")} could not be read.`,
     ),
   ];

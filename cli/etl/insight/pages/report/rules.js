@@ -9,20 +9,20 @@ function rulesSection() {
     detail.querySelectorAll(".js-plotly-plot").forEach((old) => Plotly.purge(old));
     detail.replaceChildren(el("div", {}, ruleDetail(stage, rule)));
   };
-  const groups = DATA.rules.map((stage) => [
+  const stages = DATA.rules.toSorted((one, other) => other.rules[0].drops - one.rules[0].drops);
+  const groups = stages.map((stage) => [
     el("tr.stage", {}, el("td", {}, stage.model), el("td.number", {}, count(stage.dropped)), el("td")),
     stage.rules.map((rule) => {
       const row = el("tr.rule", { click: () => show(row, stage, rule) },
-        el("td", {}, el("button", {}, rule.rule)),
+        el("td", {}, el("button", {}, rule.name)),
         el("td.number", {}, count(rule.drops)), el("td.number", {}, count(rule.only)));
       row.classList.toggle("idle", !rule.drops);
       rows.push(row);
       return row;
     }),
   ]);
-  const all = DATA.rules.flatMap((stage) => stage.rules);
-  rows[Math.max(all.findIndex((rule) => rule.bars), 0)].click();
-  const head = el("tr", {}, el("th", {}, "Rule"), el("th.number", {}, "Drops"), el("th.number", {}, "Alone"));
+  rows[0].click();
+  const head = el("tr", {}, el("th", {}, "Dropped for"), el("th.number", {}, "Drops"), el("th.number", {}, "Alone"));
   return [
     note("A document may fail several rules. “Alone” counts those that only this rule catches. Choose a rule to try another threshold."),
     el("div.explorer", {}, el("div.list.scroll", {}, el("table", {}, el("thead", {}, head), el("tbody", {}, groups))), detail),
@@ -31,7 +31,7 @@ function rulesSection() {
 
 function ruleDetail(stage, rule) {
   const heading = [
-    el("h3", {}, code(rule.rule)),
+    el("h3", {}, code(rule.name)),
     note(`Drops ${count(rule.drops)} of ${plural(stage.read, "document")} (${percent(rule.drops / stage.read)}), in `, code(stage.path)),
   ];
   if (rule.bars) return [heading, signalDetail(stage, rule)];
@@ -48,7 +48,7 @@ function signalDetail(stage, rule) {
   const keeps = (place) => sum(rule.bars.filter((_, bar) => passes(bar, place)), "decided");
 
   const [holder, outcome, sides] = [el("div.chart", { role: "img", "aria-label": `Histogram of ${rule.signal}` }), el("output"), el("div")];
-  const slider = el("input", { type: "range", min: least, max: most, value: now, "aria-label": "Threshold", input: update });
+  const slider = el("input", { type: "range", min: least, max: most, value: now, "aria-label": `Threshold of ${rule.signal}`, input: update });
   const logarithmic = el("input", { type: "checkbox", checked: true, change: update });
 
   function update() {
@@ -57,11 +57,12 @@ function signalDetail(stage, rule) {
     const change = keeps(place) - keeps(now);
     const kept = Math.max(stage.read - stage.dropped + change, 0);
     const passing = sum(rule.bars.filter((_, bar) => passes(bar, place)), "documents");
+    slider.setAttribute("aria-valuetext", String(edge ?? "no limit"));
     outcome.replaceChildren(el("span", {},
-      code(edge === undefined ? "no limit" : rule.var ? `${rule.var}: ${edge}` : `${rule.signal} ${rule.operator} ${edge}`),
+      code(setting(rule, edge ?? null)),
       rule.foretells
         ? [place === now ? " keeps " : ` would keep ${rule.scale > 1 ? "about " : ""}`, el("b.kept", {}, count(kept)),
-          ` documents (${percent(kept / stage.read)})`, place === now ? ", as built" : `, ${signed(change)}`]
+          ` documents in ${stage.model} (${percent(kept / stage.read)})`, place === now ? ", as built" : `, ${signed(change)}`]
         : [" passes ", el("b", {}, count(passing)), " of the rows drawn. What the stage keeps also depends on its later steps."],
     ));
     drawHistogram(holder, rule, place, now, (bar) => passes(bar, place), logarithmic.checked);
@@ -113,7 +114,8 @@ function examplesBeside(stage, rule, place, keepsHigh) {
     .sort((one, other) => sign * (one[1] - other[1])).slice(0, 3);
   const side = (examples, isKept) => [
     el(`h3.side.${isKept ? "passed" : "dropped"}`, {}, isKept ? "Nearby, and passing" : "Nearby, and failing"),
-    examples.map(([id, value]) => quote(stage.documents[id], el("b", {}, figure(value)))),
+    examples.map(([id, value, failsOthers]) =>
+      quote(stage.documents[id], el("b", {}, figure(value)), failsOthers && el("span.badge.warn", {}, "another rule drops it"))),
     !examples.length && note("None."),
   ];
   return pair(side(nearest(rule.bars.slice(0, place + 1), -1), !keepsHigh), side(nearest(rule.bars.slice(place + 1), 1), keepsHigh));

@@ -4,8 +4,7 @@ const absent = (model) => note("This build has no model ", code(model), ".");
 
 function cleaningSection() {
   if (!DATA.edits.length) return note("No stage changed a text.");
-  const piece = ([kind, text]) => (kind === "same" ? text : el(kind === "added" ? "ins" : "del", {}, text));
-  const example = (one) => el("figure", {}, caption(one), one.hunks.map((hunk) => el("div.hunk", {}, hunk.map(piece))));
+  const example = (one) => el("figure", {}, caption(one), one.hunks.map(hunk));
   return DATA.edits.map((stage) => [
     note(code(stage.model), ` changed ${count(stage.changed)} of ${plural(stage.documents, "text")} `,
       `(${percent(stage.changed / stage.documents)}), by ${signed(stage.bytes)} bytes in all.`,

@@ -75,11 +75,13 @@ function overviewPage() {
   ];
 }
 
-// Where the search's words are all found: [] for the name or description, else the columns. Null if nowhere.
+// Where the search's words are all found: [] for the name, description or vars, else the columns. Null if nowhere.
 function found(node) {
-  const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
+  const words = search.value.toLowerCase().split(/[\s.]+/).filter(Boolean);
   const holds = (...texts) => words.every((word) => texts.join(" ").toLowerCase().includes(word));
-  if (holds(node.name, node.path, node.description)) return [];
+  const named = node.columns.filter((column) => `${node.name}.${column.name}`.toLowerCase() === words.join("."));
+  if (named.length) return named;
+  if (holds(node.name, node.path, node.description, Object.keys(node.vars))) return [];
   const columns = node.columns.filter((column) => holds(node.name, column.name, column.description, column.origin?.udfs));
   return columns.length ? columns : null;
 }
@@ -131,13 +133,13 @@ function showPage() {
 }
 
 function openBestMatch() {
-  const [entries, wanted] = [[...list.querySelectorAll("a")], search.value.trim().toLowerCase()];
+  const [entries, wanted] = [[...list.querySelectorAll("a")], search.value.trim().toLowerCase().split(".").at(-1)];
   const names = entries.map((entry) => entry.textContent.toLowerCase());
   const best = entries[names.indexOf(wanted)] ?? entries[names.findIndex((name) => name.includes(wanted))] ?? entries[0];
   best?.click();
 }
 
-// On a narrow screen, the list takes the page's place while one searches.
+// On a narrow screen, the list takes the page's place while the search holds text.
 function endSearch() {
   search.value = "";
   search.blur();
@@ -146,10 +148,12 @@ function endSearch() {
 }
 
 document.querySelector("#home").textContent = DATA.project;
-search.addEventListener("input", showList);
-search.addEventListener("focus", () => document.body.classList.add("searching"));
+search.addEventListener("input", () => {
+  document.body.classList.toggle("searching", search.value.trim() !== "");
+  showList();
+});
 search.addEventListener("keydown", ({ key }) => ({ Enter: openBestMatch, Escape: endSearch })[key]?.());
-addEventListener("click", ({ target }) => target.closest("a") && setTimeout(endSearch));
+addEventListener("click", ({ target }) => target.closest("a:not(.skip)") && setTimeout(endSearch));
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target === search) return;
   event.preventDefault();

@@ -16,6 +16,14 @@
 {% if origin == 'quality_rubric' %}
 select excerpt as text, grade as label
 from {{ ref('quality_grades') }}
+{% elif origin == 'quality_labels' and (var('quality_labels') ~ '').endswith('verdicts.csv') %}
+{% if not seed_has_rows('verdicts') %}
+{{ exceptions.raise_compiler_error('there are no verdicts to learn from; give some in `etl browse`') }}
+{% endif %}
+select distinct {{ _excerpt() }} as text, case verdict when 'keep' then 1 else 0 end as label
+from {{ _with_source_doc_id(input_of('scored')) }} as documents
+join {{ ref('judged_documents') }} as judged on judged.doc_id = documents.source_doc_id
+order by text, label
 {% elif origin == 'quality_labels' %}
 select
     {{ _excerpt() }} as text,

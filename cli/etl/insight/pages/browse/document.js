@@ -1,0 +1,84 @@
+// One document whole: its text, its way through the stages, and its signals.
+
+const MARKS = { found: "the phrase", broken: "counted by a failed rule", masked: "masked", leak: "in a benchmark", learned: "learned by the model" };
+
+async function documentView(asked) {
+  const one = await ask("document", { doc: asked.doc, q: asked.q, part: asked.part });
+  const judging = verdictBar(one);
+  const body = one.chat ? chat(one.chat) : el(one.is_code ? "div.text.code" : "div.text", { lang: one.language }, one.text.length ? marked(one.text) : "(empty)");
+  const kinds = Object.keys(MARKS).filter((kind) => body.querySelector(`mark.${kind}`));
+  const [failed, passed] = [false, true].map((passes) => one.rules.filter((rule) => rule.passes === passes));
+  const card = (title, ...content) => el("section.card", {}, el("h2", {}, title), content);
+  return {
+    title: nameOf(one),
+    keys: judging.keys,
+    content: [
+      judging.bar,
+      el("div.title", {}, el("h1", { dir: "auto" }, nameOf(one)), fateBadge(one), verdictBadge(one.verdict?.verdict, one.agrees)),
+      one.reasons.map((reason) => el("p.reason", {}, reason)),
+      el("div.reading", {},
+        el("div", {},
+          one.survivor && card(`Beside the ${one.survivor.kind ? `${one.survivor.kind} copy` : "document"} that stays`, survivor(one)),
+          el("section.card", {},
+            el("div.title", {}, el("h2", {}, one.chat ? "Chat" : "Text"), kinds.map((kind) => el(`mark.key.${kind}`, {}, MARKS[kind]))),
+            one.leaks.map((leak) => note(`It holds item ${leak.item} of ${leak.benchmark}.`)),
+            body, partLinks(one))),
+        el("div", {},
+          card("Its way", way(one)),
+          one.rules.length > 0 && card("Rules", rulesTable([...failed, ...passed])),
+          card("Columns", columns(one)))),
+    ],
+  };
+}
+
+function partLinks({ part, parts }) {
+  const to = (number, text) => el("a", { href: link("document", { ...address().asked, part: number }) }, text);
+  return parts > 1 && el("nav.pager", { "aria-label": "Parts of the text" },
+    part > 1 && to(part - 1, "← Earlier"), el("span.muted", {}, `Part ${part} of ${parts}`), part < parts && to(part + 1, "Later →"));
+}
+
+function survivor(one) {
+  const { pieces } = one.survivor;
+  const side = (heading, other) => [el("h3", {}, heading), el("div.text", { lang: one.language }, pieces.filter(([kind]) => kind !== other).map(piece))];
+  const name = el("a", { href: documentLink(one.survivor.doc_id) }, nameOf(one.survivor));
+  if (pieces.every(([kind]) => kind === "same")) return note(name, " has the same text.");
+  return el("div.copies", {}, pair(side("This one", "added"), side(name, "removed")));
+}
+
+function chat({ messages, chosen, rejected, tokenized }) {
+  const turn = ({ role, weight, parts }) => el("div.turn", { "data-role": role },
+    el("b", {}, role), weight === 0 && el("span.muted", {}, " (weight 0)"),
+    parts.map((part) => [part.kind && el("div.muted", {}, part.kind), el("div.text", {}, marked(part.text))]));
+  return el("div", {},
+    messages.map(turn),
+    chosen && rejected && el("div.answers", {}, pair([el("h3", {}, "Chosen"), chosen.map(turn)], [el("h3", {}, "Rejected"), rejected.map(turn)])),
+    tokenized.length > 0 && el("details", {}, el("summary", {}, "As its tokens spell it"), el("div.text.code", {}, marked(tokenized))));
+}
+
+function way(one) {
+  const step = ({ model, hunks, changes, copies }) => el("li", {},
+    code(model), copies > 1 && ` has it ${count(copies)} times`,
+    changes > 0 && el("details", { open: changes <= 5 },
+      el("summary", {}, plural(changes, "change")), hunks.map(hunk), changes > hunks.length && note(`These are the first ${hunks.length}.`)));
+  return [
+    one.whole && note("It is a piece of ", el("a", { href: documentLink(one.whole) }, "another document"), "."),
+    el("ol.way", {}, one.steps.map(step), one.fate === "dropped" && el("li.reason", {}, code(one.dropped_by), " dropped it")),
+    one.fate === "split" && el("a", { href: link("", { hash: one.hash }) }, "See its pieces"),
+  ];
+}
+
+const shownValue = (value) => (typeof value === "number" ? value.toLocaleString("en-US", { maximumFractionDigits: 4 }) : String(value));
+
+function rulesTable(rules) {
+  const needs = (rule) => `${rule.operator} ${shownValue(rule.bound)}`;
+  return table([
+    ["Signal", (rule) => [!rule.passes && el("span.badge.fail", {}, "fails"), " ", code(rule.signal ?? rule.rule)]],
+    ["#Value", (rule) => rule.signal && shownValue(rule.value)],
+    ["#Needs", (rule) => rule.signal && (rule.key ? el("a", { href: link("", { try: rule.key }), title: "Try another threshold" }, needs(rule)) : needs(rule))],
+  ], rules, 8);
+}
+
+function columns({ fields, rules }) {
+  const others = fields.filter(({ name }) => !rules.some((rule) => rule.signal === name));
+  return table([["Column", (one) => code(one.name)], ["Value", (one) => el("bdi", {}, shownValue(one.value))]], others);
+}

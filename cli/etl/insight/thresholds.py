@@ -1,0 +1,55 @@
+"""What the report and the document browser both need to know of a rule's threshold."""
+
+import re
+from collections.abc import Iterable
+
+from sqlglot import exp
+
+from etl.drops.probes import Conditions
+from etl.drops.rules import Rule, shown
+from etl.project.nodes import Node
+
+_OPPOSITES = {">": "<=", ">=": "<", "<": ">=", "<=": ">", "=": "<>", "<>": "="}
+
+
+def var_of(node: Node, rule: Rule) -> str | None:
+    """The var that the model compares the signal with, if its text shows one or its name says so."""
+    signal, operator = shown(rule.values[0]), rule.operator or ""
+    is_lowest = operator.startswith(">")
+    name = r"\{\{\s*\w+\(\s*['\"](\w+)['\"][^{}|*+/-]*\}\}"
+    skipped = "" if is_lowest else r"\S[^\n]*?\sand\s+"
+    written = rf"(?<!\w){re.escape(signal)}\s*(?:{operator}\s*|between\s+{skipped}){name}"
+    names = set(re.findall(written, node.code, re.IGNORECASE))
+    if not names and re.search(rf"(?<!\w){re.escape(signal)}\s*{operator}\s*\{{\{{\s*\w+\(\)", node.code):
+        names = {f"{'min' if is_lowest else 'max'}_{signal}"}
+    names &= node.vars_read
+    return names.pop() if len(names) == 1 else None
+
+
+def as_number(value: str) -> str:
+    """SQL for a double. A FLOAT of 0.2 must stay 0.2, which a plain cast would not see to."""
+    by_text = f"try_cast(cast({value} as varchar) as double)"
+    return f"if(typeof({value}) = 'FLOAT', {by_text}, try_cast({value} as double))"
+
+
+def failure_names(probes: Iterable[object]) -> dict[str, str]:
+    """By a rule's label, which says what it keeps: what it drops, like `word_count < 50`."""
+    return {
+        label: _failure(rule) + probe.suffix
+        for probe in probes
+        if isinstance(probe, Conditions)
+        for rule, label in zip(probe.rules, probe.labels, strict=True)
+    }
+
+
+def _failure(rule: Rule) -> str:
+    test = rule.test or rule.condition
+    if rule.subject is not None and rule.bound is not None:
+        failure = f"{shown(rule.subject)} {_OPPOSITES[rule.operator or '']} {shown(rule.bound)}"
+    elif isinstance(test, exp.Not):
+        failure = shown(test.this.unnest())
+    elif isinstance(test, exp.Is) and isinstance(test.expression, exp.Null):
+        failure = f"{shown(test.this)} is not null"
+    else:
+        failure = f"not ({shown(test)})"
+    return f"{failure}, unless {' or '.join(map(shown, rule.exemptions))}" if rule.exemptions else failure
