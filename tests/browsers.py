@@ -78,3 +78,24 @@ class Browser:
 
     def is_too_wide(self):
         return self.run("return document.documentElement.scrollWidth > window.innerWidth")
+
+
+class Firefox(Browser):
+    """It tells a driver neither its errors nor its requests, and its window is at least 450 pixels wide."""
+
+    def __enter__(self):
+        binary = shutil.which("firefox") or shutil.which("firefox-esr")
+        if not binary or not (driver := shutil.which("geckodriver")):
+            pytest.skip("Firefox or geckodriver is absent")
+        options = webdriver.FirefoxOptions()
+        options.binary_location = binary
+        options.add_argument("-headless")
+        options.set_preference("network.dns.disabled", True)
+        options.set_preference("network.proxy.type", 0)
+        self.driver = webdriver.Firefox(options, webdriver.FirefoxService(driver))
+        return self
+
+    def open(self, url, width=1280, height=900):
+        self.driver.get("about:blank")
+        self.driver.set_window_size(width, height)
+        self.driver.get(url)

@@ -7,7 +7,7 @@ from scipy.stats import spearmanr
 from selenium.webdriver import Keys
 
 from browsers import HOSTILE
-from projects import SOURCE, jsonl
+from projects import SOURCE, documents, jsonl, prose
 
 IS_DRAWN = """[...document.querySelectorAll('.chart')]
     .every(one => one.querySelector('.barlayer .point, .heatmaplayer image'))"""
@@ -54,16 +54,20 @@ def choose(browser, rule):
 def test_the_standard_pipelines_report_has_its_figures(built_starter, browser, tmp_path):
     built_starter.run("report", "--file", path := tmp_path / "new" / "report.html")
     opened(browser, path)
-    ((documents, tokens),) = built_starter.query("select count(*), sum(token_count) from mix_plan")
-    assert browser.texts(".tile b")[0] == str(documents)
+    ((kept, tokens),) = built_starter.query("select count(*), sum(token_count) from mix_plan")
+    assert browser.texts(".tile b")[0] == str(kept)
     browser.find("#funnel select").send_keys("tokens")
     assert browser.texts("#funnel tbody:first-of-type tr:last-child td")[:2] == ["mixed", f"{tokens:,}"]
 
     counts = "select unnest(rules) as rule, len(rules) = 1 as alone from dropped"
     counts = built_starter.query(f"select rule, count(*), count_if(alone) from ({counts}) group by 1")
+    names = dict(browser.run("return DATA.rules.flatMap(one => one.rules).map(one => [one.rule, one.name])"))
     assert {rule: found for rule, found in rules_in(browser).items() if found[0]} == {
-        rule: (drops, alone) for rule, drops, alone in counts
+        names[rule]: (drops, alone) for rule, drops, alone in counts
     }
+    assert (names["word_count >= 50"], names["not in duplicates"]) == ("word_count < 50", "is in duplicates")
+    assert browser.texts("tr.chosen td")[1] == str(max(drops for _, drops, _ in counts))
+    assert browser.texts("tr.rule")[0] == browser.texts("tr.chosen")[0]
     browser.run("document.querySelectorAll('tr.rule').forEach(row => row.click())")
     assert (
         f"{built_starter.column('select count(*) from duplicates')[0]} documents removed"
@@ -99,11 +103,18 @@ def test_the_slider_foretells_a_build_and_text_stays_text(project, browser):
     assert browser.texts("#correlations td.number") == [f"{expected:.2f}"]
 
     foretold = {}
-    for rule, key in (("size >= 10", Keys.RIGHT), ("size <= 50", Keys.LEFT)):
+    for rule, key in (("size < 10", Keys.RIGHT), ("size > 50", Keys.LEFT)):
         choose(browser, rule)
         browser.find("#rules input[type=range]").send_keys(key * 3)
         foretold[browser.find("output code").text] = int(browser.find("output .kept").text)
-    choose(browser, "size < 20 OR noise < 0.5")
+    slider = browser.find("#rules input[type=range]")
+    assert f"most: {slider.get_attribute('aria-valuetext')}" in foretold
+    slider.send_keys(Keys.END)
+    assert browser.find("output").text.startswith("most: null would keep")
+    assert "documents in kept" in browser.find("output").text
+    choose(browser, "size > 99")
+    assert "another rule drops it" in browser.texts("#rules figcaption .badge")
+    choose(browser, "noise >= 0.5, unless size < 20")
     assert browser.texts("#rules figcaption b")[::3] == ["0.4", "0.5"]
     browser.wait(IS_DRAWN)
     assert browser.run("return [window.hacked, document.querySelector('main img, main a')]") == [None, None]
@@ -124,4 +135,30 @@ def test_the_slider_foretells_a_build_and_text_stays_text(project, browser):
 
     project.run("report", "--to", "a_few")
     opened(browser, path)
+    choose(browser, "size <= 3")
     assert "passes 57 of the rows" in browser.find("output").text, "a limit follows, so nothing is foretold"
+
+
+def test_repeats_are_no_survivors_and_an_older_stage_gains_nothing(project, browser):
+    models = {
+        "models/kept.sql": "{{ config(materialized='table') }} from {{ ref('docs') }} "
+        "where record <= {{ var('most', 8) }}",
+        "models/twice.sql": "{{ config(materialized='table', export='jsonl') }} "
+        "select kept.* from {{ ref('kept') }} cross join range(2)",
+        "models/twice.yml": "models: [{name: twice, expectations: "
+        "[expect_table_row_count_to_be_between: {min_value: 10}]}]",
+    }
+    project.write(SOURCE | models | {"data/a.jsonl": documents(*map(prose, range(10)))}).run("build")
+    project.run("report")
+    opened(browser, path := project.target / "report.html")
+    assert browser.texts(".tile")[0] == "8documents in twice80.0% of 10 read"
+    assert "8 repeats" in browser.find("#funnel").text
+
+    project.run("build", most=3, expect=1)
+    assert "twice was built before" in project.run("report").output
+    opened(browser, path)
+    assert browser.texts(".tile")[0] == "3documents in kept30.0% of 10 read"
+    assert "twice" not in browser.find("#funnel").text
+    browser.find("body").send_keys(Keys.TAB)
+    browser.driver.switch_to.active_element.send_keys(Keys.ENTER)
+    assert browser.run("return document.activeElement.tagName") == "MAIN"

@@ -263,8 +263,14 @@ def test_the_starters_graph_can_be_read_searched_and_followed(unbuilt_starter, b
     # A copied column has its original's description.
     assert "An ISO 639 code" in go(browser, "model", "mixed")
 
+    for wanted, page in {"scored.toxicity": "scored/toxicity", "shingle_words": "signatures"}.items():
+        browser.find("#search").send_keys(wanted)
+        assert f"#/model/{page}" in browser.run("return [...list.querySelectorAll('a')].map(a => a.hash)")
+        browser.find("#search").send_keys(Keys.ESCAPE)
+
     browser.resize(390)
-    assert not browser.find("#list").is_displayed()
+    browser.find("#search").click()
+    assert browser.find("h1").is_displayed() and not browser.find("#list").is_displayed()
     browser.find("#search").send_keys("near_pairs")
     click(browser, ".entry", "near_pairs")
     assert browser.find("h1").is_displayed() and not browser.is_too_wide()

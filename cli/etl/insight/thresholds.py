@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from sqlglot import exp
 
-from etl.drops.probes import Conditions
+from etl.drops.probes import Conditions, Probe
 from etl.drops.rules import Rule, shown
 from etl.project.nodes import Node
 
@@ -32,24 +32,27 @@ def as_number(value: str) -> str:
     return f"if(typeof({value}) = 'FLOAT', {by_text}, try_cast({value} as double))"
 
 
-def failure_names(probes: Iterable[object]) -> dict[str, str]:
+def failure_names(probes: Iterable[Probe]) -> dict[str, str]:
     """By a rule's label, which says what it keeps: what it drops, like `word_count < 50`."""
-    return {
-        label: _failure(rule) + probe.suffix
-        for probe in probes
-        if isinstance(probe, Conditions)
-        for rule, label in zip(probe.rules, probe.labels, strict=True)
-    }
+    names: dict[str, str] = {}
+    for probe in probes:
+        if isinstance(probe, Conditions):
+            names |= {rule.label + probe.suffix: _failure(rule) + probe.suffix for rule in probe.rules}
+        else:
+            names[probe.label] = probe.reason
+    return names
 
 
 def _failure(rule: Rule) -> str:
     test = rule.test or rule.condition
     if rule.subject is not None and rule.bound is not None:
         failure = f"{shown(rule.subject)} {_OPPOSITES[rule.operator or '']} {shown(rule.bound)}"
+    elif isinstance(test, exp.In):
+        failure = shown(test).replace(" IN (", " NOT IN (", 1)
     elif isinstance(test, exp.Not):
         failure = shown(test.this.unnest())
     elif isinstance(test, exp.Is) and isinstance(test.expression, exp.Null):
-        failure = f"{shown(test.this)} is not null"
+        failure = f"{shown(test.this)} IS NOT NULL"
     else:
-        failure = f"not ({shown(test)})"
+        failure = f"NOT ({shown(test)})"
     return f"{failure}, unless {' or '.join(map(shown, rule.exemptions))}" if rule.exemptions else failure

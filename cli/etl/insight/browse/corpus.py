@@ -60,7 +60,7 @@ class Corpus:
             "is_masked": self.is_masked,
             "stages": self.survey.line,
             "signals": self.signals,
-            "rule_names": failure_names(chain(*self.trials.conditions.values())),
+            "rule_names": failure_names(chain(*self.trials.probes.values())),
             "thresholds": self.trials.describe(),
             "seed": str(shown_path(settings.root, seed)),
             "verdict_stage": self.agreement.stage,

@@ -107,7 +107,7 @@ class Document:
         """Each condition that it met on its way, with its own value and the threshold that held for it."""
         found, keys = [], {id(one.rule): key for key, one in self._corpus.trials.thresholds.items()}
         for stage in filter(None, [*self._way[1:], self.row["_dropped_by"]]):
-            for number, probe in enumerate(self._corpus.trials.conditions.get(stage, [])):
+            for number, probe in enumerate(self._corpus.trials.conditions(stage)):
                 sql, measures = partial(self._measuring_sql, probe), []
                 with suppress(EtlError):  # a value may not exist for a row that an earlier rule drops
                     measures = self._corpus.look_up(("rules", stage, number), sql, self._doc_id)

@@ -15,7 +15,7 @@ from etl.insight.published import Record
 from etl.insight.report.edges import Spread, edges_for
 
 PAGE_SIZE = 30
-_MOST_LABELS, _PREVIEW = 12, 300
+_MOST_LABELS, _PREVIEW = 200, 300
 # A preview is masked with this much around it, so that nothing is cut in half before it is found.
 _MARGIN = 2000
 
@@ -75,8 +75,8 @@ def _preview(text: str, phrase: str, is_cut: bool) -> list[tuple[str, str]]:
     # A phrase that was masked is no longer found, but its place is known.
     start = max((hits[0][0] if hits else _MARGIN * is_cut) - _PREVIEW // 4, 0)
     shown = "…" * (start > 0) + text[start : start + _PREVIEW] + "…" * (len(text) > start + _PREVIEW)
-    shown = re.sub(r"\s*\n\s*", " ¶ ", shown)
-    return segments(shown, phrase_spans(shown, phrase))
+    marked = segments(shown, phrase_spans(shown, phrase))
+    return [(re.sub(r"\s*\n\s*", " ¶ ", text), kinds) for text, kinds in marked]
 
 
 def _counts(corpus: Corpus, selection: Selection) -> Record:

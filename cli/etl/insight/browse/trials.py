@@ -5,7 +5,7 @@ from functools import cached_property
 
 from etl.compiler.names import literal
 from etl.compiler.parsing import to_sql
-from etl.drops.probes import Conditions
+from etl.drops.probes import Conditions, Probe
 from etl.drops.rules import Rule, shown
 from etl.errors import EtlError
 from etl.insight.browse.index import Index, enclosed
@@ -43,17 +43,19 @@ class Trials:
         self._measured: Threshold | None = None
 
     @cached_property
-    def conditions(self) -> dict[str, list[Conditions]]:
+    def probes(self) -> dict[str, list[Probe]]:
         """By stage."""
         stages = filter(self._route.stages.parents, self._route.line)
-        probes = {stage: self._route.dropped.probes(stage)[0] for stage in stages}
-        return {stage: [one for one in probes[stage] if isinstance(one, Conditions)] for stage in probes}
+        return {stage: self._route.dropped.probes(stage)[0] for stage in stages}
+
+    def conditions(self, stage: str) -> list[Conditions]:
+        return [one for one in self.probes.get(stage, []) if isinstance(one, Conditions)]
 
     @cached_property
     def thresholds(self) -> dict[str, Threshold]:
         found: dict[str, Threshold] = {}
-        for stage, probes in self.conditions.items():
-            for probe in probes:
+        for stage in self.probes:
+            for probe in self.conditions(stage):
                 for label, rule in zip(probe.labels, probe.rules, strict=True):
                     if rule.threshold is not None:
                         one = Threshold(stage, label, probe, rule)

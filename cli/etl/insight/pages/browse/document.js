@@ -7,7 +7,7 @@ async function documentView(asked) {
   const judging = verdictBar(one);
   const body = one.chat ? chat(one.chat) : el(one.is_code ? "div.text.code" : "div.text", { lang: one.language }, one.text.length ? marked(one.text) : "(empty)");
   const kinds = Object.keys(MARKS).filter((kind) => body.querySelector(`mark.${kind}`));
-  const [failed, passed] = [false, true].map((passes) => one.rules.filter((rule) => rule.passes === passes));
+  const rank = (rule) => (!rule.passes ? 0 : rule.bound === null ? 2 : 1);
   const card = (title, ...content) => el("section.card", {}, el("h2", {}, title), content);
   return {
     title: nameOf(one),
@@ -25,7 +25,7 @@ async function documentView(asked) {
             body, partLinks(one))),
         el("div", {},
           card("Its way", way(one)),
-          one.rules.length > 0 && card("Rules", rulesTable([...failed, ...passed])),
+          one.rules.length > 0 && card("Rules", rulesTable(one.rules.toSorted((rule, other) => rank(rule) - rank(other)))),
           card("Columns", columns(one)))),
     ],
   };
@@ -37,18 +37,28 @@ function partLinks({ part, parts }) {
     part > 1 && to(part - 1, "← Earlier"), el("span.muted", {}, `Part ${part} of ${parts}`), part < parts && to(part + 1, "Later →"));
 }
 
+// A long stretch that both have is left out, and the next row starts level after it.
 function survivor(one) {
-  const { pieces } = one.survivor;
-  const side = (heading, other) => [el("h3", {}, heading), el("div.text", { lang: one.language }, pieces.filter(([kind]) => kind !== other).map(piece))];
   const name = el("a", { href: documentLink(one.survivor.doc_id) }, nameOf(one.survivor));
+  const { pieces } = one.survivor;
   if (pieces.every(([kind]) => kind === "same")) return note(name, " has the same text.");
-  return el("div.copies", {}, pair(side("This one", "added"), side(name, "removed")));
+  const rows = [[]];
+  pieces.forEach(([kind, text], at) => {
+    const letters = [...text];
+    if (kind !== "same" || letters.length < 300) return rows.at(-1).push([kind, text]);
+    if (at > 0) rows.at(-1).push([kind, `${letters.slice(0, 80).join("")}…`]);
+    if (at < pieces.length - 1) rows.push([[kind, `…${letters.slice(-80).join("")}`]]);
+  });
+  const side = (row, other) => el("div.text", { lang: one.language }, row.filter(([kind]) => kind !== other).map(piece));
+  return el("div.copies", { tabindex: 0 },
+    el("h3", {}, "This one"), el("h3", {}, name),
+    rows.filter((row) => row.length).map((row) => [side(row, "added"), side(row, "removed")]));
 }
 
 function chat({ messages, chosen, rejected, tokenized }) {
   const turn = ({ role, weight, parts }) => el("div.turn", { "data-role": role },
     el("b", {}, role), weight === 0 && el("span.muted", {}, " (weight 0)"),
-    parts.map((part) => [part.kind && el("div.muted", {}, part.kind), el("div.text", {}, marked(part.text))]));
+    parts.map((part) => el(part.kind ? "div.aside" : "div", {}, part.kind && el("div.muted", {}, part.kind), el("div.text", {}, marked(part.text)))));
   return el("div", {},
     messages.map(turn),
     chosen && rejected && el("div.answers", {}, pair([el("h3", {}, "Chosen"), chosen.map(turn)], [el("h3", {}, "Rejected"), rejected.map(turn)])),
@@ -70,7 +80,8 @@ function way(one) {
 const shownValue = (value) => (typeof value === "number" ? value.toLocaleString("en-US", { maximumFractionDigits: 4 }) : String(value));
 
 function rulesTable(rules) {
-  const needs = (rule) => `${rule.operator} ${shownValue(rule.bound)}`;
+  const isBeyond = ({ value, operator, bound }) => ({ ">": value <= bound, ">=": value < bound, "<": value >= bound, "<=": value > bound })[operator];
+  const needs = (rule) => (rule.bound === null ? "no limit" : rule.passes && isBeyond(rule) ? "exempt" : `${rule.operator} ${shownValue(rule.bound)}`);
   return table([
     ["Signal", (rule) => [!rule.passes && el("span.badge.fail", {}, "fails"), " ", code(rule.signal ?? rule.rule)]],
     ["#Value", (rule) => rule.signal && shownValue(rule.value)],

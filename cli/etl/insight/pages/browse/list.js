@@ -22,15 +22,19 @@ async function listView(asked) {
 function facets(found) {
   const entry = (name, documents, changes) => documents > 0 &&
     el("a.facet", { href: listLink(changes) }, el("span", { dir: "auto" }, name), el("span.number", {}, count(documents)));
-  const group = (name, entries) => entries.some(Boolean) && el("section", {}, el("h2", {}, name), entries);
+  const group = (name, entries, most = 12) => {
+    const [first, rest] = [entries.filter(Boolean).slice(0, most), entries.filter(Boolean).slice(most)];
+    return first.length > 0 && el("section", {}, el("h2", {}, name), first,
+      rest.length > 0 && el("details", {}, el("summary", {}, `${rest.length} more`), rest));
+  };
   const labels = (name, rows) => rows.map((one) => entry(one.label || "(none)", one.documents, { [name]: one.key }));
   return [
     group("Fate", Object.entries(found.fates).map(([fate, documents]) => entry(fate, documents, { fate }))),
     group("Dropped by", found.stages.map((one) => entry(one.model, one.dropped, { dropped_by: one.model }))),
-    group("Dropped for", found.rules.map((one) => entry(code(ruleName(one.rule)), one.documents, { dropped_by: one.model, rule: one.rule }))),
+    group("Dropped for", found.rules.map((one) => entry(code(ruleName(one.rule)), one.documents, { dropped_by: one.model, rule: one.rule })), 6),
     group("Changed by", found.stages.map((one) => entry(one.model, one.changed, { changed_by: one.model }))),
     group("Source", labels("source", found.sources)),
-    group("Language", labels("language", found.languages)),
+    group("Language", labels("language", found.languages), 5),
     group("In the stage", found.stages.map((one) => entry(one.model, one.documents, { stage: one.model }))),
   ];
 }

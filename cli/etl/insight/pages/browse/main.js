@@ -3,25 +3,26 @@
 const VIEWS = new Map([["", listView], ["document", documentView], ["judge", judgeView], ["verdicts", verdictsView]]);
 const [main, search] = ["main", "#search input"].map((selector) => document.querySelector(selector));
 // `turn` counts the views asked for, so that a slow answer cannot replace a later one.
-const state = { turn: 0, keys: {}, hash: null, isActing: false };
+const state = { turn: 0, keys: {} };
 
 async function show() {
   const [turn, { view, asked }] = [++state.turn, address()];
   state.keys = {};
   main.setAttribute("aria-busy", "true");
-  if (state.hash !== location.hash) search.value = asked.q ?? "";
+  if (main.dataset.address !== location.hash) search.value = asked.q ?? "";
   try {
     for (let isUnfinished = true; isUnfinished; ) {
       const shown = await (VIEWS.get(view) ?? listView)(asked);
       if (turn !== state.turn) return;
       isUnfinished = shown.isUnfinished;
       // A search's progress must not wipe out what someone is typing.
-      if (!(isUnfinished && state.hash === location.hash && main.querySelector("input:focus, select:focus"))) draw(shown);
+      if (!(isUnfinished && main.dataset.address === location.hash && main.querySelector("input:focus, select:focus"))) draw(shown);
     }
   } catch (error) {
     if (turn !== state.turn) return;
-    if (!view && !main.querySelector(".listing")) draw({ title: "Error", content: el("a", { href: link("") }, "See all documents") });
-    else if (view) draw({ title: "Error", content: el("a", { href: listLink({}) }, "Back to the list") });
+    // A list stays, so that its faulty condition can be corrected.
+    if (view || !main.querySelector(".listing")) draw({ title: "Error", content: el("a", { href: link("") }, "See all documents") });
+    main.dataset.address = location.hash;
     showError(error);
   }
   main.removeAttribute("aria-busy");
@@ -30,12 +31,13 @@ async function show() {
 function draw({ title, content, keys = {} }) {
   const { view } = address();
   const tab = (text, name) => el("a", { href: link(name), "aria-current": view === name && "page" }, text);
-  const [focused, isNew] = [document.activeElement, state.hash !== location.hash];
+  const [focused, isNew] = [document.activeElement, main.dataset.address !== location.hash];
   const wasWithin = main.contains(focused) || focused.closest("#tabs");
   document.querySelector("#tabs").replaceChildren(tab("Documents", ""), tab("Judge", "judge"), tab("Verdicts", "verdicts"));
   document.title = `${title} · ${BUILD.project}`;
   main.replaceChildren(el("div", {}, content));
-  Object.assign(state, { keys, hash: location.hash });
+  state.keys = keys;
+  main.dataset.address = location.hash;
   const same = wasWithin && focused.name && main.querySelector(`[name="${CSS.escape(focused.name)}"]`);
   if (wasWithin) (same || main).focus({ preventScroll: true });
   if (isNew) scrollTo(0, 0);
@@ -50,14 +52,14 @@ function showError(error) {
 
 // One at a time: a second key must not judge a document that no one has seen.
 async function act(action) {
-  if (state.isActing) return;
-  state.isActing = true;
+  if (main.classList.contains("acting")) return;
+  main.classList.add("acting");
   try {
     await action();
   } catch (error) {
     showError(error);
   }
-  state.isActing = false;
+  main.classList.remove("acting");
 }
 
 addEventListener("keydown", (event) => {
