@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.agreement import agreement
+from benchmarks.browsing import browsing
 from benchmarks.cluster import cluster
 from benchmarks.commands import HERE, TOKENIZER, Vars, build, fresh_build, plain_copy
 from benchmarks.contamination import contamination
@@ -56,6 +57,7 @@ def pipeline(options: argparse.Namespace, work: Path) -> None:
 BENCHMARKS: dict[str, Callable[[argparse.Namespace, Path], None]] = {
     "pipeline": pipeline,
     "looking": looking,
+    "browsing": browsing,
     "monthly": monthly,
     "peers": beside_peers,
     "agreement": agreement,

@@ -109,7 +109,7 @@ def test_a_build_fails_only_where_it_newly_goes_against_a_verdict(corpus):
 
         server.get("build")
         server.judge("page-3", None)
-        corpus.run("build", min_words=5)
+        corpus.run("build", min_words=5, min_stop_words=0)
         server.get("build")
         assert server.get("verdicts")["enforceable"] == 1
         server.post("enforce")

@@ -38,7 +38,9 @@ class Page:
         self.open("document", doc=self.server.doc_id(name))
 
     def settle(self):
-        self.browser.wait("document.querySelector('main:not(.acting, [aria-busy])')?.dataset.address === location.hash")
+        self.browser.wait(
+            "document.querySelector('main:not(.acting, [aria-busy])')?.dataset.address === location.hash"
+        )
         assert not self.browser.is_too_wide()
 
     def press(self, *keys):
