@@ -113,7 +113,8 @@ def test_the_readmes_commands_and_model_work(pipeline):
     readme = (REPOSITORY / "README.md").read_text()
     pipeline.write(dict(re.findall(r"(?s)```\w+\n(?:--|#) (models/\S+)\n(.*?)```", readme)))
     commands = [
-        shlex.split(line, comments=True) for line in re.findall(r"(?m)^etl (?!init|report)(.*)", readme)
+        shlex.split(line, comments=True)
+        for line in re.findall(r"(?m)^etl (?!init|report|browse)(.*)", readme)
     ]
     said = {arguments[0]: pipeline.run(*arguments).stdout for arguments in commands}
     assert "was dropped by filtered" in said["why"]

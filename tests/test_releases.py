@@ -8,6 +8,7 @@ from random import Random
 import pyarrow as pa
 import pytest
 
+from browsing import browsing
 from clusters import files_under
 from damage import flip
 from etl.formats.older_chats import with_chat_columns
@@ -42,6 +43,14 @@ def test_a_project_builds_and_keeps_the_same_documents(frozen, name):
     assert (
         project.column("select id from mixed") == json.loads((frozen / "exported_ids.json").read_text())[name]
     )
+
+
+def test_its_build_can_be_browsed_as_it_is(frozen):
+    project = Project(frozen / "standard")
+    with browsing(project) as server:
+        assert sorted(server.ids(fate="kept")) == sorted(ids_in(project))
+        (lost, *_) = server.get("documents", dropped_by="filtered")["documents"]
+        assert not all(rule["passes"] for rule in server.get("document", doc=lost["doc_id"])["rules"])
 
 
 def test_a_pin_exports_the_same_files_before_and_after_a_build(frozen):

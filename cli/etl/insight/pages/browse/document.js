@@ -15,7 +15,7 @@ async function documentView(asked) {
     content: [
       judging.bar,
       el("div.title", {}, el("h1", { dir: "auto" }, nameOf(one)), fateBadge(one), verdictBadge(one.verdict?.verdict, one.agrees)),
-      one.reasons.map((reason) => el("p.reason", {}, reason)),
+      one.reasons.length > 0 && el("p.reason", {}, one.reasons.slice(0, 3).join("; "), one.reasons.length > 3 && `; and ${one.reasons.length - 3} more`),
       el("div.reading", {},
         el("div", {},
           one.survivor && card(`Beside the ${one.survivor.kind ? `${one.survivor.kind} copy` : "document"} that stays`, survivor(one)),
