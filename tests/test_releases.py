@@ -46,11 +46,11 @@ def test_a_project_builds_and_keeps_the_same_documents(frozen, name):
 
 
 def test_its_build_can_be_browsed_as_it_is(frozen):
-    project = Project(frozen / "standard")
-    with browsing(project) as server:
-        assert sorted(server.ids(fate="kept")) == sorted(ids_in(project))
-        (lost, *_) = server.get("documents", dropped_by="filtered")["documents"]
-        assert not all(rule["passes"] for rule in server.get("document", doc=lost["doc_id"])["rules"])
+    with browsing(Project(frozen / "months")) as server:
+        assert set(server.ids(fate="kept")) == MONTHS
+        assert not {"jan3", "jan5"} & set(server.ids()), "they are taken down"
+        read = server.get("document", doc=server.doc_id("feb1"))
+        assert read["text"] and "word_count" in {rule["signal"] for rule in read["rules"]}
 
 
 def test_a_pin_exports_the_same_files_before_and_after_a_build(frozen):
