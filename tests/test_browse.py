@@ -126,6 +126,9 @@ def test_a_verdict_follows_a_text_into_its_pieces(corpus):
         assert server.get("documents", hash=whole["hash"], fate="kept")["total"] == 4
         server.post("verdicts", doc=whole["doc_id"], verdict="keep")
         assert server.get("verdicts")["agreeing"] == 1
+        # The copy that stays in its place is in pieces too.
+        server.judge(corpus.column("select id from duplicates")[0], "keep")
+        assert server.get("verdicts")["agreeing"] == 2
     corpus.run("build")
     corpus.run("build", min_words=400, expect=1)
     assert "verdicts_hold" in corpus.having("fail", "test")
@@ -143,6 +146,13 @@ def test_a_classifier_learns_from_the_verdicts(unfiltered):
     scores = "select language, min(quality_score), max(quality_score) from scored group by 1 order by 1"
     (_, _, german), (_, english, _) = unfiltered.query(scores)
     assert german < english
+
+
+def test_other_labels_are_read_whatever_their_file_is_called(unfiltered):
+    lines = [f'"{prose(seed, ["en", "de"][seed % 2], 5)}",{seed % 2}\n' for seed in range(60)]
+    unfiltered.write({"labels/old_verdicts.csv": "text,label\n" + "".join(lines)})
+    unfiltered.run("build", "--select", "+quality_classifier", quality_labels="labels/old_verdicts.csv")
+    assert unfiltered.column("select training_rows from quality_classifier") == [60]
 
 
 def test_the_seed_keeps_what_people_add_and_a_broken_one_is_left_alone(project):

@@ -5,15 +5,18 @@ with reached as (
     from {{ _with_source_doc_id(ref(var('verdict_stage'))) }}
 ),
 
+compared as (
+    select doc_id, source_doc_id
+    from {{ _with_source_doc_id(ref('filtered')) }}
+),
+
 -- A text that is to be kept may leave as a duplicate, if the copy that stays in its place is kept.
 stood_for as (
-    select distinct source_doc_id as doc_id
-    from {{ _with_source_doc_id(ref('filtered')) }}
-    where doc_id in (
-        select doc_id
-        from {{ ref('duplicates') }}
-        where kept_doc_id in (select doc_id from {{ ref(var('verdict_stage')) }})
-    )
+    select distinct removed.source_doc_id as doc_id
+    from {{ ref('duplicates') }} as duplicates
+    join compared as removed on removed.doc_id = duplicates.doc_id
+    join compared as survivor on survivor.doc_id = duplicates.kept_doc_id
+    join reached on reached.doc_id = survivor.source_doc_id
 ),
 
 outcomes as (

@@ -16,7 +16,7 @@
 {% if origin == 'quality_rubric' %}
 select excerpt as text, grade as label
 from {{ ref('quality_grades') }}
-{% elif origin == 'quality_labels' and (var('quality_labels') ~ '').endswith('verdicts.csv') %}
+{% elif var('quality_labels') == 'seeds/verdicts.csv' %}
 {% if not seed_has_rows('verdicts') %}
 {{ exceptions.raise_compiler_error('there are no verdicts to learn from; give some in `etl browse`') }}
 {% endif %}
