@@ -1,15 +1,19 @@
 """One build, opened for browsing."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from sqlglot import exp
+
 from etl.compiler.names import literal
+from etl.compiler.parsing import to_sql
 from etl.compiler.resolving import Query
+from etl.drops.probes import Conditions
 from etl.errors import EtlError
 from etl.insight.browse import verdicts
 from etl.insight.browse.agreement import Agreement
@@ -18,6 +22,7 @@ from etl.insight.browse.index_builder import IndexBuilder
 from etl.insight.browse.scans import Scans
 from etl.insight.browse.trials import Trials
 from etl.insight.masking import masked
+from etl.insight.profiling.summaries import NUMBER
 from etl.insight.published import Record, published
 from etl.insight.report.survey import Survey
 from etl.insight.thresholds import failure_names
@@ -28,7 +33,6 @@ from etl.runner.console import Console
 
 # In the SQL of `look_up`, this stands for the document's doc_id.
 THE_DOCUMENT = literal("\ue000the document")
-_NUMBER = re.compile(r"U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(\d+, ?\d+\)")
 _USUAL_MEMORY = "1GB"
 
 
@@ -40,12 +44,13 @@ class Corpus:
         self.is_masked = is_masked
         self.scans = Scans(index)
         self.trials = Trials(survey, index)
-        self.signals = [name for name, kind in index.types.items() if _NUMBER.fullmatch(kind)]
-        self.signals = [name for name in self.signals if not name.startswith("_")]
+        self.signals = [
+            name for name, kind in index.types.items() if NUMBER.fullmatch(kind) and not name.startswith("_")
+        ]
         stage = self.build.workspace.settings.vars.get("verdict_stage")
         file = verdicts.VerdictFile(self._seed_path())
         self.agreement = Agreement(index, file, stage if stage in survey.line else survey.end)
-        self._queries: dict[object, Query] = {}
+        self._queries: dict[str, Query] = {}
 
     def describe(self) -> Record:
         settings, seed = self.build.workspace.settings, self.agreement.file.path
@@ -54,11 +59,9 @@ class Corpus:
             notes.append("Documents that are taken down are neither shown nor counted.")
         return {
             "project": settings.name,
-            "target": settings.target.name,
             "pin": settings.options.pin,
             "notes": notes,
             "is_masked": self.is_masked,
-            "stages": self.survey.line,
             "signals": self.signals,
             "rule_names": failure_names(chain(*self.trials.probes.values())),
             "thresholds": self.trials.describe(),
@@ -79,10 +82,24 @@ class Corpus:
     def hide_in(self, rows: list[Record], *columns: str) -> list[Record]:
         return self.survey.mask(rows, *columns) if self.is_masked else rows
 
-    def look_up(self, key: object, sql: Callable[[], str], doc_id: str) -> list[Record]:
-        """A query of the store about one document. Planning is slow, so it is done once for each key."""
+    @cached_property
+    def measuring_sql(self) -> dict[str, list[tuple[Conditions, str]]]:
+        """By stage: its conditions, each with the SQL for `look_up` that measures a document by them."""
+        udfs = self.survey.stages.udfs.functions
+
+        def sql(probe: Conditions) -> str:
+            only = exp.condition(f"cast(doc_id as varchar) = {THE_DOCUMENT}", dialect="duckdb")
+            measures = to_sql(probe.measuring(only, udfs))
+            return f"from ({measures}) where cast(document as varchar) = {THE_DOCUMENT} limit 1"
+
+        return {
+            stage: [(one, sql(one)) for one in self.trials.conditions(stage)] for stage in self.survey.line
+        }
+
+    def look_up(self, sql: str, doc_id: str) -> list[Record]:
+        """A query of the store about one document. Planning is slow, so it is done once for each query."""
         engine = self.build.workspace.engine
-        query = self._queries[key] = self._queries.get(key) or engine.prepare(sql(), self.build.versions)
+        query = self._queries[sql] = self._queries.get(sql) or engine.prepare(sql, self.build.versions)
         try:
             with engine.whole(query.tables, query.udfs) as connection:
                 result = connection.duckdb.execute(query.sql.replace(THE_DOCUMENT, literal(doc_id)))

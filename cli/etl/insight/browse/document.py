@@ -2,13 +2,9 @@
 
 import json
 from contextlib import suppress
-from functools import cached_property, partial
-
-from sqlglot import exp
+from functools import cached_property
 
 from etl.compiler.names import qualified
-from etl.compiler.parsing import to_sql
-from etl.drops.probes import Conditions
 from etl.drops.rules import shown
 from etl.errors import EtlError, clipped, excerpt
 from etl.insight.browse.corpus import THE_DOCUMENT, Corpus
@@ -90,7 +86,7 @@ class Document:
         found = {}
         for name in earlier:
             sql = f"select text from {qualified(name)} where cast(doc_id as varchar) = {THE_DOCUMENT} limit 1"
-            found[name] = self._corpus.look_up(("text", name), sql.__str__, self._doc_id)[0]["text"] or ""
+            found[name] = self._corpus.look_up(sql, self._doc_id)[0]["text"] or ""
         return found | {last: self.row["text"] or ""}
 
     def _steps(self) -> list[Record]:
@@ -107,10 +103,10 @@ class Document:
         """Each condition that it met on its way, with its own value and the threshold that held for it."""
         found, keys = [], {id(one.rule): key for key, one in self._corpus.trials.thresholds.items()}
         for stage in filter(None, [*self._way[1:], self.row["_dropped_by"]]):
-            for number, probe in enumerate(self._corpus.trials.conditions(stage)):
-                sql, measures = partial(self._measuring_sql, probe), []
+            for probe, sql in self._corpus.measuring_sql[stage]:
+                measures = []
                 with suppress(EtlError):  # a value may not exist for a row that an earlier rule drops
-                    measures = self._corpus.look_up(("rules", stage, number), sql, self._doc_id)
+                    measures = self._corpus.look_up(sql, self._doc_id)
                 found += [
                     {
                         "model": stage,
@@ -128,11 +124,6 @@ class Document:
         for name in ("value", "bound"):
             self._corpus.hide_in([one for one in found if _is_text(one[name])], name)
         return found
-
-    def _measuring_sql(self, probe: Conditions) -> str:
-        only = exp.condition(f"cast(doc_id as varchar) = {THE_DOCUMENT}", dialect="duckdb")
-        measures = to_sql(probe.measuring(only, self._corpus.survey.stages.udfs.functions))
-        return f"from ({measures}) where cast(document as varchar) = {THE_DOCUMENT} limit 1"
 
     def _broken(self, text: str, rules: list[Record]) -> list[Span]:
         """The library knows which words and lines each of its signals counts."""
@@ -163,7 +154,7 @@ class Document:
             if self._build.has(name, "doc_id", "benchmark", "item", "matched_text"):
                 sql = f"""select benchmark, item, matched_text from {qualified(name)}
                     where doc_id = {THE_DOCUMENT} and matched_text is not null"""
-                found += self._corpus.look_up(("leaks", name), sql.__str__, self._doc_id)
+                found += self._corpus.look_up(sql, self._doc_id)
         return self._corpus.hide_in(found, "matched_text")
 
     def _survivor(self, text: str) -> Record | None:

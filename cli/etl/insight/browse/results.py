@@ -12,7 +12,7 @@ from etl.insight.browse.marks import phrase_spans, segments
 from etl.insight.browse.scans import phrase_pattern
 from etl.insight.browse.selection import HASHED, Selection
 from etl.insight.published import Record
-from etl.insight.report.edges import Spread, edges_for
+from etl.insight.report.edges import edges_for, spread_of
 
 PAGE_SIZE = 30
 _MOST_LABELS, _PREVIEW = 200, 300
@@ -121,12 +121,9 @@ def _labels(corpus: Corpus, selection: Selection, name: str) -> list[Record]:
 def _histogram(corpus: Corpus, selection: Selection) -> list[Record]:
     """Each bar has the bounds that select its documents."""
     values = f"(select {selection.value} as value {selection.around_trial} and isfinite({selection.value}))"
-    spreads = f"""select quantile_disc(value, [0, 0.005, 0.5, 0.995, 1]) as quantiles,
-        bool_and(value = floor(value)) as is_whole from {values} having count(*) > 0"""
-    if not (selection.value and (found := corpus.index.records(spreads))):
+    if not (selection.value and (spread := spread_of(values, corpus.index.records))):
         return []
     rule = selection.trial and selection.trial.rule
-    spread = Spread._make([*found[0]["quantiles"], found[0]["is_whole"]])
     edges = edges_for(spread, rule.threshold if rule else None)
     # A value that equals an edge lies on the side where that threshold would put it.
     low, high, past = ("gt", "le", ">") if rule and rule.operator in ("<=", ">") else ("ge", "lt", ">=")

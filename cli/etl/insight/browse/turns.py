@@ -56,7 +56,7 @@ def _as_tokenized(corpus: Corpus, doc_id: str) -> tuple[str, list[Span]]:
     )
     for name, tokenizer in pairs:
         sql = f"select tokens, loss_mask from {qualified(name)} where doc_id = {THE_DOCUMENT} limit 1"
-        for row in corpus.look_up(("tokens", name), sql.__str__, doc_id):
+        for row in corpus.look_up(sql, doc_id):
             masked = zip(row["tokens"], row["loss_mask"], strict=True)
             runs = [
                 (bool(is_on), [one for one, _ in run]) for is_on, run in groupby(masked, lambda one: one[1])

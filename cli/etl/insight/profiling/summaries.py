@@ -19,8 +19,9 @@ _LONGEST_CATEGORY = 200
 # Beyond it, a sum of squares could overflow.
 _LARGEST = 1e140
 _WHOLE = re.compile(r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)")
+NUMBER = re.compile(rf"{_WHOLE.pattern}|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)")
 _KINDS = {
-    "number": rf"{_WHOLE.pattern}|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)",
+    "number": NUMBER.pattern,
     "boolean": "BOOLEAN",
     "list": r".*\[\d*\]",
     "text": r"VARCHAR|JSON|UUID|ENUM\(.*\)",

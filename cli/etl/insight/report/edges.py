@@ -1,7 +1,10 @@
 """Round numbers between a histogram's bars. They are also the thresholds that its slider offers."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
+
+from etl.insight.published import Record
 
 _BARS = 40
 _LOG_STEPS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
@@ -14,6 +17,15 @@ class Spread(NamedTuple):
     high: float
     most: float
     is_whole: bool
+
+
+def spread_of(rows: str, records: Callable[[str], list[Record]]) -> Spread | None:
+    """Of the column `value` of these rows, which `records` can query. None if there are no rows."""
+    (found,) = records(
+        f"""select quantile_disc(value, [0, 0.005, 0.5, 0.995, 1]) as quantiles,
+            bool_and(value = floor(value)) as is_whole from {rows}"""
+    )
+    return found["quantiles"] and Spread._make([*found["quantiles"], found["is_whole"]])
 
 
 def edges_for(spread: Spread, threshold: float | None) -> list[float]:

@@ -12,7 +12,7 @@ from etl.drops.probes import Conditions
 from etl.drops.rules import Rule, shown
 from etl.errors import EtlError
 from etl.insight.published import Record
-from etl.insight.report.edges import Spread, edges_for
+from etl.insight.report.edges import edges_for, spread_of
 from etl.insight.report.survey import Survey
 from etl.insight.thresholds import as_number, failure_names, var_of
 
@@ -119,13 +119,9 @@ class _Stage:
         """Of the documents that the usual threshold applies to. The others keep their verdicts."""
         rows = f"""(select document, value_{at} as value, decides_{at} as decides from {measures}
             where applies_{at} and isfinite(value_{at}))"""
-        (spread,) = self._records(
-            f"""select quantile_disc(value, [0, 0.005, 0.5, 0.995, 1]) as quantiles,
-                bool_and(value = floor(value)) as is_whole from {rows}"""
-        )
-        if spread["quantiles"] is None or (threshold := rule.threshold) is None:
+        if not (spread := spread_of(rows, self._records)) or (threshold := rule.threshold) is None:
             return {}
-        edges = edges_for(Spread._make([*spread["quantiles"], spread["is_whole"]]), threshold)
+        edges = edges_for(spread, threshold)
         # So that a value which equals an edge lies on the side where that threshold would put it.
         past = ">=" if rule.operator in (">=", "<") else ">"
         counted = self._records(
