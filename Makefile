@@ -26,7 +26,7 @@ test: setup
 	$(BIN)/pytest --numprocesses auto --dist loadgroup --no-loadscope-reorder
 
 test-models: $(MODELS)/.ready
-	$(MODELS)/bin/python -m pytest --numprocesses auto --dist loadgroup $(MODEL_TESTS:%=tests/test_%.py)
+	$(MODELS)/bin/python -m pytest --numprocesses auto --dist loadgroup $(MODEL_TESTS:%=tests/*/test_%.py)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -47,7 +47,7 @@ $(BENCH)/corpus:
 
 docs: setup
 	$(BIN)/etl ops --output markdown > docs/operators.md
-	$(BIN)/python -m etl.commands.reference > docs/reference.md
+	$(BIN)/python -m etl.commands.support.reference > docs/reference.md
 
 # Needs uv.
 lock:

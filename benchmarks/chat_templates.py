@@ -28,7 +28,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from udfs.hub import model_file
 from udfs.tokens import chats as encoding
 from udfs.tokens.encoder import Encoder
-from udfs.tokens.fitting import fit_tokenizer
+from udfs.tokens.fitted_tokenizer import fit_tokenizer
 from udfs.tokens.templates import REASONING_NAMES, TODAY, UnfitChatError
 
 Chat = dict[str, Any]

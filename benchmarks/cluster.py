@@ -16,7 +16,7 @@ from pathlib import Path
 
 from benchmarks.commands import new_project
 from benchmarks.hosts import Host, network
-from etl._remembering import cache_folder
+from etl._user_cache import cache_folder
 
 _WORKERS = ("worker1", "worker2", "worker3")
 _UPLOAD = """import boto3, pathlib, time

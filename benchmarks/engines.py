@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmarks.commands import HERE, TOKENIZER, fresh_build
 from benchmarks.copies import KEEP_SHUFFLED, write_copies
 from benchmarks.measure import folder_bytes
-from etl._hashing import file_digest
+from etl._hashes import file_digest
 
 _COPIES = 4
 

@@ -18,10 +18,10 @@ from pathlib import Path
 
 # Great Expectations is left out: it would slow every fork by more than it saves the few that need it.
 PRELOADED = """
-    etl.commands.main etl.engines.duckdb_engine etl.runner.ingest etl.runner.materializations etl.runner.tasks
-    etl.drops.dropped etl.engines.warehouse etl.engines.writing etl.runner.optimizing
-    etl.gates.data_tests etl.gates.expectations etl.gates.unit_tests etl.runner.provenance
-    etl.runner.inspection etl.formats.provenance ftfy jinja2.ext tokenizers
+    etl.commands.main etl.engines.duckdb_engine etl.ingest.documents etl.runner.materializations
+    etl.runner.tasks etl.drops.dropped etl.engines.warehouse etl.engines.part_writer
+    etl.runner.optimized_writes etl.gates.data_tests etl.gates.expectations etl.gates.unit_tests
+    etl.export.provenance etl.inspection.previews etl.export.provenance_table ftfy jinja2.ext tokenizers
     boto3 boto3.s3.transfer botocore.config
     numba pyarrow.compute pyarrow.parquet sqlglot.dialects.duckdb sqlglot.dialects.spark sqlglot.optimizer
 """

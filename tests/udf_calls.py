@@ -7,7 +7,7 @@ import pyarrow as pa
 from hypothesis import strategies as st
 
 from etl.engines.udfs.loader import UdfLoader
-from etl.project.udf_index import UdfIndex
+from etl.project.python.udf_index import UdfIndex
 from projects import REPOSITORY
 
 # As the library of a project without UDFs, so that both use the same compiled kernels.

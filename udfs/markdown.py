@@ -4,7 +4,7 @@ import numpy as np
 
 from .arrays import Array
 from .kernels import kernel
-from .scanning import ZERO, codes, find, is_alphanumeric, is_digit, is_letter, run_end, trimmed_end
+from .scans import ZERO, codes, find, is_alphanumeric, is_digit, is_letter, run_end, trimmed_end
 
 # What a line is. From CODE on, it is not prose. A RULE lies under a table's head.
 BLANK, PARAGRAPH, ITEM, HEADING, CODE, FENCE, FORMULA, ROW, RULE = range(9)

@@ -4,7 +4,7 @@ The names exported here and by `etl.loader` are the whole Python API. Every othe
 """
 
 from etl._project import Error, Project
-from etl._sharing import shared
+from etl._shared_work import shared
 from etl._udf import Artifact, Batch, trainer, udf
 
 __version__ = "0.2.0"

@@ -100,7 +100,7 @@ class Project:
         return self._call("why", sys.stderr, {}, document=document, contains=contains, to=to, limit=limit)
 
     def _call(self, name: str, log: TextIO, vars: dict[str, Any], **arguments: object) -> "pa.Table":
-        from etl._calling import call
+        from etl._project_calls import call
 
         request = {"name": name, "flags": self._flags, "vars": vars, "arguments": arguments}
         table, problem = call(request, None if self._quiet else log)

@@ -12,7 +12,7 @@ from ..characters import lower_case, script_classes
 from ..kernels import kernel
 from ..lookup import look_up, slots_for
 from ..markdown import BLANK, HEADING, ITEM, PARAGRAPH, line_buffer, line_kinds, split_lines
-from ..scanning import ZERO
+from ..scans import ZERO
 from ..terms.packaged import packaged_words
 from ..words import fold_words, hash_window, word_buffer
 

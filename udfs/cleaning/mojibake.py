@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Array
 from ..characters import decode
 from ..kernels import kernel
-from ..scanning import ZERO, plain_end
+from ..scans import ZERO, plain_end
 
 # Windows-1252 stands for Latin-1 too. It alone is also mended in a line that is partly right.
 _WESTERN = "cp1252"

@@ -14,7 +14,7 @@ from ..arrays import Array, offsets_and_bytes, text_array, with_rows_replaced
 from ..characters import decode
 from ..kernels import kernel
 from ..markdown import CODE, line_kinds
-from ..scanning import ZERO, plain_end
+from ..scans import ZERO, plain_end
 from .mojibake import byte_roles, may_be_misread, mended, state_buffer
 
 _MISREAD, _INVISIBLE, _UNCOMPOSED = 1, 2, 4

@@ -12,7 +12,7 @@ from ..arrays import Array, bytes_array, longest, offsets_and_bytes
 from ..characters import SPACE, decode, python_classes
 from ..kernels import kernel
 from ..markdown import CODE, line_buffer, split_lines
-from ..scanning import ZERO, codes, copy, find, is_digit, is_letter, run_end, trimmed_end
+from ..scans import ZERO, codes, copy, find, is_digit, is_letter, run_end, trimmed_end
 
 _TAB, _NEWLINE, _RETURN, _BLANK, _PROMPT, _PLUS, _BACKSLASH = codes("\t\n\r >+\\")
 _LINE_BREAKS = codes("\r\v\f\x85\u2028\u2029")

@@ -14,7 +14,7 @@ from ..arrays import Array, longest, offsets_and_bytes
 from ..characters import lower_case, script_classes
 from ..kernels import kernel
 from ..lookup import look_up
-from ..scanning import ZERO
+from ..scans import ZERO
 from ..words import MULTIPLIER, fold_words, word_buffer
 from .edit_index import LETTER_SHIFT, SEED_WORDS, EditIndex, lone_letters
 from .sets import is_set

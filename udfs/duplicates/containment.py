@@ -16,7 +16,7 @@ from etl import Artifact, Batch, trainer, udf
 from ..arguments import check_columns
 from ..arrays import Array, text_array
 from ..kernels import kernel
-from ..loading import once
+from ..loaded_models import once
 from .minhash import mixed, permutations_of
 from .shingles import Shingler, hash_shingles
 

@@ -4,9 +4,9 @@ import sqlite3
 import threading
 from pathlib import Path
 
-from etl._remembering import answers_path
+from etl._user_cache import answers_path
 
-from ..loading import once
+from ..loaded_models import once
 
 
 class Answers:

@@ -11,7 +11,7 @@ from typing import Any
 import requests
 from urllib3.util import Retry
 
-from ..loading import once
+from ..loaded_models import once
 
 _SCHEMES = ("http://", "https://")
 _WAIT_SECONDS = (10, 600)  # to connect, and for an answer

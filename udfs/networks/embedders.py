@@ -11,7 +11,7 @@ import numpy as np
 from ..arguments import check_choice, needing_extra
 from ..arrays import Array, offsets_of
 from ..hub import model_file, model_settings
-from ..loading import once
+from ..loaded_models import once
 from .files import fetch_network, longest_input
 from .network import Reader, load_network
 

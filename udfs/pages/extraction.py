@@ -12,7 +12,7 @@ from .markdown import markdown_of
 from .metadata import metadata_of, summaries_of
 from .model import load_model
 from .selection import main_blocks
-from .tidying import tidy
+from .tree_cleanup import tidy
 
 
 class Page(TypedDict):

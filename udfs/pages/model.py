@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..kernels import kernel
-from ..loading import once
+from ..loaded_models import once
 from .blocks import Layout
 from .features import Surroundings, context_features, own_features, word_scores
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..arrays import text_array
-from .finding import find_hits
+from .form_detectors import find_hits
 from .hits import Hit, without_overlaps
 from .number_forms import IN_DOI
 

@@ -19,7 +19,7 @@ from etl import Batch, udf
 from ..arguments import check_choice
 from ..arrays import list_array, offsets_of, struct_array, text_array, with_rows_replaced
 from .fields import field_hits
-from .finding import find_hits
+from .form_detectors import find_hits
 from .hits import KINDS, LOOKALIKES, Hit, chosen_kinds
 
 _KEY = "ETL_ENV_SECRET_PII_KEY"

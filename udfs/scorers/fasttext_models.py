@@ -11,7 +11,7 @@ from ..arguments import check_choice, needing_extra
 from ..hub import chosen_file, model_settings
 from ..language import Language
 from ..language_codes import usual_code
-from ..loading import once
+from ..loaded_models import once
 
 
 class Prediction(TypedDict):

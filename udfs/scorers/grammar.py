@@ -9,7 +9,7 @@ import pyarrow as pa
 from etl import Artifact, trainer, udf
 
 from ..arguments import needing_extra
-from ..loading import once
+from ..loaded_models import once
 
 # The tags of English and of Chinese.
 _VERB_TAGS = {"VV", "VB", "VBP", "VBZ", "VBD", "VBG", "VBN"}

@@ -11,7 +11,7 @@ from etl import Artifact, trainer, udf
 
 from ..arguments import needing_extra
 from ..hub import chosen_file
-from ..loading import once
+from ..loaded_models import once
 
 # As CCNet's models were trained.
 _CCNET_MARKS = {

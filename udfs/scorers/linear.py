@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ..arrays import Array
 from ..duplicates.embeddings import matrix_of
-from ..loading import once
+from ..loaded_models import once
 from .features import BUCKETS, Bags, bags_of
 
 EMBEDDING = "embedding"

@@ -11,7 +11,7 @@ from ..arguments import check_columns
 from ..arrays import Array, longest, offsets_and_bytes
 from ..characters import lower_case, script_classes
 from ..kernels import kernel
-from ..loading import once
+from ..loaded_models import once
 from ..words import fold_words, word_buffer
 from .kneser_ney import Levels, chances_at, estimate, levels_of
 

@@ -13,7 +13,7 @@ from etl import Artifact, Batch, trainer, udf
 from ..arguments import check_choice
 from ..arrays import Array, number_array
 from ..hub import model_settings
-from ..loading import once
+from ..loaded_models import once
 from ..networks.files import fetch_network, longest_input
 from ..networks.network import Reader, load_network
 from ..privacy.redaction import Entity

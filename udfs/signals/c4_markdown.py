@@ -11,7 +11,7 @@ from ..arrays import Array, bytes_array, longest, offsets_and_bytes
 from ..characters import decode_all, python_classes
 from ..kernels import kernel
 from ..markdown import BLANK, CODE, HEADING, ITEM, PARAGRAPH, line_buffer, span_end, split_lines
-from ..scanning import ZERO, codes, copy, is_alphanumeric, run_end, trimmed_end
+from ..scans import ZERO, codes, copy, is_alphanumeric, run_end, trimmed_end
 from .c4 import (
     LINE_ENDINGS,
     LONGEST_WORD,

@@ -8,9 +8,9 @@ import pyarrow as pa
 from etl import Batch, udf
 
 from ..arrays import Array, offsets_and_bytes, share, struct_array, text_array
-from ..loading import once
+from ..loaded_models import once
 from ..terms.lists import PAGE_LABELS, PAGE_WORDS, terms_in
-from ..terms.matching import match_terms, rows_by_language
+from ..terms.matcher import match_terms, rows_by_language
 from .junk_features import shape_features
 from .junk_model import CURVES, INTERCEPT, USUAL_STOP_WORDS
 

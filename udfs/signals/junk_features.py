@@ -19,7 +19,7 @@ from ..characters import (
 )
 from ..kernels import kernel
 from ..markdown import BLANK, CODE, ITEM, line_buffer, span_end, split_lines
-from ..scanning import ZERO, codes, copy
+from ..scans import ZERO, codes, copy
 from ..words import HASH_START, MULTIPLIER, extend
 
 # An excerpt has a slice from each half of a text, so that it shows what the halves have in common.

@@ -11,7 +11,7 @@ from ..arrays import Array, bytes_array, longest, offsets_and_bytes
 from ..characters import LETTER, SPACE, WEIGHT_SHIFT, WORD_WEIGHT, decode, script_classes
 from ..kernels import kernel
 from ..markdown import BLANK, CODE, FENCE, FORMULA, ROW, RULE, line_buffer, span_end, split_lines
-from ..scanning import ZERO, codes, copy, is_alphanumeric, is_digit, run_end, trimmed_end
+from ..scans import ZERO, codes, copy, is_alphanumeric, is_digit, run_end, trimmed_end
 
 _NEWLINE, _SPACE, _TICK, _DOLLAR, _PIPE, _OPEN, _CLOSE = codes("\n `$|[]")
 # Inline code or a formula stands for one word of usual length.

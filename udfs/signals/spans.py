@@ -11,7 +11,7 @@ from etl import Artifact, udf
 
 from ..arrays import text_array
 from ..terms.lists import PAGE_WORDS, Source, terms_in
-from ..terms.matching import match_terms
+from ..terms.matcher import match_terms
 from ..words import word_places
 
 Place = tuple[int, int]

@@ -10,7 +10,7 @@ from etl import Artifact, Batch, trainer, udf
 
 from ..arguments import check_choice, check_columns
 from ..duplicates.keys import canonical_url
-from ..loading import once
+from ..loaded_models import once
 
 _KINDS = ("address", "word", "soft_word", "substring")
 _NOT_A_WORD = re.compile(r"[\W_]+")

@@ -10,7 +10,7 @@ import numpy as np
 
 from etl import Artifact, udf
 
-from ..loading import once
+from ..loaded_models import once
 from .answers import Answers, unused_word
 from .encoder import Encoder
 from .encoding import end_of, load_text_encoder

@@ -8,7 +8,7 @@ import numpy as np
 from etl import Artifact, Batch, udf
 
 from ..arrays import list_array, number_array, offsets_of
-from ..loading import once
+from ..loaded_models import once
 from .encoder import Encoder, say_if_slow
 
 say_if_slow()

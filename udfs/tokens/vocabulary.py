@@ -8,7 +8,7 @@ import numpy as np
 from etl import Artifact, Batch, udf
 
 from ..arrays import number_array
-from ..loading import once
+from ..loaded_models import once
 from .encoder import Encoder
 from .encoding import load_encoder
 

@@ -7,21 +7,32 @@ import click
 
 from etl import __version__
 from etl.commands import (
-    building,
-    comparing,
-    disk,
-    documenting,
-    flags,
-    importing,
-    improving,
-    keeping,
-    looking,
-    operators,
+    browse,
+    build,
+    clean,
+    compile,
+    debug,
+    diff,
+    docs,
+    du,
+    evaluate,
+    explain,
+    fake,
+    import_,
+    init,
+    ls,
+    ops,
     packages,
-    setting_up,
-    tracing,
+    pins,
+    profile,
+    purge,
+    report,
+    sample,
+    show,
+    why,
 )
-from etl.commands.process import prepare_process
+from etl.commands.support import flags
+from etl.commands.support.process import prepare_process
 from etl.errors import worded
 
 
@@ -62,23 +73,41 @@ def cli() -> None:
     """Turn raw text into training data, with SQL models."""
 
 
-for module in (
-    building,
-    looking,
-    tracing,
-    documenting,
-    comparing,
-    improving,
-    keeping,
-    disk,
-    setting_up,
-    packages,
+for command in (
+    *build.COMMANDS,
+    browse.browse,
+    clean.clean,
+    compile.compile_sql,
+    debug.debug,
+    diff.diff,
+    docs.docs,
+    du.du,
+    evaluate.evaluate,
+    evaluate.tune,
+    explain.explain,
+    fake.fake,
+    import_.import_,
+    init.init,
+    ls.ls,
+    ops.ops,
+    packages.eject,
+    packages.upgrade,
+    packages.vars_,
+    pins.export,
+    pins.pin,
+    pins.pins,
+    pins.rollback,
+    pins.unpin,
+    profile.profile,
+    purge.forget,
+    purge.purge,
+    report.report,
+    sample.sample,
+    show.show,
+    why.why,
 ):
-    for command in module.COMMANDS:
-        cli.add_command(command)
-cli.add_command(importing.import_)
-cli.add_command(operators.ops)
-cli.add_command(looking.ls, "list")
+    cli.add_command(command)
+cli.add_command(ls.ls, "list")
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""vars, eject and upgrade."""
+"""The commands for packages: `vars`, `eject` and `upgrade`."""
 
 import json
 import textwrap
@@ -6,10 +6,10 @@ from itertools import groupby
 
 import click
 
-from etl.commands import flags
+from etl.commands.support import flags
+from etl.console import printable
 from etl.credentials import shown_var
 from etl.errors import ProjectError, suggest
-from etl.runner.console import printable
 
 _WIDTH = 110
 
@@ -72,6 +72,3 @@ def upgrade(dry_run: bool) -> None:
     from etl.starters import upgrades
 
     upgrades.upgrade(flags.options(), flags.console(), dry_run)
-
-
-COMMANDS = [vars_, eject, upgrade]

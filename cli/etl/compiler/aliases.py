@@ -9,8 +9,8 @@ from collections.abc import Collection, Mapping
 from sqlglot import exp
 
 from etl.compiler.names import VOLATILE
-from etl.compiler.parsing import called, find_cte, relation_name
-from etl.project.udf_index import Definition
+from etl.compiler.parser import called, find_cte, relation_name
+from etl.project.python.udf_index import Definition
 
 Columns = Mapping[str, Collection[str]]
 

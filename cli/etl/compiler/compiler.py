@@ -9,15 +9,15 @@ from typing import Any
 
 from sqlglot import exp
 
-from etl._hashing import digest, file_digest
-from etl._remembering import remembered
+from etl._hashes import digest, file_digest
+from etl._user_cache import remembered
 from etl.compiler.aliases import write_out_aliases
 from etl.compiler.context import Mode, Relation, Scope, StandIn
 from etl.compiler.dbt_macros import MACROS, DbtMacros
 from etl.compiler.dispatch import Adapter
 from etl.compiler.names import DROPPED
 from etl.compiler.off_rules import OFF, without_off_rules
-from etl.compiler.parsing import called, named_tables, parse_query, relation_name, table_functions, to_sql
+from etl.compiler.parser import called, named_tables, parse_query, relation_name, table_functions, to_sql
 from etl.compiler.templates import Context, Templates
 from etl.compiler.unread_vars import check_vars
 from etl.credentials import without_credentials
@@ -28,12 +28,12 @@ from etl.project.folders import fixture_files
 from etl.project.graph import Graph, enabled_nodes, why_disabled
 from etl.project.nodes import Node
 from etl.project.packages import Feature
-from etl.project.python_source import library_version
+from etl.project.python.source import library_version
 from etl.project.yaml_file import Section
 from etl.store.records import REJECTED_SUFFIX
 
 _INLINE = Path("--inline")
-_PARSING_MODULES = ("compiler", "parsing", "aliases", "names", "off_rules")
+_PARSING_MODULES = ("compiler", "parser", "aliases", "names", "off_rules")
 _ONE_EXPRESSION = re.compile(r"\s*\{\{((?:(?!\{\{).)*)\}\}\s*", re.DOTALL)
 _SQL_COMMENT = re.compile(r"('[^']*')|--[^\n]*|/\*.*?\*/", re.DOTALL)
 _BARE_CALL = re.compile(r"\s*(ref|source|var|env_var)\(.*\)\s*")

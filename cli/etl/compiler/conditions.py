@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from etl.compiler.parsing import parse_query, to_sql
+from etl.compiler.parser import parse_query, to_sql
 from etl.store.records import Version
 
 

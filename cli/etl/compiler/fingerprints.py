@@ -6,13 +6,13 @@ import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from etl._hashing import digest, file_state
+from etl._hashes import digest, file_state
 from etl.compiler.compiler import Compiled
-from etl.compiler.parsing import files_read
+from etl.compiler.parser import files_read
 from etl.errors import EtlError, excerpt
 from etl.project.config import as_list
 from etl.project.discovery import Project
-from etl.project.udf_index import UdfIndex
+from etl.project.python.udf_index import UdfIndex
 from etl.sources.files import is_url
 from etl.store.records import Version
 

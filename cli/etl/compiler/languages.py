@@ -3,8 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
-from etl._hashing import file_digest
-from etl._remembering import remembered
+from etl._hashes import file_digest
+from etl._user_cache import remembered
 from etl.errors import ProjectError, excerpt, suggest
 
 UNKNOWN = "und"

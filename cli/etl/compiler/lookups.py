@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from etl.compiler.parsing import clauses_of, find_cte
-from etl.compiler.resolving import STORED_SCHEMA
+from etl.compiler.parser import clauses_of, find_cte
+from etl.compiler.queries import STORED_SCHEMA
 
 
 class KeyedJoin(NamedTuple):

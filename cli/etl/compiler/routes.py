@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from etl.compiler.conditions import rules_of, terms_of
-from etl.compiler.parsing import find_cte, relation_name
+from etl.compiler.parser import find_cte, relation_name
 from etl.project.nodes import Node
 
 _KEY, _TEXT = "doc_id", "text"

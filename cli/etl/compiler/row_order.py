@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from etl.compiler.names import quoted
-from etl.compiler.parsing import find_cte
+from etl.compiler.parser import find_cte
 
 # The stored row's number in the high bits. The low ones tell apart the rows that `unnest` makes of it.
 PLACE = "place in part"

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from sqlglot import exp
 
-from etl._hashing import digest, file_digest
-from etl._remembering import remembered
-from etl.compiler.parsing import find_cte, parse_query, relation_name, to_sql
+from etl._hashes import digest, file_digest
+from etl._user_cache import remembered
+from etl.compiler.parser import find_cte, parse_query, relation_name, to_sql
 from etl.errors import EtlError, ProjectError, excerpt
-from etl.project.python_source import library_version
+from etl.project.python.source import library_version
 
 
 def with_columns_as(expression: str, others: Mapping[str, str], udfs: Collection[str]) -> str:
@@ -55,5 +55,5 @@ def main_input(sql: str) -> str | None:
 
 @cache
 def _code() -> str:
-    files = (Path(__file__), Path(__file__).with_name("parsing.py"))
+    files = (Path(__file__), Path(__file__).with_name("parser.py"))
     return digest([*map(file_digest, files)], library_version("sqlglot"))

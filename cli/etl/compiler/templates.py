@@ -12,8 +12,8 @@ from typing import Any, NoReturn
 import jinja2
 from jinja2 import nodes
 
-from etl._hashing import file_digest
-from etl._remembering import remembered
+from etl._hashes import file_digest
+from etl._user_cache import remembered
 from etl.errors import EtlError, ProjectError, suggest
 from etl.formats.text import read_text
 from etl.project.discovery import MacroFile

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from etl.compiler.names import literal, qualified
-from etl.compiler.parsing import called, to_sql
+from etl.compiler.parser import called, to_sql
 from etl.drops.findings import finding_sql, reason_sql
 from etl.drops.probes import Conditions, Probe, probes_of
 from etl.drops.stages import Stages

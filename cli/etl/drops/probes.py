@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from etl.compiler.names import literal, quoted
-from etl.compiler.parsing import called, clauses_of
+from etl.compiler.parser import called, clauses_of
 from etl.drops.findings import finding_sql, first_findings_sql
 from etl.drops.rules import Rule, rules_in, shown
 from etl.drops.spine import (

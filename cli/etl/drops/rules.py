@@ -7,7 +7,7 @@ from functools import cached_property
 from sqlglot import exp
 
 from etl.compiler.conditions import terms_of, usual_value
-from etl.compiler.parsing import to_sql
+from etl.compiler.parser import to_sql
 
 _OPERATORS: dict[type, str] = {
     exp.GT: ">",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 
 from sqlglot import exp
 
-from etl.compiler.parsing import clauses_of, find_cte, named_tables, relation_name
+from etl.compiler.parser import clauses_of, find_cte, named_tables, relation_name
 
 # In a node's `meta`: documents pass through it; the ephemeral model that it is the query of; it names none.
 _ON_SPINE, _MODEL, _IS_STORED = "on spine", "ephemeral model", "is stored"

@@ -7,10 +7,10 @@ from functools import cached_property
 from sqlglot import exp
 
 from etl.compiler.names import qualified
-from etl.compiler.parsing import parse_query
+from etl.compiler.parser import parse_query
 from etl.drops.spine import mark_spine, written_out
 from etl.project.graph import Graph
-from etl.project.udf_index import UdfIndex
+from etl.project.python.udf_index import UdfIndex
 from etl.store.records import Version
 
 # Of a document that is one piece of another, and has a doc_id of its own.

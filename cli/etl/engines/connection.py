@@ -13,7 +13,7 @@ from duckdb.func import FunctionNullHandling, PythonUDFType
 from duckdb.sqltypes import DuckDBPyType
 
 from etl.compiler.names import literal, qualified, quoted, split_relation
-from etl.compiler.resolving import STORED_SCHEMA
+from etl.compiler.queries import STORED_SCHEMA
 from etl.errors import EtlError, excerpt, file_error
 from etl.store.files import Place
 from etl.store.records import STORED_AS_TEXT, Column, Version

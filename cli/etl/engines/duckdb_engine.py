@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from etl.compiler.names import qualified
-from etl.compiler.resolving import Query
+from etl.compiler.queries import Query
 from etl.engines.connection import Connection, SqlError, create_sql, scan_sql, version_sql
 from etl.engines.engine import Engine, Item, Output, Result, Written
 from etl.engines.udfs.loader import UdfLoader
 from etl.engines.udfs.registry import Registry
 from etl.engines.workers import AHEAD, NoProgress, map_in_order
-from etl.project.udf_index import UdfIndex
+from etl.project.python.udf_index import UdfIndex
 from etl.store.records import Column, Version
 from etl.store.store import Store
 
@@ -158,8 +158,8 @@ class DuckDBEngine(Engine):
         self, query: Query, output: Output, folder: Path, most_files: int, aside: str
     ) -> list[tuple[Path, int]] | None:
         """A JSONL file and its rows for each part that the query streams. None for no parts, or too many."""
+        from etl.engines.part_writer import Writer
         from etl.engines.write_plan import plan_writing
-        from etl.engines.writing import Writer
 
         planned = plan_writing(query, output, self.udfs)
         if planned.keys or not planned.tasks or len(planned.tasks) > most_files:
@@ -170,8 +170,8 @@ class DuckDBEngine(Engine):
     def count_by_parts(self, query: Query) -> int | None:
         # The UDFs of one query would all wait for this process's lock.
         if query.udfs and query.stored_bytes >= _LEAST_STORED_BYTES:
+            from etl.engines.part_writer import Writer
             from etl.engines.write_plan import plan_writing
-            from etl.engines.writing import Writer
 
             output = Output("", [], NoProgress(), None)
             if (planned := plan_writing(query, output, self.udfs)).tasks:
@@ -180,7 +180,7 @@ class DuckDBEngine(Engine):
         return None
 
     def write(self, planned: "WritePlan", output: Output) -> Written:
-        from etl.engines.writing import Writer  # imports Arrow
+        from etl.engines.part_writer import Writer  # imports Arrow
 
         with Writer(self, planned, output) as writer:
             return writer.write()

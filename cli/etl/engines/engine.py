@@ -10,11 +10,11 @@ from sqlglot import exp
 
 from etl.compiler.context import Rows
 from etl.compiler.names import qualified
-from etl.compiler.parsing import parse_query
-from etl.compiler.resolving import Query, resolve
+from etl.compiler.parser import parse_query
+from etl.compiler.queries import Query, resolve
 from etl.engines.udfs.loader import UdfLoader
 from etl.engines.workers import Progress
-from etl.project.udf_index import UdfIndex
+from etl.project.python.udf_index import UdfIndex
 from etl.store.files import Place
 from etl.store.records import Column, Part, Version
 from etl.store.store import Store

@@ -9,13 +9,13 @@ from pathlib import Path
 import pyarrow as pa
 
 from etl.compiler.names import quoted
-from etl.compiler.resolving import STORED_SCHEMA
+from etl.compiler.queries import STORED_SCHEMA
 from etl.compiler.row_order import PLACE
-from etl.compiler.streaming import PART_TABLE, TIE_BREAK
+from etl.compiler.stream_plans import PART_TABLE, TIE_BREAK
 from etl.engines.connection import Connection, scan_sql, storable
+from etl.engines.disk_sort import Run, Sorter
 from etl.engines.duckdb_engine import DuckDBEngine
-from etl.engines.slicing import Slices
-from etl.engines.sorting import Run, Sorter
+from etl.engines.lookup_slices import Slices
 from etl.engines.udfs.part_memory import PartMemory, Recall
 from etl.engines.write_plan import PIECE_BYTES, Task
 from etl.errors import EtlError, excerpt

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from etl._tuning import tune_process
+from etl._process_settings import tune_process
 from etl.engines.duckdb_engine import DuckDBEngine
 from etl.engines.engine import Result
 from etl.engines.part_queries import PartQueries
@@ -16,7 +16,7 @@ from etl.engines.udfs.loader import UdfLoader
 from etl.engines.udfs.meters import Meters
 from etl.errors import CrashError, EtlError
 from etl.project import machine
-from etl.project.udf_index import UdfIndex
+from etl.project.python.udf_index import UdfIndex
 from etl.store.compression import Compression
 from etl.store.files import Place, remove
 from etl.store.spill import Spill

@@ -7,8 +7,8 @@ from pathlib import Path
 import duckdb
 
 from etl.compiler.names import literal, quoted
-from etl.compiler.parsing import parse_query
-from etl.compiler.resolving import STORED_SCHEMA, resolve
+from etl.compiler.parser import parse_query
+from etl.compiler.queries import STORED_SCHEMA, resolve
 from etl.engines.connection import create_sql, interruptible, open_database, version_sql
 from etl.errors import EtlError
 from etl.store.files import remove, replacing

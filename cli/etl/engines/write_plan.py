@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from etl._hashing import digest
+from etl._hashes import digest
 from etl.compiler.fingerprints import udf_fingerprints
-from etl.compiler.resolving import Query
+from etl.compiler.queries import Query
 from etl.compiler.row_order import may_lose_order
-from etl.compiler.streaming import (
+from etl.compiler.stream_plans import (
     TIE_BREAK,
     SortKey,
     Stream,
@@ -23,7 +23,7 @@ from etl.compiler.streaming import (
 from etl.engines.engine import Output
 from etl.formats.limits import PART_BYTES
 from etl.formats.parts import cut_by_number, row_sizes
-from etl.project.udf_index import UdfIndex
+from etl.project.python.udf_index import UdfIndex
 from etl.store.records import KEPT, ORIGINS, Part, Version
 
 # Twice the usual size, so that a part which grows a little stays one part.

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 import msgspec
 
 from etl.formats.chat import CHAT_FIELDS, SIDE_FIELDS, Chat, may_be_chat, take_chat, unread_form
+from etl.formats.fast_records import Content, usual_decoder
 from etl.formats.fields import (
     Fields,
     RejectedError,
@@ -29,7 +30,6 @@ from etl.formats.licenses import stated_license
 from etl.formats.records import Record
 from etl.formats.tool_calls import linked
 from etl.formats.turns import Names, read_turns
-from etl.formats.usual import Content, usual_decoder
 
 Row = tuple[Any, ...]  # in the order of DOCUMENT_COLUMNS
 # From a page, its text and what it says of itself. Raises RejectedError.

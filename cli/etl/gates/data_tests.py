@@ -1,6 +1,6 @@
 """dbt's data tests: a query that returns the rows at fault."""
 
-from etl.compiler.resolving import Query
+from etl.compiler.queries import Query
 from etl.engines.engine import Engine
 from etl.errors import counted
 from etl.gates.outcome import SHOWN_ROWS, Outcome

@@ -5,8 +5,8 @@ from dataclasses import replace
 from sqlglot import exp
 
 from etl.compiler.conditions import rules_of
-from etl.compiler.parsing import to_sql
-from etl.compiler.resolving import Query
+from etl.compiler.parser import to_sql
+from etl.compiler.queries import Query
 from etl.engines.engine import Engine
 from etl.errors import EtlError, counted
 

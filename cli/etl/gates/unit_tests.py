@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from etl._hashing import digest
+from etl._hashes import digest
 from etl.compiler.compiler import Compiler
 from etl.compiler.context import Mode
 from etl.compiler.names import literal, quoted

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from etl.loader.shuffling import shuffled
+from etl.loader.shuffle import shuffled
 from etl.loader.windows import Batch, Order, Windows, whole_number
 from etl.loader.workers import Workers
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from etl.formats.packing import FIRST, LEARNED
+from etl.formats.sequences import FIRST, LEARNED
 from etl.loader.files import Array, TokenStream
 
 Batch = dict[str, Array]

@@ -10,8 +10,8 @@ from time import perf_counter
 from typing import Any
 
 from etl.loader.processes import TransformProcess, pickled
-from etl.loader.tuning import Tuner
 from etl.loader.windows import Order
+from etl.loader.worker_count import Tuner
 
 _AHEAD_PER_WORKER = 2
 Task = tuple[Order, Future[tuple[Any, float]]]

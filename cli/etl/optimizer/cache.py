@@ -6,12 +6,12 @@ from pathlib import Path
 
 from sqlglot import exp
 
-from etl.compiler.parsing import called
-from etl.compiler.resolving import STORED_SCHEMA, WRITTEN_OUT, Query, stored_name
+from etl.compiler.parser import called
+from etl.compiler.queries import STORED_SCHEMA, WRITTEN_OUT, Query, stored_name
 from etl.errors import EtlError
 from etl.optimizer.estimates import duration
 from etl.optimizer.plan import Note, Plan
-from etl.optimizer.sampling import Sampled, largest_table
+from etl.optimizer.samples import Sampled, largest_table
 from etl.project.config import as_list
 from etl.project.graph import Graph
 from etl.store.records import Version

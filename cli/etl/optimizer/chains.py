@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from etl.compiler.parsing import to_sql
+from etl.compiler.parser import to_sql
 
 _ID_PREFIX = "step #"
 _CITED_WIDTH = 60

@@ -4,7 +4,7 @@ from collections import Counter
 
 from sqlglot import exp
 
-from etl.compiler.parsing import find_cte
+from etl.compiler.parser import find_cte
 
 # In the `meta` of an entry's query: its name as it was written.
 ENTRY = "entry"

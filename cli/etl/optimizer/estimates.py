@@ -6,13 +6,13 @@ from itertools import groupby
 
 from sqlglot import exp
 
-from etl._hashing import digest
+from etl._hashes import digest
 from etl.errors import EtlError
 from etl.optimizer.chains import Chain, Step, column
+from etl.optimizer.costs import Trial
 from etl.optimizer.entries import with_entries_of
 from etl.optimizer.plan import Plan
-from etl.optimizer.profile import Trial
-from etl.optimizer.sampling import largest_table
+from etl.optimizer.samples import largest_table
 
 _GUESSED_RATE = 0.5
 # For a row: of a batch function, a row function, and one that may not be tried, such as a paid service.

@@ -7,7 +7,7 @@ from itertools import groupby
 from sqlglot import exp
 
 from etl.compiler.names import literal
-from etl.compiler.parsing import called, parse_query, to_sql
+from etl.compiler.parser import called, parse_query, to_sql
 from etl.engines.udfs.bundles import result_name
 from etl.engines.udfs.variants import Variant
 from etl.optimizer.chains import Chain, Step, column, id_of, in_layers

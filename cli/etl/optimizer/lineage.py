@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from etl.compiler.parsing import called, clauses_of
-from etl.compiler.resolving import WRITTEN_OUT, Query
-from etl.compiler.streaming import is_aggregate
+from etl.compiler.parser import called, clauses_of
+from etl.compiler.queries import WRITTEN_OUT, Query
+from etl.compiler.stream_plans import is_aggregate
 from etl.errors import EtlError
 from etl.optimizer.chains import Chain, Step, column, id_of
 from etl.optimizer.entries import ENTRY, with_entries_of, write_out_entries
 from etl.optimizer.hints import Hints
-from etl.project.udf_index import Definition
+from etl.project.python.udf_index import Definition
 from etl.store.records import Column
 
 Describe = Callable[[exp.Query], list[Column]]

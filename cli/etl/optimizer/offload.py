@@ -1,6 +1,6 @@
 """Let UDFs that hold Python's lock move to worker processes."""
 
-from etl.compiler.parsing import called
+from etl.compiler.parser import called
 from etl.engines.udfs.meters import Usage
 from etl.engines.udfs.variants import offloading_pays
 from etl.optimizer.estimates import Estimates, duration

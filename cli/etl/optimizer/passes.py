@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 
-from etl.compiler.resolving import Query
+from etl.compiler.queries import Query
 from etl.optimizer.cache import keep_ephemerals, remember
 from etl.optimizer.fuse import merge_repeats, share_hand_overs
 from etl.optimizer.offload import offload

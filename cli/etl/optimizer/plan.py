@@ -8,17 +8,17 @@ from typing import NamedTuple
 import duckdb
 from sqlglot import exp
 
-from etl.compiler.parsing import called, named_tables, to_sql
-from etl.compiler.resolving import WRITTEN_OUT, Query
+from etl.compiler.parser import called, named_tables, to_sql
+from etl.compiler.queries import WRITTEN_OUT, Query
 from etl.engines.duckdb_engine import DuckDBEngine
 from etl.engines.udfs.variants import Variant
 from etl.optimizer.chains import Chain
+from etl.optimizer.costs import Profile
 from etl.optimizer.hints import Hints, hints_of
 from etl.optimizer.lineage import Surroundings, read_chains
-from etl.optimizer.profile import Profile
-from etl.optimizer.sampling import Sampler
+from etl.optimizer.samples import Sampler
 from etl.project.graph import Graph
-from etl.project.udf_index import Definition
+from etl.project.python.udf_index import Definition
 from etl.store.records import Version
 
 

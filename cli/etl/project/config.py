@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from etl.errors import ProjectError, excerpt, raise_together, suggest
-from etl.formats.file_types import FORMATS, LIST, PLAIN_TABLE
+from etl.formats.readers.file_types import FORMATS, LIST, PLAIN_TABLE
 from etl.project.profiles import bytes_in
 from etl.project.unsupported import IN_CONFIG
 from etl.project.yaml_file import KIND_NAMES, Section, Switch

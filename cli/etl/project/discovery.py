@@ -15,9 +15,9 @@ from etl.project.folders import code_files, files_under, folders_of, is_dbt, sho
 from etl.project.nodes import Node
 from etl.project.packages import FOLDER_CONFIGS, SHIPPED, Feature, Package
 from etl.project.properties import Home, read_properties
-from etl.project.reads import Reads
+from etl.project.python.reads import Reads
+from etl.project.python.udf_index import UdfIndex
 from etl.project.settings import Settings
-from etl.project.udf_index import UdfIndex
 from etl.project.unsupported import check_files
 from etl.project.yaml_file import Section, load_yaml
 

@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 from etl._git import git
-from etl._hashing import digest
-from etl._remembering import cache_folder
+from etl._hashes import digest
+from etl._user_cache import cache_folder
 from etl.credentials import bare_address
 from etl.errors import ProjectError
 from etl.project.lock_file import LOCK_FILE, LockFile

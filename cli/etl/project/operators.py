@@ -11,7 +11,7 @@ from typing import NamedTuple
 from etl.formats.text import read_text
 from etl.project.discovery import macro_files, udf_folders
 from etl.project.packages import SHIPPED, load_packages, load_project_file
-from etl.project.udf_index import Definition, UdfIndex
+from etl.project.python.udf_index import Definition, UdfIndex
 
 _MACRO = re.compile(
     r"\{#-?(?P<said>.*?)-?#\}[ \t]*\n?"

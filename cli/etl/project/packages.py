@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from etl import __version__
-from etl._hashing import digest
+from etl._hashes import digest
 from etl.credentials import bare_address
 from etl.errors import ProjectError, excerpt, raise_together, suggest
 from etl.project.config import unknown_by_folder

@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from etl._hashing import digest
+from etl._hashes import digest
 from etl.compiler.names import DROPPED, qualified
 from etl.credentials import without_credentials
 from etl.errors import EtlError
 from etl.project.nodes import Node
-from etl.runner.failures import failures_sql, stored_failures
-from etl.runner.namesakes import WAREHOUSE, namesakes
-from etl.runner.stages import add_dropped
-from etl.runner.workspace import Workspace
 from etl.sources.files import state_of
 from etl.store.ownership import claim
+from etl.workspace.dbt_names import WAREHOUSE, namesakes
+from etl.workspace.stages import add_dropped
+from etl.workspace.stored_failures import failures_sql, stored_failures
+from etl.workspace.workspace import Workspace
 
 # The warehouse holds a copy of these.
 _NATIVE = ("table", "incremental", "seed")

@@ -7,19 +7,19 @@ from dataclasses import dataclass, field
 
 from etl.credentials import without_credentials
 from etl.errors import EtlError, TrainingError, file_error
+from etl.export.exporter import export
 from etl.project.nodes import Node
 from etl.runner.artifacts import write_compiled
 from etl.runner.concurrency import Companions
-from etl.runner.exports import export
-from etl.runner.failures import discard_failures, failures_path
-from etl.runner.gating import Gatekeeper
+from etl.runner.gatekeeper import Gatekeeper
 from etl.runner.plans import Plan, plan
-from etl.runner.recipes import note_recipe
 from etl.runner.results import Report, Result
 from etl.runner.timings import note_timings
-from etl.runner.workspace import Workspace, relations_of
 from etl.store.integrity import DamageError
 from etl.store.records import REJECTED_SUFFIX, Version
+from etl.workspace.definitions import note_recipe
+from etl.workspace.stored_failures import discard_failures, failures_path
+from etl.workspace.workspace import Workspace, relations_of
 
 
 @dataclass

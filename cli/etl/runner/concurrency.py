@@ -11,8 +11,8 @@ from etl.engines.workers import NoProgress
 from etl.errors import EtlError
 from etl.project.nodes import Node
 from etl.runner.plans import Plan, plan
-from etl.runner.workspace import Inputs, Workspace
 from etl.store.records import Version
+from etl.workspace.workspace import Inputs, Workspace
 
 # Without a UDF, a model of fewer bytes is built sooner than another engine starts.
 _WORTH_AN_ENGINE_BYTES = 4 << 20

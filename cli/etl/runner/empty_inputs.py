@@ -1,10 +1,10 @@
 """`--empty`: sources and seeds have their columns and no rows, so that all the SQL runs at once."""
 
-from etl._hashing import digest
+from etl._hashes import digest
 from etl.project.nodes import Node
 from etl.runner.shapes import Shapes
-from etl.runner.workspace import Workspace
 from etl.store.records import Version
+from etl.workspace.workspace import Workspace
 
 
 def empty_versions(workspace: Workspace, node: Node) -> list[Version]:

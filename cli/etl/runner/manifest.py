@@ -7,11 +7,11 @@ from typing import Any
 from etl.compiler.names import qualified
 from etl.credentials import without_credentials
 from etl.project.nodes import Node
-from etl.runner.namesakes import dbt_name
 from etl.runner.results import artifact_metadata
-from etl.runner.workspace import Workspace
 from etl.store.files import replacing
 from etl.store.ownership import claim
+from etl.workspace.dbt_names import dbt_name
+from etl.workspace.workspace import Workspace
 
 _SECTIONS = (
     *("nodes", "sources", "unit_tests", "parent_map", "child_map"),

@@ -10,11 +10,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from etl._hashing import digest, file_digest
+from etl._hashes import digest, file_digest
 from etl.compiler.compiler import Compiled
 from etl.compiler.names import qualified, quoted
-from etl.compiler.parsing import files_read, pivots_on_data
-from etl.compiler.resolving import Query
+from etl.compiler.parser import files_read, pivots_on_data
+from etl.compiler.queries import Query
 from etl.engines.connection import SqlError
 from etl.engines.engine import Engine, Output
 from etl.engines.udfs.loader import python_failure
@@ -23,18 +23,18 @@ from etl.engines.workers import Progress
 from etl.engines.write_plan import plan_writing
 from etl.errors import EtlError, TrainingError
 from etl.formats.arrays import strings
+from etl.ingest.seeds import read_seed, refuse_unfit_cells
 from etl.project.nodes import Node
 from etl.runner.incremental import merge_sql, unique_key
-from etl.runner.optimizing import Optimizer
-from etl.runner.seeds import read_seed, refuse_unfit_cells
+from etl.runner.optimized_writes import Optimizer
 from etl.runner.validation import view_calls_udf
-from etl.runner.workspace import Inputs, Workspace
 from etl.store.checksums import checksum_of
-from etl.store.erasing import read_part
 from etl.store.files import put, remove, size_of
+from etl.store.part_erasure import read_part
 from etl.store.parts import store_table
 from etl.store.records import Column, Version, rows_in
 from etl.store.store import artifact_name
+from etl.workspace.workspace import Inputs, Workspace
 
 _MAX_ROUNDS = 100
 

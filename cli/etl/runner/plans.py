@@ -4,20 +4,20 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from etl._hashing import digest, file_digest
+from etl._hashes import digest, file_digest
 from etl.compiler.compiler import Compiled
 from etl.compiler.fingerprints import file_fingerprints, model_fingerprint
 from etl.credentials import HIDDEN
 from etl.engines.workers import Progress
 from etl.errors import EtlError
 from etl.formats.seeds import may_hold_dates
+from etl.ingest.pinned_sources import pinned_source, reads_pin
+from etl.ingest.source_files import SourceFiles
 from etl.project.nodes import Node
 from etl.runner.empty_inputs import empty_versions
-from etl.runner.pinned_sources import pinned_source, reads_pin
-from etl.runner.sources import SourceFiles
-from etl.runner.workspace import Inputs, Workspace
 from etl.store.records import Version
 from etl.store.store import Store
+from etl.workspace.workspace import Inputs, Workspace
 
 
 @dataclass
@@ -87,7 +87,7 @@ def plan(workspace: Workspace, node: Node, inputs: Inputs, full_refresh: bool = 
 
     def build(progress: Progress) -> Version:
         from etl.runner.materializations import Materializer  # imports the engine
-        from etl.runner.optimizing import Optimizer, memory_salt
+        from etl.runner.optimized_writes import Optimizer, memory_salt
 
         workspace.verify(node, [*inputs.values(), *filter(None, [base])])
         blank = Version(node.name, version_id, fingerprint, node.materialized, [], 0)

@@ -9,7 +9,7 @@ from etl.engines.spark.engine import to_spark
 from etl.errors import EtlError, ProjectError
 from etl.project.nodes import Node
 from etl.runner.shapes import Shapes
-from etl.runner.workspace import Inputs, Workspace
+from etl.workspace.workspace import Inputs, Workspace
 
 
 def check_portable(workspace: Workspace, compiled: Compiled, inputs: Inputs) -> str:

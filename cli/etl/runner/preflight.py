@@ -11,8 +11,8 @@ from etl.project.config import as_list
 from etl.project.nodes import Node
 from etl.runner.shapes import Shapes, UnknownShapeError
 from etl.runner.validation import view_calls_udf
-from etl.runner.workspace import Workspace
 from etl.store.records import Version
+from etl.workspace.workspace import Workspace
 
 
 class UnboundError(EtlError):

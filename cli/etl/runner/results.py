@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from etl import __version__
+from etl.console import Console, format_table
 from etl.credentials import without_credentials
 from etl.errors import EtlError, counted
 from etl.gates.outcome import Outcome
 from etl.gates.sources import source_warnings
 from etl.project.graph import Graph
 from etl.project.nodes import Node
-from etl.runner.console import Console, format_table
 from etl.store.files import write_json
 from etl.store.ownership import claim
 from etl.store.records import Version

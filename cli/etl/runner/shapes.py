@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import NamedTuple, NoReturn
 
 from etl.compiler.compiler import Compiled
-from etl.compiler.parsing import named_tables, pivots_on_data
+from etl.compiler.parser import named_tables, pivots_on_data
 from etl.errors import EtlError
+from etl.ingest.seeds import read_seed
+from etl.ingest.source_columns import source_columns
 from etl.project.nodes import Node
-from etl.runner.seeds import read_seed
-from etl.runner.source_columns import source_columns
-from etl.runner.workspace import Inputs, Workspace, relations_of
 from etl.store.records import Column, Version, columns_of
+from etl.workspace.workspace import Inputs, Workspace, relations_of
 
 # A fitted model's other columns are known once it is trained.
 _UNTRAINED = [Column("training_rows", "BIGINT")]

@@ -7,9 +7,9 @@ from etl.errors import EtlError, first_few
 from etl.project.config import as_list
 from etl.project.nodes import Node
 from etl.runner.plans import plan
-from etl.runner.workspace import Workspace
 from etl.sources.files import is_url
 from etl.store.records import Version
+from etl.workspace.workspace import Workspace
 
 
 def stale_note(workspace: Workspace, keys: Iterable[str]) -> str | None:

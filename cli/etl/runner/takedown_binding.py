@@ -6,7 +6,7 @@ from pathlib import Path
 from etl.drops.stages import TAKEN_DOWN
 from etl.runner.builder import Builder, Job
 from etl.runner.results import Report
-from etl.runner.workspace import Workspace
+from etl.workspace.workspace import Workspace
 
 SEED, MODEL = "takedowns", TAKEN_DOWN
 _DOC_ID = re.compile(rb"(?im)^(?!.*\bhash\b).*\b[0-9a-f]{32}\b")

@@ -5,31 +5,31 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from etl.console import Console
 from etl.engines.spark.requirements import require_spark
 from etl.errors import EtlError, ProjectError, counted
+from etl.estimate.space_check import check_space
+from etl.export.exporter import withdraw_unused_exports
 from etl.project.nodes import Node
 from etl.project.profiles import EMPTY_AREA, Options
 from etl.project.selectors import Selection
 from etl.project.settings import load_settings
 from etl.runner.artifacts import refresh_warehouse
 from etl.runner.builder import Builder, Job
-from etl.runner.console import Console
-from etl.runner.exports import withdraw_unused_exports
-from etl.runner.failures import discard_orphans, stores_failures
-from etl.runner.funnel import show_funnel
-from etl.runner.making import note_making
+from etl.runner.environment import note_making
 from etl.runner.manifest import write_manifest
-from etl.runner.namesakes import link_database
 from etl.runner.preflight import UnboundError, preflight
 from etl.runner.results import BAD_STATUSES, Report, main_stages
-from etl.runner.samples import sample_note_of
-from etl.runner.space import check_space
 from etl.runner.takedown_binding import bind_takedowns
 from etl.runner.validation import check_models, refuse_forgotten_vars
-from etl.runner.workspace import Workspace, read_json, reading, relations_of, with_remembered_vars
 from etl.store.files import remove_temporaries
 from etl.store.integrity import DamageError
 from etl.store.records import Version
+from etl.workspace.dbt_names import link_database
+from etl.workspace.funnel import show_funnel
+from etl.workspace.sample_notes import sample_note_of
+from etl.workspace.stored_failures import discard_orphans, stores_failures
+from etl.workspace.workspace import Workspace, read_json, reading, relations_of, with_remembered_vars
 
 _KINDS = {"build": ("source", "seed", "model"), "run": ("model",), "seed": ("seed",), "test": ()}
 
@@ -64,7 +64,7 @@ def execute(options: Options, console: Console, request: Request, only: set[str]
     check_models(workspace, [graph.nodes[key] for key in job.relations])
     nodes, emr = [*(graph.nodes[key] for key in job.relations), *job.checks], workspace.settings.target.emr
     if request.dry_run and emr is None:
-        from etl.runner.dry_run import dry_run
+        from etl.estimate.dry_run import dry_run
 
         console.to_stderr = False
         for warning in workspace.project.warnings:
@@ -76,7 +76,7 @@ def execute(options: Options, console: Console, request: Request, only: set[str]
     _check_for_spark(workspace, nodes)
     if emr is None:
         return perform(workspace, request, selection, job)
-    from etl.runner.submitting import submit
+    from etl.emr.submission import submit
 
     for check in (one for one in job.checks if stores_failures(workspace, one)):
         fix = "turn it off for this target: the rows would stay on the cluster's disk"

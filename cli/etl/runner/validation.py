@@ -7,13 +7,13 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from etl.console import Console
 from etl.errors import EtlError, ProjectError, suggest
 from etl.project.config import as_list
 from etl.project.nodes import Node
-from etl.runner.console import Console
-from etl.runner.namesakes import namesakes
 from etl.runner.plans import plan
-from etl.runner.workspace import Workspace
+from etl.workspace.dbt_names import namesakes
+from etl.workspace.workspace import Workspace
 
 # Each is written into the next, and an engine takes only so deep a query.
 _MOST_VIEWS = 100

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from etl.errors import EtlError, suggest
-from etl.formats.file_types import RECORD_FORMATS, may_be_beside_data, may_hold_data, type_of
+from etl.formats.readers.file_types import RECORD_FORMATS, may_be_beside_data, may_hold_data, type_of
 from etl.formats.text import decode
 from etl.sources.files import InputFile
 

@@ -7,7 +7,7 @@ from typing import IO, NamedTuple
 
 from etl.credentials import bare_address
 from etl.errors import EtlError
-from etl.formats.file_types import COMPRESSED
+from etl.formats.readers.file_types import COMPRESSED
 
 # Of what `etl sample` writes. The name tells a shard wherever it is copied to.
 SHARD_SUFFIX = ".etl-sample.jsonl"

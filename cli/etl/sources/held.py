@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from etl._hashing import digest, file_digest
+from etl._hashes import digest, file_digest
 from etl.errors import EtlError
 from etl.sources.files import IMMUTABLE, InputFile, is_url
 from etl.sources.notes import Note, Tally
@@ -104,7 +104,7 @@ def without_files(store: Store, source: str, notes: Sequence[Note], names: Colle
 def _rest_of_batch(store: Store, source: str, note: Note, names: Collection[str]) -> Note:
     import pyarrow as pa
 
-    from etl.store.erasing import read_part, without_rows
+    from etl.store.part_erasure import read_part, without_rows
 
     def is_named(entry: str) -> bool:
         """An archive's entries go with it."""

@@ -7,11 +7,11 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from etl._hashing import digest
+from etl._hashes import digest
 from etl.credentials import bare_address
 from etl.errors import EtlError, excerpt
-from etl.formats import file_types
 from etl.formats.layout import Layout
+from etl.formats.readers import file_types
 from etl.sources.dataset_cards import Choice, chosen_files, may_be_data
 from etl.sources.files import (
     IMMUTABLE,

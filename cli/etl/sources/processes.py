@@ -10,7 +10,7 @@ from typing import Any
 from etl._processes import Child
 from etl.errors import EtlError, file_error
 from etl.sources.notes import Note
-from etl.sources.reading import Job, Step, read_unit
+from etl.sources.reader import Job, Step, read_unit
 from etl.sources.units import Unit
 
 

@@ -9,16 +9,16 @@ from typing import NamedTuple
 from xxhash import xxh3_128
 
 from etl.errors import EtlError
-from etl.formats.detect import detect_format
 from etl.formats.documents import first_records
-from etl.formats.file_types import RECORD_FORMATS
-from etl.formats.json_files import Span, cut_into_spans, is_plain_utf8
 from etl.formats.layout import Layout
 from etl.formats.limits import PART_BYTES, ROW_BYTES
-from etl.formats.readers import read_records
+from etl.formats.readers.detect import detect_format
+from etl.formats.readers.file_types import RECORD_FORMATS
+from etl.formats.readers.json_files import Span, cut_into_spans, is_plain_utf8
+from etl.formats.readers.registry import read_records
+from etl.formats.readers.tables import RowGroups, cut_into_row_groups
 from etl.formats.records import DamagedError, Record, blaming
 from etl.formats.streams import CHUNK_BYTES, Stream, decompressed, is_compressed
-from etl.formats.tables import RowGroups, cut_into_row_groups
 from etl.sources.files import InputFile, is_shard, is_url
 
 _LARGE_BYTES = 2 * PART_BYTES

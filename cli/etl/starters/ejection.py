@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from etl.console import Console
 from etl.errors import ProjectError, suggest
 from etl.formats.text import read_text
 from etl.project.discovery import discover
 from etl.project.lock_file import LOCK_FILE, LockFile
 from etl.project.packages import Package
 from etl.project.settings import Settings
-from etl.runner.console import Console
 
 _HEADER = re.compile(r"\A-- Ejected from the package .*\n")
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from etl.console import Console
 from etl.credentials import bare_address
 from etl.errors import EtlError, ProjectError, counted, first_few
 from etl.project.folders import CODE_SUFFIXES, files_under
@@ -14,14 +15,13 @@ from etl.project.lock_file import LockFile
 from etl.project.packages import FOLDER_CONFIGS, default_vars, git_origins, load_packages, shipped_package
 from etl.project.profiles import Options
 from etl.project.settings import load_settings
-from etl.runner.console import Console
 from etl.runner.preflight import preflight
-from etl.runner.workspace import reading
-from etl.starters.creating import starter_files
 from etl.starters.ejection import changes, in_packages, review_ejected, text_of
+from etl.starters.new_project import starter_files
 from etl.starters.releases import SETTINGS, Original, original_of
 from etl.starters.settings_merge import merged_settings
 from etl.store.files import replacing
+from etl.workspace.workspace import reading
 
 _SAMPLE = Path("tests/sample")
 _OWN_STAGE = "curated"

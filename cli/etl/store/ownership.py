@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from etl.errors import ProjectError
-from etl.formats.file_types import RECORD_FORMATS, type_of
+from etl.formats.readers.file_types import RECORD_FORMATS, type_of
 from etl.store.files import TEMPORARY, Place, children, replacing, size_of, sizes_below
 from etl.store.s3 import S3Path
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from etl._hashing import digest, file_digest
+from etl._hashes import digest, file_digest
 from etl.errors import file_error
 from etl.formats.parts import write_part
 from etl.store.checksums import checksum_of

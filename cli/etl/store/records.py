@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
-from etl._hashing import digest
+from etl._hashes import digest
 from etl.store.compression import USUAL_RATIO
 
 # Types that Parquet, written through Arrow, cannot hold.
@@ -132,5 +132,5 @@ class Manifest:
     unpublished: dict[str, str] = field(default_factory=dict)
     # The files that failed their checksums, by their paths in the store, until they pass again.
     damaged: list[str] = field(default_factory=list)
-    # What the project's own Python has read: see project/reads.py.
+    # What the project's own Python has read: see project/python/reads.py.
     reads: list[list[str]] = field(default_factory=list)

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from etl._remembering import answers_path
+from etl._user_cache import answers_path
 from etl.errors import EtlError
 from etl.store.files import children
 from etl.store.store import Store

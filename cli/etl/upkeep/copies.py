@@ -13,14 +13,14 @@ import pyarrow.compute as pc
 
 from etl.errors import EtlError
 from etl.runner.takedown_binding import MODEL, SEED
-from etl.runner.workspace import Workspace
-from etl.store.erasing import read_part
+from etl.store.part_erasure import read_part
 from etl.store.records import Version
 from etl.store.store import PUBLISHED, artifact_name
 from etl.upkeep.likeness import LEAST_CHARACTERS, Likeness
-from etl.upkeep.opening import Build, parents_first
+from etl.upkeep.maintenance import Build, parents_first
 from etl.upkeep.rows import Marks, count_among, id_columns, marked_rows, marks_by_id, stored_ids
 from etl.upkeep.takedowns import TakenDown, as_array, find_taken_down
+from etl.workspace.workspace import Workspace
 
 # Their values are a document's labels, and are also those of others.
 _LABELS = ("doc_id", "id", "source", "url", "meta", "file", "license")

@@ -7,15 +7,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from etl.formats.layout import PURGED
-from etl.runner.workspace import Workspace
 from etl.sources.held import Held
 from etl.sources.notes import Note, read_notes
-from etl.store.erasing import read_part
 from etl.store.files import Place, remove, replacing
+from etl.store.part_erasure import read_part
 from etl.store.parts import store_table
 from etl.store.records import KEPT, REJECTED_SUFFIX, Part, Version, rows_in
 from etl.upkeep.copies import Copies
 from etl.upkeep.rows import parts_without, recounted, with_parts
+from etl.workspace.workspace import Workspace
 
 
 class Erasure:

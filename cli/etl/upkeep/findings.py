@@ -6,23 +6,23 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from etl.console import format_table, printable
 from etl.errors import EtlError, counted
-from etl.runner.cleaning import DERIVED, side_areas
-from etl.runner.console import format_table, printable
-from etl.runner.export_records import current_folder, noted_export, read_export
-from etl.runner.exports import names_on_record
-from etl.runner.failures import FAILURES
-from etl.runner.ingest_summary import versions_of
+from etl.export.exporter import names_on_record
+from etl.export.records import current_folder, noted_export, read_export
+from etl.ingest.summary import versions_of
 from etl.runner.takedown_binding import SEED
-from etl.runner.workspace import Workspace
 from etl.sources.held import Held
 from etl.store.files import Place, children
 from etl.store.ownership import ownership
 from etl.store.records import REJECTED_SUFFIX
 from etl.store.store import PUBLISHED, Store
 from etl.upkeep.caches import find_cached
+from etl.upkeep.clean import DERIVED, side_areas
 from etl.upkeep.copies import Search
-from etl.upkeep.opening import Build
+from etl.upkeep.maintenance import Build
+from etl.workspace.stored_failures import FAILURES
+from etl.workspace.workspace import Workspace
 
 _SHOWN = 20
 _HELD = "held files"

@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 
 from etl.compiler.names import quoted
 from etl.drops.stages import PIECE_OF
-from etl.runner.workspace import Workspace
-from etl.store.erasing import read_part, without_rows
+from etl.store.part_erasure import read_part, without_rows
 from etl.store.parts import store_table
 from etl.store.records import Column, Part, Version, rows_in
 from etl.store.store import Store
+from etl.workspace.workspace import Workspace
 
 # By the key of a part: whether each of its rows must go. A part that loses none is not in it.
 Marks = dict[str, pa.ChunkedArray]

@@ -10,17 +10,17 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from etl.console import Console
 from etl.errors import EtlError, ProjectError
 from etl.project.nodes import Node
-from etl.runner.console import Console
-from etl.runner.gating import Gatekeeper
+from etl.runner.gatekeeper import Gatekeeper
 from etl.runner.plans import plan
 from etl.runner.results import Report
 from etl.runner.takedown_binding import MODEL, SEED, takedown_relations
-from etl.runner.workspace import Workspace, relations_of
-from etl.store.erasing import read_part
+from etl.store.part_erasure import read_part
 from etl.store.records import Part, Version
-from etl.upkeep.opening import Build
+from etl.upkeep.maintenance import Build
+from etl.workspace.workspace import Workspace, relations_of
 
 
 @dataclass

@@ -7,7 +7,7 @@ from typing import Any
 from sqlglot import exp
 
 from etl.compiler.names import VOLATILE
-from etl.compiler.parsing import called
+from etl.compiler.parser import called
 from etl.compiler.spark.state import State, function_name, is_sparks_own, listed
 from etl.compiler.spark.types import (
     BOOLEAN,

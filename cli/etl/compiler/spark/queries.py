@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import duckdb
 from sqlglot import exp
 
-from etl.compiler.parsing import find_cte
-from etl.compiler.resolving import Query
+from etl.compiler.parser import find_cte
+from etl.compiler.queries import Query
 from etl.compiler.spark.native import converted
 from etl.compiler.spark.scalars import Scalars
 from etl.compiler.spark.scopes import Scope, named
@@ -15,7 +15,7 @@ from etl.compiler.spark.selects import Select
 from etl.compiler.spark.state import Ask, Field, Key, Relation, Scan, State, line_of, listed
 from etl.compiler.spark.tables import Rows, Tables, refuse_clauses, renamed
 from etl.compiler.spark.types import BIGINT, cast
-from etl.compiler.streaming import PART_TABLE
+from etl.compiler.stream_plans import PART_TABLE
 from etl.store.records import Version
 
 

@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from etl.compiler.dispatch import SPARK_MARK
 from etl.compiler.names import VOLATILE
-from etl.compiler.parsing import called, to_sql
+from etl.compiler.parser import called, to_sql
 from etl.compiler.spark.native import FUNCTIONS, Native, UnlikeError, converted
 from etl.compiler.spark.state import OUTER, Call, Field, State, function_name, is_sparks_own, listed, restored
 from etl.compiler.spark.types import BOOLEAN, Type, carrier, cast, is_plain, spark_type

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from etl.compiler.parsing import to_sql
+from etl.compiler.parser import to_sql
 from etl.compiler.spark.aggregates import Aggregates
-from etl.compiler.spark.binding import Binder, Lifted, Translate
+from etl.compiler.spark.binder import Binder, Lifted, Translate
 from etl.compiler.spark.scalars import Scalars
 from etl.compiler.spark.state import Key, Relation, State, direction, listed
 from etl.compiler.spark.tables import Rows

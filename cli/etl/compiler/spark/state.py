@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from sqlglot import exp
 
 from etl.compiler.dispatch import SPARK_MARK
-from etl.compiler.parsing import to_sql
+from etl.compiler.parser import to_sql
 from etl.compiler.spark.types import Type
 from etl.errors import EtlError, ProjectError
 from etl.store.records import Version

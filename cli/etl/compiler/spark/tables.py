@@ -7,7 +7,7 @@ from itertools import chain, count
 
 from sqlglot import exp
 
-from etl.compiler.spark.binding import Binder, Translate
+from etl.compiler.spark.binder import Binder, Translate
 from etl.compiler.spark.scalars import Scalars
 from etl.compiler.spark.scopes import Scope, named
 from etl.compiler.spark.state import Field, Key, Relation, State, listed

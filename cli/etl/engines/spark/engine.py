@@ -14,13 +14,13 @@ import pyarrow as pa
 
 from etl.compiler.context import Rows
 from etl.compiler.names import quoted
-from etl.compiler.parsing import called, parse_query
-from etl.compiler.resolving import Query
-from etl.compiler.spark.binding import ROW_PLACE
+from etl.compiler.parser import called, parse_query
+from etl.compiler.queries import Query
+from etl.compiler.spark.binder import ROW_PLACE
 from etl.compiler.spark.queries import Translation, translate
 from etl.compiler.spark.state import Call, NotPortableError, Scan, is_sparks_own, listed, restored
 from etl.compiler.spark.types import carrier, spark_type
-from etl.compiler.streaming import PART_TABLE
+from etl.compiler.stream_plans import PART_TABLE
 from etl.engines.connection import SqlError
 from etl.engines.duckdb_engine import DuckDBEngine
 from etl.engines.engine import Engine, Item, Output, Result, Written
@@ -28,8 +28,8 @@ from etl.engines.spark import executor
 from etl.engines.spark.session import Session
 from etl.engines.write_plan import WritePlan
 from etl.errors import EtlError
+from etl.project.python.udf_index import Definition
 from etl.project.settings import Settings
-from etl.project.udf_index import Definition
 from etl.store.files import Place
 from etl.store.parts import share_of_columns
 from etl.store.records import Column, Part
@@ -111,7 +111,7 @@ class SparkEngine(Engine):
             return relation.to_arrow_table()
 
     def write(self, planned: WritePlan, output: Output) -> Written:
-        from etl.engines.spark.writing import Writer
+        from etl.engines.spark.part_writer import Writer
 
         if self._suits_the_driver(planned.query):
             return self.duckdb.write(planned, output)

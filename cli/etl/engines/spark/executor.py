@@ -22,7 +22,7 @@ from etl.engines.spark.failures import packed
 from etl.engines.udfs.loader import UdfLoader
 from etl.errors import EtlError, file_error
 from etl.formats.arrays import integers
-from etl.project.udf_index import UdfIndex
+from etl.project.python.udf_index import UdfIndex
 from etl.store.compression import Compression
 from etl.store.files import Place, make_once, size_of
 from etl.store.records import Column, Part

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from etl._sharing import sharing
+from etl._shared_work import sharing
 from etl.engines.udfs.calls import one_array
 from etl.engines.udfs.registry import Function
 from etl.engines.udfs.types import Signature

@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from etl._sharing import shared
+from etl._shared_work import shared
 from etl.engines.udfs.loader import UdfLoader, python_failure
 from etl.engines.udfs.meters import Meters
 from etl.engines.udfs.types import read_signature
 from etl.engines.udfs.watcher import Watcher
 from etl.errors import EtlError, excerpt
 from etl.formats.arrays import from_values, integers
-from etl.project.udf_index import Definition
+from etl.project.python.udf_index import Definition
 
 _ANNOTATIONS = "annotate it with str, int, float, bool, bytes, list[...], a TypedDict, or Batch[...] of these"
 _TRIED_AS_PATHS = 8

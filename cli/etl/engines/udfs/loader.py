@@ -18,12 +18,12 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, ClassVar, NoReturn
 
-from etl._hashing import digest
-from etl._remembering import cache_folder
+from etl._hashes import digest
+from etl._user_cache import cache_folder
 from etl.engines.udfs.watcher import Watcher
 from etl.errors import EtlError, excerpt
-from etl.project.python_source import SourceTree
-from etl.project.udf_index import Definition
+from etl.project.python.source import SourceTree
+from etl.project.python.udf_index import Definition
 from etl.store.store import Store
 
 _NUMBA_LOCATORS = "UserProvidedCacheLocator,InTreeCacheLocator,UserWideCacheLocator"

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from xxhash import xxh3_128_digest
 
-from etl._hashing import digest
+from etl._hashes import digest
 from etl.engines.udfs.calls import one_array
 from etl.engines.udfs.registry import Function, Registry
 from etl.engines.udfs.variants import Variant

@@ -14,7 +14,7 @@ from etl.engines.udfs.meters import Meters, Usage
 from etl.engines.udfs.registry import Function, Registry
 from etl.engines.udfs.variants import Variant, offloading_pays
 from etl.errors import CrashError
-from etl.project.udf_index import UdfIndex
+from etl.project.python.udf_index import UdfIndex
 from etl.store.files import Place
 from etl.store.store import Store
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from etl.engines.udfs.loader import UdfLoader
 from etl.engines.udfs.meters import Meters
 from etl.engines.udfs.variants import Variant
-from etl.project.udf_index import Definition, UdfIndex
+from etl.project.python.udf_index import Definition, UdfIndex
 from etl.store.store import Store
 
 if TYPE_CHECKING:

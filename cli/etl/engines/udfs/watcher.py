@@ -17,11 +17,11 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple
 
-from etl._remembering import cache_folder
-from etl.project.named_files import is_data_folder
+from etl._user_cache import cache_folder
 from etl.project.packages import SHIPPED
-from etl.project.reads import FILE, FOLDER, TREE, VARIABLE, VARIABLES, WRITTEN, Read, Reads
-from etl.project.udf_index import Definition
+from etl.project.python.named_files import is_data_folder
+from etl.project.python.reads import FILE, FOLDER, TREE, VARIABLE, VARIABLES, WRITTEN, Read, Reads
+from etl.project.python.udf_index import Definition
 from etl.store.store import Store
 
 _TOOL = f"{Path(__file__).parents[2]}/"

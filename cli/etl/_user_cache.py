@@ -1,0 +1,39 @@
+"""Results that every command would work out again, kept in the user's cache. It is safe to delete."""
+
+import marshal
+import os
+import sys
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from etl._hashes import digest
+
+
+def cache_folder(name: str) -> Path:
+    """Raises RuntimeError if the user has no home."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "corpus-etl" / name
+
+
+def answers_path() -> Path:
+    """The library's `llm` keeps its answers there, and `etl du` and `etl purge` look there."""
+    return Path(os.environ.get("ETL_LLM_CACHE") or cache_folder("llm.sqlite")).expanduser()
+
+
+def remembered(work_out: Callable[[], Any], *inputs: object) -> Any:
+    """`inputs` must cover all that the result depends on, and marshal must take the result."""
+    try:
+        path = cache_folder("compiled") / digest(sys.version, *inputs)
+    except RuntimeError:
+        return work_out()
+    with suppress(OSError, EOFError, ValueError, TypeError):
+        return marshal.loads(path.read_bytes())
+    result = work_out()
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        fresh = path.with_suffix(f".{uuid.uuid4().hex}")
+        fresh.write_bytes(marshal.dumps(result))
+        fresh.replace(path)
+    return result

@@ -1,0 +1,46 @@
+"""Text with marks on it. The page gets it in segments, since it counts characters in another way."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from etl.browse.scans import phrase_pattern
+
+# Start, end, and the kind of mark.
+Span = tuple[int, int, str]
+# Text, and the kinds of its marks with spaces between them.
+Segment = tuple[str, str]
+
+_MASK = re.compile(r"<[A-Z]{2,}(?:_[A-Z]+)*(?:_[0-9a-f]+)?>")
+
+
+def phrase_spans(text: str, phrase: str) -> list[Span]:
+    matches = re.finditer(phrase_pattern(phrase), text) if phrase.strip() else ()
+    return [(*match.span(), "found") for match in matches]
+
+
+def mask_spans(text: str, source_text: str) -> list[Span]:
+    """What looks like a mask, unless the author wrote it."""
+    written = set(_MASK.findall(source_text))
+    return [(*match.span(), "masked") for match in _MASK.finditer(text) if match[0] not in written]
+
+
+def quotation_spans(text: str, quotation: str, kind: str) -> list[Span]:
+    """Whatever stands between its words."""
+    match = (words := re.findall(r"\w+", quotation)) and re.search(r"(?i)" + r"\W*".join(words), text)
+    return [(*match.span(), kind)] if match else []
+
+
+def segments(text: str, spans: Iterable[Span]) -> list[Segment]:
+    changes = defaultdict[int, Counter[str]](Counter, {len(text): Counter()})
+    for start, end, kind in spans:
+        changes[min(max(start, 0), len(text))][kind] += 1
+        changes[min(max(end, 0), len(text))][kind] -= 1
+    found: list[Segment] = []
+    open_marks, start, kinds = Counter[str](), 0, ""
+    for place in sorted(changes):
+        open_marks.update(changes[place])
+        if (now := " ".join(sorted(+open_marks))) != kinds or place == len(text):
+            found += [(text[start:place], kinds)] if place > start else []
+            start, kinds = place, now
+    return found

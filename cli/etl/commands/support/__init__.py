@@ -1,0 +1,1 @@
+"""What the commands share, and the other entry points into them."""

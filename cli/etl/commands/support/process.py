@@ -1,0 +1,12 @@
+"""Settings of the whole process, which only the command line may make."""
+
+import sys
+
+from etl._process_settings import tune_process
+
+
+def prepare_process() -> None:
+    tune_process()
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")

@@ -1,0 +1,105 @@
+"""Bind a query to exact versions of what it reads."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+
+from sqlglot import exp
+
+from etl.compiler.parser import called, named_tables, parse_query, relation_name, to_sql
+from etl.errors import EtlError
+from etl.store.records import Version
+from etl.store.store import Store, artifact_name
+
+STORED_SCHEMA = "_store"
+# In the `meta` of a view's or an ephemeral model's query: its relation and its version's id.
+WRITTEN_OUT = "written out"
+# In the `meta` of the literal that names a fitted model's folder.
+_ARTIFACT_BYTES = "artifact bytes"
+
+
+@dataclass
+class Query:
+    """A query that reads only stored parts: views are written out in it."""
+
+    tree: exp.Query
+    tables: dict[str, Version] = field(default_factory=dict)  # by their names in STORED_SCHEMA
+    udfs: list[str] = field(default_factory=list)
+
+    @cached_property
+    def sql(self) -> str:
+        """Whoever changes the tree makes a new query of it."""
+        return to_sql(self.tree)
+
+    @property
+    def stored_bytes(self) -> int:
+        return sum(version.stored_bytes for version in self.tables.values())
+
+    @property
+    def artifact_bytes(self) -> int:
+        """Of the files of the fitted models that it hands to UDFs."""
+        sizes = {one.this: one.meta.get(_ARTIFACT_BYTES, 0) for one in self.tree.find_all(exp.Literal)}
+        return sum(sizes.values())
+
+
+def stored_name(version: Version) -> str:
+    return f"{version.relation}@{version.content_id}"
+
+
+def resolve(
+    tree: exp.Query, inputs: Mapping[str, Version], store: Store, udfs: Collection[str], engine: str
+) -> Query:
+    tables: dict[str, Version] = {}
+
+    def bind(query: exp.Query, versions: Mapping[str, Version]) -> exp.Query:
+        for column in list(query.find_all(exp.Column)):
+            if column.db:
+                column.replace(_without_schema(column, versions))
+            elif column.table == "main" and (version := versions.get(column.name)):
+                column.replace(_artifact(version))
+        for table in list(named_tables(query)):
+            name = relation_name(table.db, table.name)
+            if not (version := versions.get(name)):
+                raise EtlError(f"unknown table `{name}`", fix="read it with ref(), and build it first")
+            alias = table.args.get("alias") or exp.TableAlias(this=exp.to_identifier(table.name, quoted=True))
+            if version.sql:
+                inner = bind(
+                    _parsed(version.sql_on(engine), frozenset(udfs)).copy(), store.parents_of(version)
+                )
+                kept = {key: table.args.get(key) for key in ("joins", "pivots", "sample")}
+                inner.meta[WRITTEN_OUT] = version.relation, version.id
+                table.replace(exp.Subquery(this=inner, alias=alias, **kept))
+            else:
+                tables[stored_name(version)] = version
+                table.set("this", exp.to_identifier(stored_name(version), quoted=True))
+                table.set("db", exp.to_identifier(STORED_SCHEMA))
+                table.set("alias", alias)
+        return query
+
+    bound = bind(tree.copy(), inputs)
+    return Query(bound, tables, called(bound, udfs))
+
+
+@lru_cache(maxsize=64)
+def _parsed(sql: str, udfs: frozenset[str]) -> exp.Query:
+    """Every later model and gate reads a view again, and a copy costs a tenth of parsing."""
+    return parse_query(sql, udfs)
+
+
+def _without_schema(column: exp.Column, relations: Collection[str]) -> exp.Expr:
+    """Three or more names start with a relation, or else reach into a struct within a struct."""
+    names: list[exp.Expr] = [part.copy() for part in column.parts]
+    if relation_name(names[0].name, names[1].name) in relations:
+        del names[0]
+    start = exp.Column(table=names[0], this=names[1])
+    return exp.Dot.build([start, *names[2:]]) if names[2:] else start
+
+
+def _artifact(version: Version) -> exp.Literal:
+    """Relative to the store, so that no key depends on where the store is."""
+    if version.materialized != "fitted":
+        fix = "put it after `from`; only a fitted model can be the argument of a UDF"
+        raise EtlError(f"ref('{version.relation}') is used as a value", fix=fix)
+    name = exp.Literal.string(artifact_name(version.relation, version.parts[0].key))
+    name.meta[_ARTIFACT_BYTES] = sum(size for size, _ in version.files.values())
+    return name

@@ -1,0 +1,59 @@
+"""What a model's paid UDFs would spend, found by running its query with their `cost` functions instead."""
+
+import re
+import threading
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from etl.engines.duckdb_engine import DuckDBEngine
+from etl.engines.udfs.calls import Udf
+from etl.engines.udfs.registry import Function, Registry
+from etl.project.nodes import Node
+from etl.workspace.workspace import Workspace
+
+
+def paid_udfs(workspace: Workspace, node: Node) -> list[str]:
+    """By the text of its SQL, which is known before its parents are built."""
+    called = re.findall(r"(\w+)\s*\(", workspace.compiler.parsed(node).lower())
+    return [name for name, one in workspace.project.udfs.functions.items() if one.cost and name in called]
+
+
+def spending_of(workspace: Workspace, node: Node) -> dict[str, float]:
+    """The model's parents must be current."""
+    real, inputs = workspace.engine, workspace.published_inputs(node)
+    tally, target = _Tally(real.udfs, real.loader, real.store, 1), workspace.settings.target
+    query, _ = workspace.bind(workspace.compile(node, inputs), inputs)
+    engine = DuckDBEngine(
+        real.store, real.udfs, real.root, real.loader, real.threads, target.memory_limit, tally
+    )
+    try:
+        engine.fetch(query, "select count(columns(*)) from ({})")
+    finally:
+        engine.close()
+    return dict(tally.totals)
+
+
+class _Tally(Registry):
+    """A UDF with side effects gives null here."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.totals: Counter[str] = Counter()
+        self._adding = threading.Lock()
+
+    def _udf(self, name: str) -> Function:
+        definition = self._udfs.functions[name]
+        if not definition.side_effects:
+            return super()._udf(name)
+        cost = definition.cost and self._loader.load(replace(definition, name=definition.cost))
+
+        def stand_in(*arguments: Any) -> Any:
+            with self._adding:
+                self.totals.update(cost(*arguments) if cost else {})
+            batches = [one for one in arguments if isinstance(one, pa.Array)]
+            return pa.nulls(len(batches[0])) if batches else None
+
+        return Udf(definition, self._loader, self._store.local_folder, self.meters, stand_in)

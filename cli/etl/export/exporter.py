@@ -1,0 +1,311 @@
+"""Write published models to `export/<model>/`, whole or not at all."""
+
+import uuid
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from etl._hashes import digest, file_digest
+from etl.compiler.queries import Query
+from etl.engines.workers import Progress
+from etl.export.ancestry import has_column
+from etl.export.data_card import data_card, datasets_config, suffix_of
+from etl.export.listing import Entry, Files, entry_of, listing
+from etl.export.records import (
+    ExportRecord,
+    current_folder,
+    export_record_path,
+    note_export,
+    published_prefix,
+    read_export,
+)
+from etl.export.redaction import MASKS, origin_masks, redacted, redaction_sql
+from etl.export.shards import CONTINUED, MAX_FILES, TRAIN
+from etl.export.writers import REVISION, FileWriter
+from etl.formats.layout import ORIGIN_COLUMNS
+from etl.formats.readers.file_types import PROVENANCE_FOLDER
+from etl.project.config import as_list
+from etl.project.nodes import Node
+from etl.store.checksums import read_record
+from etl.store.files import Place, children, remove_temporaries, replacing, write_json
+from etl.store.ownership import (
+    CARD,
+    CONTENTS,
+    DATASETS_CONFIG,
+    POINTER,
+    README,
+    check_export,
+    names_in_export,
+    ownership,
+    remove_export,
+    remove_ours,
+    replacing_export,
+)
+from etl.store.records import Version
+from etl.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from etl.engines.engine import Output
+
+_LAYOUT_KEYS = ("token_bits", "split_by", "shard_size", "sequence_length", "packing")
+# Raise this when the same rows would be exported differently.
+_REVISION = 3
+_TAKEN_DOWN = "\n> Documents were taken down after this card was written, and it still counts them.\n"
+
+
+def export_key(workspace: Workspace, name: str) -> str:
+    """Its name in the store's manifest, which several targets may share."""
+    target = workspace.settings.target
+    is_usual = target.owns_store and target.export == target.path / "export"
+    # Within the project, it outlasts a move.
+    return (
+        f"export/{name}"
+        if is_usual
+        else f"{target.export}/{name}".replace(f"{workspace.settings.root}/", "./", 1)
+    )
+
+
+def export(workspace: Workspace, node: Node, versions: Mapping[str, Version]) -> None:
+    """`versions` has the node's own, and those of its ancestors."""
+    derived, key = workspace.store.manifest.derived, export_key(workspace, node.name)
+    if not (formats := as_list(node.config.get("export"))):
+        if key in derived:
+            withdraw_export(workspace, node.name)
+        return
+    folder, version = workspace.settings.target.export / node.name, versions[node.key]
+    node = replace(node, config=node.config | {REVISION: _REVISION})
+    if has_column(version, "doc_id") and not all(has_column(version, name) for name in ORIGIN_COLUMNS):
+        node = replace(node, config=node.config | {MASKS: origin_masks(workspace, node)})
+
+    def state(names: Collection[str]) -> str:
+        layout = [node.config.get(key) for key in (*_LAYOUT_KEYS, MASKS)]
+        return digest(_REVISION, version.id, formats, layout, _contents(folder, names))
+
+    def card_state(listed: Mapping[str, Any]) -> str:
+        """Without masking it, which takes seconds to load."""
+        return digest(data_card(workspace, node, versions, listed, list), redaction_sql(workspace))
+
+    files_state, _, known_card = derived.get(key, "").partition(" ")
+    found = read_export(folder)
+    if not found or files_state != state(names_in_export(found["manifest"])):
+        write_export(workspace, node, versions, folder)
+        workspace.console.log("info", f"Exported {node.name} to {folder}", "Exported", path=str(folder))
+        listed = (read_export(folder) or {})["manifest"]
+        card_now = card_state(listed)
+    elif known_card != (card_now := card_state(listed := found["manifest"])):
+        # A setting or a description can change, and leave the rows as they are.
+        card = _card(workspace, node, versions, listed)
+        _write_card(current_folder(folder), card, listed["files"], _gets_readme(node, folder))
+    derived[key] = f"{state(names_in_export(listed))} {card_now}"
+    note_export(workspace.store, version, node.config, folder)
+
+
+def withdraw_unused_exports(workspace: Workspace) -> None:
+    """A folder that a profile names may also serve other projects, and targets that enable other models."""
+    target, derived = workspace.settings.target, workspace.store.manifest.derived
+    last_names = (key.rpartition("/")[2] for key in derived)
+    names = {name for name in last_names if export_key(workspace, name) in derived}
+    if target.export == target.path / "export":
+        found = ((one.name, read_export(one)) for one in children(target.export))
+        names |= {name for name, export in found if export and export["manifest"].get("model") == name}
+        makers = list(workspace.graph.nodes.values())
+    else:
+        makers = workspace.project.nodes
+    for name in sorted(names - {node.name for node in makers if node.config.get("export")}):
+        withdraw_export(workspace, name)
+
+
+def withdraw_export(workspace: Workspace, name: str) -> None:
+    """Left in place, it would look current."""
+    folder = workspace.settings.target.export / name
+    remove_export(folder, names_on_record(workspace, name))
+    workspace.store.manifest.derived.pop(export_key(workspace, name), None)
+    workspace.console.log("info", f"Removed the export {folder}, since this build has none of that name")
+
+
+def names_on_record(workspace: Workspace, name: str) -> set[str]:
+    """If the export's own list is damaged: the files that are still as this target exported them."""
+    folder = workspace.settings.target.export / name
+    if not isinstance(folder, Path) or export_key(workspace, name) not in workspace.store.manifest.derived:
+        return set()
+    record = read_record(export_record_path(workspace.store, name)) or {}
+    if "manifest" not in record or read_export(folder):
+        return set()
+    entries = [*record["manifest"]["files"], *record["manifest"].get("provenance", [])]
+    there = (one for one in entries if (folder / one["name"]).is_file())
+    same = {one["name"] for one in there if one["sha256"].startswith(file_digest(folder / one["name"]))}
+    return same and same | {CONTENTS, CARD, DATASETS_CONFIG}
+
+
+def write_export(
+    workspace: Workspace, node: Node, versions: Mapping[str, Version], folder: Place, card: str | None = None
+) -> None:
+    """Replace the folder. Given a `card`, it reads neither the graph nor what is published."""
+    version, is_own = versions[node.key], folder == workspace.settings.target.export / node.name
+    known = names_on_record(workspace, node.name) if is_own else set()
+    check_export(
+        folder, known, is_own and export_key(workspace, node.name) in workspace.store.manifest.derived
+    )
+    workspace.verify(node, [version])
+    with (
+        workspace.console.progress(f"export {node.name}") as progress,
+        _fresh(folder, version, known, workspace.store.confirm_lock) as fresh,
+    ):
+        if files := _copied_in_passing(workspace, node, versions, fresh, progress):
+            listed = listing({"jsonl": files})
+        else:
+            stored = _as_parts(workspace, node, version, progress)
+            writer = FileWriter(workspace, node, {**versions, node.key: stored}, fresh, progress)
+            formats = as_list(node.config["export"])
+            forms = dict.fromkeys("parquet" if form == "huggingface" else form for form in formats)
+            listed = listing({form: writer.write(form) for form in forms})
+        write_json(fresh / CONTENTS, {"model": node.name, "rows": version.rows, **listed})
+        card = _card(workspace, node, versions, listed) if card is None else card
+        _write_card(fresh, card, listed["files"], _gets_readme(node, folder, known))
+        if REVISION in node.config:
+            _write_datasets_config(fresh, listed["files"], as_list(node.config["export"]))
+    has_documents = any(has_column(version, name) for name in ("text", "tokens", "messages"))
+    if has_documents and not has_column(version, "doc_id"):
+        said = f"{node.name} has no doc_id, so its provenance holds only what its own columns say"
+        workspace.console.log("info", said)
+
+
+def export_again(
+    workspace: Workspace, name: str, record: ExportRecord, versions: Mapping[str, Version], folder: Place
+) -> bool:
+    """Whether it came out as recorded. Where documents were taken down since, the card says so."""
+    card = record["card"]
+    if versions[name].rows != record["manifest"]["rows"] and _TAKEN_DOWN not in card:
+        card += _TAKEN_DOWN
+    node = Node(
+        "model", name, workspace.settings.name, Path("models", f"{name}.sql"), config=record["config"]
+    )
+    write_export(workspace, node, versions, folder, card)
+    workspace.console.log("info", f"Exported {name} to {folder}", "Exported", path=str(folder))
+    if folder == workspace.settings.target.export / name:
+        workspace.store.manifest.derived[export_key(workspace, name)] = ""  # the next build looks again
+        note_export(workspace.store, versions[name], record["config"], folder)
+    return read_export(folder) == {key: record[key] for key in ("card", "manifest")}
+
+
+def _card(
+    workspace: Workspace, node: Node, versions: Mapping[str, Version], listed: Mapping[str, Any]
+) -> str:
+    return data_card(workspace, node, versions, listed, partial(redacted, workspace))
+
+
+def _gets_readme(node: Node, folder: Place, known: Collection[str] = ()) -> bool:
+    """One that the user has edited stays as it is."""
+    is_there = isinstance(folder, Path) and (folder / README).exists()
+    is_users = is_there and not ownership(folder, "export", known)(README)
+    return "huggingface" in as_list(node.config["export"]) and not is_users
+
+
+def _write_card(folder: Place, card: str, entries: list[Entry], with_readme: bool) -> None:
+    header = f"---\n{datasets_config(entries, 'parquet')}---\n\n"
+    texts = {CARD: card} | ({README: header + card} if with_readme else {})
+    for name, text in texts.items():
+        with replacing(folder / name) as path:
+            path.write_text(text, encoding="utf-8")
+
+
+def _write_datasets_config(folder: Place, entries: list[Entry], formats: list[str]) -> None:
+    """Without it, `datasets` takes the manifest and the provenance for data."""
+    suffixes = set(map(suffix_of, entries))
+    whole = (name for form in formats for name in (form, f"{form}.jsonl") if name in suffixes)
+    if "huggingface" not in formats and (suffix := next(whole, None)):
+        with replacing(folder / DATASETS_CONFIG) as path:
+            path.write_text(datasets_config(entries, suffix))
+
+
+def _contents(folder: Place, names: Collection[str]) -> object:
+    if isinstance(folder, Path):
+        statuses = {name: (folder / name).stat() for name in names if (folder / name).exists()}
+        files = sorted((name, one.st_size, one.st_mtime_ns) for name, one in statuses.items())
+        return files, (folder / README).exists()
+    prefix = published_prefix(folder)
+    return prefix and (prefix, (folder / prefix).sizes())
+
+
+@contextmanager
+def _fresh(
+    folder: Place, version: Version, known: Collection[str], confirm_lock: Callable[[], None]
+) -> Iterator[Place]:
+    """An empty folder, which is published on success. S3 cannot rename one, so a manifest names it."""
+    if isinstance(folder, Path):
+        with replacing_export(folder, known) as temporary:
+            yield temporary
+            remove_temporaries(temporary, "", f"{PROVENANCE_FOLDER}/")  # of a task that was tried twice
+        return
+    previous, fresh = published_prefix(folder), folder / f"export-{uuid.uuid4().hex[:12]}"
+    yield fresh
+    # Readers take each of these for data.
+    no_data = (CONTENTS, CARD, README, DATASETS_CONFIG, PROVENANCE_FOLDER)
+    sizes = {name: size for name, size in fresh.sizes().items() if name.partition("/")[0] not in no_data}
+    files = [{"url": str(fresh / name), "bytes": size} for name, size in sorted(sizes.items())]
+    confirm_lock()
+    write_json(folder / POINTER, {"prefix": fresh.name, "rows": version.rows, "files": files})
+    for old in children(folder):
+        if old.name not in (POINTER, fresh.name, previous):
+            remove_ours(folder, "export", old.name)
+
+
+def _as_parts(workspace: Workspace, node: Node, version: Version, progress: Progress) -> Version:
+    """A view's rows are written out first. The next clean-up removes them."""
+    if not version.sql:
+        return version
+    from etl.engines.write_plan import plan_writing
+
+    engine, (query, output) = workspace.engine_for(node), _query_of(workspace, node, version, progress)
+    parts, _, tasks = engine.write(plan_writing(query, output, engine.udfs), output)
+    continued = [at for at in range(1, len(tasks)) if tasks[at] is tasks[at - 1]]
+    stored = replace(version, sql=None, parts=parts, facts={CONTINUED: continued})
+    workspace.store.verify_parts(version.relation, parts)
+    return stored
+
+
+def _copied_in_passing(
+    workspace: Workspace, node: Node, versions: Mapping[str, Version], folder: Place, progress: Progress
+) -> Files | None:
+    """A view that streams on this machine goes straight into its files, at half the cost."""
+    from etl.engines.spool import read
+    from etl.export.provenance import givers_of, origins_sql
+
+    version = versions[node.key]
+    is_plain = as_list(node.config["export"]) == ["jsonl"] and not node.config.keys() & _LAYOUT_KEYS
+    if not (is_plain and version.sql and version.rows and isinstance(folder, Path)):
+        return None
+    if workspace.on_spark([node]) or givers_of(version, versions):
+        return None
+    query, output = _query_of(workspace, node, version, progress)
+    written = workspace.engine.copy_in_passing(query, output, folder, MAX_FILES, origins_sql(version.columns))
+    if not written:
+        return None
+
+    def finish(numbered: tuple[int, tuple[Path, int]]) -> Files:
+        number, (path, rows) = numbered
+        name = f"part-{number:05}.jsonl"
+        own = Files([entry_of(name, path) | {"split": TRAIN, "rows": rows}])
+        with own.tracing(folder, name) as provenance:
+            provenance.add(read(path.with_suffix(".arrow")))
+        path.rename(folder / name)
+        return own
+
+    files = Files()
+    for own in workspace.engine.map(finish, enumerate(one for one in written if one[1])):
+        files.add(own)
+    for path, _ in written:
+        path.unlink(missing_ok=True)
+        path.with_suffix(".arrow").unlink()
+    return files
+
+
+def _query_of(workspace: Workspace, node: Node, view: Version, progress: Progress) -> tuple[Query, "Output"]:
+    from etl.engines.engine import Output
+
+    engine = workspace.engine_for(node)
+    query = engine.prepare(view.sql_on(engine.name), workspace.store.parents_of(view))
+    return query, Output(view.relation, view.columns, progress, view.id)

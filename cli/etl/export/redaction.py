@@ -1,0 +1,38 @@
+"""Hide personal data in what an export says about itself, as the project's vars say."""
+
+from collections.abc import Sequence
+
+from etl.project.nodes import Node
+from etl.workspace.workspace import Workspace
+
+# Stands for a column of the provenance. By its name the macro takes it for a label.
+ORIGIN = "looked_up_id"
+# The key of `origin_masks` in an export's config. A pin keeps it, and so exports the same again.
+MASKS = "provenance_masks"
+
+
+def origin_masks(workspace: Workspace, node: Node) -> dict[str, str]:
+    """For each ancestor that no masking has reached, SQL that masks what provenance takes from it."""
+    if (sql := workspace.compiler.render(f"{{{{ redact_field('{ORIGIN}') }}}}").strip()) == ORIGIN:
+        return {}
+    graph = workspace.graph
+    ancestors = graph.ancestors([node.key])
+    masking = [key for key in ancestors if "pii_action" in graph.nodes[key].vars_read]
+    return dict.fromkeys(sorted(set(ancestors) - {*masking, *graph.descendants(masking)}), sql)
+
+
+def redaction_sql(workspace: Workspace) -> str:
+    """An expression over `text`, by the macro that hides it in a record's fields."""
+    return workspace.compiler.render("{{ redact_field('text') }}").strip()
+
+
+def redacted(workspace: Workspace, texts: Sequence[str]) -> list[str]:
+    if (sql := redaction_sql(workspace)) == "text" or not texts:
+        return list(texts)
+    import pyarrow as pa
+
+    from etl.formats.arrays import strings
+
+    with workspace.engine.whole({}, workspace.engine.prepare(f"select {sql}", {}).udfs) as connection:
+        rows = connection.over_batch(pa.table({"text": strings(texts)}), f"select {sql} from batch")
+        return [text for (text,) in rows.fetchall()]

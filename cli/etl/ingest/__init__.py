@@ -1,0 +1,1 @@
+"""Read a project's sources and seeds into the store."""

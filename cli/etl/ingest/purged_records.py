@@ -1,0 +1,42 @@
+"""The records that purges erased, so that reading their files again does not store them again."""
+
+import msgspec
+
+from etl.errors import EtlError
+from etl.ingest.seeds import read_seed
+from etl.runner.takedown_binding import SEED
+from etl.workspace.workspace import Workspace
+
+
+class _Document(msgspec.Struct):
+    source: str
+    doc_id: str
+    sha256: str = ""
+
+
+class _Entry(msgspec.Struct):
+    entry: str | int | None
+
+
+class _Receipt(msgspec.Struct):
+    entries: list[_Entry]
+    documents: list[_Document]
+
+
+def purged_records(workspace: Workspace, source: str) -> dict[str, set[str]]:
+    """By doc_id, the SHA-256 of its text. A purge holds while all of its entries are still listed."""
+    paths, seed = sorted(workspace.path.glob("receipts/purge-*.json")), workspace.graph.nodes.get(SEED)
+    if not paths or not seed or seed.kind != "seed":
+        return {}
+    listed = {(cell or "").strip() for cell in read_seed(workspace.settings.root, seed)[0].get("entry", [])}
+    purged: dict[str, set[str]] = {}
+    for path in paths:
+        try:
+            receipt = msgspec.json.decode(path.read_bytes(), type=_Receipt)
+        except (msgspec.DecodeError, UnicodeError) as error:
+            fix = "restore it, or delete it and run `etl purge` after the build"
+            raise EtlError(f"this receipt of a purge is damaged: {error}", file=path, fix=fix) from error
+        if all(str(one.entry).strip() in listed for one in receipt.entries if one.entry):
+            for document in (one for one in receipt.documents if one.source == source):
+                purged.setdefault(document.doc_id, set()).add(document.sha256)
+    return purged

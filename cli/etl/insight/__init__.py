@@ -1,1 +1,0 @@
-"""Look at what a build did, compare builds, and search for a better one."""

@@ -1,0 +1,58 @@
+"""`etl debug`: whether this project can build on this machine."""
+
+import importlib.metadata
+import platform
+import tempfile
+
+from etl import __version__
+from etl.console import Console
+from etl.engines.spark.requirements import require_spark
+from etl.errors import counted
+from etl.project.profiles import Options
+from etl.runner.validation import check_models
+from etl.workspace.workspace import reading
+
+
+def check_setup(options: Options, console: Console) -> None:
+    console.log("info", f"etl {__version__}, Python {platform.python_version()}, {platform.platform()}")
+    libraries = ("duckdb", "sqlglot", "pyarrow", "numba", "great-expectations", "tokenizers")
+    console.log("info", ", ".join(f"{name} {importlib.metadata.version(name)}" for name in libraries))
+    with reading(options, console) as workspace:
+        settings, target = workspace.settings, workspace.settings.target
+        check_models(workspace, workspace.graph.nodes.values())
+        udfs = counted(len(workspace.project.udfs.functions), "UDF")
+        console.log(
+            "info",
+            (
+                f"Project {settings.name} in {settings.root}: "
+                f"{counted(len(workspace.graph.nodes), 'node')}, {udfs} [OK]"
+            ),
+        )
+        memory = f"{target.memory_limit / 1e9:g} GB" if target.memory_limit else "DuckDB's default"
+        console.log(
+            "info", f"Target {target.name}: {counted(target.workers, 'thread')}, memory limit {memory} [OK]"
+        )
+        tempfile.TemporaryFile(
+            dir=next(folder for folder in (target.path, *target.path.parents) if folder.exists())
+        ).close()
+        published = counted(len(workspace.store.manifest.published), "published relation")
+        console.log("info", f"Target path {target.path}: writable, {published} [OK]")
+        workspace.engine.fetch(workspace.engine.prepare("select 1", {}))
+        console.log("info", "Connection test [OK]")
+        if target.emr is not None:
+            from etl.emr.config import read_config
+
+            read_config(target, target.emr)
+            console.log("info", "EMR settings [OK]")
+        elif workspace.on_spark(workspace.graph.nodes.values()):
+            require_spark()
+            with workspace.writing():
+                list(workspace.spark.spread(_nothing, [None]))
+                workspace.close_engine()
+                workspace.store.sweep()
+            console.log("info", "Spark starts, and an executor sees the store [OK]")
+    console.log("info", "All checks passed.")
+
+
+def _nothing(engine: object, item: None) -> None:
+    pass

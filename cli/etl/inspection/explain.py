@@ -1,0 +1,80 @@
+"""`etl explain`: a model's plan as it is written, and as the optimizer would run it."""
+
+from etl.compiler.fingerprints import file_fingerprints
+from etl.compiler.stream_plans import TIE_BREAK
+from etl.console import Console
+from etl.engines.engine import Output
+from etl.engines.workers import NoProgress
+from etl.engines.write_plan import plan_writing
+from etl.errors import counted, unknown_model
+from etl.inspection.previews import build_missing
+from etl.optimizer.descriptions import changes_in, steps_of
+from etl.optimizer.plan import Plan
+from etl.project.nodes import Node
+from etl.project.profiles import Options
+from etl.runner.optimized_writes import Optimizer, memory_salt
+from etl.runner.plans import plan
+from etl.store.records import Version
+from etl.workspace.workspace import Workspace, reading, with_remembered_vars
+
+_WRITTEN_OUT = ("view", "ephemeral")
+
+
+def explain_model(options: Options, console: Console, name: str) -> list[str]:
+    options = with_remembered_vars(options)
+    with reading(options, console) as workspace:
+        models = {key: node for key, node in workspace.graph.nodes.items() if node.kind == "model"}
+        if name not in models:
+            raise unknown_model(name, models)
+        stored = _stored_parents(workspace, models[name])
+        if missing := [key for key in stored if not workspace.store.published(key)]:
+            build_missing(options, console, missing)
+            del workspace.store
+        return _explanation(workspace, models[name])
+
+
+def _explanation(workspace: Workspace, node: Node) -> list[str]:
+    inputs = _current_inputs(workspace, node)
+    compiled = workspace.compile(node, inputs)
+    query, columns = workspace.describe(compiled, inputs)
+    written = plan_writing(query, Output(node.name, columns, NoProgress(), None), workspace.project.udfs)
+    salt = memory_salt(file_fingerprints(workspace.project, [compiled]), inputs)
+    optimizer = Optimizer(workspace, node, salt, NoProgress(), pretends=True)
+    before = steps_of(Plan(written.query, optimizer.setting(node.name)))
+    after, _ = optimizer.fastest(written, node.name, workspace.settings.options.skipped_passes)
+    if node.materialized in _WRITTEN_OUT:
+        manner = "as a part of each model that reads it"
+    elif node.materialized == "fitted":
+        manner, after = "as it is written, for its trainer", Plan(written.query, after.setting)
+    else:
+        manner = "as one query" if written.tasks is None else f"in {counted(len(written.tasks), 'part')}"
+        keys = [key.column for key in written.keys if key.column != TIE_BREAK]
+        manner += f", and its rows are stored in the order of {', '.join(keys[:3])}" * bool(keys)
+    lines = [f"{node.name} runs on {workspace.engine_name(node)}, {manner}.", "", "As written", *before]
+    if after.is_rearranged and (steps := steps_of(after)) != before:
+        lines += ["", "Optimized", *steps]
+    return [*lines, "", *changes_in(after)]
+
+
+def _stored_parents(workspace: Workspace, node: Node) -> list[str]:
+    parents = map(workspace.graph.nodes.__getitem__, node.parents)
+    found = (
+        _stored_parents(workspace, one) if one.materialized in _WRITTEN_OUT else [one.key] for one in parents
+    )
+    return list(dict.fromkeys(key for keys in found for key in keys))
+
+
+def _current_inputs(workspace: Workspace, node: Node) -> dict[str, Version]:
+    """Views and ephemeral models as their files now have them, over what is stored."""
+    inputs = workspace.published_inputs(node)
+    for parent in map(workspace.graph.nodes.__getitem__, node.parents):
+        if parent.materialized in _WRITTEN_OUT:
+            own = _current_inputs(workspace, parent)
+            planned = plan(workspace, parent, own)
+            compiled = planned.compiled or workspace.compile(parent, own)
+            pins = {name: version.id for name, version in own.items()}
+            columns = workspace.describe(compiled, own)[1]
+            unsaved = Version(parent.name, planned.fingerprint, "", parent.materialized, columns, None)
+            unsaved.sql, unsaved.parents = compiled.sql, pins
+            inputs[parent.name] = planned.existing or workspace.store.assume(unsaved)
+    return inputs

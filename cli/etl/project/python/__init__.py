@@ -1,0 +1,1 @@
+"""Analyze the Python in a project's `udfs/` without importing it."""

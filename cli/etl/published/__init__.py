@@ -1,0 +1,1 @@
+"""Read-only access to a finished build, for the commands that examine one."""

@@ -1,0 +1,60 @@
+"""Hide personal data in what is shown or shared, whatever the project's own vars say of it."""
+
+import re
+from collections.abc import Sequence
+from urllib.parse import unquote
+
+from etl.formats.arrays import strings
+from etl.published.text_diff import Hunk
+from etl.workspace.workspace import Workspace
+
+# The library's, unless the project has its own.
+_UDFS = ["mask_pii", "normalize_whitespace", "repair_unicode"]
+_MASK = re.compile(r"<[A-Z]+(?:_[0-9a-f]+)?>")
+_HIDDEN = "•••"
+
+
+def masked(workspace: Workspace, texts: Sequence[str]) -> list[str]:
+    """Cut an excerpt afterwards: half an address would not be found.
+
+    An odd space or an escape such as %40 may hide a number or an address. Then the text is cleaned too.
+    """
+    if not texts:
+        return []
+    plain = _each(workspace, "mask_pii(text)", texts)
+    cleaned = _each(workspace, "normalize_whitespace(repair_unicode(text))", list(map(_unescaped, plain)))
+    changed = [at for at, text in enumerate(cleaned) if text != plain[at]]
+    for at, text in zip(
+        changed, _each(workspace, "mask_pii(text)", [cleaned[at] for at in changed]), strict=True
+    ):
+        plain[at] = plain[at] if text == cleaned[at] else text
+    return plain
+
+
+def hidden(workspace: Workspace, texts: list[str]) -> list[str]:
+    """Our masks differ from a stage's, so that those still show as its changes."""
+
+    def marked(text: str, stored: str) -> str:
+        return _MASK.sub(lambda found: found[0] if found[0] in stored else _HIDDEN, text)
+
+    return list(map(marked, masked(workspace, texts), texts))
+
+
+def without_masked_values(hunk: Hunk) -> Hunk:
+    """The stage may have masked what we would not find: a name, or an address that it first repaired."""
+    is_masked = any(kind == "added" and (_MASK.search(text) or _HIDDEN in text) for kind, text in hunk)
+    return [(kind, _HIDDEN if is_masked and kind == "removed" else text) for kind, text in hunk]
+
+
+def _each(workspace: Workspace, sql: str, texts: Sequence[str]) -> list[str]:
+    import pyarrow as pa
+
+    with workspace.engine.whole({}, _UDFS) as connection:
+        rows = connection.over_batch(pa.table({"text": strings(texts)}), f"select {sql} from batch")
+        return [text for (text,) in rows.fetchall()]
+
+
+def _unescaped(text: str) -> str:
+    while (decoded := unquote(text)) != text:
+        text = decoded
+    return text

@@ -1,0 +1,79 @@
+"""The vars, code and libraries that made what is published. They may change before it is pinned."""
+
+import hashlib
+import platform
+import sys
+from pathlib import Path
+from typing import Any
+
+from etl import __version__
+from etl._hashes import digest
+from etl.credentials import without_credentials
+from etl.project.discovery import package_copies
+from etl.project.folders import code_files
+from etl.project.lock_file import LOCK_FILE
+from etl.project.nodes import Node
+from etl.store.checksums import read_record, write_record
+from etl.store.files import Place
+from etl.store.store import Store
+from etl.workspace.workspace import Workspace
+
+Making = dict[str, Any]
+
+# A larger one is a table, and the store has its rows.
+_COPIED_BYTES = 1 << 20
+
+
+def making_path(store: Store) -> Place:
+    return store.root / "making.json"
+
+
+def noted_making(store: Store) -> Making | None:
+    """None unless it is of the published build."""
+    making = read_record(making_path(store))
+    return making if making and making.get("build") == digest(store.manifest.published) else None
+
+
+def edited_since_built(workspace: Workspace) -> list[Node]:
+    manifest, nodes = workspace.store.manifest, workspace.graph.nodes
+    built = (nodes[key] for key in workspace.graph.order if key in manifest.published)
+    return [node for node in built if manifest.checksums.get(node.unique_id) != node.checksum]
+
+
+def note_making(workspace: Workspace) -> None:
+    """After a build, if the project as it stands made all that is published."""
+    store, settings = workspace.store, workspace.settings
+    if edited_since_built(workspace) or settings.options.is_trial:
+        return
+    nodes = [workspace.graph.nodes[key] for key in workspace.graph.order if key in store.manifest.published]
+    definitions = digest([node.checksum for node in nodes])
+    if (noted_making(store) or {}).get("definitions") == definitions:
+        return
+    files = [settings.root / str(settings.written.file), *settings.root.glob(LOCK_FILE)]
+    files += code_files(settings.root, settings.written)
+    places = {path: path.relative_to(settings.root) for path in files} | package_copies(settings.packages)
+    making = {
+        "build": digest(store.manifest.published),
+        "definitions": definitions,
+        "relations": [node.name for node in nodes],
+        "vars": settings.vars,
+        "libraries": {"corpus-etl": __version__, "python": platform.python_version(), **installed()},
+        "code": {str(place): _content(path) for path, place in places.items()},
+    }
+    store.confirm_lock()
+    write_record(making_path(store), without_credentials(making))
+
+
+def _content(path: Path) -> dict[str, str]:
+    content = path.read_bytes()
+    text = {"text": content.decode(errors="surrogateescape")} if len(content) <= _COPIED_BYTES else {}
+    return {"sha256": hashlib.sha256(content).hexdigest(), **text}
+
+
+def installed() -> dict[str, str]:
+    """From the folders' names: reading each package's metadata would take longer than a small build."""
+    found = (
+        path.stem.partition("-") for folder in reversed(sys.path) for path in Path(folder).glob("*.dist-info")
+    )
+    versions = {name.lower().replace("_", "-"): version for name, _, version in found}
+    return dict(sorted(versions.items()))

@@ -1,0 +1,79 @@
+"""Draw documents evenly from the whole of a source, without storing the others."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from etl._hashes import digest
+from etl.formats.documents import Row
+from etl.formats.layout import DOCUMENT_COLUMNS
+from etl.sources.files import InputFile
+from etl.sources.notes import Note
+from etl.sources.reader import Job, Reader, Step
+from etl.sources.sink import Sink
+from etl.store.records import Part
+
+_DOC_ID, _SOURCE = map(list(DOCUMENT_COLUMNS).index, ("doc_id", "source"))
+# Of each value of `source`, however rare, so that some outlast the filters.
+_FEW = 10
+
+
+class Picked(NamedTuple):
+    rows: list[Row]
+    # Of all that was read. It has no parts.
+    note: Note
+    has_every_source: bool
+
+
+def pick(
+    job: Job, files: Sequence[InputFile], wanted: int, seed: int, report: Callable[[Step], None]
+) -> Picked:
+    lottery = _Lottery(job, wanted, seed)
+    reader = Reader(job, report, sinks=(lottery, _Bin(job.rejected_folder, {}, job.compression)))
+    for file in files:
+        reader.read(file)
+    note = reader.finish()
+    return Picked(lottery.winners(), note, lottery.has_every_source)
+
+
+class _Bin(Sink):
+    def flush(self) -> list[Part]:
+        self._rows, self._held_bytes = [], 0
+        return []
+
+
+class _Lottery(Sink):
+    """A document's lot is a hash of its id, so a corpus that grows keeps most of its sample."""
+
+    def __init__(self, job: Job, wanted: int, seed: int) -> None:
+        super().__init__(job.documents_folder, DOCUMENT_COLUMNS, job.compression)
+        self._wanted = wanted
+        self._seed = seed
+        self.has_every_source = True
+
+    def flush(self) -> list[Part]:
+        """Forget those that can no longer win."""
+        self._rows = sorted(self._rows, key=lambda row: digest(self._seed, row[_DOC_ID]))
+        reserved = {at for places in self._rounds() for at in places}
+        self._rows = [row for at, row in enumerate(self._rows) if at < self._wanted or at in reserved]
+        self._held_bytes = 0
+        return []
+
+    def winners(self) -> list[Row]:
+        """One of each source, then more of each for up to half of the places, then by lot alone."""
+        self.flush()
+        rounds = self._rounds()
+        most = max(self._wanted // 2, len(rounds[0])) if rounds else 0
+        reserved = {*[at for places in rounds for at in places][:most]}
+        others = [at for at in range(len(self._rows)) if at not in reserved][: self._wanted - len(reserved)]
+        return [self._rows[at] for at in sorted([*reserved, *others])]
+
+    def _rounds(self) -> list[list[int]]:
+        """The places of each source's first row, of each one's second, and so on."""
+        places: dict[str, list[int]] = defaultdict(list)
+        for at, row in enumerate(self._rows):
+            places[row[_SOURCE]].append(at)
+        self.has_every_source &= len(places) <= self._wanted
+        firsts = [each[:_FEW] for each in places.values() if self.has_every_source]
+        return [[at for at in each if at is not None] for each in zip_longest(*firsts)]

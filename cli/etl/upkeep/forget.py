@@ -1,0 +1,47 @@
+"""Have an append-only source give up files that it holds."""
+
+from collections.abc import Callable, Sequence
+
+from etl.console import Console
+from etl.errors import ProjectError, counted, excerpt, first_few, suggest
+from etl.formats.readers.file_types import is_excluded
+from etl.project.profiles import Options
+from etl.sources.held import Held, without_files
+from etl.upkeep.maintenance import upkeep
+
+_SHOWN = 10
+
+
+def forget_files(
+    options: Options, console: Console, source: str, patterns: Sequence[str], confirm: Callable[[], object]
+) -> None:
+    with upkeep(options, console) as workspace:
+        store = workspace.store
+        if not store.held_parts(source) and not (
+            source in workspace.graph.nodes and Held.load(store, source).files
+        ):
+            sources = [key for key in workspace.graph.order if store.held_parts(key)]
+            fix = (
+                suggest(source, sources)
+                if sources
+                else "only a source with `append_only` holds any, once built"
+            )
+            raise ProjectError(f"{excerpt(source)} holds no files", fix=fix)
+        held = Held.load(store, source)
+        names: set[str] = set()
+        for pattern in patterns:
+            if not (
+                matching := {name for name in held.files if name == pattern or is_excluded(name, [pattern])}
+            ):
+                raise ProjectError(
+                    f"{source} holds no file like {excerpt(pattern)}", fix=suggest(pattern, held.files)
+                )
+            names |= matching
+        shown = first_few(sorted(names), _SHOWN)
+        console.log("warn", f"{source} would lose the documents of {counted(len(names), 'file')}: {shown}")
+        confirm()
+        files = {name: file for name, file in held.files.items() if name not in names}
+        Held(files, without_files(store, source, held.notes, names)).save(store, source)
+        console.log(
+            "info", "The next build leaves them out, or reads again those that are there. Pins keep them."
+        )

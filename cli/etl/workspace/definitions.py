@@ -1,0 +1,70 @@
+"""What a relation was made from, so that a dry run can name what changed, and `why` can read its SQL."""
+
+from contextlib import suppress
+from typing import Any
+
+from etl._hashes import digest
+from etl.compiler.compiler import Compiled
+from etl.compiler.context import Mode
+from etl.compiler.fingerprints import SHAPING_KEYS, file_fingerprints, model_fingerprint, udf_fingerprints
+from etl.credentials import without_credentials
+from etl.errors import EtlError
+from etl.project.nodes import Node
+from etl.store.checksums import read_record, write_record
+from etl.store.records import Version
+from etl.workspace.workspace import Workspace
+
+_SQL, _VAR = "its SQL", "the var "
+
+
+def note_recipe(workspace: Workspace, version: Version, compiled: Compiled) -> None:
+    saved = {"fingerprint": version.fingerprint, "pieces": _pieces(workspace, compiled.node, compiled)}
+    write_record(
+        workspace.store.recipe_path(version.relation), saved | {"sql": without_credentials(compiled.sql)}
+    )
+
+
+def query_of(workspace: Workspace, version: Version) -> str | None:
+    """The SQL that made a published version. None if it has no recipe, and its model has changed since."""
+    if sql := version.sql or _recipe(workspace, version).get("sql"):
+        return sql
+    with suppress(EtlError):
+        node = workspace.graph.nodes[version.relation]
+        inputs = workspace.published_inputs(node)
+        compiled = workspace.compiler.compile(node, Mode(inputs=inputs))
+        if model_fingerprint(workspace.project, [compiled], inputs) == version.fingerprint:
+            return compiled.sql
+    return None
+
+
+def _recipe(workspace: Workspace, version: Version) -> dict[str, Any]:
+    saved = read_record(workspace.store.recipe_path(version.relation)) or {}
+    return saved if saved.get("fingerprint") == version.fingerprint else {}
+
+
+def changed_pieces(
+    workspace: Workspace, node: Node, published: Version, compiled: Compiled | None
+) -> list[str]:
+    """Nothing if the version has no recipe, as when an earlier release made it."""
+    before: dict[str, str] = _recipe(workspace, published).get("pieces", {})
+    now = _pieces(workspace, node, compiled)
+    changed = [piece for piece, state in now.items() if before.get(piece, state) != state]
+    variables = [piece for piece in changed if piece.startswith(_VAR)]
+    others = [piece for piece in changed if piece not in variables]
+    if variables and _SQL in others:
+        return [*variables, *(piece for piece in others if piece != _SQL)]
+    # A model may read a var, and come out the same.
+    return changed if "its config" in others or not compiled else others
+
+
+def _pieces(workspace: Workspace, node: Node, compiled: Compiled | None) -> dict[str, str]:
+    udfs, variables = workspace.project.udfs, workspace.settings.vars
+    pieces: dict[str, object] = {_VAR + name: variables.get(name) for name in sorted(node.vars_read)}
+    pieces["its config"] = [node.materialized, *map(node.config.get, (*SHAPING_KEYS, "commute"))]
+    if trainer := udfs.trainers.get(node.config.get("trainer", "")):
+        pieces[f"the trainer {trainer.name}"] = trainer.fingerprint
+    if compiled:
+        pieces[_SQL] = [compiled.sql, node.incremental_code]
+        pieces |= {f"the UDF {name}": code for name, code in udf_fingerprints(udfs, compiled.udfs).items()}
+        pieces["a file that it reads"] = file_fingerprints(workspace.project, [compiled])
+    return {piece: digest(state) for piece, state in pieces.items()}

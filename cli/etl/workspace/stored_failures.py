@@ -1,0 +1,67 @@
+"""`store_failures`: the rows that a data test found, as a Parquet file under the target path."""
+
+import glob
+import re
+from pathlib import Path
+
+from etl._hashes import digest
+from etl.compiler.names import literal
+from etl.compiler.queries import Query
+from etl.project.nodes import Node
+from etl.store.files import replacing
+from etl.store.ownership import claim, remove_ours
+from etl.workspace.dbt_names import audit_schema
+from etl.workspace.workspace import Workspace
+
+FAILURES = "failures"
+
+
+def stores_failures(workspace: Workspace, check: Node) -> bool:
+    """As in dbt, a test's config wins over the flag."""
+    is_asked = check.config.get("store_failures", workspace.settings.options.store_failures)
+    return is_asked and check.kind == "test" and not check.is_expectation
+
+
+def failures_path(workspace: Workspace, check: Node) -> Path:
+    return workspace.path / FAILURES / f"{_table_name(check)}.parquet"
+
+
+def store_failures(workspace: Workspace, check: Node, query: Query) -> None:
+    limit = f" limit {check.config['limit']}" if "limit" in check.config else ""
+    with replacing(claim(workspace.path, f"{FAILURES}/{failures_path(workspace, check).name}")) as fresh:
+        copy = (
+            f"copy (select * from ({{}}){limit}) to {literal(str(fresh))} (format parquet, compression zstd)"
+        )
+        workspace.engine.fetch(query, copy)
+
+
+def discard_failures(workspace: Workspace, path: Path) -> None:
+    if path.exists():
+        remove_ours(workspace.path, "target", f"{FAILURES}/{path.name}")
+
+
+def discard_orphans(workspace: Workspace) -> None:
+    """Of tests that are gone, and so would never be renewed."""
+    if found := set((workspace.path / FAILURES).glob("*.parquet")):
+        for path in found - {failures_path(workspace, check) for check in workspace.graph.checks}:
+            discard_failures(workspace, path)
+
+
+def failure_table(workspace: Workspace, check: Node) -> str:
+    return f"{audit_schema(workspace.settings.target)}.{_table_name(check)}"
+
+
+def stored_failures(workspace: Workspace) -> dict[str, Path]:
+    """By the name of its table, each file."""
+    found = set((workspace.path / FAILURES).glob("*.parquet"))
+    paths = ((check, failures_path(workspace, check)) for check in workspace.graph.checks if found)
+    return {failure_table(workspace, check): path for check, path in paths if path in found}
+
+
+def failures_sql(path: Path) -> str:
+    return f"select * from read_parquet({literal(glob.escape(str(path)))}, hive_partitioning = false)"
+
+
+def _table_name(check: Node) -> str:
+    plain = re.sub(r"[^\w-]", "_", check.name, flags=re.ASCII)[:120]
+    return plain if plain == check.name else f"{plain}_{digest(check.name)[:8]}"

@@ -1,0 +1,122 @@
+"""The docs cover the public surface, and what they say of the code holds."""
+
+import ast
+import contextlib
+import re
+import shlex
+
+from etl.commands.main import cli
+from etl.commands.support.reference import reference
+from etl.project.config import KEYS
+from etl.project.python.udf_index import UdfIndex
+from projects import REPOSITORY
+
+
+def page(name):
+    return (REPOSITORY / "docs" / f"{name}.md").read_text()
+
+
+def missing(names, text):
+    assert names
+    return [name for name in names if not re.search(rf"`{re.escape(name)}\b", text)]
+
+
+def test_the_command_reference_is_current_and_whole():
+    assert page("reference") == reference() + "\n", "run `make docs`"
+    assert re.findall(r"^\| `.*` \| +(?:\[.*)?\|$", reference(), re.MULTILINE) == [], (
+        "give these flags a help"
+    )
+    for name, command in cli.commands.items():
+        for one in getattr(command, "commands", {name: command}).values():
+            flags = [flag for option in one.params for flag in option.opts if flag[0] == "-"]
+            assert [flag for flag in flags if not re.search(rf"[` ]{flag}\b", page("reference"))] == []
+
+
+def test_links_lead_somewhere_and_the_readme_lists_every_page():
+    pages = sorted((REPOSITORY / "docs").glob("*.md"))
+    readme = REPOSITORY / "README.md"
+    assert [path.name for path in pages if f"(docs/{path.name})" not in readme.read_text()] == []
+    for path in [readme, *pages]:
+        prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", path.read_text())
+        for file, anchor in re.findall(r"]\(([\w./-]*)#?([\w-]*)\)", prose):
+            target = path.parent / file if file else path
+            assert target.exists(), (path.name, file)
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+                anchors = [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+                assert anchor in anchors, (path.name, file)
+
+
+def test_every_config_key_is_documented():
+    keys = [key for known in KEYS.values() for key in known]
+    assert missing(keys, page("projects") + page("sources") + page("gates")) == []
+
+
+def test_every_udf_and_macro_is_documented():
+    index = UdfIndex(REPOSITORY / "udfs", REPOSITORY / "udfs")
+    sources = "".join(
+        path.read_text()
+        for path in (*REPOSITORY.glob("macros/**/*.sql"), *REPOSITORY.glob("packages/**/macros/*.sql"))
+    )
+    macros = re.findall(r"{% macro ([a-z]\w*)", sources)
+    assert missing([*index.functions, *index.trainers, *macros], page("operators")) == []
+
+
+def test_the_udf_examples_run(project):
+    examples = re.findall(r"```python\n(.*?)```", page("udfs"), re.DOTALL)
+    fitted = re.findall(r"```sql\n(.*?)```", page("udfs"), re.DOTALL)[-1].partition("\n")[2]
+    project.write({f"udfs/example_{at}.py": code for at, code in enumerate(examples)})
+    project.write({"models/mean_length.sql": fitted, "seeds/scored.csv": "text,word_count\na,1\nb,3\n"})
+    sql = "select link_count('http') a, occurrences('b b', 'b') b, centred(5, {{ ref('mean_length') }}) c"
+    assert project.show(sql) == [{"a": 1, "b": 2, "c": 3}]
+
+
+def test_the_optimizers_example_runs(project):
+    (example,) = re.findall(r"```python\n(.*?)```", page("optimizer"), re.DOTALL)
+    project.write({"udfs/example.py": example})
+    assert project.show("select longest_word('a bcd a') a, distinct_words('a bcd a') b") == [{"a": 3, "b": 2}]
+
+
+def test_the_loaders_example_runs(built_starter):
+    (example,) = re.findall(r"```python\n(.*?)```", page("loader"), re.DOTALL)
+    with contextlib.chdir(built_starter.root):
+        exec(example, names := {})
+    assert (names["inputs"].shape, names["state"]["epoch"]) == ((8, 256), 2)
+
+
+def first_column(heading):
+    section = page("architecture").partition(f"## {heading}\n")[2].partition("\n## ")[0]
+    return re.findall(r"`(.*?)`", " ".join(re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)))
+
+
+def test_the_architecture_page_matches_the_tree():
+    ignored = (REPOSITORY / ".gitignore").read_text().split()
+    folders = {f"{path.name}/" for path in REPOSITORY.glob("[!.]*") if path.is_dir()}
+    assert set(first_column("The tree")) == {"project.yml", *folders.difference(ignored)}
+    files = re.findall(r"`([\w/]+\.py)`", page("architecture"))
+    assert files and [name for name in files if not (REPOSITORY / "cli/etl" / name).exists()] == []
+
+
+def test_each_folder_imports_only_from_those_below_it():
+    order = first_column("The tool")
+    tool = REPOSITORY / "cli/etl"
+    assert set(order) == {path.parent.name for path in tool.glob("*/__init__.py")}
+    for path in tool.glob("*/**/*.py"):
+        modules = [
+            node.module for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.ImportFrom)
+        ]
+        above = [f"etl.{name}" for name in order[: order.index(path.relative_to(tool).parts[0])]]
+        assert not [module for module in modules if module.startswith(tuple(above))], path
+
+
+def test_the_readmes_commands_and_model_work(pipeline):
+    readme = (REPOSITORY / "README.md").read_text()
+    pipeline.write(dict(re.findall(r"(?s)```\w+\n(?:--|#) (models/\S+)\n(.*?)```", readme)))
+    commands = [
+        shlex.split(line, comments=True)
+        for line in re.findall(r"(?m)^etl (?!init|report|browse)(.*)", readme)
+    ]
+    said = {arguments[0]: pipeline.run(*arguments).stdout for arguments in commands}
+    assert "was dropped by filtered" in said["why"]
+    assert "- lost: " in said["diff"]
+    assert len(pipeline.exported("long_reads")) >= 10
