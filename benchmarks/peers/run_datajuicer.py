@@ -97,9 +97,9 @@ def run(
         "process": ops,
         **settings,
     }
-    recipe_path = work / "recipe.yaml"
-    recipe_path.write_text(json.dumps(recipe))
-    DefaultExecutor(init_configs(["--config", str(recipe_path)])).run(skip_return=True)
+    definition_path = work / "recipe.yaml"
+    definition_path.write_text(json.dumps(recipe))
+    DefaultExecutor(init_configs(["--config", str(definition_path)])).run(skip_return=True)
     output.mkdir(parents=True, exist_ok=True)
     shutil.move(exported, output / exported.name)
 

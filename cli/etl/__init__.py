@@ -6,6 +6,7 @@ The names exported here and by `etl.loader` are the whole Python API. Every othe
 from etl._project import Error, Project
 from etl._shared_work import shared
 from etl._udf import Artifact, Batch, trainer, udf
+from etl._user_cache import answers_path
+from etl._version import __version__
 
-__version__ = "0.2.0"
-__all__ = ["Artifact", "Batch", "Error", "Project", "shared", "trainer", "udf"]
+__all__ = ["Artifact", "Batch", "Error", "Project", "__version__", "answers_path", "shared", "trainer", "udf"]

@@ -18,7 +18,7 @@ def cache_folder(name: str) -> Path:
 
 
 def answers_path() -> Path:
-    """The library's `llm` keeps its answers there, and `etl du` and `etl purge` look there."""
+    """Return the file of a language model's answers, which `etl du` counts and `etl purge` searches."""
     return Path(os.environ.get("ETL_LLM_CACHE") or cache_folder("llm.sqlite")).expanduser()
 
 

@@ -1,45 +1,20 @@
 """What a user sees: dbt's lines, progress bars on a terminal, or JSON."""
 
 import json
-import re
 import sys
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
-from unicodedata import east_asian_width
 
 import click
 
-# Escapes would be obeyed by a terminal, and the direction marks would reorder the line.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from etl.display import printable
+
 _COLORS = {"warn": "yellow", "error": "red"}
 _QUIET_SECONDS = 30
-
-
-def printable(text: str) -> str:
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
-
-
-def format_table(names: Sequence[str], rows: Sequence[Sequence[object]], width: int = 60) -> str:
-    def cell(value: object) -> str:
-        text = "null" if value is None else str(value)
-        text = printable(text[: width + 1]).replace("\n", "\\n").replace("\t", "\\t")
-        return text if len(text) <= width else text[: width - 3] + "..."
-
-    def columns_of(text: str) -> int:
-        return sum(2 if east_asian_width(character) in "WF" else 1 for character in text)
-
-    lines = [list(map(cell, row)) for row in (names, *rows)]
-    widths = [max(map(columns_of, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * size for size in widths])
-    padded = (
-        [text + " " * (size - columns_of(text)) for text, size in zip(line, widths, strict=True)]
-        for line in lines
-    )
-    return "\n".join(f"| {' | '.join(line)} |" for line in padded)
 
 
 class Console:

@@ -2,7 +2,7 @@
 
 import difflib
 import errno
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from etl.credentials import without_credentials
 
@@ -97,31 +97,3 @@ def suggest(name: object, known: Iterable[str], otherwise: str | None = None) ->
 
 def unknown_model(name: str, known: Iterable[str]) -> EtlError:
     return ProjectError(f"there is no model `{name}`", fix=suggest(name, known, "`etl ls` lists them"))
-
-
-def excerpt(value: object, width: int = 80) -> str:
-    """A short, one-line, quoted view of a user's value."""
-    if not isinstance(value, str):
-        shown = str(value)
-        return shown if len(shown) <= width else shown[:width] + "..."
-    return repr(value[:width]) + ("..." if len(value) > width else "")
-
-
-def in_units(size: float) -> str:
-    """Bytes, in the decimal units that `--memory-limit` takes."""
-    for unit, scale in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
-        if size >= scale * 0.99995:
-            return f"{size / scale:,.1f} {unit}"
-    return f"{size:.0f} B"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def first_few(names: Sequence[str], most: int = 5) -> str:
-    return ", ".join([*names[:most], *["..."] * (len(names) > most)])
-
-
-def clipped(text: str, width: int) -> str:
-    return text[:width] + "…" * (len(text) > width)

@@ -8,7 +8,7 @@ import sys
 import pytest
 import yaml
 
-from etl.starters import RECIPES
+from etl.starters import STARTERS
 from projects import REPOSITORY, Project, jsonl, prose, run_etl
 
 CURATED = "models/curate/curated.sql"
@@ -21,7 +21,7 @@ def lint(project):
     return {file["filepath"]: {one["code"] for one in file["violations"]} for file in json.loads(done.stdout)}
 
 
-@pytest.mark.parametrize("recipe", [None, *RECIPES])
+@pytest.mark.parametrize("recipe", [None, *STARTERS])
 def test_a_new_project_is_ten_plain_models_that_sqlfluff_passes(tmp_path, recipe):
     run_etl("init", "new", *["--recipe", recipe] * bool(recipe), cwd=tmp_path)
     project = Project(tmp_path / "new")

@@ -190,9 +190,9 @@ def test_a_packed_dbt_project_builds_elsewhere_without_its_profiles(library, tmp
     from etl.console import Console
     from etl.emr.project_archive import project_files, write_project
     from etl.project.profiles import Options
-    from etl.workspace.workspace import Workspace
+    from etl.workspace.workspace import open_workspace
 
-    workspace = Workspace(Options(library.root), Console(quiet=True))
+    workspace = open_workspace(Options(library.root), Console(quiet=True))
     write_project(workspace, project_files(workspace, []), tmp_path / "packed.tar.gz")
     with tarfile.open(tmp_path / "packed.tar.gz") as archive:
         assert "profiles.yml" not in archive.getnames()

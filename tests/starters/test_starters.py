@@ -6,7 +6,7 @@ from itertools import groupby
 import pytest
 
 from etl.loader import Windows
-from etl.starters import RECIPES
+from etl.starters import STARTERS
 from projects import REPOSITORY, Project, run_etl, tokenizer_in
 
 
@@ -141,7 +141,7 @@ def test_init_replaces_no_file_of_the_users(project):
 
 def test_every_starter_is_a_recipe_and_repeats_the_standard_rules():
     starters = {path.name: path for path in (REPOSITORY / "starters").iterdir()}
-    assert starters.keys() == {*RECIPES, "common", "releases"}
+    assert starters.keys() == {*STARTERS, "common", "releases"}
     for name in ("models/filter/filtered.sql", "models/ingest/sources.yml"):
         standard = set((REPOSITORY / name).read_text().splitlines())
         for path in REPOSITORY.glob(f"starters/*/{name}"):

@@ -4,7 +4,7 @@ import sqlite3
 import threading
 from pathlib import Path
 
-from etl._user_cache import answers_path
+from etl import answers_path
 
 from ..loaded_models import once
 

@@ -112,11 +112,11 @@ class Corpus:
 
     def _seed_path(self) -> Path:
         workspace = self.build.workspace
-        root, node = workspace.settings.root, workspace.graph.nodes.get(verdicts.NAME)
+        root, node = workspace.settings.root, workspace.graph.nodes.get(workspace.settings.roles.verdicts)
         folders = folders_of(root, workspace.settings.written, "seeds") or [root / "seeds"]
         if node and node.kind == "seed" and any((root / node.path).is_relative_to(one) for one in folders):
             return root / node.path
-        return folders[0] / f"{verdicts.NAME}.csv"
+        return folders[0] / f"{workspace.settings.roles.verdicts}.csv"
 
 
 @contextmanager

@@ -9,8 +9,9 @@ from etl.browse.index import items
 from etl.browse.marks import Span, mask_spans, phrase_spans, quotation_spans, segments
 from etl.browse.turns import chat_of
 from etl.compiler.names import qualified
+from etl.display import clipped, excerpt
 from etl.drops.rules import shown
-from etl.errors import EtlError, clipped, excerpt
+from etl.errors import EtlError
 from etl.published.build import Record
 from etl.published.masks import hidden, without_masked_values
 from etl.published.text_diff import changes, compared, spelt

@@ -6,8 +6,9 @@ from typing import Any
 
 import duckdb
 
+from etl.display import excerpt
 from etl.engines.connection import interruptible
-from etl.errors import EtlError, excerpt
+from etl.errors import EtlError
 from etl.published.build import Record
 
 # `_stages`, `_changed` and `_rules` are lists, written with this around each item so that they group quickly.

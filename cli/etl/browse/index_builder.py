@@ -52,7 +52,7 @@ class IndexBuilder:
                 self._engine.fetch(query, "insert into browsing.documents by name {}")
         self._execute("detach browsing")
         # That frees the tables above. The next query opens the engine again.
-        self._survey.build.workspace.close_engine()
+        self._survey.build.workspace.engines.close()
 
     def _execute(self, sql: str) -> None:
         with self._engine.whole({}, []) as connection:

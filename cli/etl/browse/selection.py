@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from etl.browse.corpus import Corpus
 from etl.browse.index import enclosed
 from etl.compiler.names import literal, quoted
-from etl.errors import EtlError, excerpt
+from etl.display import excerpt
+from etl.errors import EtlError
 from etl.published.thresholds import as_number
 
 _BOUNDS = {"ge": ">=", "gt": ">", "le": "<=", "lt": "<"}

@@ -52,7 +52,7 @@ def _as_tokenized(corpus: Corpus, doc_id: str) -> tuple[str, list[Span]]:
         for name in graph.order
         if build.has(name, "doc_id", "tokens", "loss_mask")
         for parent in graph.nodes[name].parents
-        if build.has(parent, "vocab_size")
+        if build.has(parent, build.workspace.settings.roles.vocabulary_size)
     )
     for name, tokenizer in pairs:
         sql = f"select tokens, loss_mask from {qualified(name)} where doc_id = {THE_DOCUMENT} limit 1"

@@ -9,7 +9,6 @@ from etl.formats.seeds import parse_csv, rows_by_line
 from etl.formats.text import read_text
 from etl.store.files import replacing
 
-NAME = "verdicts"
 COLUMNS = ["text_hash", "verdict", "enforced", "document", "note"]
 Row = dict[str, str]
 

@@ -35,7 +35,8 @@ def _command(which: str) -> click.Command:
         help="Also write the results to this file, for a CI service.",
     )
     def command(junit_xml: Path | None, **chosen: Any) -> None:
-        from etl.runner.tasks import Request, execute
+        from etl.commands.support.execution import execute
+        from etl.runner.tasks import Request
 
         failing: dict[str, Any] = {
             name: bool(flags.shared_value(name)) for name in ("fail_fast", "warn_error")
@@ -65,9 +66,9 @@ def _command(which: str) -> click.Command:
 @_no_space_check
 def retry(no_space_check: bool) -> None:
     """Repeat the last command for what failed or was skipped, with its vars."""
-    from etl.runner import tasks
+    from etl.commands.support import execution
 
-    raise SystemExit(0 if tasks.retry(flags.options(), flags.console(), no_space_check) else 1)
+    raise SystemExit(0 if execution.retry(flags.options(), flags.console(), no_space_check) else 1)
 
 
 COMMANDS = [*map(_command, _SUMMARIES), retry]

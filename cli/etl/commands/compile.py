@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from etl.commands.support import flags
-from etl.console import printable
+from etl.display import printable
 
 
 @click.command("compile", cls=flags.ListingCommand)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from etl.commands.support import flags
-from etl.console import printable
+from etl.display import printable
 from etl.errors import missing_extra
 from etl.project.profiles import bytes_in
 

@@ -3,7 +3,7 @@
 import click
 
 from etl.commands.support import flags
-from etl.console import printable
+from etl.display import printable
 
 
 @click.command()

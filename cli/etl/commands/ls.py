@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from etl.commands.support import flags
-from etl.console import printable
+from etl.display import printable
 from etl.project.config import KEYS
 
 

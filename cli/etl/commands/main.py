@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from etl import __version__
+from etl._version import __version__
 from etl.commands import (
     browse,
     build,

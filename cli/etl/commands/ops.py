@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from etl.commands.support import flags
-from etl.console import printable
+from etl.display import printable
 from etl.errors import ProjectError, suggest
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from itertools import groupby
 import click
 
 from etl.commands.support import flags
-from etl.console import printable
 from etl.credentials import shown_var
+from etl.display import printable
 from etl.errors import ProjectError, suggest
 
 _WIDTH = 110

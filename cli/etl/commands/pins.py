@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from etl.commands.support import flags
-from etl.console import format_table
+from etl.display import format_table
 
 
 @click.command()

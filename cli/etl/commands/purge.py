@@ -5,7 +5,7 @@ import sys
 import click
 
 from etl.commands.support import flags
-from etl.console import printable
+from etl.display import printable
 
 _yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 

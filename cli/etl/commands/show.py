@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from etl.commands.support import flags
-from etl.console import format_table
+from etl.display import format_table
 
 _MANY_COLUMNS = 5
 

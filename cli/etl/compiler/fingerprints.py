@@ -9,7 +9,8 @@ from pathlib import Path
 from etl._hashes import digest, file_state
 from etl.compiler.compiler import Compiled
 from etl.compiler.parser import files_read
-from etl.errors import EtlError, excerpt
+from etl.display import excerpt
+from etl.errors import EtlError
 from etl.project.config import as_list
 from etl.project.discovery import Project
 from etl.project.python.udf_index import UdfIndex

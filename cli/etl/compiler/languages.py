@@ -5,7 +5,8 @@ from pathlib import Path
 
 from etl._hashes import file_digest
 from etl._user_cache import remembered
-from etl.errors import ProjectError, excerpt, suggest
+from etl.display import excerpt
+from etl.errors import ProjectError, suggest
 
 UNKNOWN = "und"
 # Where detectors differ from the standard's own choice.

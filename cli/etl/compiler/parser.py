@@ -7,7 +7,8 @@ from itertools import pairwise
 
 from sqlglot import Dialect, ErrorLevel, ParseError, Token, TokenError, TokenType, exp
 
-from etl.errors import EtlError, excerpt
+from etl.display import excerpt
+from etl.errors import EtlError
 
 _DUCKDB = Dialect.get_or_raise("duckdb")
 _UDF_MARK = "udf\0"

@@ -9,7 +9,8 @@ from sqlglot import exp
 from etl._hashes import digest, file_digest
 from etl._user_cache import remembered
 from etl.compiler.parser import find_cte, parse_query, relation_name, to_sql
-from etl.errors import EtlError, ProjectError, excerpt
+from etl.display import excerpt
+from etl.errors import EtlError, ProjectError
 from etl.project.python.source import library_version
 
 

@@ -27,7 +27,7 @@ from etl.sources.files import is_url
 from etl.store.files import remove
 from etl.store.lock import locked
 from etl.workspace.definitions import query_of
-from etl.workspace.workspace import Workspace
+from etl.workspace.workspace import Workspace, open_workspace
 
 # The version of each relation that was built, and the names of those that could not be.
 Built = tuple[dict[str, str], list[str]]
@@ -91,11 +91,13 @@ def built_with_base(workspace: Workspace, name: str, models: Sequence[str]) -> I
             child.end(patience_seconds=10)
             before = Side(label, ours.store.found(old), ours.engine, old_failed)
             after = Side("the working tree", built, ours.engine, new_failed)
-            after.stages = Stages(ours.graph, after.versions, ours.project.udfs, queries.get)
+            after.stages = Stages(
+                ours.graph, after.versions, ours.project.udfs, queries.get, settings.roles.taken_down
+            )
             yield before, after
         finally:
             child.end()
-            ours.close_engine()
+            ours.engines.close()
 
 
 @contextmanager
@@ -151,11 +153,7 @@ def _lend_packages(settings: Settings, root: Path) -> None:
 
 def _apart(options: Options, console: Console, area: Path) -> Workspace:
     """It writes only in the area, whatever the profile names, and exports nothing."""
-    workspace = Workspace(options, console)
-    target = replace(
-        workspace.settings.target, store=area / "store", export=area / "export", type="duckdb", emr=None
-    )
-    workspace.settings, workspace.path = replace(workspace.settings, target=target), area
+    workspace = open_workspace(options, console, area=area)
     for node in workspace.graph.nodes.values():
         if node.kind == "model":
             node.config = node.config | {"export": None, "allow_empty": True}  # an empty one is a finding
@@ -176,7 +174,7 @@ def _build(workspace: Workspace, models: Sequence[str]) -> Built:
     try:
         builder.run()
     finally:
-        workspace.close_engine()
+        workspace.engines.close()
     if not report.succeeded:
         report.summarize()
     failed = [key for key in relations if key not in builder.versions]

@@ -17,9 +17,10 @@ from etl.project.config import as_list
 from etl.project.profiles import Options
 from etl.published.masks import masked
 from etl.store.records import REJECTED_SUFFIX, Version
+from etl.workspace.earlier_runs import with_remembered_vars
 from etl.workspace.sample_notes import sample_note_of
 from etl.workspace.stages import find_stages
-from etl.workspace.workspace import Workspace, reading, with_remembered_vars
+from etl.workspace.workspace import Workspace, reading
 
 Sides = tuple[Side, Side]
 

@@ -9,9 +9,9 @@ from etl.diff.digests import Digests
 from etl.diff.findings import Example, ModelDiff
 from etl.diff.losses import Losses
 from etl.diff.sides import Side
+from etl.display import clipped
 from etl.drops.dropped import among
-from etl.drops.stages import PIECE_OF, TAKEN_DOWN
-from etl.errors import clipped
+from etl.drops.stages import PIECE_OF
 from etl.published.masks import masked
 from etl.published.text_diff import Hunk, changes
 from etl.workspace.workspace import Workspace
@@ -45,7 +45,9 @@ def examples(
     )
     lost = [one.key for one in choices if one.kind == "lost"]
     reasons = losses.reasons(lost) if losses and lost else {}
-    taken_down = _taken_down(digests.sides, [*old.values(), *new.values()])
+    taken_down = _taken_down(
+        workspace.settings.roles.taken_down, digests.sides, [*old.values(), *new.values()]
+    )
     shown = []
     for choice in choices:
         row = (old if choice.kind == "lost" else new)[choice.key]
@@ -69,14 +71,14 @@ def examples(
     return shown
 
 
-def _taken_down(sides: Sequence[Side], rows: Sequence[Row]) -> set[str | None]:
+def _taken_down(model: str, sides: Sequence[Side], rows: Sequence[Row]) -> set[str | None]:
     """Their doc_ids. An example would put the text, or the address that was listed, in a pull request."""
     asked = among("doc_id", [doc_id for row in rows for name in _DOCUMENT_IDS if (doc_id := row.get(name))])
     return {
         doc_id
         for side in sides
-        if TAKEN_DOWN in side.versions and "doc_id" in side.versions[TAKEN_DOWN].column_names
-        for (doc_id,) in side.run(TAKEN_DOWN, "select cast(doc_id as varchar) from", f"where {asked}")
+        if model in side.versions and "doc_id" in side.versions[model].column_names
+        for (doc_id,) in side.run(model, "select cast(doc_id as varchar) from", f"where {asked}")
     }
 
 

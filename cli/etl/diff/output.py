@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from etl.console import format_table
 from etl.diff.findings import Diff, Example, ModelDiff, Rebuilt, Signal
-from etl.errors import clipped, counted
+from etl.display import clipped, counted, format_table, markdown_table
 from etl.published.text_diff import as_line, visible
 
 Fact = tuple[object, ...]
@@ -45,8 +44,7 @@ class _Markdown(_Terminal):
         return f"{'#' * level} {text}"
 
     def table(self, names: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-        rule = ["---", *["---:"] * (len(names) - 1)]
-        return "\n".join(f"| {' | '.join(row)} |" for row in (names, rule, *rows))
+        return markdown_table(names, rows, "| --- |" + " ---: |" * (len(names) - 1))
 
     def block(self, lines: Sequence[str]) -> str:
         fence = _ticks(text := "\n".join(lines), 3)

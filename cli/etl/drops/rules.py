@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from etl.compiler.conditions import terms_of, usual_value
 from etl.compiler.parser import to_sql
+from etl.display import clipped
 
 _OPERATORS: dict[type, str] = {
     exp.GT: ">",
@@ -134,4 +135,4 @@ def shown(node: exp.Expr) -> str:
         return usual_value(inner)
 
     text = to_sql(node.transform(plain) if node.find(exp.Case, exp.Table) else node)
-    return text if len(text) <= _LONGEST_LABEL else text[:_LONGEST_LABEL] + "..."
+    return clipped(text, _LONGEST_LABEL, "...")

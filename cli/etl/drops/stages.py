@@ -15,7 +15,6 @@ from etl.store.records import Version
 
 # Of a document that is one piece of another, and has a doc_id of its own.
 PIECE_OF = "parent_doc_id"
-TAKEN_DOWN = "taken_down"
 _REPEATING = re.compile(r"\b(join|unnest|union)\b", re.IGNORECASE)
 _NO_ROWS = ("ephemeral", "fitted")
 
@@ -29,7 +28,9 @@ class Stages:
         versions: Mapping[str, Version],
         udfs: UdfIndex,
         sql_of: Callable[[str], str | None],
+        taken_down: str,
     ) -> None:
+        self._taken_down = taken_down
         self.graph = graph
         self.versions = versions
         self.udfs = udfs
@@ -45,9 +46,9 @@ class Stages:
 
     def taken_down_sql(self, name: str) -> str | None:
         """Whether a row of that relation must not be shown. None if the build takes nothing down."""
-        listed = f"(select cast(doc_id as varchar) from {qualified(TAKEN_DOWN)})"
+        listed = f"(select cast(doc_id as varchar) from {qualified(self._taken_down)})"
         keys = [f"cast({key} as varchar) in {listed}" for key in ("doc_id", PIECE_OF) if self._has(name, key)]
-        return " or ".join(keys) if keys and self._has(TAKEN_DOWN, "doc_id") else None
+        return " or ".join(keys) if keys and self._has(self._taken_down, "doc_id") else None
 
     def key(self, name: str) -> str | None:
         """The column by which a document is found in it."""
@@ -56,7 +57,7 @@ class Stages:
         return keys[0] if keys and self.versions[name].materialized not in _NO_ROWS else None
 
     def parents(self, name: str) -> list[str]:
-        """Not those that it only looks things up in."""
+        """Return the parents whose documents flow into this model, without those that it only joins to."""
         if self.graph.nodes[name].config.get("new_documents"):
             return []
         candidates = self._candidates(name)

@@ -13,13 +13,14 @@ from typing import Any
 
 from etl.console import Console
 from etl.errors import EtlError, worded
+from etl.estimate.space_check import check_space
 from etl.project.profiles import Options
 from etl.project.selectors import Selection
 from etl.runner.results import STRICT_RESULTS
-from etl.runner.tasks import Request, perform
+from etl.runner.tasks import Request, job_for, perform
 from etl.store.files import write_json
 from etl.store.s3 import S3Path
-from etl.workspace.workspace import Workspace
+from etl.workspace.workspace import open_workspace
 
 ENTRY_POINT = """import sys
 
@@ -116,4 +117,5 @@ def _run(run: S3Path, root: Path, console: Console) -> bool:
         root, target_path=root / "target", remembered_vars=order["remembered_vars"], **order["options"]
     )
     selection = Selection(**{name: set(keys) for name, keys in order["selection"].items()})
-    return perform(Workspace(options, console), Request(**order["request"]), selection)
+    workspace, request = open_workspace(options, console), Request(**order["request"])
+    return perform(workspace, request, job_for(workspace, request, selection), check_space)

@@ -14,7 +14,8 @@ from duckdb.sqltypes import DuckDBPyType
 
 from etl.compiler.names import literal, qualified, quoted, split_relation
 from etl.compiler.queries import STORED_SCHEMA
-from etl.errors import EtlError, excerpt, file_error
+from etl.display import excerpt
+from etl.errors import EtlError, file_error
 from etl.store.files import Place
 from etl.store.records import STORED_AS_TEXT, Column, Version
 from etl.store.s3 import S3Path

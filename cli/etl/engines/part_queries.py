@@ -12,13 +12,14 @@ from etl.compiler.names import quoted
 from etl.compiler.queries import STORED_SCHEMA
 from etl.compiler.row_order import PLACE
 from etl.compiler.stream_plans import PART_TABLE, TIE_BREAK
+from etl.display import excerpt
 from etl.engines.connection import Connection, scan_sql, storable
 from etl.engines.disk_sort import Run, Sorter
 from etl.engines.duckdb_engine import DuckDBEngine
 from etl.engines.lookup_slices import Slices
 from etl.engines.udfs.part_memory import PartMemory, Recall
 from etl.engines.write_plan import PIECE_BYTES, Task
-from etl.errors import EtlError, excerpt
+from etl.errors import EtlError
 from etl.formats.parts import cut_by_bytes
 from etl.store.parts import store_tables
 from etl.store.records import Column, Part

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from etl.compiler.stream_plans import scrambles_order, split_into_streams, take_order
-from etl.errors import EtlError, counted
+from etl.display import counted
+from etl.errors import EtlError
 from etl.estimate.input_sizes import Amount, probe
 from etl.estimate.model_sizes import Measures, amount_of, exported_bytes, guess, guess_export
 from etl.ingest.pinned_sources import pinned_source, reads_pin
@@ -19,7 +20,8 @@ from etl.runner.shapes import Shapes
 from etl.store.compression import Compression, compression_in
 from etl.store.files import sizes_below
 from etl.store.records import Version, rows_in
-from etl.workspace.workspace import Workspace, relations_of
+from etl.workspace.state import relations_of
+from etl.workspace.workspace import Workspace
 
 _LZ4_GROWS, _HIGHER_LEVEL_SHRINKS = 1.5, 0.9
 # A fitted model's rows do not grow with the corpus, nor do those that are made from it.

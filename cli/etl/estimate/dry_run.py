@@ -2,7 +2,8 @@
 
 from contextlib import suppress
 
-from etl.errors import EtlError, counted
+from etl.display import counted
+from etl.errors import EtlError
 from etl.estimate.space_check import show_estimate
 from etl.project.nodes import Node
 from etl.runner.builder import Job
@@ -67,7 +68,7 @@ def _reasons(workspace: Workspace, node: Node, stale_parents: list[str], is_forc
     if stale_parents:
         compiled = None
         with suppress(EtlError):  # it may ask for what its parents do not have yet
-            compiled = workspace.compile(node, inputs) if node.kind == "model" else None
+            compiled = workspace.binder.compile(node, inputs) if node.kind == "model" else None
         own = [f"{piece} changed" for piece in changed_pieces(workspace, node, published, compiled)]
         return [*own, f"it reads {', '.join(stale_parents)}"]
     planned = plan(workspace, node, inputs, is_forced)

@@ -25,7 +25,7 @@ def spending_of(workspace: Workspace, node: Node) -> dict[str, float]:
     """The model's parents must be current."""
     real, inputs = workspace.engine, workspace.published_inputs(node)
     tally, target = _Tally(real.udfs, real.loader, real.store, 1), workspace.settings.target
-    query, _ = workspace.bind(workspace.compile(node, inputs), inputs)
+    query, _ = workspace.binder.bind(workspace.binder.compile(node, inputs), inputs)
     engine = DuckDBEngine(
         real.store, real.udfs, real.root, real.loader, real.threads, target.memory_limit, tally
     )

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from etl.console import Console
+from etl.display import in_units
 from etl.engines.spark.requirements import is_submitted
-from etl.errors import EtlError, ProjectError, in_units
+from etl.errors import EtlError, ProjectError
 from etl.ingest.pinned_sources import reads_pin
 from etl.ingest.source_files import SourceFiles
 from etl.project.nodes import Node

@@ -6,8 +6,9 @@ from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 
-from etl.console import Console, format_table
-from etl.errors import ProjectError, counted, excerpt
+from etl.console import Console
+from etl.display import counted, excerpt, format_table
+from etl.errors import ProjectError
 from etl.evaluate.differences import Difference, difference
 from etl.evaluate.held_out import held_out_name
 from etl.evaluate.judge import Judge, Judging, choose_judge

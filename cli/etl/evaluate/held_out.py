@@ -11,7 +11,8 @@ from pathlib import Path
 from etl._hashes import digest
 from etl.compiler.names import literal, qualified
 from etl.credentials import bare_address
-from etl.errors import EtlError, ProjectError, counted, excerpt, suggest
+from etl.display import counted, excerpt
+from etl.errors import EtlError, ProjectError, suggest
 from etl.evaluate.corpus import Corpus
 from etl.evaluate.library import from_library
 from etl.formats.layout import Layout
@@ -77,7 +78,7 @@ def load_held_out(built: Published, name: str) -> HeldOut:
             for parent in node.parents:
                 built.get(parent)
             inputs = workspace.published_inputs(node)
-            query, _ = workspace.bind(workspace.compile(node, inputs), inputs)
+            query, _ = workspace.binder.bind(workspace.binder.compile(node, inputs), inputs)
         else:
             parts = literal(_read_files(workspace, name, Path(folder)))
             query = workspace.engine.prepare(f"select text from read_parquet({parts})", {})

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from etl.console import format_table
-from etl.errors import excerpt
+from etl.display import excerpt, format_table
 from etl.evaluate.ledger import read_ledger
 from etl.project.profiles import Target
 from etl.published.build import Record

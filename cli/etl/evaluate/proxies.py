@@ -16,7 +16,8 @@ from functools import partial
 from pathlib import Path
 
 from etl.console import Console
-from etl.errors import EtlError, ProjectError, excerpt, missing_extra
+from etl.display import excerpt
+from etl.errors import EtlError, ProjectError, missing_extra
 from etl.evaluate.library import from_library
 from etl.workspace.workspace import Workspace
 

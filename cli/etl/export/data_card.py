@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from etl.credentials import shown_var, without_credentials
+from etl.display import markdown_table
 from etl.export.listing import Entry
 from etl.project.config import as_list
 from etl.project.nodes import Node
@@ -129,12 +130,8 @@ def _shown(value: object) -> str:
 
 
 def _table(title: str, names: list[str], rows: Sequence[Sequence[object]]) -> str:
-    lines = [f"| {' | '.join(map(_cell, row))} |" for row in rows]
-    return (
-        "\n".join([f"## {title}\n", f"| {' | '.join(names)} |", "|---" * len(names) + "|", *lines])
-        if lines
-        else ""
-    )
+    table = markdown_table(names, [list(map(_cell, row)) for row in rows])
+    return f"## {title}\n\n{table}" if rows else ""
 
 
 def _cell(value: object) -> str:

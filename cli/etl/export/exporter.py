@@ -149,7 +149,7 @@ def write_export(
     check_export(
         folder, known, is_own and export_key(workspace, node.name) in workspace.store.manifest.derived
     )
-    workspace.verify(node, [version])
+    workspace.engines.verify(node, [version])
     with (
         workspace.console.progress(f"export {node.name}") as progress,
         _fresh(folder, version, known, workspace.store.confirm_lock) as fresh,
@@ -259,7 +259,7 @@ def _as_parts(workspace: Workspace, node: Node, version: Version, progress: Prog
         return version
     from etl.engines.write_plan import plan_writing
 
-    engine, (query, output) = workspace.engine_for(node), _query_of(workspace, node, version, progress)
+    engine, (query, output) = workspace.engines.for_node(node), _query_of(workspace, node, version, progress)
     parts, _, tasks = engine.write(plan_writing(query, output, engine.udfs), output)
     continued = [at for at in range(1, len(tasks)) if tasks[at] is tasks[at - 1]]
     stored = replace(version, sql=None, parts=parts, facts={CONTINUED: continued})
@@ -306,6 +306,6 @@ def _copied_in_passing(
 def _query_of(workspace: Workspace, node: Node, view: Version, progress: Progress) -> tuple[Query, "Output"]:
     from etl.engines.engine import Output
 
-    engine = workspace.engine_for(node)
+    engine = workspace.engines.for_node(node)
     query = engine.prepare(view.sql_on(engine.name), workspace.store.parents_of(view))
     return query, Output(view.relation, view.columns, progress, view.id)

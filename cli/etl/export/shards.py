@@ -9,7 +9,8 @@ from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 from etl.compiler.names import literal, quoted
-from etl.errors import EtlError, excerpt
+from etl.display import excerpt
+from etl.errors import EtlError
 from etl.store.records import Part, Version, rows_in
 
 if TYPE_CHECKING:

@@ -6,8 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from etl.display import counted
 from etl.engines.workers import Progress
-from etl.errors import EtlError, counted, suggest
+from etl.errors import EtlError, suggest
 from etl.export.ancestry import ancestors_of
 from etl.export.listing import Files, entry_of
 from etl.export.redaction import MASKS, redacted
@@ -53,7 +54,7 @@ class FileWriter:
         self._version = version = versions[node.key]
         self._folder = folder
         self._progress = progress
-        self._engine = workspace.engine_for(node)
+        self._engine = workspace.engines.for_node(node)
         if self._engine.unseen([folder]):
             workspace.console.once("Executors cannot see the exports' folder, so this machine writes them.")
             self._engine = workspace.engine
@@ -61,11 +62,11 @@ class FileWriter:
             raise EtlError(
                 f"`split_by` names no column: `{split_by}`", fix=suggest(split_by, version.column_names)
             )
-        workspace.verify(
+        workspace.engines.verify(
             node, [giver for givers in givers_of(version, versions).values() for giver in givers]
         )
         self._origins = find_origins(
-            workspace.engine_for(node), version, versions, node.config.get(MASKS, {})
+            workspace.engines.for_node(node), version, versions, node.config.get(MASKS, {})
         )
 
     def write(self, form: str) -> Files:
@@ -128,9 +129,12 @@ class FileWriter:
                 "Megatron files need a column `tokens`, a list of integers",
                 fix="add it, or export as jsonl or parquet",
             )
-        tokenizer = _tokenizer(self._version, self._versions)
-        self._workspace.verify(self._node, [tokenizer] if tokenizer else [])
+        size = self._workspace.settings.roles.vocabulary_size
+        tokenizer = _tokenizer(self._version, self._versions, size)
+        self._workspace.engines.verify(self._node, [tokenizer] if tokenizer else [])
         facts, length = dict(tokenizer.facts if tokenizer else {}), config.get("sequence_length")
+        if tokenizer:
+            facts["vocab_size"] = facts[size]  # the name that `metadata.json` has for it
         if isinstance(facts.get("name"), str):  # a path, which may name its owner
             facts["name"] = redacted(self._workspace, [facts["name"]])[0]
         has_loss_mask = columns.get("loss_mask") == "BOOLEAN[]"
@@ -235,7 +239,7 @@ def _tokens(
     return format.write(tables, paths, provenance.add)
 
 
-def _tokenizer(version: Version, versions: Mapping[str, Version]) -> Version | None:
-    """The nearest fitted ancestor that states a vocabulary size."""
+def _tokenizer(version: Version, versions: Mapping[str, Version], size: str) -> Version | None:
+    """Find the nearest fitted ancestor that states its vocabulary's size, in the column `size`."""
     fitted = (one for one in ancestors_of(version, versions) if one.materialized == "fitted")
-    return next((one for one in fitted if "vocab_size" in one.facts), None)
+    return next((one for one in fitted if size in one.facts), None)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
-from etl.errors import excerpt
+from etl.display import excerpt
 
 DELIMITERS = ",;\t|"
 

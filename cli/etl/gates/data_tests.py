@@ -1,8 +1,8 @@
 """dbt's data tests: a query that returns the rows at fault."""
 
 from etl.compiler.queries import Query
+from etl.display import counted
 from etl.engines.engine import Engine
-from etl.errors import counted
 from etl.gates.outcome import SHOWN_ROWS, Outcome
 from etl.project.nodes import Node
 

@@ -7,8 +7,9 @@ from sqlglot import exp
 from etl.compiler.conditions import rules_of
 from etl.compiler.parser import to_sql
 from etl.compiler.queries import Query
+from etl.display import counted
 from etl.engines.engine import Engine
-from etl.errors import EtlError, counted
+from etl.errors import EtlError
 
 
 def explain_empty(engine: Engine, query: Query) -> str:

@@ -7,10 +7,11 @@ from itertools import chain
 from typing import Any
 
 from etl.compiler.names import qualified, quoted
+from etl.display import in_units
 from etl.engines.connection import SqlError
 from etl.engines.duckdb_engine import DuckDBEngine
 from etl.engines.engine import Engine
-from etl.errors import EtlError, in_units, suggest
+from etl.errors import EtlError, suggest
 from etl.gates import gx
 from etl.gates.measures import Measure, Verdict, measure
 from etl.gates.outcome import SHOWN_ROWS, Outcome

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
-from etl.errors import EtlError, excerpt, suggest
+from etl.display import excerpt
+from etl.errors import EtlError, suggest
 from etl.gates.measures import Verdict, share_judge
 from etl.gates.outcome import SHOWN_ROWS
 

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from etl.compiler.names import literal, quoted
-from etl.errors import counted, excerpt
+from etl.display import counted, excerpt
 from etl.gates.regexes import to_re2
 
 

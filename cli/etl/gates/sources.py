@@ -4,7 +4,8 @@ import difflib
 from collections.abc import Iterator
 from typing import Any
 
-from etl.errors import EtlError, counted, first_few, in_units, suggest
+from etl.display import counted, first_few, in_units
+from etl.errors import EtlError, suggest
 from etl.formats.records import NO_TEXT
 from etl.project.config import as_list
 from etl.project.nodes import Node

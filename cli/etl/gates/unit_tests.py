@@ -10,8 +10,9 @@ from etl._hashes import digest
 from etl.compiler.compiler import Compiler
 from etl.compiler.context import Mode
 from etl.compiler.names import literal, quoted
+from etl.display import counted
 from etl.engines.engine import Engine
-from etl.errors import EtlError, counted, suggest
+from etl.errors import EtlError, suggest
 from etl.formats.header import Header
 from etl.formats.seeds import parse_csv
 from etl.formats.text import read_text

@@ -8,7 +8,8 @@ from typing import Any
 
 import yaml
 
-from etl.errors import excerpt, suggest
+from etl.display import excerpt
+from etl.errors import suggest
 from etl.importers.recipe import NotCarried, Step
 
 Entry = dict[str, Any]

@@ -4,7 +4,8 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from etl.errors import excerpt, suggest
+from etl.display import excerpt
+from etl.errors import suggest
 from etl.importers.catalog import mapping
 from etl.importers.recipe import Gap, NotCarried, Recipe, Source, Step, endings_below, files_ending_in
 from etl.project.yaml_file import Section

@@ -6,7 +6,7 @@ import string
 from dataclasses import dataclass, field
 from functools import partial
 
-from etl.errors import excerpt
+from etl.display import excerpt
 from etl.importers.literals import Sql, sql
 from etl.importers.recipe import NotCarried
 

@@ -4,7 +4,8 @@ import glob
 from collections.abc import Iterator
 from pathlib import Path
 
-from etl.errors import ProjectError, counted
+from etl.display import counted
+from etl.errors import ProjectError
 from etl.fake.corpus import write_corpus
 from etl.formats.text import decode, read_text
 from etl.importers.datajuicer import read_datajuicer

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from etl.errors import excerpt
+from etl.display import excerpt
 from etl.project.yaml_file import Section
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import regex
 from jinja2 import Environment, StrictUndefined, Template
 
-from etl.errors import excerpt
+from etl.display import excerpt
 from etl.importers.catalog import Entry, checked_arguments, mapping
 from etl.importers.draft import Draft, Model, assignments, ref
 from etl.importers.literals import Sql, identifier, jinja, sql

@@ -147,7 +147,9 @@ class Ingest:
             return None
         from etl.ingest.spark import SparkReader
 
-        reader = SparkReader(self._workspace.spark, self._job, self._advance, self._workspace.console.once)
+        reader = SparkReader(
+            self._workspace.engines.spark, self._job, self._advance, self._workspace.console.once
+        )
         reader.share(unread)
         return reader
 

@@ -4,7 +4,6 @@ import msgspec
 
 from etl.errors import EtlError
 from etl.ingest.seeds import read_seed
-from etl.runner.takedown_binding import SEED
 from etl.workspace.workspace import Workspace
 
 
@@ -25,7 +24,10 @@ class _Receipt(msgspec.Struct):
 
 def purged_records(workspace: Workspace, source: str) -> dict[str, set[str]]:
     """By doc_id, the SHA-256 of its text. A purge holds while all of its entries are still listed."""
-    paths, seed = sorted(workspace.path.glob("receipts/purge-*.json")), workspace.graph.nodes.get(SEED)
+    paths, seed = (
+        sorted(workspace.path.glob("receipts/purge-*.json")),
+        workspace.graph.nodes.get(workspace.settings.roles.takedown_list),
+    )
     if not paths or not seed or seed.kind != "seed":
         return {}
     listed = {(cell or "").strip() for cell in read_seed(workspace.settings.root, seed)[0].get("entry", [])}

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from etl.errors import EtlError, excerpt, suggest
+from etl.display import excerpt
+from etl.errors import EtlError, suggest
 from etl.formats.header import find_header
 from etl.formats.seeds import infer_type, parse_csv, rows_by_line, with_decimal_points, without_percent_signs
 from etl.formats.text import read_text

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from etl._hashes import digest
+from etl.display import counted, first_few
 from etl.engines.workers import NoProgress, Progress
-from etl.errors import EtlError, ProjectError, counted, first_few, suggest
+from etl.errors import EtlError, ProjectError, suggest
 from etl.formats.layout import CHAT_NAMES, Layout
 from etl.formats.readers.file_types import LIST, PLAIN_TABLE, is_excluded, may_be_unread_data
 from etl.ingest.extractors import Extractor

@@ -8,8 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from etl.display import counted
 from etl.engines.engine import Engine
-from etl.errors import EtlError, counted
+from etl.errors import EtlError
 from etl.ingest.extractors import Extractor
 from etl.sources.files import InputFile, State, is_url
 from etl.sources.notes import Note

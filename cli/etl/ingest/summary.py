@@ -7,7 +7,7 @@ from typing import Any
 
 from etl._hashes import digest
 from etl.console import Console
-from etl.errors import counted, first_few
+from etl.display import counted, first_few
 from etl.formats.layout import DOCUMENT_COLUMNS, REJECTED_COLUMNS
 from etl.sources.notes import Note, Tally, summed
 from etl.sources.shards import SHARD_FORMAT

@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from etl.compiler.names import quoted
+from etl.display import counted, excerpt, first_few
 from etl.engines.connection import SqlError, storable
 from etl.engines.duckdb_engine import DuckDBEngine
-from etl.errors import EtlError, counted, excerpt, first_few, suggest
+from etl.errors import EtlError, suggest
 from etl.formats.readers.cells import as_integers, as_numbers, without_gaps
 from etl.formats.readers.plain_tables import KEY_COLUMNS
 from etl.project.nodes import Node

@@ -4,10 +4,10 @@ import importlib.metadata
 import platform
 import tempfile
 
-from etl import __version__
+from etl._version import __version__
 from etl.console import Console
+from etl.display import counted
 from etl.engines.spark.requirements import require_spark
-from etl.errors import counted
 from etl.project.profiles import Options
 from etl.runner.validation import check_models
 from etl.workspace.workspace import reading
@@ -47,8 +47,8 @@ def check_setup(options: Options, console: Console) -> None:
         elif workspace.on_spark(workspace.graph.nodes.values()):
             require_spark()
             with workspace.writing():
-                list(workspace.spark.spread(_nothing, [None]))
-                workspace.close_engine()
+                list(workspace.engines.spark.spread(_nothing, [None]))
+                workspace.engines.close()
                 workspace.store.sweep()
             console.log("info", "Spark starts, and an executor sees the store [OK]")
     console.log("info", "All checks passed.")

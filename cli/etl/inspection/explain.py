@@ -3,10 +3,11 @@
 from etl.compiler.fingerprints import file_fingerprints
 from etl.compiler.stream_plans import TIE_BREAK
 from etl.console import Console
+from etl.display import counted
 from etl.engines.engine import Output
 from etl.engines.workers import NoProgress
 from etl.engines.write_plan import plan_writing
-from etl.errors import counted, unknown_model
+from etl.errors import unknown_model
 from etl.inspection.previews import build_missing
 from etl.optimizer.descriptions import changes_in, steps_of
 from etl.optimizer.plan import Plan
@@ -15,7 +16,8 @@ from etl.project.profiles import Options
 from etl.runner.optimized_writes import Optimizer, memory_salt
 from etl.runner.plans import plan
 from etl.store.records import Version
-from etl.workspace.workspace import Workspace, reading, with_remembered_vars
+from etl.workspace.earlier_runs import with_remembered_vars
+from etl.workspace.workspace import Workspace, reading
 
 _WRITTEN_OUT = ("view", "ephemeral")
 
@@ -29,14 +31,14 @@ def explain_model(options: Options, console: Console, name: str) -> list[str]:
         stored = _stored_parents(workspace, models[name])
         if missing := [key for key in stored if not workspace.store.published(key)]:
             build_missing(options, console, missing)
-            del workspace.store
+            workspace.lazy_store.reopen()
         return _explanation(workspace, models[name])
 
 
 def _explanation(workspace: Workspace, node: Node) -> list[str]:
     inputs = _current_inputs(workspace, node)
-    compiled = workspace.compile(node, inputs)
-    query, columns = workspace.describe(compiled, inputs)
+    compiled = workspace.binder.compile(node, inputs)
+    query, columns = workspace.binder.describe(compiled, inputs)
     written = plan_writing(query, Output(node.name, columns, NoProgress(), None), workspace.project.udfs)
     salt = memory_salt(file_fingerprints(workspace.project, [compiled]), inputs)
     optimizer = Optimizer(workspace, node, salt, NoProgress(), pretends=True)
@@ -71,9 +73,9 @@ def _current_inputs(workspace: Workspace, node: Node) -> dict[str, Version]:
         if parent.materialized in _WRITTEN_OUT:
             own = _current_inputs(workspace, parent)
             planned = plan(workspace, parent, own)
-            compiled = planned.compiled or workspace.compile(parent, own)
+            compiled = planned.compiled or workspace.binder.compile(parent, own)
             pins = {name: version.id for name, version in own.items()}
-            columns = workspace.describe(compiled, own)[1]
+            columns = workspace.binder.describe(compiled, own)[1]
             unsaved = Version(parent.name, planned.fingerprint, "", parent.materialized, columns, None)
             unsaved.sql, unsaved.parents = compiled.sql, pins
             inputs[parent.name] = planned.existing or workspace.store.assume(unsaved)

@@ -8,14 +8,16 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
-from etl.console import Console, printable
+from etl.console import Console
+from etl.display import printable
 from etl.errors import EtlError, worded
 from etl.project.nodes import Node
 from etl.project.profiles import Options
 from etl.project.settings import load_settings
 from etl.published.build import published
 from etl.published.masks import masked
-from etl.workspace.workspace import Workspace, read_json
+from etl.workspace.earlier_runs import read_json
+from etl.workspace.workspace import Workspace
 
 _ELEMENTS = {"fail": "failure", "error": "error", "skipped": "skipped"}
 _TOTALS = {"failures": "failure", "errors": "error", "skipped": "skipped"}

@@ -22,9 +22,11 @@ from etl.runner.staleness import stale_note
 from etl.runner.tasks import run_job
 from etl.runner.validation import check_models, view_calls_udf
 from etl.store.records import Version
+from etl.workspace.earlier_runs import selector_of, with_remembered_vars
 from etl.workspace.stages import with_dropped_view
+from etl.workspace.state import Inputs
 from etl.workspace.stored_failures import failure_table, failures_sql, stored_failures
-from etl.workspace.workspace import Inputs, Workspace, reading, with_remembered_vars
+from etl.workspace.workspace import Workspace, open_workspace, reading
 
 Fetched = TypeVar("Fetched")
 _PREVIEWED = ("view", "table", "external", "ephemeral")
@@ -38,7 +40,7 @@ def selected_nodes(
     indirect_selection: str = "eager",
 ) -> list[Node]:
     graph = workspace.graph
-    keys = workspace.selector(state).select(select, exclude, indirect_selection).keys
+    keys = selector_of(workspace, state).select(select, exclude, indirect_selection).keys
     return [graph.nodes[key] for key in [*graph.order, *(check.key for check in graph.checks)] if key in keys]
 
 
@@ -50,7 +52,7 @@ def compile_nodes(workspace: Workspace, nodes: Sequence[Node]) -> dict[Node, str
         if node.kind == "model" or (node.kind == "test" and not node.is_expectation):
             inputs = workspace.published_inputs(node)
             built = workspace.store.published(node.name) if node.materialized == "incremental" else None
-            compiled = workspace.compile(
+            compiled = workspace.binder.compile(
                 node, inputs | ({node.name: built} if built else {}), incremental=bool(built)
             )
             if node.materialized == "view" and compiled.udfs:
@@ -73,7 +75,9 @@ def compile_inline(workspace: Workspace, sql: str) -> str:
 
         check_ahead(workspace, [node])
     return (
-        workspace.compile(node, workspace.published_inputs(node)).on(workspace.engine_name(node)).text.strip()
+        workspace.binder.compile(node, workspace.published_inputs(node))
+        .on(workspace.engine_name(node))
+        .text.strip()
     )
 
 
@@ -143,7 +147,7 @@ def _build_needed(workspace: Workspace, nodes: Sequence[Node]) -> None:
         if options.pin:
             raise _not_pinned(workspace, missing[0])
         build_missing(options, workspace.console, missing)
-        del workspace.store
+        workspace.lazy_store.reopen()
     if stale := stale_note(workspace, workspace.graph.order if DROPPED in needed else needed):
         workspace.console.log("warn", stale, "Stale")
 
@@ -178,7 +182,7 @@ def _fetch(workspace: Workspace, node: Node, inputs: Inputs, fetch: Callable[[Qu
     if version:
         query = workspace.engine.whole_of(version)
     elif planned and planned.compiled:
-        query, _ = workspace.bind(planned.compiled, inputs)
+        query, _ = workspace.binder.bind(planned.compiled, inputs)
     try:
         return fetch(query)
     except EtlError as error:
@@ -187,7 +191,7 @@ def _fetch(workspace: Workspace, node: Node, inputs: Inputs, fetch: Callable[[Qu
 
 
 def build_missing(options: Options, console: Console, keys: Sequence[str]) -> None:
-    workspace = Workspace(options, console)
+    workspace = open_workspace(options, console)
     graph = workspace.graph
     relations = graph.with_inputs(keys)
     check_models(workspace, [graph.nodes[key] for key in relations])

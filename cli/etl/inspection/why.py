@@ -5,9 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 from etl.compiler.names import literal, qualified
+from etl.display import excerpt
 from etl.drops.dropped import among
 from etl.drops.stages import PIECE_OF
-from etl.errors import EtlError, excerpt
+from etl.errors import EtlError
 from etl.published.build import Record
 from etl.published.route import Route
 from etl.store.records import REJECTED_SUFFIX

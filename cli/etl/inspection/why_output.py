@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import click
 
+from etl.display import counted, excerpt
 from etl.drops.stages import PIECE_OF
-from etl.errors import counted, excerpt
 from etl.inspection.why import Journey, Step, Tracer
 from etl.published.build import Record
 from etl.published.text_diff import Hunk, as_line, changes, visible

@@ -29,7 +29,7 @@ class Trial(NamedTuple):
     bytes_per_row: dict[str, float]
 
 
-class Profile:
+class CostHistory:
     def __init__(self, path: Path, udfs: UdfIndex) -> None:
         self._path = path
         self._udfs = udfs

@@ -3,7 +3,7 @@
 import textwrap
 
 from etl.compiler.parser import called, named_tables
-from etl.errors import counted
+from etl.display import aligned, counted
 from etl.optimizer.chains import Chain, Step
 from etl.optimizer.estimates import Estimates, duration
 from etl.optimizer.plan import Plan
@@ -53,19 +53,7 @@ def _table(plan: Plan, chain: Chain) -> list[str]:
             rate = (f"{estimates.rate(step):.0%}" if step.id in estimates.rates else "?") * step.is_condition
             cells.append((f"{rows:,.0f}", _step(plan, chain, step), rate, *_costs(estimates, step, rows)))
         rows *= estimates.rate(step)
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = [
-        "  ".join(
-            [
-                "",
-                *(
-                    cell.ljust(width) if at == 1 else cell.rjust(width)
-                    for at, (cell, width) in enumerate(zip(row, widths, strict=True))
-                ),
-            ]
-        ).rstrip()
-        for row in cells
-    ]
+    lines = [f"  {line}" for line in aligned(cells, "><>>>>")]
     is_known = all(map(estimates.is_measured, chain.steps))
     return [
         *lines,

@@ -32,7 +32,7 @@ class Estimates:
 
     def measure(self, steps: Sequence[Step], filters: Sequence[Step]) -> bool:
         """On rows that pass the `filters`. False if that raised an error."""
-        plan, chain, profile = self._plan, self._chain, self._plan.setting.profile
+        plan, chain, history = self._plan, self._chain, self._plan.setting.history
         conditions = [step for step in steps if step.is_condition]
         guards = chain.needed_by(step.id for step in filters)
         needed = [step for step in chain.needed_by(step.id for step in steps) if step not in guards]
@@ -49,7 +49,7 @@ class Estimates:
             [one.fingerprint for name in sorted(calls) for one in plan.definitions(name)],
             self.source and self.source.relation,
         )
-        trial = profile.trial(key)
+        trial = history.trial(key)
         if self.source and not (trial and trial.content_id == self.source.content_id) and plan.may_try(tree):
             try:
                 sampled = plan.setting.sampler.run(plan.query_of(tree), self.source)
@@ -64,7 +64,7 @@ class Estimates:
                     name: usage.bytes / max(sampled.result_rows, 1) / (calls[name] or 1)
                     for name, usage in sampled.usages.items()
                 }
-                trial = profile.note_trial(
+                trial = history.note_trial(
                     key, Trial(self.source.content_id, len(sampled.results), passed, sizes)
                 )
         if trial:
@@ -95,12 +95,12 @@ class Estimates:
         return sum(map(self._seconds_of, self._udfs(step)))
 
     def seconds_per_byte(self, step: Step) -> float:
-        usages = map(self._plan.setting.profile.usage, self._udfs(step))
+        usages = map(self._plan.setting.history.usage, self._udfs(step))
         return sum(usage.seconds_per_byte for usage in usages if usage)
 
     def is_measured(self, step: Step) -> bool:
         """What has side effects is taken to be costly, however little time it takes."""
-        usage, udfs = self._plan.setting.profile.usage, self._plan.setting.duckdb.udfs.functions
+        usage, udfs = self._plan.setting.history.usage, self._plan.setting.duckdb.udfs.functions
         return all(usage(udf) and not udfs[udf].side_effects for udf in self._udfs(step))
 
     def total(self, steps: Sequence[Step]) -> float:
@@ -115,7 +115,7 @@ class Estimates:
 
     def _seconds_of(self, udf: str) -> float:
         setting = self._plan.setting
-        usage = setting.profile.usage(udf)
+        usage = setting.history.usage(udf)
         if setting.duckdb.udfs.functions[udf].side_effects:
             return _GUESSED_SECONDS["untried"]
         if usage and udf in self._bytes_per_row:

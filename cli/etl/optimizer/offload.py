@@ -20,7 +20,7 @@ def offload(plan: Plan) -> None:
     shares = _shares_reaching(plan, names)
     for name in names:
         variant, rows = plan.variants[name], 1 + int(stored * shares.get(name, 1))
-        usages = [usage for udf in variant.udfs if (usage := setting.profile.usage(udf))]
+        usages = [usage for udf in variant.udfs if (usage := setting.history.usage(udf))]
         seconds = sum(usage.seconds / usage.rows for usage in usages)
         size = max((usage.bytes // usage.rows for usage in usages), default=0)
         # Few of a remembered UDF's rows may be new.

@@ -13,7 +13,7 @@ from etl.compiler.queries import WRITTEN_OUT, Query
 from etl.engines.duckdb_engine import DuckDBEngine
 from etl.engines.udfs.variants import Variant
 from etl.optimizer.chains import Chain
-from etl.optimizer.costs import Profile
+from etl.optimizer.costs import CostHistory
 from etl.optimizer.hints import Hints, hints_of
 from etl.optimizer.lineage import Surroundings, read_chains
 from etl.optimizer.samples import Sampler
@@ -30,7 +30,7 @@ class Setting:
     graph: Graph
     # It gives types and runs samples, whichever engine runs the query.
     duckdb: DuckDBEngine
-    profile: Profile
+    history: CostHistory
     sampler: Sampler
     is_on_spark: bool
     # Whether the engine's Python runs on this machine alone.

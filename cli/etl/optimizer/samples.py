@@ -14,7 +14,7 @@ from etl.engines.connection import scan_sql, storable
 from etl.engines.duckdb_engine import DuckDBEngine
 from etl.engines.udfs.meters import Usage
 from etl.formats.arrays import integers
-from etl.optimizer.costs import Profile
+from etl.optimizer.costs import CostHistory
 from etl.store.records import Version
 
 # Fewer are not worth measuring.
@@ -44,9 +44,9 @@ def largest_table(query: Query, within: exp.Expr | None = None) -> Version | Non
 
 
 class Sampler:
-    def __init__(self, engine: DuckDBEngine, profile: Profile) -> None:
+    def __init__(self, engine: DuckDBEngine, history: CostHistory) -> None:
         self._engine = engine
-        self._profile = profile
+        self._history = history
         self._pools: dict[str, pa.Table] = {}
 
     def run(self, query: Query, source: Version) -> Sampled | None:
@@ -61,7 +61,7 @@ class Sampler:
                 tables[name] = replace(version, parts=[part for part in version.parts if part.rows][:1])
             table.set("this", exp.to_identifier(name, quoted=True))
         sql, pool, meters = to_sql(tree), self._pool(source), self._engine.registry.meters
-        self._profile.note_usages(meters.take())
+        self._history.note_usages(meters.take())
         with self._engine.worker(tables, query.udfs) as connection, meters.apart():
 
             def timed(start: int, count: int) -> tuple[pa.Table, float]:
@@ -83,7 +83,7 @@ class Sampler:
                     break
         # A pause while the overhead was timed must not hide what the UDFs took.
         seconds = max(seconds - overhead, sum(usage.seconds for usage in usages.values()))
-        self._profile.note_usages(usages)
+        self._history.note_usages(usages)
         return Sampled(pa.concat_tables(results), count, len(rows), rows.nbytes, seconds, usages)
 
     def _pool(self, source: Version) -> pa.Table:

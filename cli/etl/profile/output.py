@@ -3,10 +3,7 @@
 from collections.abc import Sequence
 from textwrap import wrap
 
-from rich.cells import cell_len
-
-from etl.console import printable
-from etl.errors import counted
+from etl.display import aligned, counted, one_line
 from etl.profile.summaries import Summary
 
 _BLOCKS = "▁▂▃▄▅▆▇█"
@@ -29,19 +26,7 @@ def share(part: int, whole: int) -> str:
 
 
 def label(text: str, width: int = 40) -> str:
-    shown = printable(text).replace("\n", "\\n").replace("\t", "\\t") or "''"
-    return shown if len(shown) <= width else shown[: width - 1] + "…"
-
-
-def aligned(rows: Sequence[Sequence[str]], sides: str) -> list[str]:
-    """`sides` has < or > for each column."""
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-
-    def padded(text: str, width: int, side: str) -> str:
-        room = " " * (width - cell_len(text))
-        return text + room if side == "<" else room + text
-
-    return ["  ".join(map(padded, row, widths, sides)).rstrip() for row in rows]
+    return one_line(text, width) or "''"
 
 
 def overview(summaries: Sequence[Summary], quantile: float) -> list[list[str]]:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from etl.console import Console
-from etl.errors import ProjectError, counted, suggest
+from etl.display import aligned, counted
+from etl.errors import ProjectError, suggest
 from etl.profile import output, suggestions
 from etl.profile.spelling import yaml_value
 from etl.profile.suggestions import Expectation, Filter
@@ -137,7 +138,7 @@ def _where(title: str, found: Filter, rows: int) -> list[str]:
         for at, one in enumerate(found.thresholds)
     ]
     kept = f"keeps {found.kept:,} of {counted(rows, 'row')} ({output.share(found.kept, rows)})"
-    return [f"-- {title}: {kept}.", *output.aligned(lines, "<<")]
+    return [f"-- {title}: {kept}.", *aligned(lines, "<<")]
 
 
 def _yaml(node: Node | None, suggested: Sequence[Expectation]) -> list[str]:

@@ -10,7 +10,7 @@ import yaml
 from sqlglot.dialects.duckdb import DuckDB
 
 from etl.compiler.names import quoted
-from etl.console import printable
+from etl.display import printable
 
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _CALL = re.compile(r"\s*(ref|source|var|env_var)\(")

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from etl.errors import ProjectError, excerpt, raise_together, suggest
+from etl.display import excerpt
+from etl.errors import ProjectError, raise_together, suggest
 from etl.formats.readers.file_types import FORMATS, LIST, PLAIN_TABLE
 from etl.project.profiles import bytes_in
 from etl.project.unsupported import IN_CONFIG

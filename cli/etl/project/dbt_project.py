@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from etl.errors import ProjectError, excerpt, raise_together, suggest
+from etl.display import excerpt
+from etl.errors import ProjectError, raise_together, suggest
 from etl.project import machine
 from etl.project.folders import PATH_KEYS
 from etl.project.profiles import (

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from etl import __version__
 from etl._hashes import digest
+from etl._version import __version__
 from etl.credentials import bare_address
-from etl.errors import ProjectError, excerpt, raise_together, suggest
+from etl.display import excerpt
+from etl.errors import ProjectError, raise_together, suggest
 from etl.project.config import unknown_by_folder
 from etl.project.folders import project_file, shown_path
 from etl.project.git_packages import checkout_of, locked_commit
@@ -131,7 +132,7 @@ def _load(root: Path, entry: Section, lock: LockFile | None = None) -> Package:
 def _settings(root: Path, folder: Path) -> Section:
     if (folder / PACKAGE_FILE).is_file():
         settings = load_yaml(root, shown_path(root, folder / PACKAGE_FILE))
-        known = ["name", "version", "description", "vars", *FOLDER_CONFIGS.values()]
+        known = ["name", "version", "description", "vars", "roles", *FOLDER_CONFIGS.values()]
         raise_together([*settings.unknown(known), *unknown_in_folders(settings)])
         return settings
     # Any project can serve as a package.

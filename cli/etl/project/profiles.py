@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from etl.credentials import holds_secret, looks_secret
-from etl.errors import ProjectError, excerpt, suggest
+from etl.display import excerpt
+from etl.errors import ProjectError, suggest
 from etl.project import machine
 from etl.project.yaml_file import Section, load_yaml
 from etl.store.compression import COMPRESSION_FIX, Compression, compression_in

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from etl.errors import excerpt, raise_together, suggest
+from etl.display import excerpt
+from etl.errors import raise_together, suggest
 from etl.project.config import KEYS
 from etl.project.doc_blocks import DocBlocks
 from etl.project.folders import files_in, folders_of, shown_path

@@ -21,6 +21,7 @@ from etl.project.packages import (
     unknown_in_folders,
 )
 from etl.project.profiles import Options, Target, load_profile, make_target, profile_files, with_env_vars
+from etl.project.roles import Roles, roles_of
 from etl.project.unsupported import IN_PROJECT
 from etl.project.yaml_file import Section, switched
 
@@ -57,6 +58,10 @@ class Settings:
     @cached_property
     def packages(self) -> list[Package]:
         return load_packages(self.root, self.written)
+
+    @cached_property
+    def roles(self) -> Roles:
+        return roles_of(self.packages)
 
     @cached_property
     def default_vars(self) -> dict[str, Any]:

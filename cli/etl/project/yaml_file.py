@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 
 import yaml
 
-from etl.errors import ProjectError, excerpt, raise_together, suggest
+from etl.display import excerpt
+from etl.errors import ProjectError, raise_together, suggest
 from etl.formats.text import read_text
 
 KIND_NAMES = {

@@ -11,8 +11,9 @@ from etl.console import Console
 from etl.errors import ProjectError, unknown_model
 from etl.project.profiles import Options
 from etl.store.records import Version
+from etl.workspace.earlier_runs import with_remembered_vars
 from etl.workspace.sample_notes import sample_note_of
-from etl.workspace.workspace import Workspace, reading, with_remembered_vars
+from etl.workspace.workspace import Workspace, reading
 
 Record = dict[str, Any]
 

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import groupby
 
-from etl.console import printable
-from etl.errors import clipped
+from etl.display import clipped, printable
 
 # Pieces of text, each "same", "removed" or "added".
 Hunk = list[tuple[str, str]]

@@ -1,4 +1,4 @@
-"""What the standard pipeline's own tables say. A section is null if a project has no such table."""
+"""The report's sections that read a package's models. A section is null if its model is not built."""
 
 from etl.compiler.names import qualified
 from etl.published.build import Record
@@ -8,22 +8,25 @@ _MOST_ROWS, _EXAMPLES = 20, 8
 
 
 def duplicates(survey: Survey) -> Record | None:
-    if not survey.build.has("duplicates", "doc_id", "kept_doc_id", "kind"):
+    roles = survey.build.workspace.settings.roles
+    if not (table := _table(survey, roles.duplicates, "doc_id", "kept_doc_id", "kind")):
         return None
     records = survey.build.records
-    clusters = "(select kept_doc_id, count(*) + 1 as documents from duplicates group by 1)"
+    clusters = f"(select kept_doc_id, count(*) + 1 as documents from {table} group by 1)"
     largest = records(f"from {clusters} order by documents desc, kept_doc_id limit {_EXAMPLES}")
-    readers = [name for name in survey.with_text if "duplicates" in survey.stages.graph.nodes[name].parents]
+    readers = [
+        name for name in survey.with_text if roles.duplicates in survey.stages.graph.nodes[name].parents
+    ]
     holders = survey.stages.parents(readers[0]) if readers else survey.with_text[-1:]
     examples = survey.examples(holders, [row["kept_doc_id"] for row in largest], 240)
     overlap = []
-    if survey.build.has("source_overlap", "source", "kept_source", "documents", "share"):
+    if overlaps := _table(survey, roles.source_overlap, "source", "kept_source", "documents", "share"):
         overlap = records(
-            f"select source, kept_source, documents, share from source_overlap {_largest('documents')}"
+            f"select source, kept_source, documents, share from {overlaps} {_largest('documents')}"
         )
     return {
         "kinds": records(
-            f"select kind, count(*) as documents from duplicates group by 1 {_largest('documents')}"
+            f"select kind, count(*) as documents from {table} group by 1 {_largest('documents')}"
         ),
         "sizes": records(
             f"""select cast(2 ** ceil(log2(documents)) as bigint) as most, count(*) as clusters,
@@ -35,16 +38,17 @@ def duplicates(survey: Survey) -> Record | None:
 
 
 def contamination(survey: Survey) -> Record | None:
-    if not survey.build.has("contamination", "doc_id", "id", "benchmark", "item", "matched_text"):
+    name = survey.build.workspace.settings.roles.contamination
+    if not (table := _table(survey, name, "doc_id", "id", "benchmark", "item", "matched_text")):
         return None
     records, examples = survey.build.records, []
     if survey.with_examples:
         columns = "id, benchmark, item, left(matched_text, 2000) as matched_text"
-        examples = records(f"select {columns} from contamination order by doc_id limit {_EXAMPLES}")
+        examples = records(f"select {columns} from {table} order by doc_id limit {_EXAMPLES}")
     counts = "benchmark, count(*) as documents, count(distinct item) as items"
     return {
         "has_benchmarks": bool(survey.build.workspace.settings.vars.get("benchmarks", True)),
-        "benchmarks": records(f"select {counts} from contamination group by 1 {_largest('documents')}"),
+        "benchmarks": records(f"select {counts} from {table} group by 1 {_largest('documents')}"),
         "examples": _labels(survey, examples, "id", "item", "matched_text"),
     }
 
@@ -72,9 +76,9 @@ def personal_data(survey: Survey) -> Record | None:
 
 def bias(survey: Survey) -> Record | None:
     columns = ("rule", "identity", "documents", "dropped", "drop_share", "other_drop_share", "ratio")
-    if not survey.build.has("filter_bias", *columns):
+    if not (table := _table(survey, survey.build.workspace.settings.roles.filter_bias, *columns)):
         return None
-    variables, rows = survey.build.workspace.settings.vars, f"select {', '.join(columns)} from filter_bias"
+    variables, rows = survey.build.workspace.settings.vars, f"select {', '.join(columns)} from {table}"
     fewest = int(variables.get("min_biased_drops") or 1)
     return {
         "fewest": fewest,
@@ -88,15 +92,20 @@ def bias(survey: Survey) -> Record | None:
 
 def mix(survey: Survey) -> list[Record] | None:
     columns = ("phase", "mix_group", "asked_share", "achieved_share", "documents", "tokens", "epochs")
-    if not survey.build.has("mix_report", *columns):
+    if not (table := _table(survey, survey.build.workspace.settings.roles.mix_report, *columns)):
         return None
     largest = (
-        f"select {', '.join(columns)}, count(*) over () as groups from mix_report order by tokens desc, 1, 2"
+        f"select {', '.join(columns)}, count(*) over () as groups from {table} order by tokens desc, 1, 2"
     )
     rows = survey.build.records(
         f"from ({largest} limit {2 * _MOST_ROWS}) order by phase, tokens desc, mix_group"
     )
     return _labels(survey, rows, "mix_group")
+
+
+def _table(survey: Survey, name: str, *columns: str) -> str | None:
+    """Return the model's name for SQL, if it is built and has these columns."""
+    return qualified(name) if survey.build.has(name, *columns) else None
 
 
 def _largest(column: str) -> str:

@@ -6,7 +6,7 @@ from etl.errors import ProjectError
 from etl.published.build import Record
 from etl.report.survey import Survey
 from etl.runner.timings import read_timings
-from etl.workspace.workspace import read_json
+from etl.workspace.earlier_runs import read_json
 
 
 def gates(survey: Survey) -> list[Record]:

@@ -4,8 +4,8 @@ import json
 from collections.abc import Collection, Sequence
 
 from etl.compiler.names import literal, qualified
+from etl.display import clipped
 from etl.drops.dropped import among
-from etl.errors import clipped
 from etl.published.build import Published, Record
 from etl.published.masks import masked
 from etl.published.route import Route

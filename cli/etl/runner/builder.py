@@ -17,9 +17,10 @@ from etl.runner.results import Report, Result
 from etl.runner.timings import note_timings
 from etl.store.integrity import DamageError
 from etl.store.records import REJECTED_SUFFIX, Version
-from etl.workspace.definitions import note_recipe
+from etl.workspace.definitions import note_definition
+from etl.workspace.state import relations_of
 from etl.workspace.stored_failures import discard_failures, failures_path
-from etl.workspace.workspace import Workspace, relations_of
+from etl.workspace.workspace import Workspace
 
 
 @dataclass
@@ -87,7 +88,7 @@ class Builder:
         else:
             self._visit(node, checks)
         self._store.save_manifest()
-        self._workspace.note_costs()
+        self._workspace.engines.note_costs()
 
     def _give_up(self, damage: DamageError) -> set[str]:
         """The relations that must be visited again: the damaged ones, and all that was made from them."""
@@ -188,7 +189,7 @@ class Builder:
         for check in set(workspace.graph.checks_on(node.key)) - set(checks) if is_new else ():
             discard_failures(workspace, failures_path(workspace, check))
         if is_new and planned.compiled:
-            note_recipe(workspace, version, planned.compiled)
+            note_definition(workspace, version, planned.compiled)
         return (
             Result(node, "success" if is_new else "reused", rows=version.rows)
             if is_new or is_selected

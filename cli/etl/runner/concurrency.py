@@ -1,6 +1,5 @@
 """Build small models side by side. One of many parts keeps every core busy by itself."""
 
-import copy
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -12,7 +11,8 @@ from etl.errors import EtlError
 from etl.project.nodes import Node
 from etl.runner.plans import Plan, plan
 from etl.store.records import Version
-from etl.workspace.workspace import Inputs, Workspace
+from etl.workspace.state import Inputs
+from etl.workspace.workspace import Workspace
 
 # Without a UDF, a model of fewer bytes is built sooner than another engine starts.
 _WORTH_AN_ENGINE_BYTES = 4 << 20
@@ -40,8 +40,9 @@ class Companions:
         if not chosen:
             yield
             return
+        engines = [lane.engine for _, lane, _ in chosen]
         with ThreadPoolExecutor(len(chosen)) as threads:
-            running = [self._start(threads, *one) for one in chosen]
+            running = [self._start(threads, other, own) for other, _, own in chosen]
             try:
                 try:
                     yield
@@ -51,13 +52,13 @@ class Companions:
                 wait(running)
             except KeyboardInterrupt:
                 while wait(running, timeout=0.05).not_done:
-                    for _, lane, _ in chosen:
-                        lane.engine.interrupt()
+                    for engine in engines:
+                        engine.interrupt()
                 raise
             finally:
                 threads.shutdown()
                 for _, lane, _ in chosen:
-                    lane.close_engine()
+                    lane.engines.close()
 
     def _choose(
         self, node: Node, planned: Plan, ready: Sequence[tuple[Node, bool]], versions: Inputs
@@ -66,13 +67,14 @@ class Companions:
         idle = workspace.settings.target.workers - self._width(node, planned, versions)
         for other, is_forced in ready:
             if idle > 0 and other.key not in (*self.seconds, *self._passed_over) and self._can_share(other):
-                lane = copy.copy(workspace)
+                lane = replace(workspace, engines=workspace.engines.sibling())
                 with suppress(EtlError):  # its own turn will say so
                     own = plan(lane, other, workspace.inputs_of(other, versions), is_forced)
                     if not own.existing and (width := self._width(other, own, versions)) <= idle:
                         chosen.append((other, lane, own))
                         idle -= width
                         continue
+                lane.engines.close()
                 self._passed_over.add(other.key)
         return chosen
 
@@ -93,15 +95,7 @@ class Companions:
             return workspace.settings.target.workers
         return max([1, *(len(one.parts) for one in stored)])
 
-    def _start(
-        self, threads: ThreadPoolExecutor, node: Node, lane: Workspace, planned: Plan
-    ) -> Future[Version]:
-        workspace = self._workspace
-        limit = workspace.settings.target.memory_limit
-        vars(lane).update(
-            engine=workspace.engine.sibling(limit and limit // workspace.settings.target.workers),
-            profile=workspace.profile,
-        )
+    def _start(self, threads: ThreadPoolExecutor, node: Node, planned: Plan) -> Future[Version]:
         self.seconds[node.key] = 0
 
         def build() -> Version:
@@ -111,7 +105,7 @@ class Companions:
             finally:
                 self.seconds[node.key] = time.monotonic() - started
 
-        workspace.console.log("debug", f"Building {node.name} at the same time")
+        self._workspace.console.log("debug", f"Building {node.name} at the same time")
         future = threads.submit(build)
         self._plans[node.key] = replace(planned, build=lambda _: future.result())
         return future

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from etl import __version__
 from etl._hashes import digest
+from etl._version import __version__
 from etl.credentials import without_credentials
 from etl.project.discovery import package_copies
 from etl.project.folders import code_files

@@ -13,6 +13,7 @@ from etl.runner.plans import Plan
 from etl.runner.results import Report, Result
 from etl.store.integrity import DamageError
 from etl.store.records import Version
+from etl.workspace.state import Inputs
 from etl.workspace.stored_failures import (
     discard_failures,
     failure_table,
@@ -20,7 +21,7 @@ from etl.workspace.stored_failures import (
     store_failures,
     stores_failures,
 )
-from etl.workspace.workspace import Inputs, Workspace
+from etl.workspace.workspace import Workspace
 
 
 class Gatekeeper:
@@ -40,15 +41,15 @@ class Gatekeeper:
             from etl.gates.unit_tests import run_unit_test
 
             started = time.monotonic()
-            workspace.verify(model, [one for one in inputs.values() if one.materialized == "fitted"])
+            workspace.engines.verify(model, [one for one in inputs.values() if one.materialized == "fitted"])
             try:
                 outcome = run_unit_test(
-                    workspace.engine_for(model),
+                    workspace.engines.for_node(model),
                     workspace.compiler,
                     check,
                     model,
                     inputs,
-                    workspace.mode(model, inputs),
+                    workspace.binder.mode(model, inputs),
                 )
             except EtlError as error:
                 outcome = _could_not_run(check, error)
@@ -84,7 +85,7 @@ class Gatekeeper:
             )
         from etl.gates.emptiness import explain_empty
 
-        engine = self._workspace.engine_for(node)
+        engine = self._workspace.engines.for_node(node)
         reason = explain_empty(engine, engine.prepare(plan.compiled.on(engine.name).tree, inputs))
         fix = "loosen the rule, or, if no rows is right, add {{ config(allow_empty=true) }}"
         return EtlError(f"{node.name} is empty. {reason}", file=node.path, fix=fix)
@@ -99,9 +100,9 @@ class Gatekeeper:
         from etl.gates.expectations import ExpectationRunner
 
         workspace, started = self._workspace, time.monotonic()
-        workspace.verify(checks[0], [version])
+        workspace.engines.verify(checks[0], [version])
         runner = ExpectationRunner(
-            workspace.engine_for(checks[0]), workspace.engine, version, workspace.console.once
+            workspace.engines.for_node(checks[0]), workspace.engine, version, workspace.console.once
         )
         outcomes = runner.run([(one, workspace.compiler.arguments(one)) for one in pending], self._prefer_gx)
         seconds = (time.monotonic() - started) / len(outcomes)
@@ -112,17 +113,19 @@ class Gatekeeper:
         workspace, started, data = self._workspace, time.monotonic(), ""
         is_stored, path = stores_failures(workspace, check), failures_path(workspace, check)
         try:
-            compiled = workspace.compile(check, inputs)
+            compiled = workspace.binder.compile(check, inputs)
             data = model_fingerprint(workspace.project, [compiled], inputs)
             if (not is_stored or path.exists()) and not self._unsettled([check], data):
                 return []
             from etl.gates.data_tests import run_data_test
 
             discard_failures(workspace, path)
-            workspace.verify(check, inputs.values())
-            outcome = run_data_test(workspace.engine_for(check), check, workspace.bind(compiled, inputs)[0])
+            workspace.engines.verify(check, inputs.values())
+            outcome = run_data_test(
+                workspace.engines.for_node(check), check, workspace.binder.bind(compiled, inputs)[0]
+            )
             if is_stored:
-                store_failures(workspace, check, workspace.describe(compiled, inputs)[0])
+                store_failures(workspace, check, workspace.binder.describe(compiled, inputs)[0])
                 outcome.message += f", stored as {failure_table(workspace, check)}" * bool(outcome.message)
         except EtlError as error:
             discard_failures(workspace, path)

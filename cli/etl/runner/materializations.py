@@ -34,7 +34,8 @@ from etl.store.part_erasure import read_part
 from etl.store.parts import store_table
 from etl.store.records import Column, Version, rows_in
 from etl.store.store import artifact_name
-from etl.workspace.workspace import Inputs, Workspace
+from etl.workspace.state import Inputs
+from etl.workspace.workspace import Workspace
 
 _MAX_ROUNDS = 100
 
@@ -50,7 +51,7 @@ class Materializer:
         optimizer: Optimizer,
     ) -> None:
         self._workspace = workspace
-        self._engine = workspace.engine_for(node)
+        self._engine = workspace.engines.for_node(node)
         self._store = workspace.store
         self._node = node
         self._inputs = inputs
@@ -65,7 +66,7 @@ class Materializer:
             return self._seed()
         if base:
             return self._increment(base)
-        query, columns = self._workspace.bind(queries[0], self._inputs)
+        query, columns = self._workspace.binder.bind(queries[0], self._inputs)
         if kind == "incremental":
             unique_key(self._node, [column.name for column in columns])
         if kind in ("view", "ephemeral"):
@@ -130,7 +131,9 @@ class Materializer:
         name = self._node.name
         inputs = {**self._inputs, name: base}
         new = self._write(
-            *self._workspace.bind(self._workspace.compile(self._node, inputs, incremental=True), inputs)
+            *self._workspace.binder.bind(
+                self._workspace.binder.compile(self._node, inputs, incremental=True), inputs
+            )
         )
         sql = merge_sql(self._node, base, new)
         if sql is None:
@@ -143,7 +146,7 @@ class Materializer:
         before = self._contents(version)
         for rounds in range(version.facts["rounds"] + 1, limit + 1):
             inputs = {**self._inputs, self._node.name: version}
-            version = self._round(rounds, *self._workspace.bind(step, inputs))
+            version = self._round(rounds, *self._workspace.binder.bind(step, inputs))
             before, previous = self._contents(version), before
             if before == previous:
                 return replace(version, id=self._blank.id)
@@ -163,7 +166,7 @@ class Materializer:
         # The last of a finished run is made again, so that the count comes out the same.
         if len(rounds) > 1 and self._contents(rounds[-1]) == self._contents(rounds[-2]):
             rounds.pop()
-        self._workspace.verify(self._node, rounds[-1:])
+        self._workspace.engines.verify(self._node, rounds[-1:])
         if rounds:
             self._workspace.console.log("info", f"{self._node.name}: going on after round {len(rounds)}")
         return rounds[-1] if rounds else None
@@ -217,7 +220,7 @@ class Materializer:
             self._store.parts_folder(self._node.name), row, self._store.compression, digest(files)
         )
         version = replace(version, parts=[part])
-        if "vocab_size" in facts:
+        if self._workspace.settings.roles.vocabulary_size in facts:
             self._warn_of_other_ids(files)
         artifact = self._store.artifact_path(self._node.name, version.parts[0].key)
         sums = {name: [size_of(folder / name), checksum_of(folder / name)] for name in sorted(files)}
@@ -226,8 +229,8 @@ class Materializer:
         return replace(version, facts=facts, files=sums)
 
     def _warn_of_other_ids(self, files: Mapping[str, str]) -> None:
-        name = self._node.name
-        if not (published := self._store.published(name)) or "vocab_size" not in published.facts:
+        name, size = self._node.name, self._workspace.settings.roles.vocabulary_size
+        if not (published := self._store.published(name)) or size not in published.facts:
             return
         earlier = self._store.local_folder(artifact_name(name, published.parts[0].key)) / "tokenizer.json"
         if earlier.is_file() and file_digest(earlier) != files.get(earlier.name):

@@ -19,7 +19,8 @@ from etl.store.files import children
 from etl.store.integrity import DamageError
 from etl.store.ownership import remove_ours
 from etl.store.records import KEPT, ORIGINS, Part, Version, rows_in
-from etl.workspace.workspace import Inputs, Workspace
+from etl.workspace.state import Inputs
+from etl.workspace.workspace import Workspace
 
 _REARRANGING = ("cache", "fuse", "reorder")
 # Models that are built at the same time may need the same ephemeral model.
@@ -41,8 +42,8 @@ class Optimizer:
         self._node = node
         self._salt = salt
         self._progress = progress
-        self._engine = workspace.engine_for(node)
-        self._sampler = Sampler(workspace.engine, workspace.profile)
+        self._engine = workspace.engines.for_node(node)
+        self._sampler = Sampler(workspace.engine, workspace.engines.costs)
 
     def setting(self, model: str) -> Setting:
         workspace, target = self._workspace, self._workspace.settings.target
@@ -53,7 +54,7 @@ class Optimizer:
             model,
             workspace.graph,
             workspace.engine,
-            workspace.profile,
+            workspace.engines.costs,
             self._sampler,
             is_on_spark,
             is_local,
@@ -118,7 +119,7 @@ class Optimizer:
         engine, store, name = self._engine, self._workspace.store, ephemeral.relation
         with _keeping:
             if kept := store.find(name, ephemeral.kept_id):
-                self._workspace.verify(self._node, [kept])
+                self._workspace.engines.verify(self._node, [kept])
                 return kept
             query = engine.prepare(ephemeral.sql_on(engine.name), store.parents_of(ephemeral))
             output = Output(name, ephemeral.columns, self._progress, ephemeral.salt)

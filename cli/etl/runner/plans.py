@@ -17,7 +17,8 @@ from etl.project.nodes import Node
 from etl.runner.empty_inputs import empty_versions
 from etl.store.records import Version
 from etl.store.store import Store
-from etl.workspace.workspace import Inputs, Workspace
+from etl.workspace.state import Inputs
+from etl.workspace.workspace import Workspace
 
 
 @dataclass
@@ -49,7 +50,7 @@ def plan(workspace: Workspace, node: Node, inputs: Inputs, full_refresh: bool = 
         return Plan(files.fingerprint, files.existing(), files.read, accept=files.hold)
 
     published = store.published(node.name)
-    queries = [] if node.kind == "seed" else [workspace.compile(node, inputs)]
+    queries = [] if node.kind == "seed" else [workspace.binder.compile(node, inputs)]
     if node.kind == "seed":
         path = workspace.settings.root / node.path
         fingerprint = digest(
@@ -60,7 +61,7 @@ def plan(workspace: Workspace, node: Node, inputs: Inputs, full_refresh: bool = 
         )
     else:
         if node.materialized == "fixpoint":
-            queries.append(workspace.compile(node, inputs, first_round=False))
+            queries.append(workspace.binder.compile(node, inputs, first_round=False))
         fingerprint = model_fingerprint(workspace.project, queries, inputs)
 
     if node.config.get("frozen") and node.name in store.manifest.published and not published:
@@ -89,7 +90,7 @@ def plan(workspace: Workspace, node: Node, inputs: Inputs, full_refresh: bool = 
         from etl.runner.materializations import Materializer  # imports the engine
         from etl.runner.optimized_writes import Optimizer, memory_salt
 
-        workspace.verify(node, [*inputs.values(), *filter(None, [base])])
+        workspace.engines.verify(node, [*inputs.values(), *filter(None, [base])])
         blank = Version(node.name, version_id, fingerprint, node.materialized, [], 0)
         blank.parents = {name: version.id for name, version in inputs.items()}
         # What changes the rows, and shows neither in the SQL nor in the parts that it reads.

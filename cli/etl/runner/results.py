@@ -8,10 +8,11 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from etl import __version__
-from etl.console import Console, format_table
+from etl._version import __version__
+from etl.console import Console
 from etl.credentials import without_credentials
-from etl.errors import EtlError, counted
+from etl.display import counted, format_table
+from etl.errors import EtlError
 from etl.gates.outcome import Outcome
 from etl.gates.sources import source_warnings
 from etl.project.graph import Graph

@@ -11,7 +11,8 @@ from etl.ingest.seeds import read_seed
 from etl.ingest.source_columns import source_columns
 from etl.project.nodes import Node
 from etl.store.records import Column, Version, columns_of
-from etl.workspace.workspace import Inputs, Workspace, relations_of
+from etl.workspace.state import Inputs, relations_of
+from etl.workspace.workspace import Workspace
 
 # A fitted model's other columns are known once it is trained.
 _UNTRAINED = [Column("training_rows", "BIGINT")]
@@ -77,7 +78,7 @@ class Shapes:
             raise UnknownShapeError("run_query needs the rows of its parents")
 
         mode = replace(
-            workspace.mode(node, inputs, **flags),
+            workspace.binder.mode(node, inputs, **flags),
             run_query=run_query,
             log=lambda *_: None,
             inputs={name: replace(version, rows=None) for name, version in inputs.items()},
@@ -90,7 +91,7 @@ class Shapes:
             tables = {table.name for table in named_tables(compiled.tree)}
             if any(inputs[name].columns == _UNTRAINED for name in tables & inputs.keys()):
                 raise UnknownShapeError("it reads a fitted model that is not trained yet")
-            return Described(compiled, inputs, workspace.describe(compiled, inputs)[1])
+            return Described(compiled, inputs, workspace.binder.describe(compiled, inputs)[1])
         except EtlError as error:
             if guesses:
                 raise UnknownShapeError(error.cause) from error

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from etl.errors import EtlError, first_few
+from etl.display import first_few
+from etl.errors import EtlError
 from etl.project.config import as_list
 from etl.project.nodes import Node
 from etl.runner.plans import plan

@@ -3,21 +3,20 @@
 import re
 from pathlib import Path
 
-from etl.drops.stages import TAKEN_DOWN
 from etl.runner.builder import Builder, Job
 from etl.runner.results import Report
 from etl.workspace.workspace import Workspace
 
-SEED, MODEL = "takedowns", TAKEN_DOWN
 _DOC_ID = re.compile(rb"(?im)^(?!.*\bhash\b).*\b[0-9a-f]{32}\b")
 
 
 def takedown_relations(workspace: Workspace) -> set[str]:
-    """The seed, `taken_down` and the models between them. Nothing if the project lists no take-down."""
-    graph = workspace.graph
-    if not {SEED, MODEL} <= graph.nodes.keys():
+    """Return the take-downs' seed, their model and the models between, or nothing if none is listed."""
+    graph, roles = workspace.graph, workspace.settings.roles
+    ends = {roles.takedown_list, roles.taken_down}
+    if not ends <= graph.nodes.keys():
         return set()
-    return {SEED, MODEL} | (graph.descendants([SEED]) & graph.ancestors([MODEL]))
+    return ends | (graph.descendants([roles.takedown_list]) & graph.ancestors([roles.taken_down]))
 
 
 def names_doc_ids(seed: Path) -> bool:
@@ -31,14 +30,12 @@ def bind_takedowns(workspace: Workspace, job: Job) -> None:
     remembering = [
         key for key in job.relations if key in own and graph.nodes[key].materialized == "incremental"
     ]
-    if (
-        not remembering
-        or store.manifest.checksums.get(graph.nodes[SEED].unique_id) == graph.nodes[SEED].checksum
-    ):
+    seed = graph.nodes.get(workspace.settings.roles.takedown_list)
+    if not remembering or not seed or store.manifest.checksums.get(seed.unique_id) == seed.checksum:
         return
     relations = graph.with_inputs(remembering)
     sources = [key for key in relations if graph.nodes[key].kind == "source"]
-    if names_doc_ids(workspace.settings.root / graph.nodes[SEED].path) and all(map(store.published, sources)):
+    if names_doc_ids(workspace.settings.root / seed.path) and all(map(store.published, sources)):
         checks = [one for one in job.checks if one.subject in own and set(relations).issuperset(one.parents)]
         first = Job(relations, own.intersection(relations), checks, trusted=set(relations) - own)
         Builder(workspace, first, Report(workspace.console, [])).run()

@@ -1,35 +1,32 @@
-"""The commands that build: build, run, test, seed and retry."""
+"""Turn a request for build, run, test or seed into a job, and run that job in this process."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from etl.console import Console
-from etl.engines.spark.requirements import require_spark
-from etl.errors import EtlError, ProjectError, counted
-from etl.estimate.space_check import check_space
+from etl.display import counted
+from etl.errors import EtlError
 from etl.export.exporter import withdraw_unused_exports
 from etl.project.nodes import Node
-from etl.project.profiles import EMPTY_AREA, Options
 from etl.project.selectors import Selection
-from etl.project.settings import load_settings
 from etl.runner.artifacts import refresh_warehouse
 from etl.runner.builder import Builder, Job
 from etl.runner.environment import note_making
 from etl.runner.manifest import write_manifest
 from etl.runner.preflight import UnboundError, preflight
-from etl.runner.results import BAD_STATUSES, Report, main_stages
+from etl.runner.results import Report, main_stages
 from etl.runner.takedown_binding import bind_takedowns
-from etl.runner.validation import check_models, refuse_forgotten_vars
+from etl.runner.validation import refuse_forgotten_vars
 from etl.store.files import remove_temporaries
 from etl.store.integrity import DamageError
 from etl.store.records import Version
 from etl.workspace.dbt_names import link_database
 from etl.workspace.funnel import show_funnel
 from etl.workspace.sample_notes import sample_note_of
-from etl.workspace.stored_failures import discard_orphans, stores_failures
-from etl.workspace.workspace import Workspace, read_json, reading, relations_of, with_remembered_vars
+from etl.workspace.state import relations_of
+from etl.workspace.stored_failures import discard_orphans
+from etl.workspace.workspace import Workspace
 
 _KINDS = {"build": ("source", "seed", "model"), "run": ("model",), "seed": ("seed",), "test": ()}
 
@@ -48,51 +45,11 @@ class Request:
     no_space_check: bool = False
 
 
-def execute(options: Options, console: Console, request: Request, only: set[str] | None = None) -> bool:
-    """Whether every node succeeded. `only` holds unique ids, and stands in for the selection."""
-    workspace = Workspace(with_remembered_vars(options) if request.which == "test" else options, console)
-    graph = workspace.graph
-    if only is None:
-        selection = workspace.selector(request.state).select(
-            request.select, request.exclude, request.indirect_selection
-        )
-    else:
-        keys = {key for key, node in graph.nodes.items() if node.unique_id in only}
-        excluded = workspace.selector(request.state).select((), request.exclude).excluded_checks
-        selection = Selection(keys, {key for key in keys if not graph.nodes[key].is_relation}, excluded)
-    job = _job(workspace, request, selection)
-    check_models(workspace, [graph.nodes[key] for key in job.relations])
-    nodes, emr = [*(graph.nodes[key] for key in job.relations), *job.checks], workspace.settings.target.emr
-    if request.dry_run and emr is None:
-        from etl.estimate.dry_run import dry_run
-
-        console.to_stderr = False
-        for warning in workspace.project.warnings:
-            console.log("warn", warning)
-        with reading(workspace.settings.options, console) as looking:
-            preflight(looking, job.relations)
-            dry_run(looking, job)
-        return True
-    _check_for_spark(workspace, nodes)
-    if emr is None:
-        return perform(workspace, request, selection, job)
-    from etl.emr.submission import submit
-
-    for check in (one for one in job.checks if stores_failures(workspace, one)):
-        fix = "turn it off for this target: the rows would stay on the cluster's disk"
-        raise ProjectError(
-            "`store_failures` is not supported on EMR", file=check.path, line=check.line, fix=fix
-        )
-    # A trial's area is on this machine, so nothing is asked of S3 yet.
-    with reading(replace(workspace.settings.options, is_trial=True), console) as looking:
-        preflight(looking, job.relations, runs_elsewhere=True)
-    return submit(workspace, emr, request, selection, nodes)
-
-
-def perform(workspace: Workspace, request: Request, selection: Selection, job: Job | None = None) -> bool:
+def perform(
+    workspace: Workspace, request: Request, job: Job, check_space: Callable[[Workspace, Job], None]
+) -> bool:
     """Carry out a command in this process."""
     console, graph, options = workspace.console, workspace.graph, workspace.settings.options
-    job = job or _job(workspace, request, selection)
     _introduce(workspace)
     with workspace.writing():
         refuse_forgotten_vars(workspace, [key for key in job.relations if key not in job.selected])
@@ -137,27 +94,9 @@ def _faults_ahead(workspace: Workspace, job: Job) -> dict[Node, EtlError]:
     try:
         preflight(workspace, job.relations)
     except UnboundError as error:
-        workspace.close_engine()
+        workspace.engines.close()
         return error.faults
     return {}
-
-
-def retry(options: Options, console: Console, no_space_check: bool = False) -> bool:
-    target = load_settings(options).target.path
-    records = [target / area / "run_results.json" for area in ("", "sample", EMPTY_AREA)]
-    last = read_json(max(records, key=lambda path: path.stat().st_mtime_ns if path.exists() else 0))
-    unfinished = {result["unique_id"] for result in last["results"] if result["status"] in BAD_STATUSES}
-    if not unfinished:
-        console.log("info", "Nothing to retry: the last command succeeded.")
-        return True
-    arguments = last["args"]
-    flags = {name: arguments[name] for name in ("exclude", "full_refresh", "fail_fast", "warn_error")}
-    flags["no_space_check"] = no_space_check or arguments.get("no_space_check", False)
-    options = replace(
-        options, remembered_vars=arguments["vars"], sample=options.sample or arguments["sample"]
-    )
-    options = replace(options, **{name: arguments.get(name, False) for name in ("empty", "store_failures")})
-    return execute(options, console, Request(arguments["which"], **flags), unfinished)
 
 
 def run_job(workspace: Workspace, job: Job, report: Report, is_whole: bool = False) -> Builder:
@@ -194,7 +133,7 @@ def run_job(workspace: Workspace, job: Job, report: Report, is_whole: bool = Fal
 
 
 def _finish(workspace: Workspace) -> None:
-    workspace.close_engine()
+    workspace.engines.close()
     if (workspace.store.root / ".reads").is_dir():
         workspace.store.manifest.reads = workspace.project.reads.settled()
     workspace.store.save_manifest()
@@ -202,7 +141,7 @@ def _finish(workspace: Workspace) -> None:
     refresh_warehouse(workspace)
 
 
-def _job(workspace: Workspace, request: Request, selection: Selection) -> Job:
+def job_for(workspace: Workspace, request: Request, selection: Selection) -> Job:
     graph = workspace.graph
     selected = {key for key in selection.keys if graph.nodes[key].kind in _KINDS[request.which]}
     is_test = request.which == "test"
@@ -229,21 +168,6 @@ def _job(workspace: Workspace, request: Request, selection: Selection) -> Job:
     return Job(
         relations, selected, checks, request.full_refresh, request.fail_fast, retest, request.warn_error
     )
-
-
-def _check_for_spark(workspace: Workspace, nodes: list[Node]) -> None:
-    """Before the hours that the parents may take."""
-    if not (nodes := workspace.on_spark(nodes)):
-        return
-    succeeded = {}
-    if workspace.settings.target.emr is None:
-        require_spark()
-        succeeded = workspace.settings.target.open_store().manifest.checksums
-    if changed := [node for node in nodes if succeeded.get(node.unique_id) != node.checksum]:
-        from etl.runner.portability import check_ahead
-
-        with reading(workspace.settings.options, workspace.console) as looking:
-            check_ahead(looking, [looking.graph.nodes[node.key] for node in changed])
 
 
 def _introduce(workspace: Workspace) -> None:

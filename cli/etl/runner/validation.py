@@ -13,7 +13,7 @@ from etl.project.config import as_list
 from etl.project.nodes import Node
 from etl.runner.plans import plan
 from etl.workspace.dbt_names import namesakes
-from etl.workspace.workspace import Workspace
+from etl.workspace.workspace import Workspace, open_workspace
 
 # Each is written into the next, and an engine takes only so deep a query.
 _MOST_VIEWS = 100
@@ -90,13 +90,13 @@ def refuse_forgotten_vars(workspace: Workspace, parents: Sequence[str]) -> None:
     }
     if not missing:
         return
-    as_before = Workspace(
+    as_before = open_workspace(
         replace(workspace.settings.options, remembered_vars=given | missing), Console(quiet=True)
     )
     try:
         lost = _current(as_before, parents) - _current(workspace, parents)
     finally:
-        as_before.close_engine()
+        as_before.engines.close()
     if forgotten := {name: missing[name] for key in lost for name in earlier.get(key, {}) if name in missing}:
         flag = shlex.quote(json.dumps(forgotten | given, default=str, ensure_ascii=False))
         raise ProjectError(

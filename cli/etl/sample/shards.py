@@ -11,7 +11,8 @@ import msgspec
 
 from etl._hashes import digest
 from etl.console import Console
-from etl.errors import EtlError, ProjectError, counted
+from etl.display import counted
+from etl.errors import EtlError, ProjectError
 from etl.formats.documents import Row
 from etl.ingest.pinned_sources import reads_pin
 from etl.ingest.source_files import SourceFiles, is_plain_table
@@ -27,7 +28,8 @@ from etl.sources.reader import Job
 from etl.sources.shards import Document
 from etl.store.compression import USUAL
 from etl.store.files import children, replacing
-from etl.workspace.workspace import Workspace, reading, with_remembered_vars
+from etl.workspace.earlier_runs import with_remembered_vars
+from etl.workspace.workspace import Workspace, reading
 
 
 @dataclass(frozen=True)

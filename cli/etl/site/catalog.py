@@ -15,7 +15,7 @@ from etl.project.nodes import Node
 from etl.published.build import Published
 from etl.site.lineage import Origin, trace_columns
 from etl.store.records import Column, Version, columns_of
-from etl.workspace.workspace import Inputs, relations_of
+from etl.workspace.state import Inputs, relations_of
 
 # The second is a pivot of no rows.
 _NEEDS_ROWS = re.compile("run_query failed|SELECT list is empty")
@@ -85,7 +85,7 @@ class Catalog:
         inputs = {name: self._shapes[name] for name in names}
         if compiled.tree.find(exp.Pivot):  # its columns may come from the rows
             inputs |= workspace.published_inputs(node)
-        columns = workspace.describe(compiled, inputs)[1]
+        columns = workspace.binder.describe(compiled, inputs)[1]
         if node.materialized == "fitted":
             # Its query gives the training rows. Its own columns are what the trainer says.
             entry.columns = entry.columns or [Column("training_rows", "BIGINT")]
@@ -98,7 +98,7 @@ class Catalog:
                     first.sources |= {source for source in origin.sources if source[0] != node.name}
 
     def _compile(self, node: Node, **flags: bool) -> Compiled:
-        mode = self._workspace.mode(node, self._workspace.published_inputs(node), **flags)
+        mode = self._workspace.binder.mode(node, self._workspace.published_inputs(node), **flags)
         return self._workspace.compiler.compile(node, replace(mode, log=lambda *_: None))
 
     def _trace(self, compiled: Compiled, inputs: Inputs) -> dict[str, Origin]:

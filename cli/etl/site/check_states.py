@@ -12,7 +12,8 @@ from etl.gates.outcome import Outcome
 from etl.project.nodes import Node
 from etl.published.build import Published
 from etl.store.records import Version
-from etl.workspace.workspace import Inputs, read_json, relations_of
+from etl.workspace.earlier_runs import read_json
+from etl.workspace.state import Inputs, relations_of
 
 NOT_RUN = "not run"
 
@@ -77,10 +78,10 @@ class Judge:
     def _data_test(self, check: Node, inputs: Inputs) -> Outcome:
         workspace = self._workspace
         try:
-            compiled = workspace.compile(check, inputs)
+            compiled = workspace.binder.compile(check, inputs)
             if self._has_passed(check, model_fingerprint(workspace.project, [compiled], inputs)):
                 return Outcome("pass")
-            return run_data_test(workspace.engine, check, workspace.describe(compiled, inputs)[0])
+            return run_data_test(workspace.engine, check, workspace.binder.describe(compiled, inputs)[0])
         except EtlError as error:
             return Outcome("error", str(error.placed(check.path, check.line)))
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 from numbers import Number
 from typing import Any
 
-from etl.errors import EtlError, clipped
+from etl.display import clipped
+from etl.errors import EtlError
 from etl.gates.outcome import Outcome
 from etl.project.nodes import Node
 from etl.published.masks import masked

@@ -11,7 +11,7 @@ import re
 import warnings
 from typing import Any, NamedTuple
 
-from etl.errors import clipped
+from etl.display import clipped
 from etl.gates.outcome import Outcome
 
 # Text, {"code": text}, {"strong": [...]} or {"table": rows, "header": names}.

@@ -10,10 +10,10 @@ from typing import Any
 from pygments.lexers import get_lexer_by_name  # type: ignore[import-untyped, unused-ignore]
 from pygments.token import Token  # type: ignore[import-untyped, unused-ignore]
 
-from etl import __version__
+from etl._version import __version__
 from etl.console import Console
 from etl.credentials import shown_var, without_credentials
-from etl.errors import clipped, counted
+from etl.display import clipped, counted
 from etl.gates.outcome import Outcome
 from etl.gates.sources import source_fault
 from etl.pages.html import asset, render_page

@@ -9,7 +9,8 @@ from urllib.parse import quote, unquote
 
 from etl._hashes import digest
 from etl.credentials import bare_address
-from etl.errors import EtlError, excerpt
+from etl.display import excerpt
+from etl.errors import EtlError
 from etl.formats.layout import Layout
 from etl.formats.readers import file_types
 from etl.sources.dataset_cards import Choice, chosen_files, may_be_data

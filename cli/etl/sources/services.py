@@ -194,7 +194,7 @@ class _Web:
     def _request(self, method: str, url: str, headers: dict[str, str] | None = None) -> Any:
         import requests
 
-        from etl import __version__
+        from etl._version import __version__
 
         if not hasattr(self._local, "session"):
             self._local.session = requests.Session()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from etl.errors import excerpt
+from etl.display import excerpt
 from etl.formats.arrays import strings
 from etl.formats.documents import partitions_of
 from etl.formats.fields import text_of

@@ -1,3 +1,3 @@
-"""New projects: the standard pipeline, or a recipe's changes to it, with a sample."""
+"""New projects: the standard pipeline, or a starter's changes to it, with a sample."""
 
-RECIPES = ("web", "code", "multilingual", "chat")
+STARTERS = ("web", "code", "multilingual", "chat")

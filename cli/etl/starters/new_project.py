@@ -4,7 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
-from etl import __version__
+from etl._version import __version__
 from etl.console import Console
 from etl.errors import ProjectError
 from etl.project.folders import files_under
@@ -18,13 +18,13 @@ GITIGNORE = "__pycache__/\ntarget/\n"
 _EXTRAS = {"README.md": "README.md", "sqlfluff.cfg": ".sqlfluff", "workflow.yml": ".github/workflows/etl.yml"}
 
 
-def init(folder: Path, recipe: str | None, console: Console) -> None:
-    files = starter_files(recipe)
-    if recipe:
+def init(folder: Path, starter: str | None, console: Console) -> None:
+    files = starter_files(starter)
+    if starter:
         from etl.starters.samples import sample_of
 
         files = {name: content for name, content in files.items() if not name.is_relative_to(_CORPUS)}
-        files |= {_CORPUS / name: content for name, content in sample_of(recipe).items()}
+        files |= {_CORPUS / name: content for name, content in sample_of(starter).items()}
     others = [str(name) for name in files if not any(map(name.is_relative_to, _FOLDERS))]
     clashing = [name for name in (*_FOLDERS, *others) if (folder / name).exists()]
     if clashing or folder.is_file():
@@ -46,11 +46,11 @@ def init(folder: Path, recipe: str | None, console: Console) -> None:
     console.log("info", f"Created the project {project_name} in {folder}. Next: {going}etl build")
 
 
-def starter_files(recipe: str | None) -> dict[Path, bytes]:
-    """The standard project. A recipe's files, in `starters/`, are added to it or replace its own."""
+def starter_files(starter: str | None) -> dict[Path, bytes]:
+    """The standard project. A starter's files, in `starters/`, are added to it or replace its own."""
     paths = [SHIPPED / _SETTINGS, *(path for name in _FOLDERS for path in files_under(SHIPPED / name))]
     files = {path.relative_to(SHIPPED): path.read_bytes() for path in paths}
-    if recipe:
-        own = SHIPPED / "starters" / recipe
+    if starter:
+        own = SHIPPED / "starters" / starter
         files |= {path.relative_to(own): path.read_bytes() for path in files_under(own)}
     return files

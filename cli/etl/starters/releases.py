@@ -16,7 +16,7 @@ _STAGES = {"documents", "rejected_rows", "cleaned", "scored", "filtered", "dedup
 @dataclass(frozen=True)
 class Original:
     release: str
-    recipe: str | None
+    starter: str | None
     files: dict[Path, str]
 
 

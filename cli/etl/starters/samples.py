@@ -1,4 +1,4 @@
-"""A sample for each recipe of `etl init`. A document's URL, path or id says what is planted in it."""
+"""A sample for each starter of `etl init`. A document's URL, path or id says what is planted in it."""
 
 import gzip
 import json
@@ -24,9 +24,9 @@ _PAGE = """<!doctype html>
 _DOCUMENTS_BY_LANGUAGE = {"en": 240, "de": 60, "zh": 50, "ru": 40, "es": 30, "ja": 20, "fr": 1}
 
 
-def sample_of(recipe: str) -> Files:
+def sample_of(starter: str) -> Files:
     """By their paths within the corpus."""
-    return {"web": _web, "code": _code, "multilingual": _multilingual, "chat": _chat}[recipe](Random(0))
+    return {"web": _web, "code": _code, "multilingual": _multilingual, "chat": _chat}[starter](Random(0))
 
 
 def _web(random: Random) -> Files:

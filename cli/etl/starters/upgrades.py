@@ -8,7 +8,8 @@ from typing import Any
 
 from etl.console import Console
 from etl.credentials import bare_address
-from etl.errors import EtlError, ProjectError, counted, first_few
+from etl.display import counted, first_few
+from etl.errors import EtlError, ProjectError
 from etl.project.folders import CODE_SUFFIXES, files_under
 from etl.project.git_packages import fetch, lock_key
 from etl.project.lock_file import LockFile
@@ -88,7 +89,7 @@ class _StarterChanges:
     def __init__(self, files: dict[Path, str], original: Original, plan: _Plan, lock: LockFile) -> None:
         self._files, self._original, self._plan, self._lock = files, original, plan, lock
         self._packages = [shipped_package("standard")]
-        shipped = starter_files(original.recipe).items()
+        shipped = starter_files(original.starter).items()
         self._new = {path: text.decode() for path, text in shipped if not path.is_relative_to(_SAMPLE)}
         self._names = {_name(path) for path in files}
         added = {_name(path): path for path in files if path not in original.files}
@@ -124,7 +125,7 @@ class _StarterChanges:
         plan.removed += removed
         if is_moving:
             starter = (
-                f"the {self._original.recipe} starter" if self._original.recipe else "the standard project"
+                f"the {self._original.starter} starter" if self._original.starter else "the standard project"
             )
             plan.lines.append(f"This is {starter} of release {self._original.release}.")
         if removed:

@@ -4,7 +4,8 @@ import re
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from etl.errors import ProjectError, excerpt, suggest
+from etl.display import excerpt
+from etl.errors import ProjectError, suggest
 from etl.store.checksums import copies_of, read_vital, write_record
 from etl.store.files import Place, children, remove
 from etl.store.ownership import remove_ours
@@ -80,5 +81,5 @@ class Pins:
     def making_path(self, name: str) -> Place:
         return self._folder / name / "making.json"
 
-    def recipe_path(self, name: str, relation: str) -> Place:
+    def definition_path(self, name: str, relation: str) -> Place:
         return self._folder / name / "recipes" / f"{relation}.json"

@@ -140,10 +140,10 @@ class Store:
         """Of a UDF's remembered results, with a file for each fingerprint."""
         return self.root / ".remembered" / udf
 
-    def recipe_path(self, relation: str) -> Place:
+    def definition_path(self, relation: str) -> Place:
         """Where a relation notes what its published version was made from."""
         if self._viewed:
-            return self.pins.recipe_path(self._viewed.name, relation)
+            return self.pins.definition_path(self._viewed.name, relation)
         return self.root / relation / "recipe.json"
 
     def version_path(self, relation: str, version_id: str) -> Place:

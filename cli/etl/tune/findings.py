@@ -6,7 +6,7 @@ import shlex
 from dataclasses import asdict, dataclass
 from statistics import fmean
 
-from etl.console import format_table
+from etl.display import format_table
 from etl.evaluate.differences import Difference
 from etl.evaluate.evaluation import verdict
 from etl.evaluate.leaderboard import figure

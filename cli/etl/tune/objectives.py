@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from etl._hashes import digest
-from etl.errors import EtlError, ProjectError, excerpt
+from etl.display import excerpt
+from etl.errors import EtlError, ProjectError
 from etl.evaluate.corpus import Corpus, has_text, training_rows
 from etl.evaluate.judge import Judge
 from etl.published.build import Published
@@ -32,7 +33,7 @@ class Metric:
         workspace = built.workspace
         node = workspace.compiler.inline(self.sql)
         inputs = workspace.published_inputs(node)
-        query, _ = workspace.bind(workspace.compile(node, inputs), inputs)
+        query, _ = workspace.binder.bind(workspace.binder.compile(node, inputs), inputs)
         names, rows = workspace.engine.fetch(query, "select * from ({}) limit 2")
         value = rows[0][0] if rows else None
         if len(names) > 1 or len(rows) > 1 or not isinstance(value, int | float | Decimal | None):

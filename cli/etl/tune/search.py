@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from etl._hashes import digest
 from etl.compiler.names import qualified, quoted
 from etl.console import Console
-from etl.errors import EtlError, ProjectError, counted, suggest, unknown_model
+from etl.display import counted
+from etl.errors import EtlError, ProjectError, suggest, unknown_model
 from etl.evaluate.differences import difference
 from etl.evaluate.held_out import held_out_name, held_out_query
 from etl.evaluate.judge import Judging, TooLittleTextError, choose_judge
@@ -22,7 +23,8 @@ from etl.tune.objectives import Metric, NoScoreError, ProxyLoss, corpus_of, volu
 from etl.tune.space import Space, Values
 from etl.tune.study import Outcome, Study
 from etl.tune.trial_builds import Trial, TrialBuildError, build_trial
-from etl.workspace.workspace import Workspace, with_remembered_vars
+from etl.workspace.earlier_runs import with_remembered_vars
+from etl.workspace.workspace import Workspace, open_workspace
 
 _DEFAULT_SAMPLE = 2000
 # A lower floor does not shrink the proxy's budget further.
@@ -45,7 +47,9 @@ def tune(options: Options, console: Console, request: Request) -> Findings:
         or with_remembered_vars(replace(options, sample=None)).remembered_vars
     )
     sample = options.sample or _DEFAULT_SAMPLE
-    workspace = Workspace(replace(options, sample=sample, remembered_vars=remembered, is_trial=True), console)
+    workspace = open_workspace(
+        replace(options, sample=sample, remembered_vars=remembered, is_trial=True), console
+    )
     search = _Search(workspace, request)
     if remembered:
         console.log("info", f"With the last build's vars: {json.dumps(remembered, default=str)}")

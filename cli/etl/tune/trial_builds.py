@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from etl.console import Console
@@ -12,7 +13,7 @@ from etl.runner.builder import Builder, Job
 from etl.runner.results import Report
 from etl.runner.validation import check_models
 from etl.tune.space import Space, Values
-from etl.workspace.workspace import Workspace
+from etl.workspace.workspace import Workspace, open_workspace
 
 
 class TrialBuildError(EtlError):
@@ -50,16 +51,15 @@ def build_trial(
     silent.to_stderr = True
     with tempfile.TemporaryDirectory() as folder:
         try:
-            workspace = Workspace(space.options(values, Path(folder)), silent)
+            workspace = open_workspace(space.options(values, Path(folder)), silent)
             job = _job(workspace, wanted(workspace))
         except EtlError as error:
             raise TrialBuildError(error.cause, file=error.file, line=error.line, fix=error.fix) from error
         try:
             rebuilt = _build(workspace, job)
-            workspace.console = console
-            yield Trial(workspace, rebuilt)
+            yield Trial(replace(workspace, console=console), rebuilt)
         finally:
-            workspace.close_engine()
+            workspace.engines.close()
             workspace.store.collect_garbage(spare=_worth_keeping(workspace, space))
 
 

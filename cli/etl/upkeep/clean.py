@@ -4,12 +4,13 @@ from collections.abc import Collection
 from pathlib import Path
 
 from etl.console import Console
-from etl.errors import ProjectError, counted
+from etl.display import counted
+from etl.errors import ProjectError
 from etl.project.folders import folders_of
 from etl.project.profiles import EMPTY_AREA, TRIAL_AREA, Options, Target
 from etl.project.settings import load_settings
 from etl.runner.results import STRICT_RESULTS
-from etl.runner.takedown_binding import SEED, names_doc_ids
+from etl.runner.takedown_binding import names_doc_ids
 from etl.sources.files import is_url
 from etl.sources.held import Held
 from etl.store.files import Place, children, remove, remove_temporaries
@@ -36,7 +37,10 @@ def clean_target(options: Options, console: Console, everything: bool, is_forced
     settings = load_settings(options)
     target, path = settings.target, settings.target.path
     if everything and target.owns_store and not is_forced:
-        lists = (folder / f"{SEED}.csv" for folder in folders_of(settings.root, settings.written, "seeds"))
+        lists = (
+            folder / f"{settings.roles.takedown_list}.csv"
+            for folder in folders_of(settings.root, settings.written, "seeds")
+        )
         has_purged = any(path.glob("receipts/purge-*.json"))
         _refuse_to_lose(target.open_store(), has_purged or any(map(names_doc_ids, lists)))
     named = [place for place in (target.store, target.export) if not str(place).startswith(f"{path}/")]

@@ -12,7 +12,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from etl.errors import EtlError
-from etl.runner.takedown_binding import MODEL, SEED
 from etl.store.part_erasure import read_part
 from etl.store.records import Version
 from etl.store.store import PUBLISHED, artifact_name
@@ -55,6 +54,7 @@ class Search:
     def __init__(self, workspace: Workspace, builds: dict[str, Build], staying: list[str]) -> None:
         """Ids are looked for in all the builds, and texts in those that stay."""
         self._workspace = workspace
+        self._roles = workspace.settings.roles
         self._store = workspace.store
         self.found = Copies(builds, staying, find_taken_down(workspace, builds))
         self._searched: set[tuple[str, str]] = set()
@@ -86,7 +86,7 @@ class Search:
     def rows_in(self, label: str, version: Version) -> int:
         """Of a version of that build. A view without ids is taken to show all that its tables have."""
         if version.sql and id_columns(version):
-            ids = stored_ids(self._store, MODEL, self.found.taken.doc_ids[label])
+            ids = stored_ids(self._store, self._roles.taken_down, self.found.taken.doc_ids[label])
             return count_among(self._workspace, version, ids)
         read = self._store.reachable([(version.relation, version.id)])
         marks = (self.found.marks.get(one.relation, {}).get(part.key) for one in read for part in one.parts)
@@ -168,7 +168,11 @@ class Search:
                 version.sql or id_columns(version) or self.found.marks_of(version)
             )
             parents = (build[parent] for parent in version.parents if parent in build)
-            read = (one for one in parents if one.materialized != "fitted" and one.relation != MODEL)
+            read = (
+                one
+                for one in parents
+                if one.materialized != "fitted" and one.relation != self._roles.taken_down
+            )
             if is_untraced and any(self.rows_in(label, one) for one in read):
                 cause = f"{name} in the build `{label}` may hold the tokens of a text that is taken down"
                 fix = f"select doc_id in {name} too, and run `etl build`"
@@ -189,7 +193,7 @@ class Search:
             if "doc_id" in id_columns(version) and not version.sql and not version.is_source_of_documents
         }
         sources = [one for one in build.values() if one.is_source_of_documents]
-        ids = stored_ids(self._store, MODEL, set().union(*probes.values()) - {None})
+        ids = stored_ids(self._store, self._roles.taken_down, set().union(*probes.values()) - {None})
         engine, known = self._workspace.engine, set[str]()
         for source in sources:
             query = engine.prepare(
@@ -227,7 +231,7 @@ class Search:
     @cached_property
     def _entry_patterns(self) -> list[str]:
         """A record that could not be read has no columns, but may still show a listed id or address."""
-        seed, engine = self.found.taken.models[SEED], self._workspace.engine
+        seed, engine = self.found.taken.models[self._roles.takedown_list], self._workspace.engine
         if not {"kind", "entry"} <= set(seed.column_names):
             return []
         patterns = []

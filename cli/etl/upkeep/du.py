@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from etl._user_cache import answers_path, cache_folder
-from etl.console import format_table, printable
-from etl.errors import in_units
+from etl.display import format_table, in_units, printable
 from etl.project.profiles import EMPTY_AREA, TRIAL_AREA, Target
 from etl.store.files import TEMPORARY_PREFIX, Place, free_bytes, sizes_below
 from etl.store.store import PUBLISHED, Store

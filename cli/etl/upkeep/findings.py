@@ -6,12 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from etl.console import format_table, printable
-from etl.errors import EtlError, counted
+from etl.display import counted, format_table, printable
+from etl.errors import EtlError
 from etl.export.exporter import names_on_record
 from etl.export.records import current_folder, noted_export, read_export
 from etl.ingest.summary import versions_of
-from etl.runner.takedown_binding import SEED
 from etl.sources.held import Held
 from etl.store.files import Place, children
 from etl.store.ownership import ownership
@@ -51,7 +50,9 @@ class Findings:
     def receipt(self) -> dict[str, Any]:
         """It has no text: only the list's entries, ids, hashes, places and counts."""
         copies, workspace = self.copies, self._workspace
-        names, entries = workspace.engine.fetch(workspace.engine.whole_of(copies.taken.models[SEED]))
+        names, entries = workspace.engine.fetch(
+            workspace.engine.whole_of(copies.taken.models[workspace.settings.roles.takedown_list])
+        )
         listed = [dict(zip(names, entry, strict=True)) for entry in entries]
         areas = [area for area in side_areas(workspace.settings.target) if children(area)]
         return {

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from etl.console import Console
-from etl.errors import ProjectError, counted, excerpt, first_few, suggest
+from etl.display import counted, excerpt, first_few
+from etl.errors import ProjectError, suggest
 from etl.formats.readers.file_types import is_excluded
 from etl.project.profiles import Options
 from etl.sources.held import Held, without_files

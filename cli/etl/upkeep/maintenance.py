@@ -7,7 +7,8 @@ from etl.console import Console
 from etl.project.profiles import Options
 from etl.store.records import Version
 from etl.store.store import Store
-from etl.workspace.workspace import Workspace, with_remembered_vars
+from etl.workspace.earlier_runs import with_remembered_vars
+from etl.workspace.workspace import Workspace, open_workspace
 
 # By relation.
 Build = dict[str, Version]
@@ -16,13 +17,13 @@ Build = dict[str, Version]
 @contextmanager
 def upkeep(options: Options, console: Console) -> Iterator[Workspace]:
     """With the lock, and the vars that the data was built with. Its queries run on DuckDB."""
-    workspace = Workspace(with_remembered_vars(options), console, uses_spark=False)
+    workspace = open_workspace(with_remembered_vars(options), console, uses_spark=False)
     with workspace.writing():
         workspace.store.sweep()
         try:
             yield workspace
         finally:
-            workspace.close_engine()
+            workspace.engines.close()
 
 
 def whole_build(store: Store, ids: Mapping[str, str]) -> Build:

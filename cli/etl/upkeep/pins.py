@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from etl.console import Console
-from etl.errors import ProjectError, counted
+from etl.display import counted
+from etl.errors import ProjectError
 from etl.export.exporter import export_key
 from etl.export.records import export_record_path, noted_export
 from etl.project.profiles import Options
@@ -43,8 +44,8 @@ def pin_build(options: Options, console: Console, name: str) -> None:
         store.pins.remove(name)  # what a kill left of it
         write_record(store.pins.making_path(name), making)
         for relation in build:
-            with suppress(FileNotFoundError), replacing(store.pins.recipe_path(name, relation)) as copy:
-                copy.write_bytes(store.recipe_path(relation).read_bytes())
+            with suppress(FileNotFoundError), replacing(store.pins.definition_path(name, relation)) as copy:
+                copy.write_bytes(store.definition_path(relation).read_bytes())
         kept = {key: getattr(store.manifest, key) for key in ("published", "vars", "checksums")}
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
         store.confirm_lock()

@@ -13,7 +13,7 @@ from etl.export.records import noted_export, read_export
 from etl.project.profiles import Options
 from etl.runner.artifacts import refresh_warehouse
 from etl.runner.manifest import write_manifest
-from etl.runner.takedown_binding import MODEL, SEED, takedown_relations
+from etl.runner.takedown_binding import takedown_relations
 from etl.store.files import Place, remove, remove_temporaries, temporary_beside, write_json
 from etl.store.ownership import remove_export, remove_ours
 from etl.upkeep.clean import empty_area, remove_derived, side_areas
@@ -30,9 +30,10 @@ def purge_takedowns(options: Options, console: Console, confirm: Callable[[str],
         raise ProjectError("a purge deletes the sample's area whole", fix="leave --sample out")
     with upkeep(options, console) as workspace:
         if not takedown_relations(workspace):
+            seed, model = workspace.settings.roles.takedown_list, workspace.settings.roles.taken_down
             raise ProjectError(
-                f"nothing is taken down: that needs entries in the seed `{SEED}`, and a model `{MODEL}`",
-                file=workspace.settings.root / "seeds" / f"{SEED}.csv",
+                f"nothing is taken down: that needs entries in the seed `{seed}`, and a model `{model}`",
+                file=workspace.settings.root / "seeds" / f"{seed}.csv",
                 fix="add a line like `url,https://example.org/page`. If the project lacks the model, "
                 "take it from the package `standard`, as docs/takedowns.md says",
             )
@@ -79,7 +80,7 @@ def _erase(workspace: Workspace, findings: Findings) -> None:
     remove_derived(workspace.path)
     _export_what_is_missing(workspace)
     write_manifest(workspace)
-    workspace.close_engine()
+    workspace.engines.close()
     for folder in store.relation_folders():
         store.discard_results(folder.name)
     store.collect_garbage(spare=set())

@@ -7,14 +7,14 @@ from pathlib import Path
 from etl._hashes import digest
 from etl.compiler.names import qualified, quoted
 from etl.console import Console
-from etl.errors import EtlError, ProjectError, counted, suggest
+from etl.display import counted
+from etl.errors import EtlError, ProjectError, suggest
 from etl.export.exporter import export_again, export_key, withdraw_export
 from etl.export.records import ExportRecord, read_export
 from etl.project.profiles import Options
 from etl.runner.artifacts import refresh_warehouse
 from etl.runner.environment import Making, installed, making_path
 from etl.runner.manifest import write_manifest
-from etl.runner.takedown_binding import MODEL
 from etl.store.checksums import read_record, write_record
 from etl.store.files import Place, children
 from etl.store.ownership import check_export
@@ -36,7 +36,8 @@ from etl.upkeep.rows import (
 from etl.workspace.workspace import Workspace
 
 # The ids that the views of a restored build leave out.
-_SINCE = f"{MODEL}_since_pin"
+# The name under which the store keeps the doc_ids that a rollback left out.
+_SINCE = "taken_down_since_pin"
 
 
 def roll_back(options: Options, console: Console, name: str) -> None:
@@ -124,7 +125,7 @@ def _as_allowed_today(workspace: Workspace, pin: Pin) -> tuple[Build, Build]:
         rows = workspace.engine.fetch(workspace.engine.whole_of(store.get(_SINCE, earlier)))[1]
         doc_ids.update(doc_id for (doc_id,) in rows)
     ids = store.save(stored_ids(store, _SINCE, doc_ids))
-    later, build = graph.descendants([MODEL]), dict(pinned)
+    later, build = graph.descendants([workspace.settings.roles.taken_down]), dict(pinned)
     for version in parents_first(pinned):
         # As in a build, the stages before the take-downs keep their rows.
         is_later = (
@@ -186,9 +187,9 @@ def _restore_notes(workspace: Workspace, pin: Pin, build: Build) -> None:
     """For `why`, and for pinning it again."""
     store = workspace.store
     for relation, version in build.items():
-        recipe = read_record(store.pins.recipe_path(pin.name, relation)) or {}
-        if recipe.get("fingerprint") == store.get(relation, pin.manifest.published[relation]).fingerprint:
-            write_record(store.recipe_path(relation), recipe | {"fingerprint": version.fingerprint})
+        definition = read_record(store.pins.definition_path(pin.name, relation)) or {}
+        if definition.get("fingerprint") == store.get(relation, pin.manifest.published[relation]).fingerprint:
+            write_record(store.definition_path(relation), definition | {"fingerprint": version.fingerprint})
     write_record(
         making_path(store), store.pins.making(pin.name) | {"build": digest(store.manifest.published)}
     )

@@ -16,11 +16,12 @@ from etl.project.nodes import Node
 from etl.runner.gatekeeper import Gatekeeper
 from etl.runner.plans import plan
 from etl.runner.results import Report
-from etl.runner.takedown_binding import MODEL, SEED, takedown_relations
+from etl.runner.takedown_binding import takedown_relations
 from etl.store.part_erasure import read_part
 from etl.store.records import Part, Version
 from etl.upkeep.maintenance import Build
-from etl.workspace.workspace import Workspace, relations_of
+from etl.workspace.state import relations_of
+from etl.workspace.workspace import Workspace
 
 
 @dataclass
@@ -41,10 +42,15 @@ def find_taken_down(workspace: Workspace, builds: Mapping[str, Build]) -> TakenD
     if len(builds) > 1:  # a text in one build may have its copies in another
         for build in reversed(list(builds.values())):  # a new doc_id means the text that is published
             asker.run(build, asker.remembering)
-    answers = {label: asker.run(build, [MODEL]) for label, build in builds.items()}
+    answers = {
+        label: asker.run(build, [workspace.settings.roles.taken_down]) for label, build in builds.items()
+    }
     last = list(answers.values())[-1]
     asker.check(last)
-    doc_ids = {label: _doc_ids(workspace, answer[MODEL]) for label, answer in answers.items()}
+    doc_ids = {
+        label: _doc_ids(workspace, answer[workspace.settings.roles.taken_down])
+        for label, answer in answers.items()
+    }
     _share(workspace, builds, doc_ids)
     return TakenDown(doc_ids, asker.memory, {name: last[name] for name in asker.own})
 
@@ -59,7 +65,7 @@ class _Asker:
         ]
         self.memory = {key: one for key in self.remembering if (one := workspace.store.published(key))}
         self._checked: set[str] = set()
-        self.check(self.run({}, [SEED]))
+        self.check(self.run({}, [workspace.settings.roles.takedown_list]))
 
     def run(self, build: Build, wanted: Collection[str]) -> Build:
         """What the build lacks is made from what it has."""
@@ -96,7 +102,7 @@ class _Asker:
             if result.status == "warn":
                 workspace.console.log("warn", f"{result.node.name}: {result.message}")
             elif result.status != "pass":
-                path = workspace.graph.nodes[SEED].path
+                path = workspace.graph.nodes[workspace.settings.roles.takedown_list].path
                 raise ProjectError(
                     f"{result.node.name} failed: {result.message}", file=path, fix="correct the list"
                 )
@@ -124,9 +130,8 @@ class _Asker:
 
 def _doc_ids(workspace: Workspace, answer: Version) -> set[str]:
     if "doc_id" not in answer.column_names:
-        raise ProjectError(
-            f"{MODEL} has no column `doc_id`", file=workspace.graph.nodes[MODEL].path, fix="add it"
-        )
+        node = workspace.graph.nodes[workspace.settings.roles.taken_down]
+        raise ProjectError(f"{node.name} has no column `doc_id`", file=node.path, fix="add it")
     rows = workspace.engine.fetch(workspace.engine.whole_of(answer), "select doc_id from ({})")[1]
     return {doc_id for (doc_id,) in rows if doc_id is not None}
 

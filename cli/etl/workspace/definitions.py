@@ -17,16 +17,16 @@ from etl.workspace.workspace import Workspace
 _SQL, _VAR = "its SQL", "the var "
 
 
-def note_recipe(workspace: Workspace, version: Version, compiled: Compiled) -> None:
+def note_definition(workspace: Workspace, version: Version, compiled: Compiled) -> None:
     saved = {"fingerprint": version.fingerprint, "pieces": _pieces(workspace, compiled.node, compiled)}
     write_record(
-        workspace.store.recipe_path(version.relation), saved | {"sql": without_credentials(compiled.sql)}
+        workspace.store.definition_path(version.relation), saved | {"sql": without_credentials(compiled.sql)}
     )
 
 
 def query_of(workspace: Workspace, version: Version) -> str | None:
-    """The SQL that made a published version. None if it has no recipe, and its model has changed since."""
-    if sql := version.sql or _recipe(workspace, version).get("sql"):
+    """Return the SQL that made a published version, or None if it was not recorded and has changed."""
+    if sql := version.sql or _definition(workspace, version).get("sql"):
         return sql
     with suppress(EtlError):
         node = workspace.graph.nodes[version.relation]
@@ -37,16 +37,16 @@ def query_of(workspace: Workspace, version: Version) -> str | None:
     return None
 
 
-def _recipe(workspace: Workspace, version: Version) -> dict[str, Any]:
-    saved = read_record(workspace.store.recipe_path(version.relation)) or {}
+def _definition(workspace: Workspace, version: Version) -> dict[str, Any]:
+    saved = read_record(workspace.store.definition_path(version.relation)) or {}
     return saved if saved.get("fingerprint") == version.fingerprint else {}
 
 
 def changed_pieces(
     workspace: Workspace, node: Node, published: Version, compiled: Compiled | None
 ) -> list[str]:
-    """Nothing if the version has no recipe, as when an earlier release made it."""
-    before: dict[str, str] = _recipe(workspace, published).get("pieces", {})
+    """Nothing if the version has no definition, as when an earlier release made it."""
+    before: dict[str, str] = _definition(workspace, published).get("pieces", {})
     now = _pieces(workspace, node, compiled)
     changed = [piece for piece, state in now.items() if before.get(piece, state) != state]
     variables = [piece for piece in changed if piece.startswith(_VAR)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from etl.console import format_table
+from etl.display import format_table
 from etl.store.records import Version
 from etl.workspace.stages import find_stages
 from etl.workspace.workspace import Workspace

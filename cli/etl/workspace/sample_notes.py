@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from etl.errors import counted
+from etl.display import counted
 from etl.store.records import Version
 from etl.workspace.workspace import Workspace
 

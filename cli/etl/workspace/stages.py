@@ -24,7 +24,11 @@ def find_stages(workspace: Workspace, versions: Mapping[str, Version] | None = N
     """By default, of what is published."""
     known = workspace.store.all_published() if versions is None else versions
     return Stages(
-        workspace.graph, known, workspace.project.udfs, lambda name: query_of(workspace, known[name])
+        workspace.graph,
+        known,
+        workspace.project.udfs,
+        lambda name: query_of(workspace, known[name]),
+        workspace.settings.roles.taken_down,
     )
 
 

@@ -9,3 +9,6 @@ vars:
   contamination_similarity: 0.82  # the cosine similarity from which sentences are an item in other words
   max_ngram_documents: 10  # a run that more documents hold is a stock phrase
   on_contamination: drop  # or cut, which takes out the matching text, or flag; null looks for no leak
+
+roles:
+  contamination: contamination

@@ -10,3 +10,6 @@ vars:
 
 models:
   +enabled: "{{ true if var('measure_bias') or var('on_biased_filter') != 'warn' or var('max_identity_weight') != 1 else false }}"
+
+roles:
+  filter_bias: filter_bias

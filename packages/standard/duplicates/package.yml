@@ -10,3 +10,7 @@ vars:
   shingle_characters: null  # if set, by their runs of this many letters and digits instead
   minhash_permutations: 128  # more miss fewer pairs, and take more room
   minhash_bands: null  # null chooses them for near_threshold
+
+roles:
+  duplicates: duplicates
+  source_overlap: source_overlap

@@ -12,3 +12,7 @@ vars:
   keep_together: null  # SQL for a group and its order, like [repository, file]; a group's documents follow each other
   splits: {}  # the shares to hold out, like {validation: 0.01, test: 0.01}
   split_key: null  # SQL, like url; documents with one value share a split, as do chats that open alike
+
+roles:
+  mix_report: mix_report
+  token_counts: token_counts

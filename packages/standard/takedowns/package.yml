@@ -5,3 +5,7 @@ vars:
 
 models:
   +enabled: "{{ seed_has_rows('takedowns') }}"
+
+roles:
+  takedown_list: takedowns
+  taken_down: taken_down

@@ -17,3 +17,6 @@ models:
   tokenize:
     sizes:
       +enabled: "{{ true if var('compare_vocab_sizes') else false }}"
+
+roles:
+  vocabulary_size: vocab_size

@@ -5,3 +5,6 @@ vars:
 
 models:
   +enabled: "{{ seed_has_rows('verdicts') }}"
+
+roles:
+  verdicts: verdicts

@@ -13,7 +13,8 @@ import click
 
 from etl.commands.support import flags
 from etl.commands.support.process import prepare_process
-from etl.console import Console, printable
+from etl.console import Console
+from etl.display import printable
 from etl.errors import ProjectError, worded
 from etl.project.profiles import Options
 
@@ -39,7 +40,8 @@ class _Keeping(Console):
 
 
 def _build(options: Options, console: _Keeping, **chosen: Any) -> Any:
-    from etl.runner.tasks import Request, execute
+    from etl.commands.support.execution import execute
+    from etl.runner.tasks import Request
 
     if not execute(options, console, Request("build", **chosen)) and not console.errors:
         console.errors.append("the build did not finish")

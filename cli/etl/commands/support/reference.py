@@ -8,6 +8,7 @@ import click
 
 from etl.commands.main import cli
 from etl.commands.support import flags
+from etl.display import markdown_table
 
 _HEADING = """\
 # Command reference
@@ -31,7 +32,7 @@ def reference() -> str:
     )
     common = _rows(_common.params, root)
     blocks = [_HEADING, index, "## Common flags", "These may stand before the command or after it."]
-    blocks.append(_table(common))
+    blocks.append(markdown_table(["Flag", "Meaning"], common))
     seen: dict[click.Command, str] = {}
     for context in commands:
         path = context.command_path
@@ -47,7 +48,7 @@ def _commands(group: click.Group, parent: click.Context) -> Iterator[click.Conte
         yield from _commands(command, context) if isinstance(command, click.Group) else [context]
 
 
-def _section(context: click.Context, common: list[str]) -> list[str]:
+def _section(context: click.Context, common: list[list[str]]) -> list[str]:
     command = context.command
     usage = " ".join([context.command_path, *command.collect_usage_pieces(context)])
     blocks = [f"```\n{usage}\n```", _escaped(inspect.cleandoc(command.help or ""))]
@@ -56,18 +57,14 @@ def _section(context: click.Context, common: list[str]) -> list[str]:
         taken = ", ".join(re.findall(r"--[\w-]+", row)[0].join("``") for row in rows if row in common)
         blocks.append(f"Of the common flags it takes {'only ' + taken if taken else 'none'}.")
     if own := [row for row in rows if row not in common]:
-        blocks.append(_table(own))
+        blocks.append(markdown_table(["Flag", "Meaning"], own))
     return blocks
 
 
-def _rows(parameters: Iterable[click.Parameter], context: click.Context) -> list[str]:
+def _rows(parameters: Iterable[click.Parameter], context: click.Context) -> list[list[str]]:
     records = (one.get_help_record(context) for one in parameters if isinstance(one, click.Option))
     cells = ((f"`{names}`", _escaped(" ".join(text.split()))) for names, text in filter(None, records))
-    return ["| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in cells]
-
-
-def _table(rows: list[str]) -> str:
-    return "\n".join(["| Flag | Meaning |", "|---|---|", *rows])
+    return [[cell.replace("|", r"\|") for cell in row] for row in cells]
 
 
 def _escaped(text: str) -> str:

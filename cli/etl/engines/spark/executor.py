@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from etl import __version__, devices
+from etl import devices
+from etl._version import __version__
 from etl.compiler.spark.state import Call
 from etl.engines.connection import scan_sql
 from etl.engines.duckdb_engine import DuckDBEngine

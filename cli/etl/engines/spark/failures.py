@@ -4,8 +4,9 @@ import json
 import re
 from collections.abc import Iterable
 
+from etl.display import excerpt
 from etl.engines.connection import SqlError
-from etl.errors import EtlError, excerpt
+from etl.errors import EtlError
 
 _PACKED = re.compile(r"etl error ([0-9a-f]+)")
 _CONDITION = re.compile(r"\[[A-Z_.]{6,}\] .*")

@@ -15,7 +15,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from etl import __version__
+from etl._version import __version__
 from etl.engines.spark.conf import session_conf
 from etl.engines.spark.executor import Site
 from etl.engines.spark.failures import hide, unpacked

@@ -9,11 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from etl._shared_work import shared
+from etl.display import excerpt
 from etl.engines.udfs.loader import UdfLoader, python_failure
 from etl.engines.udfs.meters import Meters
 from etl.engines.udfs.types import read_signature
 from etl.engines.udfs.watcher import Watcher
-from etl.errors import EtlError, excerpt
+from etl.errors import EtlError
 from etl.formats.arrays import from_values, integers
 from etl.project.python.udf_index import Definition
 

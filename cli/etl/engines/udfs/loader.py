@@ -20,8 +20,9 @@ from typing import Any, ClassVar, NoReturn
 
 from etl._hashes import digest
 from etl._user_cache import cache_folder
+from etl.display import excerpt
 from etl.engines.udfs.watcher import Watcher
-from etl.errors import EtlError, excerpt
+from etl.errors import EtlError
 from etl.project.python.source import SourceTree
 from etl.project.python.udf_index import Definition
 from etl.store.store import Store

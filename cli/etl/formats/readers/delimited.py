@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Collection, Iterator
 from typing import IO, NamedTuple
 
-from etl.errors import counted, excerpt
+from etl.display import counted, excerpt
 from etl.formats.chat import OPENING_FIELDS
 from etl.formats.fields import TEXT_NAMES
 from etl.formats.header import DELIMITERS, Header, find_header

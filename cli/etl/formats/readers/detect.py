@@ -4,7 +4,7 @@ import re
 
 import msgspec
 
-from etl.errors import excerpt
+from etl.display import excerpt
 from etl.formats.layout import Layout
 from etl.formats.readers.delimited import names_a_text_column
 from etl.formats.readers.file_types import COMPRESSED, type_of

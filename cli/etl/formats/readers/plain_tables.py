@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from etl.errors import excerpt
+from etl.display import excerpt
 from etl.formats.arrays import integers, strings
 from etl.formats.documents import mending
 from etl.formats.fields import Fields, RejectedError, is_null, text_of

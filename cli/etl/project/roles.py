@@ -1,0 +1,38 @@
+"""The relations that the tool's own commands read, under the names that a package gives them."""
+
+from dataclasses import dataclass, fields
+
+from etl.errors import raise_together
+from etl.project.packages import Package, shipped_package
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Each field is a key of `roles` in a `package.yml`."""
+
+    # The models behind sections of `etl report`.
+    duplicates: str
+    source_overlap: str
+    contamination: str
+    filter_bias: str
+    mix_report: str
+    token_counts: str
+    # The seed that lists what to take down, and the model with the doc_ids that it reaches.
+    takedown_list: str
+    taken_down: str
+    # The seed that `etl browse` writes.
+    verdicts: str
+    # The column of a fitted model that holds its vocabulary's size, and so marks it as a tokenizer.
+    vocabulary_size: str
+
+
+def roles_of(packages: list[Package]) -> Roles:
+    """A later package wins. The standard names also hold without that package, for a project's own models."""
+    if not any(one.is_shipped and one.name == "standard" for one in packages):
+        packages = [shipped_package("standard"), *packages]
+    names: dict[str, str] = {}
+    for package in sorted(packages, key=lambda one: not one.is_shipped):
+        for declared in (feature.settings.section("roles") for feature in package.features):
+            raise_together(declared.unknown([one.name for one in fields(Roles)]))
+            names |= {role: declared.required(role) for role in declared}
+    return Roles(**names)
