@@ -77,7 +77,7 @@ class Corpus:
         return workspace.settings.target.open_store().manifest.published != workspace.store.manifest.published
 
     def hide(self, texts: Sequence[str]) -> list[str]:
-        return masked(self.build.workspace, texts) if self.is_masked else list(texts)
+        return masked(self.build.workspace.engines, texts) if self.is_masked else list(texts)
 
     def hide_in(self, rows: list[Record], *columns: str) -> list[Record]:
         return self.survey.mask(rows, *columns) if self.is_masked else rows

@@ -92,7 +92,7 @@ class Document:
 
     def _steps(self) -> list[Record]:
         texts, is_masked = list(self._texts.values()), self._corpus.is_masked
-        texts = hidden(self._build.workspace, texts) if is_masked and len(texts) > 1 else texts
+        texts = hidden(self._build.workspace.engines, texts) if is_masked and len(texts) > 1 else texts
         steps = {name: {"model": name, "hunks": [], "changes": 0} for name in self._way}
         for name, old, new in zip(list(self._texts)[1:], texts, texts[1:], strict=False):
             hunks = changes(old, new)

@@ -1,5 +1,6 @@
 """The `etl compile` command."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -12,7 +13,7 @@ from etl.display import printable
 @flags.selection_flags
 @click.option("--inline", metavar="SQL", help="Render this query instead.")
 @flags.project_flags
-def compile_sql(inline: str | None, **selection: Any) -> None:
+def compile_sql(inline: str | None, state: Path | None, **selection: Any) -> None:
     """Render the selected models into compiled/, and check that the target can run them."""
     from etl.inspection import previews
     from etl.workspace.workspace import reading
@@ -21,7 +22,9 @@ def compile_sql(inline: str | None, **selection: Any) -> None:
         if inline:
             click.echo(printable(previews.compile_inline(workspace, inline)))
             return
-        texts = previews.compile_nodes(workspace, previews.selected_nodes(workspace, **selection))
+        texts = previews.compile_nodes(
+            workspace, previews.selected_nodes(workspace, earlier=state, **selection)
+        )
         if len(models := [text for node, text in texts.items() if node.kind == "model"]) == 1:
             click.echo(printable(models[0]))
         workspace.console.log(

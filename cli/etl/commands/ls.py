@@ -1,6 +1,7 @@
 """The `etl ls` command."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 import click
@@ -22,14 +23,14 @@ from etl.project.config import KEYS
     help="What to print of each.",
 )
 @flags.project_flags
-def ls(kinds: tuple[str, ...], output: str, **selection: Any) -> None:
+def ls(kinds: tuple[str, ...], output: str, state: Path | None, **selection: Any) -> None:
     """List the selected models, seeds, sources and checks."""
     from etl.inspection.previews import selected_nodes
     from etl.runner.manifest import describe_node
     from etl.workspace.workspace import reading
 
     with reading(flags.options(), flags.console(results_on_stdout=True)) as workspace:
-        for node in selected_nodes(workspace, **selection):
+        for node in selected_nodes(workspace, earlier=state, **selection):
             if not kinds or node.kind in kinds:
                 forms = {
                     "selector": ("source:" if node.kind == "source" else "") + ".".join(node.fqn),

@@ -27,6 +27,7 @@ from etl.sources.files import is_url
 from etl.store.files import remove
 from etl.store.lock import locked
 from etl.workspace.definitions import query_of
+from etl.workspace.state import ProjectState
 from etl.workspace.workspace import Workspace, open_workspace
 
 # The version of each relation that was built, and the names of those that could not be.
@@ -47,11 +48,11 @@ class _Order:
 
 
 @contextmanager
-def built_with_base(workspace: Workspace, name: str, models: Sequence[str]) -> Iterator[tuple[Side, Side]]:
-    settings, console = workspace.settings, workspace.console
+def built_with_base(state: ProjectState, name: str, models: Sequence[str]) -> Iterator[tuple[Side, Side]]:
+    settings, console = state.settings, state.console
     revision = Revision(settings.root, name)
     label = f"{name} ({revision.commit[:7]})"
-    with _area(workspace) as area:
+    with _area(state) as area:
         root = revision.copy_to(area / "revision")
         _lend_profile(settings.root, root, settings.target.name)
         _lend_packages(settings, root)
@@ -101,17 +102,17 @@ def built_with_base(workspace: Workspace, name: str, models: Sequence[str]) -> I
 
 
 @contextmanager
-def _area(workspace: Workspace) -> Iterator[Path]:
+def _area(state: ProjectState) -> Iterator[Path]:
     """A target path that starts with what the real one has built, and is gone afterwards."""
-    home = workspace.path / ".diff"
-    with locked(home, workspace.console.once):
+    home = state.path / ".diff"
+    with locked(home, state.console.once):
         remove(area := home / "work")  # of a process that was killed
         try:
             area.mkdir()
-            if isinstance(store := workspace.store.root, Path):
+            if isinstance(store := state.store.root, Path):
                 _share(store, area / "store")
             with suppress(FileNotFoundError):
-                shutil.copy(workspace.path / "profile.json", area)
+                shutil.copy(state.path / "profile.json", area)
             yield area
         finally:
             remove(area)
@@ -195,16 +196,16 @@ def _serve(pipe: Connection, order: _Order) -> None:
         pipe.send(worded(error))
 
 
-def _read_as_the_working_tree(workspace: Workspace, order: _Order) -> None:
+def _read_as_the_working_tree(state: ProjectState, order: _Order) -> None:
     def moved(entry: str) -> str:
         if is_url(entry) or Path(entry).expanduser().is_absolute():
             return entry
         for start in (order.working_root, Path.cwd()):
             if (start / entry).exists() or glob.glob(entry, root_dir=start, recursive=True):
-                return os.path.relpath(start / entry, workspace.settings.root)
+                return os.path.relpath(start / entry, state.settings.root)
         return entry
 
-    for key, node in workspace.graph.nodes.items():
+    for key, node in state.graph.nodes.items():
         if node.kind == "source":
             config = node.config | order.places.get(key, {})
             if (base := config.get("base_url")) and not is_url(base):

@@ -20,6 +20,7 @@ from etl.store.records import REJECTED_SUFFIX, Version
 from etl.workspace.earlier_runs import with_remembered_vars
 from etl.workspace.sample_notes import sample_note_of
 from etl.workspace.stages import find_stages
+from etl.workspace.state import ProjectState
 from etl.workspace.workspace import Workspace, reading
 
 Sides = tuple[Side, Side]
@@ -93,23 +94,23 @@ def _compare(workspace: Workspace, sides: Sides, question: Question) -> Diff:
     return found
 
 
-def _check_named(workspace: Workspace, sides: Sides, name: str) -> None:
+def _check_named(state: ProjectState, sides: Sides, name: str) -> None:
     versions = [side.versions[name] for side in sides if name in side.versions]
-    if not versions and name in workspace.graph.order:
+    if not versions and name in state.graph.order:
         raise ProjectError(f"{name} is not built", fix=f"run `etl build --select {name}`")
     if not versions:
-        raise unknown_model(name, workspace.graph.order)
+        raise unknown_model(name, state.graph.order)
     if any(version.materialized == "ephemeral" for version in versions):
         raise ProjectError(
             f"{name} is ephemeral, so it has no stored rows", fix="compare a model that reads it"
         )
 
 
-def _rebuilt(workspace: Workspace, sides: Sides) -> list[str]:
+def _rebuilt(state: ProjectState, sides: Sides) -> list[str]:
     """Parents first, and then what the project no longer has."""
     old, new = (side.versions for side in sides)
     names = []
-    for name in dict.fromkeys([*workspace.graph.order, *new, *old]):
+    for name in dict.fromkeys([*state.graph.order, *new, *old]):
         versions = [side[name] for side in (old, new) if name in side]
         is_same = len(versions) == 2 and _are_same(*versions)
         is_stored = versions and all(version.materialized != "ephemeral" for version in versions)
@@ -122,8 +123,8 @@ def _are_same(old: Version, new: Version) -> bool:
     return old.content_id == new.content_id
 
 
-def _is_stage(workspace: Workspace, version: Version) -> bool:
-    node = workspace.graph.nodes.get(version.relation)
+def _is_stage(state: ProjectState, version: Version) -> bool:
+    node = state.graph.nodes.get(version.relation)
     has_documents = version.materialized != "source" and {"doc_id", "text"} <= set(version.column_names)
     return has_documents or bool(node and node.config.get("export"))
 
@@ -151,7 +152,9 @@ def _model(workspace: Workspace, sides: Sides, name: str, question: Question) ->
     found.signals = counts.signals(digests, max(old.rows or 0, new.rows or 0))
     found.groups = counts.groups(digests)
     named = [group for group in found.groups if group.value]
-    for group, value in zip(named, masked(workspace, [group.value or "" for group in named]), strict=True):
+    for group, value in zip(
+        named, masked(workspace.engines, [group.value or "" for group in named]), strict=True
+    ):
         group.value = value
     losses = Losses.traced(workspace, digests) if found.lost else None
     found.lost_by = losses.counts() if losses else []
@@ -160,11 +163,11 @@ def _model(workspace: Workspace, sides: Sides, name: str, question: Question) ->
     return found
 
 
-def _key(workspace: Workspace, old: Version, new: Version, given: Sequence[str]) -> list[str]:
+def _key(state: ProjectState, old: Version, new: Version, given: Sequence[str]) -> list[str]:
     shared = [name for name in new.column_names if name in old.column_names]
     if missing := [name for name in given if name not in shared]:
         cause = f"`{missing[0]}` is not a column of both versions of {new.relation}"
         raise ProjectError(cause, fix=suggest(missing[0], shared))
-    node = workspace.graph.nodes.get(new.relation)
+    node = state.graph.nodes.get(new.relation)
     declared = as_list(node.config.get("unique_key")) if node else []
     return next((list(key) for key in (given, declared, ["doc_id"]) if key and set(key) <= set(shared)), [])

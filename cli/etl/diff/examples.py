@@ -14,6 +14,7 @@ from etl.drops.dropped import among
 from etl.drops.stages import PIECE_OF
 from etl.published.masks import masked
 from etl.published.text_diff import Hunk, changes
+from etl.workspace.engines import Engines
 from etl.workspace.workspace import Workspace
 
 Row = dict[str, str | None]
@@ -38,10 +39,18 @@ def examples(
     choices = [one for kind in ("lost", "gained", "changed") for one in _choose(digests, found, kind, count)]
     before, after = digests.sides
     old = _rows(
-        workspace, digests, found, before, {(one.key, one.old) for one in choices if one.kind != "gained"}
+        workspace.engines,
+        digests,
+        found,
+        before,
+        {(one.key, one.old) for one in choices if one.kind != "gained"},
     )
     new = _rows(
-        workspace, digests, found, after, {(one.key, one.new) for one in choices if one.kind != "lost"}
+        workspace.engines,
+        digests,
+        found,
+        after,
+        {(one.key, one.new) for one in choices if one.kind != "lost"},
     )
     lost = [one.key for one in choices if one.kind == "lost"]
     reasons = losses.reasons(lost) if losses and lost else {}
@@ -115,7 +124,7 @@ def _choose(digests: Digests, found: ModelDiff, kind: str, count: int) -> list[_
 
 
 def _rows(
-    workspace: Workspace, digests: Digests, found: ModelDiff, side: Side, wanted: set[tuple[str, int | None]]
+    engines: Engines, digests: Digests, found: ModelDiff, side: Side, wanted: set[tuple[str, int | None]]
 ) -> dict[str, Row]:
     """By key, masked."""
     if not wanted:
@@ -137,7 +146,7 @@ def _rows(
     rows = {key or keys[whole]: row for key, whole, *row in fetched if (key or keys[whole], whole) in wanted}
     # In a URL, the escape would hide an address from the masks.
     written = [value.replace("%40", "@") for row in rows.values() for value in row if value]
-    texts = iter(masked(workspace, written))
+    texts = iter(masked(engines, written))
     return {
         key: {name: value and next(texts) for name, value in zip(names, row, strict=True)}
         for key, row in rows.items()

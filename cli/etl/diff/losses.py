@@ -59,7 +59,7 @@ class Losses:
             join (select *, {"1" if self._digests.key else "rows"} as amount from {DIFFERING}) using (key)
             group by model, rule order by lost desc, model, rule"""
         )
-        rules = masked(self._workspace, [row[1] for row in rows])
+        rules = masked(self._workspace.engines, [row[1] for row in rows])
         return [Loss(row[0], rule, *row[2:]) for row, rule in zip(rows, rules, strict=True)]
 
     def reasons(self, keys: Sequence[str]) -> dict[str, str]:
@@ -69,7 +69,7 @@ class Losses:
             from (select distinct key, concat(model || ': ', reason) as said from losses)
             where list_contains({literal(keys)}, chosen) group by chosen"""
         )
-        said = masked(self._workspace, [_CUT_END.sub("...", reason) for _, reason in rows])
+        said = masked(self._workspace.engines, [_CUT_END.sub("...", reason) for _, reason in rows])
         return {key: reason for (key, _), reason in zip(rows, said, strict=True)}
 
     def _trace(self) -> None:

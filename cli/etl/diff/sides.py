@@ -13,6 +13,7 @@ from etl.project.settings import load_settings
 from etl.store.pins import PIN_PREFIX
 from etl.store.records import Version
 from etl.store.store import Store
+from etl.workspace.state import ProjectState
 from etl.workspace.workspace import Workspace
 
 
@@ -91,9 +92,9 @@ def two_targets(workspace: Workspace, other: str) -> Iterator[tuple[Side, Side]]
         yield Side(label, before, theirs), Side(own, after, ours)
 
 
-def _store_of(workspace: Workspace, other: str) -> tuple[str, Store]:
-    options, scratch = workspace.settings.options, workspace.store.scratch
-    targets = workspace.settings.target_names
+def _store_of(state: ProjectState, other: str) -> tuple[str, Store]:
+    options, scratch = state.settings.options, state.store.scratch
+    targets = state.settings.target_names
     if other in targets:
         target = load_settings(replace(options, target=other, target_path=None)).target
         return f"target {other}", target.open_store(scratch)

@@ -21,7 +21,7 @@ from etl.project.nodes import Node
 from etl.sources.files import is_url
 from etl.sources.local import expand_path
 from etl.sources.services import needs_hub_login
-from etl.workspace.workspace import Workspace
+from etl.workspace.state import ProjectState
 
 _MAX_BYTES = 1 << 30
 # Not `spill`, which is a folder of this machine.
@@ -41,31 +41,31 @@ _USE_ROLE = "give the job's role access instead"
 _TO_S3 = "put it on S3 and name it by its URL, or keep it in the project under a relative path"
 
 
-def project_files(workspace: Workspace, nodes: Sequence[Node]) -> list[Path]:
-    root, written = workspace.settings.root, workspace.settings.written
+def project_files(state: ProjectState, nodes: Sequence[Node]) -> list[Path]:
+    root, written = state.settings.root, state.settings.written
     files = {root / str(written.file), *code_files(root, written)}
     for folder in ("models", "macros", "seeds"):
         files.update(files_in(root, written, folder, ".sql", ".csv"))
     files.update(files_under(root / "udfs"), root.glob(LOCK_FILE))
-    for node in workspace.project.nodes:  # their definitions go along, whatever is selected
+    for node in state.project.nodes:  # their definitions go along, whatever is selected
         for entry in [*as_list(node.config.get("path")), *as_list(node.config.get("base_url"))]:
             if bare_address(entry) != entry:
                 cause = f"{bare_address(entry)} may hold a credential, and would be sent with the job"
                 raise ProjectError(cause, file=node.path, fix="name the data by its s3:// URL")
-    for name, value in workspace.settings.vars.items():
+    for name, value in state.settings.vars.items():
         if holds_secret(str(value)) or is_secret_var(name, value):
             cause = f"the var `{name}` looks like a credential, and would be sent with the job"
             raise ProjectError(cause, fix=_USE_ROLE)
-    files.update(path for node in nodes for path in _data_files(workspace, node))
+    files.update(path for node in nodes for path in _data_files(state, node))
     if (size := sum(path.stat().st_size for path in files)) > _MAX_BYTES:
         cause = f"the project and its local data take {size / 1e9:.1f} GB, too much to send with each job"
         raise ProjectError(cause, file=root, fix="put the corpus on S3, and name it by its URL")
     return sorted(files)
 
 
-def write_project(workspace: Workspace, files: Sequence[Path], path: Path) -> None:
+def write_project(state: ProjectState, files: Sequence[Path], path: Path) -> None:
     """Its one profile is the target's, as it looks from within the cluster."""
-    settings = workspace.settings
+    settings = state.settings
     kept = settings.profile.only(_PACKED_KEYS)
     text = json.dumps({**kept, "type": "spark"}, default=str, ensure_ascii=False).encode()
     with tarfile.open(path, "w:gz", compresslevel=1, dereference=True) as archive:
@@ -78,11 +78,11 @@ def write_project(workspace: Workspace, files: Sequence[Path], path: Path) -> No
         archive.addfile(entry, io.BytesIO(text))
 
 
-def variables_read(workspace: Workspace, files: Sequence[Path]) -> dict[str, str]:
+def variables_read(state: ProjectState, files: Sequence[Path]) -> dict[str, str]:
     """Those that `env_var` or a UDF's `env` asks for, also in branches that parsing did not take."""
-    places = {name: node.path for node in workspace.project.nodes for name in node.env_vars_read}
-    shared = package_copies(workspace.settings.packages)
-    declaring = {name: one for name, one in workspace.project.udfs.functions.items() if one.env}
+    places = {name: node.path for node in state.project.nodes for name in node.env_vars_read}
+    shared = package_copies(state.settings.packages)
+    declaring = {name: one for name, one in state.project.udfs.functions.items() if one.env}
     for path in (path for path in (*files, *shared) if path.suffix in (".sql", ".yml", ".yaml")):
         code = path.read_bytes()
         places |= {name.decode(): path for name in _ENV_VAR.findall(code)}
@@ -96,13 +96,13 @@ def variables_read(workspace: Workspace, files: Sequence[Path]) -> dict[str, str
     return {name: os.environ[name] for name in names}
 
 
-def _data_files(workspace: Workspace, node: Node) -> Iterator[Path]:
-    root = workspace.settings.root
+def _data_files(state: ProjectState, node: Node) -> Iterator[Path]:
+    root = state.settings.root
     if reads_pin(node):
         return
     entries = as_list(node.config.get("path" if node.kind == "source" else "files"))
-    if node.kind == "model" and workspace.engine_name(node) == "duckdb" and "run_query" not in node.code:
-        entries += files_read(workspace.compiler.compile(node, Mode()).tree)
+    if node.kind == "model" and state.engine_name(node) == "duckdb" and "run_query" not in node.code:
+        entries += files_read(state.compiler.compile(node, Mode()).tree)
     for entry in [*entries, *as_list(node.config.get("base_url"))]:
         if entry.startswith("hf://") and needs_hub_login(entry):
             cause = f"{entry} needs a login to the hub, and HF_TOKEN is not sent with a job"

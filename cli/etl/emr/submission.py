@@ -29,6 +29,7 @@ from etl.store.aws import AwsError
 from etl.store.files import replacing, write_json
 from etl.store.ownership import claim
 from etl.store.s3 import S3Path
+from etl.workspace.state import ProjectState
 from etl.workspace.workspace import Workspace
 
 _LONGEST_PAUSE = 10
@@ -91,13 +92,13 @@ def submit(
     return _Follower(workspace, job, run).see_through()
 
 
-def _upload(workspace: Workspace, uploads: Uploads, environment: S3Path) -> None:
+def _upload(state: ProjectState, uploads: Uploads, environment: S3Path) -> None:
     for place, write in uploads.items():
         if place == environment:
             with suppress(FileNotFoundError):
                 place.size()
                 continue
-            workspace.console.log("info", "Packing the environment. Later jobs reuse it.")
+            state.console.log("info", "Packing the environment. Later jobs reuse it.")
         with replacing(place) as path:
             write(path)
 
@@ -116,9 +117,9 @@ def _undisturbed() -> Iterator[None]:
 
 
 class _Follower:
-    def __init__(self, workspace: Workspace, job: EmrJob, run: S3Path) -> None:
-        self._workspace = workspace
-        self._log = workspace.console.log
+    def __init__(self, state: ProjectState, job: EmrJob, run: S3Path) -> None:
+        self._state = state
+        self._log = state.console.log
         self._job = job
         self._run = run
         self._shown = 0
@@ -152,18 +153,20 @@ class _Follower:
             self._log("error", f"Could not {what}, so check it in AWS's console: {error.cause}")
 
     def _wait(self) -> Status:
-        pause, state, heard = 0.25, "", time.monotonic()
+        pause, current, heard = 0.25, "", time.monotonic()
         while True:
             try:
                 status = self._job.status()
-                if status.state != state:
-                    self._log("info", f"{self._job.id} is {(state := status.state)}", "JobState", state=state)
+                if status.state != current:
+                    self._log(
+                        "info", f"{self._job.id} is {(current := status.state)}", "JobState", state=current
+                    )
                 self._relay()
                 if status.has_ended:
                     return status
                 heard = time.monotonic()
             except AwsError as error:
-                self._workspace.console.once(f"Cannot follow {self._job.id} for now: {error.cause}", "warn")
+                self._state.console.once(f"Cannot follow {self._job.id} for now: {error.cause}", "warn")
                 if time.monotonic() - heard > _PATIENCE_SECONDS:
                     error.fix = f"{self._job.id} goes on to its end; see it in AWS's console"
                     raise
@@ -181,7 +184,7 @@ class _Follower:
         return None
 
     def _finish(self, status: Status) -> bool:
-        workspace, job = self._workspace, self._job
+        state, job = self._state, self._job
         if (result := self._read(driver.RESULT)) is None:
             if not status.succeeded:
                 cause = f"{job.id} ended as {status.state}. {status.details}\n{job.driver_output()}"
@@ -190,10 +193,10 @@ class _Follower:
             return True
         for name in driver.RECORDS:
             if name in result["records"]:
-                write_json(claim(workspace.path, name), result["records"][name])
+                write_json(claim(state.path, name), result["records"][name])
         if error := result["error"]:
             kind = ProjectError if error.pop("exit_code") == ProjectError.exit_code else EtlError
             raise kind(error.pop("cause"), **error)
-        with workspace.writing():
-            refresh_warehouse(workspace)
+        with state.writing():
+            refresh_warehouse(state)
         return bool(result["succeeded"])

@@ -12,13 +12,14 @@ from etl.engines.duckdb_engine import DuckDBEngine
 from etl.engines.udfs.calls import Udf
 from etl.engines.udfs.registry import Function, Registry
 from etl.project.nodes import Node
+from etl.workspace.state import ProjectState
 from etl.workspace.workspace import Workspace
 
 
-def paid_udfs(workspace: Workspace, node: Node) -> list[str]:
+def paid_udfs(state: ProjectState, node: Node) -> list[str]:
     """By the text of its SQL, which is known before its parents are built."""
-    called = re.findall(r"(\w+)\s*\(", workspace.compiler.parsed(node).lower())
-    return [name for name, one in workspace.project.udfs.functions.items() if one.cost and name in called]
+    called = re.findall(r"(\w+)\s*\(", state.compiler.parsed(node).lower())
+    return [name for name, one in state.project.udfs.functions.items() if one.cost and name in called]
 
 
 def spending_of(workspace: Workspace, node: Node) -> dict[str, float]:

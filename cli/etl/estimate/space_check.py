@@ -16,6 +16,7 @@ from etl.project.nodes import Node
 from etl.runner.builder import Job
 from etl.sources.files import is_url
 from etl.store.files import free_bytes, nearest_existing, tells_its_size
+from etl.workspace.state import ProjectState
 from etl.workspace.workspace import Workspace, reading
 
 if TYPE_CHECKING:
@@ -55,14 +56,14 @@ def check_space(workspace: Workspace, job: Job) -> None:
         raise ProjectError(cause, fix=_ways_out(short))
 
 
-def show_estimate(workspace: Workspace, job: Job) -> None:
-    if workspace.settings.options.sample:
+def show_estimate(state: ProjectState, job: Job) -> None:
+    if state.settings.options.sample:
         return
-    disks, basis = _estimate(workspace, job)
+    disks, basis = _estimate(state, job)
     for disk in disks:
         fits = disk.needed <= disk.free
         said = f"Would need {disk}. {basis}" + ("" if fits else f"\nIt will not fit: {_ways_out([disk])}")
-        workspace.console.log("info" if fits else "warn", said, "WouldNeed", **vars(disk), fits=fits)
+        state.console.log("info" if fits else "warn", said, "WouldNeed", **vars(disk), fits=fits)
 
 
 def _volume_if_stale(workspace: Workspace, job: Job) -> int:
@@ -88,32 +89,32 @@ def _volume_if_stale(workspace: Workspace, job: Job) -> int:
     return volume if is_stale else 0
 
 
-def _may_be_stale(workspace: Workspace, node: Node) -> bool:
-    manifest, published = workspace.store.manifest, workspace.store.published(node.name)
+def _may_be_stale(state: ProjectState, node: Node) -> bool:
+    manifest, published = state.store.manifest, state.store.published(node.name)
     if not published or manifest.checksums.get(node.unique_id) != node.checksum:
         return True
-    exports = workspace.settings.target.export
+    exports = state.settings.target.export
     if node.config.get("export") and isinstance(exports, Path) and not (exports / node.name).exists():
         return True
     is_behind = any(manifest.published.get(name) != read for name, read in published.parents.items())
     return is_behind and not node.config.get("frozen")
 
 
-def _places(workspace: Workspace) -> dict[str, Path]:
-    target = workspace.settings.target
+def _places(state: ProjectState) -> dict[str, Path]:
+    target = state.settings.target
     spill = target.spill or (target.store if isinstance(target.store, Path) else target.path)
     places = {"store": target.store, "exports": target.export, "spill": spill, "warehouse": target.path}
     return {use: place for use, place in places.items() if isinstance(place, Path) and tells_its_size(place)}
 
 
-def _estimate(workspace: Workspace, job: Job) -> tuple[list[Disk], str]:
+def _estimate(state: ProjectState, job: Job) -> tuple[list[Disk], str]:
     from etl.estimate.disk_plan import Sizer  # imports the engine
 
-    with reading(workspace.settings.options, Console(quiet=True)) as looking:
+    with reading(state.settings.options, Console(quiet=True)) as looking:
         sizer = Sizer(looking, job)
         steps = sizer.steps()
     by_device: dict[int, Disk] = {}
-    places = _places(workspace)
+    places = _places(state)
     for use, place in places.items():
         disk = by_device.setdefault(nearest_existing(place).stat().st_dev, Disk(place, free_bytes(place)))
         disk.uses[use] = _peak(steps, [use])

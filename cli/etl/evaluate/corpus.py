@@ -8,6 +8,7 @@ from etl.compiler.queries import Query
 from etl.errors import ProjectError
 from etl.export.shards import TRAIN
 from etl.store.records import Column, Version
+from etl.workspace.engines import Engines
 from etl.workspace.workspace import Workspace
 
 # Longer documents are cut, or a few books would fill a budget.
@@ -61,9 +62,9 @@ def has_text(columns: Sequence[Column]) -> bool:
     return ("text", "VARCHAR") in ((column.name.lower(), column.type) for column in columns)
 
 
-def training_rows(workspace: Workspace, version: Version) -> Query:
+def training_rows(engines: Engines, version: Version) -> Query:
     """Without the splits that the model itself holds out."""
     is_split = Column("split", "VARCHAR") in version.columns
     where = f" where coalesce(split, '{TRAIN}') = '{TRAIN}'" if is_split else ""
     sql = f"select * from {qualified(version.relation)}{where}"
-    return workspace.engine.prepare(sql, {version.relation: version})
+    return engines.duckdb.prepare(sql, {version.relation: version})

@@ -25,6 +25,7 @@ from etl.sources.reader import Job
 from etl.sources.samples import read_sample
 from etl.store.compression import USUAL
 from etl.store.records import rows_in
+from etl.workspace.state import ProjectState
 from etl.workspace.workspace import Workspace
 
 _MOST_BYTES = 1_000_000
@@ -48,12 +49,12 @@ class HeldOut:
         return sum(len(text.encode()) for text in self.texts)
 
 
-def held_out_name(workspace: Workspace, given: str | None) -> str | None:
+def held_out_name(state: ProjectState, given: str | None) -> str | None:
     """A path on the command line starts from the current folder, and one in a var from the project."""
     if given:
-        is_here = given not in workspace.graph.order and os.path.exists(given)
-        return _from_root(given, workspace.settings.root) if is_here else given
-    named = workspace.settings.vars.get("held_out")
+        is_here = given not in state.graph.order and os.path.exists(given)
+        return _from_root(given, state.settings.root) if is_here else given
+    named = state.settings.vars.get("held_out")
     if not isinstance(named, str | None):
         raise ProjectError(f"the var `held_out` is {excerpt(named)}", fix="name one path, model or query")
     return named
@@ -64,11 +65,11 @@ def _from_root(given: str, root: Path) -> str:
     return str(shown_path(root, path))
 
 
-def held_out_query(workspace: Workspace, name: str | None) -> Node | None:
+def held_out_query(state: ProjectState, name: str | None) -> Node | None:
     """None if it names files."""
-    if name in workspace.graph.order:
-        return workspace.compiler.inline(f"select * from {qualified(name)}")
-    return workspace.compiler.inline(name) if name and _QUERY.match(name) else None
+    if name in state.graph.order:
+        return state.compiler.inline(f"select * from {qualified(name)}")
+    return state.compiler.inline(name) if name and _QUERY.match(name) else None
 
 
 def load_held_out(built: Published, name: str) -> HeldOut:

@@ -33,7 +33,7 @@ def open_side(name: str, here: Published, stack: ExitStack) -> Side:
     # A target path may itself be the area of a `--sample`.
     sources = [one for one in built.versions.values() if one.materialized == "source"]
     return Side(
-        Corpus(name, workspace, training_rows(workspace, version)),
+        Corpus(name, workspace, training_rows(workspace.engines, version)),
         version,
         workspace.path,
         None if place == PREVIOUS else {key: value for one in read for key, value in one.items()},

@@ -14,7 +14,7 @@ from etl.project.nodes import Node
 from etl.store.records import Version
 from etl.workspace.funnel import stages_of
 from etl.workspace.sample_notes import sample_note_of
-from etl.workspace.workspace import Workspace
+from etl.workspace.state import ProjectState
 
 _BESIDE = "`_manifest.json` has each file's size and checksum, and `_provenance/` where each row came from."
 _LICENSES_SHOWN = 50
@@ -22,18 +22,16 @@ _FROZEN = "frozen: the settings below need not be those that it was fitted with"
 
 
 def data_card(
-    workspace: Workspace,
+    state: ProjectState,
     node: Node,
     versions: Mapping[str, Version],
     listed: Mapping[str, Sequence[Entry]],
     mask: Callable[[list[str]], list[str]],
 ) -> str:
     """`listed` is the export's manifest, and `mask` hides the personal data in texts."""
-    lineage = {node.key, *workspace.graph.ancestors([node.key])}
-    nodes = [
-        workspace.graph.nodes[key] for key in workspace.graph.order if key in lineage and key in versions
-    ]
-    settings = workspace.settings
+    lineage = {node.key, *state.graph.ancestors([node.key])}
+    nodes = [state.graph.nodes[key] for key in state.graph.order if key in lineage and key in versions]
+    settings = state.settings
     sources = [
         [
             one.name,
@@ -46,7 +44,7 @@ def data_card(
     ]
     funnel = [
         [key, read, kept, f"{kept / read:.1%}" if read else ""]
-        for key, read, kept in stages_of(workspace, {one.key: versions[one.key] for one in nodes})
+        for key, read, kept in stages_of(state, {one.key: versions[one.key] for one in nodes})
     ]
     stages = [[one.name, versions[one.key].rows, one.description] for one in nodes if one.kind != "source"]
     fitted = [
@@ -59,7 +57,7 @@ def data_card(
         if one.materialized == "fitted"
     ]
     names = sorted({name for one in nodes for name in one.vars_read} & settings.vars.keys())
-    sample = f" {note}" if (note := sample_note_of(workspace, versions)) else ""
+    sample = f" {note}" if (note := sample_note_of(state, versions)) else ""
     description = [[node.description]]
     variables = [[name, _shown(shown_var(name, settings.vars[name]))] for name in names]
     licenses = _licenses(listed["licenses"])

@@ -45,6 +45,7 @@ from etl.store.ownership import (
     replacing_export,
 )
 from etl.store.records import Version
+from etl.workspace.state import ProjectState
 from etl.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -56,15 +57,15 @@ _REVISION = 3
 _TAKEN_DOWN = "\n> Documents were taken down after this card was written, and it still counts them.\n"
 
 
-def export_key(workspace: Workspace, name: str) -> str:
+def export_key(state: ProjectState, name: str) -> str:
     """Its name in the store's manifest, which several targets may share."""
-    target = workspace.settings.target
+    target = state.settings.target
     is_usual = target.owns_store and target.export == target.path / "export"
     # Within the project, it outlasts a move.
     return (
         f"export/{name}"
         if is_usual
-        else f"{target.export}/{name}".replace(f"{workspace.settings.root}/", "./", 1)
+        else f"{target.export}/{name}".replace(f"{state.settings.root}/", "./", 1)
     )
 
 
@@ -103,35 +104,35 @@ def export(workspace: Workspace, node: Node, versions: Mapping[str, Version]) ->
     note_export(workspace.store, version, node.config, folder)
 
 
-def withdraw_unused_exports(workspace: Workspace) -> None:
+def withdraw_unused_exports(state: ProjectState) -> None:
     """A folder that a profile names may also serve other projects, and targets that enable other models."""
-    target, derived = workspace.settings.target, workspace.store.manifest.derived
+    target, derived = state.settings.target, state.store.manifest.derived
     last_names = (key.rpartition("/")[2] for key in derived)
-    names = {name for name in last_names if export_key(workspace, name) in derived}
+    names = {name for name in last_names if export_key(state, name) in derived}
     if target.export == target.path / "export":
         found = ((one.name, read_export(one)) for one in children(target.export))
         names |= {name for name, export in found if export and export["manifest"].get("model") == name}
-        makers = list(workspace.graph.nodes.values())
+        makers = list(state.graph.nodes.values())
     else:
-        makers = workspace.project.nodes
+        makers = state.project.nodes
     for name in sorted(names - {node.name for node in makers if node.config.get("export")}):
-        withdraw_export(workspace, name)
+        withdraw_export(state, name)
 
 
-def withdraw_export(workspace: Workspace, name: str) -> None:
+def withdraw_export(state: ProjectState, name: str) -> None:
     """Left in place, it would look current."""
-    folder = workspace.settings.target.export / name
-    remove_export(folder, names_on_record(workspace, name))
-    workspace.store.manifest.derived.pop(export_key(workspace, name), None)
-    workspace.console.log("info", f"Removed the export {folder}, since this build has none of that name")
+    folder = state.settings.target.export / name
+    remove_export(folder, names_on_record(state, name))
+    state.store.manifest.derived.pop(export_key(state, name), None)
+    state.console.log("info", f"Removed the export {folder}, since this build has none of that name")
 
 
-def names_on_record(workspace: Workspace, name: str) -> set[str]:
+def names_on_record(state: ProjectState, name: str) -> set[str]:
     """If the export's own list is damaged: the files that are still as this target exported them."""
-    folder = workspace.settings.target.export / name
-    if not isinstance(folder, Path) or export_key(workspace, name) not in workspace.store.manifest.derived:
+    folder = state.settings.target.export / name
+    if not isinstance(folder, Path) or export_key(state, name) not in state.store.manifest.derived:
         return set()
-    record = read_record(export_record_path(workspace.store, name)) or {}
+    record = read_record(export_record_path(state.store, name)) or {}
     if "manifest" not in record or read_export(folder):
         return set()
     entries = [*record["manifest"]["files"], *record["manifest"].get("provenance", [])]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from etl.project.nodes import Node
+from etl.workspace.state import ProjectState
 from etl.workspace.workspace import Workspace
 
 # Stands for a column of the provenance. By its name the macro takes it for a label.
@@ -11,19 +12,19 @@ ORIGIN = "looked_up_id"
 MASKS = "provenance_masks"
 
 
-def origin_masks(workspace: Workspace, node: Node) -> dict[str, str]:
+def origin_masks(state: ProjectState, node: Node) -> dict[str, str]:
     """For each ancestor that no masking has reached, SQL that masks what provenance takes from it."""
-    if (sql := workspace.compiler.render(f"{{{{ redact_field('{ORIGIN}') }}}}").strip()) == ORIGIN:
+    if (sql := state.compiler.render(f"{{{{ redact_field('{ORIGIN}') }}}}").strip()) == ORIGIN:
         return {}
-    graph = workspace.graph
+    graph = state.graph
     ancestors = graph.ancestors([node.key])
     masking = [key for key in ancestors if "pii_action" in graph.nodes[key].vars_read]
     return dict.fromkeys(sorted(set(ancestors) - {*masking, *graph.descendants(masking)}), sql)
 
 
-def redaction_sql(workspace: Workspace) -> str:
+def redaction_sql(state: ProjectState) -> str:
     """An expression over `text`, by the macro that hides it in a record's fields."""
-    return workspace.compiler.render("{{ redact_field('text') }}").strip()
+    return state.compiler.render("{{ redact_field('text') }}").strip()
 
 
 def redacted(workspace: Workspace, texts: Sequence[str]) -> list[str]:

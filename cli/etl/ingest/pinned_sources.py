@@ -12,7 +12,7 @@ from etl.project.config import as_list
 from etl.project.nodes import Node
 from etl.store.pins import PIN_PREFIX
 from etl.store.records import IS_PLAIN_TABLE, REJECTED_SUFFIX, Version, columns_of
-from etl.workspace.workspace import Workspace
+from etl.workspace.state import ProjectState
 
 
 def reads_pin(node: Node) -> bool:
@@ -21,9 +21,9 @@ def reads_pin(node: Node) -> bool:
     )
 
 
-def pinned_source(workspace: Workspace, node: Node) -> tuple[Version, Version]:
+def pinned_source(state: ProjectState, node: Node) -> tuple[Version, Version]:
     """Its rows, and its rejected rows, of which there are none."""
-    pinned = _pinned_model(workspace, node)
+    pinned = _pinned_model(state, node)
     selected, columns = "*", pinned.columns
     if {"doc_id", "text"} <= set(pinned.column_names) and not is_plain_table(node):
         selected = ", ".join(_as_documents(node, pinned))
@@ -45,21 +45,21 @@ def pinned_source(workspace: Workspace, node: Node) -> tuple[Version, Version]:
     )
 
 
-def _pinned_model(workspace: Workspace, node: Node) -> Version:
+def _pinned_model(state: ProjectState, node: Node) -> Version:
     path, *others = as_list(node.config["path"])
     if others:
         fix = "declare a table of its own for each pin"
         raise ProjectError("a pin cannot share `path` with anything else", fix=fix)
-    options = workspace.settings.options
+    options = state.settings.options
     if options.sample or options.is_trial:
         fix = "leave the pin out with --vars"
         raise ProjectError(f"a sample or a trial has a store of its own, which lacks {path}", fix=fix)
     name, _, model = path.removeprefix(PIN_PREFIX).partition("/")
-    published = workspace.store.pins.get(name).manifest.published
+    published = state.store.pins.get(name).manifest.published
     if model not in published:
         fix = suggest(model, published, f"name one of its models, like {PIN_PREFIX}{name}/deduped")
         raise ProjectError(f"{path} names no model of that pin", fix=fix)
-    version = workspace.store.get(model, published[model])
+    version = state.store.get(model, published[model])
     if version.materialized in ("ephemeral", "fitted"):
         raise ProjectError(f"{model} is {version.materialized}", fix="name a model that has stored rows")
     return version

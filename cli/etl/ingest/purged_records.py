@@ -4,7 +4,7 @@ import msgspec
 
 from etl.errors import EtlError
 from etl.ingest.seeds import read_seed
-from etl.workspace.workspace import Workspace
+from etl.workspace.state import ProjectState
 
 
 class _Document(msgspec.Struct):
@@ -22,15 +22,15 @@ class _Receipt(msgspec.Struct):
     documents: list[_Document]
 
 
-def purged_records(workspace: Workspace, source: str) -> dict[str, set[str]]:
+def purged_records(state: ProjectState, source: str) -> dict[str, set[str]]:
     """By doc_id, the SHA-256 of its text. A purge holds while all of its entries are still listed."""
     paths, seed = (
-        sorted(workspace.path.glob("receipts/purge-*.json")),
-        workspace.graph.nodes.get(workspace.settings.roles.takedown_list),
+        sorted(state.path.glob("receipts/purge-*.json")),
+        state.graph.nodes.get(state.settings.roles.takedown_list),
     )
     if not paths or not seed or seed.kind != "seed":
         return {}
-    listed = {(cell or "").strip() for cell in read_seed(workspace.settings.root, seed)[0].get("entry", [])}
+    listed = {(cell or "").strip() for cell in read_seed(state.settings.root, seed)[0].get("entry", [])}
     purged: dict[str, set[str]] = {}
     for path in paths:
         try:

@@ -17,6 +17,7 @@ from etl.runner.optimized_writes import Optimizer, memory_salt
 from etl.runner.plans import plan
 from etl.store.records import Version
 from etl.workspace.earlier_runs import with_remembered_vars
+from etl.workspace.state import ProjectState
 from etl.workspace.workspace import Workspace, reading
 
 _WRITTEN_OUT = ("view", "ephemeral")
@@ -58,10 +59,10 @@ def _explanation(workspace: Workspace, node: Node) -> list[str]:
     return [*lines, "", *changes_in(after)]
 
 
-def _stored_parents(workspace: Workspace, node: Node) -> list[str]:
-    parents = map(workspace.graph.nodes.__getitem__, node.parents)
+def _stored_parents(state: ProjectState, node: Node) -> list[str]:
+    parents = map(state.graph.nodes.__getitem__, node.parents)
     found = (
-        _stored_parents(workspace, one) if one.materialized in _WRITTEN_OUT else [one.key] for one in parents
+        _stored_parents(state, one) if one.materialized in _WRITTEN_OUT else [one.key] for one in parents
     )
     return list(dict.fromkeys(key for keys in found for key in keys))
 

@@ -17,6 +17,7 @@ from etl.project.settings import load_settings
 from etl.published.build import published
 from etl.published.masks import masked
 from etl.workspace.earlier_runs import read_json
+from etl.workspace.engines import Engines
 from etl.workspace.workspace import Workspace
 
 _ELEMENTS = {"fail": "failure", "error": "error", "skipped": "skipped"}
@@ -45,7 +46,7 @@ def _suites(workspace: Workspace, results: Sequence[dict[str, Any]]) -> list[Ele
     """One for each relation, with the checks on it."""
     nodes = {node.unique_id: node for node in workspace.graph.nodes.values()}
     cases: dict[str, list[Element]] = defaultdict(list)
-    messages = _messages(workspace, results)
+    messages = _messages(workspace.engines, results)
     for result in results:
         node = nodes[result["unique_id"]]
         suite = f"{node.project}.{node.name if node.is_relation else node.subject or 'data_tests'}"
@@ -53,12 +54,12 @@ def _suites(workspace: Workspace, results: Sequence[dict[str, Any]]) -> list[Ele
     return [_suite(name, members) for name, members in cases.items()]
 
 
-def _messages(workspace: Workspace, results: Sequence[dict[str, Any]]) -> dict[str, str]:
+def _messages(engines: Engines, results: Sequence[dict[str, Any]]) -> dict[str, str]:
     """They quote the rows that failed."""
     said = {one["unique_id"]: one["message"] for one in results if one["message"] and one["status"] != "pass"}
     with suppress(EtlError):
         whole_values = [_CUT_SHORT.sub("", message) for message in said.values()]
-        return dict(zip(said, masked(workspace, whole_values), strict=True))
+        return dict(zip(said, masked(engines, whole_values), strict=True))
     return dict.fromkeys(said, "The message could not be masked. It is in the command's output.")
 
 

@@ -24,7 +24,7 @@ from etl.runner.validation import check_models, view_calls_udf
 from etl.store.records import Version
 from etl.workspace.earlier_runs import selector_of, with_remembered_vars
 from etl.workspace.stages import with_dropped_view
-from etl.workspace.state import Inputs
+from etl.workspace.state import Inputs, ProjectState
 from etl.workspace.stored_failures import failure_table, failures_sql, stored_failures
 from etl.workspace.workspace import Workspace, open_workspace, reading
 
@@ -33,14 +33,14 @@ _PREVIEWED = ("view", "table", "external", "ephemeral")
 
 
 def selected_nodes(
-    workspace: Workspace,
+    state: ProjectState,
     select: Sequence[str],
     exclude: Sequence[str],
-    state: Path | None,
+    earlier: Path | None,
     indirect_selection: str = "eager",
 ) -> list[Node]:
-    graph = workspace.graph
-    keys = selector_of(workspace, state).select(select, exclude, indirect_selection).keys
+    graph = state.graph
+    keys = selector_of(state, earlier).select(select, exclude, indirect_selection).keys
     return [graph.nodes[key] for key in [*graph.order, *(check.key for check in graph.checks)] if key in keys]
 
 
@@ -111,11 +111,11 @@ def query(options: Options, console: Console, sql: str) -> Any:
         return _rows(workspace, node, workspace.engine.arrow)
 
 
-def _inline(workspace: Workspace, sql: str) -> Node:
+def _inline(state: ProjectState, sql: str) -> Node:
     """It may also name the tables of stored failures."""
-    for name, path in stored_failures(workspace).items():
-        workspace.compiler.relations[name] = Node("model", name, workspace.settings.name, path)
-    return workspace.compiler.inline(sql)
+    for name, path in stored_failures(state).items():
+        state.compiler.relations[name] = Node("model", name, state.settings.name, path)
+    return state.compiler.inline(sql)
 
 
 def _failure_views(workspace: Workspace, names: Sequence[str]) -> dict[str, Version]:
@@ -158,8 +158,8 @@ def _pinned_rows(workspace: Workspace, name: str, limit: int) -> Rows:
     return workspace.engine.fetch(workspace.engine.whole_of(version), _limited(limit))
 
 
-def _not_pinned(workspace: Workspace, name: str) -> ProjectError:
-    pin = workspace.settings.options.pin
+def _not_pinned(state: ProjectState, name: str) -> ProjectError:
+    pin = state.settings.options.pin
     return ProjectError(f"the pin {pin} has no {name}", fix=f"`etl pins {pin}` lists what it has")
 
 

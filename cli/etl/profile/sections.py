@@ -18,6 +18,8 @@ from etl.published.build import Published, published
 from etl.published.masks import masked
 from etl.runner.staleness import stale_note
 from etl.store.records import Column, Version
+from etl.workspace.engines import Engines
+from etl.workspace.state import ProjectState
 from etl.workspace.workspace import Workspace
 
 # Up to this many columns get a full histogram each.
@@ -83,7 +85,7 @@ def _blocks(
         if one.kind == "number" and (one.name.lower() in named or not suggestions.is_label(one.name))
     ]
     if request.wants("distributions") or request.wants("expectations"):
-        _mask(workspace, summaries)
+        _mask(workspace.engines, summaries)
     if request.wants("distributions"):
         yield [f"{request.model}: {counted(scanner.rows, 'row')}"]
         yield from output.overview(summaries, request.quantile)
@@ -108,10 +110,10 @@ def _blocks(
         )
 
 
-def _mask(workspace: Workspace, summaries: Sequence[Summary]) -> None:
+def _mask(engines: Engines, summaries: Sequence[Summary]) -> None:
     texts = [summary for summary in summaries if summary.kind == "text"]
     values = [value for summary in texts for value in summary.values]
-    masks = dict(zip(values, masked(workspace, values), strict=True))
+    masks = dict(zip(values, masked(engines, values), strict=True))
     for summary in texts:
         counts: Counter[str] = Counter()
         for value, count in summary.values.items():
@@ -120,8 +122,8 @@ def _mask(workspace: Workspace, summaries: Sequence[Summary]) -> None:
         summary.values = dict(counts.most_common())
 
 
-def _declared(workspace: Workspace, node: Node | None) -> set[tuple[str, str]]:
-    checks = [check for check in workspace.graph.checks if node and check.subject == node.key]
+def _declared(state: ProjectState, node: Node | None) -> set[tuple[str, str]]:
+    checks = [check for check in state.graph.checks if node and check.subject == node.key]
     return {
         (check.test_name or "", check.column or str(check.arguments.get("column", ""))) for check in checks
     }

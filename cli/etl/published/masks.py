@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from etl.formats.arrays import strings
 from etl.published.text_diff import Hunk
-from etl.workspace.workspace import Workspace
+from etl.workspace.engines import Engines
 
 # The library's, unless the project has its own.
 _UDFS = ["mask_pii", "normalize_whitespace", "repair_unicode"]
@@ -14,30 +14,30 @@ _MASK = re.compile(r"<[A-Z]+(?:_[0-9a-f]+)?>")
 _HIDDEN = "•••"
 
 
-def masked(workspace: Workspace, texts: Sequence[str]) -> list[str]:
+def masked(engines: Engines, texts: Sequence[str]) -> list[str]:
     """Cut an excerpt afterwards: half an address would not be found.
 
     An odd space or an escape such as %40 may hide a number or an address. Then the text is cleaned too.
     """
     if not texts:
         return []
-    plain = _each(workspace, "mask_pii(text)", texts)
-    cleaned = _each(workspace, "normalize_whitespace(repair_unicode(text))", list(map(_unescaped, plain)))
+    plain = _each(engines, "mask_pii(text)", texts)
+    cleaned = _each(engines, "normalize_whitespace(repair_unicode(text))", list(map(_unescaped, plain)))
     changed = [at for at, text in enumerate(cleaned) if text != plain[at]]
     for at, text in zip(
-        changed, _each(workspace, "mask_pii(text)", [cleaned[at] for at in changed]), strict=True
+        changed, _each(engines, "mask_pii(text)", [cleaned[at] for at in changed]), strict=True
     ):
         plain[at] = plain[at] if text == cleaned[at] else text
     return plain
 
 
-def hidden(workspace: Workspace, texts: list[str]) -> list[str]:
+def hidden(engines: Engines, texts: list[str]) -> list[str]:
     """Our masks differ from a stage's, so that those still show as its changes."""
 
     def marked(text: str, stored: str) -> str:
         return _MASK.sub(lambda found: found[0] if found[0] in stored else _HIDDEN, text)
 
-    return list(map(marked, masked(workspace, texts), texts))
+    return list(map(marked, masked(engines, texts), texts))
 
 
 def without_masked_values(hunk: Hunk) -> Hunk:
@@ -46,10 +46,10 @@ def without_masked_values(hunk: Hunk) -> Hunk:
     return [(kind, _HIDDEN if is_masked and kind == "removed" else text) for kind, text in hunk]
 
 
-def _each(workspace: Workspace, sql: str, texts: Sequence[str]) -> list[str]:
+def _each(engines: Engines, sql: str, texts: Sequence[str]) -> list[str]:
     import pyarrow as pa
 
-    with workspace.engine.whole({}, _UDFS) as connection:
+    with engines.duckdb.whole({}, _UDFS) as connection:
         rows = connection.over_batch(pa.table({"text": strings(texts)}), f"select {sql} from batch")
         return [text for (text,) in rows.fetchall()]
 

@@ -93,7 +93,7 @@ class Survey(Route):
 
     def mask(self, rows: list[Record], *columns: str) -> list[Record]:
         places = [(row, column) for row in rows for column in columns if row[column] is not None]
-        texts = masked(self.build.workspace, [str(row[column]) for row, column in places])
+        texts = masked(self.build.workspace.engines, [str(row[column]) for row, column in places])
         for (row, column), text in zip(places, texts, strict=True):
             row[column] = text
         return rows

@@ -50,7 +50,8 @@ def _examples(survey: Survey, name: str, doc_ids: list[str]) -> list[Record]:
     )
     seen, chosen = set[tuple[str, ...]](), dict[str, list[Hunk]]()
     old, new = (
-        hidden(survey.build.workspace, [texts[one]["text"] for one in doc_ids]) for texts in (before, after)
+        hidden(survey.build.workspace.engines, [texts[one]["text"] for one in doc_ids])
+        for texts in (before, after)
     )
     for doc_id, old_text, new_text in zip(doc_ids, old, new, strict=True):
         hunks: list[Hunk] = []

@@ -12,58 +12,58 @@ from etl.sources.files import state_of
 from etl.store.ownership import claim
 from etl.workspace.dbt_names import WAREHOUSE, namesakes
 from etl.workspace.stages import add_dropped
+from etl.workspace.state import ProjectState
 from etl.workspace.stored_failures import failures_sql, stored_failures
-from etl.workspace.workspace import Workspace
 
 # The warehouse holds a copy of these.
 _NATIVE = ("table", "incremental", "seed")
 
 
-def write_compiled(workspace: Workspace, node: Node, text: str, suffix: str = ".sql") -> None:
+def write_compiled(state: ProjectState, node: Node, text: str, suffix: str = ".sql") -> None:
     within = (
         node.place / f"{digest(node.name) if '/' in node.name else node.name[:200]}.sql"
         if node.subject
         else node.place
     )
-    path = claim(workspace.path, str(Path("compiled", node.project, within.with_suffix(suffix))))
+    path = claim(state.path, str(Path("compiled", node.project, within.with_suffix(suffix))))
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(without_credentials(text.strip()) + "\n", encoding="utf-8")
 
 
-def refresh_warehouse(workspace: Workspace) -> None:
-    store, path = workspace.store, workspace.path / WAREHOUSE
+def refresh_warehouse(state: ProjectState) -> None:
+    store, path = state.store, state.path / WAREHOUSE
     versions = [one for _, one in sorted(store.all_published().items()) if one.materialized != "ephemeral"]
     # What Spark builds may not fit on this machine.
-    on_spark = {node.key for node in workspace.on_spark(workspace.graph.nodes.values())}
+    on_spark = {node.key for node in state.on_spark(state.graph.nodes.values())}
     native = {one.relation for one in versions if one.materialized in _NATIVE} - on_spark
     pinned = [(version.relation, version.id) for version in versions]
-    names, held = namesakes(workspace.settings.target, workspace.graph), {name for name, _ in pinned}
+    names, held = namesakes(state.settings.target, state.graph), {name for name, _ in pinned}
     views = {name: f"select * from {qualified(own)}" for name, own in names.items() if own in held}
-    failures = stored_failures(workspace)
+    failures = stored_failures(state)
     views |= {name: failures_sql(file) for name, file in failures.items()}
 
-    def state() -> str:
+    def current() -> str:
         files = [state_of(str(one)) for one in (path, *failures.values())]
         return digest(str(store.root), pinned, sorted(native), str(path), DROPPED, *files, *views.items())
 
     def add_views(run: Callable[[str], bool]) -> None:
         from etl.engines.connection import create_sql
 
-        add_dropped(workspace, run)
+        add_dropped(state, run)
         for name, sql in views.items():
             if not run(create_sql("view", name, sql)):
-                workspace.console.log("warn", f"The warehouse cannot have a view called {name}")
+                state.console.log("warn", f"The warehouse cannot have a view called {name}")
 
-    if store.manifest.derived.get(path.name) != state():
+    if store.manifest.derived.get(path.name) != current():
         from etl.engines.warehouse import write_warehouse
 
         store.verify(one for one in versions if one.relation in native)
-        limit = workspace.settings.target.memory_limit
+        limit = state.settings.target.memory_limit
         try:
-            claim(workspace.path, path.name)
+            claim(state.path, path.name)
             write_warehouse(path, versions, native, store, limit, add_views)
         except EtlError:
             store.verify(versions)  # a view's first part is opened too
             raise
-        store.manifest.derived[path.name] = state()
+        store.manifest.derived[path.name] = current()
         store.save_manifest()

@@ -16,7 +16,7 @@ from etl.project.nodes import Node
 from etl.store.checksums import read_record, write_record
 from etl.store.files import Place
 from etl.store.store import Store
-from etl.workspace.workspace import Workspace
+from etl.workspace.state import ProjectState
 
 Making = dict[str, Any]
 
@@ -34,18 +34,18 @@ def noted_making(store: Store) -> Making | None:
     return making if making and making.get("build") == digest(store.manifest.published) else None
 
 
-def edited_since_built(workspace: Workspace) -> list[Node]:
-    manifest, nodes = workspace.store.manifest, workspace.graph.nodes
-    built = (nodes[key] for key in workspace.graph.order if key in manifest.published)
+def edited_since_built(state: ProjectState) -> list[Node]:
+    manifest, nodes = state.store.manifest, state.graph.nodes
+    built = (nodes[key] for key in state.graph.order if key in manifest.published)
     return [node for node in built if manifest.checksums.get(node.unique_id) != node.checksum]
 
 
-def note_making(workspace: Workspace) -> None:
+def note_making(state: ProjectState) -> None:
     """After a build, if the project as it stands made all that is published."""
-    store, settings = workspace.store, workspace.settings
-    if edited_since_built(workspace) or settings.options.is_trial:
+    store, settings = state.store, state.settings
+    if edited_since_built(state) or settings.options.is_trial:
         return
-    nodes = [workspace.graph.nodes[key] for key in workspace.graph.order if key in store.manifest.published]
+    nodes = [state.graph.nodes[key] for key in state.graph.order if key in store.manifest.published]
     definitions = digest([node.checksum for node in nodes])
     if (noted_making(store) or {}).get("definitions") == definitions:
         return

@@ -11,7 +11,7 @@ from etl.runner.results import artifact_metadata
 from etl.store.files import replacing
 from etl.store.ownership import claim
 from etl.workspace.dbt_names import dbt_name
-from etl.workspace.workspace import Workspace
+from etl.workspace.state import ProjectState
 
 _SECTIONS = (
     *("nodes", "sources", "unit_tests", "parent_map", "child_map"),
@@ -22,7 +22,7 @@ _SECTIONS = (
 _SECTION_OF = {"source": "sources", "unit_test": "unit_tests"}
 
 
-def describe_node(workspace: Workspace, node: Node) -> dict[str, Any]:
+def describe_node(state: ProjectState, node: Node) -> dict[str, Any]:
     return {
         "unique_id": node.unique_id,
         "name": node.name,
@@ -36,28 +36,28 @@ def describe_node(workspace: Workspace, node: Node) -> dict[str, Any]:
         ),
         "tags": node.config.get("tags", []),
         "checksum": node.checksum,
-        "depends_on": {"nodes": [workspace.graph.nodes[parent].unique_id for parent in node.parents]},
+        "depends_on": {"nodes": [state.graph.nodes[parent].unique_id for parent in node.parents]},
     }
 
 
-def write_manifest(workspace: Workspace) -> None:
-    graph, settings = workspace.graph, workspace.settings
-    metadata = artifact_metadata("manifest/v12", workspace.console.invocation_id)
+def write_manifest(state: ProjectState) -> None:
+    graph, settings = state.graph, state.settings
+    metadata = artifact_metadata("manifest/v12", state.console.invocation_id)
     manifest: dict[str, Any] = {
         "metadata": metadata | {"project_name": settings.name, "adapter_type": settings.target.type},
         **{key: {} for key in _SECTIONS},
     }
     for key, node in graph.nodes.items():
-        manifest[_SECTION_OF.get(node.kind, "nodes")][node.unique_id] = _entry(workspace, node)
+        manifest[_SECTION_OF.get(node.kind, "nodes")][node.unique_id] = _entry(state, node)
         for section, keys in (("parent_map", node.parents), ("child_map", graph.children[key])):
             manifest[section][node.unique_id] = [graph.nodes[other].unique_id for other in keys]
-    with replacing(claim(workspace.path, "manifest.json")) as temporary:
+    with replacing(claim(state.path, "manifest.json")) as temporary:
         # On one line, as dbt's: indenting takes Python's slow encoder.
         temporary.write_text(json.dumps(manifest, default=str) + "\n", encoding="utf-8")
 
 
-def _entry(workspace: Workspace, node: Node) -> dict[str, Any]:
-    entry = describe_node(workspace, node)
+def _entry(state: ProjectState, node: Node) -> dict[str, Any]:
+    entry = describe_node(state, node)
     own = {"package": entry.pop("package"), "checksum": node.checksum}
     entry |= {"package_name": node.project, "path": str(Path(*node.folders, node.path.name))}
     if node.kind == "unit_test":
@@ -65,17 +65,17 @@ def _entry(workspace: Workspace, node: Node) -> dict[str, Any]:
         return entry | _unit_test(node)
 
     columns = {name: {"name": name, "description": said} for name, said in node.column_descriptions.items()}
-    if version := workspace.store.published(node.name) if node.is_relation else None:
+    if version := state.store.published(node.name) if node.is_relation else None:
         own |= {"version": version.id, "rows": version.rows}
         described = {name.lower(): said for name, said in node.column_descriptions.items()}
         columns = {
             name: {"name": name, "data_type": kind, "description": described.get(name.lower(), "")}
             for name, kind in version.columns
         }
-    schema, alias = dbt_name(workspace.settings.target, node)
+    schema, alias = dbt_name(state.settings.target, node)
     is_in_warehouse = node.is_relation and node.materialized != "ephemeral"
     entry |= {
-        "database": (workspace.settings.target.database or Path("warehouse")).stem,
+        "database": (state.settings.target.database or Path("warehouse")).stem,
         "schema": schema,
         "relation_name": qualified(f"{schema}.{alias}") if is_in_warehouse else None,
         "columns": columns,
@@ -97,7 +97,7 @@ def _entry(workspace: Workspace, node: Node) -> dict[str, Any]:
         entry |= {
             "test_metadata": {"name": node.test_name, "kwargs": without_credentials(node.arguments)},
             "column_name": node.column,
-            "attached_node": workspace.graph.nodes[node.subject].unique_id,
+            "attached_node": state.graph.nodes[node.subject].unique_id,
         }
     return entry
 

@@ -17,7 +17,7 @@ from etl.project.nodes import Node
 from etl.runner.empty_inputs import empty_versions
 from etl.store.records import Version
 from etl.store.store import Store
-from etl.workspace.state import Inputs
+from etl.workspace.state import Inputs, ProjectState
 from etl.workspace.workspace import Workspace
 
 
@@ -124,9 +124,9 @@ def _rows_so_far(store: Store, node: Node) -> Version | None:
     return published if published and published.materialized == "incremental" else None
 
 
-def _refuse_hidden_vars(workspace: Workspace, node: Node) -> None:
+def _refuse_hidden_vars(state: ProjectState, node: Node) -> None:
     """Those of an earlier command line, which were stored without their credentials."""
-    options = workspace.settings.options
+    options = state.settings.options
     for name in sorted(node.vars_read & options.remembered_vars.keys() - options.vars.keys()):
         if HIDDEN in str(options.remembered_vars[name]):
             cause = f"the var `{name}` had credentials in an address, and those are never stored"

@@ -12,6 +12,7 @@ from etl.project.nodes import Node
 from etl.runner.shapes import Shapes, UnknownShapeError
 from etl.runner.validation import view_calls_udf
 from etl.store.records import Version
+from etl.workspace.state import ProjectState
 from etl.workspace.workspace import Workspace
 
 
@@ -47,30 +48,30 @@ def preflight(workspace: Workspace, keys: Sequence[str], runs_elsewhere: bool = 
             _check_route(workspace, shapes, node, stage)
 
 
-def _unchanged(workspace: Workspace, keys: Sequence[str]) -> dict[str, Version]:
-    store, built = workspace.store, dict[str, Version]()
-    for node in map(workspace.graph.nodes.__getitem__, keys):
+def _unchanged(state: ProjectState, keys: Sequence[str]) -> dict[str, Version]:
+    store, built = state.store, dict[str, Version]()
+    for node in map(state.graph.nodes.__getitem__, keys):
         # A source's files may have changed, so its columns are asked for anew.
         is_as_written = (
             node.kind != "source" and store.manifest.checksums.get(node.unique_id) == node.checksum
         )
         if is_as_written and (version := store.published(node.name)):
-            parents = (workspace.graph.nodes[key] for key in node.parents)
-            if all(_is_as_read(workspace, version, parent, built) for parent in parents):
+            parents = (state.graph.nodes[key] for key in node.parents)
+            if all(_is_as_read(state, version, parent, built) for parent in parents):
                 built[node.name] = version
     return built
 
 
-def _is_as_read(workspace: Workspace, version: Version, parent: Node, built: dict[str, Version]) -> bool:
-    manifest = workspace.store.manifest
+def _is_as_read(state: ProjectState, version: Version, parent: Node, built: dict[str, Version]) -> bool:
+    manifest = state.store.manifest
     if parent.kind == "source":
         return manifest.checksums.get(parent.unique_id) == parent.checksum
-    is_frozen = workspace.graph.nodes[version.relation].config.get("frozen", False)
+    is_frozen = state.graph.nodes[version.relation].config.get("frozen", False)
     return parent.name in built and (is_frozen or version.parents.get(parent.name) == built[parent.name].id)
 
 
-def _check_route(workspace: Workspace, shapes: Shapes, model: Node, stage: str) -> None:
-    nodes = workspace.graph.nodes
+def _check_route(state: ProjectState, shapes: Shapes, model: Node, stage: str) -> None:
+    nodes = state.graph.nodes
 
     def columns(name: str) -> list[str] | None:
         with suppress(EtlError):
@@ -84,7 +85,7 @@ def _check_route(workspace: Workspace, shapes: Shapes, model: Node, stage: str) 
 
     if way := Routes(nodes, stage, columns, query).around(model.name):
         # The first model on that way which the stage does not read is where it turns off.
-        before = workspace.graph.ancestors([stage]) if stage in nodes else set()
+        before = state.graph.ancestors([stage]) if stage in nodes else set()
         culprit = next(nodes[name] for name in way[1:] if name not in before)
         raise ProjectError(
             f"documents reach `{model.name}` without going through `{stage}`: {' -> '.join(way)}",

@@ -11,7 +11,7 @@ from etl.ingest.seeds import read_seed
 from etl.ingest.source_columns import source_columns
 from etl.project.nodes import Node
 from etl.store.records import Column, Version, columns_of
-from etl.workspace.state import Inputs, relations_of
+from etl.workspace.state import Inputs, ProjectState, relations_of
 from etl.workspace.workspace import Workspace
 
 # A fitted model's other columns are known once it is trained.
@@ -122,6 +122,6 @@ class Shapes:
         return [columns]
 
 
-def _has_other(workspace: Workspace, node: Node, columns: list[Column]) -> bool:
-    published = workspace.store.published(node.name)
+def _has_other(state: ProjectState, node: Node, columns: list[Column]) -> bool:
+    published = state.store.published(node.name)
     return published is not None and published.columns != columns

@@ -10,6 +10,7 @@ from etl.project.nodes import Node
 from etl.runner.plans import plan
 from etl.sources.files import is_url
 from etl.store.records import Version
+from etl.workspace.state import ProjectState
 from etl.workspace.workspace import Workspace
 
 
@@ -45,7 +46,7 @@ def _has_changed(workspace: Workspace, node: Node, version: Version) -> bool:
     return True
 
 
-def _runs_own_code(workspace: Workspace) -> bool:
+def _runs_own_code(state: ProjectState) -> bool:
     """Its files may have changed, which no definition shows."""
-    udfs = workspace.project.udfs
+    udfs = state.project.udfs
     return any(not one.tree.is_library for one in (*udfs.functions.values(), *udfs.trainers.values()))

@@ -5,14 +5,15 @@ from pathlib import Path
 
 from etl.runner.builder import Builder, Job
 from etl.runner.results import Report
+from etl.workspace.state import ProjectState
 from etl.workspace.workspace import Workspace
 
 _DOC_ID = re.compile(rb"(?im)^(?!.*\bhash\b).*\b[0-9a-f]{32}\b")
 
 
-def takedown_relations(workspace: Workspace) -> set[str]:
+def takedown_relations(state: ProjectState) -> set[str]:
     """Return the take-downs' seed, their model and the models between, or nothing if none is listed."""
-    graph, roles = workspace.graph, workspace.settings.roles
+    graph, roles = state.graph, state.settings.roles
     ends = {roles.takedown_list, roles.taken_down}
     if not ends <= graph.nodes.keys():
         return set()

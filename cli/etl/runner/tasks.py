@@ -24,7 +24,7 @@ from etl.store.records import Version
 from etl.workspace.dbt_names import link_database
 from etl.workspace.funnel import show_funnel
 from etl.workspace.sample_notes import sample_note_of
-from etl.workspace.state import relations_of
+from etl.workspace.state import ProjectState, relations_of
 from etl.workspace.stored_failures import discard_orphans
 from etl.workspace.workspace import Workspace
 
@@ -141,8 +141,8 @@ def _finish(workspace: Workspace) -> None:
     refresh_warehouse(workspace)
 
 
-def job_for(workspace: Workspace, request: Request, selection: Selection) -> Job:
-    graph = workspace.graph
+def job_for(state: ProjectState, request: Request, selection: Selection) -> Job:
+    graph = state.graph
     selected = {key for key in selection.keys if graph.nodes[key].kind in _KINDS[request.which]}
     is_test = request.which == "test"
     asked = selection.keys if is_test else selection.named_checks if request.which == "build" else set()
@@ -152,7 +152,7 @@ def job_for(workspace: Workspace, request: Request, selection: Selection) -> Job
     def applies(check: Node) -> bool:
         if not set(relations).issuperset(check.parents) or not (check.parents or check.key in asked):
             return False
-        if check.is_expectation and workspace.settings.options.empty:  # they measure rows
+        if check.is_expectation and state.settings.options.empty:  # they measure rows
             return False
         # Expectations gate whatever is built, by any command.
         return check.is_expectation or (
@@ -163,17 +163,17 @@ def job_for(workspace: Workspace, request: Request, selection: Selection) -> Job
     for check in graph.checks:
         others = ", ".join(parent for parent in check.parents if parent not in relations)
         if request.which == "build" and check.key in selection.keys and others:
-            workspace.console.log("info", f"Not running {check.name}, which also reads {others}")
+            state.console.log("info", f"Not running {check.name}, which also reads {others}")
     retest = {check.key for check in checks if check.key in selection.keys} if is_test else None
     return Job(
         relations, selected, checks, request.full_refresh, request.fail_fast, retest, request.warn_error
     )
 
 
-def _introduce(workspace: Workspace) -> None:
-    log, target = workspace.console.log, workspace.settings.target
+def _introduce(state: ProjectState) -> None:
+    log, target = state.console.log, state.settings.target
     kinds = Counter(
-        "expectation" if node.is_expectation else node.kind for node in workspace.graph.nodes.values()
+        "expectation" if node.is_expectation else node.kind for node in state.graph.nodes.values()
     )
     nouns = {"test": "data test", "unit_test": "unit test"}
     log(
@@ -185,12 +185,12 @@ def _introduce(workspace: Workspace) -> None:
     log("info", "")
 
 
-def _forget_removed_nodes(workspace: Workspace) -> None:
-    manifest, nodes = workspace.store.manifest, workspace.graph.nodes.values()
+def _forget_removed_nodes(state: ProjectState) -> None:
+    manifest, nodes = state.store.manifest, state.graph.nodes.values()
     known = {node.unique_id for node in nodes} | {
         name for node in nodes if node.is_relation for name in relations_of(node)
     }
-    withdraw_unused_exports(workspace)
+    withdraw_unused_exports(state)
     for name in manifest.published.keys() - known:
         manifest.previous = manifest.previous | {name: manifest.published[name]}
     for entries in (

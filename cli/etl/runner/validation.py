@@ -13,6 +13,7 @@ from etl.project.config import as_list
 from etl.project.nodes import Node
 from etl.runner.plans import plan
 from etl.workspace.dbt_names import namesakes
+from etl.workspace.state import ProjectState
 from etl.workspace.workspace import Workspace, open_workspace
 
 # Each is written into the next, and an engine takes only so deep a query.
@@ -24,10 +25,10 @@ models:
       - expect_table_row_count_to_be_between: {{min_value: 1}}"""
 
 
-def check_models(workspace: Workspace, nodes: Iterable[Node]) -> None:
-    namesakes(workspace.settings.target, workspace.graph)
-    trainers, depths = workspace.project.udfs.trainers, dict[str, int]()
-    for node in map(workspace.graph.nodes.__getitem__, workspace.graph.order):
+def check_models(state: ProjectState, nodes: Iterable[Node]) -> None:
+    namesakes(state.settings.target, state.graph)
+    trainers, depths = state.project.udfs.trainers, dict[str, int]()
+    for node in map(state.graph.nodes.__getitem__, state.graph.order):
         is_inlined = node.materialized in ("view", "ephemeral")
         depths[node.key] = 1 + max(map(depths.__getitem__, node.parents), default=0) if is_inlined else 0
     for node in (node for node in nodes if node.kind == "model"):
@@ -41,13 +42,13 @@ def check_models(workspace: Workspace, nodes: Iterable[Node]) -> None:
             raise ProjectError(
                 "this strategy needs a `unique_key`", file=node.path, fix="add one to config()"
             )
-        _check_hints(workspace, node)
+        _check_hints(state, node)
         if depths[node.key] > _MOST_VIEWS:
             fix = "store one of them, with {{ config(materialized='external') }}"
             raise ProjectError(f"this ends a chain of more than {_MOST_VIEWS} views", file=node.path, fix=fix)
-        checks = workspace.graph.checks_on(node.key)
+        checks = state.graph.checks_on(node.key)
         is_gated = any(check.kind == "test" and check.subject in (node.key, None) for check in checks)
-        if workspace.settings.require_gates and not is_gated and node.materialized != "ephemeral":
+        if state.settings.require_gates and not is_gated and node.materialized != "ephemeral":
             raise ProjectError(
                 f"`{node.name}` has no expectation or data test, and project.yml sets `require_gates`",
                 file=node.path,
@@ -55,18 +56,16 @@ def check_models(workspace: Workspace, nodes: Iterable[Node]) -> None:
             )
 
 
-def _check_hints(workspace: Workspace, node: Node) -> None:
+def _check_hints(state: ProjectState, node: Node) -> None:
     written = [
         *as_list(node.config.get("pin")),
         *(one for pair in node.config.get("commute", []) for one in pair),
     ]
     if not (names := [name.lower() for name in written if isinstance(name, str)]):
         return
-    code = "\n".join(
-        [*workspace.compiler.macro_sources, *(one.code for one in workspace.graph.nodes.values())]
-    )
+    code = "\n".join([*state.compiler.macro_sources, *(one.code for one in state.graph.nodes.values())])
     entries = re.findall(r"(\w+)\"?\s+as\s*\(", code.lower())
-    known = {*workspace.project.udfs.functions, *map(str.lower, workspace.graph.order), *entries}
+    known = {*state.project.udfs.functions, *map(str.lower, state.graph.order), *entries}
     if unknown := [name for name in names if name not in known]:
         fix = suggest(unknown[0], known, "name a UDF, a model or a `with` entry")
         raise ProjectError(f"a hint names `{unknown[0]}`, which is no step", file=node.path, fix=fix)

@@ -12,7 +12,7 @@ from etl.formats.documents import Row
 from etl.formats.layout import DOCUMENT_COLUMNS
 from etl.published.masks import masked
 from etl.sources.shards import Document
-from etl.workspace.workspace import Workspace
+from etl.workspace.engines import Engines
 
 Mask = Callable[[str], str]
 
@@ -21,7 +21,7 @@ _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _ROWS_AT_ONCE = 500
 
 
-def masked_documents(workspace: Workspace, rows: Sequence[Row]) -> list[Document]:
+def masked_documents(engines: Engines, rows: Sequence[Row]) -> list[Document]:
     done: list[Document] = []
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         records = [
@@ -29,19 +29,19 @@ def masked_documents(workspace: Workspace, rows: Sequence[Row]) -> list[Document
         ]
         records = [record | {"text": record["text"].decode()} for record in records]
         for step in (_with_values_masked, _with_json_masked):
-            records = _in_one_call(workspace, step, records)
+            records = _in_one_call(engines, step, records)
         for record in records:
             on_one_line = re.sub("[\r\n]", " ", record["meta"])
             done.append(msgspec.convert(record | {"meta": msgspec.Raw(on_one_line)}, Document))
     return done
 
 
-def _in_one_call(workspace: Workspace, step: Callable[[Any, Mask], Any], records: Sequence[Any]) -> list[Any]:
+def _in_one_call(engines: Engines, step: Callable[[Any, Mask], Any], records: Sequence[Any]) -> list[Any]:
     """The step runs twice: to learn which texts it has, and with their masked forms."""
     asked: dict[str, str] = {}
     for record in records:
         step(record, lambda text: asked.setdefault(text, text))
-    answers = dict(zip(asked, masked(workspace, list(asked)), strict=True))
+    answers = dict(zip(asked, masked(engines, list(asked)), strict=True))
     return [step(record, answers.__getitem__) for record in records]
 
 

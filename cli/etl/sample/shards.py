@@ -29,6 +29,7 @@ from etl.sources.shards import Document
 from etl.store.compression import USUAL
 from etl.store.files import children, replacing
 from etl.workspace.earlier_runs import with_remembered_vars
+from etl.workspace.state import ProjectState
 from etl.workspace.workspace import Workspace, reading
 
 
@@ -54,7 +55,7 @@ def cut_sample(options: Options, console: Console, cut: Cut) -> None:
             _check_apart(workspace, node, files, cut.folder)
         # Nothing is written until every source has been read.
         drawn = {
-            node: masked_documents(workspace, _draw(workspace, node, files, cut))
+            node: masked_documents(workspace.engines, _draw(workspace, node, files, cut))
             for node, files in sources.items()
         }
         for node, documents in drawn.items():
@@ -79,10 +80,10 @@ def _sources(workspace: Workspace, select: Sequence[str]) -> dict[Node, SourceFi
     return sources
 
 
-def _folders(workspace: Workspace, root: Path) -> dict[Node, Path]:
+def _folders(state: ProjectState, root: Path) -> dict[Node, Path]:
     """Each is named for its table, and for its group too where that is not enough."""
     tables = {
-        node: node.name.partition(".")[2] for node in workspace.graph.nodes.values() if node.kind == "source"
+        node: node.name.partition(".")[2] for node in state.graph.nodes.values() if node.kind == "source"
     }
     uses = Counter(table.lower() for table in tables.values())
     return {node: root / (table if uses[table.lower()] == 1 else node.name) for node, table in tables.items()}
@@ -99,19 +100,19 @@ def _check_folder(folder: Path, force: bool) -> None:
         raise ProjectError("it already holds a sample", file=folder, fix="pass --force to replace that")
 
 
-def _check_apart(workspace: Workspace, node: Node, source: SourceFiles, folder: Path) -> None:
+def _check_apart(state: ProjectState, node: Node, source: SourceFiles, folder: Path) -> None:
     if shard := next((file for file in source.files if is_shard(file.name)), None):
         fix = "give the real corpus with --target or --vars, or choose other sources with --select"
         raise ProjectError(f"{node.name} reads a sample already", file=shard.place, fix=fix)
     for entry in as_list(node.config.get("path")):
-        read = (workspace.settings.root / Path(entry).expanduser()).resolve()
+        read = (state.settings.root / Path(entry).expanduser()).resolve()
         if not is_url(entry) and folder.resolve().is_relative_to(read):
             cause = f"{node.name} reads this folder, and would take the shards for more of the corpus"
             raise ProjectError(cause, file=folder, fix=f"choose a folder outside {entry}")
 
 
-def _draw(workspace: Workspace, node: Node, source: SourceFiles, cut: Cut) -> list[Row]:
-    console, scratch = workspace.console, workspace.store.scratch
+def _draw(state: ProjectState, node: Node, source: SourceFiles, cut: Cut) -> list[Row]:
+    console, scratch = state.console, state.store.scratch
     by_lot = sorted(source.files, key=lambda file: digest(cut.seed, file.name))
     files = sorted(by_lot[: cut.files], key=lambda file: file.name)
     console.log("info", f"{node.name}: reading {len(files):,} of {counted(len(source.files), 'file')}")
@@ -146,8 +147,8 @@ def _write(folder: Path, documents: Sequence[Document], shards: int) -> int:
         )
 
 
-def _say_how_to_build(workspace: Workspace, folders: dict[Node, Path]) -> None:
-    log, settings = workspace.console.log, workspace.settings
+def _say_how_to_build(state: ProjectState, folders: dict[Node, Path]) -> None:
+    log, settings = state.console.log, state.settings
     variables = {}
     for node, folder in folders.items():
         path, read = os.path.relpath(folder.resolve(), settings.root), as_list(node.config.get("path"))

@@ -10,6 +10,7 @@ from etl.gates.outcome import Outcome
 from etl.project.nodes import Node
 from etl.published.masks import masked
 from etl.site.data_docs import as_written, worded
+from etl.workspace.engines import Engines
 from etl.workspace.workspace import Workspace
 
 _WIDEST_CELL = 300
@@ -33,9 +34,12 @@ def describe_check(workspace: Workspace, check: Node, outcome: Outcome) -> dict[
         "where": check.config.get("where"),
         "onlyWarns": check.config.get("severity") == "warn",
         "status": outcome.status,
-        "message": _masked(workspace, outcome.message) if says_more else "",
+        "message": _masked(workspace.engines, outcome.message) if says_more else "",
         "sample": outcome.sample,
-        "examples": {"names": names, "rows": [[_cell(workspace, value) for value in row] for row in rows]},
+        "examples": {
+            "names": names,
+            "rows": [[_cell(workspace.engines, value) for value in row] for row in rows],
+        },
         "says": [{"code": check.test_name or check.name}],
         "observed": [],
     }
@@ -58,27 +62,27 @@ def _worded(workspace: Workspace, check: Node, outcome: Outcome) -> tuple[object
     # Its lists of unexpected values are left out: the examples show them beside their documents' ids.
     found = {key: outcome.found[key] for key in _COUNTS if key in outcome.found}
     if "observed_value" in outcome.found:
-        found["observed_value"] = _masked(workspace, outcome.found["observed_value"])
+        found["observed_value"] = _masked(workspace.engines, outcome.found["observed_value"])
     return worded(name, arguments, replace(outcome, found=found))
 
 
-def _masked(workspace: Workspace, value: Any) -> Any:
+def _masked(engines: Engines, value: Any) -> Any:
     if hasattr(value, "tolist"):  # from numpy
         value = value.tolist()
     if isinstance(value, dict):
-        return {key: _masked(workspace, inner) for key, inner in value.items()}
+        return {key: _masked(engines, inner) for key, inner in value.items()}
     if isinstance(value, list | tuple | set):
-        return [_masked(workspace, inner) for inner in value]
+        return [_masked(engines, inner) for inner in value]
     if value is None or value == "" or isinstance(value, Number):
         return value
-    return masked(workspace, [str(value)])[0]
+    return masked(engines, [str(value)])[0]
 
 
-def _cell(workspace: Workspace, value: object) -> str | None:
+def _cell(engines: Engines, value: object) -> str | None:
     if value is None:
         return None
     # A card's number may be stored as one.
-    text = str(_masked(workspace, str(value) if isinstance(value, int) else value))
+    text = str(_masked(engines, str(value) if isinstance(value, int) else value))
     return clipped(text, _WIDEST_CELL)
 
 

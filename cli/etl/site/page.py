@@ -116,7 +116,7 @@ def _state(
             return "fail", f"Its gate held back the newest version, which the checks below judge. {stands}"
         return "fail", "A check fails."
     if failure:
-        cause = masked(workspace, [without_credentials(failure.message)])[0]
+        cause = masked(workspace.engines, [without_credentials(failure.message)])[0]
         return "fail", f"The last command failed here. {stands}\n{cause}"
     if held:
         is_empty = held.rows == 0 and not node.config.get("allow_empty", node.kind == "seed")

@@ -80,7 +80,7 @@ class ProxyLoss:
 
 
 def corpus_of(built: Published, model: str) -> Corpus:
-    return Corpus(model, built.workspace, training_rows(built.workspace, built.get(model)))
+    return Corpus(model, built.workspace, training_rows(built.workspace.engines, built.get(model)))
 
 
 def volume_of(built: Published, model: str) -> int:
@@ -89,4 +89,4 @@ def volume_of(built: Published, model: str) -> int:
     sql = "select count(*) from ({})"
     if has_text(version.columns):
         sql = "select coalesce(sum(size), 0) from (select distinct hash(text), strlen(text) size from ({}))"
-    return built.workspace.engine.fetch(training_rows(built.workspace, version), sql)[1][0][0]
+    return built.workspace.engine.fetch(training_rows(built.workspace.engines, version), sql)[1][0][0]

@@ -15,7 +15,7 @@ from etl.errors import ProjectError, suggest
 from etl.ingest.seeds import read_seed
 from etl.project.profiles import Options
 from etl.project.yaml_file import parse_yaml
-from etl.workspace.workspace import Workspace
+from etl.workspace.state import ProjectState
 
 Values = dict[str, Any]
 _NUMBER = r"\s*([-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d{1,2})?)\s*"
@@ -46,8 +46,8 @@ class Dimension:
 
 
 class Space:
-    def __init__(self, workspace: Workspace, searches: Sequence[str]) -> None:
-        self._workspace = workspace
+    def __init__(self, state: ProjectState, searches: Sequence[str]) -> None:
+        self._state = state
         self.dimensions = [self._dimension(search) for search in searches]
         names = [one.name for one in self.dimensions]
         if repeated := [name for name in names if names.count(name) > 1]:
@@ -58,7 +58,7 @@ class Space:
         changed: Values = {}
         for one in self.dimensions:
             if not one.is_cell and one.name in values:
-                changed.setdefault(one.owner, copy.deepcopy(self._workspace.settings.vars.get(one.owner)))
+                changed.setdefault(one.owner, copy.deepcopy(self._state.settings.vars.get(one.owner)))
                 holder, (*path, last) = changed, one.name.split(".")
                 for key in path:
                     holder[key] = dict(holder.get(key) or {})
@@ -85,11 +85,11 @@ class Space:
             files[name] = folder / f"{name}.csv"
             with files[name].open("w", encoding="utf-8", newline="") as file:
                 self.write_seed(name, rows, file)
-        options = self._workspace.settings.options
+        options = self._state.settings.options
         return replace(options, vars=options.vars | self.vars(values), seed_files=files)
 
     def write_seed(self, name: str, rows: list[list[Any]], file: Any) -> None:
-        delimiter = self._workspace.graph.nodes[name].config.get("delimiter") or ","
+        delimiter = self._state.graph.nodes[name].config.get("delimiter") or ","
         csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows(rows)
 
     def seed_column(self, name: str) -> str:
@@ -97,15 +97,15 @@ class Space:
         return self._seed(name)[0][0][0]
 
     def _seed(self, name: str) -> tuple[list[list[Any]], list[str]]:
-        cells, types = read_seed(self._workspace.settings.root, self._workspace.graph.nodes[name])
+        cells, types = read_seed(self._state.settings.root, self._state.graph.nodes[name])
         return [list(cells), *map(list, zip(*cells.values(), strict=True))], list(types.values())
 
     def _dimension(self, search: str) -> Dimension:
         name, _, written = (part.strip() for part in search.partition("="))
         owner, _, within = name.partition(".")
-        nodes = self._workspace.graph.nodes.values()
+        nodes = self._state.graph.nodes.values()
         seeds = [node.name for node in nodes if node.kind == "seed"]
-        known = set(self._workspace.settings.vars).union(*(node.vars_read for node in nodes))
+        known = set(self._state.settings.vars).union(*(node.vars_read for node in nodes))
         is_cell = owner in seeds and bool(within)
         if is_cell:
             current, is_fraction = self._cell(owner, within)
@@ -119,7 +119,7 @@ class Space:
         return Dimension(name, owner, within, is_cell, current, *_distribution(name, written, is_fraction))
 
     def _var(self, name: str) -> Any:
-        value: Any = self._workspace.settings.vars
+        value: Any = self._state.settings.vars
         for key in name.split("."):
             if not isinstance(value, Mapping | None):
                 raise ProjectError(f"`{name}` names a key of what is no mapping", fix=f"leave out `.{key}`")
@@ -129,13 +129,13 @@ class Space:
     def _cell(self, seed: str, row: str) -> tuple[Any, bool]:
         """Its value, and whether its column takes fractions."""
         rows, types = self._seed(seed)
-        path, matches = self._workspace.graph.nodes[seed].path, _rows_named(rows, row)
+        path, matches = self._state.graph.nodes[seed].path, _rows_named(rows, row)
         if len(types) < 2:
             raise ProjectError("it has no second column to search", file=path, fix="add one, of numbers")
         if len(matches) > 1:
             fix = f"add the row's later cells: {seed}.{_long_name(matches[0])}"
             raise ProjectError(f"{len(matches)} rows start with `{row}`", file=path, fix=fix)
-        declared = self._workspace.graph.nodes[seed].config.get("column_types", {}).get(rows[0][1], "")
+        declared = self._state.graph.nodes[seed].config.get("column_types", {}).get(rows[0][1], "")
         return matches[0][1] if matches else None, "int" not in declared.lower()
 
 

@@ -13,6 +13,7 @@ from etl.runner.builder import Builder, Job
 from etl.runner.results import Report
 from etl.runner.validation import check_models
 from etl.tune.space import Space, Values
+from etl.workspace.state import ProjectState
 from etl.workspace.workspace import Workspace, open_workspace
 
 
@@ -63,12 +64,12 @@ def build_trial(
             workspace.store.collect_garbage(spare=_worth_keeping(workspace, space))
 
 
-def _job(workspace: Workspace, wanted: Sequence[str]) -> Job:
-    graph = workspace.graph
+def _job(state: ProjectState, wanted: Sequence[str]) -> Job:
+    graph = state.graph
     if disabled := [key for key in wanted if key not in graph.order]:
         raise EtlError(f"`{disabled[0]}` is disabled")
     relations = graph.with_inputs(wanted)
-    check_models(workspace, [graph.nodes[key] for key in relations])
+    check_models(state, [graph.nodes[key] for key in relations])
     tests = [check for check in graph.checks if check.kind == "test" and check.parents]
     return Job(relations, set(relations), [test for test in tests if set(relations).issuperset(test.parents)])
 
@@ -88,8 +89,8 @@ def _build(workspace: Workspace, job: Job) -> list[str]:
     return [result.node.name for result in report.results if result.status == "success"]
 
 
-def _worth_keeping(workspace: Workspace, space: Space) -> set[str]:
+def _worth_keeping(state: ProjectState, space: Space) -> set[str]:
     """A choice comes up again, and a value from a range hardly ever."""
-    graph, ranged = workspace.graph, {one.owner for one in space.dimensions if not one.choices}
+    graph, ranged = state.graph, {one.owner for one in space.dimensions if not one.choices}
     changing = {key for key in graph.order if key in ranged or graph.nodes[key].vars_read & ranged}
     return set(graph.order) - changing - graph.descendants(changing)

@@ -87,7 +87,7 @@ class Search:
         """Of a version of that build. A view without ids is taken to show all that its tables have."""
         if version.sql and id_columns(version):
             ids = stored_ids(self._store, self._roles.taken_down, self.found.taken.doc_ids[label])
-            return count_among(self._workspace, version, ids)
+            return count_among(self._workspace.engines, version, ids)
         read = self._store.reachable([(version.relation, version.id)])
         marks = (self.found.marks.get(one.relation, {}).get(part.key) for one in read for part in one.parts)
         return sum(pc.sum(marked).as_py() for marked in marks if marked is not None)

@@ -62,7 +62,7 @@ class Erasure:
             self._without(parent)
         read = self._store.reachable([(view.relation, view.id)])
         is_changed = any(self._before.get((one.relation, one.id), one) != one for one in read)
-        return recounted(self._workspace, view) if is_changed else view
+        return recounted(self._workspace.engines, view) if is_changed else view
 
     def _of_stored(self, version: Version) -> Version:
         if version.materialized == "fitted":

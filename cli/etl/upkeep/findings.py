@@ -20,6 +20,7 @@ from etl.upkeep.caches import find_cached
 from etl.upkeep.clean import DERIVED, side_areas
 from etl.upkeep.copies import Search
 from etl.upkeep.maintenance import Build
+from etl.workspace.state import ProjectState
 from etl.workspace.stored_failures import FAILURES
 from etl.workspace.workspace import Workspace
 
@@ -141,14 +142,14 @@ class Findings:
                     yield {"build": label, "model": version.relation, "is_deleted": is_deleted}
 
 
-def _own_exports(workspace: Workspace) -> list[Place]:
+def _own_exports(state: ProjectState) -> list[Place]:
     """A folder that a profile names may hold those of other projects too."""
-    target = workspace.settings.target
-    known = {folder.name for folder in workspace.store.relation_folders()}
+    target = state.settings.target
+    known = {folder.name for folder in state.store.relation_folders()}
     folders = (
         one for one in children(target.export) if one.name in known or target.export == target.path / "export"
     )
-    return [folder for folder in folders if read_export(folder) or names_on_record(workspace, folder.name)]
+    return [folder for folder in folders if read_export(folder) or names_on_record(state, folder.name)]
 
 
 def _stored_builds(store: Store) -> tuple[dict[str, Build], list[str]]:

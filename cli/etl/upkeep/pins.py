@@ -21,7 +21,7 @@ from etl.store.pins import Pin
 from etl.store.records import Manifest
 from etl.upkeep.maintenance import upkeep, whole_build
 from etl.workspace.stages import find_stages
-from etl.workspace.workspace import Workspace
+from etl.workspace.state import ProjectState
 
 _BUILD_FIRST = "run `etl build` first, with the same --target, --target-path and --sample"
 
@@ -56,22 +56,22 @@ def pin_build(options: Options, console: Console, name: str) -> None:
         )
 
 
-def _making(workspace: Workspace) -> Making:
-    store = workspace.store
+def _making(state: ProjectState) -> Making:
+    store = state.store
     if not store.manifest.published:
-        raise ProjectError("nothing is built", file=workspace.path, fix=_BUILD_FIRST)
+        raise ProjectError("nothing is built", file=state.path, fix=_BUILD_FIRST)
     if not noted_making(store):
-        note_making(workspace)
+        note_making(state)
     if making := noted_making(store):
         return making
-    edited = edited_since_built(workspace)[0]
+    edited = edited_since_built(state)[0]
     cause = f"{edited.name} has changed since it was built, so the pin could not record what made it"
     raise ProjectError(cause, file=edited.path, fix=f"{_BUILD_FIRST}, or set the change aside")
 
 
-def _check_in_step(workspace: Workspace, making: Making) -> None:
-    store = workspace.store
-    stages = find_stages(workspace)
+def _check_in_step(state: ProjectState, making: Making) -> None:
+    store = state.store
+    stages = find_stages(state)
     for name in making["relations"]:
         version = stages.versions[name]
         # A fitted model may be frozen, and a source's parent is in another pin.

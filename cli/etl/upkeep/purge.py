@@ -20,6 +20,7 @@ from etl.upkeep.clean import empty_area, remove_derived, side_areas
 from etl.upkeep.erasure import Erasure
 from etl.upkeep.findings import Findings
 from etl.upkeep.maintenance import upkeep
+from etl.workspace.state import ProjectState
 from etl.workspace.stored_failures import FAILURES
 from etl.workspace.workspace import Workspace
 
@@ -94,9 +95,9 @@ def _remove_at_once(place: Place) -> None:
     remove(place.rename(temporary_beside(place)) if isinstance(place, Path) and place.exists() else place)
 
 
-def _give_up_unfit(workspace: Workspace, findings: Findings) -> None:
+def _give_up_unfit(state: ProjectState, findings: Findings) -> None:
     """The fitted models whose files are gone. The next build fits them again."""
-    store, artifacts = workspace.store, findings.artifacts
+    store, artifacts = state.store, findings.artifacts
 
     def drop_from(published: dict[str, str]) -> bool:
         versions = store.reachable((name, published[name]) for name in artifacts if name in published)

@@ -33,6 +33,7 @@ from etl.upkeep.rows import (
     stored_ids,
     with_parts,
 )
+from etl.workspace.state import ProjectState
 from etl.workspace.workspace import Workspace
 
 # The ids that the views of a restored build leave out.
@@ -165,7 +166,9 @@ def _without(
     if not version.sql:
         changed = with_parts(changed, parts_without(store, version, marks, {})) if marks else changed
     elif (
-        marks is not None and version.materialized == "view" and count_among(workspace, renamed(changed), ids)
+        marks is not None
+        and version.materialized == "view"
+        and count_among(workspace.engines, renamed(changed), ids)
     ):
         joins = "".join(
             f" anti join {qualified(_SINCE)} as listed_{at} on pinned.{quoted(name)} = listed_{at}.doc_id"
@@ -180,12 +183,12 @@ def _without(
         changed = replace(changed, sql=sql, facts=version.facts | forms, parents=parents)
     if changed == version:
         return version
-    return store.save(recounted(workspace, renamed(changed)) if version.sql else renamed(changed))
+    return store.save(recounted(workspace.engines, renamed(changed)) if version.sql else renamed(changed))
 
 
-def _restore_notes(workspace: Workspace, pin: Pin, build: Build) -> None:
+def _restore_notes(state: ProjectState, pin: Pin, build: Build) -> None:
     """For `why`, and for pinning it again."""
-    store = workspace.store
+    store = state.store
     for relation, version in build.items():
         definition = read_record(store.pins.definition_path(pin.name, relation)) or {}
         if definition.get("fingerprint") == store.get(relation, pin.manifest.published[relation]).fingerprint:

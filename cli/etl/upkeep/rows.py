@@ -13,7 +13,7 @@ from etl.store.part_erasure import read_part, without_rows
 from etl.store.parts import store_table
 from etl.store.records import Column, Part, Version, rows_in
 from etl.store.store import Store
-from etl.workspace.workspace import Workspace
+from etl.workspace.engines import Engines
 
 # By the key of a part: whether each of its rows must go. A part that loses none is not in it.
 Marks = dict[str, pa.ChunkedArray]
@@ -55,10 +55,10 @@ def with_parts(version: Version, parts: list[Part]) -> Version:
     return replace(version, parts=parts, rows=rows_in(parts))
 
 
-def recounted(workspace: Workspace, view: Version) -> Version:
+def recounted(engines: Engines, view: Version) -> Version:
     if view.materialized == "ephemeral":
         return view
-    rows = workspace.engine.fetch(workspace.engine.whole_of(view), "select count(*) from ({})")[1][0][0]
+    rows = engines.duckdb.fetch(engines.duckdb.whole_of(view), "select count(*) from ({})")[1][0][0]
     return replace(view, rows=rows, facts=view.facts | ({"records": rows} if "records" in view.facts else {}))
 
 
@@ -69,12 +69,12 @@ def stored_ids(store: Store, relation: str, doc_ids: Collection[str]) -> Version
     return Version(relation, part.key, part.key, "external", [Column("doc_id", "VARCHAR")], part.rows, [part])
 
 
-def count_among(workspace: Workspace, version: Version, ids: Version) -> int:
+def count_among(engines: Engines, version: Version, ids: Version) -> int:
     """The rows of a version, stored or not, that belong to these documents."""
     if not (columns := id_columns(version)) or not ids.rows:
         return 0
     listed = " or ".join(f"{quoted(name)} in (select doc_id from ids)" for name in columns)
     inputs: Mapping[str, Version] = {"model": version, "ids": ids}
-    return workspace.engine.fetch(
-        workspace.engine.prepare(f"select count(*) from model where {listed}", inputs)
-    )[1][0][0]
+    return engines.duckdb.fetch(engines.duckdb.prepare(f"select count(*) from model where {listed}", inputs))[
+        1
+    ][0][0]

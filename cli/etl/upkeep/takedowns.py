@@ -20,7 +20,7 @@ from etl.runner.takedown_binding import takedown_relations
 from etl.store.part_erasure import read_part
 from etl.store.records import Part, Version
 from etl.upkeep.maintenance import Build
-from etl.workspace.state import relations_of
+from etl.workspace.state import ProjectState, relations_of
 from etl.workspace.workspace import Workspace
 
 
@@ -136,7 +136,7 @@ def _doc_ids(workspace: Workspace, answer: Version) -> set[str]:
     return {doc_id for (doc_id,) in rows if doc_id is not None}
 
 
-def _share(workspace: Workspace, builds: Mapping[str, Build], doc_ids: dict[str, set[str]]) -> None:
+def _share(state: ProjectState, builds: Mapping[str, Build], doc_ids: dict[str, set[str]]) -> None:
     """Where builds have the same part of a source, an id does mean the same document in both."""
     holders: dict[tuple[str, Part], list[str]] = {}
     for label, build in builds.items():
@@ -146,7 +146,7 @@ def _share(workspace: Workspace, builds: Mapping[str, Build], doc_ids: dict[str,
     sets = {label: as_array(own) for label, own in doc_ids.items()}
     for (relation, part), labels in holders.items():
         if len(labels) > 1 and len(listed := pa.concat_arrays([sets[label] for label in labels])):
-            ids = read_part(workspace.store, relation, part, ["doc_id"])["doc_id"]
+            ids = read_part(state.store, relation, part, ["doc_id"])["doc_id"]
             found = ids.filter(pc.is_in(ids, listed)).to_pylist()
             for label in labels:
                 doc_ids[label].update(found)

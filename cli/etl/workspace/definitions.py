@@ -12,43 +12,43 @@ from etl.errors import EtlError
 from etl.project.nodes import Node
 from etl.store.checksums import read_record, write_record
 from etl.store.records import Version
-from etl.workspace.workspace import Workspace
+from etl.workspace.state import ProjectState
 
 _SQL, _VAR = "its SQL", "the var "
 
 
-def note_definition(workspace: Workspace, version: Version, compiled: Compiled) -> None:
-    saved = {"fingerprint": version.fingerprint, "pieces": _pieces(workspace, compiled.node, compiled)}
+def note_definition(state: ProjectState, version: Version, compiled: Compiled) -> None:
+    saved = {"fingerprint": version.fingerprint, "pieces": _pieces(state, compiled.node, compiled)}
     write_record(
-        workspace.store.definition_path(version.relation), saved | {"sql": without_credentials(compiled.sql)}
+        state.store.definition_path(version.relation), saved | {"sql": without_credentials(compiled.sql)}
     )
 
 
-def query_of(workspace: Workspace, version: Version) -> str | None:
+def query_of(state: ProjectState, version: Version) -> str | None:
     """Return the SQL that made a published version, or None if it was not recorded and has changed."""
-    if sql := version.sql or _definition(workspace, version).get("sql"):
+    if sql := version.sql or _definition(state, version).get("sql"):
         return sql
     with suppress(EtlError):
-        node = workspace.graph.nodes[version.relation]
-        inputs = workspace.published_inputs(node)
-        compiled = workspace.compiler.compile(node, Mode(inputs=inputs))
-        if model_fingerprint(workspace.project, [compiled], inputs) == version.fingerprint:
+        node = state.graph.nodes[version.relation]
+        inputs = state.published_inputs(node)
+        compiled = state.compiler.compile(node, Mode(inputs=inputs))
+        if model_fingerprint(state.project, [compiled], inputs) == version.fingerprint:
             return compiled.sql
     return None
 
 
-def _definition(workspace: Workspace, version: Version) -> dict[str, Any]:
-    saved = read_record(workspace.store.definition_path(version.relation)) or {}
+def _definition(state: ProjectState, version: Version) -> dict[str, Any]:
+    saved = read_record(state.store.definition_path(version.relation)) or {}
     return saved if saved.get("fingerprint") == version.fingerprint else {}
 
 
 def changed_pieces(
-    workspace: Workspace, node: Node, published: Version, compiled: Compiled | None
+    state: ProjectState, node: Node, published: Version, compiled: Compiled | None
 ) -> list[str]:
     """Nothing if the version has no definition, as when an earlier release made it."""
-    before: dict[str, str] = _definition(workspace, published).get("pieces", {})
-    now = _pieces(workspace, node, compiled)
-    changed = [piece for piece, state in now.items() if before.get(piece, state) != state]
+    before: dict[str, str] = _definition(state, published).get("pieces", {})
+    now = _pieces(state, node, compiled)
+    changed = [piece for piece, current in now.items() if before.get(piece, current) != current]
     variables = [piece for piece in changed if piece.startswith(_VAR)]
     others = [piece for piece in changed if piece not in variables]
     if variables and _SQL in others:
@@ -57,8 +57,8 @@ def changed_pieces(
     return changed if "its config" in others or not compiled else others
 
 
-def _pieces(workspace: Workspace, node: Node, compiled: Compiled | None) -> dict[str, str]:
-    udfs, variables = workspace.project.udfs, workspace.settings.vars
+def _pieces(state: ProjectState, node: Node, compiled: Compiled | None) -> dict[str, str]:
+    udfs, variables = state.project.udfs, state.settings.vars
     pieces: dict[str, object] = {_VAR + name: variables.get(name) for name in sorted(node.vars_read)}
     pieces["its config"] = [node.materialized, *map(node.config.get, (*SHAPING_KEYS, "commute"))]
     if trainer := udfs.trainers.get(node.config.get("trainer", "")):
@@ -66,5 +66,5 @@ def _pieces(workspace: Workspace, node: Node, compiled: Compiled | None) -> dict
     if compiled:
         pieces[_SQL] = [compiled.sql, node.incremental_code]
         pieces |= {f"the UDF {name}": code for name, code in udf_fingerprints(udfs, compiled.udfs).items()}
-        pieces["a file that it reads"] = file_fingerprints(workspace.project, [compiled])
-    return {piece: digest(state) for piece, state in pieces.items()}
+        pieces["a file that it reads"] = file_fingerprints(state.project, [compiled])
+    return {piece: digest(current) for piece, current in pieces.items()}

@@ -4,15 +4,15 @@ from collections.abc import Mapping
 
 from etl.display import counted
 from etl.store.records import Version
-from etl.workspace.workspace import Workspace
+from etl.workspace.state import ProjectState
 
 
-def sample_note_of(workspace: Workspace, versions: Mapping[str, Version] | None = None) -> str | None:
+def sample_note_of(state: ProjectState, versions: Mapping[str, Version] | None = None) -> str | None:
     """For data from `--sample N`, or from shards that `etl sample` cut. By default, for what is published."""
-    if sample := workspace.settings.options.sample:
+    if sample := state.settings.options.sample:
         return sample_note(f"a sample of {counted(sample, 'document')} of each source")
-    find = workspace.store.published if versions is None else versions.get
-    sources = (find(key) for key, node in workspace.graph.nodes.items() if node.kind == "source")
+    find = state.store.published if versions is None else versions.get
+    sources = (find(key) for key, node in state.graph.nodes.items() if node.kind == "source")
     if any(source and source.facts.get("is_sample") for source in sources):
         return sample_note("a sample that `etl sample` cut")
     return None

@@ -11,6 +11,7 @@ from etl.drops.stages import Stages
 from etl.errors import EtlError, ProjectError
 from etl.store.records import Version
 from etl.workspace.definitions import query_of
+from etl.workspace.state import ProjectState
 from etl.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -20,15 +21,15 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 
-def find_stages(workspace: Workspace, versions: Mapping[str, Version] | None = None) -> Stages:
+def find_stages(state: ProjectState, versions: Mapping[str, Version] | None = None) -> Stages:
     """By default, of what is published."""
-    known = workspace.store.all_published() if versions is None else versions
+    known = state.store.all_published() if versions is None else versions
     return Stages(
-        workspace.graph,
+        state.graph,
         known,
-        workspace.project.udfs,
-        lambda name: query_of(workspace, known[name]),
-        workspace.settings.roles.taken_down,
+        state.project.udfs,
+        lambda name: query_of(state, known[name]),
+        state.settings.roles.taken_down,
     )
 
 
@@ -60,11 +61,11 @@ def with_dropped_view(workspace: Workspace, use: Callable[[Version], Result]) ->
     return with_dropped(workspace.engine, stages, lambda dropped: use(replace(view, sql=dropped.whole_sql())))
 
 
-def add_dropped(workspace: Workspace, run: Callable[[str], bool]) -> None:
+def add_dropped(state: ProjectState, run: Callable[[str], bool]) -> None:
     """To the warehouse. Its clients have no UDFs, so a rule that calls one is named there, and not tested."""
     from etl.drops.dropped import attempts
 
-    stages = find_stages(workspace)
+    stages = find_stages(state)
     if stages.names and DROPPED not in (name.lower() for name in stages.versions):
         for dropped in attempts(stages, lambda sql: run(f"describe {sql}"), has_udfs=False):
             if run(f"create view {DROPPED} as {dropped.whole_sql()}"):

@@ -11,19 +11,20 @@ from etl.project.nodes import Node
 from etl.store.files import replacing
 from etl.store.ownership import claim, remove_ours
 from etl.workspace.dbt_names import audit_schema
+from etl.workspace.state import ProjectState
 from etl.workspace.workspace import Workspace
 
 FAILURES = "failures"
 
 
-def stores_failures(workspace: Workspace, check: Node) -> bool:
+def stores_failures(state: ProjectState, check: Node) -> bool:
     """As in dbt, a test's config wins over the flag."""
-    is_asked = check.config.get("store_failures", workspace.settings.options.store_failures)
+    is_asked = check.config.get("store_failures", state.settings.options.store_failures)
     return is_asked and check.kind == "test" and not check.is_expectation
 
 
-def failures_path(workspace: Workspace, check: Node) -> Path:
-    return workspace.path / FAILURES / f"{_table_name(check)}.parquet"
+def failures_path(state: ProjectState, check: Node) -> Path:
+    return state.path / FAILURES / f"{_table_name(check)}.parquet"
 
 
 def store_failures(workspace: Workspace, check: Node, query: Query) -> None:
@@ -35,27 +36,27 @@ def store_failures(workspace: Workspace, check: Node, query: Query) -> None:
         workspace.engine.fetch(query, copy)
 
 
-def discard_failures(workspace: Workspace, path: Path) -> None:
+def discard_failures(state: ProjectState, path: Path) -> None:
     if path.exists():
-        remove_ours(workspace.path, "target", f"{FAILURES}/{path.name}")
+        remove_ours(state.path, "target", f"{FAILURES}/{path.name}")
 
 
-def discard_orphans(workspace: Workspace) -> None:
+def discard_orphans(state: ProjectState) -> None:
     """Of tests that are gone, and so would never be renewed."""
-    if found := set((workspace.path / FAILURES).glob("*.parquet")):
-        for path in found - {failures_path(workspace, check) for check in workspace.graph.checks}:
-            discard_failures(workspace, path)
+    if found := set((state.path / FAILURES).glob("*.parquet")):
+        for path in found - {failures_path(state, check) for check in state.graph.checks}:
+            discard_failures(state, path)
 
 
-def failure_table(workspace: Workspace, check: Node) -> str:
-    return f"{audit_schema(workspace.settings.target)}.{_table_name(check)}"
+def failure_table(state: ProjectState, check: Node) -> str:
+    return f"{audit_schema(state.settings.target)}.{_table_name(check)}"
 
 
-def stored_failures(workspace: Workspace) -> dict[str, Path]:
+def stored_failures(state: ProjectState) -> dict[str, Path]:
     """By the name of its table, each file."""
-    found = set((workspace.path / FAILURES).glob("*.parquet"))
-    paths = ((check, failures_path(workspace, check)) for check in workspace.graph.checks if found)
-    return {failure_table(workspace, check): path for check, path in paths if path in found}
+    found = set((state.path / FAILURES).glob("*.parquet"))
+    paths = ((check, failures_path(state, check)) for check in state.graph.checks if found)
+    return {failure_table(state, check): path for check, path in paths if path in found}
 
 
 def failures_sql(path: Path) -> str:

@@ -15,8 +15,9 @@ from etl.runner.results import BAD_STATUSES
 from etl.runner.tasks import Request, job_for, perform
 from etl.runner.validation import check_models
 from etl.workspace.earlier_runs import read_json, selector_of, with_remembered_vars
+from etl.workspace.state import ProjectState
 from etl.workspace.stored_failures import stores_failures
-from etl.workspace.workspace import Workspace, open_workspace, reading
+from etl.workspace.workspace import open_workspace, reading
 
 
 def execute(options: Options, console: Console, request: Request, only: set[str] | None = None) -> bool:
@@ -78,16 +79,16 @@ def retry(options: Options, console: Console, no_space_check: bool = False) -> b
     return execute(options, console, Request(arguments["which"], **flags), unfinished)
 
 
-def _check_for_spark(workspace: Workspace, nodes: list[Node]) -> None:
+def _check_for_spark(state: ProjectState, nodes: list[Node]) -> None:
     """Before the hours that the parents may take."""
-    if not (nodes := workspace.on_spark(nodes)):
+    if not (nodes := state.on_spark(nodes)):
         return
     succeeded = {}
-    if workspace.settings.target.emr is None:
+    if state.settings.target.emr is None:
         require_spark()
-        succeeded = workspace.settings.target.open_store().manifest.checksums
+        succeeded = state.settings.target.open_store().manifest.checksums
     if changed := [node for node in nodes if succeeded.get(node.unique_id) != node.checksum]:
         from etl.runner.portability import check_ahead
 
-        with reading(workspace.settings.options, workspace.console) as looking:
+        with reading(state.settings.options, state.console) as looking:
             check_ahead(looking, [looking.graph.nodes[node.key] for node in changed])

@@ -53,8 +53,8 @@ def _section(context: click.Context, common: list[list[str]]) -> list[str]:
     usage = " ".join([context.command_path, *command.collect_usage_pieces(context)])
     blocks = [f"```\n{usage}\n```", _escaped(inspect.cleandoc(command.help or ""))]
     rows = _rows(command.params, context)
-    if not set(common) <= set(rows):
-        taken = ", ".join(re.findall(r"--[\w-]+", row)[0].join("``") for row in rows if row in common)
+    if not all(row in rows for row in common):
+        taken = ", ".join(re.findall(r"--[\w-]+", row[0])[0].join("``") for row in rows if row in common)
         blocks.append(f"Of the common flags it takes {'only ' + taken if taken else 'none'}.")
     if own := [row for row in rows if row not in common]:
         blocks.append(markdown_table(["Flag", "Meaning"], own))
