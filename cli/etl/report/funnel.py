@@ -11,12 +11,12 @@ _MOST_GROUPS = 12
 def funnel(survey: Survey) -> Record:
     """One stage's tokens are counted. Other texts get the tokens per byte of their source and language."""
     build, stages = survey.build, survey.stages
-    counts = build.workspace.settings.roles.token_counts
-    counted = stages.parents(counts) if build.has(counts, "doc_id", "token_count") else []
+    model = build.workspace.settings.roles.token_counts
+    counted = stages.parents(model) if build.has(model, "doc_id", "token_count") else []
     counts = "select null::varchar as doc_id, 0 as token_count, 0 as counted_bytes where false"
     if len(counted) == 1:
         counts = f"""select doc_id, max(token_count) as token_count, max(bytes) as counted_bytes
-            from {qualified(counts)} join {survey.sizes(counted[0])} using (doc_id)
+            from {qualified(model)} join {survey.sizes(counted[0])} using (doc_id)
             where bytes > 0 group by 1"""
     counts = survey.keep(counts)
     groups = survey.keep(" union all ".join(_groups_sql(survey, name, counts) for name in survey.with_text))
