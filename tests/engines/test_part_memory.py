@@ -2,6 +2,7 @@
 
 import pytest
 
+from etl.store.store import Store
 from projects import jsonl
 
 UDFS = """
@@ -122,3 +123,24 @@ def test_a_full_refresh_forgets_the_results_of_an_ephemeral_model(reader, seen):
     assert list(reader.target.glob("store/shared/results/*"))
     reader.write({"seen.txt": ""}).run("build", "-s", "out", "--full-refresh", *flags)
     assert len(set((reader.root / "seen.txt").read_text().split())) == 200
+
+
+@pytest.mark.parametrize(("most_bytes", "is_kept"), [(1 << 20, True), (20_000, False)])
+def test_results_larger_than_a_part_are_not_held(reader, seen, start, most_bytes, is_kept):
+    sql = "select scaled(text, n) as n from (select text, unnest(range(1000)) as n from {{ ref('kept') }})"
+    reader.write({"models/out.sql": "{{ config(materialized='external') }} " + sql})
+    prelude = f"import etl.formats.limits as limits; limits.PART_BYTES = {most_bytes}"
+    assert "ERROR=0" in start(reader, "--vars", "{every: 1}", prelude=prelude).communicate()[0]
+    assert reader.column("select sum(n) from out") == [sum(range(12)) * sum(range(1000))]
+    assert bool(results(reader)) == is_kept
+
+
+def test_results_stay_for_a_part_whose_name_has_a_hyphen(reader, seen):
+    """The parts that a store of format 1 holds have such names."""
+    seen(2)
+    (own,) = results(reader)
+    part = own.name.partition(".")[0]
+    for number in (0, 1):
+        own.with_name(f"{part}-{number}.7.arrow").touch()
+    Store(reader.target / "store", reader.root / "scratch").discard_results("out", {f"{part}-1"})
+    assert [path.name for path in results(reader)] == [f"{part}-1.7.arrow"]

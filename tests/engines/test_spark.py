@@ -119,7 +119,7 @@ def test_groups_weights_lists_and_stop_words_give_the_same_rows(tmp_path, reques
 
 
 SMALL_DRIVER = """import etl.engines.spark.engine as spark, etl.engines.spark.part_writer as writing
-spark._DRIVER_BYTES, spark._BROADCAST_BYTES, write = 50_000, 0, writing.Writer.write
+spark._DRIVER_BYTES, spark.BROADCAST_BYTES, write = 50_000, 0, writing.Writer.write
 writing.Writer.write = lambda self, plan: print("On Spark:", self._output.relation) or write(self, plan)"""
 
 
@@ -128,6 +128,8 @@ def test_the_driver_takes_the_small_plain_queries_of_a_large_build(spark_project
     models = {
         "wide": "select doc_id, record, text from {{ ref('docs') }}",
         "narrow": "select record % 3 as rest, count(*) as n from {{ ref('wide') }} group by rest",
+        "huge": "select record, sha256(text || n) as hash from {{ ref('docs') }}, range(200) as numbers(n)",
+        "of_huge": "select max(record) as last from {{ ref('huge') }}",
         "own": "select {{ size_of('cast(n as varchar)') }} as size from {{ ref('narrow') }}",
         "python": "select repair_unicode(cast(n as varchar)) as n from {{ ref('narrow') }}",
     }
@@ -140,7 +142,12 @@ def test_the_driver_takes_the_small_plain_queries_of_a_large_build(spark_project
     """
     spark_project.write(SOURCE | files).run("build")
     said = start(spark_project, "--target", "spark", prelude=SMALL_DRIVER).communicate()[0]
-    assert "ERROR=0" in said and set(re.findall(r"On Spark: (\w+)", said)) >= {"wide", "own", "python"}
+    assert "ERROR=0" in said and set(re.findall(r"On Spark: (\w+)", said)) >= {
+        "wide",
+        "own",
+        "python",
+        "of_huge",
+    }
     assert "On Spark: narrow" not in said
     for model in models:
         assert contents(on_target(spark_project, "spark"), model) == contents(spark_project, model)

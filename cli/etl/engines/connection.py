@@ -51,7 +51,7 @@ def open_database(store: Store, memory_limit: int | None, **settings: Any) -> du
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """DuckDB turns a Ctrl-C, during a query or a UDF, into an error of its own."""
+    """Raise KeyboardInterrupt again where DuckDB has turned a Ctrl-C into an error of its own."""
     try:
         yield
     except (RuntimeError, duckdb.Error, OSError) as error:
@@ -61,7 +61,7 @@ def interruptible() -> Iterator[None]:
 
 
 def create_sql(kind: str, relation: str, query: str) -> str:
-    """Statements that make a view or a table under a relation's own name."""
+    """Return statements that create a view or a table under a relation's own name."""
     schema, _ = split_relation(relation)
     return f"create schema if not exists {quoted(schema)}; create {kind} {qualified(relation)} as {query}"
 
@@ -110,7 +110,7 @@ class Connection:
         self.duckdb.execute(f"create or replace view {STORED_SCHEMA}.{quoted(name)} as {sql}")
 
     def define_rows(self, name: str, rows: Any, columns: Sequence[Column]) -> None:
-        """An Arrow table, in an order that does not depend on how it was made."""
+        """Define a view over an Arrow table, sorted so that its order does not depend on how it was made."""
         self.duckdb.register(f"rows of {name}", rows)
         self.define(name, f"select {_casts(columns)} from {quoted(f'rows of {name}')} order by all")
 
@@ -147,7 +147,7 @@ class Connection:
         ]
 
     def _write_lines(self, sql: str, destination: Path, aside: str) -> int:
-        """The same bytes as `copy` gives, which would scan each line once more for what to quote."""
+        """Write the same bytes as DuckDB's `copy`, which would scan each line again for what to quote."""
         import pyarrow as pa
 
         lines, rows = f'select to_json("whole row") || chr(10), {aside} from ({sql}) as "whole row"', 0
@@ -165,7 +165,7 @@ class Connection:
         return rows
 
     def over_batch(self, rows: Any, sql: str) -> Any:
-        """The relation for SQL that reads an Arrow table as `batch`."""
+        """Return the relation for SQL that reads an Arrow table as `batch`."""
         return self.duckdb.from_arrow(rows).query("batch", sql)
 
     def bind(self, tables: Mapping[str, Version]) -> None:
@@ -174,7 +174,7 @@ class Connection:
             self._views.add(name)
 
     def register(self, name: str, udf: Any) -> None:
-        """Each UDF stands behind a macro, which supplies its defaults and casts its arguments."""
+        """Register a UDF behind a macro, which supplies its defaults and casts its arguments."""
         if name in self._functions:
             return
 
@@ -235,7 +235,7 @@ def _explained(error: Exception) -> EtlError:
 
 
 def _finite(value: str, type: DuckDBPyType) -> str:
-    """With null for each NaN or infinity. DuckDB would write them, but they are not JSON."""
+    """Replace each NaN or infinity by null. DuckDB would write them, but they are not valid JSON."""
     if type.id in ("float", "double"):
         return f"case when isfinite({value}) then {value} end"
     if type.id not in ("list", "array", "struct", "map") or not _FLOATING.search(str(type)):

@@ -1,6 +1,6 @@
 """Sort rows of any size in bounded memory.
 
-DuckDB runs out of memory on sorting long texts. So it ranks the keys alone, the rows are dealt
+DuckDB runs out of memory on sorting long texts. So it ranks the keys alone, the rows are distributed
 into buckets of consecutive ranks, and each bucket is put in order by itself.
 """
 
@@ -41,7 +41,7 @@ class Sorter:
         folder.mkdir(parents=True)
 
     def add(self, place: tuple[int, int], table: pa.Table) -> Run:
-        """Take some rows, in any process. `place` orders the rows whose keys are equal."""
+        """Add rows to the sort, from any process. `place` orders the rows whose keys are equal."""
         rows = table.select([name for name in table.column_names if name != TIE_BREAK])
         sizes = np.concatenate([row_sizes(batch) for batch in rows.to_batches()])
         names = [*(f"key_{number}" for number in range(len(self._keys))), "bytes"]
@@ -51,7 +51,7 @@ class Sorter:
         return Run(place, rows.num_rows, int(sizes.sum()), zlib.crc32(path.read_bytes()))
 
     def buckets(self, runs: list[Run], wanted: list[int], connection: Connection, map: Mapper) -> Piles:
-        """Deal out the rows of some buckets, for `read_bucket`."""
+        """Distribute the rows of the wanted buckets into files, for `read_bucket`."""
         hands = list(_in_hands(sorted(runs)))
         placements = self._placements(connection, hands)
         held = pa.Table.from_batches([], placements.schema)
@@ -83,7 +83,7 @@ class Sorter:
         return table
 
     def _placements(self, connection: Connection, hands: list[list[Run]]) -> pa.RecordBatchReader:
-        """The rank and the bucket of each row, in the order of the runs."""
+        """Compute the rank and the bucket of each row, in the order of the runs."""
         connection.duckdb.execute("drop table if exists sort_keys")
         start = 0
         for hand in hands:
@@ -120,7 +120,7 @@ def read_bucket(piles: Piles, number: int) -> Iterator[pa.RecordBatch]:
 
 
 def _in_hands(runs: list[Run]) -> Iterator[list[Run]]:
-    """Runs that follow each other, and together are worth dealing."""
+    """Group consecutive runs until each group is large enough to distribute efficiently."""
     hand, size = list[Run](), 0
     for run in runs:
         if hand and size + run.bytes > HAND_BYTES:

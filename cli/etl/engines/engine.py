@@ -1,10 +1,10 @@
-"""What the runner and the gates ask of an engine. They always speak DuckDB's SQL to it."""
+"""The interface that the runner and the gates use for an engine. Its queries are in DuckDB's dialect."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from sqlglot import exp
 
@@ -12,18 +12,13 @@ from etl.compiler.context import Rows
 from etl.compiler.names import qualified
 from etl.compiler.parser import parse_query
 from etl.compiler.queries import Query, resolve
+from etl.compiler.stream_plans import SortKey, Stream
 from etl.engines.udfs.loader import UdfLoader
-from etl.engines.workers import Progress
+from etl.engines.workers import Item, Progress, Result
 from etl.project.python.udf_index import UdfIndex
 from etl.store.files import Place
 from etl.store.records import Column, Part, Version
 from etl.store.store import Store
-
-if TYPE_CHECKING:
-    from etl.engines.write_plan import Task, WritePlan
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -35,15 +30,34 @@ class Output:
     salt: object
 
 
+@dataclass(frozen=True)
+class Task:
+    stream: Stream
+    part: Part
+    key: str
+
+
+class WritePlan(NamedTuple):
+    query: Query
+    # None if the query must see all rows at once.
+    tasks: list[Task] | None
+    keys: list[SortKey]
+    # Whether its tasks may run in worker processes, each of which would load so many bytes of fitted models.
+    may_offload: bool = False
+    artifact_bytes: int = 0
+    # Whether the results of its UDFs are cached for each part.
+    remembers_calls: bool = False
+
+
 class Written(NamedTuple):
     parts: list[Part]
     reused: int = 0
     # For each part, the task that gave it. Empty if the query ran whole.
-    tasks: Sequence["Task"] = ()
+    tasks: Sequence[Task] = ()
 
     @classmethod
     def of(
-        cls, tasks: Sequence["Task"], finished: Mapping[str, list[Part]], fresh: Collection[str]
+        cls, tasks: Sequence[Task], finished: Mapping[str, list[Part]], fresh: Collection[str]
     ) -> "Written":
         pairs = [(task, part) for task in tasks for part in finished[task.key]]
         reused = sum(task.key not in fresh for task, _ in pairs)
@@ -54,12 +68,10 @@ class Engine(ABC):
     name: str
     # SQL for a number that tells the rows of a table apart, in their order.
     row_position: str
-
-    def __init__(self, store: Store, udfs: UdfIndex, root: Path, loader: UdfLoader) -> None:
-        self.store = store
-        self.udfs = udfs
-        self.root = root
-        self.loader = loader
+    store: Store
+    udfs: UdfIndex
+    root: Path
+    loader: UdfLoader
 
     def prepare(self, sql: str | exp.Query, inputs: Mapping[str, Version]) -> Query:
         udfs = self.udfs.functions
@@ -70,7 +82,7 @@ class Engine(ABC):
         return self.prepare(f"select * from {qualified(version.relation)}", {version.relation: version})
 
     def count_by_parts(self, query: Query) -> int | None:
-        """Its rows, if they are counted sooner part by part than in one query."""
+        """Count a query's rows part by part, or return None if a single query would be faster."""
         return None
 
     @abstractmethod
@@ -78,20 +90,20 @@ class Engine(ABC):
 
     @abstractmethod
     def fetch(self, query: Query, around: str = "{}") -> Rows:
-        """`around` is SQL in which the first `{}` stands for the query."""
+        """Fetch the rows of the SQL `around`, in which the first `{}` stands for the query."""
 
     @abstractmethod
     def arrow(self, query: Query, around: str = "{}") -> Any: ...
 
     @abstractmethod
-    def write(self, planned: "WritePlan", output: Output) -> Written: ...
+    def write(self, planned: WritePlan, output: Output) -> Written: ...
 
     @abstractmethod
     def spread(self, function: Callable[[Any, Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-        """Results in any order. The function gets a DuckDB engine where it runs, and must pickle."""
+        """Run a picklable function on each item with a local DuckDB engine. Results come in any order."""
 
     def unseen(self, places: Sequence[Place]) -> set[Place]:
-        """Those that are not there for what `spread` runs."""
+        """Return the places that the functions run by `spread` cannot see."""
         return set()
 
     @abstractmethod

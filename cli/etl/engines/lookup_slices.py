@@ -1,4 +1,4 @@
-"""Deal the rows of large lookups out to the parts that need them.
+"""Partition the rows of large lookup tables by the parts that join to them.
 
 Otherwise each part would read them all, and the time would grow with the square of the corpus.
 """
@@ -13,9 +13,9 @@ from etl.compiler.names import quoted
 from etl.compiler.queries import Query
 from etl.compiler.stream_plans import Slice
 from etl.engines.connection import Connection, SqlError, scan_sql
-from etl.engines.duckdb_engine import DuckDBEngine
+from etl.engines.connections import Connections
+from etl.engines.engine import Task
 from etl.engines.piles import HAND_BYTES, NUMBER, Piles, rows_in_pile
-from etl.engines.write_plan import Task
 from etl.formats.parts import cut_by_bytes
 from etl.store.records import STORED_AS_TEXT, Column
 
@@ -29,7 +29,7 @@ class _Dealt(NamedTuple):
 
 
 class Slices(NamedTuple):
-    """What one task reads of its stream's lookups."""
+    """The rows of a stream's lookup tables that one task needs."""
 
     lookups: list[_Dealt]
     number: int
@@ -41,12 +41,12 @@ class Slices(NamedTuple):
 
 
 class Slicer:
-    def __init__(self, engine: DuckDBEngine, folder: Path) -> None:
+    def __init__(self, engine: Connections, folder: Path) -> None:
         self._engine = engine
         self._folder = folder
 
     def slices(self, tasks: Sequence[Task]) -> dict[str, Slices]:
-        """By their keys, for the tasks that have any. Those must run the `sliced` form of their stream."""
+        """Return slices by task key. A task that gets some must run the `sliced` form of its stream."""
         by_stream: dict[int, dict[str, Task]] = {}
         for task in tasks:
             if task.part.rows and task.stream.sliced and len(task.stream.driver.parts) > 1:
@@ -63,7 +63,7 @@ class Slicer:
         return slices
 
     def _describe(self, task: Task) -> list[tuple[Slice, list[Column]]]:
-        """Nothing, unless every lookup can be dealt out as it is."""
+        """Return each lookup with its columns, or nothing unless all of them can be partitioned."""
         stream = task.stream
         try:
             typed = [(one, self._engine.describe(Query(one.rows, stream.lookups))) for one in stream.slices]

@@ -14,11 +14,12 @@ from etl.compiler.row_order import PLACE
 from etl.compiler.stream_plans import PART_TABLE, TIE_BREAK
 from etl.display import excerpt
 from etl.engines.connection import Connection, scan_sql, storable
+from etl.engines.connections import Connections
 from etl.engines.disk_sort import Run, Sorter
-from etl.engines.duckdb_engine import DuckDBEngine
+from etl.engines.engine import Task
 from etl.engines.lookup_slices import Slices
 from etl.engines.udfs.part_memory import PartMemory, Recall
-from etl.engines.write_plan import PIECE_BYTES, Task
+from etl.engines.write_plan import PIECE_BYTES
 from etl.errors import EtlError
 from etl.formats.parts import cut_by_bytes
 from etl.store.parts import store_tables
@@ -30,7 +31,7 @@ _IDENTIFYING = ("doc_id", "id", "file", "record")
 
 @dataclass(frozen=True)
 class PartQueries:
-    """Each public method takes the engine of the process where it runs, and a place in `tasks`."""
+    """Each public method takes the engine of the process where it runs, and an index into `tasks`."""
 
     tasks: Sequence[Task]
     columns: Sequence[Column]
@@ -39,35 +40,35 @@ class PartQueries:
     slices: Mapping[str, Slices] = field(default_factory=dict)
     recall: Recall | None = None
 
-    def store(self, relation: str, engine: DuckDBEngine, number: int) -> list[Part]:
+    def store(self, relation: str, engine: Connections, number: int) -> list[Part]:
         task, store = self.tasks[number], engine.store
         with closing(self._tables(engine, task, _in_order(task))) as tables:
             return store_tables(store.parts_folder(relation), tables, store.compression)
 
-    def add_to_sort(self, sorter: Sorter, is_placed: bool, engine: DuckDBEngine, number: int) -> list[Run]:
+    def add_to_sort(self, sorter: Sorter, is_placed: bool, engine: Connections, number: int) -> list[Run]:
         task = self.tasks[number]
         place = f"struct_pack(task := {number}, place := {quoted(PLACE)}) as {quoted(TIE_BREAK)}"
         placed = f"select * exclude ({quoted(PLACE)}), {place} from ({task.stream.placed_sql})"
         with closing(self._tables(engine, task, placed if is_placed else task.stream.sql)) as tables:
             return [sorter.add((number, piece), table) for piece, table in enumerate(tables)]
 
-    def copy(self, folder: Path, aside: str, engine: DuckDBEngine, number: int) -> tuple[Path, int]:
+    def copy(self, folder: Path, aside: str, engine: Connections, number: int) -> tuple[Path, int]:
         task, path = self.tasks[number], folder / uuid.uuid4().hex
         with self._worker(engine, task) as connection:
             self._show_part(engine, connection, task)
             return path, connection.copy(_in_order(task), self.columns, path, "jsonl", aside)
 
-    def count(self, engine: DuckDBEngine, number: int) -> int:
+    def count(self, engine: Connections, number: int) -> int:
         task = self.tasks[number]
         with self._worker(engine, task) as connection:
             self._show_part(engine, connection, task)
             return connection.duckdb.execute(f"select count(*) from ({task.stream.sql})").fetchall()[0][0]
 
-    def try_out(self, engine: DuckDBEngine, number: int) -> None:
-        """On a few rows, for nothing to be kept."""
+    def try_out(self, engine: Connections, number: int) -> None:
+        """Run a task on a few of its rows, and discard the result."""
         self._fails_on(engine, self.tasks[number], range(_TRIED_ROWS))
 
-    def _tables(self, engine: DuckDBEngine, task: Task, sql: str) -> Generator[pa.Table, None, None]:
+    def _tables(self, engine: Connections, task: Task, sql: str) -> Generator[pa.Table, None, None]:
         try:
             with self._worker(engine, task) as connection:
                 self._show_part(engine, connection, task)
@@ -89,7 +90,7 @@ class PartQueries:
         if memory:
             memory.save(task.part.rows)
 
-    def _name_failing_document(self, engine: DuckDBEngine, task: Task) -> str:
+    def _name_failing_document(self, engine: Connections, task: Task) -> str:
         names = [name for name in _IDENTIFYING if name in task.stream.driver.column_names]
         rows = range(task.part.rows)
         while names and len(rows) > 1:
@@ -105,7 +106,7 @@ class PartQueries:
             f"{name} {excerpt(one)}" for name, one in zip(names, values, strict=True)
         )
 
-    def _fails_on(self, engine: DuckDBEngine, task: Task, rows: range) -> bool:
+    def _fails_on(self, engine: Connections, task: Task, rows: range) -> bool:
         try:
             with self._worker(engine, task) as connection:
                 self._show_part(engine, connection, task, rows)
@@ -115,11 +116,11 @@ class PartQueries:
             return True
         return False
 
-    def _worker(self, engine: DuckDBEngine, task: Task) -> AbstractContextManager[Connection]:
+    def _worker(self, engine: Connections, task: Task) -> AbstractContextManager[Connection]:
         return engine.worker(task.stream.lookups, self.udfs, joins_as_written=task.stream.only_drops)
 
     def _show_part(
-        self, engine: DuckDBEngine, connection: Connection, task: Task, rows: range | None = None
+        self, engine: Connections, connection: Connection, task: Task, rows: range | None = None
     ) -> None:
         driver = task.stream.driver
         if slices := self.slices.get(task.key):

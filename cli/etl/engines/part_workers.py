@@ -1,4 +1,4 @@
-"""Make a large model's parts in worker processes, since threads would wait for Python's lock."""
+"""Make a large model's parts in worker processes, since threads would wait for the GIL."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from etl._process_settings import tune_process
-from etl.engines.duckdb_engine import DuckDBEngine
-from etl.engines.engine import Result
+from etl.engines.connections import Connections
 from etl.engines.part_queries import PartQueries
 from etl.engines.pool import Pool
 from etl.engines.udfs.loader import UdfLoader
 from etl.engines.udfs.meters import Meters
+from etl.engines.workers import Result
 from etl.errors import CrashError, EtlError
 from etl.project import machine
 from etl.project.python.udf_index import UdfIndex
@@ -43,24 +43,24 @@ class _Setting(NamedTuple):
 
 
 class PartWorkers:
-    def __init__(self, engine: DuckDBEngine, memory_limit: int | None) -> None:
+    def __init__(self, engine: Connections) -> None:
         store = engine.store
         self._engine = engine
-        self._room = memory_limit or (machine.free_memory() or math.inf) / 2
+        self._room = engine.memory_limit or (machine.free_memory() or math.inf) / 2
         self._spill = store.spill.new_path()
         places = store.root, store.scratch, self._spill, store.compression, engine.root, engine.udfs.folders
         setting = _Setting(*places, bool(engine.loader.store), engine.memory_of_a_thread)
         self._pool = Pool(partial(_set_up, setting), engine.registry.meters)
 
     def pay_for(self, queries: PartQueries, sizes: Sequence[int], artifact_bytes: int) -> bool:
-        """`sizes` are those of the parts that the tasks read."""
+        """Decide whether workers are worth starting, given the `sizes` of the parts that the tasks read."""
         engine, threads = self._engine, self._engine.threads
         is_large = len(sizes) >= threads > 1 and sum(sizes) * threads >= _WORTH_PROCESSES_BYTES
         if not is_large or not all(map(engine.registry.may_move, queries.udfs)):
             return False
         needed = _IDLE_BYTES + _LOADED_RATIO * artifact_bytes
         fits = (needed + _WORKING_BYTES) * threads <= self._room
-        definitions = (one for name in queries.udfs for one in engine.registry.definitions(name))
+        definitions = engine.registry.definitions(*queries.udfs)
         if fits and not all(one.tree.is_library for one in definitions):
             # Only a trial shows what the project's own code loads.
             with suppress(EtlError):  # the part's own run will say so
@@ -69,8 +69,8 @@ class PartWorkers:
                 self.close()
         return fits
 
-    def caller(self, function: Callable[[DuckDBEngine, int], Result]) -> Callable[[int], Result]:
-        """For the engine's threads, each of which waits for one worker."""
+    def caller(self, function: Callable[[Connections, int], Result]) -> Callable[[int], Result]:
+        """Wrap a function so that each of the engine's threads runs it in a worker, and waits."""
         there = self._pool.caller(function)
 
         def call(number: int) -> Result:
@@ -85,7 +85,7 @@ class PartWorkers:
         return call
 
     def make_room(self, stored_bytes: int) -> None:
-        """For a query over so many bytes at once. DuckDB does not know of the idle workers' memory."""
+        """Stop idle workers before a query over so many bytes, since DuckDB does not count their memory."""
         if _WHOLE_RATIO * stored_bytes > self._room:
             self.close()
 
@@ -93,20 +93,20 @@ class PartWorkers:
         self._pool.interrupt()
 
     def close(self) -> None:
-        """They start again when they are needed."""
+        """Stop the workers. They start again when they are needed."""
         self._pool.close()
         remove(self._spill)
 
 
-def _set_up(setting: _Setting) -> tuple[DuckDBEngine, Meters]:
+def _set_up(setting: _Setting) -> tuple[Connections, Meters]:
     tune_process()
     store = Store(setting.store, setting.scratch)
     store.spill, store.compression = Spill(setting.spill), setting.compression
     loader = UdfLoader(lambda message: None, store if setting.notes_reads else None)
-    engine = DuckDBEngine(store, UdfIndex(*setting.udfs), setting.project, loader, 1, setting.memory_limit)
+    engine = Connections(store, UdfIndex(*setting.udfs), setting.project, loader, 1, setting.memory_limit)
     return engine, engine.registry.meters
 
 
-def _memory_after_trial(queries: PartQueries, engine: DuckDBEngine, number: int) -> int:
+def _memory_after_trial(queries: PartQueries, engine: Connections, number: int) -> int:
     queries.try_out(engine, number)
     return machine.own_memory() or 0

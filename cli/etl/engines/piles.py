@@ -1,7 +1,7 @@
-"""Deal rows out to many numbered files, in time that grows with the rows and not with rows times files.
+"""Partition rows into many numbered files, in time that grows with the rows and not with rows times files.
 
 A batch that went straight to 10,000 files would give each a row or two. So it goes to a few large piles of
-consecutive numbers, and each of those is then dealt out again by itself.
+consecutive numbers, and each of those is then partitioned again.
 """
 
 import math
@@ -20,7 +20,7 @@ from etl.formats.parts import cut_by_number
 
 # The column that says which file a row goes to.
 NUMBER = "pile number"
-# So much is dealt at once, to at most so many files.
+# The bytes that are distributed at once, and the most files that they go to.
 HAND_BYTES, _MOST_PILES = 2 * PART_BYTES, 128
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
@@ -28,7 +28,7 @@ Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
 class Piles:
     def __init__(self, folder: Path, count: int) -> None:
-        """For the numbers from 0 to below `count`."""
+        """Prepare for files numbered from 0 to `count` - 1."""
         rounds = max(math.ceil(math.log(count, _MOST_PILES)), 1)
         self.count = count
         self._folder = folder
@@ -39,7 +39,7 @@ class Piles:
         folder.mkdir(parents=True)
 
     def add(self, table: pa.Table) -> None:
-        """From any thread."""
+        """Distribute a table's rows. Any thread may call this."""
         for pile, rows in _dealt(table, self._width):
             with self._locks[pile]:
                 append(self._path(self._width, pile), rows)
@@ -48,7 +48,7 @@ class Piles:
         list(map(lambda pile: self._split(self._width, pile), range(len(self._locks))))
 
     def path(self, number: int) -> Path:
-        """For `rows_in_pile`, once they are finished."""
+        """Return a finished pile's file, for `rows_in_pile`."""
         return self._path(1, number)
 
     def _split(self, width: int, pile: int) -> None:
@@ -71,7 +71,7 @@ def rows_in_pile(path: Path) -> pa.Table | None:
 
 
 def _hands(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """Small tables, joined until they are worth dealing."""
+    """Concatenate small tables until they are large enough to distribute efficiently."""
     held, size = list[pa.Table](), 0
     for table in tables:
         held.append(table)

@@ -1,4 +1,4 @@
-"""Worker processes that run functions for this one's threads."""
+"""Worker processes that run functions on behalf of this process's threads."""
 
 import pickle
 import queue
@@ -24,7 +24,7 @@ class Pool:
         self._interruptions = 0
 
     def caller(self, function: Callable[[Any, Any], Any]) -> Callable[[Any], Any]:
-        """Calls `function(what set_up made, item)` in a worker. Each is sent the function only once.
+        """Wrap `function(what set_up made, item)` so that it runs in a worker, which is sent it only once.
 
         If the worker ends, the cause of the CrashError says how.
         """
@@ -37,7 +37,7 @@ class Pool:
             worker.process.kill()
 
     def close(self) -> None:
-        """Once no thread asks. It can be used again."""
+        """Stop the idle workers. The pool starts new ones if it is used again."""
         workers = [self._idle.get() for _ in range(self._idle.qsize())]
         self._functions.clear()
         for worker in workers:

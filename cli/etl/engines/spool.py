@@ -12,7 +12,7 @@ def append(path: Path, table: pa.Table) -> None:
 
 
 def pieces(path: Path) -> Iterator[pa.Table]:
-    """As they were appended."""
+    """Read the tables back one by one, as they were appended."""
     with pa.OSFile(str(path)) as file:
         while file.tell() < file.size():
             yield pa.ipc.open_stream(file).read_all()

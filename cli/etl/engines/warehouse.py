@@ -24,7 +24,7 @@ def write_warehouse(
     memory_limit: int | None,
     add_views: Callable[[Callable[[str], bool]], None],
 ) -> None:
-    """A reader locks the file against writers, so a new file takes its place.
+    """Write the warehouse as a new file, since a reader locks the old one against writers.
 
     `add_views` gets a function that runs a statement there, and says whether that worked.
     """

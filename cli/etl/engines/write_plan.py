@@ -1,8 +1,6 @@
 """How a query's rows become parts. Both engines follow it, and so store the same parts in the same order."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,13 +12,12 @@ from etl.compiler.row_order import may_lose_order
 from etl.compiler.stream_plans import (
     TIE_BREAK,
     SortKey,
-    Stream,
     scrambles_order,
     split_into_streams,
     take_order,
     with_row_hash,
 )
-from etl.engines.engine import Output
+from etl.engines.engine import Output, Task, WritePlan
 from etl.formats.limits import PART_BYTES
 from etl.formats.parts import cut_by_number, row_sizes
 from etl.project.python.udf_index import UdfIndex
@@ -30,25 +27,6 @@ from etl.store.records import KEPT, ORIGINS, Part, Version
 PIECE_BYTES = 2 * PART_BYTES
 # A whole result is cut into buckets of this size, and each bucket by itself into parts.
 BUCKET_BYTES = 4 * PART_BYTES
-
-
-@dataclass(frozen=True)
-class Task:
-    stream: Stream
-    part: Part
-    key: str
-
-
-class WritePlan(NamedTuple):
-    query: Query
-    # None if the query must see all rows at once.
-    tasks: list[Task] | None
-    keys: list[SortKey]
-    # Whether its tasks may run in worker processes, each of which would load so many bytes of fitted models.
-    may_offload: bool = False
-    artifact_bytes: int = 0
-    # Whether what its UDFs give is kept for each part.
-    remembers_calls: bool = False
 
 
 def plan_writing(query: Query, output: Output, udfs: UdfIndex) -> WritePlan:
@@ -78,12 +56,12 @@ def plan_writing(query: Query, output: Output, udfs: UdfIndex) -> WritePlan:
 
 
 def with_query(planned: WritePlan, faster: Query, is_rearranged: bool) -> WritePlan | None:
-    """The same parts under the same keys, from a query for the same rows. None if it cannot give them."""
+    """Swap a faster, equivalent query into the plan. Return None if its parts or their keys would differ."""
     if planned.tasks is None:
         return planned._replace(query=faster)
     streams = split_into_streams(faster) or []
     both = ((planned.query, [task.stream for task in planned.tasks]), (faster, streams))
-    # Without places, the order is that of the joins' hash tables, and so depends on how the query is put.
+    # Without places, the order is that of the joins' hash tables, and so depends on the query's form.
     is_by_chance = any(
         may_lose_order(query.tree) and not all(stream.placed_sql for stream in its) for query, its in both
     )
@@ -99,14 +77,14 @@ def with_query(planned: WritePlan, faster: Query, is_rearranged: bool) -> WriteP
 
 
 def _with_origins(driver: Version) -> list[tuple[Part, str]]:
-    """Each part, with the key of the stored one that its rows come from."""
+    """Pair each part with the key of the stored part that its rows come from."""
     if driver.materialized == KEPT:
         return list(zip(driver.parts, driver.facts[ORIGINS], strict=True))
     return [(part, part.key) for part in driver.parts if part.rows]
 
 
 def in_buckets(batches: Iterable[pa.RecordBatch], before: int = 0) -> Iterator[tuple[int, pa.RecordBatch]]:
-    """Rows with the number of their bucket, which the bytes before them decide."""
+    """Cut the rows into numbered buckets, by the count of the bytes that precede each row."""
     for batch in batches:
         sizes = row_sizes(batch)
         numbers = (np.cumsum(sizes) - sizes + before) // BUCKET_BYTES

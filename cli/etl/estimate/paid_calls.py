@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from etl.engines.duckdb_engine import DuckDBEngine
 from etl.engines.udfs.calls import Udf
-from etl.engines.udfs.registry import Function, Registry
+from etl.engines.udfs.registry import Registry
+from etl.engines.udfs.types import Function
 from etl.project.nodes import Node
 from etl.workspace.state import ProjectState
 from etl.workspace.workspace import Workspace

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from etl._hashes import digest
 from etl.compiler.queries import Query
-from etl.engines.engine import Output, Written
+from etl.engines.engine import Output, WritePlan, Written
 from etl.engines.workers import Progress
-from etl.engines.write_plan import WritePlan, plan_writing, with_query
+from etl.engines.write_plan import plan_writing, with_query
 from etl.errors import CrashError, EtlError
 from etl.optimizer.cache import calls_udfs_on_a_selection
 from etl.optimizer.passes import optimize

@@ -86,7 +86,7 @@ class Binder:
     def check_portable(self, compiled: Compiled, inputs: Inputs) -> str:
         """The query as Spark SQL. A view is checked by itself, so here it counts as a table."""
         from etl.compiler.spark.state import NotPortableError
-        from etl.engines.spark.engine import to_spark
+        from etl.engines.spark.cluster import to_spark
 
         compiled, node = compiled.on("spark"), compiled.node
         tables = {name: replace(version, sql=None) for name, version in inputs.items()}

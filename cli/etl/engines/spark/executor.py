@@ -34,7 +34,7 @@ _BATCH_ROWS = 2048
 
 @dataclass(frozen=True)
 class Site:
-    """What an executor needs to know."""
+    """What an executor needs in order to open the store and load the UDFs."""
 
     version: str
     # Of the archive of UDFs, and of a file that shows the store to be the driver's.
@@ -78,14 +78,14 @@ def _gpus_of_the_task() -> tuple[str, ...]:
 
 @cache
 def _spare_later_tasks(modules: int) -> None:
-    """For each task, a worker would index Spark's archives again, and search its libraries for garbage."""
+    """Stop a worker from indexing Spark's archives and collecting its libraries' garbage in every task."""
     zipimport.zipimporter.invalidate_caches = lambda self: None  # type: ignore[method-assign]
     gc.collect()
     gc.freeze()
 
 
 def _home(site: Site) -> Path:
-    """Spark removes it with the executor."""
+    """Return the folder for the unpacked UDFs, which Spark removes with the executor."""
     from pyspark import SparkFiles
 
     return Path(SparkFiles.getRootDirectory()).resolve() / site.name
@@ -113,7 +113,7 @@ def _engine(site: Site) -> DuckDBEngine:
 def read_parts(
     site: Site, readings: Any, schema: pa.Schema, numbers: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
-    """`readings` is a broadcast list, of which `numbers` picks some."""
+    """Read the entries of the broadcast list `readings` that `numbers` picks."""
     with working_at(site) as engine, engine.worker({}, []) as connection:
         for number in (one for batch in numbers for one in batch[0].to_pylist()):
             relation, columns, carried, parts = readings.value[number]

@@ -17,12 +17,12 @@ from etl.compiler.spark.state import is_sparks_own, listed
 from etl.compiler.spark.types import cast
 from etl.compiler.stream_plans import PART_TABLE, SortKey
 from etl.engines.connection import storable
-from etl.engines.engine import Output, Written
+from etl.engines.engine import Output, Task, WritePlan, Written
 from etl.engines.spark import sinks
-from etl.engines.spark.engine import Frame, SparkEngine
+from etl.engines.spark.cluster import Cluster, Frame
 from etl.engines.spark.sinks import ROW_BITS, Sink, Staged
 from etl.engines.workers import NoProgress
-from etl.engines.write_plan import BUCKET_BYTES, Task, WritePlan
+from etl.engines.write_plan import BUCKET_BYTES
 from etl.errors import EtlError
 from etl.store.files import remove
 from etl.store.parts import store_tables
@@ -31,8 +31,8 @@ from etl.store.task_log import TaskLog
 
 
 class Writer:
-    def __init__(self, engine: SparkEngine, output: Output) -> None:
-        self._engine = engine
+    def __init__(self, cluster: Cluster, output: Output) -> None:
+        self._cluster = cluster
         self._output = output
         self._progress = output.progress
         self._resources = None
@@ -40,15 +40,15 @@ class Writer:
             f"cast(column_{at} as {type}) as {quoted(name)}" for at, (name, type) in enumerate(output.columns)
         )
         self._sink = Sink(
-            engine.store.parts_folder(output.relation),
-            engine.store.staging / uuid.uuid4().hex,
+            cluster.store.parts_folder(output.relation),
+            cluster.store.staging / uuid.uuid4().hex,
             storable(f"select {columns} from batch", output.columns),
-            engine.store.compression,
+            cluster.store.compression,
         )
 
     def write(self, planned: WritePlan) -> Written:
         query, tasks, keys, *_ = planned
-        self._resources = self._engine.resources_for(query.udfs)
+        self._resources = self._cluster.resources_for(query.udfs)
         try:
             if keys or tasks is None:
                 written = Written(self._write_whole(_ordered(query, keys)))
@@ -56,14 +56,14 @@ class Writer:
                 written = self._write_tasks(tasks, query)
         finally:
             remove(self._sink.staging)
-        if not self._engine.store.holds(self._output.relation, written.parts):
+        if not self._cluster.store.holds(self._output.relation, written.parts):
             fix = "check that every machine sees the same store, and build again"
             raise EtlError("a part that a task has reported is missing", file=self._sink.folder, fix=fix)
         return written
 
     def _write_tasks(self, tasks: list[Task], query: Query) -> Written:
-        """One job makes all the parts that are not stored yet."""
-        store, relation = self._engine.store, self._output.relation
+        """Write all the parts that are not stored yet, in one job."""
+        store, relation = self._cluster.store, self._output.relation
         with TaskLog(store, relation).opened() as log:
             if stale := {task.key: task for task in tasks if task.key not in log.finished}:
                 self._progress.expect(sum(task.part.bytes for task in stale.values()))
@@ -84,14 +84,14 @@ class Writer:
             return replace(task, stream=replace(task.stream, driver=replace(task.stream.driver, parts=[])))
 
         write = partial(sinks.write_in_place, replace(self._output, progress=NoProgress()), udfs)
-        return self._engine.spread(write, list(map(lean, tasks)), self._resources)
+        return self._cluster.spread(write, list(map(lean, tasks)), self._resources)
 
     def _through_spark(self, tasks: list[Task], udfs: list[str]) -> Iterator[tuple[str, list[Part]]]:
-        keys = self._engine.session.context.broadcast([task.key for task in tasks])
+        keys = self._cluster.session.context.broadcast([task.key for task in tasks])
         return self._run(self._stream(tasks, udfs), partial(sinks.write_tasks, keys))
 
     def _stream(self, tasks: list[Task], udfs: list[str]) -> Any:
-        """The rows of each task together and in order, with their places in a last column."""
+        """Return a data frame with each task's rows together and in order, and their positions."""
         by_stream = defaultdict(list)
         for number, task in enumerate(tasks):
             by_stream[id(task.stream)].append((task, number << ROW_BITS))
@@ -99,9 +99,9 @@ class Writer:
         for numbered in by_stream.values():
             stream, parts = numbered[0][0].stream, [(task.part, place) for task, place in numbered]
             tables = {**stream.lookups, PART_TABLE: replace(stream.driver, parts=[part for part, _ in parts])}
-            frame = self._engine.frame(Query(parse_query(stream.sql, udfs), tables, udfs), parts)
+            frame = self._cluster.frame(Query(parse_query(stream.sql, udfs), tables, udfs), parts)
             rows, places = frame.rows, [key.field.id for key in frame.translation.relation.order]
-            with self._engine.session.explaining_errors():
+            with self._cluster.session.explaining_errors():
                 if frame.translation.state.combines_tables:
                     rows = self._with_resources(rows)
                     task_number = rows[places[0]].bitwiseAND(-1 << ROW_BITS)
@@ -110,13 +110,13 @@ class Writer:
         return reduce(lambda one, other: one.union(other), results)
 
     def _write_whole(self, query: Query) -> list[Part]:
-        """Spark cuts its result where it likes. So that is staged, and then cut as DuckDB would cut it."""
+        """Stage the result in the pieces that Spark gives, and then cut it into parts as DuckDB would."""
         from pyspark import StorageLevel
 
-        frame = self._engine.frame(query)
+        frame = self._cluster.frame(query)
         rows, staged, kept = frame.rows, [], None
         try:
-            with self._engine.session.explaining_errors():
+            with self._cluster.session.explaining_errors():
                 rows = self._with_resources(rows) if frame.translation.relation.order else rows
                 order = [
                     getattr(rows[key.field.id], key.direction.replace(" ", "_"))()
@@ -134,13 +134,13 @@ class Writer:
                 self._progress.advance(piece.rows, 0)
         finally:
             if kept is not None:
-                self._engine.session.result(kept.unpersist)
-        spread = self._engine.spread if len(staged) > 1 else self._engine.duckdb.spread
+                self._cluster.session.result(kept.unpersist)
+        spread = self._cluster.spread if len(staged) > 1 else self._cluster.duckdb.spread
         buckets = dict(spread(partial(sinks.assemble, self._sink), _buckets(sorted(staged))))
         return [part for number in sorted(buckets) for part in buckets[number]]
 
     def _with_resources(self, rows: Any) -> Any:
-        """Before a shuffle, since the stage that ends there calls the UDFs, and must ask for itself."""
+        """Request the GPUs before a shuffle, since the stage that ends there calls the UDFs."""
         if not self._resources:
             return rows
         return rows.mapInArrow(lambda batches: batches, rows.schema, profile=self._resources)
@@ -153,7 +153,7 @@ class Writer:
         ]
 
     def _run(self, rows: Any, function: Callable[..., Iterator[Any]]) -> Iterator[Any]:
-        session = self._engine.session
+        session = self._cluster.session
         consume = partial(sinks.consume, session.site, self._sink, function)
 
         def job(reports: Any) -> int:
@@ -164,7 +164,7 @@ class Writer:
 
 
 def _only_feeds_python(query: Query, tasks: list[Task]) -> bool:
-    """Spark would only carry rows between Python workers, which costs more than their work."""
+    """Tell whether Spark would only carry rows between Python workers, which costs more than their work."""
     has_lookups = any(version.parts for task in tasks for version in task.stream.lookups.values())
     return bool(query.udfs) and not has_lookups and not any(map(is_sparks_own, query.tree.walk()))
 
@@ -182,7 +182,7 @@ def _ordered(query: Query, keys: list[SortKey]) -> Query:
 
 
 def _buckets(staged: list[Staged]) -> list[tuple[int, list[tuple[Staged, int]]]]:
-    """Each bucket's number, and the pieces that reach into it, with the bytes before them."""
+    """List each bucket's number with the pieces that overlap it, and the bytes before each piece."""
     buckets, before = defaultdict(list), 0
     for piece in staged:
         for number in range(before // BUCKET_BYTES, (before + piece.bytes - 1) // BUCKET_BYTES + 1):

@@ -1,4 +1,4 @@
-"""Whether Spark can start here, found out without importing it."""
+"""Check whether Spark can start here, without importing it."""
 
 import importlib.util
 import os
@@ -12,7 +12,7 @@ _OLDEST_JAVA = 17
 
 
 def is_submitted() -> bool:
-    """Under spark-submit, Java already runs and the master is chosen."""
+    """Tell whether this runs under spark-submit, where Java is running and the master is chosen."""
     return "PYSPARK_GATEWAY_PORT" in os.environ
 
 

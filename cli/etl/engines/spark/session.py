@@ -45,7 +45,7 @@ class Session:
 
     @cached_property
     def with_a_gpu(self) -> Any:
-        """The resource profile of a task that needs one, or None if the executors declare none."""
+        """Return the resources for a task that needs a GPU, or None if the executors declare none."""
         from pyspark.resource import ResourceProfileBuilder, TaskResourceRequests
 
         # With the second setting, the user already gives every task its share.
@@ -71,7 +71,7 @@ class Session:
             raise unpacked(error, self._log, self._secrets) from None
 
     def run(self, job: Callable[[Any], int]) -> Iterator[Any]:
-        """`job` gets an accumulator. What a task adds to it, as a list, is yielded if it succeeds.
+        """Run `job` with an accumulator, and yield the reports that its successful tasks add to it.
 
         The job returns how many reports that makes, since Spark only logs one that it fails to deliver.
         """
@@ -105,7 +105,7 @@ class Session:
             raise EtlError(cause, fix=f"build again; if it repeats, see {self._log}")
 
     def result(self, action: Callable[[], Any]) -> Any:
-        """The action runs on another thread, where Ctrl-C cannot break the connection to Java."""
+        """Run a Spark action on another thread, where Ctrl-C cannot break the connection to Java."""
         results = []
 
         def job(reports: Any) -> int:
@@ -179,7 +179,7 @@ def _start(settings: Settings, store: Store, log: Path | str) -> Any:
 
 @contextmanager
 def _output_into(log: Path) -> Iterator[None]:
-    """Java keeps the descriptors that it starts with."""
+    """Redirect output to the log while Java starts, since it keeps the descriptors that it inherits."""
     log.parent.mkdir(parents=True, exist_ok=True)
     sys.stdout.flush()
     log.write_bytes(b"")

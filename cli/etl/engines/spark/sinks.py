@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from etl.engines.duckdb_engine import DuckDBEngine
-from etl.engines.engine import Output
+from etl.engines.connections import Connections
+from etl.engines.engine import Output, Task
 from etl.engines.part_queries import PartQueries
 from etl.engines.spark.executor import Site, working_at
-from etl.engines.write_plan import PIECE_BYTES, Task, in_buckets
+from etl.engines.write_plan import PIECE_BYTES, in_buckets
 from etl.errors import EtlError
 from etl.formats.parts import cut_by_bytes, cut_by_number, row_sizes
 from etl.store.compression import Compression
@@ -57,7 +57,7 @@ def consume(
 def write_tasks(
     keys: Any, sink: Sink, restore: Restore, batches: Batches
 ) -> Iterator[tuple[str, list[Part]]]:
-    """An attempt that is cut off may store a short part. Spark drops its report, so nothing names that."""
+    """Store each task's parts. A killed attempt may leave a short part, but Spark drops its report."""
 
     def runs() -> Iterator[tuple[int, pa.RecordBatch]]:
         last = -1
@@ -74,7 +74,7 @@ def write_tasks(
 
 
 def write_in_place(
-    output: Output, udfs: list[str], engine: DuckDBEngine, task: Task
+    output: Output, udfs: list[str], engine: Connections, task: Task
 ) -> tuple[str, list[Part]]:
     return task.key, PartQueries([task], output.columns, udfs).store(output.relation, engine, 0)
 
@@ -95,7 +95,7 @@ def stage(sink: Sink, restore: Restore, batches: Batches) -> Iterator[Staged]:
 
 
 def assemble(
-    sink: Sink, engine: DuckDBEngine, bucket: tuple[int, list[tuple[Staged, int]]]
+    sink: Sink, engine: Connections, bucket: tuple[int, list[tuple[Staged, int]]]
 ) -> tuple[int, list[Part]]:
     wanted, pieces = bucket
     batches = (

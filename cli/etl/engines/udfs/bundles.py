@@ -1,4 +1,4 @@
-"""Call several UDFs on one hand-over of their columns."""
+"""Call several UDFs on one transfer of their columns to Python."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,7 @@ import pyarrow as pa
 
 from etl._shared_work import sharing
 from etl.engines.udfs.calls import one_array
-from etl.engines.udfs.registry import Function
-from etl.engines.udfs.types import Signature
+from etl.engines.udfs.types import Function, Signature
 
 # What row functions share, such as lists of words, is many times the size of the text.
 _SHARED_ROWS = 64
@@ -18,7 +17,7 @@ def result_name(number: int) -> str:
 
 
 class Bundle:
-    """Its result is a struct, with a member for each function."""
+    """A bundle's result is a struct, with a member for each function."""
 
     def __init__(self, functions: Sequence[Function], places: Sequence[Sequence[int]]) -> None:
         self._members = list(zip(functions, places, strict=True))

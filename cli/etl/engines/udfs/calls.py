@@ -73,7 +73,7 @@ class Udf:
         return results
 
     def _note_paths(self, columns: list[pa.Array]) -> None:
-        """A column is searched whole if one of its first values is a path."""
+        """Record the files that the arguments name. A column is searched if it starts with a path."""
         for column, slot in zip(columns, self.signature.parameters, strict=True):
             has_texts = not slot.is_artifact and "string" in str(column.type)
             if has_texts and Watcher.given(self._definition, column[:_TRIED_AS_PATHS].to_pylist()):

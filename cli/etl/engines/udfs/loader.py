@@ -31,7 +31,7 @@ _NUMBA_LOCATORS = "UserProvidedCacheLocator,InTreeCacheLocator,UserWideCacheLoca
 
 
 class KernelCache:
-    """Tells numba where a kernel is cached. Its own key misses an edit to a helper in another file."""
+    """Tell numba where a kernel is cached. numba's own key misses an edit to a helper in another file."""
 
     trees: ClassVar[list[SourceTree]] = []
 
@@ -61,7 +61,7 @@ class KernelCache:
 
 
 class _Notices(logging.Handler):
-    """Shows the user what UDFs log under the name `etl`."""
+    """Show the user what UDFs log under the name `etl`."""
 
     announce: Callable[[str], None]
 
@@ -74,7 +74,7 @@ _NOTICES = _Notices()
 
 class UdfLoader:
     def __init__(self, announce: Callable[[str], None], store: Store | None = None) -> None:
-        """What the project's own code reads is noted in the `store`."""
+        """With a `store`, the files and variables that the project's own code reads are recorded there."""
         self.store = store
         self.announce = announce
         self._lock = threading.RLock()
@@ -104,7 +104,7 @@ class UdfLoader:
 
 
 def python_failure(what: str, error: BaseException, definition: Definition) -> EtlError:
-    """An error at the last line of the user's own code that ran."""
+    """Turn an exception into an error that points at the last line of the user's own code that ran."""
     if isinstance(error, EtlError):
         return error
     frames = traceback.extract_tb(error.__traceback__)
@@ -119,7 +119,7 @@ def python_failure(what: str, error: BaseException, definition: Definition) -> E
 
 @cache
 def _kernel_folder() -> Path:
-    """Without a home to write in, as in some containers, kernels are compiled for each run."""
+    """Return the kernels' cache folder, or a temporary one where the home folder is not writable."""
     with suppress(OSError, RuntimeError):
         folder = cache_folder("kernels")
         folder.mkdir(parents=True, exist_ok=True)
@@ -131,7 +131,7 @@ def _kernel_folder() -> Path:
 
 
 class _SourceLoader(importlib.machinery.SourceFileLoader):
-    """Keeps no bytecode. Python would run the old one after an edit of the same size in the same second."""
+    """Cache no bytecode, since Python would miss an edit of the same size within the same second."""
 
     def path_stats(self, path: str) -> NoReturn:
         raise OSError

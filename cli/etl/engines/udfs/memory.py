@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from etl.engines.udfs.calls import one_array
-from etl.engines.udfs.registry import Function
+from etl.engines.udfs.types import Function
 from etl.errors import EtlError
 from etl.formats.arrays import integers
 
@@ -45,7 +45,7 @@ class Remembering:
         return results.take(integers([places[one] for one in hashes]))
 
     def _recall(self, hashes: Sequence[bytes]) -> tuple[pa.Array, dict[bytes, int]]:
-        """Results, and the place among them of each hash that is known."""
+        """Return the cached results, and the index among them of each hash that was found."""
         blocks = [pa.nulls(0, self._schema.types[0])]
         starts: dict[int, int] = {}
         sums: dict[int, int] = {}

@@ -1,4 +1,4 @@
-"""The time that UDFs take, and what they are given."""
+"""Measure the time that UDFs take, and the rows and bytes that they are given."""
 
 import threading
 import time
@@ -30,7 +30,7 @@ class Meters:
 
     @contextmanager
     def timing(self, udf: str, columns: Sequence[Any]) -> Iterator[None]:
-        """A first call is left out, since it loads what the UDF needs."""
+        """Time a call, unless it is the UDF's first, which loads what the UDF needs."""
         is_warm, started, computing = udf in self._warm, time.perf_counter(), time.thread_time()
         self._running.add(threading.get_ident())
         at_once = len(self._running)
@@ -39,7 +39,7 @@ class Meters:
         finally:
             at_once = max(at_once, len(self._running))
             self._running.discard(threading.get_ident())
-        # Waiting for a server counts, and waiting for Python's lock should not.
+        # Waiting for a server counts, and waiting for the GIL should not.
         seconds = max((time.perf_counter() - started) / at_once, time.thread_time() - computing)
         self._warm.add(udf)
         if is_warm:
@@ -47,7 +47,7 @@ class Meters:
 
     @contextmanager
     def apart(self) -> Iterator[None]:
-        """This thread adds and takes only its own. Another model may be calling the same UDFs."""
+        """Count this thread's calls separately, since another model may be calling the same UDFs."""
         self._apart[threading.get_ident()] = {}
         try:
             yield
@@ -61,7 +61,7 @@ class Meters:
                 totals[name] = usage.plus(totals.get(name, Usage()))
 
     def take(self) -> dict[str, Usage]:
-        """By UDF, since the last time."""
+        """Return each UDF's usage since the last call, and reset it."""
         with self._lock:
             totals = self._apart.get(threading.get_ident(), self._usages)
             taken = dict(totals)

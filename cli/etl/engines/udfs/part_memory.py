@@ -1,4 +1,4 @@
-"""What UDFs gave for the rows of one stored part, so that other conditions on those rows repeat no call."""
+"""Cache UDF results for each stored part, so that a changed filter on its rows repeats no call."""
 
 import time
 import zlib
@@ -14,7 +14,8 @@ from xxhash import xxh3_128_digest
 
 from etl._hashes import digest
 from etl.engines.udfs.calls import one_array
-from etl.engines.udfs.registry import Function, Registry
+from etl.engines.udfs.registry import Registry
+from etl.engines.udfs.types import Function
 from etl.engines.udfs.variants import Variant
 from etl.formats.arrays import integers
 from etl.formats.limits import PART_BYTES
@@ -60,7 +61,7 @@ class PartMemory:
 
 
 class _Calls:
-    """Its file has a checksum, the hashes of the arguments, and the results."""
+    """One UDF's cache for one part: a file with a checksum, the arguments' hashes and the results."""
 
     def __init__(self, path: Path, salt: str) -> None:
         self._path = path
@@ -123,7 +124,7 @@ class _Calls:
         return results
 
     def _load(self, content: bytes) -> None:
-        """One that is damaged, or is of other code, fails its checksum."""
+        """Load a cache file. One that is damaged, or was made by other code, fails its checksum."""
         data = pa.py_buffer(content)[8:]
         if data.size and zlib.crc32(data, self._seed).to_bytes(8) == content[:8]:
             keys, self._known = pa.ipc.open_stream(data).read_next_batch().columns
@@ -145,7 +146,7 @@ def _row_hashes(columns: Sequence[pa.Array], salt: bytes) -> list[bytes]:
 
 
 def _is_exact(column: pa.Array) -> bool:
-    """Equal floats may still differ in the sign of a zero."""
+    """Tell whether equal values are identical. Equal floats may differ in the sign of a zero."""
     return pa.types.is_integer(column.type) or pa.types.is_large_string(column.type)
 
 

@@ -1,22 +1,18 @@
-"""Run a UDF that holds Python's lock in worker processes."""
+"""Run a UDF that holds the GIL in worker processes."""
 
 import math
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from pathlib import Path
 
 import pyarrow as pa
 
 from etl.engines.pool import Pool
 from etl.engines.udfs.calls import one_array
-from etl.engines.udfs.loader import UdfLoader
 from etl.engines.udfs.meters import Meters, Usage
-from etl.engines.udfs.registry import Function, Registry
+from etl.engines.udfs.types import Function
 from etl.engines.udfs.variants import Variant, offloading_pays
 from etl.errors import CrashError
 from etl.project.python.udf_index import UdfIndex
-from etl.store.files import Place
-from etl.store.store import Store
 
 # Less than this is mostly noise.
 _TELLING = Usage(seconds=0.1, rows=3)
@@ -25,10 +21,11 @@ _PIECES_PER_WORKER = 4
 
 
 class UdfWorkers:
-    def __init__(self, size: int, udfs: UdfIndex, store: Store, meters: Meters, notes_reads: bool) -> None:
+    def __init__(self, size: int, udfs: UdfIndex, pool: Pool) -> None:
+        """Each worker of the pool is set up with a function that finds a UDF by its name."""
         self._size = size
         self._udfs = udfs
-        self._pool = Pool(partial(_set_up, udfs.folders, store.root, store.scratch, notes_reads), meters)
+        self._pool = pool
         self._threads = ThreadPoolExecutor(size)
 
     def call(self, variant: Variant, columns: list[pa.Array]) -> list[pa.Array]:
@@ -59,7 +56,7 @@ class UdfWorkers:
 
 
 class Offloading:
-    """It runs here until its cost shows that the workers pay."""
+    """The UDF runs in this process until its measured cost shows that workers would be faster."""
 
     def __init__(self, function: Function, variant: Variant, workers: UdfWorkers) -> None:
         self.signature = function.signature
@@ -86,18 +83,11 @@ class Offloading:
         return pa.concat_arrays(results)
 
 
-def _set_up(
-    folders: tuple[Path, ...], root: Place, scratch: Path, notes_reads: bool
-) -> tuple[Registry, Meters]:
-    store = Store(root, scratch)
-    loader = UdfLoader(lambda message: None, store if notes_reads else None)
-    registry = Registry(UdfIndex(*folders), loader, store, 1)
-    return registry, registry.meters
-
-
-def _compute(registry: Registry, asked: tuple[str, tuple[pa.Schema, bytes]]) -> tuple[pa.Schema, bytes]:
+def _compute(
+    find: Callable[[str], Function], asked: tuple[str, tuple[pa.Schema, bytes]]
+) -> tuple[pa.Schema, bytes]:
     name, rows = asked
-    return _packed(pa.record_batch([registry.get(name)(*_unpacked(rows).columns)], names=["result"]))
+    return _packed(pa.record_batch([find(name)(*_unpacked(rows).columns)], names=["result"]))
 
 
 def _packed(rows: pa.RecordBatch) -> tuple[pa.Schema, bytes]:

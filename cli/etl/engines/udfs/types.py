@@ -6,7 +6,7 @@ import types
 import typing
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
 
@@ -26,7 +26,7 @@ _SCALARS: dict[object, tuple[str, pa.DataType]] = {
 
 
 class Slot(NamedTuple):
-    """A parameter or the result."""
+    """The type of a UDF's parameter or result."""
 
     sql_type: str
     arrow_type: pa.DataType
@@ -41,8 +41,16 @@ class Signature(NamedTuple):
     defaults: tuple[Any, ...]
 
 
+class Function(Protocol):
+    """A loaded UDF or variant, which takes Arrow columns and returns one."""
+
+    signature: Signature
+
+    def __call__(self, *columns: Any) -> Any: ...
+
+
 def read_signature(function: Callable[..., Any]) -> Signature:
-    """Raises TypeError, worded for the UDF's author."""
+    """Read a UDF's annotations, or raise a TypeError that is worded for its author."""
     hints = typing.get_type_hints(function)
     parameters = inspect.signature(function).parameters.values()
     if not parameters or any(

@@ -13,7 +13,7 @@ _WORTH_SENDING_SECONDS_PER_BYTE = 5e-9
 
 
 class Variant(NamedTuple):
-    """Its name spells it out, so an executor or a worker needs nothing else to make it."""
+    """A variant's name encodes all its fields, so an executor or a worker can build it from the name."""
 
     udfs: tuple[str, ...]
     # If there are several: for each one's parameters, the variant's own that they take.

@@ -49,7 +49,7 @@ class _Seen(NamedTuple):
 
 
 class Watcher:
-    """There is one in a process, since an audit hook cannot be taken back."""
+    """A process has one watcher, since an audit hook cannot be removed."""
 
     _current: "Watcher | None" = None
 
@@ -76,7 +76,7 @@ class Watcher:
 
     @classmethod
     def watch(cls, definition: Definition, store: Store) -> None:
-        """Before its code is imported."""
+        """Start watching a UDF. Call this before its code is imported."""
         if cls._current is None:
             sys.addaudithook(cls._audit)
             os.environ.__class__ = os.environb.__class__ = _WatchedEnvironment
@@ -86,7 +86,7 @@ class Watcher:
 
     @classmethod
     def flush(cls) -> None:
-        """After the project's code has run, and before anything that it gave is stored."""
+        """Record the queued reads. Call this after the project's code ran, before its results are stored."""
         if watcher := cls._current:
             with watcher._noting:
                 while watcher._pending:
@@ -94,7 +94,7 @@ class Watcher:
 
     @classmethod
     def given(cls, definition: Definition, values: Iterable[object]) -> bool:
-        """Whether any argument is a path. It counts as read, since compiled code opens it unseen."""
+        """Count arguments that are paths as read, as compiled code opens them unseen. Tell if any was."""
         if not (watcher := cls._current) or definition.tree.is_library:
             return False
         found = [_Seen(str(definition.path), *one) for value in values for one in watcher._paths_in(value)]
@@ -117,11 +117,11 @@ class Watcher:
                 yield TREE, path
 
     def _is_of_the_project(self, folder: str) -> bool:
-        """On an executor the root is only a copy of the UDFs, so it does not tell."""
+        """Tell whether a folder holds the project. The root cannot tell on an executor, which has a copy."""
         return f"{self._store}/".startswith(f"{folder}/") or os.path.exists(f"{folder}/project.yml")
 
     def _saw_command(self, command: Any, frame: FrameType | None) -> None:
-        """Another program reads unseen, so the paths and variables in its command count as read."""
+        """Count the paths and variables in a command as read, since another program cannot be watched."""
         while frame and frame.f_globals.get("__name__") == "subprocess":
             frame = frame.f_back
         words = [command] if isinstance(command, str | bytes | os.PathLike) else command or ()
@@ -151,7 +151,7 @@ class Watcher:
                 cls._current.saw(kind, name, sys._getframe().f_back)
 
     def saw(self, kind: str, name: str, frame: FrameType | None) -> None:
-        """It only queues, since the code that is interrupted may hold any lock."""
+        """Queue a read, and do no more, since the interrupted code may hold any lock."""
         # A module outside udfs/ is imported once, and then serves any UDF.
         is_module, is_shared, is_of_the_tool = name.endswith((".py", ".pyc")), False, False
         while frame and not (file := frame.f_code.co_filename).startswith(self._udfs):
@@ -170,7 +170,7 @@ class Watcher:
                 self._pending.append(seen)
 
     def _add(self, definition: Definition) -> None:
-        """It shares what was read on import, or into a cache, for the UDFs before it."""
+        """Add a UDF. It inherits what shared code has read on import, or cached, for earlier UDFs."""
         with self._noting:
             if definition.name not in self._code:
                 self._udfs = (*{*self._udfs, f"{definition.tree.folder}/"},)
@@ -197,7 +197,7 @@ class Watcher:
             self._reads.note(Read(udf, seen.kind, seen.name))
 
     def _place(self, seen: _Seen) -> _Seen | None:
-        """None for what the fingerprints already cover, or what this command made for itself."""
+        """Normalize a read. Return None if fingerprints cover it, or if this command made the file."""
         if seen.kind == VARIABLE:
             return None if _CREDENTIAL.search(seen.name) else seen
         if seen.kind == VARIABLES:
@@ -228,7 +228,7 @@ class Watcher:
         return seen._replace(name=path.removeprefix(f"{self._root}/"))
 
     def _crowded_folder(self, path: Path) -> Path | None:
-        """Once a folder stands for its files, they count as one to the folders above."""
+        """Find a folder with so many files read that it stands for them, and counts as one file above."""
         counts = self._files_below
         if folder := next((one for one in path.parents if counts[one] >= _MOST_FILES), None):
             return folder
