@@ -6,10 +6,7 @@ from etl.commands.support import flags
 
 
 @click.command()
-@click.option(
-    "--port", type=click.IntRange(0, 65535), default=8081, show_default=True, help="0 takes any that is free."
-)
-@click.option("--browser/--no-browser", default=True, show_default=True, help="Whether to open the page.")
+@flags.serving_flags(8081, "page")
 @click.option("--unmasked", is_flag=True, help="Show personal data as it is stored.")
 @flags.pin_flag
 @flags.project_flags

@@ -22,9 +22,8 @@ def compile_sql(inline: str | None, state: Path | None, **selection: Any) -> Non
         if inline:
             click.echo(printable(previews.compile_inline(workspace, inline)))
             return
-        texts = previews.compile_nodes(
-            workspace, previews.selected_nodes(workspace, earlier=state, **selection)
-        )
+        nodes = previews.selected_nodes(workspace, earlier=state, **selection)
+        texts = previews.compile_nodes(workspace, nodes)
         if len(models := [text for node, text in texts.items() if node.kind == "model"]) == 1:
             click.echo(printable(models[0]))
         workspace.console.log(

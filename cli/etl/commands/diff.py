@@ -22,9 +22,7 @@ def _share(context: click.Context, parameter: click.Parameter, written: str | No
 @click.option("--base", metavar="REVISION", help="Build this git revision and the working tree, and compare.")
 @click.option("--against", metavar="TARGET", help="Compare with this target, target path or pin:NAME.")
 @click.option("--key", multiple=True, metavar="COLUMN", help="What identifies a row. By default, doc_id.")
-@click.option(
-    "--limit", type=click.IntRange(1), default=3, show_default=True, help="The most examples of a kind."
-)
+@flags.count_flag("--limit", default=3, help="The most examples of a kind.")
 @click.option(
     "--max-lost",
     metavar="SHARE",
@@ -32,12 +30,7 @@ def _share(context: click.Context, parameter: click.Parameter, written: str | No
     help="Exit 1 if a model lost more than this share of its documents, like 5% or 0.05.",
 )
 @click.option("--no-examples", is_flag=True, help="Leave out every document's text, id and address.")
-@click.option(
-    "--output",
-    type=click.Choice(["text", "markdown", "json"]),
-    default="text",
-    help="markdown is for a pull request.",
-)
+@flags.output_flag("text", "markdown", "json", help="markdown is for a pull request.")
 @flags.pin_flag
 @flags.project_flags
 def diff(output: str, limit: int, no_examples: bool, **chosen: Any) -> None:

@@ -23,10 +23,7 @@ def generate() -> None:
 
 
 @docs.command()
-@click.option(
-    "--port", type=click.IntRange(0, 65535), default=8080, show_default=True, help="0 takes any that is free."
-)
-@click.option("--browser/--no-browser", default=True, show_default=True, help="Whether to open the site.")
+@flags.serving_flags(8080, "site")
 @flags.project_flags
 def serve(port: int, browser: bool) -> None:
     """Serve the site on 127.0.0.1, until Ctrl-C."""

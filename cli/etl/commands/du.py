@@ -9,7 +9,7 @@ from etl.commands.support import flags
 
 
 @click.command()
-@click.option("--output", type=click.Choice(["text", "json"]), default="text", help="json gives exact bytes.")
+@flags.output_flag("text", "json", help="json gives exact bytes.")
 @flags.project_flags
 def du(output: str) -> None:
     """Show the disk space that each model, build and export takes, and what is free."""

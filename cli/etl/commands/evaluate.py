@@ -22,23 +22,15 @@ def _size(context: click.Context, parameter: click.Parameter, written: str | Non
     return size or None
 
 
-_JUDGING_FLAGS = [
+_judging_flags = flags.together(
     click.option("--held-out", metavar="TEXT", help="Trusted text to score on: files, a model or a query."),
     click.option("--proxy", type=click.Choice(["ngram", "transformer"]), help="By default, ngram."),
     click.option("--command", help="Your own program, which trains on $ETL_TRAIN_FILE and prints a score."),
     click.option("--higher-is-better", is_flag=True, help="The command's score is no loss."),
     click.option("--budget", metavar="SIZE", callback=_size, help="The text for each training, like 4MB."),
     click.option("--seeds", type=click.IntRange(1, 1000), help="How many trainings of each. By default, 5."),
-    click.option(
-        "--output", type=click.Choice(["text", "json"]), default="text", help="json is for scripts."
-    ),
-]
-
-
-def _judging_flags(function: Any) -> Any:
-    for flag in reversed(_JUDGING_FLAGS):
-        function = flag(function)
-    return function
+    flags.output_flag("text", "json", help="json is for scripts."),
+)
 
 
 def _judging(given: dict[str, Any]) -> "Judging":
@@ -106,9 +98,7 @@ def _show_leaderboard(output: str) -> None:
     show_default=True,
     help="The least text to keep, as a share of what the current settings keep.",
 )
-@click.option(
-    "--trials", type=click.IntRange(1), default=30, show_default=True, help="In all, with earlier ones."
-)
+@flags.count_flag("--trials", default=30, help="In all, with earlier ones.")
 @_judging_flags
 @flags.project_flags
 def tune(

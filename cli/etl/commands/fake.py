@@ -8,17 +8,9 @@ from etl.commands.support import flags
 
 
 @click.command()
-@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
-@click.option(
-    "--documents", "-n", type=click.IntRange(1), default=1000, show_default=True, help="How many to write."
-)
-@click.option(
-    "--shards",
-    type=click.IntRange(1),
-    default=4,
-    show_default=True,
-    help="How many files to split them into.",
-)
+@click.argument("folder", type=flags.FOLDER)
+@flags.count_flag("--documents", "-n", default=1000, help="How many to write.")
+@flags.count_flag("--shards", default=4, help="How many files to split them into.")
 @click.option("--seed", type=int, default=0, show_default=True, help="The same seed gives the same corpus.")
 @flags.log_flags
 def fake(folder: Path, documents: int, shards: int, seed: int) -> None:

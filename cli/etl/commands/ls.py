@@ -16,12 +16,7 @@ from etl.project.config import KEYS
 @click.option(
     "--resource-type", "kinds", multiple=True, type=click.Choice(list(KEYS)), help="Only these kinds."
 )
-@click.option(
-    "--output",
-    type=click.Choice(["selector", "name", "path", "json"]),
-    default="selector",
-    help="What to print of each.",
-)
+@flags.output_flag("selector", "name", "path", "json", help="What to print of each.")
 @flags.project_flags
 def ls(kinds: tuple[str, ...], output: str, state: Path | None, **selection: Any) -> None:
     """List the selected models, seeds, sources and checks."""

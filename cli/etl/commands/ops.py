@@ -32,9 +32,7 @@ text. A **trainer** makes a [fitted model](udfs.md#trainers). A **test** goes un
 
 @click.command()
 @click.argument("words", nargs=-1, metavar="[WORD]...")
-@click.option(
-    "--output", type=click.Choice(["text", "json", "markdown"]), default="text", help="How to print them."
-)
+@flags.output_flag("text", "json", "markdown", help="How to print them.")
 @flags.project_flags
 def ops(words: tuple[str, ...], output: str) -> None:
     """List the SQL functions, macros and trainers, or those that mention every WORD."""

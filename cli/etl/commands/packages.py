@@ -16,9 +16,7 @@ _WIDTH = 110
 
 @click.command("vars")
 @click.argument("words", nargs=-1, metavar="[WORD]...")
-@click.option(
-    "--output", type=click.Choice(["text", "json"]), default="text", help="json prints one object per line."
-)
+@flags.output_flag("text", "json", help="json prints one object per line.")
 @flags.project_flags
 def vars_(words: tuple[str, ...], output: str) -> None:
     """List every var with its default and its meaning, or those that mention every WORD."""

@@ -31,17 +31,8 @@ def unpin(name: str) -> None:
 
 @click.command()
 @click.argument("name", required=False)
-@click.option(
-    "--code",
-    type=click.Path(file_okay=False, path_type=Path),
-    help="Write its code, vars and libraries to this folder.",
-)
-@click.option(
-    "--output",
-    type=click.Choice(["text", "json"]),
-    default="text",
-    help="json prints a line for each, with all that it records.",
-)
+@click.option("--code", type=flags.FOLDER, help="Write its code, vars and libraries to this folder.")
+@flags.output_flag("text", "json", help="json prints a line for each, with all that it records.")
 @flags.project_flags
 def pins(name: str | None, code: Path | None, output: str) -> None:
     """List the pinned builds, or the relations of one."""
@@ -65,11 +56,8 @@ def pins(name: str | None, code: Path | None, output: str) -> None:
         ]
         for one in described
     ]
-    click.echo(
-        format_table(["pin", "made (UTC)", "etl", "exports"], rows, 100)
-        if rows
-        else "No build is pinned. `etl pin NAME` pins the published one."
-    )
+    none = "No build is pinned. `etl pin NAME` pins the published one."
+    click.echo(format_table(["pin", "made (UTC)", "etl", "exports"], rows, 100) if rows else none)
     if name:
         counts = [
             [model, "" if count is None else f"{count:,}"] for model, count in described[0]["rows"].items()

@@ -1,6 +1,5 @@
 """The `etl sample` command."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -9,22 +8,9 @@ from etl.commands.support import flags
 
 
 @click.command(cls=flags.ListingCommand)
-@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
-@click.option(
-    "--documents",
-    "-n",
-    type=click.IntRange(1),
-    default=1000,
-    show_default=True,
-    help="How many to take of each source.",
-)
-@click.option(
-    "--shards",
-    type=click.IntRange(1),
-    default=4,
-    show_default=True,
-    help="How many files to split each source's into.",
-)
+@click.argument("folder", type=flags.FOLDER)
+@flags.count_flag("--documents", "-n", default=1000, help="How many to take of each source.")
+@flags.count_flag("--shards", default=4, help="How many files to split each source's into.")
 @click.option("--seed", type=int, default=0, show_default=True, help="The same seed gives the same shards.")
 @click.option(
     "--files",

@@ -19,9 +19,7 @@ _MANY_COLUMNS = 5
 @flags.select_flag
 @click.option("--inline", metavar="SQL", help="Run this query instead. It may use Jinja and UDFs.")
 @click.option("--limit", type=int, default=5, show_default=True, help="-1 shows every row.")
-@click.option(
-    "--output", type=click.Choice(["text", "json"]), default="text", help="json keeps each value whole."
-)
+@flags.output_flag("text", "json", help="json keeps each value whole.")
 @flags.pin_flag
 @flags.project_flags
 def show(model: str | None, select: tuple[str, ...], inline: str | None, limit: int, output: str) -> None:
@@ -43,10 +41,8 @@ def show(model: str | None, select: tuple[str, ...], inline: str | None, limit: 
 
 def _table(columns: list[str], rows: list[tuple[Any, ...]]) -> str:
     """On a terminal that is too narrow for it, each row goes down the page."""
-    table, room = (
-        format_table(columns, rows, max(24, 160 // len(columns))),
-        shutil.get_terminal_size().columns,
-    )
+    table = format_table(columns, rows, max(24, 160 // len(columns)))
+    room = shutil.get_terminal_size().columns
     if not sys.stdout.isatty() or len(table.partition("\n")[0]) <= room or len(columns) < _MANY_COLUMNS:
         return table
     width = max(24, room - max(map(len, columns)) - 7)

@@ -92,9 +92,8 @@ def built_with_base(state: ProjectState, name: str, models: Sequence[str]) -> It
             child.end(patience_seconds=10)
             before = Side(label, ours.store.found(old), ours.engine, old_failed)
             after = Side("the working tree", built, ours.engine, new_failed)
-            after.stages = Stages(
-                ours.graph, after.versions, ours.project.udfs, queries.get, settings.roles.taken_down
-            )
+            taken_down = settings.roles.taken_down
+            after.stages = Stages(ours.graph, built, ours.project.udfs, queries.get, taken_down)
             yield before, after
         finally:
             child.end()
@@ -106,7 +105,7 @@ def _area(state: ProjectState) -> Iterator[Path]:
     """A target path that starts with what the real one has built, and is gone afterwards."""
     home = state.path / ".diff"
     with locked(home, state.console.once):
-        remove(area := home / "work")  # of a process that was killed
+        remove(area := home / "work")  # left by a process that was killed
         try:
             area.mkdir()
             if isinstance(store := state.store.root, Path):

@@ -112,15 +112,11 @@ def _rebuilt(state: ProjectState, sides: Sides) -> list[str]:
     names = []
     for name in dict.fromkeys([*state.graph.order, *new, *old]):
         versions = [side[name] for side in (old, new) if name in side]
-        is_same = len(versions) == 2 and _are_same(*versions)
+        is_same = len(versions) == 2 and versions[0].content_id == versions[1].content_id
         is_stored = versions and all(version.materialized != "ephemeral" for version in versions)
         if is_stored and not is_same and not name.endswith(REJECTED_SUFFIX):
             names.append(name)
     return names
-
-
-def _are_same(old: Version, new: Version) -> bool:
-    return old.content_id == new.content_id
 
 
 def _is_stage(state: ProjectState, version: Version) -> bool:
@@ -137,7 +133,7 @@ def _rows(sides: Sides, name: str) -> tuple[int | None, int | None]:
 def _model(workspace: Workspace, sides: Sides, name: str, question: Question) -> ModelDiff:
     old, new = (side.versions[name] for side in sides)
     found = ModelDiff(name, old.rows, new.rows, _key(workspace, old, new, question.key))
-    if _are_same(old, new):
+    if old.content_id == new.content_id:
         return found
     types = dict(old.columns), dict(new.columns)
     pairs = {column: (types[0].get(column), types[1].get(column)) for column in types[0] | types[1]}
@@ -152,9 +148,8 @@ def _model(workspace: Workspace, sides: Sides, name: str, question: Question) ->
     found.signals = counts.signals(digests, max(old.rows or 0, new.rows or 0))
     found.groups = counts.groups(digests)
     named = [group for group in found.groups if group.value]
-    for group, value in zip(
-        named, masked(workspace.engines, [group.value or "" for group in named]), strict=True
-    ):
+    values = masked(workspace.engines, [group.value or "" for group in named])
+    for group, value in zip(named, values, strict=True):
         group.value = value
     losses = Losses.traced(workspace, digests) if found.lost else None
     found.lost_by = losses.counts() if losses else []

@@ -37,26 +37,15 @@ def examples(
 ) -> list[Example]:
     """None that an earlier model already differed in."""
     choices = [one for kind in ("lost", "gained", "changed") for one in _choose(digests, found, kind, count)]
-    before, after = digests.sides
-    old = _rows(
-        workspace.engines,
-        digests,
-        found,
-        before,
-        {(one.key, one.old) for one in choices if one.kind != "gained"},
-    )
-    new = _rows(
-        workspace.engines,
-        digests,
-        found,
-        after,
-        {(one.key, one.new) for one in choices if one.kind != "lost"},
-    )
+    engines, (before, after) = workspace.engines, digests.sides
+    old_wanted = {(one.key, one.old) for one in choices if one.kind != "gained"}
+    new_wanted = {(one.key, one.new) for one in choices if one.kind != "lost"}
+    old = _rows(engines, digests, found, before, old_wanted)
+    new = _rows(engines, digests, found, after, new_wanted)
     lost = [one.key for one in choices if one.kind == "lost"]
     reasons = losses.reasons(lost) if losses and lost else {}
-    taken_down = _taken_down(
-        workspace.settings.roles.taken_down, digests.sides, [*old.values(), *new.values()]
-    )
+    model = workspace.settings.roles.taken_down
+    taken_down = _taken_down(model, digests.sides, [*old.values(), *new.values()])
     shown = []
     for choice in choices:
         row = (old if choice.kind == "lost" else new)[choice.key]
@@ -68,15 +57,12 @@ def examples(
             name: clipped(value, _EXCERPT) for name in (*digests.key, *_LABELS) if (value := row.get(name))
         }
         if choice.kind == "changed":
-            shown.append(
-                Example(choice.kind, labels, changes=_changes(digests, choice, old[choice.key], row))
-            )
+            changed = _changes(digests, choice, old[choice.key], row)
+            shown.append(Example(choice.kind, labels, changes=changed))
         else:
             rest = ", ".join(f"{name}: {_plain(value)}" for name, value in row.items() if name not in labels)
-            text = _plain(row["text"]) if "text" in row else rest
-            shown.append(
-                Example(choice.kind, labels, clipped(text, _EXCERPT), reason=reasons.get(choice.key))
-            )
+            text = clipped(_plain(row["text"]) if "text" in row else rest, _EXCERPT)
+            shown.append(Example(choice.kind, labels, text, reason=reasons.get(choice.key)))
     return shown
 
 
@@ -107,7 +93,7 @@ def _choose(digests: Digests, found: ModelDiff, kind: str, count: int) -> list[_
         keys += " order by key"
     if not (chosen := [str(key) for (key,) in digests.fetch(f"{keys} limit {count}")]):
         return []
-    # Of a key with several rows, one that the other side lacks.
+    # Where a key has several rows, prefer one that the other side lacks.
     old, new = digests.on_both(
         f"(select distinct key, whole, true as is_there from {{}} where key in ({_listed(chosen)}))"
     )

@@ -19,7 +19,7 @@ class Signal:
     column: str
     before: Statistics
     after: Statistics
-    # Of the mean, in standard deviations.
+    # How far the mean moved, in standard deviations.
     shift: float
 
 
@@ -37,7 +37,7 @@ class Loss:
     model: str | None
     rule: str
     documents: int
-    # Of those: how many fail no other rule, and how many an earlier model lost too.
+    # Of these documents: how many fail no other rule, and how many an earlier model lost too.
     alone: int
     inherited: int
 
@@ -67,7 +67,7 @@ class ModelDiff(Rebuilt):
     gained: int = 0
     lost: int = 0
     changed: int = 0
-    # Of the documents that it had before.
+    # The share of the model's earlier documents that it lost.
     lost_share: float = 0.0
     lost_by: list[Loss] = field(default_factory=list)
     # How many of those gained and lost were so in an earlier model too.

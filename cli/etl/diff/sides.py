@@ -23,7 +23,7 @@ class Side:
     versions: Mapping[str, Version]
     engine: DuckDBEngine
     failed: list[str] = field(default_factory=list)
-    # Of the newer side, which is asked why it drops a document.
+    # Only the newer side has stages, which are asked why they drop a document.
     stages: Stages | None = None
 
     def run(self, model: str, start: str, end: str = "") -> list[tuple[Any, ...]]:

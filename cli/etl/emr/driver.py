@@ -28,7 +28,7 @@ from etl.emr.driver import main
 
 sys.exit(main(sys.argv[1]))
 """
-# In a run's folder.
+# The files in a run's folder on S3.
 ORDER, PROJECT, CANCEL, RESULT = "order.json", "project.tar.gz", "cancel", "result.json"
 RECORDS = ("run_results.json", STRICT_RESULTS, "manifest.json")
 _REPORT_SECONDS = 3

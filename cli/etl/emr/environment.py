@@ -54,8 +54,8 @@ class Environment:
     @property
     def name(self) -> str:
         own = {name: file_digest(path) for name, path in _own_files()}
-        pins = sorted(map(self._pin, self._libraries))
-        return f"{digest(pins, own, self._config.python, self._config.architecture)}.tar.gz"
+        requirements = sorted(map(self._requirement, self._libraries))
+        return f"{digest(requirements, own, self._config.python, self._config.architecture)}.tar.gz"
 
     def write(self, path: Path) -> None:
         """Libraries that suit the cluster are copied. pip fetches the others' wheels."""
@@ -64,15 +64,14 @@ class Environment:
             tarfile.open(path, "w:gz", compresslevel=1, dereference=True) as archive,
             tempfile.TemporaryDirectory() as fetched,
         ):
-            if others := sorted(map(self._pin, self._libraries.keys() - fitting.keys())):
+            if others := sorted(map(self._requirement, self._libraries.keys() - fitting.keys())):
                 self._fetch(others, fetched)
             Path(fetched).chmod(0o755)
             archive.add(fetched, "site")
             for found in fitting.values():
                 for file in found.files or []:
-                    is_ours = (
-                        ".." not in file.parts and file.name != "direct_url.json"
-                    )  # a URL may hold a token
+                    # The URL in direct_url.json may hold a token.
+                    is_ours = ".." not in file.parts and file.name != "direct_url.json"
                     if is_ours and (source := Path(file.locate())).is_file():
                         archive.add(source, f"site/{file}")
             for name, source in _own_files():
@@ -92,7 +91,7 @@ class Environment:
                 found = self._installed[name] = _find(name)
                 self._add((found and found.requires) or [], requirement.extras, seen | {name})
 
-    def _pin(self, name: str) -> str:
+    def _requirement(self, name: str) -> str:
         return f"{name}=={found.version}" if (found := self._libraries[name]) else name
 
     def _suits(self, found: metadata.Distribution) -> bool:
@@ -107,17 +106,17 @@ class Environment:
         own = {tag for line in lines if line.startswith("Tag:") for tag in tags.parse_tag(line[4:].strip())}
         return bool(own & usable and found.files)
 
-    def _fetch(self, pins: list[str], folder: str) -> None:
+    def _fetch(self, requirements: list[str], folder: str) -> None:
         command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--only-binary=:all:"]
         command += ["--target", folder, "--python-version", self._config.python]
         command += [f"--platform={platform}" for platform in self._platforms]
-        done = subprocess.run([*command, *pins], capture_output=True, text=True, check=False)
+        done = subprocess.run([*command, *requirements], capture_output=True, text=True, check=False)
         if done.returncode:
-            reason = [line for line in done.stderr.splitlines() if "ERROR" in line or "No module" in line][
-                -1:
-            ]
+            errors = [line for line in done.stderr.splitlines() if "ERROR" in line or "No module" in line]
             fix = "install a version that has a wheel for Linux, or name an archive in `emr.environment`"
-            raise ProjectError(f"pip could not fetch the cluster's libraries: {''.join(reason)}", fix=fix)
+            raise ProjectError(
+                f"pip could not fetch the cluster's libraries: {''.join(errors[-1:])}", fix=fix
+            )
 
 
 def _find(name: str) -> metadata.Distribution | None:
@@ -130,9 +129,8 @@ def _find(name: str) -> metadata.Distribution | None:
 def _providers(udfs: Path) -> set[str]:
     """The distributions whose modules the project's Python imports."""
     modules: set[str] = set()
-    for node in (
-        node for path in files_under(udfs, ".py") for node in ast.walk(ast.parse(path.read_bytes()))
-    ):
+    trees = (ast.parse(path.read_bytes()) for path in files_under(udfs, ".py"))
+    for node in (node for tree in trees for node in ast.walk(tree)):
         if isinstance(node, ast.Import):
             modules.update(alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:

@@ -101,9 +101,8 @@ class EmrJob(ABC):
     def _call(self, operation: str, **arguments: Any) -> Any:
         # EMR cannot tell a request that is sent again from a second job. Serverless can, by its token.
         attempts = 1 if operation == self.operation and self.service == "emr" else 5
-        with explaining_aws_errors(
-            None, "check the profile's `emr` section, the AWS credentials and the region"
-        ):
+        fix = "check the profile's `emr` section, the AWS credentials and the region"
+        with explaining_aws_errors(None, fix):
             return getattr(aws_client(self.service, self._config.region, attempts), operation)(**arguments)
 
 
@@ -150,12 +149,8 @@ class ServerlessJob(EmrJob):
     def status(self) -> Status:
         run = self._call("get_job_run", applicationId=self._config.application_id, jobRunId=self.id)["jobRun"]
         state = run["state"]
-        return Status(
-            state,
-            state in ("SUCCESS", "FAILED", "CANCELLED"),
-            state == "SUCCESS",
-            run.get("stateDetails", ""),
-        )
+        has_ended = state in ("SUCCESS", "FAILED", "CANCELLED")
+        return Status(state, has_ended, state == "SUCCESS", run.get("stateDetails", ""))
 
     def _release_label(self) -> str:
         found = self._call("get_application", applicationId=self._config.application_id)
@@ -212,14 +207,8 @@ class StepJob(EmrJob):
         archives = settings.pop("spark.archives"), settings.get("spark.yarn.dist.archives")
         settings["spark.yarn.dist.archives"] = ",".join(filter(None, archives))
         conf = [word for name, value in settings.items() for word in ("--conf", f"{name}={value}")]
-        command = [
-            "spark-submit",
-            "--deploy-mode",
-            "cluster",
-            *conf,
-            str(submission.entry_point),
-            str(submission.run),
-        ]
+        script = [str(submission.entry_point), str(submission.run)]
+        command = ["spark-submit", "--deploy-mode", "cluster", *conf, *script]
         return {
             "Name": submission.name,
             "ActionOnFailure": on_failure,
@@ -271,6 +260,5 @@ def job_for(config: EmrConfig, submission: Submission) -> EmrJob:
 def _step_status(step: dict[str, Any]) -> Status:
     state, failure = step["Status"]["State"], step["Status"].get("FailureDetails", {})
     details = " ".join(filter(None, map(failure.get, ("Reason", "Message", "LogFile"))))
-    return Status(
-        state, state in ("COMPLETED", "CANCELLED", "FAILED", "INTERRUPTED"), state == "COMPLETED", details
-    )
+    has_ended = state in ("COMPLETED", "CANCELLED", "FAILED", "INTERRUPTED")
+    return Status(state, has_ended, state == "COMPLETED", details)

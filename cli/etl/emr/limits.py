@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-# For all of a step's arguments together. The API's model has only the limit for each.
+# The limit for all of a step's arguments together. The API's model has only the limit for each one.
 _STEP_CHARACTERS = 10_240
 
 

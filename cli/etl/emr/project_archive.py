@@ -24,7 +24,7 @@ from etl.sources.services import needs_hub_login
 from etl.workspace.state import ProjectState
 
 _MAX_BYTES = 1 << 30
-# Not `spill`, which is a folder of this machine.
+# The profile's keys that are sent along. `spill` is not, since it names a folder of this machine.
 _PACKED_KEYS = (
     "vars",
     "store",

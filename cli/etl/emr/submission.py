@@ -136,10 +136,8 @@ class _Follower:
             if job.id:
                 self._log("info", f"Cancelling {job.id}")
                 # Cancelling a step need not stop its application on YARN, so the driver is told too.
-                self._try(
-                    f"tell the driver of {job.id}",
-                    partial((self._run / driver.CANCEL).request, "put_object"),
-                )
+                ask_to_stop = partial((self._run / driver.CANCEL).request, "put_object")
+                self._try(f"tell the driver of {job.id}", ask_to_stop)
                 self._try(f"cancel {job.id}", job.cancel)
             raise
         self._try(f"terminate {job.id}", job.release)
@@ -153,14 +151,13 @@ class _Follower:
             self._log("error", f"Could not {what}, so check it in AWS's console: {error.cause}")
 
     def _wait(self) -> Status:
-        pause, current, heard = 0.25, "", time.monotonic()
+        pause, last_state, heard = 0.25, "", time.monotonic()
         while True:
             try:
                 status = self._job.status()
-                if status.state != current:
-                    self._log(
-                        "info", f"{self._job.id} is {(current := status.state)}", "JobState", state=current
-                    )
+                if status.state != last_state:
+                    last_state = status.state
+                    self._log("info", f"{self._job.id} is {last_state}", "JobState", state=last_state)
                 self._relay()
                 if status.has_ended:
                     return status

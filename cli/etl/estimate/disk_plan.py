@@ -20,7 +20,6 @@ from etl.runner.shapes import Shapes
 from etl.store.compression import Compression, compression_in
 from etl.store.files import sizes_below
 from etl.store.records import Version, rows_in
-from etl.workspace.state import relations_of
 from etl.workspace.workspace import Workspace
 
 _LZ4_GROWS, _HIGHER_LEVEL_SHRINKS = 1.5, 0.9
@@ -36,7 +35,7 @@ class Step(NamedTuple):
 @dataclass
 class _Foreseen:
     amount: Amount
-    # By source whose rows flow into it: all that the source will hold.
+    # The whole size of each source whose rows flow into the relation.
     sources: dict[str, Amount]
     # The share that is not stored yet. None if it is not built at all.
     fresh: float | None = None
@@ -63,9 +62,8 @@ class Sizer:
         said = "That is by what earlier builds measured."
         if self._guessed > self._measured / 10:
             said = "That assumes that no document is dropped; a build with --sample 5000 would measure it."
-        return said + f" It leaves out {counted(self._unsized, 'file')} of unknown size." * bool(
-            self._unsized
-        )
+        left_out = f" It leaves out {counted(self._unsized, 'file')} of unknown size."
+        return said + left_out if self._unsized else said
 
     def steps(self) -> list[Step]:
         nodes = [self._workspace.graph.nodes[key] for key in self._job.relations]
@@ -93,7 +91,7 @@ class Sizer:
             planned = plan(workspace, node, workspace.inputs_of(node, self._current), is_forced)
             existing = planned.existing
         if existing:
-            self._current |= {name: self._store.get(name, existing.id) for name in relations_of(node)}
+            self._current |= workspace.with_rejected_rows(node, existing)
         if node.kind == "source":
             one = self._source(node, files, existing)
         else:
@@ -105,9 +103,8 @@ class Sizer:
     def _source(self, node: Node, files: SourceFiles | None, existing: Version | None) -> _Foreseen:
         if files and files.is_plain_table:  # it is looked up, so its readers do not grow with it
             size = sum(file.state.size or 0 for file in files.files)
-            self._steps += (
-                [] if existing else [Step("spill", size), Step("store", size), Step("spill", -size)]
-            )
+            if not existing:
+                self._steps += [Step("spill", size), Step("store", size), Step("spill", -size)]
             amount = amount_of(self._store, existing) if existing else Amount(size, size)
             return _Foreseen(amount, {}, None if existing else 1)
         if existing or not files:
@@ -192,9 +189,8 @@ class Sizer:
         parts = [
             part for version in self._store.reachable([(now.relation, now.id)]) for part in version.parts
         ]
-        return sum(part.bytes for part in parts if part not in known) / (
-            sum(part.bytes for part in parts) or 1
-        )
+        new_bytes = sum(part.bytes for part in parts if part not in known)
+        return new_bytes / (sum(part.bytes for part in parts) or 1)
 
     def _unfinished_bytes(self, relation: str) -> int:
         """Of the parts that a stopped build left, which this one goes on from."""

@@ -8,7 +8,7 @@ from etl.estimate.space_check import show_estimate
 from etl.project.nodes import Node
 from etl.runner.builder import Job
 from etl.runner.plans import plan
-from etl.runner.validation import refuse_forgotten_vars
+from etl.runner.staleness import refuse_forgotten_vars
 from etl.store.records import Version
 from etl.workspace.definitions import changed_pieces
 from etl.workspace.workspace import Workspace
@@ -20,26 +20,24 @@ def dry_run(workspace: Workspace, job: Job) -> None:
     stale: set[str] = set()
     for node in map(workspace.graph.nodes.__getitem__, job.relations):
         is_forced = job.full_refresh and node.key in job.selected
-        if reasons := _reasons(workspace, node, [one for one in node.parents if one in stale], is_forced):
+        stale_parents = [one for one in node.parents if one in stale]
+        if reasons := _reasons(workspace, node, stale_parents, is_forced):
             stale.add(node.key)
             needed = "" if node.key in job.selected else " (a parent of the selection)"
             said = f"Would build {node.name}{needed}: {'; '.join(reasons)}"
             log("info", said, "WouldBuild", unique_id=node.unique_id, reasons=reasons)
             if node.kind == "model":
-                _show_spending(workspace, node, [one for one in node.parents if one in stale])
+                _show_spending(workspace, node, stale_parents)
     for check in job.checks:
-        has_passed = (
-            check.unique_id in manifest.passed and manifest.checksums.get(check.unique_id) == check.checksum
-        )
+        is_unchanged = manifest.checksums.get(check.unique_id) == check.checksum
+        has_passed = is_unchanged and check.unique_id in manifest.passed
         if not has_passed and stale.isdisjoint(check.parents):
             said = f"Would run {check.name}: it is new or changed, or has not passed"
             log("info", said, "WouldCheck", unique_id=check.unique_id)
     if stale and not workspace.settings.options.empty:
         show_estimate(workspace, job)
-    log(
-        "info",
-        f"{counted(len(stale), 'relation')} would be built, and {len(job.relations) - len(stale)} reused.",
-    )
+    reused = len(job.relations) - len(stale)
+    log("info", f"{counted(len(stale), 'relation')} would be built, and {reused} reused.")
 
 
 def _show_spending(workspace: Workspace, node: Node, stale_parents: list[str]) -> None:

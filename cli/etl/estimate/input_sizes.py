@@ -20,7 +20,7 @@ from etl.store.compression import USUAL
 from etl.store.files import remove
 
 _KINDS, _FILES, _DOCUMENTS = 4, 8, 400
-# For files that cannot be read now.
+# The compression ratio and document size to assume for files that cannot be read now.
 TEXT_PACKS, _DOCUMENT_BYTES = 2.7, 4000
 
 

@@ -17,11 +17,11 @@ from etl.store.store import Store
 
 # In a smaller build, the files' footers outweigh the rows.
 _LEAST_ROWS = 100
-# Of a row, stored and unpacked: for a list or a blob, for a string, and for any other value.
+# The stored and the unpacked bytes of one value: a list or a blob, a string, and any other type.
 _LIST_BYTES, _STRING_BYTES, _VALUE_BYTES = (400, 500), (12, 32), (3, 8)
-# Token ids, beside the text that they stand for.
+# The size of token ids, relative to the text that they encode.
 _TOKENS_STORED, _TOKENS_UNPACKED = 0.9, 1.0
-# Of an export, by the stored and by the unpacked bytes of its rows.
+# An export's size by format, as weights of the stored and of the unpacked bytes of its rows.
 _EXPORTED = {
     "jsonl.gz": (1, 0),
     "jsonl.zst": (1, 0),

@@ -25,12 +25,9 @@ def paid_udfs(state: ProjectState, node: Node) -> list[str]:
 
 def spending_of(workspace: Workspace, node: Node) -> dict[str, float]:
     """The model's parents must be current."""
-    real, inputs = workspace.engine, workspace.published_inputs(node)
-    tally, target = _Tally(real.udfs, real.loader, real.store, 1), workspace.settings.target
-    query, _ = workspace.binder.bind(workspace.binder.compile(node, inputs), inputs)
-    engine = DuckDBEngine(
-        real.store, real.udfs, real.root, real.loader, real.threads, target.memory_limit, tally
-    )
+    real, limit = workspace.engine, workspace.settings.target.memory_limit
+    tally, query = _Tally(real.udfs, real.loader, real.store, 1), workspace.binder.over_published(node)
+    engine = DuckDBEngine(real.store, real.udfs, real.root, real.loader, real.threads, limit, tally)
     try:
         engine.fetch(query, "select count(columns(*)) from ({})")
     finally:

@@ -22,9 +22,9 @@ from etl.workspace.workspace import Workspace, reading
 if TYPE_CHECKING:
     from etl.estimate.disk_plan import Step
 
-# With less in its sources, a build takes little longer than its estimate.
+# With smaller sources, a build takes little longer than estimating it would.
 _LONG_BYTES = 10_000_000
-# Of the sources' size. With that much free, nothing is estimated.
+# With this many times the sources' size free, nothing is estimated.
 _AMPLE = 100
 
 

@@ -26,8 +26,8 @@ class Corpus:
         if not has_text(columns):
             fix = f"select one as `text`. It has: {', '.join(column.name for column in columns)}"
             raise ProjectError(f"{name} has no column `text` that holds text", fix=fix)
-        # It follows a document through the stages, so that a seed draws alike from two of them.
-        # Copies differ in it, so that each is drawn by itself.
+        # A document keeps its identity through the stages, so a seed draws the same documents from each.
+        # Copies of a document have different identities, so each is drawn independently.
         names = {column.name.lower() for column in columns}
         self._identity = "md5(text), row_number() over (partition by md5(text))"
         if "doc_id" in names:

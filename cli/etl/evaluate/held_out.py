@@ -37,7 +37,7 @@ _QUERY = re.compile(r"\s*(select|with|from)\s", re.IGNORECASE)
 class HeldOut:
     name: str
     texts: list[str]
-    # For each of some texts, whether it overlaps the held-out ones.
+    # Says of each given text whether it overlaps the held-out texts.
     overlaps: Callable[[list[str]], list[bool]]
 
     @property
@@ -53,16 +53,11 @@ def held_out_name(state: ProjectState, given: str | None) -> str | None:
     """A path on the command line starts from the current folder, and one in a var from the project."""
     if given:
         is_here = given not in state.graph.order and os.path.exists(given)
-        return _from_root(given, state.settings.root) if is_here else given
+        return str(shown_path(state.settings.root, Path(os.path.abspath(given)))) if is_here else given
     named = state.settings.vars.get("held_out")
     if not isinstance(named, str | None):
         raise ProjectError(f"the var `held_out` is {excerpt(named)}", fix="name one path, model or query")
     return named
-
-
-def _from_root(given: str, root: Path) -> str:
-    path = Path(os.path.abspath(given))
-    return str(shown_path(root, path))
 
 
 def held_out_query(state: ProjectState, name: str | None) -> Node | None:
@@ -78,8 +73,7 @@ def load_held_out(built: Published, name: str) -> HeldOut:
         if node := held_out_query(workspace, name):
             for parent in node.parents:
                 built.get(parent)
-            inputs = workspace.published_inputs(node)
-            query, _ = workspace.binder.bind(workspace.binder.compile(node, inputs), inputs)
+            query = workspace.binder.over_published(node)
         else:
             parts = literal(_read_files(workspace, name, Path(folder)))
             query = workspace.engine.prepare(f"select text from read_parquet({parts})", {})
@@ -115,9 +109,8 @@ def _read_files(workspace: Workspace, path: str, folder: Path) -> list[str]:
         note = read_sample(job, files, _MOST_RECORDS, lambda step: None)
     except EtlError as error:
         fix = suggest(path, workspace.graph.order, "give --held-out files of text, a model or a query")
-        raise ProjectError(
-            error.cause, file=error.file or bare_address(path), line=error.line, fix=fix
-        ) from error
+        file = error.file or bare_address(path)
+        raise ProjectError(error.cause, file=file, line=error.line, fix=fix) from error
     if not any(part.rows for part in note.documents):
         fix = "name its field with a query, like --held-out \"select body as text from read_json('FILE')\""
         raise ProjectError("no record has text", file=bare_address(path), fix=fix)

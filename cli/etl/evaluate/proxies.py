@@ -29,7 +29,7 @@ class Proxy:
     name: str
     unit: str
     higher_is_better: bool
-    # From the training texts, the held-out ones and the seed.
+    # Takes the training texts, the held-out texts and the seed.
     score: Callable[[list[str], list[str], int], float]
     # A command may need the whole machine.
     threads: int = 1

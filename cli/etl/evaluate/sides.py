@@ -18,7 +18,7 @@ class Side:
     corpus: Corpus
     version: Version
     target_path: Path
-    # Those of the command line that built it. The store keeps none for a previous version.
+    # The vars of the command that built it. The store keeps none for a previous version.
     vars: dict[str, Any] | None
     is_sample: bool
 

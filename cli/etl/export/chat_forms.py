@@ -13,7 +13,7 @@ from etl.export.message_forms import openai, trl
 
 _FORMS = {"trl": trl, "openai": openai, "sharegpt": sharegpt, "alpaca": alpaca}
 # `datasets` takes its columns from the first rows, so a file has tools in every row or in none.
-# For an empty list, some templates would still write their words about tools.
+# This stands for no tools, since some chat templates write their tool prompt even for an empty list.
 _NO_TOOLS = {"trl": "null", "sharegpt": "", "alpaca": ""}
 # A value keeps the spelling of its input file. In JSON, a line break can only stand between tokens.
 _ONE_LINE = bytes.maketrans(b"\r\n", b"  ")

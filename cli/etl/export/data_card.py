@@ -32,30 +32,13 @@ def data_card(
     lineage = {node.key, *state.graph.ancestors([node.key])}
     nodes = [state.graph.nodes[key] for key in state.graph.order if key in lineage and key in versions]
     settings = state.settings
-    sources = [
-        [
-            one.name,
-            _shown(as_list(one.config.get("path"))),
-            one.config.get("license", ""),
-            *_counts(versions[one.key]),
-        ]
-        for one in nodes
-        if one.kind == "source"
-    ]
+    sources = [_source_row(one, versions[one.key]) for one in nodes if one.kind == "source"]
     funnel = [
         [key, read, kept, f"{kept / read:.1%}" if read else ""]
         for key, read, kept in stages_of(state, {one.key: versions[one.key] for one in nodes})
     ]
     stages = [[one.name, versions[one.key].rows, one.description] for one in nodes if one.kind != "source"]
-    fitted = [
-        [
-            one.name,
-            _shown(dict(sorted(versions[one.key].facts.items()))),
-            _FROZEN * one.config.get("frozen", False),
-        ]
-        for one in nodes
-        if one.materialized == "fitted"
-    ]
+    fitted = [_fitted_row(one, versions[one.key]) for one in nodes if one.materialized == "fitted"]
     names = sorted({name for one in nodes for name in one.vars_read} & settings.vars.keys())
     sample = f" {note}" if (note := sample_note_of(state, versions)) else ""
     description = [[node.description]]
@@ -81,9 +64,8 @@ def data_card(
 def _mask_cells(rows: Sequence[list[Any]], mask: Callable[[list[str]], list[str]]) -> None:
     """Before Markdown's escapes would hide an address from the search."""
     places = [(row, at) for row in rows for at, cell in enumerate(row) if isinstance(cell, str)]
-    for (row, at), text in zip(
-        places, mask([without_credentials(row[at]) for row, at in places]), strict=True
-    ):
+    texts = mask([without_credentials(row[at]) for row, at in places])
+    for (row, at), text in zip(places, texts, strict=True):
         row[at] = text
 
 
@@ -113,14 +95,19 @@ def _licenses(counts: Sequence[Entry]) -> list[list[Any]]:
     names = [name for name in ("documents", "tokens") if counts and name in counts[0]]
     rows = [[one["license"], *(one[name] for name in names)] for one in counts[:_LICENSES_SHOWN]]
     if rest := counts[_LICENSES_SHOWN:]:
-        rows.append(
-            [f"{len(rest):,} more, in the manifest", *(sum(one[name] for one in rest) for name in names)]
-        )
+        totals = [sum(one[name] for one in rest) for name in names]
+        rows.append([f"{len(rest):,} more, in the manifest", *totals])
     return [["licence", *names], *rows]
 
 
-def _counts(source: Version) -> list[Any]:
-    return [source.facts.get("files"), source.rows, source.facts.get("rejected")]
+def _source_row(node: Node, version: Version) -> list[Any]:
+    counts = [version.facts.get("files"), version.rows, version.facts.get("rejected")]
+    return [node.name, _shown(as_list(node.config.get("path"))), node.config.get("license", ""), *counts]
+
+
+def _fitted_row(node: Node, version: Version) -> list[Any]:
+    facts = dict(sorted(version.facts.items()))
+    return [node.name, _shown(facts), _FROZEN * node.config.get("frozen", False)]
 
 
 def _shown(value: object) -> str:

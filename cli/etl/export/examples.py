@@ -12,7 +12,7 @@ from etl.formats.layout import OWN_FIELDS, UNKNOWN_LICENSE
 from etl.formats.tool_calls import Turn, linked, normalize_tools
 from etl.formats.turns import new_turn
 
-# The types of record. A trainer takes one at a time.
+# The types of training record. A trainer takes one type at a time.
 SFT, COMPLETION, DPO, KTO = "sft", "completion", "dpo", "kto"
 NO_ANSWER = "no answer to learn"
 WEIGHTS = "weights that the form cannot hold"

@@ -61,12 +61,9 @@ def export_key(state: ProjectState, name: str) -> str:
     """Its name in the store's manifest, which several targets may share."""
     target = state.settings.target
     is_usual = target.owns_store and target.export == target.path / "export"
-    # Within the project, it outlasts a move.
-    return (
-        f"export/{name}"
-        if is_usual
-        else f"{target.export}/{name}".replace(f"{state.settings.root}/", "./", 1)
-    )
+    # A relative key stays valid when the project is moved.
+    relative = f"{target.export}/{name}".replace(f"{state.settings.root}/", "./", 1)
+    return f"export/{name}" if is_usual else relative
 
 
 def export(workspace: Workspace, node: Node, versions: Mapping[str, Version]) -> None:
@@ -81,26 +78,26 @@ def export(workspace: Workspace, node: Node, versions: Mapping[str, Version]) ->
     if has_column(version, "doc_id") and not all(has_column(version, name) for name in ORIGIN_COLUMNS):
         node = replace(node, config=node.config | {MASKS: origin_masks(workspace, node)})
 
-    def state(names: Collection[str]) -> str:
+    def files_digest(names: Collection[str]) -> str:
         layout = [node.config.get(key) for key in (*_LAYOUT_KEYS, MASKS)]
         return digest(_REVISION, version.id, formats, layout, _contents(folder, names))
 
-    def card_state(listed: Mapping[str, Any]) -> str:
+    def card_digest(listed: Mapping[str, Any]) -> str:
         """Without masking it, which takes seconds to load."""
         return digest(data_card(workspace, node, versions, listed, list), redaction_sql(workspace))
 
-    files_state, _, known_card = derived.get(key, "").partition(" ")
+    known_files, _, known_card = derived.get(key, "").partition(" ")
     found = read_export(folder)
-    if not found or files_state != state(names_in_export(found["manifest"])):
+    if not found or known_files != files_digest(names_in_export(found["manifest"])):
         write_export(workspace, node, versions, folder)
         workspace.console.log("info", f"Exported {node.name} to {folder}", "Exported", path=str(folder))
         listed = (read_export(folder) or {})["manifest"]
-        card_now = card_state(listed)
-    elif known_card != (card_now := card_state(listed := found["manifest"])):
+        card_now = card_digest(listed)
+    elif known_card != (card_now := card_digest(listed := found["manifest"])):
         # A setting or a description can change, and leave the rows as they are.
-        card = _card(workspace, node, versions, listed)
+        card = data_card(workspace, node, versions, listed, partial(redacted, workspace))
         _write_card(current_folder(folder), card, listed["files"], _gets_readme(node, folder))
-    derived[key] = f"{state(names_in_export(listed))} {card_now}"
+    derived[key] = f"{files_digest(names_in_export(listed))} {card_now}"
     note_export(workspace.store, version, node.config, folder)
 
 
@@ -147,9 +144,8 @@ def write_export(
     """Replace the folder. Given a `card`, it reads neither the graph nor what is published."""
     version, is_own = versions[node.key], folder == workspace.settings.target.export / node.name
     known = names_on_record(workspace, node.name) if is_own else set()
-    check_export(
-        folder, known, is_own and export_key(workspace, node.name) in workspace.store.manifest.derived
-    )
+    was_exported = is_own and export_key(workspace, node.name) in workspace.store.manifest.derived
+    check_export(folder, known, was_exported)
     workspace.engines.verify(node, [version])
     with (
         workspace.console.progress(f"export {node.name}") as progress,
@@ -164,7 +160,8 @@ def write_export(
             forms = dict.fromkeys("parquet" if form == "huggingface" else form for form in formats)
             listed = listing({form: writer.write(form) for form in forms})
         write_json(fresh / CONTENTS, {"model": node.name, "rows": version.rows, **listed})
-        card = _card(workspace, node, versions, listed) if card is None else card
+        if card is None:
+            card = data_card(workspace, node, versions, listed, partial(redacted, workspace))
         _write_card(fresh, card, listed["files"], _gets_readme(node, folder, known))
         if REVISION in node.config:
             _write_datasets_config(fresh, listed["files"], as_list(node.config["export"]))
@@ -181,21 +178,14 @@ def export_again(
     card = record["card"]
     if versions[name].rows != record["manifest"]["rows"] and _TAKEN_DOWN not in card:
         card += _TAKEN_DOWN
-    node = Node(
-        "model", name, workspace.settings.name, Path("models", f"{name}.sql"), config=record["config"]
-    )
+    path = Path("models", f"{name}.sql")
+    node = Node("model", name, workspace.settings.name, path, config=record["config"])
     write_export(workspace, node, versions, folder, card)
     workspace.console.log("info", f"Exported {name} to {folder}", "Exported", path=str(folder))
     if folder == workspace.settings.target.export / name:
         workspace.store.manifest.derived[export_key(workspace, name)] = ""  # the next build looks again
         note_export(workspace.store, versions[name], record["config"], folder)
     return read_export(folder) == {key: record[key] for key in ("card", "manifest")}
-
-
-def _card(
-    workspace: Workspace, node: Node, versions: Mapping[str, Version], listed: Mapping[str, Any]
-) -> str:
-    return data_card(workspace, node, versions, listed, partial(redacted, workspace))
 
 
 def _gets_readme(node: Node, folder: Place, known: Collection[str] = ()) -> bool:
@@ -239,11 +229,11 @@ def _fresh(
     if isinstance(folder, Path):
         with replacing_export(folder, known) as temporary:
             yield temporary
-            remove_temporaries(temporary, "", f"{PROVENANCE_FOLDER}/")  # of a task that was tried twice
+            remove_temporaries(temporary, "", f"{PROVENANCE_FOLDER}/")  # left by a task that was retried
         return
     previous, fresh = published_prefix(folder), folder / f"export-{uuid.uuid4().hex[:12]}"
     yield fresh
-    # Readers take each of these for data.
+    # Readers take every file that the pointer lists for data, so these are left out.
     no_data = (CONTENTS, CARD, README, DATASETS_CONFIG, PROVENANCE_FOLDER)
     sizes = {name: size for name, size in fresh.sizes().items() if name.partition("/")[0] not in no_data}
     files = [{"url": str(fresh / name), "bytes": size} for name, size in sorted(sizes.items())]

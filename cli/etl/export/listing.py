@@ -28,7 +28,7 @@ class Files:
     provenance: list[Entry] = field(default_factory=list)
     documents: Counter[str] = field(default_factory=Counter)
     tokens: Counter[str] = field(default_factory=Counter)
-    # By reason.
+    # How many rows were left out, by reason.
     left_out: Counter[str] = field(default_factory=Counter)
 
     def add(self, other: "Files") -> None:
@@ -73,8 +73,5 @@ def listing(by_format: Mapping[str, Files]) -> dict[str, list[Entry]]:
 
 def entry_of(name: str, path: Path) -> Entry:
     with path.open("rb") as file:
-        return {
-            "name": name,
-            "bytes": path.stat().st_size,
-            "sha256": hashlib.file_digest(file, "sha256").hexdigest(),
-        }
+        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+    return {"name": name, "bytes": path.stat().st_size, "sha256": sha256}

@@ -33,7 +33,7 @@ def id_type(vocab_size: int | None, bits: int | None) -> str:
 
 class Written(NamedTuple):
     counts: dict[str, int]
-    # Rows, by reason.
+    # How many rows were left out, by reason.
     left_out: Counter[str]
 
 

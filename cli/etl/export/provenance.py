@@ -34,9 +34,8 @@ def origins_sql(columns: Sequence[Column], names: Sequence[str] = ORIGIN_COLUMNS
         text = f"cast({quoted(name) if name in known else 'null'} as varchar)"
         if name == "license":
             return f"coalesce({text}, {literal(UNKNOWN_LICENSE)})"
-        return (
-            text if DOCUMENT_COLUMNS[name] == "VARCHAR" else f"try_cast({text} as {DOCUMENT_COLUMNS[name]})"
-        )
+        kind = DOCUMENT_COLUMNS[name]
+        return text if kind == "VARCHAR" else f"try_cast({text} as {kind})"
 
     return ", ".join(f"{value(name)} as {quoted(name)}" for name in names)
 
@@ -53,9 +52,8 @@ class _Stored:
     @classmethod
     def of(cls, version: Version) -> "_Stored":
         parts = [part for part in version.parts if part.rows]
-        return cls(
-            version.relation, version.columns, [0, *accumulate(part.rows for part in parts)][:-1], parts
-        )
+        starts = [0, *accumulate(part.rows for part in parts)][:-1]
+        return cls(version.relation, version.columns, starts, parts)
 
     def ranges(self) -> list[range]:
         return [range(start, start + part.rows) for start, part in zip(self.starts, self.parts, strict=True)]
@@ -83,9 +81,8 @@ class _Stored:
         window = range(rows.start - own.starts[0], rows.stop - own.starts[0])
         scan = scan_sql(self.columns, engine.store.paths(self.relation, own.parts), window)
         with engine.worker({}, []) as connection:
-            return connection.duckdb.sql(
-                f"select {origins_sql(self.columns, names)} from ({scan})"
-            ).to_arrow_table()
+            sql = f"select {origins_sql(self.columns, names)} from ({scan})"
+            return connection.duckdb.sql(sql).to_arrow_table()
 
 
 @dataclass(frozen=True)
@@ -127,11 +124,8 @@ def givers_of(model: Version, versions: Mapping[str, Version]) -> dict[str, list
     """For each column that the model lacks, the ancestors that have it by `doc_id`, the nearest first."""
     if not has_column(model, "doc_id") or not model.rows:
         return {}
-    ancestors = [
-        one
-        for one in ancestors_of(model, versions)
-        if one.materialized != "fitted" and has_column(one, "doc_id")
-    ]
+    unfitted = (one for one in ancestors_of(model, versions) if one.materialized != "fitted")
+    ancestors = [one for one in unfitted if has_column(one, "doc_id")]
     # A table of scores may have a `source` or a `file` that means something else.
     ancestors.sort(key=lambda one: one.is_plain_table)
     lacking = (name for name in ORIGIN_COLUMNS if not has_column(model, name))
@@ -165,9 +159,8 @@ def _has_the_same_rows(engine: Engine, model: Version, ancestor: Version) -> boo
     if ancestor.sql or ancestor.rows != model.rows:
         return False
     own, other = _Stored.of(model), _Stored.of(ancestor)
-    return all(
-        list(engine.spread(_ids_agree, [(own.around(one), other.around(one)) for one in own.ranges()]))
-    )
+    pairs = [(own.around(one), other.around(one)) for one in own.ranges()]
+    return all(list(engine.spread(_ids_agree, pairs)))
 
 
 def _ids_agree(engine: Any, pair: tuple[_Stored, _Stored]) -> bool:
@@ -208,18 +201,14 @@ class _Lookup:
             values.append(f"cast({value} as {DOCUMENT_COLUMNS[name]}) as {quoted(name)}")
         for at, relation in enumerate(relations):
             names = [name for name, chain in asked.items() if relation in chain]
-            rows = (
-                f"select {origins_sql(self._versions[relation].columns, ['doc_id', *names])} from giver_{at}"
-            )
+            selected = origins_sql(self._versions[relation].columns, ["doc_id", *names])
             first = f"row_number() over (partition by doc_id order by {', '.join(map(quoted, names))}) = 1"
-            found = f"(select * from ({rows}) qualify {first}) as found_{at}"
+            found = f"(select * from (select {selected} from giver_{at}) qualify {first}) as found_{at}"
             joins.append(f"left join {found} on ids.doc_id = found_{at}.doc_id")
         sql = f"select ids.place, {', '.join(values)} from ids {' '.join(joins)} order by place"
         columns = [Column("place", "BIGINT"), *(Column(name, DOCUMENT_COLUMNS[name]) for name in asked)]
-        query, output = (
-            self._prepared(sql, relations),
-            Output(self._ids.relation, columns, NoProgress(), None),
-        )
+        query = self._prepared(sql, relations)
+        output = Output(self._ids.relation, columns, NoProgress(), None)
         written = self._engine.write(plan_writing(query, output, self._engine.udfs), output)
         return replace(self._ids, columns=columns, parts=written.parts)
 

@@ -14,7 +14,7 @@ from etl.store.records import Version
 from etl.store.s3 import S3Path
 from etl.store.store import Store
 
-# Its `version`, `config`, `card` and `manifest`.
+# An export's `version`, `config`, `card` and `manifest`.
 ExportRecord = dict[str, Any]
 
 

@@ -6,7 +6,7 @@ from etl.project.nodes import Node
 from etl.workspace.state import ProjectState
 from etl.workspace.workspace import Workspace
 
-# Stands for a column of the provenance. By its name the macro takes it for a label.
+# A placeholder for a provenance column. The name makes the macro treat it as a label, and not as text.
 ORIGIN = "looked_up_id"
 # The key of `origin_masks` in an export's config. A pin keeps it, and so exports the same again.
 MASKS = "provenance_masks"

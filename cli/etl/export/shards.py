@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 MAX_FILES = 1000
 TRAIN = "train"
-# A fact of a view that was written out: the numbers of the parts that go on from the one before.
+# In the facts of a view whose rows were stored: the parts that come from the same task as the one before.
 CONTINUED = "continued"
 
 
@@ -78,11 +78,7 @@ class Shard:
 
 
 def plan_shards(
-    engine: "Engine",
-    version: Version,
-    split_by: str | None,
-    most_bytes: int | None,
-    size_sql: str,
+    engine: "Engine", version: Version, split_by: str | None, most_bytes: int | None, size_sql: str
 ) -> list[Shard]:
     """`size_sql` gives the bytes of a row, which it knows as `exported`."""
     groups = _in_groups(version.parts, set(version.facts.get(CONTINUED, ())))
@@ -102,9 +98,8 @@ def plan_shards(
     for at, by_split in _in_order(engine.spread(measure, items)):
         for split, sizes in by_split.items():
             if split not in cutters:
-                cutters[split] = _Cutter(
-                    Shard(version, 0, 0, 0, split_by, _checked(split, split_by)), most_bytes
-                )
+                blank = Shard(version, 0, 0, 0, split_by, _checked(split, split_by))
+                cutters[split] = _Cutter(blank, most_bytes)
             cutters[split].add(groups[at], starts[at], sizes)
     return [shard for split in sorted(cutters) for shard in cutters[split].shards]
 

@@ -27,13 +27,13 @@ if TYPE_CHECKING:
     from etl.export.provenance import Origins
     from etl.export.provenance_table import ProvenanceWriter
 
-# In the config of an export's record. One of format 1 lacks it, and is written again as it was then.
+# A key in an export's recorded config. Records of store format 1 lack it, and are exported the old way.
 REVISION = "export_revision"
 _JSON_BYTES = "strlen(to_json(exported)) + 1"
 
 # Writes the files of one shard, given an engine.
 ShardWriter = Callable[[Any, Shard, "Origins"], Files]
-# Also gets a table of origins for each of the shard's tables, and where to note them.
+# Fills the files of one shard, given their paths by suffix, and adds the rows' origins to the provenance.
 Writer = Callable[[Any, Shard, dict[str, Path], Iterator[Any], "ProvenanceWriter"], "Written | None"]
 
 
@@ -59,15 +59,12 @@ class FileWriter:
             workspace.console.once("Executors cannot see the exports' folder, so this machine writes them.")
             self._engine = workspace.engine
         if (split_by := node.config.get("split_by")) and split_by not in version.column_names:
-            raise EtlError(
-                f"`split_by` names no column: `{split_by}`", fix=suggest(split_by, version.column_names)
-            )
-        workspace.engines.verify(
-            node, [giver for givers in givers_of(version, versions).values() for giver in givers]
-        )
-        self._origins = find_origins(
-            workspace.engines.for_node(node), version, versions, node.config.get(MASKS, {})
-        )
+            fix = suggest(split_by, version.column_names)
+            raise EtlError(f"`split_by` names no column: `{split_by}`", fix=fix)
+        givers = [giver for givers in givers_of(version, versions).values() for giver in givers]
+        workspace.engines.verify(node, givers)
+        masks = node.config.get(MASKS, {})
+        self._origins = find_origins(workspace.engines.for_node(node), version, versions, masks)
 
     def write(self, form: str) -> Files:
         if form == "megatron":
@@ -125,10 +122,8 @@ class FileWriter:
 
         config, columns = self._node.config, dict(self._version.columns)
         if not columns.get("tokens", "").endswith(("INT[]", "INTEGER[]")):
-            raise EtlError(
-                "Megatron files need a column `tokens`, a list of integers",
-                fix="add it, or export as jsonl or parquet",
-            )
+            fix = "add it, or export as jsonl or parquet"
+            raise EtlError("Megatron files need a column `tokens`, a list of integers", fix=fix)
         size = self._workspace.settings.roles.vocabulary_size
         tokenizer = _tokenizer(self._version, self._versions, size)
         self._workspace.engines.verify(self._node, [tokenizer] if tokenizer else [])

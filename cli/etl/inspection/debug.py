@@ -10,6 +10,7 @@ from etl.display import counted
 from etl.engines.spark.requirements import require_spark
 from etl.project.profiles import Options
 from etl.runner.validation import check_models
+from etl.store.files import nearest_existing
 from etl.workspace.workspace import reading
 
 
@@ -21,20 +22,12 @@ def check_setup(options: Options, console: Console) -> None:
         settings, target = workspace.settings, workspace.settings.target
         check_models(workspace, workspace.graph.nodes.values())
         udfs = counted(len(workspace.project.udfs.functions), "UDF")
-        console.log(
-            "info",
-            (
-                f"Project {settings.name} in {settings.root}: "
-                f"{counted(len(workspace.graph.nodes), 'node')}, {udfs} [OK]"
-            ),
-        )
+        nodes = counted(len(workspace.graph.nodes), "node")
+        console.log("info", f"Project {settings.name} in {settings.root}: {nodes}, {udfs} [OK]")
         memory = f"{target.memory_limit / 1e9:g} GB" if target.memory_limit else "DuckDB's default"
-        console.log(
-            "info", f"Target {target.name}: {counted(target.workers, 'thread')}, memory limit {memory} [OK]"
-        )
-        tempfile.TemporaryFile(
-            dir=next(folder for folder in (target.path, *target.path.parents) if folder.exists())
-        ).close()
+        threads = counted(target.workers, "thread")
+        console.log("info", f"Target {target.name}: {threads}, memory limit {memory} [OK]")
+        tempfile.TemporaryFile(dir=nearest_existing(target.path)).close()
         published = counted(len(workspace.store.manifest.published), "published relation")
         console.log("info", f"Target path {target.path}: writable, {published} [OK]")
         workspace.engine.fetch(workspace.engine.prepare("select 1", {}))

@@ -75,9 +75,8 @@ def _current_inputs(workspace: Workspace, node: Node) -> dict[str, Version]:
             own = _current_inputs(workspace, parent)
             planned = plan(workspace, parent, own)
             compiled = planned.compiled or workspace.binder.compile(parent, own)
-            pins = {name: version.id for name, version in own.items()}
             columns = workspace.binder.describe(compiled, own)[1]
             unsaved = Version(parent.name, planned.fingerprint, "", parent.materialized, columns, None)
-            unsaved.sql, unsaved.parents = compiled.sql, pins
+            unsaved.sql, unsaved.parents = compiled.sql, {name: one.id for name, one in own.items()}
             inputs[parent.name] = planned.existing or workspace.store.assume(unsaved)
     return inputs

@@ -74,11 +74,8 @@ def compile_inline(workspace: Workspace, sql: str) -> str:
         from etl.runner.portability import check_ahead
 
         check_ahead(workspace, [node])
-    return (
-        workspace.binder.compile(node, workspace.published_inputs(node))
-        .on(workspace.engine_name(node))
-        .text.strip()
-    )
+    compiled = workspace.binder.compile(node, workspace.published_inputs(node))
+    return compiled.on(workspace.engine_name(node)).text.strip()
 
 
 def show(
@@ -88,9 +85,8 @@ def show(
     options = with_remembered_vars(options)
     with reading(options, console) as workspace:
         if options.pin and select and set(select) <= workspace.store.manifest.published.keys():
-            return [
-                (name, _pinned_rows(workspace, name, limit)) for name in select
-            ]  # even if it is gone since
+            # The project need not have these models any more.
+            return [(name, _pinned_rows(workspace, name, limit)) for name in select]
         if list(select) == [DROPPED] and DROPPED not in workspace.graph.nodes:
             inline = f"from {DROPPED}"
         chosen = [_inline(workspace, inline)] if inline else selected_nodes(workspace, select, (), None)

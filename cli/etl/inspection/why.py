@@ -2,16 +2,21 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from etl.compiler.names import literal, qualified
+from etl.console import Console
 from etl.display import excerpt
 from etl.drops.dropped import among
 from etl.drops.stages import PIECE_OF
 from etl.errors import EtlError
-from etl.published.build import Record
+from etl.project.profiles import Options
+from etl.published.build import Record, published
 from etl.published.route import Route
 from etl.store.records import REJECTED_SUFFIX
+
+_MOST_FOUND_BY_TEXT = 5
 
 
 @dataclass
@@ -21,7 +26,7 @@ class Step:
     before: Record | None
     after: Record | None
     copies: int = 0
-    # Its row of `dropped`.
+    # The document's row in `dropped`, if this stage dropped it.
     drop: Record = field(default_factory=dict)
 
 
@@ -74,10 +79,9 @@ class Tracer(Route):
         others = [value for name, value in step.drop.get("details", {}).items() if name.endswith("_doc_id")]
         beside = [name for name in self.stages.graph.with_inputs([step.model]) if name not in self.line]
         for name in [*self.stages.parents(step.model), *reversed(beside)] if others else []:
-            for rows in (
-                self._rows(name, "doc_id", others).values() if self.stages.has_documents(name) else []
-            ):
-                return name, rows[0]
+            if self.stages.has_documents(name):
+                for rows in self._rows(name, "doc_id", others).values():
+                    return name, rows[0]
         return None
 
     def lookups(self, step: Step) -> dict[str, list[Record]]:
@@ -143,3 +147,23 @@ class Tracer(Route):
                 return EtlError(cause, file=row["file"], line=row["line"], fix="correct that record")
         fix = "try fewer words; case counts" if in_text else "to find it by its words, use --contains TEXT"
         return EtlError(cause, fix=fix)
+
+
+def journeys(
+    options: Options,
+    console: Console,
+    document: str | None,
+    contains: str | None,
+    to: str | None,
+    limit: int | None,
+) -> Iterator[tuple[Tracer, Journey]]:
+
+    with published(options, console) as build:
+        tracer = Tracer(build, to)
+        for note in tracer.notes():
+            console.log("warn", note)
+        limit = limit or (_MOST_FOUND_BY_TEXT if contains else None)
+        doc_ids, total = tracer.find(contains or document or "", bool(contains), limit)
+        yield from ((tracer, journey) for journey in tracer.follow(doc_ids))
+        if total > len(doc_ids):
+            console.log("info", f"These are {len(doc_ids):,} of {total:,} documents. --limit shows more.")

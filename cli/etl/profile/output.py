@@ -113,9 +113,8 @@ def _sparkline(bins: Sequence[int]) -> str:
 
 def _gaps(summary: Summary) -> list[str]:
     odd = summary.present - summary.finite if summary.kind == "number" else 0
-    return [f"{share(summary.nulls, summary.rows)} null"] * bool(summary.nulls) + [
-        f"{odd:,} NaN or inf"
-    ] * bool(odd)
+    nulls = [f"{share(summary.nulls, summary.rows)} null"] if summary.nulls else []
+    return nulls + ([f"{odd:,} NaN or inf"] if odd else [])
 
 
 def _contents(summary: Summary) -> list[str]:

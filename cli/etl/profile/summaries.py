@@ -97,7 +97,7 @@ def summarize(scanner: Scanner, columns: Sequence[Column], quantile: float) -> l
     for at, summary in enumerate(summaries):
         if summary.quantiles:
             summary.edges = _edges(summary)
-            # The engine's bins hold their upper end, so the values are turned round.
+            # The engine's bins hold their upper end, so the values are negated.
             starts = literal([-edge for edge in summary.edges[1:]] + [math.inf])
             shapes[at, "bins"] = f"histogram(-cast({_measured(summary)} as double), {starts})"
         if _is_category(summary):

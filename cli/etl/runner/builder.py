@@ -35,7 +35,7 @@ class Job:
     # For `etl test`: the checks to run even if they have passed on the same data.
     retest: set[str] | None = None
     warn_error: bool = False
-    # Those to take as they are published, even if they are stale.
+    # The relations to take as they are published, even if they are stale.
     trusted: set[str] = field(default_factory=set)
 
 
@@ -56,7 +56,7 @@ class Builder:
 
     def run(self) -> None:
         job = self._job
-        self._store.save_manifest()  # which marks a new store as ours, whenever a kill comes
+        self._store.save_manifest()  # marks a new store as ours, even if the process is killed next
         self._gates.data_checks([check for check in job.checks if not check.parents], {})
         self._visit_all()
 
@@ -126,10 +126,8 @@ class Builder:
             result = Result(node, "error", str(error.placed(node.path, node.line)))
             if self._workspace.settings.options.empty and isinstance(error, TrainingError):
                 result.status = "skipped"
-                said = (
-                    f"--empty skips {node.name} and all that reads it, since it cannot be fitted on no rows"
-                )
-                self._report.warn(f"{said}: {error.cause}")
+                skipped = f"--empty skips {node.name} and all that reads it"
+                self._report.warn(f"{skipped}, since it cannot be fitted on no rows: {error.cause}")
         if result:
             result.seconds = time.monotonic() - started + self._companions.seconds.get(node.key, 0)
             self._report.add(result)
@@ -143,13 +141,12 @@ class Builder:
         is_selected = node.key in job.selected
         published = self._store.published(node.name)
         if node.key in job.trusted and published:
-            self.versions |= self._with_rejected_rows(node, published)
+            self.versions |= workspace.with_rejected_rows(node, published)
             return None
 
         inputs = workspace.inputs_of(node, self.versions)
-        planned = self._companions.take_plan(node) or plan(
-            workspace, node, inputs, node.key in self._to_refresh
-        )
+        is_forced = node.key in self._to_refresh
+        planned = self._companions.take_plan(node) or plan(workspace, node, inputs, is_forced)
         if planned.compiled:
             write_compiled(workspace, node, planned.compiled.on(workspace.engine_name(node)).text)
         is_current = published is not None and planned.existing == published
@@ -160,7 +157,8 @@ class Builder:
             return Result(node, "skipped", "a unit test failed")
 
         if not is_current:
-            self._announce(node, is_selected, "stale" if published else "missing")
+            needed = f"the selection needs this parent, which is {'stale' if published else 'missing'}"
+            self._report.start(node, "" if is_selected else needed)
         if not published and not planned.existing and node.name in self._store.manifest.published:
             workspace.console.log(
                 "warn", f"{node.name}: stored files are missing or damaged, and are made again"
@@ -168,7 +166,7 @@ class Builder:
         version = planned.existing or self._write(node, planned)
         self._to_refresh.discard(node.key)
         is_new = not published or published.id != version.id
-        candidates = self._with_rejected_rows(node, version)
+        candidates = workspace.with_rejected_rows(node, version)
         if is_new:
             self._store.manifest.unpublished |= {name: one.id for name, one in candidates.items()}
         if fault := self._gates.built_in_fault(node, planned, version, inputs):
@@ -185,26 +183,20 @@ class Builder:
             # The export goes first, so that a model which cannot be exported is not published.
             export(workspace, node, self.versions | candidates)
         self._publish(node, candidates, checks)
-        # What a test found in the earlier rows may since have been taken down.
+        # Failures stored from the earlier version may hold rows that have since been taken down.
         for check in set(workspace.graph.checks_on(node.key)) - set(checks) if is_new else ():
             discard_failures(workspace, failures_path(workspace, check))
         if is_new and planned.compiled:
             note_definition(workspace, version, planned.compiled)
-        return (
-            Result(node, "success" if is_new else "reused", rows=version.rows)
-            if is_new or is_selected
-            else None
-        )
+        status = "success" if is_new else "reused"
+        return Result(node, status, rows=version.rows) if is_new or is_selected else None
 
     def _test_published(self, node: Node, planned: Plan, version: Version, checks: list[Node]) -> None:
         """Nothing is held back here, so one failure hides no other."""
         inputs = self._workspace.inputs_of(node, self.versions)
-        self.versions |= self._with_rejected_rows(node, version)
+        self.versions |= self._workspace.with_rejected_rows(node, version)
         self._gates.unit_tests(checks, node, inputs, planned.fingerprint)
         self._run_checks(checks, {})
-
-    def _announce(self, node: Node, is_selected: bool, state: str) -> None:
-        self._report.start(node, "" if is_selected else f"the selection needs this parent, which is {state}")
 
     def _write(self, node: Node, planned: Plan) -> Version:
         with (
@@ -231,9 +223,6 @@ class Builder:
         runnable = [check for check in data_checks if available.keys() >= set(check.parents)]
         self._skip([check for check in data_checks if check not in runnable])
         return self._gates.data_checks(runnable, available)
-
-    def _with_rejected_rows(self, node: Node, version: Version) -> dict[str, Version]:
-        return {name: self._store.get(name, version.id) for name in relations_of(node)}
 
     def _publish(self, node: Node, versions: dict[str, Version], checks: Sequence[Node]) -> None:
         manifest = self._store.manifest

@@ -68,7 +68,7 @@ class Companions:
         for other, is_forced in ready:
             if idle > 0 and other.key not in (*self.seconds, *self._passed_over) and self._can_share(other):
                 lane = replace(workspace, engines=workspace.engines.sibling())
-                with suppress(EtlError):  # its own turn will say so
+                with suppress(EtlError):  # reported when the model's own turn comes
                     own = plan(lane, other, workspace.inputs_of(other, versions), is_forced)
                     if not own.existing and (width := self._width(other, own, versions)) <= idle:
                         chosen.append((other, lane, own))

@@ -20,7 +20,7 @@ from etl.workspace.state import ProjectState
 
 Making = dict[str, Any]
 
-# A larger one is a table, and the store has its rows.
+# A larger file is not copied: it is a seed's table, whose rows are in the store.
 _COPIED_BYTES = 1 << 20
 
 

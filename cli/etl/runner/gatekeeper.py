@@ -43,14 +43,8 @@ class Gatekeeper:
             started = time.monotonic()
             workspace.engines.verify(model, [one for one in inputs.values() if one.materialized == "fitted"])
             try:
-                outcome = run_unit_test(
-                    workspace.engines.for_node(model),
-                    workspace.compiler,
-                    check,
-                    model,
-                    inputs,
-                    workspace.binder.mode(model, inputs),
-                )
+                engine, mode = workspace.engines.for_node(model), workspace.binder.mode(model, inputs)
+                outcome = run_unit_test(engine, workspace.compiler, check, model, inputs, mode)
             except EtlError as error:
                 outcome = _could_not_run(check, error)
             failed += self._record(check, outcome, fingerprint, time.monotonic() - started)
@@ -77,12 +71,8 @@ class Gatekeeper:
         if version.rows != 0 or node.config.get("allow_empty", node.kind == "seed" or settings.is_dbt):
             return None
         if plan.compiled is None:
-            return EtlError(
-                f"{node.name} has no rows",
-                file=node.path,
-                line=node.line,
-                fix="check its files, or set `allow_empty: true`",
-            )
+            fix = "check its files, or set `allow_empty: true`"
+            return EtlError(f"{node.name} has no rows", file=node.path, line=node.line, fix=fix)
         from etl.gates.emptiness import explain_empty
 
         engine = self._workspace.engines.for_node(node)
@@ -101,9 +91,8 @@ class Gatekeeper:
 
         workspace, started = self._workspace, time.monotonic()
         workspace.engines.verify(checks[0], [version])
-        runner = ExpectationRunner(
-            workspace.engines.for_node(checks[0]), workspace.engine, version, workspace.console.once
-        )
+        engine = workspace.engines.for_node(checks[0])
+        runner = ExpectationRunner(engine, workspace.engine, version, workspace.console.once)
         outcomes = runner.run([(one, workspace.compiler.arguments(one)) for one in pending], self._prefer_gx)
         seconds = (time.monotonic() - started) / len(outcomes)
         judged = zip(pending, outcomes, strict=True)
@@ -121,9 +110,8 @@ class Gatekeeper:
 
             discard_failures(workspace, path)
             workspace.engines.verify(check, inputs.values())
-            outcome = run_data_test(
-                workspace.engines.for_node(check), check, workspace.binder.bind(compiled, inputs)[0]
-            )
+            engine = workspace.engines.for_node(check)
+            outcome = run_data_test(engine, check, workspace.binder.bind(compiled, inputs)[0])
             if is_stored:
                 store_failures(workspace, check, workspace.binder.describe(compiled, inputs)[0])
                 outcome.message += f", stored as {failure_table(workspace, check)}" * bool(outcome.message)
@@ -136,11 +124,8 @@ class Gatekeeper:
         pending = []
         for check in checks:
             key, warning = self._workspace.store.manifest.passed.get(check.unique_id, ("", ""))
-            if (
-                check.key in self._retest
-                or key != digest(check.checksum, data)
-                or (warning and self._warn_error)
-            ):
+            has_passed = key == digest(check.checksum, data) and not (warning and self._warn_error)
+            if check.key in self._retest or not has_passed:
                 pending.append(check)
             elif warning:
                 self._report.add(Result(check, "warn", warning))

@@ -53,6 +53,7 @@ class Materializer:
         self._workspace = workspace
         self._engine = workspace.engines.for_node(node)
         self._store = workspace.store
+        self._log = workspace.console.log
         self._node = node
         self._inputs = inputs
         self._blank = blank
@@ -87,9 +88,7 @@ class Materializer:
         else:
             parts, reused, _ = self._optimizer.write(query, output)
         if reused:
-            self._workspace.console.log(
-                "info", f"{self._node.name}: {reused} of {len(parts)} parts were already stored"
-            )
+            self._log("info", f"{self._node.name}: {reused} of {len(parts)} parts were already stored")
         return replace(self._blank, columns=columns, rows=rows_in(parts), parts=parts)
 
     def _view(self, compiled: Compiled, query: Query, columns: list[Column]) -> Version:
@@ -112,7 +111,7 @@ class Materializer:
 
     def _seed(self) -> Version:
         root = self._workspace.settings.root
-        cells, types = read_seed(root, self._node, partial(self._workspace.console.log, "warn"))
+        cells, types = read_seed(root, self._node, partial(self._log, "warn"))
         try:
             return self._typed(cells, types)
         except SqlError:
@@ -128,13 +127,8 @@ class Materializer:
         return self._write(self._engine.prepare(sql, {text.relation: text}), engine=self._workspace.engine)
 
     def _increment(self, base: Version) -> Version:
-        name = self._node.name
-        inputs = {**self._inputs, name: base}
-        new = self._write(
-            *self._workspace.binder.bind(
-                self._workspace.binder.compile(self._node, inputs, incremental=True), inputs
-            )
-        )
+        binder, inputs = self._workspace.binder, {**self._inputs, self._node.name: base}
+        new = self._write(*binder.bind(binder.compile(self._node, inputs, incremental=True), inputs))
         sql = merge_sql(self._node, base, new)
         if sql is None:
             return replace(new, rows=(base.rows or 0) + (new.rows or 0), parts=base.parts + new.parts)
@@ -156,19 +150,19 @@ class Materializer:
     def _round(self, number: int, query: Query, columns: list[Column]) -> Version:
         """Each is saved as a version that nothing publishes, and so lasts until the model is built."""
         version = self._write(query, columns)
-        self._workspace.console.log("debug", f"{self._node.name}: round {number} has {version.rows:,} rows")
+        self._log("debug", f"{self._node.name}: round {number} has {version.rows:,} rows")
         return self._store.save(replace(version, id=self._round_id(number), facts={"rounds": number}))
 
     def _last_round(self) -> Version | None:
         rounds: list[Version] = []
         while stored := self._store.find(self._node.name, self._round_id(len(rounds) + 1)):
             rounds.append(stored)
-        # The last of a finished run is made again, so that the count comes out the same.
+        # If the rounds had converged, the last one runs again, so that their count comes out the same.
         if len(rounds) > 1 and self._contents(rounds[-1]) == self._contents(rounds[-2]):
             rounds.pop()
         self._workspace.engines.verify(self._node, rounds[-1:])
         if rounds:
-            self._workspace.console.log("info", f"{self._node.name}: going on after round {len(rounds)}")
+            self._log("info", f"{self._node.name}: going on after round {len(rounds)}")
         return rounds[-1] if rounds else None
 
     def _round_id(self, number: int) -> str:
@@ -179,8 +173,8 @@ class Materializer:
         return self._engine.fetch(self._engine.whole_of(version), sql)[1]
 
     def _fit(self, query: Query) -> Version:
-        trainers = self._workspace.project.udfs.trainers
-        definition = trainers[self._node.config["trainer"]]
+        definition = self._workspace.project.udfs.trainers[self._node.config["trainer"]]
+        arguments = self._node.config.get("arguments", {})
         function = self._engine.loader.load(definition)
         rows = self._engine.arrow(query)
         folder = self._store.scratch / uuid.uuid4().hex
@@ -188,11 +182,8 @@ class Materializer:
         try:
             # So that a relative path in `arguments` means what it does everywhere else.
             with contextlib.chdir(self._workspace.settings.root):
-                facts = {
-                    "training_rows": rows.num_rows,
-                    **(function(rows, folder, **self._node.config.get("arguments", {})) or {}),
-                }
-                Watcher.given(definition, self._node.config.get("arguments", {}).values())
+                facts = {"training_rows": rows.num_rows, **(function(rows, folder, **arguments) or {})}
+                Watcher.given(definition, arguments.values())
                 Watcher.flush()
         except Exception as error:
             failure = python_failure(f"the trainer `{definition.name}`", error, definition)
@@ -208,13 +199,12 @@ class Materializer:
         if len(facts) > 1:
             said = ", ".join(f"{name} {value}" for name, value in facts.items() if value not in (None, ""))
             level = "detail" if self._node.package and not rows.num_rows else "info"
-            self._workspace.console.log(level, f"{self._node.name}: {textwrap.shorten(said, 200)}")
+            self._log(level, f"{self._node.name}: {textwrap.shorten(said, 200)}")
         kinds = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE"}
         cells = {name: [None if value is None else str(value)] for name, value in facts.items()}
-        version = self._typed(
-            cells, {name: kinds.get(type(value), "VARCHAR") for name, value in facts.items()}
-        )
-        # Readers know the artifact by its part's name, so other files need another, even with the same facts.
+        types = {name: kinds.get(type(value), "VARCHAR") for name, value in facts.items()}
+        version = self._typed(cells, types)
+        # An artifact is named after its part, so the part's key must change with the artifact's files.
         row = read_part(self._store, self._node.name, version.parts[0])
         part = store_table(
             self._store.parts_folder(self._node.name), row, self._store.compression, digest(files)
@@ -235,6 +225,4 @@ class Materializer:
         earlier = self._store.local_folder(artifact_name(name, published.parts[0].key)) / "tokenizer.json"
         if earlier.is_file() and file_digest(earlier) != files.get(earlier.name):
             said = "its token ids change, so earlier token files and checkpoints will not fit the new ones"
-            self._workspace.console.log(
-                "warn", f"{name}: {said}. To keep a tokenizer, freeze it before a build."
-            )
+            self._log("warn", f"{name}: {said}. To keep a tokenizer, freeze it before a build.")

@@ -83,15 +83,12 @@ class Optimizer:
         except EtlError as error:
             if isinstance(error, CrashError | DamageError) or not plan.is_rearranged:
                 raise
-            # A condition may have guarded what now comes before it. The finished parts are found again.
+            # A filter may have guarded a call that now runs before it. The finished parts are reused.
             plain = self.fastest(written, output.relation, [*skipped, *_REARRANGING])[1]
             result = self._engine.write(plain, output)
             cause = error.cause.partition("\n")[0]
-            fix = "`pin` in its config spares that attempt"
-            log(
-                "info",
-                f"{output.relation} ran as written, since it failed in another order ({cause}); {fix}.",
-            )
+            said = f"{output.relation} ran as written, since it failed in another order ({cause})"
+            log("info", f"{said}; `pin` in its config spares that attempt.")
             return result
 
     def fastest(self, written: WritePlan, model: str, skipped: Collection[str]) -> tuple[Plan, WritePlan]:
@@ -137,5 +134,4 @@ class Optimizer:
                 return None  # its readers may not need the row that fails
             origins = {task.key: task.part.key for task in written.tasks or []}
             facts = {ORIGINS: [origins[task.key] for task in tasks] or [part.key for part in parts]}
-            rows = rows_in(parts)
-            return store.save(replace(kept, rows=rows, parts=parts, facts=facts))
+            return store.save(replace(kept, rows=rows_in(parts), parts=parts, facts=facts))

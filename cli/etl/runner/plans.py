@@ -24,7 +24,7 @@ from etl.workspace.workspace import Workspace
 @dataclass
 class Plan:
     fingerprint: str
-    # The stored version that already is the answer, if there is one.
+    # The stored version that makes building needless, if there is one.
     existing: Version | None
     build: Callable[[Progress], Version]
     compiled: Compiled | None = None
@@ -64,18 +64,17 @@ def plan(workspace: Workspace, node: Node, inputs: Inputs, full_refresh: bool = 
             queries.append(workspace.binder.compile(node, inputs, first_round=False))
         fingerprint = model_fingerprint(workspace.project, queries, inputs)
 
-    if node.config.get("frozen") and node.name in store.manifest.published and not published:
+    is_lost = node.name in store.manifest.published and not published
+    if node.config.get("frozen") and is_lost:
         fix = "restore them from a backup, or unfreeze it for one build, which may fit it differently"
-        raise EtlError(
-            "stored files of this frozen model are missing or damaged", file=store.root / node.name, fix=fix
-        )
+        cause = "stored files of this frozen model are missing or damaged"
+        raise EtlError(cause, file=store.root / node.name, fix=fix)
     if node.config.get("frozen") and published and published.materialized == node.materialized == "fitted":
         if published.fingerprint != fingerprint or full_refresh:
             workspace.console.once(f"{node.name} is frozen, and stays as it was published.")
         return Plan(published.fingerprint, published, lambda _: published, queries[0])
 
     udfs = workspace.project.udfs.functions
-    is_lost = node.name in store.manifest.published and not published
     if node.materialized == "incremental" and not is_lost:
         full_refresh = node.config.get("full_refresh", full_refresh)
     is_forced = full_refresh and node.kind == "model"
@@ -93,7 +92,7 @@ def plan(workspace: Workspace, node: Node, inputs: Inputs, full_refresh: bool = 
         workspace.engines.verify(node, [*inputs.values(), *filter(None, [base])])
         blank = Version(node.name, version_id, fingerprint, node.materialized, [], 0)
         blank.parents = {name: version.id for name, version in inputs.items()}
-        # What changes the rows, and shows neither in the SQL nor in the parts that it reads.
+        # The salt covers what changes the rows but shows neither in the SQL nor in the input parts.
         files = file_fingerprints(workspace.project, queries) if queries else []
         hidden = [nonce, *files, *node.config.get("commute", [])]
         hidden += [version.salt for version in inputs.values() if version.sql]
@@ -104,7 +103,7 @@ def plan(workspace: Workspace, node: Node, inputs: Inputs, full_refresh: bool = 
             if is_forced and parent.sql:
                 store.discard_kept_rows(parent)
         built = Materializer(workspace, node, inputs, blank, progress, optimizer).build(queries, base)
-        # If it mends a damaged version and comes out otherwise, what was made from that one is stale.
+        # A damaged version that is rebuilt differently gets a new id, which makes its descendants stale.
         if (damaged := store.record(node.name, built.id)) and damaged.checksums != built.checksums:
             built = replace(built, id=digest(built.id, built.checksums))
         return store.save(built)
@@ -116,11 +115,8 @@ def _rows_so_far(store: Store, node: Node) -> Version | None:
     published = store.published(node.name)
     if published is None and node.name in store.manifest.published:
         fix = f"restore them, or give up its rows with `etl build -s {node.name} --full-refresh`"
-        raise EtlError(
-            "stored files of this incremental model are missing or damaged",
-            file=store.root / node.name,
-            fix=fix,
-        )
+        cause = "stored files of this incremental model are missing or damaged"
+        raise EtlError(cause, file=store.root / node.name, fix=fix)
     return published if published and published.materialized == "incremental" else None
 
 

@@ -52,10 +52,8 @@ def _unchanged(state: ProjectState, keys: Sequence[str]) -> dict[str, Version]:
     store, built = state.store, dict[str, Version]()
     for node in map(state.graph.nodes.__getitem__, keys):
         # A source's files may have changed, so its columns are asked for anew.
-        is_as_written = (
-            node.kind != "source" and store.manifest.checksums.get(node.unique_id) == node.checksum
-        )
-        if is_as_written and (version := store.published(node.name)):
+        is_as_written = store.manifest.checksums.get(node.unique_id) == node.checksum
+        if node.kind != "source" and is_as_written and (version := store.published(node.name)):
             parents = (state.graph.nodes[key] for key in node.parents)
             if all(_is_as_read(state, version, parent, built) for parent in parents):
                 built[node.name] = version

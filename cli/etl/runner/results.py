@@ -35,7 +35,7 @@ _COLORS = {
     "error": "red",
 }
 _LINE_WIDTH = 76
-# A model that takes longer has a line even if it is no main stage.
+# A model that takes longer than this is shown even if it is not a main stage.
 _NOTABLE_SECONDS = 10
 
 
@@ -106,7 +106,7 @@ class Report:
         self._bad = set(BAD_STATUSES) - ({"skipped"} if may_skip else set())
         self._numbers = {key: f"{at} of {len(numbered)}" for at, key in enumerate(numbered, 1)}
         self._started = time.monotonic()
-        # What is amiss outside any check, and by source the records that became no document.
+        # Warnings that belong to no check, and each source's count of rejected records.
         self._warnings: dict[str, None] = {}
         self._rejected: dict[str, int] = {}
 
@@ -138,32 +138,24 @@ class Report:
         self.results.append(result)
         word = _WORDS.get(result.status, result.status.upper())
         word += f" {result.failures:,}" if result.failures and result.status != "pass" else ""
-        detail = (
-            counted(result.rows, "row")
-            if result.rows is not None and result.status not in BAD_STATUSES
-            else word
-        )
+        detail = word
+        if result.rows is not None and result.status not in BAD_STATUSES:
+            detail = counted(result.rows, "row")
         detail += f" in {result.seconds:.2f}s" if result.status not in ("skipped", "reused") else ""
         line = self._line(result.node, "OK created" if word == "OK" else word, detail)
         is_shown = result.node.key in self._numbers or result.status in ("warn", "fail", "error")
         is_shown |= result.node.is_relation and result.seconds > _NOTABLE_SECONDS
-        self._console.log(
-            "debug" if quietly else "info" if is_shown else "detail",
-            line,
-            "NodeFinished",
-            _COLORS.get(result.status),
-            **result.to_json(),
-        )
+        level = "debug" if quietly else "info" if is_shown else "detail"
+        self._console.log(level, line, "NodeFinished", _COLORS.get(result.status), **result.to_json())
 
     def give_up(self, relations: Sequence[Node], faults: Mapping[Node, EtlError]) -> None:
         """Before any of them is built."""
         self._console.log("info", "Nothing was built, since some SQL has a mistake.")
         for node in relations:
-            is_faulty = node in faults
-            self.add(
-                Result(node, "error", str(faults[node])) if is_faulty else Result(node, "skipped"),
-                not is_faulty,
-            )
+            if node in faults:
+                self.add(Result(node, "error", str(faults[node])))
+            else:
+                self.add(Result(node, "skipped"), quietly=True)
 
     def summarize(self) -> None:
         log = self._console.log
@@ -175,12 +167,8 @@ class Report:
                 lines = "".join(f"\n  {line}" for line in result.message.split("\n"))
                 log("info", "")
                 level = "warn" if result.status == "warn" else "error"
-                log(
-                    level,
-                    f"{heading} in {node.kind.replace('_', ' ')} {node.name} ({place}){lines}",
-                    "NodeProblem",
-                    **result.to_json(),
-                )
+                title = f"{heading} in {node.kind.replace('_', ' ')} {node.name} ({place})"
+                log(level, title + lines, "NodeProblem", **result.to_json())
         for warning in self._warnings:
             log("info", "")
             log("warn", f"Warning: {warning}", "Warning")
@@ -198,12 +186,8 @@ class Report:
         log("info", "")
         passed = f" {counted(counts['pass'], 'check')} passed." if counts["pass"] else ""
         log("info", f"Finished in {time.monotonic() - self._started:.2f}s.{passed}")
-        log(
-            "info",
-            "Done. " + " ".join(f"{name}={count}" for name, count in totals.items()),
-            "Done",
-            stats=totals,
-        )
+        stats = " ".join(f"{name}={count}" for name, count in totals.items())
+        log("info", f"Done. {stats}", "Done", stats=totals)
 
     def write(self, folder: Path, arguments: dict[str, Any], is_dbt: bool) -> None:
         """dbt's schema allows neither `rows` nor `warnings`, which scripts read. So they get two files."""

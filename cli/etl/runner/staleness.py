@@ -1,17 +1,21 @@
 """Whether what is published is what a build would make now, for the commands that only look at it."""
 
-from collections.abc import Iterable
+import json
+import shlex
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
+from etl.console import Console
 from etl.display import first_few
-from etl.errors import EtlError
+from etl.errors import EtlError, ProjectError
 from etl.project.config import as_list
 from etl.project.nodes import Node
 from etl.runner.plans import plan
 from etl.sources.files import is_url
 from etl.store.records import Version
 from etl.workspace.state import ProjectState
-from etl.workspace.workspace import Workspace
+from etl.workspace.workspace import Workspace, open_workspace
 
 
 def stale_note(workspace: Workspace, keys: Iterable[str]) -> str | None:
@@ -50,3 +54,40 @@ def _runs_own_code(state: ProjectState) -> bool:
     """Its files may have changed, which no definition shows."""
     udfs = state.project.udfs
     return any(not one.tree.is_library for one in (*udfs.functions.values(), *udfs.trainers.values()))
+
+
+def refuse_forgotten_vars(workspace: Workspace, parents: Sequence[str]) -> None:
+    """Stop if unselected parents would be rebuilt only because a var was left off the command line."""
+    given = workspace.settings.given_vars
+    earlier = workspace.store.manifest.vars
+    missing = {
+        name: value for key in parents for name, value in earlier.get(key, {}).items() if name not in given
+    }
+    if not missing:
+        return
+    options = replace(workspace.settings.options, remembered_vars=given | missing)
+    as_before = open_workspace(options, Console(quiet=True))
+    try:
+        lost = _current(as_before, parents) - _current(workspace, parents)
+    finally:
+        as_before.engines.close()
+    if forgotten := {name: missing[name] for key in lost for name in earlier.get(key, {}) if name in missing}:
+        flag = shlex.quote(json.dumps(forgotten | given, default=str, ensure_ascii=False))
+        raise ProjectError(
+            f"the last build had the var {', '.join(f'`{name}`' for name in forgotten)}, and without it "
+            f"these unselected parents would be rebuilt: {', '.join(key for key in parents if key in lost)}",
+            fix=f"pass --vars {flag}, or select the parents too (+name) to rebuild them",
+        )
+
+
+def _current(workspace: Workspace, keys: Sequence[str]) -> set[str]:
+    """Those whose published version is what a build would make."""
+    current: set[str] = set()
+    for key in keys:
+        node, published = workspace.graph.nodes.get(key), workspace.store.published(key)
+        if node and published and current.issuperset(set(node.parents).intersection(keys)):
+            with suppress(EtlError):
+                planned = plan(workspace, node, workspace.published_inputs(node))
+                if planned.fingerprint == published.fingerprint:
+                    current.add(key)
+    return current

@@ -16,8 +16,8 @@ from etl.runner.environment import note_making
 from etl.runner.manifest import write_manifest
 from etl.runner.preflight import UnboundError, preflight
 from etl.runner.results import Report, main_stages
+from etl.runner.staleness import refuse_forgotten_vars
 from etl.runner.takedown_binding import bind_takedowns
-from etl.runner.validation import refuse_forgotten_vars
 from etl.store.files import remove_temporaries
 from etl.store.integrity import DamageError
 from etl.store.records import Version
@@ -103,7 +103,7 @@ def run_job(workspace: Workspace, job: Job, report: Report, is_whole: bool = Fal
     """The caller holds the lock."""
     store = workspace.store
     store.sweep()
-    store.note_replaced()  # of a build that was stopped
+    store.note_replaced()  # in case the last build was stopped before it did
     for folder in (workspace.path, workspace.settings.target.export):
         if isinstance(folder, Path):
             remove_temporaries(folder, "")
@@ -126,7 +126,7 @@ def run_job(workspace: Workspace, job: Job, report: Report, is_whole: bool = Fal
         store.spill.release()
     store.note_replaced()
     note_making(workspace)
-    # What did not finish keeps its parts, for the next attempt.
+    # A relation that did not finish keeps its parts for the next attempt.
     relations = {name for key in workspace.graph.order for name in relations_of(workspace.graph.nodes[key])}
     store.collect_garbage(spare=relations - builder.versions.keys())
     return builder
@@ -152,7 +152,7 @@ def job_for(state: ProjectState, request: Request, selection: Selection) -> Job:
     def applies(check: Node) -> bool:
         if not set(relations).issuperset(check.parents) or not (check.parents or check.key in asked):
             return False
-        if check.is_expectation and state.settings.options.empty:  # they measure rows
+        if check.is_expectation and state.settings.options.empty:  # there are no rows to measure
             return False
         # Expectations gate whatever is built, by any command.
         return check.is_expectation or (
@@ -176,29 +176,20 @@ def _introduce(state: ProjectState) -> None:
         "expectation" if node.is_expectation else node.kind for node in state.graph.nodes.values()
     )
     nouns = {"test": "data test", "unit_test": "unit test"}
-    log(
-        "info",
-        "Found "
-        + (", ".join(counted(count, nouns.get(kind, kind)) for kind, count in kinds.items()) or "nothing"),
-    )
+    found = ", ".join(counted(count, nouns.get(kind, kind)) for kind, count in kinds.items())
+    log("info", f"Found {found or 'nothing'}")
     log("info", f"Concurrency: {counted(target.workers, 'thread')} (target='{target.name}')")
     log("info", "")
 
 
 def _forget_removed_nodes(state: ProjectState) -> None:
     manifest, nodes = state.store.manifest, state.graph.nodes.values()
-    known = {node.unique_id for node in nodes} | {
-        name for node in nodes if node.is_relation for name in relations_of(node)
-    }
+    known = {node.unique_id for node in nodes}
+    known |= {name for node in nodes if node.is_relation for name in relations_of(node)}
     withdraw_unused_exports(state)
     for name in manifest.published.keys() - known:
         manifest.previous = manifest.previous | {name: manifest.published[name]}
-    for entries in (
-        manifest.published,
-        manifest.unpublished,
-        manifest.vars,
-        manifest.passed,
-        manifest.checksums,
-    ):
+    by_node = (manifest.published, manifest.unpublished, manifest.vars, manifest.passed, manifest.checksums)
+    for entries in by_node:
         for name in entries.keys() - known:
             del entries[name]

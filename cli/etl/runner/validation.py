@@ -1,22 +1,15 @@
 """Mistakes in a project that are refused before anything runs."""
 
-import json
 import re
-import shlex
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Iterable
 
-from etl.console import Console
-from etl.errors import EtlError, ProjectError, suggest
+from etl.errors import ProjectError, suggest
 from etl.project.config import as_list
 from etl.project.nodes import Node
-from etl.runner.plans import plan
 from etl.workspace.dbt_names import namesakes
 from etl.workspace.state import ProjectState
-from etl.workspace.workspace import Workspace, open_workspace
 
-# Each is written into the next, and an engine takes only so deep a query.
+# Each view is inlined into the next, and an engine limits how deep a query may nest.
 _MOST_VIEWS = 100
 _FIRST_GATE = """
 models:
@@ -34,10 +27,9 @@ def check_models(state: ProjectState, nodes: Iterable[Node]) -> None:
     for node in (node for node in nodes if node.kind == "model"):
         config = node.config
         if node.materialized == "fitted" and config.get("trainer") not in trainers:
-            fix = suggest(
-                config.get("trainer"), trainers, "set `trainer` to a function in udfs/ that has @trainer"
-            )
-            raise ProjectError(f"unknown trainer `{config.get('trainer')}`", file=node.path, fix=fix)
+            trainer = config.get("trainer")
+            fix = suggest(trainer, trainers, "set `trainer` to a function in udfs/ that has @trainer")
+            raise ProjectError(f"unknown trainer `{trainer}`", file=node.path, fix=fix)
         if config.get("incremental_strategy", "append") != "append" and not config.get("unique_key"):
             raise ProjectError(
                 "this strategy needs a `unique_key`", file=node.path, fix="add one to config()"
@@ -57,15 +49,13 @@ def check_models(state: ProjectState, nodes: Iterable[Node]) -> None:
 
 
 def _check_hints(state: ProjectState, node: Node) -> None:
-    written = [
-        *as_list(node.config.get("pin")),
-        *(one for pair in node.config.get("commute", []) for one in pair),
-    ]
+    commuting = [one for pair in node.config.get("commute", []) for one in pair]
+    written = [*as_list(node.config.get("pin")), *commuting]
     if not (names := [name.lower() for name in written if isinstance(name, str)]):
         return
     code = "\n".join([*state.compiler.macro_sources, *(one.code for one in state.graph.nodes.values())])
-    entries = re.findall(r"(\w+)\"?\s+as\s*\(", code.lower())
-    known = {*state.project.udfs.functions, *map(str.lower, state.graph.order), *entries}
+    ctes = re.findall(r"(\w+)\"?\s+as\s*\(", code.lower())
+    known = {*state.project.udfs.functions, *map(str.lower, state.graph.order), *ctes}
     if unknown := [name for name in names if name not in known]:
         fix = suggest(unknown[0], known, "name a UDF, a model or a `with` entry")
         raise ProjectError(f"a hint names `{unknown[0]}`, which is no step", file=node.path, fix=fix)
@@ -78,43 +68,3 @@ def view_calls_udf(node: Node, udf: str) -> ProjectError:
         line=next((at for at, line in enumerate(node.code.lower().splitlines(), 1) if udf in line), None),
         fix="add {{ config(materialized='external') }} at the top, or make the call in a stored parent",
     )
-
-
-def refuse_forgotten_vars(workspace: Workspace, parents: Sequence[str]) -> None:
-    """Stop if unselected parents would be rebuilt only because a var was left off the command line."""
-    given = workspace.settings.given_vars
-    earlier = workspace.store.manifest.vars
-    missing = {
-        name: value for key in parents for name, value in earlier.get(key, {}).items() if name not in given
-    }
-    if not missing:
-        return
-    as_before = open_workspace(
-        replace(workspace.settings.options, remembered_vars=given | missing), Console(quiet=True)
-    )
-    try:
-        lost = _current(as_before, parents) - _current(workspace, parents)
-    finally:
-        as_before.engines.close()
-    if forgotten := {name: missing[name] for key in lost for name in earlier.get(key, {}) if name in missing}:
-        flag = shlex.quote(json.dumps(forgotten | given, default=str, ensure_ascii=False))
-        raise ProjectError(
-            f"the last build had the var {', '.join(f'`{name}`' for name in forgotten)}, and without it "
-            f"these unselected parents would be rebuilt: {', '.join(key for key in parents if key in lost)}",
-            fix=f"pass --vars {flag}, or select the parents too (+name) to rebuild them",
-        )
-
-
-def _current(workspace: Workspace, keys: Sequence[str]) -> set[str]:
-    """Those whose published version is what a build would make."""
-    current: set[str] = set()
-    for key in keys:
-        node, published = workspace.graph.nodes.get(key), workspace.store.published(key)
-        if node and published and current.issuperset(set(node.parents).intersection(keys)):
-            with suppress(EtlError):
-                if (
-                    plan(workspace, node, workspace.published_inputs(node)).fingerprint
-                    == published.fingerprint
-                ):
-                    current.add(key)
-    return current

@@ -31,9 +31,7 @@ class Metric:
 
     def score(self, built: Published) -> float:
         workspace = built.workspace
-        node = workspace.compiler.inline(self.sql)
-        inputs = workspace.published_inputs(node)
-        query, _ = workspace.binder.bind(workspace.binder.compile(node, inputs), inputs)
+        query = workspace.binder.over_published(workspace.compiler.inline(self.sql))
         names, rows = workspace.engine.fetch(query, "select * from ({}) limit 2")
         value = rows[0][0] if rows else None
         if len(names) > 1 or len(rows) > 1 or not isinstance(value, int | float | Decimal | None):

@@ -21,21 +21,21 @@ from etl.upkeep.rows import Marks, count_among, id_columns, marked_rows, marks_b
 from etl.upkeep.takedowns import TakenDown, as_array, find_taken_down
 from etl.workspace.workspace import Workspace
 
-# Their values are a document's labels, and are also those of others.
+# These columns label a document, and other documents may have the same values.
 _LABELS = ("doc_id", "id", "source", "url", "meta", "file", "license")
 _ENTRIES_AT_ONCE = 500
 
 
 @dataclass
 class Copies:
-    # By label: all that the store has, and the labels of those that stay.
+    # Every stored build by its label, and the labels of the builds that stay.
     builds: dict[str, Build]
     staying: list[str]
     taken: TakenDown
     likeness: Likeness = field(default_factory=lambda: Likeness([]))
     # By relation.
     marks: dict[str, Marks] = field(default_factory=dict)
-    # The source, file, record, doc_id and the text's SHA-256 of each.
+    # The source, file, record, doc_id and SHA-256 of the text of each taken-down document.
     documents: set[tuple[str, str, int, str, str]] = field(default_factory=set)
 
     def marks_of(self, version: Version) -> Marks:
@@ -168,11 +168,8 @@ class Search:
                 version.sql or id_columns(version) or self.found.marks_of(version)
             )
             parents = (build[parent] for parent in version.parents if parent in build)
-            read = (
-                one
-                for one in parents
-                if one.materialized != "fitted" and one.relation != self._roles.taken_down
-            )
+            unfitted = (one for one in parents if one.materialized != "fitted")
+            read = (one for one in unfitted if one.relation != self._roles.taken_down)
             if is_untraced and any(self.rows_in(label, one) for one in read):
                 cause = f"{name} in the build `{label}` may hold the tokens of a text that is taken down"
                 fix = f"select doc_id in {name} too, and run `etl build`"
@@ -235,9 +232,8 @@ class Search:
         if not {"kind", "entry"} <= set(seed.column_names):
             return []
         patterns = []
-        for kind, entry in engine.fetch(
-            engine.whole_of(seed), "select kind, cast(entry as varchar) from ({})"
-        )[1]:
+        sql = "select kind, cast(entry as varchar) from ({})"
+        for kind, entry in engine.fetch(engine.whole_of(seed), sql)[1]:
             address = _escaped(re.sub(r"^(\w+://)?(www\.|\*?\.)?|/$", "", entry.strip()))
             forms = {
                 "id": rf'id"\s*:\s*"?{_escaped(entry)}["\s,}}]',

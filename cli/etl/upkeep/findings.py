@@ -51,9 +51,8 @@ class Findings:
     def receipt(self) -> dict[str, Any]:
         """It has no text: only the list's entries, ids, hashes, places and counts."""
         copies, workspace = self.copies, self._workspace
-        names, entries = workspace.engine.fetch(
-            workspace.engine.whole_of(copies.taken.models[workspace.settings.roles.takedown_list])
-        )
+        seed = copies.taken.models[workspace.settings.roles.takedown_list]
+        names, entries = workspace.engine.fetch(workspace.engine.whole_of(seed))
         listed = [dict(zip(names, entry, strict=True)) for entry in entries]
         areas = [area for area in side_areas(workspace.settings.target) if children(area)]
         return {
@@ -80,10 +79,8 @@ class Findings:
             [one["build"], one["model"], "deleted" if one["is_deleted"] else "stays"]
             for one in found["fitted_models"]
         ]
-        whole = [f"the build `{label}`" for label in found["deleted_builds"]] + [
-            "unfinished and earlier versions",
-            *found["deleted"],
-        ]
+        builds = [f"the build `{label}`" for label in found["deleted_builds"]]
+        whole = [*builds, "unfinished and earlier versions", *found["deleted"]]
         sections = [
             f"{counted(len(found['documents']), 'stored document')} taken down, copies included.",
             _table(
@@ -136,7 +133,7 @@ class Findings:
                 is_deleted = version.parts[0].key in self.artifacts.get(version.relation, ())
                 # A frozen model's own parents may be gone.
                 parents = (
-                    store.find(name, pinned) or build.get(name) for name, pinned in version.parents.items()
+                    store.find(name, read) or build.get(name) for name, read in version.parents.items()
                 )
                 if is_deleted or any(parent and self._search.rows_in(label, parent) for parent in parents):
                     yield {"build": label, "model": version.relation, "is_deleted": is_deleted}
@@ -164,21 +161,16 @@ def _stored_builds(store: Store) -> tuple[dict[str, Build], list[str]]:
 
 def _refuse_damaged(store: Store) -> None:
     """The sound parts of a damaged version would stay, and not be searched."""
-    for label, ids in {
-        PUBLISHED: store.manifest.published,
-        **{pin.label: pin.manifest.published for pin in store.pins.all()},
-    }.items():
+    pinned = {pin.label: pin.manifest.published for pin in store.pins.all()}
+    for label, ids in {PUBLISHED: store.manifest.published, **pinned}.items():
         for name, version_id in ids.items():
             record = store.record(name, version_id)
             if not record or not (
                 record.sql or record.materialized == "fitted" or store.find(name, version_id)
             ):
                 fix = "run `etl build` first" if label == PUBLISHED else "restore them, or give that pin up"
-                raise EtlError(
-                    f"stored files of {name} in the build `{label}` are missing or damaged",
-                    file=store.root / name,
-                    fix=fix,
-                )
+                cause = f"stored files of {name} in the build `{label}` are missing or damaged"
+                raise EtlError(cause, file=store.root / name, fix=fix)
 
 
 def _held_apart(store: Store, published: Build) -> Build:

@@ -18,25 +18,19 @@ def forget_files(
 ) -> None:
     with upkeep(options, console) as workspace:
         store = workspace.store
-        if not store.held_parts(source) and not (
-            source in workspace.graph.nodes and Held.load(store, source).files
-        ):
+        is_known = source in workspace.graph.nodes
+        if not store.held_parts(source) and not (is_known and Held.load(store, source).files):
             sources = [key for key in workspace.graph.order if store.held_parts(key)]
-            fix = (
-                suggest(source, sources)
-                if sources
-                else "only a source with `append_only` holds any, once built"
-            )
+            otherwise = "only a source with `append_only` holds any, once built"
+            fix = suggest(source, sources) if sources else otherwise
             raise ProjectError(f"{excerpt(source)} holds no files", fix=fix)
         held = Held.load(store, source)
         names: set[str] = set()
         for pattern in patterns:
-            if not (
-                matching := {name for name in held.files if name == pattern or is_excluded(name, [pattern])}
-            ):
-                raise ProjectError(
-                    f"{source} holds no file like {excerpt(pattern)}", fix=suggest(pattern, held.files)
-                )
+            matching = {name for name in held.files if name == pattern or is_excluded(name, [pattern])}
+            if not matching:
+                fix = suggest(pattern, held.files)
+                raise ProjectError(f"{source} holds no file like {excerpt(pattern)}", fix=fix)
             names |= matching
         shown = first_few(sorted(names), _SHOWN)
         console.log("warn", f"{source} would lose the documents of {counted(len(names), 'file')}: {shown}")

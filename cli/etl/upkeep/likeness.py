@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-# Texts are compared by their runs of this many characters.
+# Texts are compared by their shingles: runs of this many characters.
 _RUN = 24
 # A shorter value says too little to be called an excerpt.
 LEAST_CHARACTERS = 40
-# Beyond this, a share of the runs stands for all of them.
+# With more shingles than this, only a sample of them is kept.
 _MOST_RUNS = 20_000_000
 _BLOCK_BYTES = 1 << 20
 _FACTOR = np.uint64(0x9E3779B97F4A7C15)

@@ -10,7 +10,7 @@ from etl.store.store import Store
 from etl.workspace.earlier_runs import with_remembered_vars
 from etl.workspace.workspace import Workspace, open_workspace
 
-# By relation.
+# The version of each relation, by name.
 Build = dict[str, Version]
 
 

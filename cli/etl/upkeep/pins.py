@@ -41,7 +41,7 @@ def pin_build(options: Options, console: Console, name: str) -> None:
                     cause = f"the record of the export of {node.name} is missing or damaged"
                     raise ProjectError(cause, file=export_record_path(store, node.name), fix=_BUILD_FIRST)
                 console.log("warn", f"{node.name} is not exported yet, so the pin cannot export it again")
-        store.pins.remove(name)  # what a kill left of it
+        store.pins.remove(name)  # the remains of an attempt that was killed
         write_record(store.pins.making_path(name), making)
         for relation in build:
             with suppress(FileNotFoundError), replacing(store.pins.definition_path(name, relation)) as copy:
@@ -50,10 +50,8 @@ def pin_build(options: Options, console: Console, name: str) -> None:
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
         store.confirm_lock()
         store.pins.save(Pin(name, now, Manifest(**deepcopy(kept)), exports))
-        console.log(
-            "info",
-            f"Pinned {name}: {counted(len(build), 'relation')}, and {counted(len(exports), 'export')}.",
-        )
+        relations, exported = counted(len(build), "relation"), counted(len(exports), "export")
+        console.log("info", f"Pinned {name}: {relations}, and {exported}.")
 
 
 def _making(state: ProjectState) -> Making:

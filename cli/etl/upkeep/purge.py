@@ -55,7 +55,7 @@ def _erase(workspace: Workspace, findings: Findings) -> None:
     store, manifest, copies = workspace.store, workspace.store.manifest, findings.copies
     manifest.published |= {name: version.id for name, version in copies.taken.memory.items()}
     manifest.unpublished.clear()
-    # A warning shows rows.
+    # A remembered warning may quote rows, so it is dropped.
     manifest.passed = {check: passed for check, passed in manifest.passed.items() if not passed[1]}
     manifest.derived.pop("warehouse.duckdb", None)
     store.save_manifest()
@@ -119,10 +119,8 @@ def _export_what_is_missing(workspace: Workspace) -> None:
     for name, version in versions.items():
         folder, record = workspace.settings.target.export / name, noted_export(store, version)
         node = workspace.graph.nodes.get(name)
-        is_exported = export_key(workspace, name) in store.manifest.derived or (
-            node and node.config.get("export")
-        )
-        if not is_exported or read_export(folder):
+        was_exported = export_key(workspace, name) in store.manifest.derived
+        if not (was_exported or (node and node.config.get("export"))) or read_export(folder):
             continue
         if record:
             export_again(workspace, name, record, versions, folder)

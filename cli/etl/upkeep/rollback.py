@@ -36,7 +36,6 @@ from etl.upkeep.rows import (
 from etl.workspace.state import ProjectState
 from etl.workspace.workspace import Workspace
 
-# The ids that the views of a restored build leave out.
 # The name under which the store keeps the doc_ids that a rollback left out.
 _SINCE = "taken_down_since_pin"
 
@@ -90,10 +89,8 @@ def export_pin(options: Options, console: Console, name: str, to: str, models: S
             if export_again(workspace, model, record, build, folder / model):
                 console.log("info", f"{model}: every file has the checksum that was pinned")
             elif gone := record["manifest"]["rows"] - (build[model].rows or 0):
-                console.log(
-                    "warn",
-                    f"{model} differs from the pinned export: it lacks {counted(gone, 'row')} taken down",
-                )
+                lacks = f"it lacks {counted(gone, 'row')} taken down"
+                console.log("warn", f"{model} differs from the pinned export: {lacks}")
             elif _was_written_alike(store.pins.making(name), record, read_export(folder / model) or {}):
                 cause = f"the export of {model} is not the pinned one, so its stored files have changed"
                 fix = "do not use it, and restore the store from a backup"
@@ -120,23 +117,18 @@ def _as_allowed_today(workspace: Workspace, pin: Pin) -> tuple[Build, Build]:
     if not (count := len(taken.doc_ids[pin.label])):
         return pinned, taken.memory
     copies, doc_ids = search.run(), taken.doc_ids[pin.label]
-    for earlier in {
-        store.get(_SINCE, one.parents[_SINCE]).id for one in pinned.values() if _SINCE in one.parents
-    }:
+    for earlier in {one.parents[_SINCE] for one in pinned.values() if _SINCE in one.parents}:
         rows = workspace.engine.fetch(workspace.engine.whole_of(store.get(_SINCE, earlier)))[1]
         doc_ids.update(doc_id for (doc_id,) in rows)
     ids = store.save(stored_ids(store, _SINCE, doc_ids))
     later, build = graph.descendants([workspace.settings.roles.taken_down]), dict(pinned)
     for version in parents_first(pinned):
         # As in a build, the stages before the take-downs keep their rows.
-        is_later = (
-            version.relation in later
-            or version.relation in pin.exports
-            or version.relation not in graph.nodes
-        )
+        name = version.relation
+        is_later = name in later or name in pin.exports or name not in graph.nodes
         if version.materialized != "source":
             marks = copies.marks_of(version) if is_later else None
-            build[version.relation] = _without(workspace, version, pinned, build, ids, marks)
+            build[name] = _without(workspace, version, pinned, build, ids, marks)
     if build != pinned:
         workspace.console.log("warn", f"Leaving out what is taken down: {counted(count, 'document')}")
     for name in pin.exports:
@@ -193,6 +185,5 @@ def _restore_notes(state: ProjectState, pin: Pin, build: Build) -> None:
         definition = read_record(store.pins.definition_path(pin.name, relation)) or {}
         if definition.get("fingerprint") == store.get(relation, pin.manifest.published[relation]).fingerprint:
             write_record(store.definition_path(relation), definition | {"fingerprint": version.fingerprint})
-    write_record(
-        making_path(store), store.pins.making(pin.name) | {"build": digest(store.manifest.published)}
-    )
+    making = store.pins.making(pin.name) | {"build": digest(store.manifest.published)}
+    write_record(making_path(store), making)

@@ -1,6 +1,6 @@
 """Find the rows of some documents in stored versions, and make versions without them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import replace
 from functools import reduce
 
@@ -74,7 +74,6 @@ def count_among(engines: Engines, version: Version, ids: Version) -> int:
     if not (columns := id_columns(version)) or not ids.rows:
         return 0
     listed = " or ".join(f"{quoted(name)} in (select doc_id from ids)" for name in columns)
-    inputs: Mapping[str, Version] = {"model": version, "ids": ids}
-    return engines.duckdb.fetch(engines.duckdb.prepare(f"select count(*) from model where {listed}", inputs))[
-        1
-    ][0][0]
+    inputs = {"model": version, "ids": ids}
+    query = engines.duckdb.prepare(f"select count(*) from model where {listed}", inputs)
+    return engines.duckdb.fetch(query)[1][0][0]

@@ -20,7 +20,7 @@ from etl.runner.takedown_binding import takedown_relations
 from etl.store.part_erasure import read_part
 from etl.store.records import Part, Version
 from etl.upkeep.maintenance import Build
-from etl.workspace.state import ProjectState, relations_of
+from etl.workspace.state import ProjectState
 from etl.workspace.workspace import Workspace
 
 
@@ -28,7 +28,7 @@ from etl.workspace.workspace import Workspace
 class TakenDown:
     # By the label of each build.
     doc_ids: dict[str, set[str]]
-    # The incremental models on the way, with what all these builds added to them.
+    # The incremental models that remember take-downs, with the rows that all these builds added.
     memory: Build
     # The seed, and the models between it and `taken_down`, as they ran on the last build.
     models: Build
@@ -38,19 +38,14 @@ def find_taken_down(workspace: Workspace, builds: Mapping[str, Build]) -> TakenD
     """Nothing is published. The checks run on the last of the builds."""
     if not takedown_relations(workspace):
         return TakenDown({label: set() for label in builds}, {}, {})
-    asker = _Asker(workspace)
+    asker, model = _Asker(workspace), workspace.settings.roles.taken_down
     if len(builds) > 1:  # a text in one build may have its copies in another
         for build in reversed(list(builds.values())):  # a new doc_id means the text that is published
             asker.run(build, asker.remembering)
-    answers = {
-        label: asker.run(build, [workspace.settings.roles.taken_down]) for label, build in builds.items()
-    }
+    answers = {label: asker.run(build, [model]) for label, build in builds.items()}
     last = list(answers.values())[-1]
     asker.check(last)
-    doc_ids = {
-        label: _doc_ids(workspace, answer[workspace.settings.roles.taken_down])
-        for label, answer in answers.items()
-    }
+    doc_ids = {label: _doc_ids(workspace, answer[model]) for label, answer in answers.items()}
     _share(workspace, builds, doc_ids)
     return TakenDown(doc_ids, asker.memory, {name: last[name] for name in asker.own})
 
@@ -75,10 +70,7 @@ class _Asker:
             if node.key not in versions:
                 for parent in node.parents:
                     need(self._workspace.graph.nodes[parent])
-                version = self._version(node, versions)
-                versions.update(
-                    {name: self._workspace.store.get(name, version.id) for name in relations_of(node)}
-                )
+                versions.update(self._workspace.with_rejected_rows(node, self._version(node, versions)))
 
         for key in wanted:
             need(self._workspace.graph.nodes[key])
@@ -89,13 +81,10 @@ class _Asker:
         workspace = self._workspace
         report = Report(Console(quiet=True), [])
         gates = Gatekeeper(workspace, report, set(), False)
-        for key in (self.own & versions.keys()) - self._checked:
-            checks = [
-                one
-                for one in workspace.graph.checks_on(key)
-                if one.kind == "test" and one.key not in self._checked
-            ]
-            checks = [one for one in checks if self.own & versions.keys() >= set(one.parents)]
+        built = self.own & versions.keys()
+        for key in built - self._checked:
+            checks = [one for one in workspace.graph.checks_on(key) if one.key not in self._checked]
+            checks = [one for one in checks if one.kind == "test" and built >= set(one.parents)]
             gates.data_checks(checks, versions)
             self._checked.update(one.key for one in checks)
         for result in report.results:

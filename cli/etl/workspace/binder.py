@@ -30,9 +30,8 @@ class Binder:
                 raise EtlError(f"run_query failed: {error.cause}", fix=error.fix) from error
 
         columns = {name: version.column_names for name, version in inputs.items()}
-        return Mode(
-            run_query, self._state.console.log, incremental, first_round, inputs=inputs, columns=columns
-        )
+        log = self._state.console.log
+        return Mode(run_query, log, incremental, first_round, inputs=inputs, columns=columns)
 
     def compile(self, node: Node, inputs: Inputs, **flags: bool) -> Compiled:
         return self._state.compiler.compile(node, self.mode(node, inputs, **flags))
@@ -45,6 +44,11 @@ class Binder:
             query = engine.prepare(compiled.on("spark").tree, inputs)
         return query, columns
 
+    def over_published(self, node: Node) -> Query:
+        """Compile a node and bind its query to the published versions of its parents."""
+        inputs = self._state.published_inputs(node)
+        return self.bind(self.compile(node, inputs), inputs)[0]
+
     def describe(self, compiled: Compiled, inputs: Inputs) -> tuple[Query, list[Column]]:
         """DuckDB's query and its columns, or an error at the line of the model as it was written."""
         from etl.engines.connection import SqlError
@@ -56,7 +60,7 @@ class Binder:
         except SqlError as error:
             refusal = self._engines.duckdb.refusal(compiled.text, inputs, compiled.udfs)
             if refusal and _ALIASED.search(refusal.cause) and not _ALIASED.search(error.cause):
-                refusal = None  # the tree has that alias written out, and the text does not
+                refusal = None  # the tree has that alias expanded, so only the text fails on it
             line = compiled.written_line(refusal.line) if refusal and refusal.line else node.line
             cause = (refusal or error).cause
             raise EtlError(cause, file=node.path, line=line, fix=self._fix_for(cause, inputs)) from error

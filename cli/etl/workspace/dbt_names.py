@@ -61,11 +61,8 @@ def link_database(target: Target, warn: Callable[[str], None]) -> None:
 
 
 def unlink_database(target: Target) -> None:
-    if (
-        (link := target.database)
-        and link.is_symlink()
-        and link.resolve() == target.path.resolve() / WAREHOUSE
-    ):
+    link = target.database
+    if link and link.is_symlink() and link.resolve() == target.path.resolve() / WAREHOUSE:
         link.unlink()
 
 

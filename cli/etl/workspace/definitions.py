@@ -19,9 +19,8 @@ _SQL, _VAR = "its SQL", "the var "
 
 def note_definition(state: ProjectState, version: Version, compiled: Compiled) -> None:
     saved = {"fingerprint": version.fingerprint, "pieces": _pieces(state, compiled.node, compiled)}
-    write_record(
-        state.store.definition_path(version.relation), saved | {"sql": without_credentials(compiled.sql)}
-    )
+    saved["sql"] = without_credentials(compiled.sql)
+    write_record(state.store.definition_path(version.relation), saved)
 
 
 def query_of(state: ProjectState, version: Version) -> str | None:
@@ -48,12 +47,12 @@ def changed_pieces(
     """Nothing if the version has no definition, as when an earlier release made it."""
     before: dict[str, str] = _definition(state, published).get("pieces", {})
     now = _pieces(state, node, compiled)
-    changed = [piece for piece, current in now.items() if before.get(piece, current) != current]
+    changed = [piece for piece, hashed in now.items() if before.get(piece, hashed) != hashed]
     variables = [piece for piece in changed if piece.startswith(_VAR)]
     others = [piece for piece in changed if piece not in variables]
     if variables and _SQL in others:
         return [*variables, *(piece for piece in others if piece != _SQL)]
-    # A model may read a var, and come out the same.
+    # A changed var is no reason by itself, since the model may compile to the same SQL.
     return changed if "its config" in others or not compiled else others
 
 
@@ -67,4 +66,4 @@ def _pieces(state: ProjectState, node: Node, compiled: Compiled | None) -> dict[
         pieces[_SQL] = [compiled.sql, node.incremental_code]
         pieces |= {f"the UDF {name}": code for name, code in udf_fingerprints(udfs, compiled.udfs).items()}
         pieces["a file that it reads"] = file_fingerprints(state.project, [compiled])
-    return {piece: digest(current) for piece, current in pieces.items()}
+    return {piece: digest(value) for piece, value in pieces.items()}

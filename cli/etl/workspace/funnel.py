@@ -25,10 +25,5 @@ def stages_of(state: ProjectState, versions: Mapping[str, Version]) -> Iterator[
 
 
 def _row(name: str, read: int, kept: int) -> list[str]:
-    return [
-        name,
-        f"{read:>11,}",
-        f"{kept:>11,}",
-        f"{kept - read:>+11,}",
-        f"{kept / read:>7.1%}" if read else "",
-    ]
+    share = f"{kept / read:>7.1%}" if read else ""
+    return [name, f"{read:>11,}", f"{kept:>11,}", f"{kept - read:>+11,}", share]

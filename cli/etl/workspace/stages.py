@@ -24,13 +24,8 @@ Result = TypeVar("Result")
 def find_stages(state: ProjectState, versions: Mapping[str, Version] | None = None) -> Stages:
     """By default, of what is published."""
     known = state.store.all_published() if versions is None else versions
-    return Stages(
-        state.graph,
-        known,
-        state.project.udfs,
-        lambda name: query_of(state, known[name]),
-        state.settings.roles.taken_down,
-    )
+    udfs, taken_down = state.project.udfs, state.settings.roles.taken_down
+    return Stages(state.graph, known, udfs, lambda name: query_of(state, known[name]), taken_down)
 
 
 def with_dropped(engine: "DuckDBEngine", stages: Stages, use: Callable[["Dropped"], Result]) -> Result:
@@ -56,8 +51,8 @@ def with_dropped_view(workspace: Workspace, use: Callable[[Version], Result]) ->
     if not stages.names:
         fix = "run `etl build`; a stage is a model that has the columns doc_id and text"
         raise ProjectError(f"`{DROPPED}` needs a stage that is built", file=workspace.path, fix=fix)
-    pins = {name: version.id for name, version in stages.versions.items()}
-    view = Version(DROPPED, digest(pins), digest(pins), "view", COLUMNS, None, parents=pins)
+    ids = {name: version.id for name, version in stages.versions.items()}
+    view = Version(DROPPED, digest(ids), digest(ids), "view", COLUMNS, None, parents=ids)
     return with_dropped(workspace.engine, stages, lambda dropped: use(replace(view, sql=dropped.whole_sql())))
 
 

@@ -56,7 +56,7 @@ class ProjectState:
     compiler: Compiler
     graph: Graph
     console: Console
-    # The target path.
+    # The target path, where all output goes.
     path: Path
     lazy_store: LazyStore
     # By source, the `SourceFiles` that were just found to be current, so that they are not listed twice.
@@ -80,6 +80,10 @@ class ProjectState:
         return {
             name: versions[name] for parent in node.parents for name in relations_of(self.graph.nodes[parent])
         }
+
+    def with_rejected_rows(self, node: Node, version: Version) -> dict[str, Version]:
+        """Return a stored version by its relation's name, and for a source also its rejected rows."""
+        return {name: self.store.get(name, version.id) for name in relations_of(node)}
 
     def published_inputs(self, node: Node) -> dict[str, Version]:
         """The parents that are built."""

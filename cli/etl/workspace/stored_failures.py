@@ -30,10 +30,8 @@ def failures_path(state: ProjectState, check: Node) -> Path:
 def store_failures(workspace: Workspace, check: Node, query: Query) -> None:
     limit = f" limit {check.config['limit']}" if "limit" in check.config else ""
     with replacing(claim(workspace.path, f"{FAILURES}/{failures_path(workspace, check).name}")) as fresh:
-        copy = (
-            f"copy (select * from ({{}}){limit}) to {literal(str(fresh))} (format parquet, compression zstd)"
-        )
-        workspace.engine.fetch(query, copy)
+        destination = f"{literal(str(fresh))} (format parquet, compression zstd)"
+        workspace.engine.fetch(query, f"copy (select * from ({{}}){limit}) to {destination}")
 
 
 def discard_failures(state: ProjectState, path: Path) -> None:

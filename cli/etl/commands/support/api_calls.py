@@ -69,7 +69,7 @@ def _query(options: Options, console: _Keeping, sql: str) -> Any:
 def _why(options: Options, console: _Keeping, **asked: Any) -> Any:
     import pyarrow as pa
 
-    from etl.commands.why import journeys
+    from etl.inspection.why import journeys
     from etl.inspection.why_output import as_record
 
     if (asked["document"] is None) == (not asked["contains"]):
@@ -117,7 +117,7 @@ def _stop_without(caller: int) -> None:
 
 def main(answer_descriptor: int, caller: int) -> None:
     prepare_process()
-    # The caller may ignore or block it, and that is inherited.
+    # The caller may ignore or block SIGINT, and a child inherits that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     threading.Thread(target=_stop_without, args=[caller], daemon=True).start()

@@ -1,6 +1,7 @@
 """The flags that commands share."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,11 @@ from etl.project.profiles import Options
 from etl.project.yaml_file import parse_yaml
 
 Decorator = Callable[[Any], Any]
-_FOLDER = click.Path(file_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
 _LIST_FLAGS = ("-s", "--select", "-m", "--models", "--exclude", "--resource-type")
 
 
-def _together(*decorators: Decorator) -> Decorator:
+def together(*decorators: Decorator) -> Decorator:
     def apply(function: Any) -> Any:
         for decorator in reversed(decorators):
             function = decorator(function)
@@ -37,21 +38,38 @@ def _shared(*names: str, **settings: Any) -> Decorator:
     return click.option(*names, callback=keep, expose_value=False, default=None, **settings)
 
 
-log_flags = _together(
+def output_flag(*forms: str, help: str) -> Decorator:
+    """Declare `--output`, whose default is the first form."""
+    return click.option("--output", type=click.Choice(forms), default=forms[0], help=help)
+
+
+def count_flag(*names: str, default: int, help: str) -> Decorator:
+    return click.option(*names, type=click.IntRange(1), default=default, show_default=True, help=help)
+
+
+def serving_flags(port: int, served: str) -> Decorator:
+    option = partial(click.option, show_default=True)
+    return together(
+        option("--port", type=click.IntRange(0, 65535), default=port, help="0 takes any that is free."),
+        option("--browser/--no-browser", default=True, help=f"Whether to open the {served}."),
+    )
+
+
+log_flags = together(
     _shared("--log-format", type=click.Choice(["text", "json"]), help="json prints one object per line."),
     _shared("--quiet", "-q", is_flag=True, help="Print only errors and results."),
     _shared("--verbose", "-v", is_flag=True, help="Print every model and every check, also the packages'."),
     _shared("--debug", "-d", is_flag=True, help="Print tracebacks and debug messages."),
 )
-project_flags = _together(
+project_flags = together(
     _shared(
         "--project-dir",
-        type=_FOLDER,
+        type=FOLDER,
         envvar="ETL_PROJECT_DIR",
         show_envvar=True,
         help="By default, the nearest folder upward with a project.yml or a dbt_project.yml.",
     ),
-    _shared("--profiles-dir", type=_FOLDER, help="Of a dbt project: the folder that holds profiles.yml."),
+    _shared("--profiles-dir", type=FOLDER, help="Of a dbt project: the folder that holds profiles.yml."),
     _shared(
         "--target",
         "-t",
@@ -62,7 +80,7 @@ project_flags = _together(
     ),
     _shared(
         "--target-path",
-        type=_FOLDER,
+        type=FOLDER,
         envvar="ETL_TARGET_PATH",
         show_envvar=True,
         help="Where all output goes. By default, target/TARGET.",
@@ -88,11 +106,11 @@ project_flags = _together(
     log_flags,
 )
 pin_flag = _shared("--pin", metavar="NAME", help="Look at this pinned build, and not at the published one.")
-failure_flags = _together(
+failure_flags = together(
     _shared("--fail-fast", "-x", is_flag=True, help="Stop at the first failure."),
     _shared("--warn-error", is_flag=True, help="Treat a check's warning as a failure."),
 )
-building_flags = _together(
+building_flags = together(
     _shared("--empty", is_flag=True, help="Run the SQL on inputs without rows, in an area of its own."),
     _shared("--store-failures", is_flag=True, help="Keep the rows that each data test finds."),
 )
@@ -106,7 +124,7 @@ select_flag = click.option(
     metavar="SELECTOR...",
     help="Names, folders and the like, as in dbt: dedup+.",
 )
-selection_flags = _together(
+selection_flags = together(
     select_flag,
     click.option(
         "--indirect-selection",
@@ -117,7 +135,7 @@ selection_flags = _together(
     click.option("--exclude", multiple=True, metavar="SELECTOR...", help="Leave these out."),
     click.option(
         "--state",
-        type=_FOLDER,
+        type=FOLDER,
         help="The target path that state: and result: compare with. By default, this one.",
     ),
 )
@@ -144,19 +162,10 @@ def shared_value(name: str) -> Any:
 
 
 def options() -> Options:
-    names = (
-        "project_dir",
-        "target",
-        "target_path",
-        "threads",
-        "memory_limit",
-        "sample",
-        "pin",
-        "profiles_dir",
-    )
+    places = ("project_dir", "profiles_dir", "target", "target_path")
     given = parse_yaml(shared_value("vars") or "", "--vars")
     skipped = PASS_NAMES if shared_value("no_optimize") else tuple(shared_value("skip_pass") or ())
-    chosen = {name: shared_value(name) for name in names}
+    chosen = {name: shared_value(name) for name in (*places, "threads", "memory_limit", "sample", "pin")}
     chosen |= {name: bool(shared_value(name)) for name in ("empty", "store_failures")}
     if chosen["empty"] and chosen["sample"]:
         raise click.UsageError("give either --empty or --sample")
@@ -164,9 +173,7 @@ def options() -> Options:
 
 
 def console(results_on_stdout: bool = False) -> Console:
-    made = Console(
-        shared_value("log_format") or "text",
-        *(bool(shared_value(one)) for one in ("quiet", "debug", "verbose")),
-    )
+    switches = {name: bool(shared_value(name)) for name in ("quiet", "debug", "verbose")}
+    made = Console(shared_value("log_format") or "text", **switches)
     made.to_stderr = results_on_stdout
     return made
