@@ -1,4 +1,4 @@
-"""SQL models that turn raw text into training data.
+"""Turn raw text into training data, with SQL models.
 
 The names exported here and by `etl.loader` are the whole Python API. Every other submodule is private.
 """

@@ -1,4 +1,4 @@
-"""Calls of git, which run none of a repository's hooks."""
+"""Run git without any of a repository's hooks."""
 
 import os
 import subprocess

@@ -1,4 +1,4 @@
-"""The hashes that name versions and parts."""
+"""Compute the hashes that name versions and parts."""
 
 import hashlib
 import json
@@ -18,7 +18,7 @@ def file_digest(path: Path) -> str:
 
 
 def file_state(path: Path) -> object:
-    """A large file is known by its size and times."""
+    """Return a small file's hash, or a large file's size and times, which change with its content."""
     status = path.stat()
     is_small = status.st_size <= _HASHED_BYTES
     return file_digest(path) if is_small else [status.st_size, f"{status.st_mtime_ns}:{status.st_ctime_ns}"]

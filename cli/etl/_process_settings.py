@@ -1,4 +1,4 @@
-"""Settings of Python and of its allocator, for the command line's process and for its workers."""
+"""Tune Python and its allocator, in the command line's process and in its workers."""
 
 import atexit
 import ctypes

@@ -1,4 +1,4 @@
-"""A child process with a pipe.
+"""Run a function in a child process that is connected by a pipe.
 
 The standard pools outlive a parent that is killed, and cannot say what crashed a worker.
 """
@@ -12,7 +12,7 @@ from typing import Any
 
 class Child:
     def __init__(self, method: str, serve: Callable[..., None], *arguments: object) -> None:
-        """It runs `serve(pipe, *arguments)`. `method` is fork or spawn."""
+        """Start a process that runs `serve(pipe, *arguments)`. `method` is fork or spawn."""
         context: Any = multiprocessing.get_context(method)
         self.pipe, theirs = context.Pipe()
         self.process = context.Process(
@@ -30,7 +30,7 @@ class Child:
         return self.pipe.fileno()
 
     def ending(self) -> str:
-        """How it ended, once its pipe has closed."""
+        """Wait for the process, whose pipe has closed, and name its exit code or signal."""
         self.process.join()
         code = self.process.exitcode
         return str(signal.strsignal(-code)) if code < 0 else f"exit code {code}"

@@ -1,4 +1,4 @@
-"""`etl.Project`: build, query and why, for notebooks and scripts."""
+"""`etl.Project` offers build, query and why to notebooks and scripts."""
 
 import os
 import sys
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Error(Exception):
-    """A call failed. The message is the command line's."""
+    """A call of `Project` failed. The message is the one that the command line would print."""
 
     __module__ = "etl"  # the name in a traceback
     # What `build` would have returned, if it came as far as running anything.
@@ -19,7 +19,7 @@ class Error(Exception):
 
 
 class Project:
-    """A project's folder, with the flags that every call takes.
+    """A handle on a project's folder, which holds the flags that every call takes.
 
     Each call runs in a new process, as a command does. So it sees the files as they are now, and holds
     nothing afterwards.
@@ -70,7 +70,7 @@ class Project:
         fail_fast: bool = False,
         warn_error: bool = False,
     ) -> "pa.Table":
-        """As `etl build`. It returns a row for each node, or raises `etl.Error` if any failed."""
+        """Run `etl build`, and return a row for each node. Raise `etl.Error` if any node failed."""
         return self._call(
             "build",
             sys.stdout,
@@ -83,7 +83,7 @@ class Project:
         )
 
     def query(self, sql: str, *, vars: Mapping[str, Any] | None = None) -> "pa.Table":
-        """As `etl show --inline`, with every row. The SQL may use Jinja and UDFs."""
+        """Run SQL as `etl show --inline` does, and return every row. The SQL may use Jinja and UDFs."""
         return self._call("query", sys.stderr, self._vars | _mapping(vars), sql=sql)
 
     def why(
@@ -94,7 +94,7 @@ class Project:
         to: str | None = None,
         limit: int | None = None,
     ) -> "pa.Table":
-        """As `etl why`: a row for each document that has this id, doc_id or URL, or that holds a text."""
+        """Run `etl why`, and return a row for each document with this id, doc_id, URL or text."""
         document = None if id is None else str(id)
         # It takes the vars that the data was built with.
         return self._call("why", sys.stderr, {}, document=document, contains=contains, to=to, limit=limit)

@@ -33,7 +33,7 @@ _LAST_WORDS = 2000
 
 
 def call(request: dict[str, Any], log: TextIO | None) -> tuple[pa.Table | None, str | None]:
-    """The table and the error's message, of which either may be missing."""
+    """Run a request in a new process, and return its table and its error message. Either may be None."""
     # Files without a name, which no crash can leave behind.
     with tempfile.TemporaryFile() as asked, tempfile.TemporaryFile() as answer:
         asked.write(json.dumps(request, default=_plain).encode())
@@ -58,7 +58,7 @@ def call(request: dict[str, Any], log: TextIO | None) -> tuple[pa.Table | None, 
 
 
 def _follow(child: "subprocess.Popen[bytes]", log: TextIO | None) -> str:
-    """A first Ctrl-C lets it save what is finished, and a second ends it at once."""
+    """Relay the child's output. A first Ctrl-C lets it save finished work, and a second kills it."""
     try:
         return _relay(child, log)
     except BaseException:
@@ -73,7 +73,7 @@ def _follow(child: "subprocess.Popen[bytes]", log: TextIO | None) -> str:
 
 
 def _relay(child: "subprocess.Popen[bytes]", log: TextIO | None) -> str:
-    """Pass its output on until it has ended, and return the last of that."""
+    """Copy the child's output to the log until the child ends, and return the end of that output."""
     assert child.stdout
     decoder, last, alive = codecs.getincrementaldecoder("utf-8")("replace"), "", time.monotonic()
     while time.monotonic() - alive < _PATIENCE_SECONDS or child.poll() is None:

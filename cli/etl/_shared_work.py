@@ -1,4 +1,4 @@
-"""Work that several UDFs do on one value, done once while they are called together."""
+"""Let UDFs that are called together share the work that they do on one value."""
 
 import threading
 from collections.abc import Callable, Iterator

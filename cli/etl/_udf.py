@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 else:
 
     class _Array:
-        """pyarrow is slow to import, and only type checkers need it here."""
+        """Stands in for pyarrow's Array, which is slow to import and only needed by type checkers."""
 
 
 class Batch(_Array, Generic[T]):

@@ -1,4 +1,4 @@
-"""Results that every command would work out again, kept in the user's cache. It is safe to delete."""
+"""Keep results that every command would compute again in the user's cache, which is safe to delete."""
 
 import marshal
 import os
@@ -13,7 +13,7 @@ from etl._hashes import digest
 
 
 def cache_folder(name: str) -> Path:
-    """Raises RuntimeError if the user has no home."""
+    """Return a path in the user's cache, or raise RuntimeError if the user has no home."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "corpus-etl" / name
 
 
@@ -23,7 +23,7 @@ def answers_path() -> Path:
 
 
 def remembered(work_out: Callable[[], Any], *inputs: object) -> Any:
-    """`inputs` must cover all that the result depends on, and marshal must take the result."""
+    """Cache a result that marshal can store. `inputs` must cover all that the result depends on."""
     try:
         path = cache_folder("compiled") / digest(sys.version, *inputs)
     except RuntimeError:

@@ -1,4 +1,4 @@
-"""What a user sees: dbt's lines, progress bars on a terminal, or JSON."""
+"""Write the log as dbt's lines or as JSON, with progress bars on a terminal."""
 
 import json
 import sys
@@ -34,7 +34,7 @@ class Console:
     def log(
         self, level: str, message: str, event: str = "Note", color: str | None = None, /, **data: Any
     ) -> None:
-        """The level `detail` is `info` that only --verbose and the JSON log show."""
+        """Print a message. The level `detail` is `info` that only --verbose and the JSON log show."""
         level = level if level != "detail" else "info" if self._has_detail else "debug"
         if (level == "debug" and not self.debug) or (self._quiet and level != "error" and event != "Stale"):
             return
@@ -85,7 +85,7 @@ class Console:
 
 
 class Meter:
-    """One model's progress: a bar on a terminal, and otherwise a line now and then."""
+    """Shows one model's progress, as a bar on a terminal and otherwise as a line now and then."""
 
     def __init__(self, name: str, console: Console, bars: Any) -> None:
         self._name = name

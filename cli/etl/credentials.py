@@ -24,7 +24,7 @@ _SECRET_NAME = re.compile(
 
 
 def without_credentials(value: Any) -> Any:
-    """A text, or what JSON can hold, with the credentials in each address hidden."""
+    """Hide the credentials in every URL of a text or of a JSON-like value."""
     if isinstance(value, dict):
         return {name: without_credentials(one) for name, one in value.items()}
     if isinstance(value, list | tuple):
@@ -55,19 +55,19 @@ def _hidden(address: re.Match[str]) -> str:
 
 
 def bare_address(location: str) -> str:
-    """What names a file on the web, whatever its password or its signature."""
+    """Strip the login, query and fragment from a web URL, which leaves what identifies the file."""
     if not location.startswith(("http://", "https://")):
         return location
     return re.sub(r"^(\w+://)[^/]*@", r"\1", re.split(r"[?#]", location)[0])
 
 
 def shown_var(name: str, value: Any) -> Any:
-    """For a page or a data card, which others will read."""
+    """Return a var's value with its secrets hidden, for a page or data card that others will read."""
     return HIDDEN if is_secret_var(name, value) else without_credentials(value)
 
 
 def is_secret_var(name: str, value: Any) -> bool:
-    """In a var's name, a token is more often a piece of text."""
+    """Judge by its name whether a var is a secret. A bare "token" more often means a piece of text."""
     name = re.sub(r"(?i)(?<!api_)(?<!access_)(?<!auth_)(?<!hf_)token", "", name)
     return bool(value) and looks_secret(name)
 
@@ -77,6 +77,6 @@ def looks_secret(name: str) -> bool:
 
 
 def holds_secret(text: str) -> bool:
-    """A password in a URL, or the value of an environment variable that looks secret."""
+    """Say whether a text holds a URL's password, or the value of a secret environment variable."""
     known = (value for name, value in os.environ.items() if looks_secret(name) and len(value) > 11)
     return bool(re.search(r"://[^/\s]*:[^/\s]*@", text)) or any(value in text for value in known)

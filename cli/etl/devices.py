@@ -23,7 +23,7 @@ _THREADS_PER_GPU = 2
 
 
 class _Lanes:
-    """Threads that each run one batch at a time on a device. All networks of a process share them."""
+    """A pool of threads that each run one batch at a time on a device, shared by all networks."""
 
     def __init__(self, devices: list[str], dtype: Any) -> None:
         self.dtype = dtype
@@ -34,7 +34,7 @@ class _Lanes:
 
 
 class _Share(NamedTuple):
-    """What this process may use of its machine."""
+    """The threads and GPUs that this process may use."""
 
     threads: int = os.cpu_count() or 1
     # None is every GPU that torch sees.
@@ -78,9 +78,10 @@ class Network:
         pad: int = 0,
         max_tokens: int | None = None,
     ) -> None:
-        """`load(dtype)` gives a `torch.nn.Module`, and `forward(module, tokens, mask)` a row per sequence.
+        """Take `load(dtype)`, which gives a torch module, and `forward(module, tokens, mask)`.
 
-        Sequences are filled on the right with the token `pad`, but not beyond `max_tokens`.
+        `forward` returns a row for each sequence. Sequences are padded on the right with the token `pad`, but
+        not beyond `max_tokens`.
         """
         self._load, self._forward = load, forward
         self._pad, self._max_tokens = pad, max_tokens
@@ -90,9 +91,9 @@ class Network:
         self._overflows = False
 
     def run(self, sequences: Any) -> list[Any]:
-        """A numpy row for each sequence of ids, in order. It takes lists, arrays or an Arrow list array.
+        """Return a numpy row for each sequence of ids, given as lists, arrays or an Arrow list array.
 
-        Any number of threads may call it at once, so that some tokenize while the devices work for others.
+        Any number of threads may call this at once, so that some tokenize while the devices work for others.
         """
         import torch
 
@@ -114,7 +115,7 @@ class Network:
         return results
 
     def _full_batches(self, lengths: list[int]) -> Iterator[list[int]]:
-        """Longest first, so that little is padding and a lack of memory shows at once."""
+        """Batch the longest sequences first, so that padding is small and lack of memory shows at once."""
         batch, width = list[int](), 0
         for at in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
             tokens, own = len(batch) * width, self._padded(lengths[at])
@@ -129,7 +130,7 @@ class Network:
             yield batch
 
     def _fixed_batches(self, lengths: list[int]) -> Iterator[list[int]]:
-        """A sequence's length alone decides its batch's shape, so that no other sways its last digits."""
+        """Make batches whose shape depends only on length, so that no sequence sways another's digits."""
 
         def shape(at: int) -> tuple[int, bool]:
             # Without any padding, a model may take another path through its attention.

@@ -13,7 +13,7 @@ def printable(text: str) -> str:
 
 
 def in_units(size: float) -> str:
-    """Bytes, in the decimal units that `--memory-limit` takes."""
+    """Format a number of bytes in the decimal units that `--memory-limit` takes."""
     for unit, scale in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
         if size >= scale * 0.99995:
             return f"{size / scale:,.1f} {unit}"

@@ -1,4 +1,4 @@
-"""Errors that a user can act on: where, why and what to do."""
+"""Define errors that a user can act on, which say where, why and what to do."""
 
 import difflib
 import errno
@@ -22,7 +22,7 @@ class EtlError(Exception):
         self.fix = fix
 
     def placed(self, file: object, line: int | None = None) -> "EtlError":
-        """This error, at the given place unless it already has one."""
+        """Give this error a file and a line unless it already has a file, and return it."""
         if not self.file:
             self.file, self.line = str(file), line
         return self
@@ -40,7 +40,7 @@ class ProjectError(EtlError):
 
 
 class UnsetVariableError(ProjectError):
-    """An environment variable that a model asks for. The machine that builds it may have it."""
+    """A model reads an environment variable that is not set. The machine that builds may have it."""
 
 
 class MissingRelationError(ProjectError):
@@ -52,11 +52,11 @@ class TrainingError(EtlError):
 
 
 class CrashError(EtlError):
-    """A worker process died. Running the same here could end the build without a word."""
+    """A worker process died. Retrying its work in this process could end the build without a message."""
 
 
 def raise_together(faults: Iterable[ProjectError]) -> None:
-    """As one error, so that a file is mended in one go."""
+    """Raise all the faults as one error, so that a file can be mended in one go."""
     if not (ordered := sorted(faults, key=lambda fault: (fault.file or "", fault.line or 0))):
         return
     first, *others = ordered
@@ -88,7 +88,7 @@ def missing_extra(purpose: str, extra: str) -> EtlError:
 
 
 def suggest(name: object, known: Iterable[str], otherwise: str | None = None) -> str:
-    """A fix for a name that is not among the known ones."""
+    """Word a fix for an unknown name: the nearest known one, else `otherwise`, else a list of names."""
     choices = sorted(set(known))
     if nearest := difflib.get_close_matches(str(name), choices, n=1):
         return f"did you mean `{nearest[0]}`?"

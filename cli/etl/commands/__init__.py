@@ -1,1 +1,1 @@
-"""The command line: read flags, call one function, print."""
+"""Define the command line. Each command reads its flags, calls one function and prints the result."""

@@ -1,4 +1,4 @@
-"""The `etl` command."""
+"""Gather the commands into `etl`, and turn their errors into messages and exit codes."""
 
 import traceback
 from typing import Any
@@ -38,7 +38,7 @@ from etl.errors import worded
 
 class _Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """Each with its whole first sentence, where click would cut half of them short."""
+        """List each command with its whole first sentence, where click would cut half of them short."""
         with formatter.section("Commands"):
             formatter.write_dl(
                 sorted((name, one.get_short_help_str(200)) for name, one in self.commands.items())

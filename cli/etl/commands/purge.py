@@ -11,7 +11,7 @@ _yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
 
 def _confirmed(question: str, yes: bool) -> bool:
-    """A script that does not say yes gets exit code 2, so that it cannot take a preview for the deed."""
+    """Ask to go on. A script without --yes gets exit code 2, so it cannot take a preview for the deed."""
     if not yes and not sys.stdin.isatty():
         raise click.UsageError("nothing was changed: there is no terminal to ask on, so pass --yes")
     return yes or click.confirm(question, abort=True)

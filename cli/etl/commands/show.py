@@ -40,7 +40,7 @@ def show(model: str | None, select: tuple[str, ...], inline: str | None, limit: 
 
 
 def _table(columns: list[str], rows: list[tuple[Any, ...]]) -> str:
-    """On a terminal that is too narrow for it, each row goes down the page."""
+    """Format rows as a table, or each row down the page if the terminal is too narrow."""
     table = format_table(columns, rows, max(24, 160 // len(columns)))
     room = shutil.get_terminal_size().columns
     if not sys.stdout.isatty() or len(table.partition("\n")[0]) <= room or len(columns) < _MANY_COLUMNS:

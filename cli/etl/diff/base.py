@@ -36,7 +36,7 @@ Built = tuple[dict[str, str], list[str]]
 
 @dataclass(frozen=True)
 class _Order:
-    """What the revision's process is told."""
+    """The instructions for the child process that builds the revision."""
 
     options: Options
     console: Console
@@ -102,7 +102,7 @@ def built_with_base(state: ProjectState, name: str, models: Sequence[str]) -> It
 
 @contextmanager
 def _area(state: ProjectState) -> Iterator[Path]:
-    """A target path that starts with what the real one has built, and is gone afterwards."""
+    """Yield a temporary target path that starts with what the real one has built."""
     home = state.path / ".diff"
     with locked(home, state.console.once):
         remove(area := home / "work")  # left by a process that was killed
@@ -118,9 +118,9 @@ def _area(state: ProjectState) -> Iterator[Path]:
 
 
 def _share(store: Path, copy: Path) -> None:
-    """Hard links take no space, and are safe because a store's files are replaced and never written to.
+    """Copy a store by hard links, which is safe because its files are replaced and never written to.
 
-    The exception is the UDFs' remembered results. What cannot be linked is built again.
+    The UDFs' remembered results are the exception, and are copied. What cannot be linked is built again.
     """
     for folder, inner, names in os.walk(store):
         inner[:] = [name for name in inner if name in (".pins", ".reads") or not name.startswith(".")]
@@ -134,7 +134,7 @@ def _share(store: Path, copy: Path) -> None:
 
 
 def _lend_profile(working_root: Path, root: Path, target: str) -> None:
-    """For a revision from before the target was added."""
+    """Copy the target's profile into a revision from before that target was added."""
     pattern = f"profiles/{glob.escape(target)}.y*ml"
     if not any(root.glob(pattern)) and not (root / "profiles").is_symlink():
         for profile in working_root.glob(pattern):
@@ -143,7 +143,7 @@ def _lend_profile(working_root: Path, root: Path, target: str) -> None:
 
 
 def _lend_packages(settings: Settings, root: Path) -> None:
-    """The folders that the revision does not hold are read as they are now."""
+    """Link in the local packages that the revision lacks, so that they are read as they are now."""
     for package in (one for one in settings.packages if not one.version):
         there = (root / os.path.relpath(package.folder, settings.root)).resolve()
         if not there.is_dir() and not (root / package.copy_at.parent).is_symlink():
@@ -152,7 +152,7 @@ def _lend_packages(settings: Settings, root: Path) -> None:
 
 
 def _apart(options: Options, console: Console, area: Path) -> Workspace:
-    """It writes only in the area, whatever the profile names, and exports nothing."""
+    """Open a workspace that writes only in the area, whatever the profile names, and exports nothing."""
     workspace = open_workspace(options, console, area=area)
     for node in workspace.graph.nodes.values():
         if node.kind == "model":
@@ -161,7 +161,7 @@ def _apart(options: Options, console: Console, area: Path) -> Workspace:
 
 
 def _build(workspace: Workspace, models: Sequence[str]) -> Built:
-    """No gate holds a version back, and no clean-up follows, since the other side is in this store too."""
+    """Build one side without checks, and without clean-up, since the other side shares this store."""
     graph, store = workspace.graph, workspace.store
     relations = graph.with_inputs([name for name in models or graph.order if name in graph.order])
     nodes = [graph.nodes[key] for key in relations]

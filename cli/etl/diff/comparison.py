@@ -107,7 +107,7 @@ def _check_named(state: ProjectState, sides: Sides, name: str) -> None:
 
 
 def _rebuilt(state: ProjectState, sides: Sides) -> list[str]:
-    """Parents first, and then what the project no longer has."""
+    """List the relations whose versions differ, parents first, and then those that the project lost."""
     old, new = (side.versions for side in sides)
     names = []
     for name in dict.fromkeys([*state.graph.order, *new, *old]):

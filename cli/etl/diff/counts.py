@@ -13,7 +13,7 @@ _MOST_GROUPS = 50
 
 
 def count_rows(digests: Digests, found: ModelDiff) -> None:
-    """Rows of one key count as one document, in whatever order they stand."""
+    """Count gained, lost and changed documents. Rows with one key are one document, in any order."""
     old, new = digests.on_both("(select key, count(*) as copies, sum(whole) as total from {} group by key)")
     # Without a key, a row is its own, and one more copy of it is one row gained.
     is_gained, is_lost = ("old = 0", "new = 0") if digests.key else ("new > old", "new < old")
@@ -59,7 +59,7 @@ def _count_columns(digests: Digests, found: ModelDiff) -> None:
 
 
 def signals(digests: Digests, rows: int) -> list[Signal]:
-    """Those that moved, largest shift first. `rows` is the larger side's."""
+    """List the numeric columns that moved, largest shift first. `rows` is the larger side's row count."""
     if not digests.signals:
         return []
     # Both sides take the same documents, where they have them.
@@ -94,7 +94,7 @@ def _statistics(measured: dict[str, Any]) -> Statistics:
 
 
 def groups(digests: Digests) -> list[Group]:
-    """The sources, languages and so on that have more or fewer rows, largest change first."""
+    """List the sources, languages and so on that have more or fewer rows, largest change first."""
     found = []
     old, new = digests.on_both("{}")
     for at, name in enumerate(digests.grouped):

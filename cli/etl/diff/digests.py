@@ -1,4 +1,4 @@
-"""A model's two versions as narrow files of hashes and numbers, so that no join carries text."""
+"""Write a model's two versions as narrow files of hashes and numbers, so that no join carries text."""
 
 import glob
 import re
@@ -20,7 +20,11 @@ _GROUPED = ("source", "language", "kind", "split")
 
 @dataclass
 class Digests:
-    """Each file has `key`, `whole` for the row, and `h0`, `v0` and `g0` onwards for the lists below."""
+    """Writes and queries one narrow Parquet file for each version of a model.
+
+    Each has `key`, the row's hash `whole`, and `h0`, `v0` and `g0` onwards for the columns in `hashed`,
+    `signals` and `grouped`.
+    """
 
     model: str
     sides: tuple[Side, Side]
@@ -37,7 +41,7 @@ class Digests:
         self._paths = [str(self.folder / f"{name}.parquet") for name in ("before", "after")]
 
     def write(self) -> None:
-        """It reads each side once."""
+        """Write both files, reading each side once."""
         columns = [
             f"{self.key_sql} as key",
             *(f"{self._hash(name)} as h{at}" for at, name in enumerate(self.hashed)),
@@ -51,7 +55,7 @@ class Digests:
             side.run(self.model, f"{start} from", f")) to {literal(path)} (format parquet, compression lz4)")
 
     def on_both(self, sql: str) -> tuple[str, str]:
-        """The SQL with each side's file in place of its `{}`."""
+        """Return the SQL twice, with each side's file in place of its `{}`."""
         old, new = (sql.replace("{}", f"read_parquet({literal(glob.escape(path))})") for path in self._paths)
         return old, new
 
@@ -66,7 +70,7 @@ class Digests:
 
     @property
     def row_key_sql(self) -> str:
-        """The files' `key`, from the model's columns."""
+        """Return SQL that computes the files' `key` from the model's columns."""
         return self.key_sql if self.key else _as_key(self.whole_sql)
 
     @property
@@ -74,7 +78,7 @@ class Digests:
         return _combined([self._hash(name) for name in self.hashed])
 
     def is_readable(self, name: str) -> bool:
-        """Whether a change in it makes an example."""
+        """Say whether a change in this column is worth an example. Lists of numbers are not."""
         return not _LIST_OF_NUMBERS.fullmatch(self._types[name][1])
 
     def _is_signal(self, name: str) -> bool:
@@ -89,7 +93,7 @@ class Digests:
         return f"hash(cast({quoted(name)} as varchar))" if is_nested else f"hash({self._comparable(name)})"
 
     def _comparable(self, name: str) -> str:
-        """A column that changed its type is compared by value: 1 is 1.0, and '1'."""
+        """Cast a column whose type changed, so that it is compared by value: 1 equals 1.0 and '1'."""
         old, new = kinds = self._types[name]
         if old == new:
             return quoted(name)

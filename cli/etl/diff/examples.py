@@ -1,4 +1,4 @@
-"""A few of the documents that were lost, gained and changed, with personal data masked."""
+"""Pick a few of the documents that were lost, gained and changed, with personal data masked."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -35,7 +35,7 @@ class _Choice(NamedTuple):
 def examples(
     workspace: Workspace, digests: Digests, found: ModelDiff, count: int, losses: Losses | None
 ) -> list[Example]:
-    """None that an earlier model already differed in."""
+    """Pick up to `count` examples of each kind, but none in which an earlier model already differed."""
     choices = [one for kind in ("lost", "gained", "changed") for one in _choose(digests, found, kind, count)]
     engines, (before, after) = workspace.engines, digests.sides
     old_wanted = {(one.key, one.old) for one in choices if one.kind != "gained"}
@@ -67,7 +67,7 @@ def examples(
 
 
 def _taken_down(model: str, sides: Sequence[Side], rows: Sequence[Row]) -> set[str | None]:
-    """Their doc_ids. An example would put the text, or the address that was listed, in a pull request."""
+    """Return the rows' taken-down doc_ids, so that no example puts their text or URL in a pull request."""
     asked = among("doc_id", [doc_id for row in rows for name in _DOCUMENT_IDS if (doc_id := row.get(name))])
     return {
         doc_id
@@ -78,7 +78,7 @@ def _taken_down(model: str, sides: Sequence[Side], rows: Sequence[Row]) -> set[s
 
 
 def _choose(digests: Digests, found: ModelDiff, kind: str, count: int) -> list[_Choice]:
-    """By their hashes, which is as good as at random. A changed text goes before any other change."""
+    """Choose keys by their hashes, which is as good as random. Changed texts go before other changes."""
     if not getattr(found, kind):
         return []
     keys = f"select key from {DIFFERING} where kind = '{kind}' and not is_inherited"
@@ -112,7 +112,7 @@ def _choose(digests: Digests, found: ModelDiff, kind: str, count: int) -> list[_
 def _rows(
     engines: Engines, digests: Digests, found: ModelDiff, side: Side, wanted: set[tuple[str, int | None]]
 ) -> dict[str, Row]:
-    """By key, masked."""
+    """Fetch the wanted rows of one side by key, with personal data masked."""
     if not wanted:
         return {}
     names = side.versions[digests.model].column_names
@@ -140,7 +140,7 @@ def _rows(
 
 
 def _changes(digests: Digests, choice: _Choice, old: Row, new: Row) -> dict[str, list[Hunk]]:
-    """A column has no hunks if the masks hide its change."""
+    """Diff each changed column of a row. A column has no hunks if the masks hide its change."""
     hashes = ", ".join(f"h{at}" for at in range(len(digests.hashed))) or "0"
     (one,), (other,) = (
         digests.fetch(f"select {hashes} from {file} where key = '{choice.key}' and whole = {whole} limit 1")

@@ -1,4 +1,4 @@
-"""What a comparison finds. These records are its JSON: see docs/ci.md."""
+"""Define the records of what a comparison finds. They are also its JSON: see docs/ci.md."""
 
 from dataclasses import dataclass, field
 
@@ -54,7 +54,7 @@ class Example:
 
 @dataclass
 class Rebuilt:
-    """A side that lacks the model has no rows."""
+    """A model's row count on each side, or None on a side that lacks the model."""
 
     model: str
     rows_before: int | None

@@ -21,10 +21,10 @@ _CUT_END = re.compile(r"[\d\s()+.-]{0,40}[^\s']*\.\.\.(?='|[,; ]|$)")
 
 
 class Losses:
-    """Of one model. The table `explained` outlasts it, so that a later model asks about no document again."""
+    """Explains one model's lost documents. Later models reuse the answers, from the table `explained`."""
 
     def __init__(self, workspace: Workspace, digests: Digests, stages: Stages, column: str) -> None:
-        """`column` is the one by which the stages know a document."""
+        """`column` is the column by which the stages identify a document."""
         self._workspace = workspace
         self._digests = digests
         self._stages = stages
@@ -36,7 +36,7 @@ class Losses:
 
     @classmethod
     def traced(cls, workspace: Workspace, digests: Digests) -> "Losses | None":
-        """None if the model's rows are not documents."""
+        """Trace a model's lost documents, or return None if its rows are not documents."""
         stages, model = digests.sides[1].stages, digests.model
         shared = set.intersection(*(set(side.versions[model].column_names) for side in digests.sides))
         # A doc_id passes to another record when a file is edited, which is what `--key id` is for.
@@ -50,7 +50,7 @@ class Losses:
         return losses
 
     def counts(self) -> list[Loss]:
-        """A document that fails several rules counts for each."""
+        """Count the lost documents by stage and rule. One that fails several rules counts for each."""
         rows = self._digests.fetch(
             f"""with each as (select distinct key, model, unnest(rules) as rule from losses)
             select model, rule, sum(amount) as lost,
@@ -63,7 +63,7 @@ class Losses:
         return [Loss(row[0], rule, *row[2:]) for row, rule in zip(rows, rules, strict=True)]
 
     def reasons(self, keys: Sequence[str]) -> dict[str, str]:
-        """By key, masked."""
+        """Return why each of these keys was lost, with personal data masked."""
         rows = self._digests.fetch(
             f"""select cast(key as varchar) as chosen, string_agg(said, '; ' order by said)
             from (select distinct key, concat(model || ': ', reason) as said from losses)
@@ -103,7 +103,7 @@ class Losses:
         )
 
     def _write_lost(self) -> None:
-        """The two sides may have engines of their own, so they share files."""
+        """Write the lost documents' keys and ids to a file, since each side may have its own engine."""
         digests, before = self._digests, self._digests.sides[0]
         self._write("keys", f"select key from {DIFFERING} where kind = 'lost'")
         names = self._names_sql(before.versions[digests.model].column_names)
@@ -114,12 +114,12 @@ class Losses:
         )
 
     def _names_sql(self, columns: Sequence[str]) -> str:
-        """A piece is also lost with the document that it was cut from."""
+        """Select a row's ids. A piece also has its parent document's, since it is lost with that."""
         own = [self._column, *[PIECE_OF] * (self._column == "doc_id" and PIECE_OF in columns)]
         return f"unnest([{', '.join(f'cast({one} as varchar)' for one in own)}]) as name"
 
     def _ask(self, stage: str) -> bool:
-        """Whether the stage could say what it drops."""
+        """Record why a stage drops the documents in question, and return whether it could tell."""
 
         def keep(dropped: Dropped) -> None:
             sql = dropped.sql_where(stage, f"{self._column} in (select name from {self._file('asked')})")

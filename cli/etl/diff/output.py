@@ -1,4 +1,4 @@
-"""A comparison for the terminal, as Markdown for a pull request, or as JSON."""
+"""Format a comparison for the terminal, as Markdown for a pull request, or as JSON."""
 
 import json
 import re
@@ -18,7 +18,7 @@ _SIGNS = {"lost": "-", "gained": "+", "changed": "!"}
 
 class _Terminal:
     def name(self, text: str, width: int = _LONGEST_NAME) -> str:
-        """Whatever comes from the project or its data goes through this, or into `block`."""
+        """Make text from the project or its data safe to show. All of it goes through here or `block`."""
         return _one_line(text, width)
 
     def heading(self, text: str, level: int) -> str:
@@ -32,7 +32,7 @@ class _Terminal:
 
 
 class _Markdown(_Terminal):
-    """Only code is safe from links, mentions and HTML. Escapes do not stop GitHub's mentions."""
+    """Shows names as code, which alone is safe from links, HTML and GitHub's mentions."""
 
     def name(self, text: str, width: int = _LONGEST_NAME) -> str:
         # Renderers disagree on an escaped pipe after a backslash.
@@ -114,7 +114,7 @@ def _rebuilt(one: Rebuilt, style: _Terminal) -> str:
 
 
 def _details(model: ModelDiff, style: _Terminal, told: set[Fact]) -> Iterator[str]:
-    """A later stage repeats nothing that it merely inherits. `told` has what was said of earlier ones."""
+    """Describe a model's changes, without those that `told` has from the stages before it."""
 
     def is_news(*fact: object) -> bool:
         is_known = fact in told

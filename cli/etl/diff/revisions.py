@@ -29,7 +29,7 @@ class Revision:
         )
 
     def copy_to(self, folder: Path) -> Path:
-        """The project's root in the copy."""
+        """Check the revision out into a folder, and return the project's root there."""
         folder.mkdir(parents=True)
         own_index = {"GIT_INDEX_FILE": f"{folder}.index"}
         for command in (["read-tree", self.commit], ["checkout-index", "--all", f"--prefix={folder}/"]):
@@ -45,7 +45,7 @@ class Revision:
         return folder / self._prefix
 
     def _untracked_inputs(self) -> Iterator[Path]:
-        """Such as a tokenizer that is too large for git, which the revision's models read as well."""
+        """Yield the untracked data that the revision reads too, such as a tokenizer too large for git."""
         listed = git(self._top, ["ls-files", "--others", "--directory", "-z"], "git cannot list files", None)
         written = load_project_file(self._project, self._project)
         code = {

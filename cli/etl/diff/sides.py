@@ -1,4 +1,4 @@
-"""The two builds to compare, where they are published already."""
+"""Find the two builds to compare, among those that are already stored."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -27,14 +27,14 @@ class Side:
     stages: Stages | None = None
 
     def run(self, model: str, start: str, end: str = "") -> list[tuple[Any, ...]]:
-        """The SQL that has the model's rows between `start` and `end`."""
+        """Run SQL that has the model's rows as a subquery between `start` and `end`."""
         query = self.engine.whole_of(self.versions[model])
         with self.engine.whole(query.tables, query.udfs) as connection:
             return connection.duckdb.execute(f"{start} ({query.sql}) as model {end}").fetchall()
 
 
 def last_two(workspace: Workspace, models: Sequence[str]) -> tuple[Side, Side]:
-    """Of the named models, however long ago they changed. Without names, of the last change."""
+    """Pair the named models' last two versions, however old. Without names, pair the last two builds."""
     store = workspace.store
     after, before = _published(store, "this target"), store.found(store.manifest.previous)
     if models:
@@ -55,7 +55,7 @@ def last_two(workspace: Workspace, models: Sequence[str]) -> tuple[Side, Side]:
 
 
 def _reach_back(store: Store, before: dict[str, Version], after: Mapping[str, Version]) -> None:
-    """One change may take several builds, as with --select. What it replaced names its own parents."""
+    """Add the parents that replaced versions read, since with --select a change takes several builds."""
     pending = [version for name, version in before.items() if name in after and version.id != after[name].id]
     while pending:
         for name, parent in store.found(pending.pop().parents).items():

@@ -1,4 +1,4 @@
-"""The `emr` section of a profile."""
+"""Read and check the `emr` section of a profile."""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The driver of a job on EMR: fetch the project, run the command, and report through S3."""
+"""Run as the driver of a job on EMR: fetch the project, run the command, and report through S3."""
 
 import json
 import os
@@ -39,7 +39,7 @@ def log_name(number: int) -> str:
 
 
 class _Relay(Console):
-    """Also sends its lines to the run's folder, and looks there for a request to stop."""
+    """A console that also sends its lines to the run's folder, and looks there for a request to stop."""
 
     def __init__(self, run: S3Path) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""An archive of this tool and its libraries, at the versions installed here, for the cluster's own Python.
+"""Pack this tool and its libraries, at the versions installed here, for the cluster's own Python.
 
 The same versions give the same fingerprints, so that EMR and this machine reuse each other's work.
 """
@@ -58,7 +58,7 @@ class Environment:
         return f"{digest(requirements, own, self._config.python, self._config.architecture)}.tar.gz"
 
     def write(self, path: Path) -> None:
-        """Libraries that suit the cluster are copied. pip fetches the others' wheels."""
+        """Write the archive. Libraries that suit the cluster are copied, and pip fetches the others."""
         fitting = {name: found for name, found in self._libraries.items() if found and self._suits(found)}
         with (
             tarfile.open(path, "w:gz", compresslevel=1, dereference=True) as archive,
@@ -127,7 +127,7 @@ def _find(name: str) -> metadata.Distribution | None:
 
 
 def _providers(udfs: Path) -> set[str]:
-    """The distributions whose modules the project's Python imports."""
+    """Name the distributions whose modules the project's Python imports."""
     modules: set[str] = set()
     trees = (ast.parse(path.read_bytes()) for path in files_under(udfs, ".py"))
     for node in (node for tree in trees for node in ast.walk(tree)):

@@ -1,4 +1,4 @@
-"""The three ways to run on EMR. None of them creates a role or a network."""
+"""Run a job on EMR Serverless, on a running cluster or on a new one. None creates a role or a network."""
 
 import gzip
 import re
@@ -33,7 +33,7 @@ class Submission(NamedTuple):
         return self.run / "entry.py"
 
     def settings(self, driver_environment: str) -> dict[str, str]:
-        """Given how the names of the driver's environment variables start."""
+        """Return Spark's settings. `driver_environment` is the prefix for the driver's variables."""
         archives = filter(None, [f"{self.environment}#environment", self.conf.get("spark.archives")])
         places = (driver_environment, "spark.executorEnv")
         caches = {f"{place}.XDG_CACHE_HOME": _CACHE for place in places}
@@ -71,7 +71,7 @@ class EmrJob(ABC):
     def cancel(self) -> None: ...
 
     def driver_output(self) -> str:
-        """For a driver that failed before it could report."""
+        """Quote or locate the logs of a driver that failed before it could report."""
         return "The driver's output is in the cluster's logs, under containers/."
 
     def release(self) -> None:
@@ -79,7 +79,7 @@ class EmrJob(ABC):
         return
 
     def check_request(self, file: object) -> None:
-        """Against the model of the API that botocore carries, without a call."""
+        """Validate the request offline, against the model of the API that botocore carries."""
         from botocore import session, validate, xform_name
 
         model = session.get_session().get_service_model(self.service)
@@ -90,7 +90,7 @@ class EmrJob(ABC):
             raise ProjectError(cause, file=file, fix=f"see AWS's reference for {name}")
 
     def check_release(self, file: object) -> None:
-        """A role may start jobs without the right to ask this."""
+        """Refuse a release whose Spark is too old, unless the role lacks the right to ask."""
         with suppress(AwsError):
             if has_old_spark(label := self._release_label()):
                 raise ProjectError(f"the Spark of {label} is older than 4.1", file=file, fix=NEWER_RELEASE)
@@ -217,7 +217,7 @@ class StepJob(EmrJob):
 
 
 class TemporaryCluster(StepJob):
-    """It is made so that it ends with its step, even if this process is gone by then."""
+    """A new cluster that terminates after its one step, even if this process is gone by then."""
 
     operation = "run_job_flow"
 

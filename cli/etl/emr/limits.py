@@ -1,4 +1,4 @@
-"""The upper limits of a request to AWS, which botocore knows and does not check."""
+"""Check a request against AWS's upper limits, which botocore knows and does not check."""
 
 from collections.abc import Iterator
 from typing import Any

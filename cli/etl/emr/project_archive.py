@@ -1,4 +1,4 @@
-"""The files of a project that a build elsewhere needs. Nothing else in its folder leaves this machine."""
+"""Pack the files of a project that a remote build needs. Nothing else in its folder leaves this machine."""
 
 import io
 import json
@@ -64,7 +64,7 @@ def project_files(state: ProjectState, nodes: Sequence[Node]) -> list[Path]:
 
 
 def write_project(state: ProjectState, files: Sequence[Path], path: Path) -> None:
-    """Its one profile is the target's, as it looks from within the cluster."""
+    """Write the archive. Its only profile is the target's, rewritten for use within the cluster."""
     settings = state.settings
     kept = settings.profile.only(_PACKED_KEYS)
     text = json.dumps({**kept, "type": "spark"}, default=str, ensure_ascii=False).encode()
@@ -79,7 +79,7 @@ def write_project(state: ProjectState, files: Sequence[Path], path: Path) -> Non
 
 
 def variables_read(state: ProjectState, files: Sequence[Path]) -> dict[str, str]:
-    """Those that `env_var` or a UDF's `env` asks for, also in branches that parsing did not take."""
+    """Collect the environment variables that `env_var` or a UDF's `env` names, in any Jinja branch."""
     places = {name: node.path for node in state.project.nodes for name in node.env_vars_read}
     shared = package_copies(state.settings.packages)
     declaring = {name: one for name, one in state.project.udfs.functions.items() if one.env}

@@ -1,4 +1,4 @@
-"""Send a command to EMR, and follow it. `on_cluster.py` is the other end."""
+"""Send a command to EMR, and follow it. `driver.py` is the other end."""
 
 import json
 import signal
@@ -105,7 +105,7 @@ def _upload(state: ProjectState, uploads: Uploads, environment: S3Path) -> None:
 
 @contextmanager
 def _undisturbed() -> Iterator[None]:
-    """A Ctrl-C waits until the request is through, or its job would run on unknown."""
+    """Hold back Ctrl-C until a request is through, or its job could run on with nobody knowing its id."""
     caught: list[int] = []
     before = signal.signal(signal.SIGINT, lambda number, _: caught.append(number))
     try:

@@ -1,4 +1,4 @@
-"""What a build will write and delete, step by step."""
+"""Predict what a build will write and delete, step by step."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -155,7 +155,7 @@ class Sizer:
         return _Foreseen(amount, sources, fresh)
 
     def _shape(self, node: Node, largest: str) -> tuple[Amount, set[str], bool]:
-        """By its SQL: a guess of its size, the parents that it takes part by part, and whether it sorts."""
+        """Guess a model's size from its SQL, and find the parents that it streams and whether it sorts."""
         parent = self._foreseen[largest].amount
         try:
             compiled, inputs, columns = self._shapes.queries(node)[0]
@@ -169,7 +169,7 @@ class Sizer:
         return guess(query, columns, parent), {one.driver.relation for one in streams or []}, is_sorted
 
     def _fresh_share(self, node: Node, streamed: set[str]) -> float:
-        """A part is found again unless its own rows, the model or a lookup changed."""
+        """Estimate the share to rebuild. A part is reused unless its rows, the model or a lookup changed."""
         published, manifest = self._store.published(node.name), self._store.manifest
         if not published or manifest.checksums.get(node.unique_id) != node.checksum:
             return 1
@@ -183,7 +183,7 @@ class Sizer:
         return max(shares)
 
     def _share_since(self, read: str | None, now: Version) -> float:
-        """Of a parent that an earlier command built without this model."""
+        """Return the share of a parent that is new since the version `read`, which the model last read."""
         before = self._store.reachable([(now.relation, read)] if read else [])
         known = {part for version in before for part in version.parts}
         parts = [
@@ -193,7 +193,7 @@ class Sizer:
         return new_bytes / (sum(part.bytes for part in parts) or 1)
 
     def _unfinished_bytes(self, relation: str) -> int:
-        """Of the parts that a stopped build left, which this one goes on from."""
+        """Sum the parts that a stopped build left, which this build will reuse."""
         if not isinstance(folder := self._store.parts_folder(relation), Path):
             return 0
         builds = [*self._store.builds().values(), self._store.replaced(), self._store.manifest.unpublished]
@@ -202,7 +202,7 @@ class Sizer:
         return sum(size for name, size in sizes_below(folder).items() if name not in kept)
 
     def _export(self, node: Node, one: _Foreseen, existing: Version | None) -> None:
-        """It is written beside the old one, which then goes."""
+        """Add an export's steps: the new one is written, and then the old one is removed."""
         old, formats = exported_bytes(self._target.export, node.name), as_list(node.config["export"])
         ratios = (measures.export_ratio(node.name, formats) for measures in self._measures)
         ratio = next(filter(None, ratios), None)

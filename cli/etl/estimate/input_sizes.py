@@ -1,4 +1,4 @@
-"""What input files will take in the store, from the first documents of a few of them."""
+"""Estimate what input files will take in the store, from the first documents of a few of them."""
 
 import uuid
 from collections import defaultdict
@@ -37,7 +37,7 @@ class Amount(NamedTuple):
 
 
 def probe(layout: Layout, extract: Extract, files: Sequence[InputFile], scratch: Path) -> Amount:
-    """Files of an unknown size count as nothing."""
+    """Read a few files of each kind, and scale up. Files of an unknown size count as nothing."""
     by_kind = defaultdict(list)
     for file in files:
         if file.state.size:

@@ -1,4 +1,4 @@
-"""How large a model will be: by a build that had it, or else by its columns."""
+"""Estimate a model's size from an earlier build of it, or else from its columns."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -34,7 +34,7 @@ _SUFFIXES = {"megatron": ".bin", "huggingface": ".parquet"}
 
 
 def amount_of(store: Store, version: Version) -> Amount:
-    """A view counts as that share of the largest relation which it reads."""
+    """Measure a version. A view counts as its share, by rows, of the largest relation that it reads."""
     if version.sql:
         read = max(store.reachable(version.parents.items()), key=lambda one: one.stored_bytes, default=None)
         if not read or read.sql or not read.rows:
@@ -48,7 +48,7 @@ def amount_of(store: Store, version: Version) -> Amount:
 
 
 def _in_memory(path: Place) -> int:
-    """Parquet packs numbers and repeated values even without compression."""
+    """Measure a part in memory, since Parquet packs numbers and repeats even without compression."""
     if isinstance(path, Path):
         with open_part(path) as file:
             return int(file.read(use_threads=False).nbytes)
@@ -56,14 +56,14 @@ def _in_memory(path: Place) -> int:
 
 
 class Measures:
-    """Those of the published build of a store."""
+    """Predicts sizes from the published build of one store."""
 
     def __init__(self, store: Store, exports: Place) -> None:
         self._store = store
         self._exports = exports
 
     def foresee(self, relation: str, sources: Mapping[str, Amount]) -> Amount | None:
-        """The relation, once it has grown as its sources do."""
+        """Scale a relation's published size by the growth of its sources, or return None if it cannot be."""
         with suppress(EtlError, OSError):
             if version := self._store.published(relation):
                 read = self._sources_of(version)
@@ -75,7 +75,7 @@ class Measures:
         return None
 
     def export_ratio(self, model: str, formats: Sequence[str]) -> float | None:
-        """To the unpacked bytes of its rows, if it is there in these formats."""
+        """Divide an export's size by its rows' unpacked bytes, if it exists in these formats."""
         with suppress(EtlError, OSError, ValueError, KeyError):
             files = json.loads((self._exports / model / "_manifest.json").read_bytes())["files"]
             suffixes = [_SUFFIXES.get(form, f".{form}") for form in formats]
@@ -87,7 +87,7 @@ class Measures:
         return None
 
     def _sources_of(self, version: Version) -> dict[str, Version]:
-        """As it read them. They may have been built again since."""
+        """Find the versions of the ancestors that a version read, which may have been rebuilt since."""
         found: dict[str, Version] = {}
         pending = [version]
         while pending:
@@ -98,7 +98,7 @@ class Measures:
 
 
 def guess(query: Query, columns: Sequence[Column], parent: Amount) -> Amount:
-    """As if it kept every row of its largest parent."""
+    """Guess a model's size from its columns, as if it kept every row of its largest parent."""
     if query.tree.args.get("limit"):
         return Amount()
     names = {column.name.lower() for column in columns}

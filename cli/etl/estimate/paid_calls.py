@@ -1,4 +1,4 @@
-"""What a model's paid UDFs would spend, found by running its query with their `cost` functions instead."""
+"""Find what a model's paid UDFs would spend, by running its query with their `cost` functions instead."""
 
 import re
 import threading
@@ -18,13 +18,13 @@ from etl.workspace.workspace import Workspace
 
 
 def paid_udfs(state: ProjectState, node: Node) -> list[str]:
-    """By the text of its SQL, which is known before its parents are built."""
+    """Find the UDFs with a cost in a model's SQL text, which is known before its parents are built."""
     called = re.findall(r"(\w+)\s*\(", state.compiler.parsed(node).lower())
     return [name for name, one in state.project.udfs.functions.items() if one.cost and name in called]
 
 
 def spending_of(workspace: Workspace, node: Node) -> dict[str, float]:
-    """The model's parents must be current."""
+    """Total the costs of a model's UDF calls, by unit. The model's parents must be current."""
     real, limit = workspace.engine, workspace.settings.target.memory_limit
     tally, query = _Tally(real.udfs, real.loader, real.store, 1), workspace.binder.over_published(node)
     engine = DuckDBEngine(real.store, real.udfs, real.root, real.loader, real.threads, limit, tally)
@@ -36,7 +36,7 @@ def spending_of(workspace: Workspace, node: Node) -> dict[str, float]:
 
 
 class _Tally(Registry):
-    """A UDF with side effects gives null here."""
+    """A registry in which a UDF with side effects only adds up its cost, and returns null."""
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)

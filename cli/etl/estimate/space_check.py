@@ -42,7 +42,7 @@ class Disk:
 
 
 def check_space(workspace: Workspace, job: Job) -> None:
-    """The caller holds the lock."""
+    """Refuse a build that is estimated not to fit. The caller must hold the lock."""
     if workspace.settings.options.sample or workspace.settings.options.empty or is_submitted():
         return
     if (volume := _volume_if_stale(workspace, job)) < _LONG_BYTES:
@@ -67,7 +67,7 @@ def show_estimate(state: ProjectState, job: Job) -> None:
 
 
 def _volume_if_stale(workspace: Workspace, job: Job) -> int:
-    """The bytes of the sources, or 0 if the records alone show that there is nothing to write."""
+    """Return the bytes of the sources, or 0 if the records alone show that nothing is stale."""
     volume, is_stale = 0, job.full_refresh
     for node in map(workspace.graph.nodes.__getitem__, job.relations):
         published = workspace.store.published(node.name)

@@ -1,4 +1,4 @@
-"""A query's text, as passages in a seeded order."""
+"""Read a query's text as passages, in an order that a seed decides."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -38,7 +38,7 @@ class Corpus:
         return self._engine.fetch(self._query, "select coalesce(sum(strlen(text)), 0) from ({})")[1][0][0]
 
     def passages(self, seed: int, wanted_bytes: int) -> Iterator[list[str]]:
-        """All of them, in ever larger batches. The first is likely to hold what is wanted."""
+        """Yield all passages, in ever larger batches. The first is likely to hold the wanted bytes."""
         low, width = 0.0, _MARGIN * wanted_bytes / max(self.bytes, 1)
         while low <= 1:
             sql = f"""
@@ -63,7 +63,7 @@ def has_text(columns: Sequence[Column]) -> bool:
 
 
 def training_rows(engines: Engines, version: Version) -> Query:
-    """Without the splits that the model itself holds out."""
+    """Select a model's rows without the splits that the model itself holds out."""
     is_split = Column("split", "VARCHAR") in version.columns
     where = f" where coalesce(split, '{TRAIN}') = '{TRAIN}'" if is_split else ""
     sql = f"select * from {qualified(version.relation)}{where}"

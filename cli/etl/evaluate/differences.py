@@ -1,4 +1,4 @@
-"""Whether one set of scores beats another by more than the seeds differ."""
+"""Test whether one set of scores beats another by more than the seeds differ."""
 
 from dataclasses import dataclass
 from statistics import fmean, stdev
@@ -18,7 +18,7 @@ class Difference:
 
 
 def difference(first: list[float], second: list[float], higher_is_better: bool) -> Difference:
-    """Seed by seed, since a seed draws the same documents from both where it can."""
+    """Run a paired t-test by seed, since a seed draws the same documents from both where it can."""
     changes = [after - before for before, after in zip(first, second, strict=True)]
     change, count = fmean(changes), len(changes)
     margin = float(stdtrit(count - 1, 0.975)) * stdev(changes) / count**0.5 if count > 1 else None

@@ -1,4 +1,4 @@
-"""The trusted text that a proxy is scored on: files, a model or a query."""
+"""Load the trusted text that a proxy model is scored on, from files, a model or a query."""
 
 import os
 import re
@@ -50,7 +50,7 @@ class HeldOut:
 
 
 def held_out_name(state: ProjectState, given: str | None) -> str | None:
-    """A path on the command line starts from the current folder, and one in a var from the project."""
+    """Name the held-out text. A flag's path is relative to the current folder, a var's to the project."""
     if given:
         is_here = given not in state.graph.order and os.path.exists(given)
         return str(shown_path(state.settings.root, Path(os.path.abspath(given)))) if is_here else given
@@ -61,7 +61,7 @@ def held_out_name(state: ProjectState, given: str | None) -> str | None:
 
 
 def held_out_query(state: ProjectState, name: str | None) -> Node | None:
-    """None if it names files."""
+    """Return the query for held-out text that is a model or SQL, or None if the name is a path."""
     if name in state.graph.order:
         return state.compiler.inline(f"select * from {qualified(name)}")
     return state.compiler.inline(name) if name and _QUERY.match(name) else None
@@ -101,7 +101,7 @@ def _distinct_passages(corpus: Corpus) -> list[str]:
 
 
 def _read_files(workspace: Workspace, path: str, folder: Path) -> list[str]:
-    """As a source would be read, into Parquet files."""
+    """Read files as a source would, and return the paths of the resulting Parquet files."""
     layout = Layout("held_out.text")
     job = Job(layout, False, folder / "documents", folder / "rejected", folder, USUAL, Extractor(workspace))
     try:

@@ -19,7 +19,7 @@ _MOST_BYTES_AT_ONCE = 10_000_000
 
 @dataclass(frozen=True)
 class Judging:
-    """What the command line asks for."""
+    """The command line's settings for how to score data."""
 
     held_out: str | None
     proxy: str | None
@@ -54,7 +54,7 @@ class Judge:
     held_out: HeldOut
 
     def default_budget(self, corpus: Corpus, share: float = 1) -> int:
-        """At most half of that share of it, so that seeds differ, and round, so that runs agree."""
+        """Pick at most half of `share` of the text, so that seeds differ, rounded so that runs agree."""
         _, removed = self._draw(corpus, 0, min(corpus.bytes, _LARGEST_DEFAULT_BUDGET))
         most = min(corpus.bytes * (1 - removed) * share / 2, _LARGEST_DEFAULT_BUDGET)
         if most < 100:
@@ -74,7 +74,7 @@ class Judge:
         return Scores(list(by_seed), fmean(removed))
 
     def training_texts(self, corpus: Corpus, seed: int, budget: int) -> tuple[list[str], float]:
-        """The last is cut to fit. Also the share that was removed."""
+        """Draw texts that fill the budget exactly, and return the share removed for overlap too."""
         texts, removed = self._draw(corpus, seed, budget)
         if (excess := sum(len(text.encode()) for text in texts) - budget) < 0:
             raise self._too_little(corpus, budget + excess, f"lower --budget, which is {budget:,} bytes")

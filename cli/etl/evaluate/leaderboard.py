@@ -1,4 +1,4 @@
-"""Every result of `etl evaluate`, ranked among those that were measured alike."""
+"""Rank every result of `etl evaluate` among those that were measured alike."""
 
 from pathlib import Path
 
@@ -28,7 +28,7 @@ def figure(value: float | None) -> str:
 
 
 def format_leaderboard(rows: list[Record]) -> str:
-    """Of a version that was measured alike more than once, the last result."""
+    """Format a ranking for each way of measuring, with only the last result of each version."""
     contests: dict[tuple[object, ...], dict[str, Record]] = {}
     for row in rows:
         contest = contests.setdefault(tuple(row[key] for key in _CONTEST), {})

@@ -1,4 +1,4 @@
-"""A JSONL file of results, which only grows."""
+"""Keep results in a JSONL file that only grows."""
 
 import fcntl
 import json
@@ -10,7 +10,7 @@ from etl.store.files import replacing
 
 
 def read_ledger(path: Path, *keys: str) -> list[Record]:
-    """Each record must have the keys."""
+    """Read the records, and refuse a line that lacks any of the keys."""
     records = []
     for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else [], 1):
         try:
@@ -25,7 +25,7 @@ def read_ledger(path: Path, *keys: str) -> list[Record]:
 
 
 def add_to_ledger(path: Path, record: Record) -> None:
-    """The file is replaced, so a reader or a full disk never meets half a line."""
+    """Append a record by replacing the file, so that a reader or a full disk never meets half a line."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.with_name(f".{path.name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

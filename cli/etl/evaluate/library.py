@@ -1,4 +1,4 @@
-"""The parts of a proxy that know about text. They live with the standard library's scorers."""
+"""Load the parts of a proxy that know about text, which live with the standard library's scorers."""
 
 from typing import Any
 

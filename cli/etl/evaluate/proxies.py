@@ -1,4 +1,4 @@
-"""What turns training text into a score: an n-gram model, the tiny transformer or a command."""
+"""Turn training text into a score, with an n-gram model, the tiny transformer or a command."""
 
 import importlib.util
 import json

@@ -1,4 +1,4 @@
-"""What is compared: `MODEL`, `MODEL@previous`, `MODEL@TARGET` or `MODEL@TARGET_PATH`."""
+"""Open the data to compare: `MODEL`, `MODEL@previous`, `MODEL@TARGET` or `MODEL@TARGET_PATH`."""
 
 from contextlib import ExitStack
 from dataclasses import dataclass, replace

@@ -1,6 +1,6 @@
-"""A tiny transformer. As a script, it is the command behind `etl evaluate --proxy transformer`.
+"""Train and score a tiny transformer. This script is the command behind `etl evaluate --proxy transformer`.
 
-It imports nothing of ours, since the Python that has PyTorch may be another.
+It imports nothing from etl, since the Python that has PyTorch may be another.
 """
 
 import json
@@ -26,7 +26,7 @@ class TinyTransformer(nn.Module):
         self.head = nn.Linear(WIDTH, vocab_size)
 
     def forward(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
-        """The mean loss. A token sees only those before it in its own document."""
+        """Return the mean loss. A token attends only to those before it in its own document."""
         segments = batch["segment_ids"]
         unseen = (segments[:, :, None] != segments[:, None, :]) | torch.ones(LENGTH, LENGTH).triu(1).bool()
         states = self.tokens(batch["input_ids"]) + self.positions(batch["position_ids"])
@@ -39,7 +39,7 @@ class TinyTransformer(nn.Module):
 
 
 def _byte_windows(file: str) -> torch.Tensor:
-    """Each row has the inputs, and one byte more."""
+    """Cut a JSONL file's texts into rows of `LENGTH` input bytes, and one more as the last target."""
     with open(file, "rb") as lines:
         stream = b"".join(bytes([_START]) + json.loads(line)["text"].encode() for line in lines)
     padded = bytearray(stream + bytes([_START]) * LENGTH)

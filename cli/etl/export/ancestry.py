@@ -1,4 +1,4 @@
-"""Which of a version's ancestors give a column its values. It needs no graph, so it suits a pinned build."""
+"""Find the ancestors that give a column its values. No graph is needed, so this works on a pinned build."""
 
 from collections.abc import Collection, Iterator, Mapping
 
@@ -9,7 +9,7 @@ from etl.store.records import Version
 
 
 def ancestors_of(version: Version, versions: Mapping[str, Version]) -> Iterator[Version]:
-    """The nearest first. Of those as near, one with more columns is less likely to be a mere lookup."""
+    """Yield the nearest ancestors first, and of those the widest, as it is least likely to be a lookup."""
     seen, generation = {version.relation}, [version]
     while generation:
         names = {name for one in generation for name in one.parents if name in versions} - seen
@@ -25,7 +25,7 @@ def has_column(version: Version, name: str) -> bool:
 def only_passes_on(
     view: Version, names: Collection[str], versions: Mapping[str, Version], udfs: Collection[str]
 ) -> bool:
-    """Whether a query takes `doc_id` and these columns as they are, so that its parents can answer for it."""
+    """Say whether a view passes `doc_id` and these columns on unchanged from its parents."""
     if not view.sql:
         return False
     tree = parse_query(view.sql, udfs)

@@ -22,7 +22,7 @@ from etl.store.records import Version
 
 @dataclass
 class Survey:
-    """What some shards hold. A file's name depends on all of them, and S3 cannot rename it afterwards."""
+    """The record types in some shards. File names depend on them, and S3 cannot rename a file later."""
 
     # By type of record, whether any has tools.
     has_tools: dict[str, bool] = field(default_factory=dict)
@@ -38,7 +38,7 @@ class Survey:
 
 
 def chat_form(name: str, version: Version, versions: Mapping[str, Version]) -> ChatForm:
-    """A column of another type than a source gives it is the user's own, and no part of the chat."""
+    """Choose the columns that make up a chat. One with another type than in a source is the user's own."""
     types = dict(version.columns)
     turns = [one for one in ("messages", "chosen", "rejected") if types.get(one, "").endswith(")[]")]
     if "messages" not in turns:

@@ -1,4 +1,4 @@
-"""The rows of a model as the records of a trainer's form."""
+"""Convert a model's rows to the records of a trainer's chat form. `_FORMS` has a function for each form."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ _ONE_LINE = bytes.maketrans(b"\r\n", b"  ")
 
 
 class Converted(NamedTuple):
-    """A record and its type, or no record and the reason."""
+    """A record with the name of its type, or no record with the reason why its row was left out."""
 
     record: Record | None
     name: str
@@ -54,5 +54,5 @@ class ChatForm:
         return f".{kind}" * is_named + f".{self.name}.jsonl"
 
     def hides_labels(self, kind: str) -> bool:
-        """Such records look like any others, so a setting that names the usual file must not find them."""
+        """Say whether labelled records look like plain ones, and so need a file name that differs."""
         return kind == KTO and self.name in ("sharegpt", "alpaca")

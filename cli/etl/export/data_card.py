@@ -28,7 +28,7 @@ def data_card(
     listed: Mapping[str, Sequence[Entry]],
     mask: Callable[[list[str]], list[str]],
 ) -> str:
-    """`listed` is the export's manifest, and `mask` hides the personal data in texts."""
+    """Write the card's Markdown. `listed` is the export's manifest, and `mask` hides personal data."""
     lineage = {node.key, *state.graph.ancestors([node.key])}
     nodes = [state.graph.nodes[key] for key in state.graph.order if key in lineage and key in versions]
     settings = state.settings
@@ -62,7 +62,7 @@ def data_card(
 
 
 def _mask_cells(rows: Sequence[list[Any]], mask: Callable[[list[str]], list[str]]) -> None:
-    """Before Markdown's escapes would hide an address from the search."""
+    """Mask the text cells in place, before Markdown's escapes can hide an address from the masks."""
     places = [(row, at) for row in rows for at, cell in enumerate(row) if isinstance(cell, str)]
     texts = mask([without_credentials(row[at]) for row, at in places])
     for (row, at), text in zip(places, texts, strict=True):
@@ -70,7 +70,7 @@ def _mask_cells(rows: Sequence[list[Any]], mask: Callable[[list[str]], list[str]
 
 
 def datasets_config(entries: Sequence[Entry], suffix: str) -> str:
-    """Tells `datasets.load_dataset` which files make which split."""
+    """Return the YAML that tells `datasets.load_dataset` which files make which split."""
     stems = {one["split"]: one["name"].partition("-")[0] for one in entries if suffix_of(one) == suffix}
     lines = [
         f"  - split: '{split}'\n    path: '{stem}-*.{suffix}'\n" for split, stem in sorted(stems.items())
@@ -91,7 +91,7 @@ def _contents(entries: Sequence[Entry]) -> list[list[Any]]:
 
 
 def _licenses(counts: Sequence[Entry]) -> list[list[Any]]:
-    """The header is the first row."""
+    """Return the table of licences, with its header as the first row."""
     names = [name for name in ("documents", "tokens") if counts and name in counts[0]]
     rows = [[one["license"], *(one[name] for name in names)] for one in counts[:_LICENSES_SHOWN]]
     if rest := counts[_LICENSES_SHOWN:]:
@@ -120,7 +120,7 @@ def _table(title: str, names: list[str], rows: Sequence[Sequence[object]]) -> st
 
 
 def _cell(value: object) -> str:
-    """As text, whatever marks it holds."""
+    """Format a value for a table, with every mark that Markdown would interpret escaped."""
     if isinstance(value, int):
         return f"{value:,}"
     plain = " ".join("".join(one if one.isprintable() else " " for one in str(value or "")).split())

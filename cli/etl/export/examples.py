@@ -1,4 +1,4 @@
-"""A model's row as an example for a trainer: its chat, its tools and its other fields."""
+"""Read a model's row as a training example: its chat, its tools and its other fields."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -21,7 +21,7 @@ Record = dict[str, Any]
 
 
 class UnfitError(Exception):
-    """What an example has that a form cannot hold."""
+    """A chat form cannot hold an example. The message names the feature that does not fit."""
 
 
 class Example(NamedTuple):
@@ -38,7 +38,7 @@ class Example(NamedTuple):
         return DPO if self.chosen else SFT if self.label is None else KTO
 
     def check(self) -> None:
-        """What every form asks. An answer within a prompt is not learned, so its weight does not matter."""
+        """Refuse what no form can hold. An answer in a prompt is not learned, so its weight is ignored."""
         if bool(self.chosen) != bool(self.rejected):
             raise UnfitError("only one side of a pair")
         sides = {DPO: [self.chosen, self.rejected], KTO: [self.messages[-1:]], SFT: [self.messages]}
@@ -52,7 +52,7 @@ class Example(NamedTuple):
 
 
 def example_of(row: dict[str, Any], tables: Collection[str]) -> Example:
-    """`tables` has the names that `source` holds where a record gave none."""
+    """Make an example of a row. `tables` has the default values of `source`, which are left out."""
     doc_id = row.get("doc_id", "")
     if not row["messages"]:
         fix = "export a model that keeps only the chats, or export as jsonl"
@@ -89,13 +89,13 @@ def others_of(turn: Turn) -> Fields:
 
 
 def beside(record: Record, others: Fields, reserved: Collection[str]) -> Record:
-    """A trainer would take a field with a `reserved` name for a part of the chat."""
+    """Add other fields to a record, and rename `reserved` ones, which a trainer would take for the chat."""
     renamed = {f"meta_{name}" if name in reserved else name: value for name, value in others.items()}
     return record | {name: value for name, value in renamed.items() if name not in record}
 
 
 def as_object(text: str) -> msgspec.Raw | str:
-    """An object or a list as it is spelled, so that no digit changes. Any other text stays one."""
+    """Embed a JSON object or list as it is spelled, so that no digit changes. Other text stays text."""
     if text[:1] + text[-1:] in ("{}", "[]"):
         with suppress(msgspec.DecodeError, RecursionError):
             return msgspec.json.decode(text, type=msgspec.Raw)
@@ -111,5 +111,5 @@ def _fields_in(meta: object) -> Fields:
 
 
 def _whole(turns: list[Turn]) -> list[Turn]:
-    """A model may make turns with only some of the fields."""
+    """Fill in the fields that a model's own turns may lack."""
     return [new_turn("", None) | turn for turn in turns]

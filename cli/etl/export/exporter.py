@@ -58,7 +58,7 @@ _TAKEN_DOWN = "\n> Documents were taken down after this card was written, and it
 
 
 def export_key(state: ProjectState, name: str) -> str:
-    """Its name in the store's manifest, which several targets may share."""
+    """Return an export's key in the store's manifest, which several targets may share."""
     target = state.settings.target
     is_usual = target.owns_store and target.export == target.path / "export"
     # A relative key stays valid when the project is moved.
@@ -67,7 +67,7 @@ def export_key(state: ProjectState, name: str) -> str:
 
 
 def export(workspace: Workspace, node: Node, versions: Mapping[str, Version]) -> None:
-    """`versions` has the node's own, and those of its ancestors."""
+    """Bring a model's export up to date. `versions` has the model's version and those of its ancestors."""
     derived, key = workspace.store.manifest.derived, export_key(workspace, node.name)
     if not (formats := as_list(node.config.get("export"))):
         if key in derived:
@@ -83,7 +83,7 @@ def export(workspace: Workspace, node: Node, versions: Mapping[str, Version]) ->
         return digest(_REVISION, version.id, formats, layout, _contents(folder, names))
 
     def card_digest(listed: Mapping[str, Any]) -> str:
-        """Without masking it, which takes seconds to load."""
+        """Hash the card without masking it, since the masks take seconds to load."""
         return digest(data_card(workspace, node, versions, listed, list), redaction_sql(workspace))
 
     known_files, _, known_card = derived.get(key, "").partition(" ")
@@ -102,7 +102,10 @@ def export(workspace: Workspace, node: Node, versions: Mapping[str, Version]) ->
 
 
 def withdraw_unused_exports(state: ProjectState) -> None:
-    """A folder that a profile names may also serve other projects, and targets that enable other models."""
+    """Remove the exports that no model asks for any more.
+
+    A folder that a profile names may also serve other projects, and targets that enable other models.
+    """
     target, derived = state.settings.target, state.store.manifest.derived
     last_names = (key.rpartition("/")[2] for key in derived)
     names = {name for name in last_names if export_key(state, name) in derived}
@@ -117,7 +120,7 @@ def withdraw_unused_exports(state: ProjectState) -> None:
 
 
 def withdraw_export(state: ProjectState, name: str) -> None:
-    """Left in place, it would look current."""
+    """Remove an export, which would look current if it were left in place."""
     folder = state.settings.target.export / name
     remove_export(folder, names_on_record(state, name))
     state.store.manifest.derived.pop(export_key(state, name), None)
@@ -125,7 +128,7 @@ def withdraw_export(state: ProjectState, name: str) -> None:
 
 
 def names_on_record(state: ProjectState, name: str) -> set[str]:
-    """If the export's own list is damaged: the files that are still as this target exported them."""
+    """If an export's own manifest is damaged, name the files that still match the store's record."""
     folder = state.settings.target.export / name
     if not isinstance(folder, Path) or export_key(state, name) not in state.store.manifest.derived:
         return set()
@@ -141,7 +144,7 @@ def names_on_record(state: ProjectState, name: str) -> set[str]:
 def write_export(
     workspace: Workspace, node: Node, versions: Mapping[str, Version], folder: Place, card: str | None = None
 ) -> None:
-    """Replace the folder. Given a `card`, it reads neither the graph nor what is published."""
+    """Write an export in place of the folder. With a `card`, the graph and published build are not read."""
     version, is_own = versions[node.key], folder == workspace.settings.target.export / node.name
     known = names_on_record(workspace, node.name) if is_own else set()
     was_exported = is_own and export_key(workspace, node.name) in workspace.store.manifest.derived
@@ -174,7 +177,7 @@ def write_export(
 def export_again(
     workspace: Workspace, name: str, record: ExportRecord, versions: Mapping[str, Version], folder: Place
 ) -> bool:
-    """Whether it came out as recorded. Where documents were taken down since, the card says so."""
+    """Repeat a recorded export, and return whether it is identical. The card notes later take-downs."""
     card = record["card"]
     if versions[name].rows != record["manifest"]["rows"] and _TAKEN_DOWN not in card:
         card += _TAKEN_DOWN
@@ -189,7 +192,7 @@ def export_again(
 
 
 def _gets_readme(node: Node, folder: Place, known: Collection[str] = ()) -> bool:
-    """One that the user has edited stays as it is."""
+    """Say whether to write a README for Hugging Face. One that the user has edited stays as it is."""
     is_there = isinstance(folder, Path) and (folder / README).exists()
     is_users = is_there and not ownership(folder, "export", known)(README)
     return "huggingface" in as_list(node.config["export"]) and not is_users
@@ -204,7 +207,7 @@ def _write_card(folder: Place, card: str, entries: list[Entry], with_readme: boo
 
 
 def _write_datasets_config(folder: Place, entries: list[Entry], formats: list[str]) -> None:
-    """Without it, `datasets` takes the manifest and the provenance for data."""
+    """Name the data files for `datasets`, which would also load the manifest and the provenance."""
     suffixes = set(map(suffix_of, entries))
     whole = (name for form in formats for name in (form, f"{form}.jsonl") if name in suffixes)
     if "huggingface" not in formats and (suffix := next(whole, None)):
@@ -225,7 +228,7 @@ def _contents(folder: Place, names: Collection[str]) -> object:
 def _fresh(
     folder: Place, version: Version, known: Collection[str], confirm_lock: Callable[[], None]
 ) -> Iterator[Place]:
-    """An empty folder, which is published on success. S3 cannot rename one, so a manifest names it."""
+    """Yield an empty folder, and publish it on success. S3 cannot rename one, so a pointer file names it."""
     if isinstance(folder, Path):
         with replacing_export(folder, known) as temporary:
             yield temporary
@@ -245,7 +248,7 @@ def _fresh(
 
 
 def _as_parts(workspace: Workspace, node: Node, version: Version, progress: Progress) -> Version:
-    """A view's rows are written out first. The next clean-up removes them."""
+    """Store a view's rows as temporary parts, which the next clean-up removes."""
     if not version.sql:
         return version
     from etl.engines.write_plan import plan_writing
@@ -261,7 +264,7 @@ def _as_parts(workspace: Workspace, node: Node, version: Version, progress: Prog
 def _copied_in_passing(
     workspace: Workspace, node: Node, versions: Mapping[str, Version], folder: Place, progress: Progress
 ) -> Files | None:
-    """A view that streams on this machine goes straight into its files, at half the cost."""
+    """Stream a view straight into local JSONL files, at half the cost. Return None if it cannot be."""
     from etl.engines.spool import read
     from etl.export.provenance import givers_of, origins_sql
 

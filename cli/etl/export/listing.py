@@ -1,4 +1,4 @@
-"""What the manifest of an export lists: its files, their licences, and the rows that were left out."""
+"""List an export's files, their licences and the rows that were left out, for its manifest."""
 
 import hashlib
 from collections import Counter
@@ -22,7 +22,7 @@ Entry = dict[str, Any]
 
 @dataclass
 class Files:
-    """Some files of one format, and by licence what they hold."""
+    """The manifest's entries for some files of one format, with their documents and tokens by licence."""
 
     data: list[Entry] = field(default_factory=list)
     provenance: list[Entry] = field(default_factory=list)
@@ -51,7 +51,7 @@ class Files:
 
 
 def listing(by_format: Mapping[str, Files]) -> dict[str, list[Entry]]:
-    """For the manifest. A licence is counted in the format that holds the most of it."""
+    """Merge the formats' files for the manifest. A licence is counted in the format that has most of it."""
     forms = by_format.values()
     tokens = next((one.tokens for one in forms if one.tokens), None)
     documents = reduce(or_, (one.documents for one in forms))

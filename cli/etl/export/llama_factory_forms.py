@@ -1,4 +1,4 @@
-"""An example in the forms of ShareGPT and Alpaca, as LLaMA-Factory reads them."""
+"""Convert an example to the ShareGPT and Alpaca forms, as LLaMA-Factory reads them."""
 
 import json
 from contextlib import suppress
@@ -99,7 +99,7 @@ def _conversation(turns: list[Turn]) -> list[Record]:
 
 
 def _results(turns: list[Turn], order: list[str]) -> str:
-    """The form has no ids, so only its place says which call a result answers."""
+    """List tool results in the order of their calls, since the form has no ids to match them by."""
     places = {call: at for at, call in enumerate(order)}
     ordered = sorted(turns, key=lambda turn: places.get(turn["tool_call_id"], len(places)))
     return msgspec.json.encode([as_object(turn["content"] or "") for turn in ordered]).decode()

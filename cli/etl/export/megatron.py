@@ -1,4 +1,4 @@
-"""Megatron's indexed token files: `.bin` holds the ids, and `.idx` says where each sequence is."""
+"""Write Megatron's indexed token files: `.bin` holds the ids, and `.idx` says where each sequence is."""
 
 import os
 import struct
@@ -50,7 +50,7 @@ class TokenFormat:
     def write(
         self, tables: Iterable[pa.Table], paths: Mapping[str, Path], note: Callable[[pa.Table, Spans], None]
     ) -> Written:
-        """To the path for each suffix. `note` is told where the rows went."""
+        """Write the tokens to the path for each suffix, and tell `note` where each row's tokens went."""
         given: list[int] = []
         unnoted: list[pa.Table] = []
         left_out: Counter[str] = Counter()
@@ -84,7 +84,7 @@ class TokenFormat:
         return Written(counts | ({"cut_chats": cut} if cut and not self.keeps_every_row else {}), left_out)
 
     def _fitting(self, table: pa.Table, left_out: Counter[str]) -> pa.Table:
-        """Megatron reads no mask, so it would learn a row that is masked whole."""
+        """Drop fully masked rows, which Megatron would learn anyway, and chats too long for best fit."""
         lengths = _flat(table, "tokens")[1]
         masked = _masked_counts(table) if "loss_mask" in table.column_names else 0
         if self.keeps_every_row:
@@ -130,7 +130,7 @@ class TokenFormat:
 
 
 def _masked_counts(table: pa.Table) -> NDArray[np.int64]:
-    """For each row, how many of its tokens are not learned."""
+    """Count the tokens of each row that are not learned."""
     learned, lengths = _flat(table, "loss_mask")
     if not np.array_equal(lengths, _flat(table, "tokens")[1]):
         raise EtlError("`loss_mask` and `tokens` differ in length", fix="give each token one true or false")
@@ -138,12 +138,12 @@ def _masked_counts(table: pa.Table) -> NDArray[np.int64]:
 
 
 def _are_chats(table: pa.Table) -> NDArray[np.bool_]:
-    """Any other document is learned whole, as is a chat that was encoded without a template."""
+    """Mark the rows with masked tokens. Other documents, and chats without a template, are learned whole."""
     return _masked_counts(table) > 0 if "loss_mask" in table.column_names else np.zeros(len(table), bool)
 
 
 def _phases(table: pa.Table) -> Iterator[pa.Table]:
-    """Best fit moves documents about, but must not move one into another phase."""
+    """Split a table at each change of `phase`, so that best fit moves no document into another phase."""
     phases = table["phase"].to_pylist() if "phase" in table.column_names else [None] * len(table)
     start = 0
     for _, rows in groupby(phases):
@@ -152,7 +152,7 @@ def _phases(table: pa.Table) -> Iterator[pa.Table]:
 
 
 def _flat(table: pa.Table, name: str) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The values of a column of lists, and the lists' lengths."""
+    """Return the values of a column of lists, and the lists' lengths."""
     lists = table[name].combine_chunks()
     values = lists.flatten()
     if lists.null_count or values.null_count:

@@ -1,4 +1,4 @@
-"""An example in TRL's form and in OpenAI's, which both have lists of messages."""
+"""Convert an example to TRL's form or to OpenAI's, which both have lists of messages."""
 
 from typing import Any
 
@@ -75,7 +75,7 @@ def openai(example: Example) -> tuple[str, Record]:
 
 
 def _trl_message(turn: Turn) -> Record:
-    """Many templates fail on a null for a text, and would put arguments that are a text in quotes."""
+    """Convert a turn for TRL. Many templates fail on null content, and quote arguments that are text."""
     others = others_of(turn)
     message = _message(turn, others.pop("content", None))
     message["content"] = message["content"] or ""
@@ -85,7 +85,7 @@ def _trl_message(turn: Turn) -> Record:
 
 
 def _openai_message(turn: Turn) -> Record:
-    """It has no room for other fields."""
+    """Convert a turn for OpenAI, whose messages have no room for other fields."""
     if turn["role"] not in _OPENAI_ROLES:
         raise UnfitError("a role that the form does not have")
     if turn["role"] == "tool" and not turn["tool_call_id"]:

@@ -1,4 +1,4 @@
-"""The chat forms as a store of format 1 recorded them, so that its pins give the same files again."""
+"""Write the chat forms as they were in store format 1, so that its pins give the same files again."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator
@@ -21,7 +21,7 @@ def write_chats(form: str, tables: Iterable[pa.Table], path: Path) -> None:
 
 
 def _tools(form: str, meta: str | None) -> dict[str, Any]:
-    """The functions that a chat may call. What is no list of them stays as it was."""
+    """Convert the tools in a chat's `meta`. A value that is not a list of functions stays as it is."""
     tools = None
     with suppress(ValueError, TypeError, KeyError):
         tools = json.loads(meta or "")["tools"]

@@ -27,7 +27,7 @@ _SPLIT = "split name"
 
 
 def origins_sql(columns: Sequence[Column], names: Sequence[str] = ORIGIN_COLUMNS) -> str:
-    """In the types of a source's columns, whatever a model has made of them or left out."""
+    """Select the origin columns with a source's types, even where a model changed or dropped them."""
     known = {column.name.lower() for column in columns}
 
     def value(name: str) -> str:
@@ -42,7 +42,7 @@ def origins_sql(columns: Sequence[Column], names: Sequence[str] = ORIGIN_COLUMNS
 
 @dataclass(frozen=True)
 class _Stored:
-    """Some parts of a relation, each with the number of its first row there."""
+    """Some parts of a relation, each with the row number at which it starts."""
 
     relation: str
     columns: list[Column]
@@ -63,7 +63,7 @@ class _Stored:
         return replace(self, starts=self.starts[held], parts=self.parts[held])
 
     def read(self, engine: Any, names: Sequence[str], rows: range) -> pa.Table:
-        """As they are stored."""
+        """Read these rows and columns with the types that they are stored in."""
         own, tables = self.around(rows), []
         for path in engine.store.paths(self.relation, own.parts):
             with open_part(path) as part:
@@ -72,7 +72,7 @@ class _Stored:
         return joined.slice(rows.start - own.starts[0], len(rows))
 
     def origins(self, engine: Any, names: Sequence[str], rows: range) -> pa.Table:
-        """What `origins_sql` gives. Columns that need no change are read without a query, which is slower."""
+        """Read what `origins_sql` selects. Columns that need no cast are read directly, which is faster."""
         if all(Column(name, DOCUMENT_COLUMNS[name]) in self.columns for name in names):
             table = self.read(engine, names, rows)
             if "license" not in names or not table["license"].null_count:
@@ -87,20 +87,20 @@ class _Stored:
 
 @dataclass(frozen=True)
 class Origins:
-    """What a model's own columns leave unsaid: `names` in `found`, which has a row for each of its rows."""
+    """The origin columns that a model lacks, `names`, and a relation that has them row for row, `found`."""
 
     names: Sequence[str] = ()
     found: _Stored | None = None
 
     def for_shard(self, shard: Shard) -> "Origins":
-        """No more than its task needs to be sent."""
+        """Keep only the parts that a shard needs, so that little is sent with its task."""
         if not self.found:
             return self
         rows = range(shard.starts[0], shard.starts[-1] + shard.version.parts[-1].rows)
         return replace(self, found=self.found.around(rows))
 
     def tables(self, engine: Any, shard: Shard) -> Iterator[pa.Table]:
-        """Cut as those of `Shard.tables` are."""
+        """Yield the origins of a shard's rows, in tables that line up with those of `Shard.tables`."""
         version = shard.version
         stored = _Stored(version.relation, version.columns, shard.starts, version.parts)
         own = [name for name in ORIGIN_COLUMNS if name not in self.names]
@@ -121,7 +121,7 @@ def beside(left: pa.Table, right: pa.Table) -> pa.Table:
 
 
 def givers_of(model: Version, versions: Mapping[str, Version]) -> dict[str, list[Version]]:
-    """For each column that the model lacks, the ancestors that have it by `doc_id`, the nearest first."""
+    """For each origin column that the model lacks, list the ancestors that have it, the nearest first."""
     if not has_column(model, "doc_id") or not model.rows:
         return {}
     unfitted = (one for one in ancestors_of(model, versions) if one.materialized != "fitted")
@@ -135,13 +135,13 @@ def givers_of(model: Version, versions: Mapping[str, Version]) -> dict[str, list
 def find_origins(
     engine: Engine, model: Version, versions: Mapping[str, Version], masks: Mapping[str, str]
 ) -> Origins:
-    """`model` is stored. `masks` has SQL over `ORIGIN` for each ancestor that holds personal data."""
+    """Look up the origins that a stored model lacks. `masks` has masking SQL over `ORIGIN`, by ancestor."""
     if not (givers := givers_of(model, versions)):
         return Origins()
 
     @cache
     def has_its_own(relation: str) -> bool:
-        """A view is run only if it must be, since it may read the text or call a UDF."""
+        """Say whether a relation must be read. A view is avoided, since it may read text or call a UDF."""
         return not only_passes_on(versions[relation], givers, versions, engine.udfs.functions)
 
     def chain(name: str) -> Iterator[str]:
@@ -176,7 +176,7 @@ def _store_ids(engine: Any, part: _Stored) -> Part:
 
 
 class _Lookup:
-    """A join by `doc_id`, put back in the model's order. The next clean-up removes what it stores."""
+    """Joins a model to its ancestors by `doc_id`, in the model's order, into parts that clean-up removes."""
 
     def __init__(self, engine: Engine, model: Version, versions: Mapping[str, Version]) -> None:
         self._engine = engine
@@ -188,7 +188,7 @@ class _Lookup:
         self._unfound: dict[tuple[str, ...], int] = {}
 
     def write(self, chains: Mapping[str, Iterator[str]], masks: Mapping[str, str]) -> Version:
-        """`chains` has for each column the relations to ask in turn."""
+        """Store the looked-up columns. `chains` has for each column the relations to try in turn."""
         asked = {name: self._needed(chain) for name, chain in chains.items()}
         relations = sorted({relation for chain in asked.values() for relation in chain})
         values, joins = [], []
@@ -213,7 +213,7 @@ class _Lookup:
         return replace(self._ids, columns=columns, parts=written.parts)
 
     def _needed(self, chain: Iterator[str]) -> tuple[str, ...]:
-        """Those that know of more documents than the nearer ones do, as the sides of a union will."""
+        """Keep the relations that find documents which nearer ones do not, as the sides of a union will."""
         needed: tuple[str, ...] = ()
         for relation in chain:
             if (unfound := self._count_unfound((*needed, relation))) < self._count_unfound(needed):

@@ -1,4 +1,4 @@
-"""The table that says which document each row or span of an exported file came from."""
+"""Write the table that says which document each row or span of an exported file came from."""
 
 from collections import Counter
 from pathlib import Path
@@ -28,7 +28,7 @@ _GROUP_ROWS = 1 << 16
 
 
 class Spans(NamedTuple):
-    """Where the tokens of some documents stand in a file. Each array has a value for each span."""
+    """The places of some documents' tokens in a file. Each array has a value for each span."""
 
     document: NDArray[Any]
     sequence: NDArray[Any]
@@ -65,7 +65,7 @@ class ProvenanceWriter:
                 self._write(self.rows % _GROUP_ROWS)
 
     def add(self, documents: pa.Table, spans: Spans | None = None) -> None:
-        """The next documents of the file. Without `spans`, each is one row of it."""
+        """Append the origins of the file's next documents. Without `spans`, each document is one row."""
         origins = documents.select(list(ORIGIN_COLUMNS))
         self._count(origins["license"], spans)
         if spans is None:

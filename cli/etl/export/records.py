@@ -1,4 +1,4 @@
-"""What an export holds, and how it was last written, so that it can be written again."""
+"""Record what an export holds and how it was written, so that it can be written again."""
 
 import json
 from collections.abc import Mapping
@@ -35,7 +35,7 @@ def noted_export(store: Store, version: Version) -> ExportRecord | None:
 
 
 def read_export(folder: Place) -> dict[str, Any] | None:
-    """Its `card` and its `manifest`. None if the folder holds no export."""
+    """Return an export's `card` and `manifest`, or None if the folder holds no export."""
     current = current_folder(folder)
     with suppress(FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
         names_in_export(manifest := json.loads((current / CONTENTS).read_bytes()))
@@ -44,7 +44,7 @@ def read_export(folder: Place) -> dict[str, Any] | None:
 
 
 def current_folder(folder: Place) -> Place:
-    """Where an export's files are."""
+    """Return the folder that has an export's files. On S3 that is the published prefix."""
     return folder if isinstance(folder, Path) else folder / str(published_prefix(folder))
 
 

@@ -13,7 +13,7 @@ MASKS = "provenance_masks"
 
 
 def origin_masks(state: ProjectState, node: Node) -> dict[str, str]:
-    """For each ancestor that no masking has reached, SQL that masks what provenance takes from it."""
+    """Map each ancestor that is not masked yet to SQL that masks the provenance taken from it."""
     if (sql := state.compiler.render(f"{{{{ redact_field('{ORIGIN}') }}}}").strip()) == ORIGIN:
         return {}
     graph = state.graph
@@ -23,7 +23,7 @@ def origin_masks(state: ProjectState, node: Node) -> dict[str, str]:
 
 
 def redaction_sql(state: ProjectState) -> str:
-    """An expression over `text`, by the macro that hides it in a record's fields."""
+    """Return SQL that masks the column `text`, with the macro that masks a record's fields."""
     return state.compiler.render("{{ redact_field('text') }}").strip()
 
 

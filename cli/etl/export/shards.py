@@ -24,7 +24,7 @@ CONTINUED = "continued"
 
 @dataclass(frozen=True)
 class Shard:
-    """Of the rows in a version's parts that belong to a split, `rows` after the first `skipped`."""
+    """The rows of one file: `rows` of a split's rows in the version's parts, after the first `skipped`."""
 
     version: Version
     number: int
@@ -37,7 +37,7 @@ class Shard:
 
     @property
     def stem(self) -> str:
-        """A glob of `part-*` never picks up held-out rows."""
+        """Name the files so that a glob of `part-*` never picks up held-out rows."""
         return f"{'part' if self.split == TRAIN else self.split}-{self.number:05}"
 
     @property
@@ -50,7 +50,7 @@ class Shard:
         return f"{where} limit {self.rows} offset {self.skipped}"
 
     def tables(self, engine: Any, *columns: str) -> Iterator[Any]:
-        """The same rows in Arrow, part by part, with those of these columns that there are."""
+        """Yield the shard's rows as an Arrow table for each part, with those of the columns that exist."""
         from etl.store.parts import open_part
 
         names = [name for name in self.version.column_names if name in (*columns, self.split_by)]
@@ -63,7 +63,7 @@ class Shard:
         return self.own_rows(map(read, paths), self.split_by)
 
     def own_rows(self, tables: Iterable[Any], split_column: str | None) -> Iterator[Any]:
-        """Of a table for each whole part."""
+        """Cut tables that each hold a whole part down to this shard's rows."""
         import pyarrow.compute as pc
 
         from etl.formats.arrays import strings
@@ -80,7 +80,7 @@ class Shard:
 def plan_shards(
     engine: "Engine", version: Version, split_by: str | None, most_bytes: int | None, size_sql: str
 ) -> list[Shard]:
-    """`size_sql` gives the bytes of a row, which it knows as `exported`."""
+    """Divide rows into shards by split and size. `size_sql` gives the bytes of the row `exported`."""
     groups = _in_groups(version.parts, set(version.facts.get(CONTINUED, ())))
     is_measured = groups[0] and (split_by or most_bytes)
     if is_measured and most_bytes:
@@ -146,7 +146,7 @@ def _measure(split_by: str | None, size_sql: str, engine: Any, item: tuple[int, 
 
 
 def _in_order(numbered: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
-    """Spark gives results as they come."""
+    """Yield numbered results in order, since Spark returns them as they finish."""
     early, awaited = {}, 0
     for number, value in numbered:
         early[number] = value
@@ -163,7 +163,7 @@ def _checked(split: str | None, column: str | None) -> str:
 
 
 def _in_groups(parts: list[Part], continued: set[int]) -> list[list[Part]]:
-    """The parts of each file. Those of a view are joined as they would be if it were copied in passing."""
+    """Group the parts into files. A view's parts are grouped as if it had been streamed to its files."""
     units: list[list[Part]] = []
     for at, part in enumerate(parts):
         if at in continued:

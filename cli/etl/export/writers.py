@@ -1,4 +1,13 @@
-"""Write the files of an export, in each of its formats."""
+"""Write the files of an export. `FileWriter.write` picks the writer for each format.
+
+The code for a new format goes into one of three places, and `export/__init__.py` lists the other steps:
+
+- If DuckDB's COPY can write it, add its options to `Connection.copy` in `engines/connection.py`, which
+  otherwise writes Parquet. Nothing changes here.
+- For a chat form, write a function like those in `message_forms.py`, and add it to `_FORMS` in
+  `chat_forms.py`. Nothing changes here.
+- For any other, write a `Writer` like `_tokens` below, and give it a branch in `FileWriter.write`.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack

@@ -1,1 +1,1 @@
-"""The commands that look at a project or a build in the terminal."""
+"""Carry out the commands that look at a project or a build in the terminal."""

@@ -1,4 +1,4 @@
-"""`etl debug`: whether this project can build on this machine."""
+"""Check whether this project can build on this machine, for `etl debug`."""
 
 import importlib.metadata
 import platform

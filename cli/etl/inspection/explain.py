@@ -1,4 +1,4 @@
-"""`etl explain`: a model's plan as it is written, and as the optimizer would run it."""
+"""Show a model's plan as it is written and as the optimizer would run it, for `etl explain`."""
 
 from etl.compiler.fingerprints import file_fingerprints
 from etl.compiler.stream_plans import TIE_BREAK
@@ -68,7 +68,7 @@ def _stored_parents(state: ProjectState, node: Node) -> list[str]:
 
 
 def _current_inputs(workspace: Workspace, node: Node) -> dict[str, Version]:
-    """Views and ephemeral models as their files now have them, over what is stored."""
+    """Return a node's inputs, with views and ephemeral models compiled from their current files."""
     inputs = workspace.published_inputs(node)
     for parent in map(workspace.graph.nodes.__getitem__, node.parents):
         if parent.materialized in _WRITTEN_OUT:

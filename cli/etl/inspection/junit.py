@@ -1,4 +1,4 @@
-"""A command's results as JUnit XML, which CI services show test by test."""
+"""Write a command's results as JUnit XML, which CI services show test by test."""
 
 import re
 from collections import defaultdict
@@ -43,7 +43,7 @@ def with_junit(path: Path, options: Options, console: Console, command: Callable
 
 
 def _suites(workspace: Workspace, results: Sequence[dict[str, Any]]) -> list[Element]:
-    """One for each relation, with the checks on it."""
+    """Make a test suite for each relation, with the checks on it as test cases."""
     nodes = {node.unique_id: node for node in workspace.graph.nodes.values()}
     cases: dict[str, list[Element]] = defaultdict(list)
     messages = _messages(workspace.engines, results)
@@ -55,7 +55,7 @@ def _suites(workspace: Workspace, results: Sequence[dict[str, Any]]) -> list[Ele
 
 
 def _messages(engines: Engines, results: Sequence[dict[str, Any]]) -> dict[str, str]:
-    """They quote the rows that failed."""
+    """Return the results' messages by unique id, masked because they quote the rows that failed."""
     said = {one["unique_id"]: one["message"] for one in results if one["message"] and one["status"] != "pass"}
     with suppress(EtlError):
         whole_values = [_CUT_SHORT.sub("", message) for message in said.values()]

@@ -1,4 +1,4 @@
-"""The commands that look at a project: ls, compile and show."""
+"""Carry out the commands that look at a project: ls, compile and show."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -81,7 +81,7 @@ def compile_inline(workspace: Workspace, sql: str) -> str:
 def show(
     options: Options, console: Console, select: Sequence[str], inline: str | None, limit: int
 ) -> list[tuple[str, Rows]]:
-    """A model that is up to date is read from the store. An edited one is previewed, and not stored."""
+    """Fetch rows to show. A current model is read from the store, and an edited one is run but not stored."""
     options = with_remembered_vars(options)
     with reading(options, console) as workspace:
         if options.pin and select and set(select) <= workspace.store.manifest.published.keys():
@@ -100,7 +100,7 @@ def show(
 
 
 def query(options: Options, console: Console, sql: str) -> Any:
-    """Every row of an inline query, as an Arrow table."""
+    """Return every row of an inline query, as an Arrow table."""
     with reading(with_remembered_vars(options), console) as workspace:
         node = _inline(workspace, sql)
         _build_needed(workspace, [node])
@@ -108,7 +108,7 @@ def query(options: Options, console: Console, sql: str) -> Any:
 
 
 def _inline(state: ProjectState, sql: str) -> Node:
-    """It may also name the tables of stored failures."""
+    """Parse an inline query, which may also name the tables of stored failures."""
     for name, path in stored_failures(state).items():
         state.compiler.relations[name] = Node("model", name, state.settings.name, path)
     return state.compiler.inline(sql)

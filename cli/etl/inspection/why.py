@@ -45,12 +45,12 @@ class Journey:
 
 class Tracer(Route):
     def verdict(self, journey: Journey) -> Step:
-        """Where it ended: at the last model, or at the one that dropped it."""
+        """Return the step where a journey ended: the last model, or the one that dropped the document."""
         on_line = [step for step in journey.steps.values() if step.model in self.line]
         return (on_line or list(journey.steps.values()))[-1]
 
     def find(self, wanted: str, in_text: bool, limit: int | None) -> tuple[list[str], int]:
-        """Some doc_ids, and how many there are. A later stage may have changed the text, or made new ids."""
+        """Return some matching doc_ids and their total, from the sources or else from a later stage."""
         names = [name for name in (*self.line, *self.branches) if self.stages.has_documents(name)]
         sources = [name for name in names if not self.stages.parents(name)]
         for group in (sources, *([name] for name in names if name not in sources)):
@@ -75,7 +75,7 @@ class Tracer(Route):
         return sorted(journeys, key=lambda journey: place[(journey.start.after or {})["doc_id"]])
 
     def other_document(self, step: Step) -> tuple[str, Record] | None:
-        """The one that its match names, such as the copy that was kept, with a model that has it."""
+        """Find the document that a drop names, such as the kept duplicate, and a model that has it."""
         others = [value for name, value in step.drop.get("details", {}).items() if name.endswith("_doc_id")]
         beside = [name for name in self.stages.graph.with_inputs([step.model]) if name not in self.line]
         for name in [*self.stages.parents(step.model), *reversed(beside)] if others else []:
@@ -85,7 +85,7 @@ class Tracer(Route):
         return None
 
     def lookups(self, step: Step) -> dict[str, list[Record]]:
-        """What the stage's other inputs say of the document, such as the passages to cut from it."""
+        """Fetch the document's rows in the stage's other inputs, such as the passages to cut from it."""
         doc_id, stages = (step.before or {}).get("doc_id"), self.stages
         names = [name for name in stages.graph.nodes[step.model].parents if not stages.has_documents(name)]
         found = {name: self._rows(name, "doc_id", [doc_id]) for name in names if stages.key(name) == "doc_id"}

@@ -1,4 +1,4 @@
-"""A document's journey, for a terminal or as JSON."""
+"""Format a document's journey, for a terminal or as JSON."""
 
 from collections.abc import Iterator
 
@@ -101,7 +101,7 @@ def _lookup_lines(tracer: Tracer, step: Step) -> Iterator[str]:
 
 
 def _changed(step: Step) -> dict[str, list[Hunk]]:
-    """By column. A chat's turns are left out, since its text shows them, all but a rejected answer."""
+    """Diff each changed column. `messages` and `chosen` are left out, since the text shows them."""
     before, after = step.before or {}, step.after or {}
     if before.get("doc_id") != after.get("doc_id", before.get("doc_id")):
         return {}

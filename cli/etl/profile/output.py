@@ -1,4 +1,4 @@
-"""Distributions as lines of text."""
+"""Format distributions as lines of text."""
 
 from collections.abc import Sequence
 from textwrap import wrap
@@ -30,7 +30,7 @@ def label(text: str, width: int = 40) -> str:
 
 
 def overview(summaries: Sequence[Summary], quantile: float) -> list[list[str]]:
-    """Blocks of lines, with one line for each column that varies."""
+    """Format blocks of lines, with one line for each column that varies."""
     fixed = {one.name: value for one in summaries if (value := _only_value(one))}
     varied = [one for one in summaries if one.name not in fixed]
     blocks = []
@@ -56,7 +56,7 @@ def overview(summaries: Sequence[Summary], quantile: float) -> list[list[str]]:
 
 
 def close_up(summary: Summary) -> list[str]:
-    """One column's histogram, with the counts."""
+    """Format one column's histogram, with the counts."""
     if summary.values:
         counts = [(label(value), count) for value, count in summary.values.items()][:_SHOWN_VALUES]
         if rest := len(summary.values) - len(counts):
@@ -107,7 +107,7 @@ def _only_value(summary: Summary) -> str | None:
 
 
 def _sparkline(bins: Sequence[int]) -> str:
-    """Only an empty bin is blank."""
+    """Draw a histogram on one line. Only an empty bin is blank."""
     return "".join(_BLOCKS[round(7 * count / max(bins))] if count else " " for count in bins)
 
 

@@ -53,7 +53,7 @@ def _through_jinja(text: str) -> str:
 
 @cache
 def _keywords() -> set[str]:
-    """Those of the engine, and those of the parser that reads a model first."""
+    """Return DuckDB's reserved words, and those of sqlglot, which reads a model first."""
     with duckdb.connect() as database:
         found = database.sql("from duckdb_keywords() where keyword_category <> 'unreserved'").fetchall()
     return {word for word, *_ in found} | set(map(str.lower, DuckDB.Tokenizer.KEYWORDS))

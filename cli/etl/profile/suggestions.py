@@ -1,4 +1,4 @@
-"""Thresholds and expectations that fit the data. What each would drop is counted with its own SQL."""
+"""Suggest thresholds and expectations that fit the data. What each would drop is counted with its own SQL."""
 
 import math
 import re
@@ -88,7 +88,7 @@ def _usual_range(summary: Summary) -> Range:
 
 
 def _rounded(summary: Summary, low: float, high: float) -> Range:
-    """Outward, to three digits, or to more where the range is narrow beside its ends."""
+    """Round a range outward to three digits, or to more where it is narrow for the size of its ends."""
 
     def rounded(value: float, rounding: str) -> Decimal:
         exact = Decimal(repr(value))
@@ -104,7 +104,7 @@ def _rounded(summary: Summary, low: float, high: float) -> Range:
 def expectations(
     scanner: Scanner, summaries: Sequence[Summary], signals: Collection[str]
 ) -> list[Expectation]:
-    """They pass on this data, with some room for the next."""
+    """Suggest expectations that pass on this data, with some room for later data."""
     ranges = {
         summary.name: _usual_range(summary)
         for summary in summaries
@@ -125,7 +125,7 @@ def expectations(
 
 
 def _count_inside(summary: Summary, limits: Range) -> str:
-    """As the gate will compare them."""
+    """Return SQL that counts the values within the limits, compared as the gate will compare them."""
     value = quoted(summary.name) if summary.kind == "number" else f"length({quoted(summary.name)})"
     bounds = (literal(float(one) if "." in one else int(one)) for one in map(number, limits))
     return f"count(*) filter ({value} between {' and '.join(bounds)})"
@@ -136,12 +136,12 @@ def _is_free_text(summary: Summary) -> bool:
 
 
 def _is_key(summary: Summary) -> bool:
-    """A text that happens not to repeat is no key."""
+    """Say whether a column is unique and named like an id. A text that happens not to repeat is no key."""
     return summary.distinct == summary.present > 1 and bool(_KEY.fullmatch(summary.name.lower()))
 
 
 def is_label(name: str) -> bool:
-    """It says which row this is, and not what the row is like."""
+    """Say whether a column's name shows that it identifies a row, and does not measure it."""
     return bool(_LABEL.fullmatch(name.lower()))
 
 

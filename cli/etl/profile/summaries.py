@@ -1,4 +1,4 @@
-"""Each column's distribution, aggregated in the engine: one scan for its range, and one for its shape."""
+"""Aggregate each column's distribution in the engine, with one scan for its range and one for its shape."""
 
 import math
 import re
@@ -31,7 +31,7 @@ _KINDS = {
 
 @dataclass
 class Summary:
-    """The figures are of a number's value, or of the length of a text or list."""
+    """One column's statistics. Those of a text or a list are about its length."""
 
     name: str
     type: str
@@ -116,7 +116,7 @@ def _text(summary: Summary) -> str:
 
 
 def _measured(summary: Summary) -> str | None:
-    """SQL for the number that its figures are of. NaN and the infinities become null."""
+    """Return SQL for a column's value or length, with NaN and the infinities as null."""
     column = quoted(summary.name)
     if summary.kind == "number" and not summary.is_whole:
         return f"case when abs(cast({column} as double)) < {_LARGEST} then cast({column} as double) end"
@@ -152,7 +152,7 @@ def _is_category(summary: Summary) -> bool:
 
 
 def _edges(summary: Summary) -> list[float]:
-    """Between the quantiles, so that one outlier does not push the rest into one bin."""
+    """Lay the bins between the quantiles, so that one outlier does not push the rest into one bin."""
     low, _, high = summary.quantiles
     if low == high or (summary.is_whole and summary.most - summary.least < BINS):
         low, high = float(summary.least), float(summary.most)

@@ -1,4 +1,4 @@
-"""The files under the target path that are derived from the project and the store."""
+"""Write the compiled SQL and the warehouse, which are derived from the project and the store."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -25,7 +25,7 @@ from etl.workspace.workspace import Workspace
 
 @dataclass
 class Job:
-    """What one command does."""
+    """The relations and checks that one command runs, and how it runs them."""
 
     relations: list[str]  # parents first
     selected: set[str]
@@ -61,7 +61,7 @@ class Builder:
         self._visit_all()
 
     def mend(self, damage: DamageError) -> None:
-        """After the run."""
+        """Rebuild what is damaged, when the damage shows only after the run."""
         self._visited -= self._give_up(damage)
         self._visit_all()
 
@@ -91,7 +91,7 @@ class Builder:
         self._workspace.engines.note_costs()
 
     def _give_up(self, damage: DamageError) -> set[str]:
-        """The relations that must be visited again: the damaged ones, and all that was made from them."""
+        """Forget the damaged versions and their descendants, and return the relations to visit again."""
         if self._damaged.issuperset(damage.names):
             raise damage
         self._damaged.update(damage.names)
@@ -108,7 +108,7 @@ class Builder:
         return again
 
     def skip_the_rest(self) -> None:
-        """After an interruption, so that `etl retry` knows what is left."""
+        """Report the unfinished relations as skipped after an interruption, for `etl retry`."""
         done = {result.node.key for result in self._report.results} | self.versions.keys()
         for key in self._job.relations:
             if key not in done:
@@ -136,7 +136,7 @@ class Builder:
             self._skip([check for check in checks if check not in reported])
 
     def _build(self, node: Node, checks: list[Node]) -> Result | None:
-        """None for a parent that needed nothing."""
+        """Write, gate and publish one relation. Return None if it needed nothing worth reporting."""
         workspace, job = self._workspace, self._job
         is_selected = node.key in job.selected
         published = self._store.published(node.name)
@@ -192,7 +192,7 @@ class Builder:
         return Result(node, status, rows=version.rows) if is_new or is_selected else None
 
     def _test_published(self, node: Node, planned: Plan, version: Version, checks: list[Node]) -> None:
-        """Nothing is held back here, so one failure hides no other."""
+        """Test a published version. Nothing is held back, so one failure hides no other."""
         inputs = self._workspace.inputs_of(node, self.versions)
         self.versions |= self._workspace.with_rejected_rows(node, version)
         self._gates.unit_tests(checks, node, inputs, planned.fingerprint)
@@ -206,7 +206,7 @@ class Builder:
             return planned.build(progress)
 
     def _ready_after(self, node: Node) -> list[tuple[Node, bool]]:
-        """The later relations that nothing could stop from being written, each with its full refresh."""
+        """List the later relations that could be written now, each with whether it is fully refreshed."""
         job, nodes = self._job, self._workspace.graph.nodes
         tested = {parent for check in job.checks if check.kind == "unit_test" for parent in check.parents}
         later = [] if job.fail_fast or job.trusted else job.relations[job.relations.index(node.key) + 1 :]
@@ -217,7 +217,7 @@ class Builder:
         ]
 
     def _run_checks(self, checks: list[Node], candidates: dict[str, Version]) -> list[Node]:
-        """The data checks that failed. One that also reads a failed relation is skipped."""
+        """Run the data checks, and return those that failed. One that reads a failed relation is skipped."""
         available = self.versions | candidates
         data_checks = [check for check in checks if check.kind == "test"]
         runnable = [check for check in data_checks if available.keys() >= set(check.parents)]

@@ -1,4 +1,4 @@
-"""Build small models side by side. One of many parts keeps every core busy by itself."""
+"""Build small models side by side. A model of many parts keeps every core busy by itself."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ _WORTH_AN_ENGINE_BYTES = 4 << 20
 
 
 class Companions:
-    """Only their writing is done early. Each is then gated and published in its turn."""
+    """Writes later models early, beside the current one. Each is still gated and published in its turn."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -28,14 +28,14 @@ class Companions:
         self.seconds: dict[str, float] = {}
 
     def take_plan(self, node: Node) -> Plan | None:
-        """If it was built early: a plan that gives that version, or raises that error."""
+        """Return the plan of a model that was written early, which gives its version or its error."""
         return self._plans.pop(node.key, None)
 
     @contextmanager
     def beside(
         self, node: Node, planned: Plan, ready: Sequence[tuple[Node, bool]], versions: Inputs
     ) -> Iterator[None]:
-        """While `node` is written. `ready` could be written now, and each says if it must start afresh."""
+        """Write some of the `ready` models in threads while the caller writes `node`."""
         chosen = [] if node.key in self.seconds else self._choose(node, planned, ready, versions)
         if not chosen:
             yield
@@ -83,7 +83,7 @@ class Companions:
         return is_plain and self._workspace.engine_name(node) == "duckdb"
 
     def _width(self, node: Node, planned: Plan, versions: Inputs) -> int:
-        """The threads that it can use. All of them, if it is better built alone."""
+        """Count the threads that a model can use, or all of them if it is better built alone."""
         workspace = self._workspace
         if not (planned.compiled and self._can_share(node)):
             return workspace.settings.target.workers

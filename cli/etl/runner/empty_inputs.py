@@ -1,4 +1,4 @@
-"""`--empty`: sources and seeds have their columns and no rows, so that all the SQL runs at once."""
+"""Give sources and seeds their columns and no rows, so that `--empty` runs all the SQL quickly."""
 
 from etl._hashes import digest
 from etl.project.nodes import Node
@@ -8,7 +8,7 @@ from etl.workspace.workspace import Workspace
 
 
 def empty_versions(workspace: Workspace, node: Node) -> list[Version]:
-    """Its own comes first, and then that of a source's rejected rows. No source's file is opened."""
+    """Return a node's empty version, and then a source's rejected rows. No source's file is opened."""
     shapes = Shapes(workspace).of(node)
     key = digest("empty", [shape.columns for shape in shapes.values()])
     return [

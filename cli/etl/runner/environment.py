@@ -1,4 +1,4 @@
-"""The vars, code and libraries that made what is published. They may change before it is pinned."""
+"""Record the vars, code and libraries that made the published build, since they may change before a pin."""
 
 import hashlib
 import platform
@@ -29,7 +29,7 @@ def making_path(store: Store) -> Place:
 
 
 def noted_making(store: Store) -> Making | None:
-    """None unless it is of the published build."""
+    """Return the record of what made the published build, or None if it is about another build."""
     making = read_record(making_path(store))
     return making if making and making.get("build") == digest(store.manifest.published) else None
 
@@ -41,7 +41,7 @@ def edited_since_built(state: ProjectState) -> list[Node]:
 
 
 def note_making(state: ProjectState) -> None:
-    """After a build, if the project as it stands made all that is published."""
+    """Record the vars, code and libraries, if the project as it stands made all that is published."""
     store, settings = state.store, state.settings
     if edited_since_built(state) or settings.options.is_trial:
         return
@@ -71,7 +71,7 @@ def _content(path: Path) -> dict[str, str]:
 
 
 def installed() -> dict[str, str]:
-    """From the folders' names: reading each package's metadata would take longer than a small build."""
+    """List the libraries' versions from folder names. Their metadata takes longer than a small build."""
     found = (
         path.stem.partition("-") for folder in reversed(sys.path) for path in Path(folder).glob("*.dist-info")
     )

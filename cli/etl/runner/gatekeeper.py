@@ -34,7 +34,7 @@ class Gatekeeper:
         self._prefer_gx = bool(retest) and workspace.settings.target.test_with_great_expectations
 
     def unit_tests(self, checks: Sequence[Node], model: Node, inputs: Inputs, fingerprint: str) -> list[Node]:
-        """The checks that failed."""
+        """Run the unit tests among the checks, and return those that failed."""
         workspace = self._workspace
         failed = []
         for check in self._unsettled([one for one in checks if one.kind == "unit_test"], fingerprint):
@@ -51,7 +51,7 @@ class Gatekeeper:
         return failed
 
     def data_checks(self, checks: Sequence[Node], versions: Inputs) -> list[Node]:
-        """The checks that failed. `versions` holds the new version in place of the published one."""
+        """Run expectations and data tests on `versions`, and return those that failed."""
         failed = []
         if expectations := [check for check in checks if check.is_expectation]:
             failed += self._expectations(expectations, versions[expectations[0].parents[0]])
@@ -61,7 +61,7 @@ class Gatekeeper:
         return failed
 
     def built_in_fault(self, node: Node, plan: Plan, version: Version, inputs: Inputs) -> EtlError | None:
-        """The gates that need no declaring: a source's rejected rows, and emptiness."""
+        """Apply the gates that need no declaring: a source's lost or rejected records, and no rows."""
         settings = self._workspace.settings
         if settings.options.empty:
             return None

@@ -16,7 +16,7 @@ def unique_key(node: Node, names: list[str]) -> list[str]:
 
 
 def merge_sql(node: Node, old: Version, new: Version) -> str | None:
-    """A query over `old` and `new`, or None if the new parts can simply be added."""
+    """Return SQL that merges the tables `old` and `new`, or None if the new parts can just be appended."""
     keys = unique_key(node, new.column_names)
     columns = _columns(node, old, new)
     if not keys and old.columns == new.columns:

@@ -1,4 +1,4 @@
-"""`manifest.json`, in dbt's schema. What that has no field for is under a node's `meta.etl`."""
+"""Write `manifest.json` in dbt's schema. What that schema has no field for goes under a node's `meta.etl`."""
 
 import json
 from pathlib import Path

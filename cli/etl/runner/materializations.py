@@ -61,7 +61,7 @@ class Materializer:
         self._optimizer = optimizer
 
     def build(self, queries: Sequence[Compiled], base: Version | None) -> Version:
-        """`base` is what an incremental model already holds."""
+        """Make the new version. `base` is the version that an incremental model adds to."""
         kind = self._node.materialized
         if kind == "seed":
             return self._seed()
@@ -148,7 +148,7 @@ class Materializer:
         raise EtlError(f"the rows still changed after {limit} rounds", fix=fix)
 
     def _round(self, number: int, query: Query, columns: list[Column]) -> Version:
-        """Each is saved as a version that nothing publishes, and so lasts until the model is built."""
+        """Run one round of a fixpoint, and save it unpublished so that a stopped build can resume."""
         version = self._write(query, columns)
         self._log("debug", f"{self._node.name}: round {number} has {version.rows:,} rows")
         return self._store.save(replace(version, id=self._round_id(number), facts={"rounds": number}))

@@ -28,7 +28,7 @@ _keeping = threading.RLock()
 
 
 def memory_salt(files: Sequence[object], inputs: Inputs) -> str:
-    """What remembered results depend on besides their arguments and their code."""
+    """Hash what a UDF's remembered results depend on, besides its arguments and its code."""
     return digest(files, [version.salt for version in inputs.values() if version.sql and version.salt])
 
 
@@ -36,7 +36,7 @@ class Optimizer:
     def __init__(
         self, workspace: Workspace, node: Node, salt: str, progress: Progress, pretends: bool = False
     ) -> None:
-        """One that `pretends` stores no rows of an ephemeral model."""
+        """With `pretends`, the optimizer only plans, and stores no rows of an ephemeral model."""
         self._pretends = pretends
         self._workspace = workspace
         self._node = node
@@ -63,7 +63,7 @@ class Optimizer:
         )
 
     def forget(self, udfs: Collection[str], everything: bool) -> None:
-        """What is remembered of these UDFs' earlier code, or all of it."""
+        """Delete the results remembered from these UDFs' earlier code, or all their results."""
         for name in udfs:
             if (definition := self._workspace.project.udfs.functions[name]).remember:
                 for path in children(self._workspace.store.memory_folder(name)):
@@ -92,7 +92,7 @@ class Optimizer:
             return result
 
     def fastest(self, written: WritePlan, model: str, skipped: Collection[str]) -> tuple[Plan, WritePlan]:
-        """With the passes that leave it the same columns and parts."""
+        """Optimize a query with as many passes as leave its columns and its parts the same."""
         setting, describe = self.setting(model), self._workspace.engine.describe
         if "offload" in skipped:
             written = written._replace(may_offload=False)

@@ -1,4 +1,4 @@
-"""For each kind of relation: what it depends on, and how to make a version of it."""
+"""Plan a relation: compute its fingerprint, look for a stored version, and say how to build a new one."""
 
 import uuid
 from collections.abc import Callable
@@ -121,7 +121,7 @@ def _rows_so_far(store: Store, node: Node) -> Version | None:
 
 
 def _refuse_hidden_vars(state: ProjectState, node: Node) -> None:
-    """Those of an earlier command line, which were stored without their credentials."""
+    """Refuse a node that reads a remembered var whose credentials were not stored."""
     options = state.settings.options
     for name in sorted(node.vars_read & options.remembered_vars.keys() - options.vars.keys()):
         if HIDDEN in str(options.remembered_vars[name]):

@@ -10,7 +10,7 @@ from etl.workspace.workspace import Workspace
 
 
 def check_ahead(workspace: Workspace, nodes: Sequence[Node]) -> dict[Node, str]:
-    """The Spark SQL of those that run there, given the columns that their parents will have."""
+    """Translate the nodes that run on Spark, given the columns that their parents will have."""
     shapes = Shapes(workspace)
     texts: dict[Node, str] = {}
     refusals = []

@@ -17,7 +17,7 @@ from etl.workspace.workspace import Workspace
 
 
 class UnboundError(EtlError):
-    """As in a build, a model with a mistake in its SQL counts as a node that errored."""
+    """Some models have mistakes in their SQL. As in a build, each counts as a node that errored."""
 
     def __init__(self, faults: dict[Node, EtlError]) -> None:
         super().__init__("\n".join(map(str, faults.values())))
@@ -26,7 +26,7 @@ class UnboundError(EtlError):
 
 
 def preflight(workspace: Workspace, keys: Sequence[str], runs_elsewhere: bool = False) -> None:
-    """What is built and unchanged is not bound again, so a build with nothing to do loads no engine."""
+    """Bind the changed models only, so that a build with nothing to do loads no engine."""
     built = _unchanged(workspace, workspace.graph.with_inputs(keys))
     models = [
         node for key in keys if (node := workspace.graph.nodes[key]).kind == "model" and key not in built

@@ -1,4 +1,4 @@
-"""What happened to each node: the console's lines, and `run_results.json`."""
+"""Report what happened to each node, on the console and in `run_results.json`."""
 
 import time
 from collections import Counter
@@ -89,7 +89,10 @@ class Result:
 
 
 def main_stages(graph: Graph, keys: Sequence[str], selected: Collection[str]) -> list[str]:
-    """The project's own relations, apart from a package's seeds. If none is selected, also those that are."""
+    """Pick the relations that get a numbered line: the project's own, without a package's seeds.
+
+    If none of those is selected, the selected relations are numbered too.
+    """
     own = {
         key
         for key in keys
@@ -100,7 +103,7 @@ def main_stages(graph: Graph, keys: Sequence[str], selected: Collection[str]) ->
 
 class Report:
     def __init__(self, console: Console, numbered: Sequence[str], may_skip: bool = False) -> None:
-        """Any other relation, and any check, has a line only if something is amiss."""
+        """Relations outside `numbered`, and all checks, get a line only if something is amiss."""
         self.results: list[Result] = []
         self._console = console
         self._bad = set(BAD_STATUSES) - ({"skipped"} if may_skip else set())
@@ -121,7 +124,7 @@ class Report:
         self._console.log(level, self._line(node, "START", "RUN"), "NodeStart", unique_id=node.unique_id)
 
     def warn(self, message: str) -> None:
-        """It is shown at the end, and counts in the closing line."""
+        """Add a warning that is shown at the end, and counts in the closing line."""
         self._warnings[message] = None
 
     def note_source(self, source: Node, version: Version) -> None:
@@ -149,7 +152,7 @@ class Report:
         self._console.log(level, line, "NodeFinished", _COLORS.get(result.status), **result.to_json())
 
     def give_up(self, relations: Sequence[Node], faults: Mapping[Node, EtlError]) -> None:
-        """Before any of them is built."""
+        """Report the faulty relations as errors and the rest as skipped, before any is built."""
         self._console.log("info", "Nothing was built, since some SQL has a mistake.")
         for node in relations:
             if node in faults:
@@ -190,7 +193,7 @@ class Report:
         log("info", f"Done. {stats}", "Done", stats=totals)
 
     def write(self, folder: Path, arguments: dict[str, Any], is_dbt: bool) -> None:
-        """dbt's schema allows neither `rows` nor `warnings`, which scripts read. So they get two files."""
+        """Write the results twice, since dbt's schema lacks the `rows` and `warnings` that scripts read."""
         warnings = list(self._warnings)
         strict: dict[str, Any] = {
             "metadata": artifact_metadata("run-results/v6", self._console.invocation_id),

@@ -1,4 +1,4 @@
-"""The columns of relations that are not built yet, from binding each query to empty parents."""
+"""Find the columns of relations that are not built yet, by binding each query to empty parents."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -19,7 +19,7 @@ _UNTRAINED = [Column("training_rows", "BIGINT")]
 
 
 class UnknownShapeError(EtlError):
-    """Only a build can tell, so this says nothing against the query."""
+    """Only a build can tell the columns, which does not mean that the query is wrong."""
 
 
 class Described(NamedTuple):
@@ -29,7 +29,7 @@ class Described(NamedTuple):
 
 
 class Shapes:
-    """Versions without rows."""
+    """Finds and caches the shapes of relations. A shape is a version with columns and no rows."""
 
     def __init__(self, workspace: Workspace, built: Mapping[str, Version] | None = None) -> None:
         """The relations in `built` have the columns that they were stored with."""
@@ -48,7 +48,7 @@ class Shapes:
         return [first, self._describe(node, inputs, incremental=is_incremental, first_round=is_incremental)]
 
     def assume(self, node: Node, columns: list[Column]) -> None:
-        """For a model that cannot be described without rows, so that its descendants can."""
+        """Set the columns of a model that cannot be bound without rows, so that its descendants can be."""
         self._known[node.name] = Version.shape(node.name, node.materialized, columns)
 
     def columns(self, key: str) -> list[Column]:

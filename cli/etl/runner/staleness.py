@@ -1,4 +1,4 @@
-"""Whether what is published is what a build would make now, for the commands that only look at it."""
+"""Find out whether what is published is what a build would make now."""
 
 import json
 import shlex
@@ -19,7 +19,7 @@ from etl.workspace.workspace import Workspace, open_workspace
 
 
 def stale_note(workspace: Workspace, keys: Iterable[str]) -> str | None:
-    """About these relations and all that they are made from."""
+    """Return a warning if any of these relations or their ancestors has changed since it was built."""
     if workspace.settings.options.pin:
         return None
     graph, store = workspace.graph, workspace.store
@@ -51,7 +51,7 @@ def _has_changed(workspace: Workspace, node: Node, version: Version) -> bool:
 
 
 def _runs_own_code(state: ProjectState) -> bool:
-    """Its files may have changed, which no definition shows."""
+    """Say whether the project has Python of its own, whose edits no node's checksum shows."""
     udfs = state.project.udfs
     return any(not one.tree.is_library for one in (*udfs.functions.values(), *udfs.trainers.values()))
 
@@ -81,7 +81,7 @@ def refuse_forgotten_vars(workspace: Workspace, parents: Sequence[str]) -> None:
 
 
 def _current(workspace: Workspace, keys: Sequence[str]) -> set[str]:
-    """Those whose published version is what a build would make."""
+    """Return the relations whose published version is what a build would make."""
     current: set[str] = set()
     for key in keys:
         node, published = workspace.graph.nodes.get(key), workspace.store.published(key)

@@ -21,12 +21,12 @@ def takedown_relations(state: ProjectState) -> set[str]:
 
 
 def names_doc_ids(seed: Path) -> bool:
-    """Its zeros are those of UTF-16."""
+    """Say whether the take-downs' seed lists a doc_id. Zero bytes are dropped, in case it is UTF-16."""
     return seed.is_file() and bool(_DOC_ID.search(seed.read_bytes().replace(b"\0", b"")))
 
 
 def bind_takedowns(workspace: Workspace, job: Job) -> None:
-    """What remembers the take-downs runs on the published documents first. The job reports any failure."""
+    """Run the models that remember take-downs on the published documents. The job reports failures."""
     graph, store, own = workspace.graph, workspace.store, takedown_relations(workspace)
     remembering = [
         key for key in job.relations if key in own and graph.nodes[key].materialized == "incremental"

@@ -48,7 +48,7 @@ class Request:
 def perform(
     workspace: Workspace, request: Request, job: Job, check_space: Callable[[Workspace, Job], None]
 ) -> bool:
-    """Carry out a command in this process."""
+    """Run a job in this process, report it, and return whether it succeeded."""
     console, graph, options = workspace.console, workspace.graph, workspace.settings.options
     _introduce(workspace)
     with workspace.writing():
@@ -100,7 +100,7 @@ def _faults_ahead(workspace: Workspace, job: Job) -> dict[Node, EtlError]:
 
 
 def run_job(workspace: Workspace, job: Job, report: Report, is_whole: bool = False) -> Builder:
-    """The caller holds the lock."""
+    """Build a job's relations, refresh the warehouse and clean up. The caller must hold the lock."""
     store = workspace.store
     store.sweep()
     store.note_replaced()  # in case the last build was stopped before it did

@@ -1,4 +1,4 @@
-"""How long each relation took when it was last built. `run_results.json` has only the last command."""
+"""Record how long each relation took when it was last built. `run_results.json` has only the last command."""
 
 import json
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Mistakes in a project that are refused before anything runs."""
+"""Refuse mistakes in the models' config before anything runs."""
 
 import re
 from collections.abc import Iterable

@@ -37,7 +37,7 @@ def masked_documents(engines: Engines, rows: Sequence[Row]) -> list[Document]:
 
 
 def _in_one_call(engines: Engines, step: Callable[[Any, Mask], Any], records: Sequence[Any]) -> list[Any]:
-    """The step runs twice: to learn which texts it has, and with their masked forms."""
+    """Run a step twice: to collect its texts, which are masked in one call, and to put them back."""
     asked: dict[str, str] = {}
     for record in records:
         step(record, lambda text: asked.setdefault(text, text))
@@ -46,7 +46,7 @@ def _in_one_call(engines: Engines, step: Callable[[Any, Mask], Any], records: Se
 
 
 def _with_values_masked(record: dict[str, Any], mask: Mask) -> dict[str, Any]:
-    """Strings in JSON are masked unescaped, since an escape would hide an address."""
+    """Mask each string. Those in JSON are unescaped first, since an escape would hide an address."""
 
     def value(text: str) -> str:
         return _JSON_STRING.sub(within_json, text) if _is_json(text) else mask(text)
@@ -59,7 +59,7 @@ def _with_values_masked(record: dict[str, Any], mask: Mask) -> dict[str, Any]:
 
 
 def _with_json_masked(record: dict[str, Any], mask: Mask) -> dict[str, Any]:
-    """A key can tell what its value is, and a number can be a card's."""
+    """Mask JSON as a whole, since a key can tell what its value is, and a number can be a card's."""
 
     def whole(text: str) -> str:
         if not _is_json(text):

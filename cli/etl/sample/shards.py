@@ -81,7 +81,7 @@ def _sources(workspace: Workspace, select: Sequence[str]) -> dict[Node, SourceFi
 
 
 def _folders(state: ProjectState, root: Path) -> dict[Node, Path]:
-    """Each is named for its table, and for its group too where that is not enough."""
+    """Name each source's folder after its table, and after its group too if the table is ambiguous."""
     tables = {
         node: node.name.partition(".")[2] for node in state.graph.nodes.values() if node.kind == "source"
     }
@@ -136,7 +136,7 @@ def _draw(state: ProjectState, node: Node, source: SourceFiles, cut: Cut) -> lis
 
 
 def _write(folder: Path, documents: Sequence[Document], shards: int) -> int:
-    """The bytes written."""
+    """Write the documents as shards, and return the bytes written."""
     count = max(1, min(shards, len(documents)))
     with replacing(folder) as fresh:
         fresh.mkdir()

@@ -1,4 +1,4 @@
-"""What a search found, for a reader or a script."""
+"""Format what a search found, for a reader or a script."""
 
 import io
 import json
@@ -18,7 +18,7 @@ from etl.workspace.workspace import Workspace
 
 @dataclass(frozen=True)
 class Check:
-    """The scores of the current and the best settings, on what the search did not see."""
+    """The scores of the current and the best settings, on held-out text that the search did not see."""
 
     current: list[float]
     best: list[float]

@@ -1,4 +1,4 @@
-"""What a trial is scored by: a SQL metric or a proxy model. And how much data it keeps."""
+"""Score a trial by a SQL metric or a proxy model, and measure how much data it keeps."""
 
 import math
 from dataclasses import dataclass, replace
@@ -44,7 +44,7 @@ class Metric:
 
 @dataclass(frozen=True)
 class ProxyLoss:
-    """The search sees half of the held-out text. The other half is for checking what it found."""
+    """Scores a trial on half of the held-out text. The other half checks what the search found."""
 
     judge: Judge
     model: str
@@ -82,7 +82,7 @@ def corpus_of(built: Published, model: str) -> Corpus:
 
 
 def volume_of(built: Published, model: str) -> int:
-    """Bytes of distinct text, so that repeating some cannot make up for losing more. Without text, rows."""
+    """Count the bytes of distinct text, so that repeats cannot make up for losses, or else the rows."""
     version = built.get(model)
     sql = "select count(*) from ({})"
     if has_text(version.columns):

@@ -126,7 +126,7 @@ class _Search:
         return ProxyLoss(judge, request.model, budget, seeds)
 
     def _open_study(self, current: Trial) -> Study:
-        """Trials of another question, other code or other input would mislead, so each has its own file."""
+        """Open this search's own file, since trials of another question, code or input would mislead."""
         request, graph = self._request, current.workspace.graph
         key = digest(
             request.model,
@@ -142,7 +142,7 @@ class _Search:
         return Study(path, self._space, self._objective.higher_is_better, request.floor)
 
     def _check_names(self, current: Trial) -> None:
-        """A search of what changes nothing would still name a best value."""
+        """Flag searched names that change nothing, since the search would still report a best value."""
         graph, model = current.workspace.graph, self._request.model
         relations = graph.with_inputs(self._wanted(current.workspace))
         nodes = [*(graph.nodes[key] for key in relations), *self._metric(current.workspace)]
@@ -182,7 +182,7 @@ class _Search:
             return replace(outcome, kept=kept, problem=error.cause)
 
     def _check(self, study: Study) -> Check | None:
-        """The best of many noisy scores flatters itself, so it is measured again."""
+        """Score the best trial again on unseen text, since the best of many noisy scores flatters itself."""
         best, objective = study.ranked[0], self._objective
         if not best.trial or not isinstance(objective, ProxyLoss):
             return None

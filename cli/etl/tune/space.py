@@ -1,4 +1,4 @@
-"""What `--search NAME=VALUES` may set: a var, a key within one, or a cell of a seed."""
+"""Parse `--search NAME=VALUES`, which may set a var, a key within one, or a cell of a seed."""
 
 import copy
 import csv
@@ -54,7 +54,7 @@ class Space:
             raise ProjectError(f"--search names `{repeated[0]}` twice", fix="keep one")
 
     def vars(self, values: Values) -> Values:
-        """Whole, with the keys that are not searched."""
+        """Return the changed vars whole, with the keys that are not searched."""
         changed: Values = {}
         for one in self.dimensions:
             if not one.is_cell and one.name in values:
@@ -67,7 +67,7 @@ class Space:
         return changed
 
     def seeds(self, values: Values) -> dict[str, list[list[Any]]]:
-        """The changed seeds' rows, from the header on."""
+        """Return the rows of each changed seed, with the header first."""
         changed: dict[str, list[list[Any]]] = {}
         for one in self.dimensions:
             if one.is_cell and one.name in values:
@@ -79,7 +79,7 @@ class Space:
         return changed
 
     def options(self, values: Values, folder: Path) -> Options:
-        """Changed seeds are written to the folder."""
+        """Return the options that build with these values. Changed seeds are written to the folder."""
         files = {}
         for name, rows in self.seeds(values).items():
             files[name] = folder / f"{name}.csv"
@@ -93,7 +93,7 @@ class Space:
         csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows(rows)
 
     def seed_column(self, name: str) -> str:
-        """The one that names its rows."""
+        """Return the name of a seed's first column, which names its rows."""
         return self._seed(name)[0][0][0]
 
     def _seed(self, name: str) -> tuple[list[list[Any]], list[str]]:
@@ -127,7 +127,7 @@ class Space:
         return value
 
     def _cell(self, seed: str, row: str) -> tuple[Any, bool]:
-        """Its value, and whether its column takes fractions."""
+        """Return the value in a row's second column, and whether that column takes fractions."""
         rows, types = self._seed(seed)
         path, matches = self._state.graph.nodes[seed].path, _rows_named(rows, row)
         if len(types) < 2:

@@ -1,4 +1,4 @@
-"""The trials so far, in a file that a search resumes from, and what Optuna makes of them."""
+"""Keep the trials in a file that a search resumes from, and ask Optuna for the next one."""
 
 import math
 from dataclasses import asdict, dataclass, fields
@@ -16,7 +16,7 @@ _MOST_DRAWS = 500
 
 @dataclass(frozen=True)
 class Outcome:
-    """Trial 0 has the current settings."""
+    """The result of one trial. Trial 0 has the current settings."""
 
     trial: int
     settings: Values
@@ -45,12 +45,12 @@ class Study:
 
     @property
     def ranked(self) -> list[Outcome]:
-        """Of equals, the one that keeps more, and then the earlier."""
+        """Sort the trials best first. A tie goes to the one that keeps more, and then to the earlier."""
         return sorted(self.scored, key=lambda outcome: (self._loss(outcome), -(outcome.kept or 0)))
 
     @property
     def front(self) -> list[Outcome]:
-        """Those that no other matches in both score and volume, from the best score on."""
+        """Return the Pareto front of score and volume, from the best score on."""
         front: list[Outcome] = []
         for outcome in self.ranked:
             if not front or (outcome.kept or 0) > (front[-1].kept or 0):
@@ -62,7 +62,7 @@ class Study:
         self.outcomes.append(outcome)
 
     def ask(self) -> tuple[Values, Values] | None:
-        """The next picks and their values, unless all are tried. They follow from the file alone."""
+        """Return untried picks and their values, or None. They depend only on the trials in the file."""
         seed, tried = len(self.outcomes), [outcome.settings for outcome in self.outcomes]
         study = self._replayed(self.outcomes, optuna.samplers.TPESampler(seed=seed))
         at_random = optuna.samplers.RandomSampler(seed)
@@ -76,7 +76,7 @@ class Study:
         return None
 
     def importance(self) -> dict[str, float]:
-        """Empty if the trials cannot say."""
+        """Return each setting's importance, or nothing if the trials are too few or too alike."""
         scored = [outcome for outcome in self.scored if outcome.trial]
         if len(scored) < ENOUGH_FOR_IMPORTANCE or len({outcome.score for outcome in scored}) < 2:
             return {}

@@ -34,7 +34,7 @@ class Trial(Published):
 
     @property
     def sample_note(self) -> str | None:
-        """None if the sample had room for the whole corpus."""
+        """Return the sample's warning, or None if the sample had room for the whole corpus."""
         sample = self.workspace.settings.options.sample or 0
         sources = [
             one for one in self.versions.values() if one.materialized == "source" and not one.is_plain_table
@@ -47,7 +47,7 @@ class Trial(Published):
 def build_trial(
     space: Space, values: Values, wanted: Callable[[Workspace], list[str]], console: Console
 ) -> Iterator[Trial]:
-    """`wanted` gives the relations to build, which the vars can change. The caller holds the lock."""
+    """Build the relations that `wanted` names, which vars can change. The caller must hold the lock."""
     silent = _OnlyDebugging("json" if console.is_json else "text", not console.debug, console.debug)
     silent.to_stderr = True
     with tempfile.TemporaryDirectory() as folder:
@@ -90,7 +90,7 @@ def _build(workspace: Workspace, job: Job) -> list[str]:
 
 
 def _worth_keeping(state: ProjectState, space: Space) -> set[str]:
-    """A choice comes up again, and a value from a range hardly ever."""
+    """Name the relations that no range affects. A choice recurs, but a range's value hardly ever does."""
     graph, ranged = state.graph, {one.owner for one in space.dimensions if not one.choices}
     changing = {key for key in graph.order if key in ranged or graph.nodes[key].vars_read & ranged}
     return set(graph.order) - changing - graph.descendants(changing)

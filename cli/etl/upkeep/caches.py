@@ -1,4 +1,4 @@
-"""Texts in the SQLite caches: the UDFs' remembered results, and a language model's answers."""
+"""Find and erase texts in the SQLite caches: the UDFs' remembered results, and a language model's answers."""
 
 import sqlite3
 from collections.abc import Iterator

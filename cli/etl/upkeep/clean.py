@@ -1,4 +1,4 @@
-"""`etl clean`, and the areas of a target path that hold copies of the data."""
+"""Carry out `etl clean`, and empty the side areas of a target path that hold copies of the data."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -33,7 +33,7 @@ _COSTLY = ("profile.json", "timings.json", FAILURES, WAREHOUSE)
 
 
 def clean_target(options: Options, console: Console, everything: bool, is_forced: bool = False) -> None:
-    """Only the tool's own files go, since --target-path may be any folder."""
+    """Remove a target's files, but only those that etl wrote, since --target-path may be any folder."""
     settings = load_settings(options)
     target, path = settings.target, settings.target.path
     if everything and target.owns_store and not is_forced:
@@ -83,7 +83,7 @@ def _remove_exports(folder: Place) -> None:
 
 
 def _refuse_to_lose(store: Store, remembers: bool) -> None:
-    """What no build could make again."""
+    """Refuse to delete a store that holds something which no build could make again."""
     kept = [f"the pin {pin.name}" for pin in store.pins.all()]
     for source in (folder.name for folder in store.relation_folders() if "." in folder.name):
         places = [file.place for file in Held.load(store, source).files.values()]
@@ -99,7 +99,7 @@ def _refuse_to_lose(store: Store, remembers: bool) -> None:
 
 
 def side_areas(target: Target) -> list[Place]:
-    """Where samples, trials and comparisons have left data of their own."""
+    """List the folders where samples, trials and comparisons keep data of their own."""
     local = [
         area for name in ("sample", EMPTY_AREA, TRIAL_AREA, ".diff") if is_target(area := target.path / name)
     ]
@@ -107,7 +107,7 @@ def side_areas(target: Target) -> list[Place]:
 
 
 def empty_area(area: Place, console: Console) -> None:
-    """A search's trials stay, since they are only settings and scores."""
+    """Delete a side area's data. A search's trials stay, since they are only settings and scores."""
     if not isinstance(area, Path) or area.name == ".sample":
         remove_ours(area, "store")
         _remove_exports(area)

@@ -52,7 +52,7 @@ class Copies:
 
 class Search:
     def __init__(self, workspace: Workspace, builds: dict[str, Build], staying: list[str]) -> None:
-        """Ids are looked for in all the builds, and texts in those that stay."""
+        """Prepare to look for taken-down ids in all the builds, and for their texts in those that stay."""
         self._workspace = workspace
         self._roles = workspace.settings.roles
         self._store = workspace.store
@@ -73,7 +73,7 @@ class Search:
         return found
 
     def artifacts(self) -> dict[str, set[str]]:
-        """By relation: the keys of fitted models' folders that have the text itself."""
+        """Find the fitted models' artifacts that contain the text itself, as keys by relation."""
         likeness, found = self.found.likeness, defaultdict(set)
         versions = (one for label in self.found.staying for one in self.found.builds[label].values())
         fitted = {(one.relation, one.parts[0].key) for one in versions if one.materialized == "fitted"}
@@ -84,7 +84,7 @@ class Search:
         return dict(found)
 
     def rows_in(self, label: str, version: Version) -> int:
-        """Of a version of that build. A view without ids is taken to show all that its tables have."""
+        """Count a version's taken-down rows. A view without ids is taken to show all of its tables' rows."""
         if version.sql and id_columns(version):
             ids = stored_ids(self._store, self._roles.taken_down, self.found.taken.doc_ids[label])
             return count_among(self._workspace.engines, version, ids)
@@ -105,7 +105,7 @@ class Search:
                     )
 
     def _texts(self) -> Iterator[str]:
-        """Also what the models made of them, such as a summary, which a cache may hold too."""
+        """Yield the taken-down texts and what models derived from them, since a cache may hold either."""
         seen: set[tuple[str, str]] = set()
         for version in (version for build in self.found.builds.values() for version in build.values()):
             names = [name for name, kind in version.columns if kind == "VARCHAR" and name not in _LABELS]
@@ -118,7 +118,7 @@ class Search:
                 yield from values if name == "text" else self._unshared(version, name, values)
 
     def _unshared(self, version: Version, column: str, values: set[str]) -> set[str]:
-        """What a row that stays has too, such as a topic, is not the document's own."""
+        """Drop the values that a remaining row has too, such as a topic: they are not the document's own."""
         values, marks = {one for one in values if " " in one}, self.found.marks_of(version)
         for part in version.parts:
             if part.rows and values:
@@ -128,7 +128,7 @@ class Search:
         return values
 
     def _search_the_rest(self, build: Build, doc_ids: set[str]) -> None:
-        """What the build's ids do not settle: rows with no ids, with new ones, or of another build."""
+        """Search the rows that the build's ids miss: those with no id, a new id or another build's."""
         store, everywhere = self._store, set().union(*self.found.taken.doc_ids.values())
         named = {(version.relation, version.id) for version in build.values()}
         own_ids, behind, answered = self._with_ids_of_sources(build), set[str](), len(doc_ids)
@@ -161,7 +161,7 @@ class Search:
                 self._search_text(version)
 
     def _refuse_untraced_tokens(self, label: str) -> None:
-        """No search for a text finds its token ids, so they would stay unnoticed."""
+        """Refuse token ids without a doc_id, since no search for a text would find them."""
         build = self.found.builds[label]
         for name, version in build.items():
             is_untraced = dict(version.columns).get("tokens", "").endswith(("INT[]", "INTEGER[]")) and not (
@@ -179,7 +179,7 @@ class Search:
                 )
 
     def _with_ids_of_sources(self, build: Build) -> set[str]:
-        """The relations whose `doc_id` is that of a source, judging by a row of each part."""
+        """Name the relations that keep their sources' `doc_id`, judging by a row of each part."""
         probes = {
             version.relation: {
                 read_part(self._store, version.relation, part, ["doc_id"])["doc_id"][0].as_py()
@@ -227,7 +227,7 @@ class Search:
 
     @cached_property
     def _entry_patterns(self) -> list[str]:
-        """A record that could not be read has no columns, but may still show a listed id or address."""
+        """Make regexes for the listed ids and URLs, to search rejected records, which have no columns."""
         seed, engine = self.found.taken.models[self._roles.takedown_list], self._workspace.engine
         if not {"kind", "entry"} <= set(seed.column_names):
             return []
@@ -247,7 +247,7 @@ class Search:
 
 
 def _escaped(text: str) -> str:
-    """For RE2, which refuses some of Python's escapes."""
+    """Escape a text for RE2, which refuses some of Python's escapes."""
     return "".join(one if one.isalnum() else f"\\x{{{ord(one):x}}}" for one in text)
 
 

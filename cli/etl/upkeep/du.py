@@ -1,4 +1,4 @@
-"""What takes the disk. Each file is counted once, at the size that it has."""
+"""Measure what takes the disk, for `etl du`. Each file is counted once, at its actual size."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -131,7 +131,7 @@ class _Counter:
 
 
 def _builds(store: Store) -> dict[str, dict[str, str]]:
-    """With all else that clean-up spares."""
+    """Return the store's builds by label, and the other versions that clean-up spares."""
     builds = store.builds()
     earlier = {pair for label, one in builds.items() if not label.startswith("pin ") for pair in one.items()}
     replaced = dict(store.replaced().items() - earlier)
@@ -145,7 +145,7 @@ def _within(path: str, folder: Place) -> list[str]:
 
 
 def _outermost(places: Sequence[Place]) -> list[Place]:
-    """One that is a link is not found from outside."""
+    """Drop the places that lie inside another. A symlink stays, since a walk does not follow it."""
     return [
         place
         for place in places

@@ -31,7 +31,7 @@ class Erasure:
         self._after: dict[tuple[str, str], Version] = {}
 
     def run(self) -> None:
-        """The new parts are written first, and then all records change at once."""
+        """Write the new parts first, and then replace all the records at once."""
         store, copies = self._store, self._copies
         named = [(name, one.id) for label in copies.staying for name, one in copies.builds[label].items()]
         self._before = {(one.relation, one.id): one for one in store.reachable(named)}
@@ -90,7 +90,7 @@ class Erasure:
         return parts_without(self._store, version, marks, self._successors.setdefault(version.relation, {}))
 
     def _blanked(self, source: str, parts: list[Part]) -> list[Part]:
-        """A rejected row stays, without its content, so that every record is still accounted for."""
+        """Blank the marked rejected rows. They stay, so that every record is still accounted for."""
         store, relation = self._store, source + REJECTED_SUFFIX
         marks = self._copies.marks.get(relation, {})
         for part in parts:
@@ -133,7 +133,7 @@ class Erasure:
         return msgspec.structs.replace(note, documents=self._moved(source, note.documents), rejected=rejected)
 
     def _patch_notes(self, source: str) -> None:
-        """Or the next new file would have those that held the text read again."""
+        """Point the source's notes at the new parts, or the next build would read purged files again."""
         if notes := read_notes(path := self._store.notes_path(source)):
             with replacing(path) as fresh:
                 fresh.write_bytes(b"".join(self._patched(source, note).to_line() for note in notes))

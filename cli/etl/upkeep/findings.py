@@ -1,4 +1,4 @@
-"""What a purge would erase, and what it can only name."""
+"""Collect what a purge would erase, and the copies that it can only name."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -49,7 +49,7 @@ class Findings:
 
     @cached_property
     def receipt(self) -> dict[str, Any]:
-        """It has no text: only the list's entries, ids, hashes, places and counts."""
+        """Return the purge's receipt, which has entries, ids, hashes, places and counts, but no text."""
         copies, workspace = self.copies, self._workspace
         seed = copies.taken.models[workspace.settings.roles.takedown_list]
         names, entries = workspace.engine.fetch(workspace.engine.whole_of(seed))
@@ -108,7 +108,7 @@ class Findings:
         return "\n\n".join(filter(None, sections))
 
     def _may_hold(self, folder: Place) -> bool:
-        """One that is not known to be of the published version is an old copy."""
+        """Say whether an export may hold taken-down rows. One that is not known to be current may."""
         version = self.copies.builds[PUBLISHED].get(folder.name)
         record = version and noted_export(self._workspace.store, version)
         if version and record and record["manifest"] == (read_export(folder) or {}).get("manifest"):
@@ -140,7 +140,7 @@ class Findings:
 
 
 def _own_exports(state: ProjectState) -> list[Place]:
-    """A folder that a profile names may hold those of other projects too."""
+    """List this project's exports. A folder that a profile names may hold other projects' too."""
     target = state.settings.target
     known = {folder.name for folder in state.store.relation_folders()}
     folders = (
@@ -150,7 +150,7 @@ def _own_exports(state: ProjectState) -> list[Place]:
 
 
 def _stored_builds(store: Store) -> tuple[dict[str, Build], list[str]]:
-    """All by label, with the published one last, and the labels of those that a purge keeps."""
+    """Return all builds by label, the published one last, and the labels of those that a purge keeps."""
     builds = {label: store.found(ids) for label, ids in store.builds().items()}
     _refuse_damaged(store)
     published = builds.pop(PUBLISHED)
@@ -160,7 +160,7 @@ def _stored_builds(store: Store) -> tuple[dict[str, Build], list[str]]:
 
 
 def _refuse_damaged(store: Store) -> None:
-    """The sound parts of a damaged version would stay, and not be searched."""
+    """Refuse to purge a damaged version, whose sound parts would stay without being searched."""
     pinned = {pin.label: pin.manifest.published for pin in store.pins.all()}
     for label, ids in {PUBLISHED: store.manifest.published, **pinned}.items():
         for name, version_id in ids.items():
@@ -174,7 +174,7 @@ def _refuse_damaged(store: Store) -> None:
 
 
 def _held_apart(store: Store, published: Build) -> Build:
-    """The sources with all they hold, if a rollback or `exclude` left some unpublished."""
+    """Return the sources with all the files they hold, if a rollback or `exclude` left some unpublished."""
     sources, is_apart = {name: one for name, one in published.items() if one.materialized == "source"}, False
     for name in (folder.name for folder in store.relation_folders()):
         if not name.endswith(REJECTED_SUFFIX) and "." in name and (notes := Held.load(store, name).notes):

@@ -45,7 +45,7 @@ class Likeness:
         return bool(len(self._hashes))
 
     def is_in(self, value: str, spares_quotes: bool = False) -> bool:
-        """Whether the value is mostly a piece of the texts, or quotes half of one: more than a footer."""
+        """Say whether the value is mostly a piece of the texts, or quotes half of one, unlike a footer."""
         characters = _characters(value)
         if not self or not len(runs := self._runs(characters)):
             return False

@@ -1,4 +1,4 @@
-"""A workspace for commands that change the store without being a build."""
+"""Open a workspace for the commands that change the store without being a build."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,7 +16,7 @@ Build = dict[str, Version]
 
 @contextmanager
 def upkeep(options: Options, console: Console) -> Iterator[Workspace]:
-    """With the lock, and the vars that the data was built with. Its queries run on DuckDB."""
+    """Open a locked workspace with the vars that the data was built with. Its queries run on DuckDB."""
     workspace = open_workspace(with_remembered_vars(options), console, uses_spark=False)
     with workspace.writing():
         workspace.store.sweep()

@@ -1,4 +1,4 @@
-"""pin, unpin and pins."""
+"""Pin and unpin builds, list the pins, and write out the code that made one."""
 
 import json
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""etl purge: say where the text of what is taken down is stored, and erase it."""
+"""Carry out `etl purge`: say where taken-down text is stored, and erase it."""
 
 import json
 from collections.abc import Callable
@@ -26,7 +26,7 @@ from etl.workspace.workspace import Workspace
 
 
 def purge_takedowns(options: Options, console: Console, confirm: Callable[[str], bool]) -> None:
-    """`confirm` gets the findings to show, and says whether to erase them."""
+    """Find and erase all taken-down text. `confirm` gets the findings, and says whether to erase."""
     if options.sample:
         raise ProjectError("a purge deletes the sample's area whole", fix="leave --sample out")
     with upkeep(options, console) as workspace:
@@ -51,7 +51,7 @@ def purge_takedowns(options: Options, console: Console, confirm: Callable[[str],
 
 
 def _erase(workspace: Workspace, findings: Findings) -> None:
-    """The stored rows go last, since they are how a second attempt would find the other copies."""
+    """Erase every copy. The stored rows go last, since a second attempt needs them to find the others."""
     store, manifest, copies = workspace.store, workspace.store.manifest, findings.copies
     manifest.published |= {name: version.id for name, version in copies.taken.memory.items()}
     manifest.unpublished.clear()
@@ -91,12 +91,12 @@ def _erase(workspace: Workspace, findings: Findings) -> None:
 
 
 def _remove_at_once(place: Place) -> None:
-    """A kill must not leave half of a folder under its name."""
+    """Rename a folder before deleting it, so that a kill cannot leave half of it under its name."""
     remove(place.rename(temporary_beside(place)) if isinstance(place, Path) and place.exists() else place)
 
 
 def _give_up_unfit(state: ProjectState, findings: Findings) -> None:
-    """The fitted models whose files are gone. The next build fits them again."""
+    """Unpublish the fitted models whose files were deleted. The next build fits them again."""
     store, artifacts = state.store, findings.artifacts
 
     def drop_from(published: dict[str, str]) -> bool:
@@ -114,7 +114,7 @@ def _give_up_unfit(state: ProjectState, findings: Findings) -> None:
 
 
 def _export_what_is_missing(workspace: Workspace) -> None:
-    """Also what an earlier purge removed before it was killed."""
+    """Write the removed exports again, also those that a killed purge removed."""
     store, versions = workspace.store, workspace.store.all_published()
     for name, version in versions.items():
         folder, record = workspace.settings.target.export / name, noted_export(store, version)
@@ -137,7 +137,7 @@ def _start_receipt(folder: Path, found: dict[str, Any]) -> Path:
 
 
 def _finish_receipts(folder: Path) -> None:
-    """This purge has also done the rest of any that was killed."""
+    """Mark every open receipt as finished, since this purge also did the rest of any killed one."""
     remove_temporaries(folder, "")
     for path in folder.glob("purge-*.json"):
         if not (receipt := json.loads(path.read_bytes()))["finished_at"]:

@@ -1,4 +1,4 @@
-"""rollback and export: a pinned build again, less what has been taken down since."""
+"""Publish or export a pinned build again, without what has been taken down since."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -101,7 +101,7 @@ def export_pin(options: Options, console: Console, name: str, to: str, models: S
 
 
 def _was_written_alike(making: Making, pinned: ExportRecord, written: ExportRecord) -> bool:
-    """Whether nothing but damage explains a difference. A store of format 1 may hold some unseen."""
+    """Say whether only damage explains a difference. A store of format 1 may hold damage unseen."""
     before, after = ({one["name"]: one for one in each["manifest"]["files"]} for each in (pinned, written))
     now, then = installed(), making.get("libraries", {})
     are_the_same = all(then.get(name) == now.get(name) for name in ("duckdb", "pyarrow"))
@@ -109,7 +109,7 @@ def _was_written_alike(making: Making, pinned: ExportRecord, written: ExportReco
 
 
 def _as_allowed_today(workspace: Workspace, pin: Pin) -> tuple[Build, Build]:
-    """The pinned build, and what the take-downs remember, which no rollback may forget."""
+    """Return the pinned build less today's take-downs, and the take-down models that must be kept."""
     store, graph = workspace.store, workspace.graph
     pinned = whole_build(store, pin.manifest.published)
     search = Search(workspace, {pin.label: pinned, PUBLISHED: store.all_published()}, [pin.label])
@@ -141,7 +141,10 @@ def _as_allowed_today(workspace: Workspace, pin: Pin) -> tuple[Build, Build]:
 def _without(
     workspace: Workspace, version: Version, pinned: Build, build: Build, ids: Version, marks: Marks | None
 ) -> Version:
-    """A version of its own, which no build will take for its work. Without `marks` it keeps its rows."""
+    """Save a version without the marked rows, under a new id so that no build reuses it.
+
+    Without `marks` it keeps its rows, and only points to its new parents.
+    """
     store = workspace.store
     moved = {
         name: build[name].id
@@ -179,7 +182,7 @@ def _without(
 
 
 def _restore_notes(state: ProjectState, pin: Pin, build: Build) -> None:
-    """For `why`, and for pinning it again."""
+    """Restore the records of what made a pinned build, for `why` and for pinning it again."""
     store = state.store
     for relation, version in build.items():
         definition = read_record(store.pins.definition_path(pin.name, relation)) or {}

@@ -20,7 +20,7 @@ Marks = dict[str, pa.ChunkedArray]
 
 
 def id_columns(version: Version) -> list[str]:
-    """Those that say whose a row is. Beside `doc_id`, a column like `kept_doc_id` only points to another."""
+    """Name the columns that identify a row's document. Beside `doc_id`, `kept_doc_id` names another."""
     names = [name for name, kind in version.columns if name.endswith("doc_id") and kind == "VARCHAR"]
     return [name for name in names if name in ("doc_id", PIECE_OF)] or names
 
@@ -44,7 +44,7 @@ def marked_rows(
 
 
 def parts_without(store: Store, version: Version, marks: Marks, done: dict[str, list[Part]]) -> list[Part]:
-    """`done` has what became of each part before, for versions that share some."""
+    """Return the parts less the marked rows. `done` caches them for versions that share parts."""
     for part in version.parts:
         if part.key in marks and part.key not in done:
             done[part.key] = without_rows(store, version.relation, part, marks[part.key])
@@ -63,14 +63,14 @@ def recounted(engines: Engines, view: Version) -> Version:
 
 
 def stored_ids(store: Store, relation: str, doc_ids: Collection[str]) -> Version:
-    """A relation of these ids, for a query to join. It is not saved."""
+    """Store the ids as a part, and return an unsaved version of it for a query to join."""
     table = pa.table({"doc_id": pa.array(sorted(doc_ids), pa.string())})
     part = store_table(store.parts_folder(relation), table, store.compression)
     return Version(relation, part.key, part.key, "external", [Column("doc_id", "VARCHAR")], part.rows, [part])
 
 
 def count_among(engines: Engines, version: Version, ids: Version) -> int:
-    """The rows of a version, stored or not, that belong to these documents."""
+    """Count the rows of a table or a view that belong to the documents in `ids`."""
     if not (columns := id_columns(version)) or not ids.rows:
         return 0
     listed = " or ".join(f"{quoted(name)} in (select doc_id from ids)" for name in columns)

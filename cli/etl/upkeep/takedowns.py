@@ -35,7 +35,7 @@ class TakenDown:
 
 
 def find_taken_down(workspace: Workspace, builds: Mapping[str, Build]) -> TakenDown:
-    """Nothing is published. The checks run on the last of the builds."""
+    """Run the take-down models on each build, and their checks on the last. Nothing is published."""
     if not takedown_relations(workspace):
         return TakenDown({label: set() for label in builds}, {}, {})
     asker, model = _Asker(workspace), workspace.settings.roles.taken_down
@@ -63,7 +63,7 @@ class _Asker:
         self.check(self.run({}, [workspace.settings.roles.takedown_list]))
 
     def run(self, build: Build, wanted: Collection[str]) -> Build:
-        """What the build lacks is made from what it has."""
+        """Build the wanted relations over a build's versions, along with any parents that it lacks."""
         versions = {name: version for name, version in build.items() if name not in self.own}
 
         def need(node: Node) -> None:
@@ -126,7 +126,7 @@ def _doc_ids(workspace: Workspace, answer: Version) -> set[str]:
 
 
 def _share(state: ProjectState, builds: Mapping[str, Build], doc_ids: dict[str, set[str]]) -> None:
-    """Where builds have the same part of a source, an id does mean the same document in both."""
+    """Share taken-down ids among builds with the same source part, where an id means the same document."""
     holders: dict[tuple[str, Part], list[str]] = {}
     for label, build in builds.items():
         for source in (one for one in build.values() if one.is_source_of_documents):

@@ -1,1 +1,1 @@
-"""An open project: its graph, its store and its engines, and what was built from it."""
+"""Open a project for a command. `workspace.py` joins the project's state, its engines and the binder."""

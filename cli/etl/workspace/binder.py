@@ -37,7 +37,7 @@ class Binder:
         return self._state.compiler.compile(node, self.mode(node, inputs, **flags))
 
     def bind(self, compiled: Compiled, inputs: Inputs) -> tuple[Query, list[Column]]:
-        """The query for the node's engine, and its columns."""
+        """Return the query for the node's own engine, and the query's columns."""
         query, columns = self.describe(compiled, inputs)
         if (engine := self._engines.for_node(compiled.node)).name == "spark":
             self.check_portable(compiled, inputs)
@@ -50,7 +50,7 @@ class Binder:
         return self.bind(self.compile(node, inputs), inputs)[0]
 
     def describe(self, compiled: Compiled, inputs: Inputs) -> tuple[Query, list[Column]]:
-        """DuckDB's query and its columns, or an error at the line of the model as it was written."""
+        """Return DuckDB's query and its columns, or raise an error at the line of the model's file."""
         from etl.engines.connection import SqlError
 
         node = compiled.node
@@ -88,7 +88,7 @@ class Binder:
         return "correct the SQL; `etl compile` writes it out with the Jinja filled in"
 
     def check_portable(self, compiled: Compiled, inputs: Inputs) -> str:
-        """The query as Spark SQL. A view is checked by itself, so here it counts as a table."""
+        """Translate a query to Spark SQL. Views count as tables here, since each is checked alone."""
         from etl.compiler.spark.state import NotPortableError
         from etl.engines.spark.cluster import to_spark
 

@@ -1,4 +1,4 @@
-"""The names that dbt would give: views in the warehouse, and a link to it where the profile has `path`."""
+"""Give relations the names that dbt would, and link the warehouse to where the profile's `path` points."""
 
 import os
 from collections.abc import Callable
@@ -15,7 +15,7 @@ WAREHOUSE = "warehouse.duckdb"
 
 
 def dbt_name(target: Target, node: Node) -> tuple[str, str]:
-    """Its schema and its name."""
+    """Return the schema and the name that dbt would give a node."""
     if node.kind == "source":
         return split_relation(node.name)
     if not node.is_relation:
@@ -29,7 +29,7 @@ def audit_schema(target: Target) -> str:
 
 
 def namesakes(target: Target, graph: Graph) -> dict[str, str]:
-    """By each further name, the relation that has it."""
+    """Map each of dbt's schema-qualified names to its relation, and refuse a name that is taken."""
     taken = {qualified(key).lower(): key for key in graph.order}
     found = {}
     for node in map(graph.nodes.__getitem__, graph.order):
@@ -45,7 +45,7 @@ def namesakes(target: Target, graph: Graph) -> dict[str, str]:
 
 
 def link_database(target: Target, warn: Callable[[str], None]) -> None:
-    """A link holds no copy that could go stale, or outlast a purge."""
+    """Link the profile's `path` to the warehouse. A copy could go stale, or outlast a purge."""
     if not (link := target.database) or link == (warehouse := target.path / WAREHOUSE):
         return
     if os.path.lexists(link) and not _is_our_link(link):

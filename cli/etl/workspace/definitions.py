@@ -1,4 +1,4 @@
-"""What a relation was made from, so that a dry run can name what changed, and `why` can read its SQL."""
+"""Record what made a relation, so that a dry run can name what changed and `why` can read its SQL."""
 
 from contextlib import suppress
 from typing import Any
@@ -44,7 +44,7 @@ def _definition(state: ProjectState, version: Version) -> dict[str, Any]:
 def changed_pieces(
     state: ProjectState, node: Node, published: Version, compiled: Compiled | None
 ) -> list[str]:
-    """Nothing if the version has no definition, as when an earlier release made it."""
+    """Name the vars, code and config that changed since a version was built, if those were recorded."""
     before: dict[str, str] = _definition(state, published).get("pieces", {})
     now = _pieces(state, node, compiled)
     changed = [piece for piece, hashed in now.items() if before.get(piece, hashed) != hashed]

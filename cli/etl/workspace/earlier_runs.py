@@ -1,4 +1,4 @@
-"""What earlier commands left behind: their vars, and the checksums and results that selectors use."""
+"""Read what earlier commands left behind: their vars, and the checksums and results that selectors use."""
 
 import json
 from dataclasses import replace

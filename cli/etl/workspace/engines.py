@@ -1,4 +1,4 @@
-"""The engines of one command. Each starts on first use, so a build with nothing to do imports none."""
+"""Hold the engines of one command. Each starts on first use, so a build with nothing to do imports none."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING

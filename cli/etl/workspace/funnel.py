@@ -1,4 +1,4 @@
-"""Documents in and out of each stage."""
+"""Count the documents that go into and out of each stage."""
 
 from collections.abc import Iterator, Mapping
 

@@ -1,4 +1,4 @@
-"""Whether data is only a sample, and what any result from it must then say."""
+"""Word the warning that goes with any result that comes from a sample."""
 
 from collections.abc import Mapping
 
@@ -8,7 +8,7 @@ from etl.workspace.state import ProjectState
 
 
 def sample_note_of(state: ProjectState, versions: Mapping[str, Version] | None = None) -> str | None:
-    """For data from `--sample N`, or from shards that `etl sample` cut. By default, for what is published."""
+    """Return the warning if the versions, by default the published ones, come from a sample."""
     if sample := state.settings.options.sample:
         return sample_note(f"a sample of {counted(sample, 'document')} of each source")
     find = state.store.published if versions is None else versions.get

@@ -1,4 +1,4 @@
-"""The stages of a build, and its `dropped` relation."""
+"""Find the stages of a build, and offer its `dropped` relation to queries and to the warehouse."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -22,14 +22,14 @@ Result = TypeVar("Result")
 
 
 def find_stages(state: ProjectState, versions: Mapping[str, Version] | None = None) -> Stages:
-    """By default, of what is published."""
+    """Find the stages among the given versions, or by default among the published ones."""
     known = state.store.all_published() if versions is None else versions
     udfs, taken_down = state.project.udfs, state.settings.roles.taken_down
     return Stages(state.graph, known, udfs, lambda name: query_of(state, known[name]), taken_down)
 
 
 def with_dropped(engine: "DuckDBEngine", stages: Stages, use: Callable[["Dropped"], Result]) -> Result:
-    """What `use` gives for the first form of the query that it can run."""
+    """Call `use` with each form of the `dropped` query in turn, and return the first result."""
     from etl.drops.dropped import attempts
 
     def accepts(sql: str) -> bool:
@@ -57,7 +57,7 @@ def with_dropped_view(workspace: Workspace, use: Callable[[Version], Result]) ->
 
 
 def add_dropped(state: ProjectState, run: Callable[[str], bool]) -> None:
-    """To the warehouse. Its clients have no UDFs, so a rule that calls one is named there, and not tested."""
+    """Add the view `dropped` to the warehouse. Its clients lack UDFs, so rules with one are only named."""
     from etl.drops.dropped import attempts
 
     stages = find_stages(state)

@@ -1,4 +1,4 @@
-"""A parsed project and what has been built from it. Nothing here starts an engine."""
+"""Hold a parsed project and what has been built from it. Nothing here starts an engine."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -29,7 +29,7 @@ _WRITTEN_BY_A_BUILD = (
 
 
 class LazyStore:
-    """The store is opened on first use, so that a build reads it only once it holds the lock."""
+    """Opens the store on first use, so that a build reads it only once it holds the lock."""
 
     def __init__(self, settings: Settings, scratch: Path | None) -> None:
         self._settings = settings
@@ -67,7 +67,7 @@ class ProjectState:
         return self.lazy_store.get()
 
     def engine_name(self, node: Node) -> str:
-        """A check runs where its model does, or on Spark if any relation that it reads does."""
+        """Name a node's engine. A check runs on Spark if any relation that it reads does."""
         if node.is_relation:
             return "duckdb" if node.kind == "seed" else node.config.get("engine", self.settings.target.type)
         names = [self.engine_name(self.graph.nodes[parent]) for parent in node.parents]
@@ -86,7 +86,7 @@ class ProjectState:
         return {name: self.store.get(name, version.id) for name in relations_of(node)}
 
     def published_inputs(self, node: Node) -> dict[str, Version]:
-        """The parents that are built."""
+        """Return the published versions of a node's parents, without those that are not built."""
         versions = (
             self.store.published(name)
             for parent in node.parents

@@ -1,4 +1,4 @@
-"""`store_failures`: the rows that a data test found, as a Parquet file under the target path."""
+"""Keep the rows that a data test found in a Parquet file under the target path, for `store_failures`."""
 
 import glob
 import re
@@ -18,7 +18,7 @@ FAILURES = "failures"
 
 
 def stores_failures(state: ProjectState, check: Node) -> bool:
-    """As in dbt, a test's config wins over the flag."""
+    """Say whether a check stores its failing rows. As in dbt, its config wins over the flag."""
     is_asked = check.config.get("store_failures", state.settings.options.store_failures)
     return is_asked and check.kind == "test" and not check.is_expectation
 
@@ -40,7 +40,7 @@ def discard_failures(state: ProjectState, path: Path) -> None:
 
 
 def discard_orphans(state: ProjectState) -> None:
-    """Of tests that are gone, and so would never be renewed."""
+    """Delete the stored failures of tests that are gone, since nothing would renew them."""
     if found := set((state.path / FAILURES).glob("*.parquet")):
         for path in found - {failures_path(state, check) for check in state.graph.checks}:
             discard_failures(state, path)
@@ -51,7 +51,7 @@ def failure_table(state: ProjectState, check: Node) -> str:
 
 
 def stored_failures(state: ProjectState) -> dict[str, Path]:
-    """By the name of its table, each file."""
+    """Map the table name of each test's stored failures to its file."""
     found = set((state.path / FAILURES).glob("*.parquet"))
     paths = ((check, failures_path(state, check)) for check in state.graph.checks if found)
     return {failure_table(state, check): path for check, path in paths if path in found}

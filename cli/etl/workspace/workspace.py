@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Workspace(ProjectState):
-    """For code that runs queries. Other code takes only the `ProjectState`, or only the `Engines`."""
+    """The project's state with its engines. Code that needs only one of the two takes only that."""
 
     engines: Engines
 

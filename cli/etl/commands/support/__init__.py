@@ -1,1 +1,1 @@
-"""What the commands share, and the other entry points into them."""
+"""Hold what the commands share, and the other entry points into them."""

@@ -1,4 +1,4 @@
-"""The process that answers one call of `etl.Project`. `etl/_calling.py` is the other side."""
+"""Answer one call of `etl.Project` in this process. `etl/_project_calls.py` is the other side."""
 
 import json
 import os
@@ -22,7 +22,7 @@ _WATCH_SECONDS = 0.5
 
 
 class _Keeping(Console):
-    """It keeps the results, since the next build may write `run_results.json` as soon as the lock is free."""
+    """A console that keeps the results, since the next build may replace `run_results.json` at once."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -109,7 +109,7 @@ def _answer(request: dict[str, Any]) -> tuple[Any, list[str]]:
 
 
 def _stop_without(caller: int) -> None:
-    """A notebook that is restarted must not leave a build that holds the lock."""
+    """Interrupt this process once its caller is gone, so that a restarted notebook frees the lock."""
     while os.getppid() == caller:
         time.sleep(_WATCH_SECONDS)
     os.kill(os.getpid(), signal.SIGINT)

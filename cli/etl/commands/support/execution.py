@@ -21,7 +21,7 @@ from etl.workspace.workspace import open_workspace, reading
 
 
 def execute(options: Options, console: Console, request: Request, only: set[str] | None = None) -> bool:
-    """Whether every node succeeded. `only` holds unique ids, and stands in for the selection."""
+    """Run a request, and return whether it succeeded. The unique ids in `only` replace the selection."""
     workspace = open_workspace(with_remembered_vars(options) if request.which == "test" else options, console)
     graph = workspace.graph
     if only is None:
@@ -80,7 +80,7 @@ def retry(options: Options, console: Console, no_space_check: bool = False) -> b
 
 
 def _check_for_spark(state: ProjectState, nodes: list[Node]) -> None:
-    """Before the hours that the parents may take."""
+    """Check that Spark can run these nodes, before the hours that their parents may take."""
     if not (nodes := state.on_spark(nodes)):
         return
     succeeded = {}

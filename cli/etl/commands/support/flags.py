@@ -1,4 +1,4 @@
-"""The flags that commands share."""
+"""Declare the flags that commands share."""
 
 from collections.abc import Callable
 from functools import partial
@@ -27,7 +27,7 @@ def together(*decorators: Decorator) -> Decorator:
 
 
 def _shared(*names: str, **settings: Any) -> Decorator:
-    """A flag that may stand before the command or after it."""
+    """Declare a flag that may stand before the command or after it."""
 
     def keep(context: click.Context, parameter: click.Parameter, value: object) -> None:
         source = context.get_parameter_source(parameter.name or "")
@@ -142,7 +142,7 @@ selection_flags = together(
 
 
 class ListingCommand(click.Command):
-    """As in dbt, `--select a b` gives two values."""
+    """A command for which `--select a b` gives two values, as in dbt."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         spread: list[str] = []

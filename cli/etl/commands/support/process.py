@@ -1,4 +1,4 @@
-"""Settings of the whole process, which only the command line may make."""
+"""Change the settings of the whole process, which only the command line may do."""
 
 import sys
 

@@ -20,7 +20,7 @@ _HEADING = """\
 @click.command()
 @flags.project_flags
 def _common() -> None:
-    """Only holds the flags."""
+    """Hold the common flags, so that their help can be listed."""
 
 
 def reference() -> str:
@@ -42,7 +42,7 @@ def reference() -> str:
 
 
 def _commands(group: click.Group, parent: click.Context) -> Iterator[click.Context]:
-    """Those that go by their own name come before an alias."""
+    """Yield the context of every command, with the aliases last."""
     for name, command in sorted(group.commands.items(), key=lambda one: (one[0] != one[1].name, one[0])):
         context = click.Context(command, parent, name)
         yield from _commands(command, context) if isinstance(command, click.Group) else [context]
