@@ -76,7 +76,7 @@ def signals(digests: Digests, rows: int) -> list[Signal]:
     moved = [
         Signal(name, _statistics(old), _statistics(new), _shift(old, new))
         for name, old, new in zip(digests.signals, olds, news, strict=True)
-        if _statistics(old) != _statistics(new)
+        if _statistics(old) != _statistics(new) and {old["mean"], new["mean"]} != {None}
     ]
     return sorted(moved, key=lambda signal: -abs(signal.shift))
 
