@@ -12,7 +12,8 @@ from etl.display import counted
 from etl.engines.engine import Engine
 from etl.errors import EtlError
 from etl.ingest.extractors import Extractor
-from etl.sources.files import InputFile, State, is_url
+from etl.sources.files import InputFile, is_url
+from etl.sources.locations import State
 from etl.sources.notes import Note
 from etl.sources.reader import Job, Step, read_unit
 from etl.sources.samples import read_sample

@@ -6,23 +6,12 @@ import stat
 from typing import IO, NamedTuple
 
 from etl.credentials import bare_address
-from etl.errors import EtlError
 from etl.formats.readers.file_types import COMPRESSED
+from etl.sources.locations import State, changed_during_build
 
 # Of what `etl sample` writes. The name tells a shard wherever it is copied to.
 SHARD_SUFFIX = ".etl-sample.jsonl"
-_COMMON_CRAWL = re.compile(r"^\w+://(data\.commoncrawl\.org|commoncrawl)/|/crawl-data/")
 _URL = re.compile(r"\w+://")
-
-
-class NoFilesError(EtlError):
-    """A source's path leads to nothing that could be read."""
-
-
-class State(NamedTuple):
-    size: int | None
-    # Changes whenever the content may have. None if a server gives nothing to tell by.
-    stamp: str | None
 
 
 IMMUTABLE = State(None, "immutable")
@@ -65,27 +54,6 @@ def is_url(location: str) -> bool:
 
 def is_shard(name: str) -> bool:
     return COMPRESSED.sub("", name).endswith(SHARD_SUFFIX)
-
-
-def is_web(location: str) -> bool:
-    return location.startswith(("http://", "https://"))
-
-
-def is_common_crawl(location: str) -> bool:
-    """On any mirror. A published crawl never changes, and is open to all."""
-    is_public = is_web(location) and bare_address(location) == location
-    return (is_public or location.startswith("s3://commoncrawl/")) and bool(_COMMON_CRAWL.search(location))
-
-
-def changed_during_build(location: str) -> EtlError:
-    fix = "build again once it is whole; the other files are not read twice"
-    return EtlError("the file changed during the build", file=bare_address(location), fix=fix)
-
-
-def nothing_at(location: str, fix: str) -> EtlError:
-    return NoFilesError(
-        "no such file or folder, and no file matches it", file=bare_address(location), fix=fix
-    )
 
 
 def state_of(location: str) -> State | None:

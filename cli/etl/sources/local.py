@@ -5,7 +5,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from etl.sources.files import NO_FILE, State, nothing_at, state_of
+from etl.sources.files import NO_FILE, state_of
+from etl.sources.locations import State, nothing_at
 
 
 def expand_path(entry: str, root: Path) -> tuple[str, dict[str, State]]:

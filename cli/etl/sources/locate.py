@@ -14,19 +14,9 @@ from etl.errors import EtlError
 from etl.formats.layout import Layout
 from etl.formats.readers import file_types
 from etl.sources.dataset_cards import Choice, chosen_files, may_be_data
-from etl.sources.files import (
-    IMMUTABLE,
-    NO_FILE,
-    InputFile,
-    NoFilesError,
-    State,
-    is_common_crawl,
-    is_shard,
-    is_url,
-    is_web,
-    state_of,
-)
+from etl.sources.files import IMMUTABLE, NO_FILE, InputFile, is_shard, is_url, state_of
 from etl.sources.local import expand_path
+from etl.sources.locations import NoFilesError, State, is_common_crawl, is_web
 
 _REQUESTS_AT_ONCE = 8
 

@@ -9,7 +9,7 @@ from typing import IO, Any
 from etl.credentials import bare_address
 from etl.errors import EtlError
 from etl.formats.readers.file_types import is_hidden
-from etl.sources.files import State, changed_during_build, is_web, nothing_at
+from etl.sources.locations import State, changed_during_build, is_web, nothing_at
 from etl.sources.retries import retrying
 from etl.sources.services import Service, service_for
 

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from etl.credentials import bare_address
 from etl.errors import EtlError
-from etl.sources.files import is_common_crawl, is_web
+from etl.sources.locations import is_common_crawl, is_web
 from etl.sources.services import Service, service_for
 
 Result = TypeVar("Result")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 from etl.credentials import bare_address
 from etl.errors import EtlError
-from etl.sources.files import State, is_web
+from etl.sources.locations import State, is_web
 from etl.store.aws import S3_ADVICE, TIMEOUT_SECONDS, aws_client
 
 

@@ -9,16 +9,16 @@ from typing import Any
 from etl.credentials import without_credentials
 from etl.store.checksums import checksum_of, read_record, sealed, sound_lines, write_record
 from etl.store.files import Place, children, replacing, sizes_below
+from etl.store.folder import StoreFolder
 from etl.store.parts import may_be_sound
 from etl.store.records import REJECTED_SUFFIX, Manifest, Part, Version
-from etl.store.store import Store
 from etl.store.task_log import TaskLog
 
 
-def migrate(store: Store, manifest: Manifest) -> None:
+def migrate(store: StoreFolder, manifest: Manifest) -> None:
     """The caller holds the lock, and writes the manifest afterwards."""
     folders = store.relation_folders()
-    sums = {folder.name: _checksums(store, folder.name) for folder in folders}
+    sums = {folder.name: _checksums(store, folder.name, manifest.damaged) for folder in folders}
 
     def summed(relation: str, parts: list[Any]) -> list[Part]:
         known = sums.get(relation, {})
@@ -52,7 +52,7 @@ def migrate(store: Store, manifest: Manifest) -> None:
     manifest.passed.clear()
 
 
-def _checksums(store: Store, relation: str) -> dict[str, str]:
+def _checksums(store: StoreFolder, relation: str, damaged: list[str]) -> dict[str, str]:
     """By key. A part that is seen to be damaged gets none, and so goes on failing."""
 
     def checksum(path: Place) -> str:
@@ -61,11 +61,11 @@ def _checksums(store: Store, relation: str) -> dict[str, str]:
     paths = [path for path in children(store.parts_folder(relation)) if path.suffix == ".parquet"]
     with ThreadPoolExecutor() as threads:
         sums = dict(zip((path.stem for path in paths), threads.map(checksum, paths), strict=True))
-    store.manifest.damaged += [f"{relation}/parts/{key}.parquet" for key in sums if not sums[key]]
+    damaged += [f"{relation}/parts/{key}.parquet" for key in sums if not sums[key]]
     return sums
 
 
-def _with_files(store: Store, version: Version) -> Version:
+def _with_files(store: StoreFolder, version: Version) -> Version:
     if version.materialized != "fitted" or version.files:
         return version
     folder = store.artifact_path(version.relation, version.parts[0].key)
@@ -73,7 +73,7 @@ def _with_files(store: Store, version: Version) -> Version:
     return replace(version, files={name: [size, checksum_of(folder / name)] for name, size in sizes.items()})
 
 
-def _log_tasks(store: Store, relation: str, versions: list[Version]) -> None:
+def _log_tasks(store: StoreFolder, relation: str, versions: list[Version]) -> None:
     """In format 1 the parts of a task were called `<task>`, `<task>-1` and so on."""
     if "." in relation or not any(version.parts for version in versions):
         return

@@ -13,9 +13,11 @@ from etl.errors import EtlError, ProjectError
 from etl.store.checksums import mend_copies, read_record, read_vital, write_record
 from etl.store.compression import USUAL, USUAL_RATIO
 from etl.store.files import SCRATCH, Place, children, make_once, remove, remove_temporaries, write_json
-from etl.store.integrity import DamageError, Integrity, Spread, StoredFile, part_files
+from etl.store.folder import StoreFolder
+from etl.store.folder import artifact_name as artifact_name
+from etl.store.integrity import DamageError, Spread, StoredFile, part_files
 from etl.store.ownership import check_new_store, ownership
-from etl.store.pins import Pin, Pins
+from etl.store.pins import Pin
 from etl.store.records import REJECTED_SUFFIX, Manifest, Part, Version
 from etl.store.s3 import S3Path
 from etl.store.spill import Spill
@@ -25,14 +27,10 @@ PUBLISHED = "published"
 _REPLACED, _HISTORY, _PENDING = "replaced.json", "history.json", "pending.json"
 
 
-def artifact_name(relation: str, key: str) -> str:
-    return f"{relation}/artifacts/{key}"
-
-
-class Store:
+class Store(StoreFolder):
     def __init__(self, root: Place, scratch: Path) -> None:
         """`scratch` is for this process's temporary files."""
-        self.root = root
+        super().__init__(root, lambda: self.manifest.damaged)
         self.scratch = scratch
         # A profile sets these three.
         self.spill = Spill(scratch)
@@ -41,11 +39,9 @@ class Store:
         # For temporary files that other machines must see.
         self.staging = root / SCRATCH
         self.confirm_lock: Callable[[], None] = lambda: None
-        self.pins = Pins(root)
         self._viewed: Pin | None = None
         self._versions: dict[tuple[str, str], Version] = {}
         self._saved_here: set[tuple[str, str]] = set()
-        self._integrity = Integrity(root, lambda: self.manifest.damaged)
         self._format: int | None = None
         self.is_writing = False
         self._downloading = threading.Lock()
@@ -76,22 +72,6 @@ class Store:
         """Take a pinned build for the published one. Nothing may be written after this."""
         self.manifest, self._viewed = pin.manifest, pin
 
-    def relation_folders(self) -> list[Place]:
-        return [one for one in children(self.root) if not one.name.startswith(".") and one.is_dir()]
-
-    def parts_folder(self, relation: str) -> Place:
-        return self.root / relation / "parts"
-
-    def part_path(self, relation: str, key: str) -> Place:
-        return self.parts_folder(relation) / f"{key}.parquet"
-
-    def paths(self, relation: str, parts: Iterable[Part]) -> list[Place]:
-        return [self.part_path(relation, part.key) for part in parts]
-
-    def artifact_path(self, relation: str, key: str) -> Place:
-        """A fitted model's folder, under the key of its one part."""
-        return self.root / artifact_name(relation, key)
-
     def local_folder(self, name: str) -> Path:
         """A folder of the store, on this machine's disk."""
         folder = self.root / name
@@ -101,9 +81,6 @@ class Store:
             make_once(self.scratch / name, folder.download_folder)
         return self.scratch / name
 
-    def holds(self, relation: str, parts: Iterable[Part]) -> bool:
-        return self._integrity.are_there(part_files(relation, parts))
-
     def verify(self, versions: Iterable[Version], spread: Spread | None = None) -> None:
         """Before their rows are read. A command that only looks does without, since it reads few of them."""
         read = self.reachable((one.relation, one.id) for one in versions) if self.is_writing else []
@@ -111,18 +88,6 @@ class Store:
 
     def verify_parts(self, relation: str, parts: Iterable[Part]) -> None:
         self._verify(part_files(relation, parts), None)
-
-    def tasks_path(self, relation: str) -> Place:
-        """Where a model that is built part by part notes which parts are finished."""
-        return self.root / relation / "tasks.jsonl"
-
-    def notes_path(self, relation: str) -> Place:
-        """Where a source notes which input files it has read."""
-        return self.root / relation / "inputs.jsonl"
-
-    def held_path(self, source: str) -> Place:
-        """Where an append-only source lists its files and their parts."""
-        return self.root / source / "held.json"
 
     def held_parts(self, relation: str) -> list[Part]:
         """They may be the only copy of their documents."""
@@ -132,22 +97,11 @@ class Store:
         kind = "documents" if source == relation else "rejected"
         return [Part(*part) for note in held["notes"] for part in note[kind]]
 
-    def results_folder(self, relation: str) -> Place:
-        """What a model's UDFs gave, in files whose names start with the key of the part that it read."""
-        return self.root / relation / "results"
-
-    def memory_folder(self, udf: str) -> Place:
-        """Of a UDF's remembered results, with a file for each fingerprint."""
-        return self.root / ".remembered" / udf
-
     def definition_path(self, relation: str) -> Place:
         """Where a relation notes what its published version was made from."""
         if self._viewed:
             return self.pins.definition_path(self._viewed.name, relation)
         return self.root / relation / "recipe.json"
-
-    def version_path(self, relation: str, version_id: str) -> Place:
-        return self.root / relation / "versions" / f"{version_id}.json"
 
     def save(self, version: Version) -> Version:
         version = self.weighed(version)
@@ -170,10 +124,10 @@ class Store:
 
     def discard_kept_rows(self, view: Version) -> None:
         """Those that an earlier build kept of the ephemeral models in its query."""
-        pin = view.relation, view.kept_id
-        if pin not in self._saved_here and (kept := self.record(*pin)):
-            self._versions.pop(pin, None)
-            remove(self.version_path(*pin))
+        key = view.relation, view.kept_id
+        if key not in self._saved_here and (kept := self.record(*key)):
+            self._versions.pop(key, None)
+            remove(self.version_path(*key))
             remove(self.tasks_path(kept.relation))
             self.discard_results(kept.relation)
         for parent in self.parents_of(view).values():
@@ -206,7 +160,7 @@ class Store:
         )
 
     def parents_of(self, view: Version) -> dict[str, Version]:
-        return {name: self.get(name, pinned) for name, pinned in view.parents.items()}
+        return {name: self.get(name, version_id) for name, version_id in view.parents.items()}
 
     def published(self, relation: str) -> Version | None:
         return self.find(relation, self.manifest.published.get(relation))
@@ -321,9 +275,9 @@ class Store:
         pending = list(named)
         found: dict[tuple[str, str], Version | None] = {}
         while pending:
-            pin = pending.pop()
-            if pin not in found:
-                version = found[pin] = self._versions.get(pin) or self.record(*pin)
+            key = pending.pop()
+            if key not in found:
+                version = found[key] = self._versions.get(key) or self.record(*key)
                 # Stored rows stand alone. Only a query needs its parents.
                 if version and version.sql:
                     pending.extend(version.parents.items())
@@ -359,7 +313,7 @@ class Store:
 
     def _is_whole(self, version: Version) -> bool:
         if version.sql:
-            return all(self.find(*pin) for pin in version.parents.items())
+            return all(self.find(*parent) for parent in version.parents.items())
         is_fitted = version.materialized == "fitted"
         if is_fitted and not self.artifact_path(version.relation, version.parts[0].key).is_dir():
             return False

@@ -8,8 +8,8 @@ import msgspec
 
 from etl.store.checksums import sealed, sound_lines
 from etl.store.files import journal
+from etl.store.folder import StoreFolder
 from etl.store.records import Part
-from etl.store.store import Store
 
 
 class _Line(msgspec.Struct):
@@ -18,7 +18,7 @@ class _Line(msgspec.Struct):
 
 
 class TaskLog:
-    def __init__(self, store: Store, relation: str) -> None:
+    def __init__(self, store: StoreFolder, relation: str) -> None:
         self._path = store.tasks_path(relation)
         lines = sound_lines(self._path, msgspec.json.Decoder(_Line).decode)
         self.finished = {line.task: line.parts for line in lines if store.holds(relation, line.parts)}
