@@ -98,11 +98,8 @@ def take_chat(fields: Fields, names: Names) -> Chat | None:
     fields |= form.displaced
     label = None if chosen else form.label()
     # It stays among the fields under one name, for the models that do not select the column.
-    if (
-        label is not None
-        and "kto_tag" in fields
-        and truth_of(fields.setdefault("label", raw(label))) == label
-    ):
+    is_tagged = label is not None and "kto_tag" in fields
+    if is_tagged and truth_of(fields.setdefault("label", raw(label))) == label:
         del fields["kto_tag"]
     return Chat(messages, chosen, rejected, label)
 
@@ -212,11 +209,8 @@ class _Form:
         """Names like `question` also stand beside a document, or beside options that a chat would lack."""
         fields = self._fields
         is_alpaca = prompt == "instruction" and answer in ("output", "response")
-        if (
-            is_alpaca
-            or self._mapped.keys() & {"prompt", "completion"}
-            or are_turns(fields[prompt], self._names)
-        ):
+        is_mapped = self._mapped.keys() & {"prompt", "completion"}
+        if is_alpaca or is_mapped or are_turns(fields[prompt], self._names):
             return True
         is_more = any(not is_null(fields.get(name)) for name in _MATERIALS)
         is_no_text = bytes(fields[answer])[:1] in b"[{tf" and not self._has_answer(answer)
@@ -231,11 +225,8 @@ class _Form:
     def _take_prompt(self) -> list[Turn] | None:
         if not (name := self._prompt_name()):
             return None
-        is_whole = are_turns(self._fields[name], self._names) and not self._mapped.keys() & {
-            "context",
-            "history",
-        }
-        if is_whole and name != "instruction":
+        has_more_parts = self._mapped.keys() & {"context", "history"}
+        if are_turns(self._fields[name], self._names) and not has_more_parts and name != "instruction":
             return self._take_turns(name, "user")
         *earlier, last = self._take_turns(name, "user")
         if last["role"] == "assistant" and earlier and not (last["content"] or last["tool_calls"]):

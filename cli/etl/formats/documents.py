@@ -20,13 +20,13 @@ from etl.formats.fields import (
     is_null,
     leaves,
     raw,
+    stated_license,
     take,
     take_text,
     text_of,
 )
 from etl.formats.json_repair import check_depth, repair, repeated_keys
 from etl.formats.layout import EVERY_FIELD, OWN_FIELDS, UNKNOWN_LICENSE, Layout
-from etl.formats.licenses import stated_license
 from etl.formats.records import Record
 from etl.formats.tool_calls import linked
 from etl.formats.turns import Names, read_turns
@@ -132,10 +132,9 @@ class Converter:
         return not self.layout.text_field and bool(self.layout.chat_fields or may_be_chat(fields))
 
     def _is_chat(self, fields: Fields) -> bool:
+        names = self.layout.chat_fields
         try:
-            return self._may_be_chat(fields) and bool(
-                _take_chat(dict(fields), "text", self.layout.chat_fields)
-            )
+            return self._may_be_chat(fields) and bool(_take_chat(dict(fields), "text", names))
         except (RejectedError, *_DECODING_ERRORS):
             return False
 
@@ -204,7 +203,7 @@ class Converter:
                 break
             if stated := stated_license(others, name):
                 if own:
-                    others["license"] = msgspec.Raw(msgspec.json.encode(own))
+                    others["license"] = raw(own)
                 return stated
         return own.strip() if own else stated_license(others, "license")
 
@@ -316,10 +315,7 @@ def partitions_of(file: str) -> Fields:
     """Spark and pandas keep a partition's columns in its path, as in `lang=en/`."""
     pairs = (folder.partition("=") for folder in file.split("/")[:-1])
     values = {name: unquote(value) for name, sign, value in pairs if name and sign}
-    return {
-        name: msgspec.Raw(msgspec.json.encode(None if value == "__HIVE_DEFAULT_PARTITION__" else value))
-        for name, value in values.items()
-    }
+    return {name: raw(None if one == "__HIVE_DEFAULT_PARTITION__" else one) for name, one in values.items()}
 
 
 def _texts_in(value: object) -> list[str]:

@@ -40,13 +40,7 @@ def usual_decoder(
         spare = key_count(data[:edge] + data[max(edge, len(text)) :]) - keys
         if spare > 0 and spare > sum(key_count(bytes(value)) for value in rest.values()):
             raise msgspec.ValidationError("a key may stand twice")
-        return (
-            own_id or None,
-            source or None,
-            None if url is msgspec.UNSET else url,
-            license or None,
-            text,
-            rest,
-        )
+        url = None if url is msgspec.UNSET else url
+        return own_id or None, source or None, url, license or None, text, rest
 
     return content

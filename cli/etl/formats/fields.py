@@ -15,6 +15,7 @@ Fields = dict[str, msgspec.Raw]
 
 decode_fields = msgspec.json.Decoder(Fields).decode
 decode_objects = msgspec.json.Decoder(list[Fields]).decode
+decode_list = msgspec.json.Decoder(list[msgspec.Raw]).decode
 decode_text = msgspec.json.Decoder(str).decode
 
 TEXT_NAMES = (
@@ -92,7 +93,7 @@ def take(fields: Fields, path: str) -> msgspec.Raw | None:
             inner = decode_fields(value)
             if (found := take(inner, path[len(name) + 1 :])) is not None:
                 if inner:
-                    fields[name] = msgspec.Raw(msgspec.json.encode(inner))
+                    fields[name] = raw(inner)
                 else:
                     del fields[name]
                 return found
@@ -106,6 +107,18 @@ def take_text(fields: Fields, name: str) -> str | None:
     if (text := text_of(value)) is not None or is_null(value):
         del fields[name]
     return text
+
+
+def stated_license(fields: Fields, path: str) -> str | None:
+    """Of a list, all hold. What is neither text nor a list of texts is kept as written."""
+    if (written := take(dict(fields), path)) is None:
+        return None
+    try:
+        value = msgspec.json.decode(written, type=str | list[str | None] | None)
+    except msgspec.ValidationError:
+        return bytes(written).decode()
+    names = {(one or "").strip() for one in (value if isinstance(value, list) else [value])}
+    return " AND ".join(sorted(names - {""})) or None
 
 
 def leaves(fields: Fields, depth: int = _NESTING) -> Iterator[tuple[str, msgspec.Raw]]:

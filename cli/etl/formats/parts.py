@@ -1,60 +1,14 @@
 """Arrow batches as the store's Parquet parts, bounded in bytes."""
 
 from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from etl.formats.arrays import integers
-from etl.formats.limits import PART_BYTES, ROW_GROUP_BYTES
-
-
-class Compression(Protocol):
-    @property
-    def codec(self) -> str: ...
-    @property
-    def level(self) -> int | None: ...
-
-
-def write_part(
-    table: pa.Table, path: Path | pa.NativeFile, compression: Compression, notes: dict[str, str] | None = None
-) -> None:
-    """`notes` go in the file's footer."""
-    # A dictionary or statistics for whole documents cost time and save nothing.
-    narrow = [name for name in table.column_names if table[name].nbytes < 64 * table.num_rows]
-    # Token ids leave their high bytes empty. Set apart, those compress in no time.
-    ids = [
-        f"{field.name}.list.element"
-        for field in table.schema
-        if field.name not in narrow and field.type in (pa.list_(pa.int32()), pa.large_list(pa.int32()))
-    ]
-    rows_per_group = max(1, table.num_rows * ROW_GROUP_BYTES // max(table.nbytes, 1))
-    with pq.ParquetWriter(
-        path,
-        table.schema,
-        compression=compression.codec,
-        compression_level=compression.level,
-        use_dictionary=narrow,
-        write_statistics=[name for name in narrow if not _holds_nan(table[name])],
-        use_byte_stream_split=ids,
-        store_schema=False,
-    ) as writer:
-        writer.write_table(table, rows_per_group)
-        if notes:
-            writer.add_key_value_metadata(notes)
-
-
-def _holds_nan(column: pa.ChunkedArray) -> bool:
-    """A minimum and maximum leave it out, and DuckDB would settle a condition by them."""
-    if not pa.types.is_floating(column.type):
-        return False
-    import pyarrow.compute as pc
-
-    return bool(pc.any(column.is_nan()).as_py())
+from etl.formats.limits import PART_BYTES
 
 
 def row_sizes(batch: pa.RecordBatch) -> NDArray[np.int64]:

@@ -63,12 +63,8 @@ def mend(text: str, encoding: str | None = None) -> tuple[str, str | None]:
         decode_as(line.encode(errors="surrogateescape"), name) if _UNDECODED.search(line) else line
         for line in text.split("\n")
     )
-    if name == "UTF-8":
-        return mended, NOT_UTF8
-    return (
-        mended,
-        f"not UTF-8, so read as {name[0].upper()}{name[1:]}; set `encoding` if the file has another",
-    )
+    guess = f"not UTF-8, so read as {name[0].upper()}{name[1:]}; set `encoding` if the file has another"
+    return mended, NOT_UTF8 if name == "UTF-8" else guess
 
 
 def decode(data: bytes, declared: str | None = None) -> tuple[str, str | None]:

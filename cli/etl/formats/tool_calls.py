@@ -11,6 +11,7 @@ import msgspec
 from etl.formats.fields import (
     Fields,
     decode_fields,
+    decode_list,
     decode_objects,
     is_null,
     is_object,
@@ -27,7 +28,6 @@ Turn = dict[str, Any]
 CALL_TAGS = ("<tool_call>", "</tool_call>")
 
 _THOUGHT = re.compile(r"<think>\n?(.*?)\n?</think>(?:\n\n)?", re.DOTALL)
-_decode_list = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 
 def calls_in(written: msgspec.Raw) -> list[Call] | None:
@@ -45,10 +45,13 @@ def calls_in(written: msgspec.Raw) -> list[Call] | None:
         call.pop("index", None)
         if not name or not name.isprintable() or not all(map(is_null, (*call.values(), *function.values()))):
             return None
-        text = bytes(arguments).decode() if text_of(arguments) is None else text_of(arguments)
-        text = "{}" if is_null(arguments) else text
+        text = "{}" if is_null(arguments) else _as_string(arguments)
         found.append({"id": own_id, "type": kind, "function": {"name": name, "arguments": text}})
     return found
+
+
+def _as_string(value: msgspec.Raw) -> str:
+    return bytes(value).decode() if (text := text_of(value)) is None else text
 
 
 def function_call_in(value: str) -> Turn | None:
@@ -87,14 +90,10 @@ def linked(turns: list[Turn]) -> list[Turn]:
 
 def _results_in(turn: Turn, calls: int) -> list[Turn]:
     """ShareGPT answers parallel calls in one turn, with a list."""
-    with suppress(msgspec.DecodeError):
-        if (
-            calls > 1
-            and not turn["tool_call_id"]
-            and len(items := _decode_list(turn["content"] or "")) == calls
-        ):
-            texts = (bytes(one).decode() if text_of(one) is None else text_of(one) for one in items)
-            return [turn | {"content": text} for text in texts]
+    if calls > 1 and not turn["tool_call_id"]:
+        with suppress(msgspec.DecodeError):
+            if len(items := decode_list(turn["content"] or "")) == calls:
+                return [turn | {"content": _as_string(one)} for one in items]
     return [turn]
 
 

@@ -224,14 +224,8 @@ def _take_parts(parts: list[Fields], fields: Fields, turn: Turn) -> list[Turn]:
 def _take_call_part(part: Fields) -> list[Turn] | None:
     if "value" in part:
         return calls_in(part.pop("value"))
-    names = {
-        "id": "id",
-        "name": "name",
-        "input": "arguments",
-        "arguments": "arguments",
-        "function": "function",
-    }
-    return calls_in(raw({ours: part.pop(name) for name, ours in names.items() if name in part}))
+    names = (name for name in ("id", "name", "input", "arguments", "function") if name in part)
+    return calls_in(raw({"arguments" if name == "input" else name: part.pop(name) for name in names}))
 
 
 def _take_first(fields: Fields, *names: str) -> str | None:

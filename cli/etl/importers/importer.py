@@ -70,10 +70,8 @@ def _worded(gap: Gap) -> str:
 
 def _summary(draft: Draft, folder: Path, models: int) -> Iterator[tuple[str, str]]:
     recipe = draft.recipe
-    yield (
-        "info",
-        f"Imported {recipe.file}, a recipe for {PEERS[recipe.peer]}, as {models} models in {folder}.",
-    )
+    origin = f"{recipe.file}, a recipe for {PEERS[recipe.peer]}"
+    yield "info", f"Imported {origin}, as {models} models in {folder}."
     for gap in recipe.gaps:
         yield "warn", f"Skipped {_worded(gap)}."
     for heading, lines in (("What differs:", recipe.notes), ("Before you build:", draft.tasks)):

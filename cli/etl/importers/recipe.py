@@ -96,8 +96,5 @@ def endings_below(folder: str, suffixes: list[str]) -> list[str]:
 
 
 def _may_be_on_the_hub(name: str) -> bool:
-    return name.count("/") <= 1 and not name.startswith((".", "/", "~")) and not _has_a_data_suffix(name)
-
-
-def _has_a_data_suffix(name: str) -> bool:
-    return name.endswith(("/", ".json", ".jsonl", ".csv", ".tsv", ".txt", ".parquet", ".gz", ".zst"))
+    is_data = name.endswith(("/", ".json", ".jsonl", ".csv", ".tsv", ".txt", ".parquet", ".gz", ".zst"))
+    return name.count("/") <= 1 and not name.startswith((".", "/", "~")) and not is_data

@@ -107,12 +107,8 @@ class StepTemplates:
         for side, bound, sign, opposite in (("min", low, ">", "<"), ("max", high, "<", ">")):
             if bound is not None:
                 closing = "=" if self.names.get(f"{side}_closed_interval", True) else ""
-                terms.append(
-                    (
-                        (opposite if is_reversed else sign) + closing,
-                        self._var(f"{side}_{name or value}", bound),
-                    )
-                )
+                variable = self._var(f"{side}_{name or value}", bound)
+                terms.append(((opposite if is_reversed else sign) + closing, variable))
         if [sign for sign, _ in terms] == [">=", "<="]:
             return Sql(f"{value} between {terms[0][1]} and {terms[1][1]}")
         rules = [f"{value} {sign} {bound}" for sign, bound in terms]

@@ -109,7 +109,7 @@ class Ingest:
             return not known
 
         units = filter(is_new, plan_units(list(self._files.values()), done, cut))
-        self._progress.expect(_size(unread))
+        self._progress.expect(sum(file.size for file in unread))
         earlier = b"".join(note.to_line() for note in notes)
         try:
             reading = spark.read(list(units), self._may_relay) if spark else self._read(units, unread)
@@ -138,7 +138,8 @@ class Ingest:
         workers = self._workspace.settings.target.workers
         is_remote = not isinstance(self._store.root, Path) or any(is_url(file.location) for file in unread)
         first = list(islice(units, 2))
-        if workers > 1 and len(first) > 1 and (is_remote or _size(unread) > _WORTH_PROCESSES_BYTES):
+        is_worth_it = is_remote or sum(file.size for file in unread) > _WORTH_PROCESSES_BYTES
+        if workers > 1 and len(first) > 1 and is_worth_it:
             return read_in_processes(self._job, chain(first, units), workers, is_remote, self._advance)
         return (read_unit(self._job, unit, self._advance) for unit in chain(first, units))
 
@@ -182,7 +183,3 @@ def _wholly_read(notes: list[Note]) -> set[str]:
     """A file that is read in spans needs its last one, and all before that."""
     counts = Counter(name for note in notes for name in note.files)
     return {name for note in notes if note.is_last for name in note.files if counts[name] == note.span + 1}
-
-
-def _size(files: Sequence[InputFile]) -> int:
-    return sum(file.state.size or 0 for file in files)

@@ -1,7 +1,6 @@
 """A source whose `path` is a model of a pinned build, like `pin:january/deduped`. Nothing is copied."""
 
 from dataclasses import replace
-from typing import Any
 
 from etl._hashes import digest
 from etl.compiler.names import literal, qualified, quoted
@@ -30,13 +29,8 @@ def pinned_source(state: ProjectState, node: Node) -> tuple[Version, Version]:
         columns = columns_of(DOCUMENT_COLUMNS)
     sql = f"select {selected} from {qualified(pinned.relation)}"
     version_id = digest(sql, pinned.id, pinned.rows)
-    facts: dict[str, Any] = {
-        "records": pinned.rows,
-        "rejected": 0,
-        "repaired": 0,
-        "files": 0,
-        "troubled_files": [],
-    } | ({IS_PLAIN_TABLE: True} if is_plain_table(node) else {})
+    facts = {"records": pinned.rows, "rejected": 0, "repaired": 0, "files": 0, "troubled_files": []}
+    facts |= {IS_PLAIN_TABLE: True} if is_plain_table(node) else {}
     blank = Version(node.name, version_id, version_id, "source", columns, 0, facts=facts)
     rejected = columns_of(REJECTED_COLUMNS)
     return (

@@ -3,8 +3,10 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
+from etl.display import first_few
 from etl.engines.workers import Progress
 from etl.formats.layout import Layout
 from etl.formats.parts import cut_by_bytes
@@ -23,35 +25,25 @@ from etl.workspace.workspace import Workspace
 _COLUMNS_SHOWN = 20
 
 
+@dataclass(frozen=True)
 class TableIngest:
-    def __init__(
-        self,
-        workspace: Workspace,
-        node: Node,
-        layout: Layout,
-        files: Sequence[InputFile],
-        compression: Compression,
-        progress: Progress,
-    ) -> None:
-        self._workspace = workspace
-        self._node = node
-        self._layout = layout
-        self._files = files
-        self._compression = compression
-        self._progress = progress
+    workspace: Workspace
+    node: Node
+    layout: Layout
+    files: Sequence[InputFile]
+    compression: Compression
+    progress: Progress
 
     def read(self, left_out: Sequence[str]) -> tuple[Note, TableColumns]:
-        name, console = self._node.name, self._workspace.console
-        self._progress.expect(sum(file.state.size or 0 for file in self._files))
+        name, console = self.node.name, self.workspace.console
+        self.progress.expect(sum(file.size for file in self.files))
         with self._spooled(is_peeking=False) as (note, table):
-            folder = self._workspace.store.parts_folder(name)
+            folder = self.workspace.store.parts_folder(name)
             tables = cut_by_bytes(table.batches())
-            note.documents = [store_table(folder, rows, self._compression) for rows in tables]
+            note.documents = [store_table(folder, rows, self.compression) for rows in tables]
         announce(console, name, note.tallies, [*left_out, *note.left_out])
-        listed = ", ".join(f"{column} {kind.lower()}" for column, kind in table.columns[:_COLUMNS_SHOWN])
-        console.log(
-            "info", f"{name}: its columns are {listed}{', ...' * (len(table.columns) > _COLUMNS_SHOWN)}"
-        )
+        listed = first_few([f"{column} {kind.lower()}" for column, kind in table.columns], _COLUMNS_SHOWN)
+        console.log("info", f"{name}: its columns are {listed}")
         if table.gaps_note:
             console.log("warn", f"{name}: {table.gaps_note}")
         return note, table
@@ -63,16 +55,16 @@ class TableIngest:
 
     @contextmanager
     def _spooled(self, is_peeking: bool) -> Iterator[tuple[Note, TableColumns]]:
-        store, node = self._workspace.store, self._node
+        store, node = self.workspace.store, self.node
         store.scratch.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=store.scratch) as name:
             folder = Path(name)
             rejected = folder if is_peeking else store.parts_folder(node.name + REJECTED_SUFFIX)
             sets_damage_aside = node.config.get("on_damaged_file") == "set_aside"
-            job = Job(self._layout, sets_damage_aside, folder, rejected, store.scratch, self._compression)
+            job = Job(self.layout, sets_damage_aside, folder, rejected, store.scratch, self.compression)
             reader = TableReader(
-                job, lambda step: self._progress.advance(step.documents, step.input_bytes), folder, is_peeking
+                job, lambda step: self.progress.advance(step.documents, step.input_bytes), folder, is_peeking
             )
-            for file in self._files:
+            for file in self.files:
                 reader.read(file)
-            yield reader.finish(), TableColumns(self._workspace.engine, node, reader.spool.chunks)
+            yield reader.finish(), TableColumns(self.workspace.engine, node, reader.spool.chunks)

@@ -24,10 +24,8 @@ class _Receipt(msgspec.Struct):
 
 def purged_records(state: ProjectState, source: str) -> dict[str, set[str]]:
     """By doc_id, the SHA-256 of its text. A purge holds while all of its entries are still listed."""
-    paths, seed = (
-        sorted(state.path.glob("receipts/purge-*.json")),
-        state.graph.nodes.get(state.settings.roles.takedown_list),
-    )
+    paths = sorted(state.path.glob("receipts/purge-*.json"))
+    seed = state.graph.nodes.get(state.settings.roles.takedown_list)
     if not paths or not seed or seed.kind != "seed":
         return {}
     listed = {(cell or "").strip() for cell in read_seed(state.settings.root, seed)[0].get("entry", [])}

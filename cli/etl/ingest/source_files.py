@@ -53,20 +53,16 @@ def _check_keys(node: Node) -> None:
     if not is_plain_table(node) and node.config.get("column_types"):
         cause, fix = "`column_types` is only for a plain table", "add `format: table`, or remove it"
     elif is_plain_table(node) and (key := next(filter(node.config.get, _OF_DOCUMENTS), None)):
-        cause, fix = (
-            f"`{key}` is for documents, and {node.name} has `format: {node.config['format']}`",
-            "remove one of them",
-        )
+        cause = f"`{key}` is for documents, and {node.name} has `format: {node.config['format']}`"
+        fix = "remove one of them"
     elif unknown := [str(name) for name in names if name not in CHAT_NAMES]:
         cause = f"`chat_fields` has `{unknown[0]}`, which is no part of a chat"
         fix = suggest(
             unknown[0], CHAT_NAMES, f"write PART: FIELD, where PART is one of {', '.join(CHAT_NAMES)}"
         )
     elif odd := [name for name, written in names.items() if not isinstance(written, str | None)]:
-        cause, fix = (
-            f"`{odd[0]}` in `chat_fields` is not a name",
-            "name one field, in quotes if it is a number",
-        )
+        cause = f"`{odd[0]}` in `chat_fields` is not a name"
+        fix = "name one field, in quotes if it is a number"
     elif names and node.config.get("text_field"):
         cause, fix = "`text_field` reads plain texts, and `chat_fields` reads chats", "remove one of them"
     else:
@@ -96,14 +92,8 @@ class SourceFiles:
         is_apart = settings.options.sample or settings.options.is_trial
         self._is_append_only = config.get("append_only", False) and not is_apart
         self._held = Held.load(workspace.store, node.name) if self._is_append_only else Held()
-        self._locator = Locator(
-            self.layout,
-            settings.root,
-            OwnFiles(settings).is_output,
-            config.get("immutable"),
-            self._held.files,
-            choice,
-        )
+        is_output, is_immutable = OwnFiles(settings).is_output, config.get("immutable")
+        self._locator = Locator(self.layout, settings.root, is_output, is_immutable, self._held.files, choice)
         self.files = self._locator.locate(as_list(config.get("path")), config.get("base_url"))
         for entry in self._locator.empty_entries:
             workspace.console.once(
@@ -190,7 +180,7 @@ class SourceFiles:
             return version.columns
         if len(self.files) > _QUICK_FILES or any(is_url(file.location) for file in self.files):
             return None
-        whole = sum(file.state.size or 0 for file in self.files if not file.name.endswith(".parquet"))
+        whole = sum(file.size for file in self.files if not file.name.endswith(".parquet"))
         return self._table_ingest(NoProgress()).peek() if whole <= _QUICK_BYTES else None
 
     def _fingerprint(self, has_pages: bool) -> str:
@@ -241,9 +231,7 @@ class SourceFiles:
         store, name = self._workspace.store, self.layout.source
         there, again = {file.name for file in self.files}, set[str]()
         for note in self._held.notes:
-            is_whole = store.holds(name, note.documents) and store.holds(
-                name + REJECTED_SUFFIX, note.rejected
-            )
+            is_whole = all(map(store.holds, (name, name + REJECTED_SUFFIX), (note.documents, note.rejected)))
             if not is_whole and not there.issuperset(note.files):
                 raise EtlError(
                     f"the stored documents of {note.files[0]} are missing or damaged, and so is that file",

@@ -41,10 +41,7 @@ def versions_of(
         typed = columns_of(types)
         return Version(name, version_id, fingerprint, "source", typed, rows_in(parts), parts, facts=facts)
 
-    return (
-        version(source, columns, documents),
-        version(source + REJECTED_SUFFIX, REJECTED_COLUMNS, rejected),
-    )
+    return version(source, columns, documents), version(source + REJECTED_SUFFIX, REJECTED_COLUMNS, rejected)
 
 
 def _has_other_parts(store: Store, version_id: str, parts: Mapping[str, list[Part]]) -> bool:
@@ -72,13 +69,10 @@ def _facts_of(tallies: Sequence[Tally]) -> dict[str, Any]:
         if tally.is_troubled
     ]
     total = _total(tallies)
-    missing = {"missing_fields": total.missing_fields, "fields": total.fields} if total.missing_fields else {}
-    return {
-        "records": total.records,
-        "repaired": total.repaired,
-        "troubled_files": troubled,
-        **missing,
-    } | ({"is_sample": True} if any(tally.format == SHARD_FORMAT for tally in tallies) else {})
+    facts = {"records": total.records, "repaired": total.repaired, "troubled_files": troubled}
+    if total.missing_fields:
+        facts |= {"missing_fields": total.missing_fields, "fields": total.fields}
+    return facts | ({"is_sample": True} if any(tally.format == SHARD_FORMAT for tally in tallies) else {})
 
 
 def _total(tallies: Sequence[Tally]) -> Tally:

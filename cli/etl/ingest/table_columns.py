@@ -81,9 +81,8 @@ class TableColumns:
         for at, key in enumerate(chunk.spellings):
             name, kind = self._by_key[key]
             is_unfit = f"column_{at} is not null and try_cast(column_{at} as {kind}) is null"
-            for place in pc.indices_nonzero(self._run(f"select {is_unfit} from batch", rows)[0])[
-                :1
-            ].to_pylist():
+            unfit = pc.indices_nonzero(self._run(f"select {is_unfit} from batch", rows)[0])
+            for place in unfit[:1].to_pylist():
                 return EtlError(
                     f"{excerpt(written[key][place].as_py())} is not of the type {kind.lower()}, "
                     f"which the column `{name}` has",

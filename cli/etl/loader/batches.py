@@ -92,13 +92,8 @@ class Loader:
         self._epoch, self._place = epoch, place
 
     def _order(self) -> dict[str, Any]:
-        windows = self._windows
-        return {
-            "data": windows._identity,
-            "length": windows.length,
-            "stride": windows.stride,
-            "seed": self._seed,
-        }
+        data = self._windows
+        return {"data": data._identity, "length": data.length, "stride": data.stride, "seed": self._seed}
 
     def _stop(self) -> None:
         """An earlier loop would go on from a place that no longer holds."""

@@ -26,11 +26,8 @@ class Tuner:
         if self._batches <= 0:
             self._start = given
             return count
-        self._waited, self._busy, seconds = (
-            self._waited + given - asked,
-            self._busy + busy,
-            given - self._start,
-        )
+        self._waited, self._busy = self._waited + given - asked, self._busy + busy
+        seconds = given - self._start
         # Workers tend to finish together, so only whole rounds show their rate.
         if seconds < _PERIOD_SECONDS or self._batches < _PERIOD_ROUNDS * count or self._batches % count:
             return count

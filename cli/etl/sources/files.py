@@ -30,6 +30,11 @@ class InputFile(NamedTuple):
         return bare_address(self.location)
 
     @property
+    def size(self) -> int:
+        """The size in bytes, or 0 if it is not known."""
+        return self.state.size or 0
+
+    @property
     def identity(self) -> tuple[object, ...]:
         """Only a local file's times are fine enough to tell it from another of its name."""
         return self.name, self.state, (is_url(self.location) or self.state == IMMUTABLE) and self.place

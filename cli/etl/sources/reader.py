@@ -114,7 +114,7 @@ class Reader:
             file.check_unchanged()  # a file that is being written looks damaged
             raise
         file.check_unchanged()
-        self._finished_bytes += span.size if span else file.state.size or 0
+        self._finished_bytes += span.size if span else file.size
 
     def finish(self) -> Note:
         parts = self._documents.flush(), self._rejected.flush()
@@ -132,10 +132,8 @@ class Reader:
             if isinstance(span, Relayed):
                 format, head, records = span.format, iter(span.head), iter(span.records)
             elif isinstance(span, RowGroups):
-                format, head = (
-                    "parquet",
-                    stack.enter_context(closing(read_parquet(opened(), layout, scratch))),
-                )
+                format = "parquet"
+                head = stack.enter_context(closing(read_parquet(opened(), layout, scratch)))
                 records = _blamed(file.place, read_parquet(opened(), layout, scratch, span))
             else:
                 format, head = "jsonl", read_lines(opened(), layout.encoding)
@@ -241,9 +239,8 @@ class Reader:
     def _read_shard(self, name: str, stream: Stream) -> None:
         layout = Layout(self._layout.source, kind=self._layout.kind, license=self._layout.license)
         with closing(read_records(stream, name, "jsonl", layout, self._job.scratch)) as records:
-            self._take(
-                records, ShardConverter(layout, name, "web"), Tally(name, SHARD_FORMAT), 1, stream.file
-            )
+            converter = ShardConverter(layout, name, "web")
+            self._take(records, converter, Tally(name, SHARD_FORMAT), 1, stream.file)
 
     def _take(
         self, records: Iterator[Record], converter: Converter, tally: Tally, first: int, file: Stream | None

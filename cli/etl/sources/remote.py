@@ -32,9 +32,8 @@ def expand_url(url: str) -> tuple[str, dict[str, State]]:
     if is_web(url) and (url.endswith("/") or "*" in bare_address(url)):
         fix = "name each file, or put their paths in a file and set `base_url`"
         raise EtlError("a web server's folder cannot be listed", file=bare_address(url), fix=fix)
-    if (is_web(url) or fixed == len(parts)) and (
-        state := state_of_url(url if is_web(url) else url.rstrip("/"))
-    ):
+    may_be_file = is_web(url) or fixed == len(parts)
+    if may_be_file and (state := state_of_url(url if is_web(url) else url.rstrip("/"))):
         return url, {url: state}
 
     base, pattern = "/".join(parts[:fixed]), "/".join(parts[fixed:]) or "*"

@@ -67,9 +67,8 @@ def _answer(error: Exception) -> tuple[int | None, Mapping[str, str]]:
 def _may_pass(error: Exception, status: int | None) -> bool:
     if status:
         return status >= 500 or status == 408 or any(code in str(error) for code in _PASSING_ON_S3)
-    is_lasting = type(error).__module__.startswith("botocore") and _LASTING_IN_BOTO.search(
-        type(error).__name__
-    )
+    kind = type(error)
+    is_lasting = kind.__module__.startswith("botocore") and _LASTING_IN_BOTO.search(kind.__name__)
     return not (is_lasting or isinstance(error, ValueError | NotImplementedError))
 
 

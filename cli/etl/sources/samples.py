@@ -20,7 +20,7 @@ def read_sample(job: Job, files: Sequence[InputFile], wanted: int, report: Calla
     reader = _Sampler(job, report)
     stride = max(1, len(files) // wanted)
     for start in range(stride):
-        chosen = sorted(files[start::stride], key=_size)
+        chosen = sorted(files[start::stride], key=lambda file: file.size)
         for done, file in enumerate(chosen):
             if reader.documents < wanted:
                 reader.read(file, limit=-((reader.documents - wanted) // (len(chosen) - done)))
@@ -73,18 +73,15 @@ def _scales(job: Job, files: Sequence[InputFile], sample: _Sampler) -> dict[str,
     if not all(file.state.size is not None for file in files):
         return {}
     read = [file for file in files if file.name in sample.taken]
-    by_unread_files = sum(map(_size, files)) / max(sum(map(_size, read)), 1)
+    by_unread_files = sum(file.size for file in files) / max(sum(file.size for file in read), 1)
     densities: dict[str, float] = {}
     scales: dict[str, float] = {}
-    for file in sorted(read, key=_size):
-        taken, scale, kind = (
-            sample.taken[file.name],
-            1.0,
-            file.name.rpartition(".")[2][:8] * ("." in file.name),
-        )
+    for file in sorted(read, key=lambda file: file.size):
+        taken, scale = sample.taken[file.name], 1.0
         if file.name in sample.unfinished:
+            kind = file.name.rpartition(".")[2][:8] * ("." in file.name)
             densities[kind] = densities.get(kind) or _density(job, file)
-            scale = max(_size(file) * densities[kind] / max(taken.total(), 1), 1)
+            scale = max(file.size * densities[kind] / max(taken.total(), 1), 1)
         scales |= dict.fromkeys(taken, scale * by_unread_files)
     return scales
 
@@ -93,8 +90,4 @@ def _density(job: Job, file: InputFile) -> float:
     skimmer = _Skimmer(job, lambda step: None)
     with suppress(EtlError):  # a fault further on is for the full build to report
         skimmer.read(file)
-    return skimmer.record_bytes / max(skimmer.file_bytes or _size(file), 1)
-
-
-def _size(file: InputFile) -> int:
-    return file.state.size or 0
+    return skimmer.record_bytes / max(skimmer.file_bytes or file.size, 1)

@@ -146,10 +146,8 @@ def _is_closed(repository: str, kind: str) -> bool:
 
     try:
         HfApi().auth_check(repository, repo_type=kind, token=False)
-    except errors.RepositoryNotFoundError:  # a gated one too
-        return True
-    except Exception:  # a mirror need not answer this, and reading reports any other failure
-        return False
+    except Exception as error:  # a mirror need not answer this, and reading reports any other failure
+        return isinstance(error, errors.RepositoryNotFoundError)  # raised for a gated repository too
     return False
 
 
@@ -186,10 +184,8 @@ class _Web:
         if response.status_code != 206:
             while offset and (passed := response.raw.read(min(offset, 1 << 20))):
                 offset -= len(passed)
-        has_ranges = response.headers.get("Accept-Ranges") == "bytes"
-        return Opened(
-            response.raw, self._size(response) if has_ranges else None, response.headers.get("ETag")
-        )
+        size = self._size(response) if response.headers.get("Accept-Ranges") == "bytes" else None
+        return Opened(response.raw, size, response.headers.get("ETag"))
 
     def _request(self, method: str, url: str, headers: dict[str, str] | None = None) -> Any:
         import requests

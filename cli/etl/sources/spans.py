@@ -50,7 +50,7 @@ AnySpan = Span | RowGroups | Relayed
 
 
 def is_large(file: InputFile) -> bool:
-    return (file.state.size or 0) > _LARGE_BYTES and not is_shard(file.name)
+    return file.size > _LARGE_BYTES and not is_shard(file.name)
 
 
 def spans_of(file: InputFile, layout: Layout, sets_damage_aside: bool) -> Iterator[Span | RowGroups]:

@@ -36,7 +36,7 @@ def plan_units(
             continue
         if joins_batch:
             batch.append(file)
-            size += file.state.size or 0
+            size += file.size
         else:
             spans = iter((is_large(file) and cut(file)) or ())
             yield Unit([file], next(spans, None))

@@ -33,11 +33,7 @@ class _File:
         """As it was written, with the user's comments above it. Or else as JSON, which is YAML too."""
         span = self.span(section, key)
         start = span.start
-        while (
-            start
-            and self.lines[start - 1].lstrip().startswith("#")
-            and self.lines[start - 1] not in known_lines
-        ):
+        while start and (line := self.lines[start - 1]).lstrip().startswith("#") and line not in known_lines:
             start -= 1
         depth = _indent(self.lines[span.start])
         written = "".join(
@@ -73,16 +69,13 @@ def merged_settings(
         # The user's models may not read it, and then it would draw a warning.
         if name in old.vars or (name in defaults and fresh.vars[name] == defaults[name]):
             put(fresh.vars, name, "")
+    new_values = dict(defaults) | fresh.vars
     for name, was in old.vars.items():
         if name not in own.vars and name in defaults:
             said.append(
                 f"`{name}`, which you had removed, has the package's default: {_json(defaults[name])}"
             )
-        elif (
-            name in own.vars
-            and name not in edited
-            and (now := (dict(defaults) | fresh.vars).get(name)) != was
-        ):
+        elif name in own.vars and name not in edited and (now := new_values.get(name)) != was:
             said.append(f"`{name}`, which you never changed, goes from {_json(was)} to {_json(now)}")
     lines[fresh.span(fresh.top, "vars").stop - 1] += f"\n  # --- Your other settings\n{added}" * bool(added)
 

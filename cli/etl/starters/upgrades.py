@@ -27,11 +27,8 @@ from etl.workspace.workspace import reading
 _SAMPLE = Path("tests/sample")
 _OWN_STAGE = "curated"
 # The new rules test columns that only the new `scored` has.
-_RULES, _SIGNALS, _NEW_SIGNALS = (
-    Path("models/filter/filtered.sql"),
-    Path("models/filter/scored.sql"),
-    "junk_signals",
-)
+_RULES, _SIGNALS = Path("models/filter/filtered.sql"), Path("models/filter/scored.sql")
+_NEW_SIGNALS = "junk_signals"
 
 
 @dataclass
@@ -178,10 +175,8 @@ class _StarterChanges:
                 self._plan.advice[own] = f"{advice}\n{changes(was, self._files[own])}"
             elif not new and in_packages(self._packages, path):
                 if own == path:
-                    self._lock.ejected[str(path)] = {
-                        "release": f"release {self._original.release}",
-                        "text": was,
-                    }
+                    release = f"release {self._original.release}"
+                    self._lock.ejected[str(path)] = {"release": release, "text": was}
                 self._plan.advice[own] = "It takes the place of the package's. Delete it to go back to that."
             else:
                 self._plan.advice[own] = "There is nothing to do."
@@ -200,14 +195,8 @@ class _StarterChanges:
             for name in path.with_suffix("").parts[1:]:
                 level = level.setdefault(name, {})
             level["+enabled"] = False
-        current = self._files[SETTINGS]
-        text, said = merged_settings(
-            self._original.files[SETTINGS],
-            current,
-            self._new[SETTINGS],
-            default_vars(self._packages),
-            disabled,
-        )
+        original, current, new = (files[SETTINGS] for files in (self._original.files, self._files, self._new))
+        text, said = merged_settings(original, current, new, default_vars(self._packages), disabled)
         if gone:
             said.append(f"disables what you had deleted: {first_few([path.stem for path in gone])}")
         self._plan.written |= {SETTINGS.with_name("project.yml.old"): current, SETTINGS: text}
@@ -239,11 +228,9 @@ def _try_out(options: Options, root: Path, files: dict[Path, str], plan: _Plan) 
             (link := folder / path).parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(root / path)
         _apply(Path(folder), plan)
+        trial = replace(options, project_dir=Path(folder), is_trial=True, target_path=None)
         try:
-            with reading(
-                replace(options, project_dir=Path(folder), is_trial=True, target_path=None),
-                Console(quiet=True),
-            ) as workspace:
+            with reading(trial, Console(quiet=True)) as workspace:
                 preflight(workspace, workspace.graph.order)
         except EtlError as error:
             cause = f"nothing was changed, since the project would not build after that:\n{error}"

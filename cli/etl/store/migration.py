@@ -41,9 +41,8 @@ def migrate(store: StoreFolder, manifest: Manifest) -> None:
             with replacing(store.notes_path(name)) as fresh:
                 fresh.write_bytes(b"".join(sealed(json.dumps(note(name, one)).encode()) for one in notes))
     for pin in store.pins.all():
-        store.pins.save(
-            replace(pin, manifest=replace(pin.manifest, vars=without_credentials(pin.manifest.vars)))
-        )
+        pin.manifest.vars = without_credentials(pin.manifest.vars)
+        store.pins.save(pin)
     for path in (store.root / "making.json", *(store.pins.making_path(pin.name) for pin in store.pins.all())):
         if making := read_record(path):
             write_record(path, without_credentials(making))

@@ -58,6 +58,7 @@ _UNMARKED = (
     "failures/*.parquet",
     "searches/*/*trials.jsonl*",
 )
+_IN_THE_WAY = "etl did not write this file, and it is in the way"
 _ELSEWHERE = {
     "target": "move it, or choose another --target-path",
     "store": "move it, or name another `store` in the profile or another --target-path",
@@ -73,10 +74,8 @@ def ownership(folder: Place, kind: Kind, known: Collection[str] = ()) -> Callabl
     listed, patterns = set(known), []
     if kind == "target":
         listed |= _ledger(Path(str(folder)))
-        # A DuckDB client writes these beside the warehouse.
-        listed |= {
-            f"{name}{suffix}" for name in listed & {"warehouse.duckdb"} for suffix in (".wal", ".wal.old")
-        }
+        if "warehouse.duckdb" in listed:  # a DuckDB client writes these beside it
+            listed |= {"warehouse.duckdb.wal", "warehouse.duckdb.wal.old"}
     elif kind == "store":
         patterns = [_NAMED_BY_HASH, _STORE_RECORDS] if _is_store(folder) else [_NAMED_BY_HASH]
     elif isinstance(folder, S3Path):
@@ -99,8 +98,7 @@ def refuse_to_replace(folder: Place, kind: Kind, names: Collection[str], known: 
     """`names` are there, and would be replaced."""
     is_ours = ownership(folder, kind, known)
     if other := next((name for name in sorted(names) if not is_ours(name)), None):
-        cause = "etl did not write this file, and it is in the way"
-        raise ProjectError(cause, file=folder / other, fix=_ELSEWHERE[kind])
+        raise ProjectError(_IN_THE_WAY, file=folder / other, fix=_ELSEWHERE[kind])
 
 
 def remove_ours(folder: Place, kind: Kind, within: str = "", known: Collection[str] = ()) -> None:
@@ -154,19 +152,14 @@ def check_target(target: Path, names: Collection[str]) -> None:
 def check_new_store(root: Place) -> None:
     folders = [root, *(one for one in children(root) if one.is_dir())]
     names = (str(path).removeprefix(f"{root}/") for folder in folders for path in children(folder))
-    refuse_to_replace(
-        root,
-        "store",
-        [one for one in names if _STORE_RECORDS.fullmatch(one) or _RELATION_RECORDS.fullmatch(one)],
-    )
+    records = [one for one in names if _STORE_RECORDS.fullmatch(one) or _RELATION_RECORDS.fullmatch(one)]
+    refuse_to_replace(root, "store", records)
 
 
 def check_export(folder: Place, known: Collection[str] = (), was_ours: bool = False) -> None:
     """A folder of other files is no place for an export, since readers would take them for a part of it."""
     if isinstance(folder, Path) and folder.is_file():
-        raise ProjectError(
-            "etl did not write this file, and it is in the way", file=folder, fix=_ELSEWHERE["export"]
-        )
+        raise ProjectError(_IN_THE_WAY, file=folder, fix=_ELSEWHERE["export"])
     is_ours = ownership(folder, "export", known)
     names = [name for name in sizes_below(folder) if name.rpartition("/")[2][:1] not in ("", ".")]
     is_usual = isinstance(folder, Path) and folder.parent.name == "export" and is_target(folder.parent.parent)
@@ -175,9 +168,9 @@ def check_export(folder: Place, known: Collection[str] = (), was_ours: bool = Fa
         or any(map(is_ours, names))
         or (is_usual and not set(map(type_of, names)) & set(RECORD_FORMATS))
     )
-    refuse_to_replace(
-        folder, "export", [name for name in names if not is_shared or _is_pointer(folder, name)], known
-    )
+    if is_shared:
+        names = [POINTER] if isinstance(folder, S3Path) and POINTER in names else []
+    refuse_to_replace(folder, "export", names, known)
 
 
 @contextmanager
@@ -218,12 +211,8 @@ def _link_others(old: Path, new: Path, is_ours: Callable[[str], bool]) -> None:
 
 
 def names_in_export(manifest: dict[str, list[dict[str, str]]]) -> set[str]:
-    return {
-        CONTENTS,
-        CARD,
-        DATASETS_CONFIG,
-        *(entry["name"] for entry in [*manifest["files"], *manifest.get("provenance", [])]),
-    }
+    entries = [*manifest["files"], *manifest.get("provenance", [])]
+    return {CONTENTS, CARD, DATASETS_CONFIG, *(entry["name"] for entry in entries)}
 
 
 def _listed_by_export(folder: Path) -> set[str]:
@@ -240,10 +229,6 @@ def _holds_our_readme(folder: Path) -> bool:
         readme = (folder / README).read_bytes()
         return readme.startswith(b"---\nconfigs:") and readme.endswith((folder / CARD).read_bytes())
     return False
-
-
-def _is_pointer(folder: Place, name: str) -> bool:
-    return isinstance(folder, S3Path) and name == POINTER
 
 
 def _is_store(root: Place) -> bool:

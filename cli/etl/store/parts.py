@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from etl._hashes import digest, file_digest
 from etl.errors import file_error
-from etl.formats.parts import write_part
+from etl.formats.limits import ROW_GROUP_BYTES
 from etl.store.checksums import checksum_of
 from etl.store.compression import USUAL, Compression
 from etl.store.files import Place, put, remove, size_of, temporary_beside
@@ -24,12 +24,12 @@ def store_table(folder: Place, table: pa.Table, compression: Compression, salt: 
     """It is named by its content, so no attempt can put other rows in the place of another's."""
     temporary = temporary_beside(folder / "new.parquet")
     try:
-        write_part(table, temporary, USUAL if compression.is_neutral else compression)
+        _write_part(table, temporary, USUAL if compression.is_neutral else compression)
         key = digest(file_digest(temporary), salt)
         if compression.is_neutral:
-            write_part(table, temporary, compression, {_USUAL_BYTES.decode(): str(temporary.stat().st_size)})
+            _write_part(table, temporary, compression, {_USUAL_BYTES.decode(): str(temporary.stat().st_size)})
         path = folder / f"{key}.parquet"
-        if _has_the_same_rows_otherwise(path, temporary):
+        if _differs_only_in_compression(path, temporary):
             return Part(key, table.num_rows, size_of(path), checksum_of(path))
         part = Part(key, table.num_rows, temporary.stat().st_size, checksum_of(temporary))
         put(temporary, path, is_synced=True)
@@ -46,12 +46,49 @@ def store_tables(folder: Place, tables: Iterable[pa.Table], compression: Compres
     return parts or [store_table(folder, pa.Table.from_arrays([pa.nulls(0)], ["empty"]), compression)]
 
 
-def _has_the_same_rows_otherwise(stored: Place, new: Path) -> bool:
+def _write_part(
+    table: pa.Table, path: Path | pa.NativeFile, compression: Compression, notes: dict[str, str] | None = None
+) -> None:
+    """`notes` go in the file's footer."""
+    # A dictionary or statistics for whole documents cost time and save nothing.
+    narrow = [name for name in table.column_names if table[name].nbytes < 64 * table.num_rows]
+    # Token ids leave their high bytes empty. Set apart, those compress in no time.
+    ids = [
+        f"{field.name}.list.element"
+        for field in table.schema
+        if field.name not in narrow and field.type in (pa.list_(pa.int32()), pa.large_list(pa.int32()))
+    ]
+    rows_per_group = max(1, table.num_rows * ROW_GROUP_BYTES // max(table.nbytes, 1))
+    with pq.ParquetWriter(
+        path,
+        table.schema,
+        compression=compression.codec,
+        compression_level=compression.level,
+        use_dictionary=narrow,
+        write_statistics=[name for name in narrow if not _holds_nan(table[name])],
+        use_byte_stream_split=ids,
+        store_schema=False,
+    ) as writer:
+        writer.write_table(table, rows_per_group)
+        if notes:
+            writer.add_key_value_metadata(notes)
+
+
+def _holds_nan(column: pa.ChunkedArray) -> bool:
+    """A minimum and maximum leave it out, and DuckDB would settle a condition by them."""
+    if not pa.types.is_floating(column.type):
+        return False
+    import pyarrow.compute as pc
+
+    return bool(pc.any(column.is_nan()).as_py())
+
+
+def _differs_only_in_compression(stored: Place, new: Path) -> bool:
     """In another compression. Then it stays, since versions know it by its size and checksum."""
 
     def encoded(path: Place) -> bytes:  # a table with NaN equals no other
         with open_part(path) as file:
-            write_part(file.read(use_threads=False), buffer := pa.BufferOutputStream(), USUAL)
+            _write_part(file.read(use_threads=False), buffer := pa.BufferOutputStream(), USUAL)
         return buffer.getvalue().to_pybytes()
 
     with suppress(OSError, pa.ArrowException):  # missing or damaged

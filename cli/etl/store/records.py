@@ -76,10 +76,7 @@ class Version:
 
     @property
     def checksums(self) -> list[str]:
-        return [
-            *(part.checksum for part in self.parts),
-            *(self.files[name][1] for name in sorted(self.files)),
-        ]
+        return [part.checksum for part in self.parts] + [self.files[name][1] for name in sorted(self.files)]
 
     @property
     def kept_id(self) -> str:

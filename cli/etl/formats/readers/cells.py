@@ -28,11 +28,10 @@ class Survey(NamedTuple):
 
 def survey(cells: pa.Array, has_decimal_commas: bool) -> Survey:
     values = as_numbers(cells, has_decimal_commas)
-    if (
-        has_decimal_commas
-        and _matches(values, _GROUPED).true_count == pc.match_substring(cells, ".").true_count
-    ):
-        values = pc.if_else(pc.match_substring(cells, "."), _unfit(cells), values)
+    if has_decimal_commas:
+        has_point = pc.match_substring(cells, ".")
+        if _matches(values, _GROUPED).true_count == has_point.true_count:
+            values = pc.if_else(has_point, _unfit(cells), values)
     fits = {kind: _matches(values, form) for kind, form in _FORMS.items()}
     is_number = pc.or_(fits["BIGINT"], fits["DOUBLE"])
     # Digits that fit no type are a code, like 007.

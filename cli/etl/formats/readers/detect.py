@@ -38,10 +38,8 @@ def detect_format(name: str, stream: Stream, layout: Layout) -> str | None:
     if start.startswith(_LFS_POINTER):
         raise DamagedError("this is a Git LFS pointer, and not the data", fix="run `git lfs pull`")
     if start.startswith("filedesc://"):
-        raise DamagedError(
-            "this is an ARC crawl, which cannot be read",
-            fix="convert it to WARC, as `warcio recompress` does",
-        )
+        fix = "convert it to WARC, as `warcio recompress` does"
+        raise DamagedError("this is an ARC crawl, which cannot be read", fix=fix)
     # Browsers unpack a download and keep its name, so text under such a name is no damage.
     is_not_unpacked = COMPRESSED.search(name) and not stream.is_unpacking and ("\0" in start or not start)
     if is_not_unpacked or (expected in _WITH_SIGNATURE and (layout.format or not looks_like_json)):

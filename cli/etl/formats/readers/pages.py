@@ -27,8 +27,6 @@ def decode_page(data: bytes, charset: str | None = None, url: str | None = None)
     text = decode(data, encoding).removeprefix("\ufeff")
     if "\ufffd" in text:
         return text, f"bytes of a page that are not {encoding} became U+FFFD"
-    is_guessed = not label and not encoding.startswith("UTF")
-    return (
-        text,
-        f"a page that is not UTF-8 states no other charset, so read as {encoding}" if is_guessed else None,
-    )
+    if label or encoding.startswith("UTF"):
+        return text, None
+    return text, f"a page that is not UTF-8 states no other charset, so read as {encoding}"

@@ -33,12 +33,10 @@ def read_warc(stream: Stream, keeps_headers: bool) -> Iterator[Record]:
         # fastwarc gives a record that is cut short as if it were whole.
         if str(len(block) + record.consume()) != (headers.get("Content-Length") or "").strip():
             raise DamagedError("this WARC record is cut short", line=number)
-        if is_content:
-            yield (
-                too_large(number, block)
-                if len(block) > RECORD_BYTES
-                else _page(number, record, block, keeps_headers)
-            )
+        if len(block) > RECORD_BYTES:
+            yield too_large(number, block)
+        elif is_content:
+            yield _page(number, record, block, keeps_headers)
 
 
 def _page(number: int, record: WarcRecord, block: bytes, keeps_headers: bool) -> Record:

@@ -4,7 +4,6 @@ import importlib
 import io
 import zipfile
 from collections.abc import Iterator
-from typing import Any
 
 from etl.errors import EtlError
 from etl.formats.limits import RECORD_BYTES
@@ -38,7 +37,7 @@ def read_whole(stream: Stream, name: str, format: str, encoding: str | None) -> 
 
 
 def _pdf_text(data: bytes) -> str:
-    _extra("pypdfium2")
+    _require_extra("pypdfium2")
     from etl.formats.readers.pdf.document import pdf_text
 
     return pdf_text(data)
@@ -47,15 +46,15 @@ def _pdf_text(data: bytes) -> str:
 def _docx_text(data: bytes, stream: Stream) -> str:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         stream.count_unpacked(sum(member.file_size for member in archive.infolist()))
-    _extra("docx")
+    _require_extra("docx")
     from etl.formats.readers.word.document import word_text
 
     return word_text(data)
 
 
-def _extra(module: str) -> Any:
+def _require_extra(module: str) -> None:
     try:
-        return importlib.import_module(module)
+        importlib.import_module(module)
     except ImportError as error:
         fix = "run `pip install 'corpus-etl[documents]'`, or leave such files out with `exclude`"
         raise EtlError("reading PDF and DOCX needs the extra `documents`", fix=fix) from error

@@ -13,6 +13,7 @@ from etl.formats.fields import (
     Fields,
     RejectedError,
     decode_fields,
+    decode_list,
     find_text_field,
     is_object,
     leaves,
@@ -23,7 +24,6 @@ from etl.formats.json_repair import repair
 from etl.formats.layout import EVERY_FIELD, Layout
 from etl.formats.records import Record, encode
 
-_decode_list = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _BRACKET = ord("[")
 _LOOKED_AT = 100
 # A wrapper says these of all its records.
@@ -65,14 +65,15 @@ def _within(record: Record, layout: Layout) -> Iterator[Record] | None:
         )
         return iter([record._replace(fault=fault)])
     for path, rows in tables.items():
-        return _numbered([*rows, *_rest(fields, path, layout)], mended)
+        numbered = enumerate([*rows, *_rest(fields, path, layout)], 1)
+        return (Record(number, row, mended if number == 1 else None) for number, row in numbered)
     return None
 
 
 def _is_only_labelled(fields: Fields, whole_bytes: int) -> bool:
     """As {"content": "articles", "items": [...]} is, where the list is all but the whole file."""
     name, longest = max(fields.items(), key=lambda item: len(item[1]))
-    is_list = _is_list(longest) and name.lower() not in TURN_LISTS and len(_decode_list(longest)) >= 10
+    is_list = _is_list(longest) and name.lower() not in TURN_LISTS and len(decode_list(longest)) >= 10
     texts = (text_of(value) or "" for value in fields.values())
     return is_list and len(longest) > _NEARLY_ALL * whole_bytes and max(map(len, texts)) < _LABEL_CHARACTERS
 
@@ -86,10 +87,6 @@ def _rest(fields: Fields, path: str, layout: Layout) -> list[bytes]:
     return [encode(rest)] if any(_SENTENCE.search(bytes(value)) for value in others) else []
 
 
-def _numbered(rows: list[bytes], mended: str | None) -> Iterator[Record]:
-    return (Record(number, row, mended if number == 1 else None) for number, row in enumerate(rows, 1))
-
-
 def _is_document(fields: Fields, layout: Layout) -> bool:
     names = [name for name in layout.text_names if name != EVERY_FIELD] or (*TEXT_NAMES, "instruction")
     spelt = {name.lower(): value for name, value in fields.items()}
@@ -100,7 +97,7 @@ def _is_document(fields: Fields, layout: Layout) -> bool:
         if not layout.text_field and (unread_form(spelt) or take_chat(dict(spelt), layout.chat_fields)):
             return True
     turns = [value for name, value in spelt.items() if name in (*TURN_LISTS, *names)]
-    firsts = (_decode_list(value)[:1] for value in turns if _is_list(value))
+    firsts = (decode_list(value)[:1] for value in turns if _is_list(value))
     return any(
         is_object(one) and decode_fields(one).keys() & {"role", "from"} for first in firsts for one in first
     )
@@ -109,16 +106,15 @@ def _is_document(fields: Fields, layout: Layout) -> bool:
 def _table(fields: Fields, layout: Layout) -> list[bytes] | None:
     """pandas' forms `split`, `columns` and `index`, and an object of lists."""
     if fields.keys() - {"index"} == {"columns", "data"}:
-        names = [text_of(name) or bytes(name).decode() for name in _decode_list(fields["columns"])]
-        rows = list(map(_decode_list, _decode_list(fields["data"])))
-        is_even = all(len(row) == len(names) for row in rows)
-        if not is_even:
+        names = [text_of(name) or bytes(name).decode() for name in decode_list(fields["columns"])]
+        rows = list(map(decode_list, decode_list(fields["data"])))
+        if any(len(row) != len(names) for row in rows):
             return None
-        index = _decode_list(fields["index"]) if "index" in fields else []
+        index = decode_list(fields["index"]) if "index" in fields else []
         ids = ({"id": key} if text_of(key) else {} for key in index)
         return [encode(next(ids, {}) | dict(zip(names, row, strict=True))) for row in rows]
     if fields and all(map(_is_list, fields.values())):
-        columns = {name: _decode_list(value) for name, value in fields.items()}
+        columns = {name: decode_list(value) for name, value in fields.items()}
         if len(set(map(len, columns.values()))) == 1:
             rows_of_lists = [
                 dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
@@ -151,7 +147,7 @@ def _lists(fields: Fields, layout: Layout, whole_bytes: int) -> dict[str, list[b
     holders = (name.partition(".")[0] for name in layout.license_names)
     inherited |= {name: fields[name] for name in holders if name in fields and len(fields[name]) < 10_000}
     for path, value in leaves(fields):
-        if not _is_list(value) or not (items := _decode_list(value)):
+        if not _is_list(value) or not (items := decode_list(value)):
             continue
         rows = [decode_fields(one) for one in items[:_LOOKED_AT] if is_object(one)]
         if chosen := [name for name in layout.text_names if name.startswith(f"{path}.")]:

@@ -67,12 +67,8 @@ def _joint(before: str, after: str, words: Counter[str], is_hyphenated: bool, is
         return "" if solid >= apart else "-"
     if tail in _CONJUNCTIONS and after in (tail, f"{tail}."):
         return "- "
-    if (
-        len(head) == 1
-        or len(tail) == 1
-        or head.isupper() != tail.isupper()
-        or tail[0].isupper() > tail.isupper()
-    ):
+    case_changes = head.isupper() != tail.isupper() or tail[0].isupper() > tail.isupper()
+    if len(head) == 1 or len(tail) == 1 or case_changes:
         return "-"
     stem = first + second
     if any(stem + ending in words for ending in ("s", "d", "ed", "ing")) or any(

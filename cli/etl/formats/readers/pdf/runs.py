@@ -149,17 +149,7 @@ def _runs(characters: Any, count: int, bounds: tuple[float, ...]) -> list[Run]:
     )
     text = codes.tobytes().decode("utf-32-le", "surrogatepass")
     return [
-        Run(
-            text[first:stop],
-            left,
-            right,
-            baseline,
-            size,
-            styles[owner][0],
-            styles[owner][1],
-            turn,
-            text[before:first],
-        )
+        Run(text[first:stop], left, right, baseline, size, *styles[owner], turn, text[before:first])
         for first, stop, before, left, right, baseline, size, owner, turn in zip(
             *(column[is_shown].tolist() for column in columns), strict=True
         )

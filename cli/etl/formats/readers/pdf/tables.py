@@ -14,8 +14,7 @@ _TALLEST_CELL = 12
 
 def table_at(lines: list[Line], start: int) -> tuple[str, int] | None:
     """The table that starts at this line, and where it stops."""
-    columns = [(cell.left, cell.right) for cell in lines[start].cells]
-    columns.sort()
+    columns = sorted((cell.left, cell.right) for cell in lines[start].cells)
     stop, last_row, rows = start + 1, start, 1
     while stop < len(lines) and stop - last_row <= _TALLEST_CELL:
         above, line = lines[stop - 1], lines[stop]
