@@ -1,1 +1,1 @@
-"""A seeded, made-up corpus whose faults are known."""
+"""Generate a seeded, made-up corpus whose faults are known."""

@@ -1,4 +1,4 @@
-"""For each language, the slots of a sentence in order. Any choice from each slot is grammatical."""
+"""List the slots of a sentence for each language, in order. Any choice from each slot is grammatical."""
 
 _SLOTS = {
     "en": [

@@ -1,4 +1,4 @@
-"""Made-up texts of each kind."""
+"""Make up texts of each kind: prose, code, boilerplate, spam and benchmark questions."""
 
 from itertools import pairwise
 from random import Random
@@ -14,7 +14,7 @@ _NOUNS = ("rows", "prices", "scores", "events", "orders", "samples", "weights", 
 
 
 def prose(random: Random, language: str, sentences: int) -> str:
-    """No two phrases meet twice, so the text does not look repetitive."""
+    """Make up sentences in which no two phrases meet twice, so that the text does not look repetitive."""
     gap, stop = ("", "。") if language in UNSPACED else (" ", ".")
     met: set[tuple[str, str]] = set()
     written: list[str] = []

@@ -1,4 +1,4 @@
-"""Arrow arrays built from buffers, since `pyarrow.array` spends a second on importing pandas."""
+"""Build Arrow arrays from buffers, since `pyarrow.array` spends a second on importing pandas."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,14 +16,14 @@ def integers(values: ArrayLike) -> pa.Array:
 
 
 def strings(values: Sequence[str | bytes | None]) -> pa.Array:
-    """Bytes must be UTF-8."""
+    """Build an array of strings. Values that are bytes must be UTF-8."""
     encoded = [value.encode() if isinstance(value, str) else value or b"" for value in values]
     buffers = [_present(values), _offsets(encoded), pa.py_buffer(b"".join(encoded))]
     return pa.Array.from_buffers(pa.large_string(), len(values), buffers)
 
 
 def from_values(values: Sequence[Any], kind: pa.DataType) -> pa.Array | None:
-    """None unless each is null or exactly of the plain Python type for `kind`."""
+    """Build an array, or return None unless each value is null or of the exact Python type for `kind`."""
     types, count = set(map(type, values)) - {type(None)}, len(values)
     if kind == pa.large_string() and types <= {str}:
         return strings(values)

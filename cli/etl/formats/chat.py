@@ -1,4 +1,4 @@
-"""A record of fine-tuning or preference data as a chat, whichever trainer's form it has."""
+"""Read a record of fine-tuning or preference data as a chat, whichever trainer's format it has."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -26,7 +26,7 @@ from etl.formats.tool_calls import Turn, drop_padded_arguments, linked, normaliz
 from etl.formats.turns import Names, are_turns, new_turn, read_turns, render, transcript_turns
 
 TURN_LISTS = ("messages", "conversations", "conversation")
-# Of each, the first that a record has counts.
+# In each of these lists, the first name that a record has is used.
 _PROMPTS = ("instruction", "prompt", "question", "query", "problem", "input")
 _ANSWERS = ("output", "response", "completion", "solution", "answer")
 _PAIRS = (
@@ -48,7 +48,7 @@ _decode_history = msgspec.json.Decoder(list[tuple[str, str]] | None).decode
 
 
 class Chat(NamedTuple):
-    """The columns that only a chat fills."""
+    """These are the columns that only a chat fills."""
 
     messages: list[Turn]
     chosen: list[Turn] | None = None
@@ -57,7 +57,7 @@ class Chat(NamedTuple):
 
     @property
     def text(self) -> str:
-        """A rejected answer is no part of it, since `text` is what gets learned."""
+        """The chat as one text. A rejected answer is left out, since `text` is what gets learned."""
         return render([*self.messages, *(self.chosen or ())])
 
 
@@ -68,7 +68,7 @@ def may_be_chat(names: Iterable[str]) -> bool:
 
 
 def unread_form(fields: Fields) -> str | None:
-    """Why a record that is in a trainer's form is no chat."""
+    """Return why a record in a known trainer's format cannot be read as a chat, or None."""
     if fields.keys() >= {"prompt", "completions", "labels"}:
         return "TRL's stepwise form, with a label for each of the `completions`, is not read"
     if "prompt" in fields and are_turns(fields["prompt"], {}):
@@ -80,7 +80,7 @@ def unread_form(fields: Fields) -> str | None:
 
 
 def take_chat(fields: Fields, names: Names) -> Chat | None:
-    """Remove a chat's fields and return it. If the record is none, some fields may be gone even so."""
+    """Remove a chat's fields and return the chat. Even if it returns None, some fields may be gone."""
     form = _Form(fields, names)
     if not (chat := form.pair() or form.conversation()):
         return None
@@ -182,7 +182,7 @@ class _Form:
         return [new_turn("system", text)] if (text := take_text(self._fields, name)) else []
 
     def label(self) -> bool | None:
-        """It also stays among the fields, where it may mean something else to the user."""
+        """Return the KTO label. Its field stays, since it may mean something else to the user."""
         name = self._names.get("label") if self._label else self._first("label", _LABELS)
         if not name or _is_blank(value := self._label or self._fields[name]):
             return None
@@ -195,7 +195,7 @@ class _Form:
         return self._first("prompt", ("prompt",) if is_listed else _PROMPTS)
 
     def _first(self, ours: str, usual: tuple[str, ...]) -> str | None:
-        """One with a value wins, since a table gives each record the fields of all."""
+        """Find the field for a part of a chat. A filled one wins, since tables pad records with nulls."""
         if ours in self._mapped or ours in self._ignored:
             return ours if ours in self._mapped else None
         there = [name for name in usual if name in self._fields]
@@ -206,7 +206,7 @@ class _Form:
         return value is not None and (bool(text_of(value)) or are_turns(value, self._names))
 
     def _is_example(self, prompt: str, answer: str) -> bool:
-        """Names like `question` also stand beside a document, or beside options that a chat would lack."""
+        """Tell a prompt and its answer from a `question` about a document, or one that needs options."""
         fields = self._fields
         is_alpaca = prompt == "instruction" and answer in ("output", "response")
         is_mapped = self._mapped.keys() & {"prompt", "completion"}
@@ -263,7 +263,7 @@ class _Form:
         return turns
 
     def _turns_in(self, name: str, role: str) -> list[Turn]:
-        """`role` is the speaker of a plain text."""
+        """Read a field as turns. A plain text becomes one turn by `role`."""
         value = self._fields[name]
         if name != "instruction" and are_turns(value, self._names):
             return read_turns(value, self._written(name), self._names)
@@ -274,7 +274,7 @@ class _Form:
         raise RejectedError(f"`{self._written(name)}` is not a string")
 
     def _drop_repeats(self, chosen: list[Turn], shared: int) -> None:
-        """UltraFeedback also has the prompt as a text, and the chosen side as `messages`."""
+        """Drop fields that repeat the pair, as UltraFeedback's `prompt` and `messages` do."""
         asked = [[turn] for turn in chosen[:shared] if turn["role"] == "user"]
         for name in self._fields.keys() & {*TURN_LISTS, *_PROMPTS}:
             with suppress(RejectedError):
@@ -286,7 +286,7 @@ class _Form:
 
 
 def _shared(first: Sequence[object], second: Sequence[object]) -> int:
-    """The length of the start that both have."""
+    """Return the length of the common prefix of two sequences."""
     return [*(one == other for one, other in zip(first, second, strict=False)), False].index(False)
 
 
@@ -295,7 +295,7 @@ def _is_blank(value: msgspec.Raw) -> bool:
 
 
 def _with_common_start(chosen: list[Turn], rejected: list[Turn]) -> Chat:
-    """In TRL's plain form without a prompt, the words with which both sides begin are the prompt."""
+    """Take the words that both sides begin with for the prompt, as in TRL's implicit-prompt format."""
     one, other = (turns[0]["content"] or "" for turns in (chosen, rejected))
     end = max(one.rfind(space, 0, _shared(one, other)) for space in " \n")
     if end < 1:

@@ -1,4 +1,4 @@
-"""Turn the records of one file into documents, or say why they are none."""
+"""Turn the records of one file into documents, or say why they are rejected."""
 
 import hashlib
 import re
@@ -32,7 +32,7 @@ from etl.formats.tool_calls import linked
 from etl.formats.turns import Names, read_turns
 
 Row = tuple[Any, ...]  # in the order of DOCUMENT_COLUMNS
-# From a page, its text and what it says of itself. Raises RejectedError.
+# Takes a page's HTML, and returns its text and its metadata. Raises RejectedError.
 Extract = Callable[[str], tuple[str, Fields]]
 Result = TypeVar("Result")
 
@@ -50,10 +50,7 @@ _encode_sorted = msgspec.json.Encoder(order="deterministic").encode
 
 class Converter:
     def __init__(self, layout: Layout, file: str, kind: str, extract: Extract | None = None) -> None:
-        """`kind` is that of a document of which neither the source nor the record says more.
-
-        Without `extract`, pages stay as they are.
-        """
+        """`kind` applies unless the source or the record gives one. Without `extract`, pages stay HTML."""
         self._extract = extract
         self.has_pages = False
         self.layout = layout
@@ -71,14 +68,14 @@ class Converter:
         self._joins_fields = self.text_field != "text" and not isinstance(layout.text_field, str)
         self._joins_fields |= self.text_field == EVERY_FIELD
         self.has_chats = False
-        # Of the records that had no text.
+        # The fields of the records that had no text.
         self.other_fields: set[str] = set()
-        # Those that the settings name and that no record has had so far, and the fields of the first.
+        # The fields that the settings name and no record has had so far, and those of the first records.
         self.missing_fields = set(layout.named_fields)
         self.first_fields: list[str] = []
 
     def adapt_to(self, records: Iterator[Record]) -> Iterator[Record]:
-        """Learn from the first records where the text is. Returns all of them."""
+        """Learn from the first records where the text is, and return an iterator over all records."""
         seen, sample = _sampled(records, self.text_field)
         names = {name for fields in sample for name in fields}
         if self.missing_fields:
@@ -101,7 +98,7 @@ class Converter:
         return chain(seen, records)
 
     def convert(self, data: bytes, number: int) -> tuple[Row, str | None]:
-        """The document, and what was repaired. Raises RejectedError."""
+        """Return a record's document and what was repaired, or raise RejectedError."""
         if self._decode_usual:
             try:
                 return self._row(self._decode_usual(data), None, number), None
@@ -120,7 +117,7 @@ class Converter:
         return document, cause or (_KEY_TWICE if repeated else None)
 
     def convert_page(self, data: bytes, page: str, number: int) -> Row:
-        """`data` has the fields that came with it. Raises RejectedError."""
+        """Return the document for a page's HTML and the fields in `data`, or raise RejectedError."""
         own_id, source, url, license, _, others = self._content(decode_fields(data) | {"text": raw("")})[0]
         self.has_pages = True
         if self._extract:
@@ -187,7 +184,7 @@ class Converter:
         }
 
     def _url(self, taken: dict[str, str | None], others: Fields) -> str | None:
-        """`taken` has the fields with columns of their own. If another wins over `url`, that goes back."""
+        """Find the URL by `url_field`, also in the `taken` fields. A displaced `url` goes to `others`."""
         own = taken["url"]
         for name in self._url_names:
             if stated := (taken.get(name) or text_of(take(dict(others), name)) or "").strip():
@@ -197,7 +194,7 @@ class Converter:
         return own
 
     def _license(self, own: str | None, others: Fields) -> str | None:
-        """`own` is the text that was taken from the field `license`. If another wins, it goes back."""
+        """Find the licence by `license_field`. If that displaces the record's `own`, it goes to `others`."""
         for name in self._license_names:
             if name == "license" and own and own.strip():
                 break
@@ -208,7 +205,7 @@ class Converter:
         return own.strip() if own else stated_license(others, "license")
 
     def _take_text(self, fields: Fields, whole: Fields) -> tuple[str, Chat | None]:
-        """`whole` still has the fields with columns of their own, which a list may name."""
+        """Take the text and any chat. `whole` still has `id`, `url` and such, which `text_field` may list."""
         name = self.text_field
         if self._joins_fields:
             chosen = (
@@ -237,7 +234,7 @@ class Converter:
         return self.text_field.lower().endswith("html") if wanted is None else wanted
 
     def _extracted(self, html: str, fields: Fields) -> str:
-        """What the page says of itself joins the `fields`, where those have no such name."""
+        """Extract a page's text, and add its metadata to `fields` without overwriting any."""
         if not self._extract:
             return html
         self.has_pages = True
@@ -250,7 +247,7 @@ class Converter:
 
 
 def mending(data: bytes, use: Callable[[bytes, Fields], Result]) -> tuple[Result, str | None]:
-    """Values are decoded late, so a fault can show at any point of their use."""
+    """Call `use` on a record, and again after a repair if it fails. Faults show late, as decoding is lazy."""
     try:
         return use(data, decode_fields(data)), None
     except _DECODING_ERRORS:
@@ -262,7 +259,7 @@ def mending(data: bytes, use: Callable[[bytes, Fields], Result]) -> tuple[Result
 
 
 def first_records(records: Iterator[Record]) -> list[Record]:
-    """Take at least as many as `Converter.adapt_to` would look at."""
+    """Take at least as many records as `Converter.adapt_to` would look at."""
     seen, size = list[Record](), 0
     while len(seen) < _SAMPLE_RECORDS and size <= _SAMPLE_BYTES and (record := next(records, None)):
         seen.append(record)
@@ -271,7 +268,7 @@ def first_records(records: Iterator[Record]) -> list[Record]:
 
 
 def _sampled(records: Iterator[Record], text_field: str) -> tuple[list[Record], list[Fields]]:
-    """Up to the first that has the text field, and the fields of those that can be read."""
+    """Take records up to the first with the text field. Return them, and the readable ones' fields."""
     seen, sample, size = [], [], 0
     for record in islice(records, _SAMPLE_RECORDS):
         seen.append(record)
@@ -290,7 +287,7 @@ def _checked(data: bytes, fields: Fields) -> Fields:
 
 
 def _take_chat(fields: Fields, text_field: str, names: Names) -> tuple[str, Chat] | None:
-    """A record with a text of its own is a plain document, unless that text only spells out its chat."""
+    """Take a record's chat and its text. A record with its own text is no chat, unless that spells it out."""
     rest = dict(fields)
     own_text = None if text_field in names.values() else text_of(fields.get(text_field))
     try:
@@ -312,7 +309,7 @@ def _take_chat(fields: Fields, text_field: str, names: Names) -> tuple[str, Chat
 
 
 def partitions_of(file: str) -> Fields:
-    """Spark and pandas keep a partition's columns in its path, as in `lang=en/`."""
+    """Return the partition columns that Spark and pandas keep in a file's path, as in `lang=en/`."""
     pairs = (folder.partition("=") for folder in file.split("/")[:-1])
     values = {name: unquote(value) for name, sign, value in pairs if name and sign}
     return {name: raw(None if one == "__HIVE_DEFAULT_PARTITION__" else one) for name, one in values.items()}

@@ -16,7 +16,7 @@ Content = tuple[msgspec.Raw | None, str | None, str | None, str | None, str, Fie
 def usual_decoder(
     names: tuple[str, ...], id_field: str, text_field: str
 ) -> Callable[[bytes], Content] | None:
-    """It raises for any other record. None if no such decoder can be made."""
+    """Return a decoder for records with these fields, which raises for others, or None if that cannot be."""
     others = [name for name in names if name not in (id_field, text_field, *OWN_FIELDS)]
     absent = msgspec.Raw()
     fields = [
@@ -35,7 +35,7 @@ def usual_decoder(
         text, own_id, source, url, license, *values = astuple(decode(data))
         rest = {name: value for name, value in zip(others, values, strict=True) if value} if others else {}
         keys = 4 + bool(own_id) + len(rest) - (source, url, license).count(msgspec.UNSET)
-        # No key can stand in the middle, which the text must cover.
+        # Look for repeated keys only near the ends, since the text must cover the middle.
         edge = len(data) - len(text)
         spare = key_count(data[:edge] + data[max(edge, len(text)) :]) - keys
         if spare > 0 and spare > sum(key_count(bytes(value)) for value in rest.values()):

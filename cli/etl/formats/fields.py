@@ -1,4 +1,4 @@
-"""The fields of a record, with their values as written, and which of them holds the text."""
+"""Work with a record's fields, whose values stay raw JSON, and find the one that holds the text."""
 
 import ast
 import re
@@ -38,7 +38,7 @@ _NUMPY_MARKS = re.compile(
 
 
 class RejectedError(Exception):
-    """Why a record is no document."""
+    """A record cannot become a document, for the reason in the message."""
 
 
 def text_of(value: msgspec.Raw | None) -> str | None:
@@ -46,7 +46,7 @@ def text_of(value: msgspec.Raw | None) -> str | None:
 
 
 def unquoted(value: msgspec.Raw) -> msgspec.Raw:
-    """The list or object that a table's cell spells, as JSON or as pandas prints it, or else the value."""
+    """Parse a string that spells a list or object, as JSON or as pandas prints it. Other values stay."""
     if (text := (text_of(value) or "").strip())[:1] not in ("[", "{"):
         return value
     with suppress(msgspec.DecodeError):
@@ -63,7 +63,7 @@ def unquoted(value: msgspec.Raw) -> msgspec.Raw:
 
 
 def truth_of(value: msgspec.Raw) -> bool | None:
-    """Also as a CSV file spells it."""
+    """Read a value as a boolean, also as a CSV file spells it, or return None."""
     return _TRUTHS.get(bytes(value).strip(b'" ').lower()) if len(value) < 12 else None
 
 
@@ -80,7 +80,7 @@ def is_object(value: msgspec.Raw) -> bool:
 
 
 def key_count(data: bytes) -> int:
-    """At least that of the JSON's keys, at any depth."""
+    """Return an upper bound on the number of keys in some JSON, at any depth."""
     return data.count(b'":') + data.count(b'" :')
 
 
@@ -110,7 +110,7 @@ def take_text(fields: Fields, name: str) -> str | None:
 
 
 def stated_license(fields: Fields, path: str) -> str | None:
-    """Of a list, all hold. What is neither text nor a list of texts is kept as written."""
+    """Return the licence in a field, joining a list with AND. A value of another type is kept as written."""
     if (written := take(dict(fields), path)) is None:
         return None
     try:
@@ -122,7 +122,7 @@ def stated_license(fields: Fields, path: str) -> str | None:
 
 
 def leaves(fields: Fields, depth: int = _NESTING) -> Iterator[tuple[str, msgspec.Raw]]:
-    """Each value under its dotted path."""
+    """Yield each value of nested objects with its dotted path."""
     for name, value in fields.items():
         if depth > 1 and is_object(value) and (inner := decode_fields(value)):
             yield from ((f"{name}.{path}", leaf) for path, leaf in leaves(inner, depth - 1))
@@ -131,7 +131,7 @@ def leaves(fields: Fields, depth: int = _NESTING) -> Iterator[tuple[str, msgspec
 
 
 def find_text_field(records: Sequence[Fields]) -> str | None:
-    """The one clear candidate: the longest text under a usual name, or else the only prose."""
+    """Return the field that clearly holds the text: the longest with a usual name, or the only prose."""
     texts: dict[str, list[str]] = defaultdict(list)
     for fields in records:
         for path, value in leaves(fields):

@@ -49,7 +49,10 @@ class _Row(NamedTuple):
 def find_header(
     start: str, delimiter: str | None = None, known_names: Collection[str] = (), preferred: str = ","
 ) -> Header:
-    """`start` has plain newlines. A row that holds one of the lower-case `known_names` is no title."""
+    """Find the header in a file's start, with plain newlines. A row with one of `known_names` is no title.
+
+    `known_names` must be in lower case.
+    """
     if stated := _SEPARATOR_LINE.match(start):
         header = find_header(start[stated.end() :], delimiter or stated[1], known_names)
         return header._replace(lines_above=header.lines_above + 1)

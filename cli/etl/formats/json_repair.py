@@ -19,7 +19,7 @@ _LONG_RECORD, _EDGE = 2048, 256
 
 
 def repair(data: bytes) -> tuple[bytes, str]:
-    """A valid JSON object, and what was wrong."""
+    """Return the record as a valid JSON object, and what was wrong with it."""
     text = data.decode(errors="replace")
     cause = NOT_UTF8 if text.encode() != data else "half of a surrogate pair became U+FFFD"
     # Files that were joined have a byte order mark each.
@@ -49,7 +49,7 @@ def repair(data: bytes) -> tuple[bytes, str]:
 
 
 def repeated_keys(data: bytes, fields: Fields) -> list[str]:
-    """Those of a valid object that stand twice, with different values. `fields` has the last of each."""
+    """Return the keys that a valid object has twice, with different values. `fields` has the last of each."""
     if _outer_key_count(data, fields) <= len(fields):
         return []
     pairs = json.loads(data, object_pairs_hook=list, parse_int=str, parse_float=str)
@@ -58,7 +58,7 @@ def repeated_keys(data: bytes, fields: Fields) -> list[str]:
 
 
 def _outer_key_count(data: bytes, fields: Fields) -> int:
-    """The middle of a long value would be counted on both sides, so it is cut from both."""
+    """Bound the number of top-level keys. A long value's middle would cancel out, so it is not scanned."""
     values = [memoryview(value) for value in fields.values()]
     if len(data) > _LONG_RECORD and values:
         values.sort(key=len)

@@ -1,4 +1,4 @@
-"""The columns of a source, and how its files are to be read."""
+"""Define the columns of a source, and the settings that say how its files are read."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -34,7 +34,7 @@ DOCUMENT_COLUMNS = {
     "rejected": f"{_TURN}[]",
     "label": "BOOLEAN",
 }
-# Those that say where a document came from.
+# The columns that say where a document came from.
 ORIGIN_COLUMNS = ("doc_id", "id", "source", "file", "record", "url", "license")
 UNKNOWN_LICENSE = "unknown"
 REJECTED_COLUMNS = {"file": "VARCHAR", "line": "BIGINT", "reason": "VARCHAR", "raw": "VARCHAR"}
@@ -44,7 +44,7 @@ PURGED = "purged"
 
 @dataclass(frozen=True)
 class Layout:
-    """The settings of a source that shape its rows. None leaves it to the content."""
+    """A layout has the settings of a source that shape its rows. None means that the content decides."""
 
     source: str  # as declared: `group.table`
     format: str | None = None
@@ -63,7 +63,7 @@ class Layout:
 
     @property
     def identity(self) -> dict[str, object]:
-        """`keep_html` counts only for the files that have pages."""
+        """The settings to fingerprint. `keep_html` is left out, since it counts only for files with pages."""
         return {name: value for name, value in asdict(self).items() if name != "keep_html"}
 
     @property
@@ -85,7 +85,7 @@ class Layout:
 
     @property
     def named_fields(self) -> dict[str, str]:
-        """Each with its setting. Not a lone `text_field`: a record without that is rejected."""
+        """Map each field that a setting names to that setting. A lone `text_field` is checked per record."""
         named = dict.fromkeys(self.text_field if isinstance(self.text_field, list) else [], "text_field")
         named |= dict.fromkeys(self.license_names, "license_field")
         named |= dict.fromkeys(self.url_names, "url_field")

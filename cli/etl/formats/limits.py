@@ -1,4 +1,4 @@
-"""Sizes that bound memory and time. They are constants so that parts never depend on the machine."""
+"""These sizes bound memory and time. They are constants so that parts never depend on the machine."""
 
 PART_BYTES = 16 << 20
 ROW_GROUP_BYTES = 4 << 20

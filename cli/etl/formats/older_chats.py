@@ -1,4 +1,4 @@
-"""A chat that a store of format 1 holds, in the columns that chats have now."""
+"""Convert a chat that a store of format 1 holds to the columns that chats have now."""
 
 from contextlib import suppress
 from typing import Any
@@ -10,7 +10,7 @@ from etl.formats.fields import RejectedError, decode_fields, raw
 
 
 def with_chat_columns(document: dict[str, Any]) -> dict[str, Any]:
-    """Pairs, labels, weights and reasoning were among the other fields, so the record can be read again."""
+    """Read a stored chat again, since format 1 kept pairs, labels, weights and reasoning in `meta`."""
     with suppress(RejectedError, msgspec.DecodeError, TypeError):
         turns = list(map(_as_written, document["messages"] or ()))
         fields = decode_fields(document.get("meta") or "{}") | {"messages": raw(turns)}

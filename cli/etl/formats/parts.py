@@ -1,4 +1,4 @@
-"""Arrow batches as the store's Parquet parts, bounded in bytes."""
+"""Measure Arrow batches, and cut them into tables of the size of a part."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -12,7 +12,7 @@ from etl.formats.limits import PART_BYTES
 
 
 def row_sizes(batch: pa.RecordBatch) -> NDArray[np.int64]:
-    """About how many bytes each row holds. It depends on the values alone, not on the batch."""
+    """Estimate the bytes of each row. The result depends on the row's values alone, not on the batch."""
     sizes = np.zeros(batch.num_rows, np.int64)
     for column in batch.columns:
         sizes += _value_sizes(column)
@@ -20,7 +20,7 @@ def row_sizes(batch: pa.RecordBatch) -> NDArray[np.int64]:
 
 
 def _value_sizes(values: pa.Array) -> NDArray[np.int64]:
-    import pyarrow.compute as pc  # reading a source does without
+    import pyarrow.compute as pc  # reading a source does not need it
 
     kind = values.type
     if kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
@@ -48,7 +48,7 @@ def _lengths(lengths: pa.Array) -> NDArray[np.int64]:
 
 
 def cut_by_number(rows: Any, numbers: NDArray[Any]) -> Iterator[tuple[int, Any]]:
-    """The slices of a table or a batch whose rows share a number. The numbers must ascend."""
+    """Yield each number with the slice of a table or batch whose rows have it. The numbers must ascend."""
     for number, start, count in zip(*np.unique(numbers, return_index=True, return_counts=True), strict=True):
         yield int(number), rows.slice(start, count)
 

@@ -1,4 +1,4 @@
-"""What every reader gives, and how it says that a file is damaged."""
+"""Every reader yields `Record`s, and raises `DamagedError` for a damaged file."""
 
 import errno
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ import msgspec
 from etl.errors import EtlError, file_error
 from etl.formats.limits import RECORD_BYTES
 
-# Of a record that is too large.
+# So much is kept of a record that is too large.
 KEPT_BYTES = 64 << 10
 _MEND = "fetch or mend it, or go on without it by setting `on_damaged_file: set_aside`"
 
@@ -49,7 +49,7 @@ class DamagedError(EtlError):
 
 @contextmanager
 def blaming(place: str) -> Iterator[None]:
-    """Libraries report damage with all kinds of exception. A fault of the machine is not damage."""
+    """Turn any exception that a library raises into damage at `place`, except a fault of the machine."""
     try:
         yield
     except EtlError as error:

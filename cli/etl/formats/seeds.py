@@ -1,4 +1,4 @@
-"""Small CSV tables, as analysts save them."""
+"""Parse small CSV tables, as analysts save them, and infer their types."""
 
 import csv
 import io
@@ -21,7 +21,7 @@ _FRACTION_TYPE = re.compile(r"double|float|real|decimal|numeric", re.IGNORECASE)
 
 
 def rows_by_line(text: str, file: object, header: Header) -> list[tuple[int, list[str]]]:
-    """The header is the first."""
+    """Return each row that is not blank with its line number, starting with the header."""
     # Blank lines keep the numbers of the others.
     table = "\n" * header.lines_above + text.split("\n", header.lines_above)[-1]
     reader = header.reader(io.StringIO(table))
@@ -33,7 +33,7 @@ def rows_by_line(text: str, file: object, header: Header) -> list[tuple[int, lis
 
 
 def parse_csv(text: str, file: object, header: Header) -> dict[str, list[str | None]]:
-    """The columns by name. An empty cell is null."""
+    """Return the cells of each column by its name. An empty cell is null."""
     if not (rows := rows_by_line(text, file, header)):
         raise EtlError("the file is empty", file=file, fix="start it with a row of column names")
     names = [name.strip() for name in rows[0][1]]
@@ -53,7 +53,7 @@ def parse_csv(text: str, file: object, header: Header) -> dict[str, list[str | N
 def with_decimal_points(
     cells: list[str | None], delimiter: str, declared_type: str | None
 ) -> list[str | None]:
-    """A spreadsheet that separates cells with semicolons writes 0,5 for a half."""
+    """Turn 0,5 into 0.5 in a file with semicolons between cells, as such spreadsheets write numbers."""
     is_number = not declared_type or _FRACTION_TYPE.match(declared_type)
     if delimiter == ";" and is_number and all(_DECIMAL_COMMA.fullmatch(cell) for cell in cells if cell):
         return [cell and cell.replace(",", ".") for cell in cells]
@@ -63,7 +63,7 @@ def with_decimal_points(
 def without_percent_signs(
     cells: list[str | None], delimiter: str, declared_type: str | None
 ) -> list[str | None]:
-    """A spreadsheet shows 0.6 as 60%. Beside a plain 40, it is not clear what either means."""
+    """Turn 60% into 0.6, if every cell has the sign. Beside a plain 40, it is not clear what either means."""
     if not _FRACTION_TYPE.match(declared_type or ""):
         return cells
     found = [
@@ -92,5 +92,5 @@ def _moment_type(cells: list[str]) -> str | None:
 
 
 def may_hold_dates(content: bytes) -> bool:
-    """Its zeros are those of UTF-16."""
+    """Return whether a file has anything like a date. Zero bytes are dropped, so that UTF-16 works too."""
     return bool(re.search(rb"-(?<=\d{4}-)\d\d-\d\d", content.replace(b"\0", b"")))

@@ -1,4 +1,4 @@
-"""Documents as sequences of tokens: one each, or packed to a fixed length."""
+"""Pack the tokens of documents into sequences of a fixed length."""
 
 from bisect import bisect_left, insort
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,7 @@ LEARNED, FIRST = 1, 2
 class Tokens(NamedTuple):
     ids: NDArray[Any]
     flags: NDArray[np.uint8]
-    # Of the sequences that end here.
+    # The lengths of the sequences that end in this run.
     lengths: NDArray[Any]
     # Once packed, a row for each piece of a document: the document's number in its run, the piece's offset
     # in the document, its place among `ids`, and its size.
@@ -22,7 +22,7 @@ class Tokens(NamedTuple):
 
 
 def concatenated(runs: Iterable[Tokens], length: int, pad_id: int) -> Iterator[Tokens]:
-    """Documents run on from one sequence into the next, and only the last is padded."""
+    """Pack documents end to end, so that they run on into the next sequence. Only the last is padded."""
     open_tokens = 0
     for run in runs:
         firsts = np.cumsum(run.lengths, dtype=np.int64) - run.lengths
@@ -39,7 +39,7 @@ def concatenated(runs: Iterable[Tokens], length: int, pad_id: int) -> Iterator[T
 
 
 def best_fit(runs: Iterable[Tokens], length: int, pad_id: int) -> Iterator[Tokens]:
-    """Best-fit decreasing within each run (Ding et al., 2024). Only an overlong document is cut."""
+    """Pack each run by best-fit decreasing (Ding et al., 2024). Only an overlong document is cut."""
     for run in runs:
         ends = np.cumsum(run.lengths).tolist()
         pieces = [

@@ -1,4 +1,4 @@
-"""Streams that can be looked into before they are read, and that unpack within limits."""
+"""Read streams whose start can be inspected first, and decompress them within limits."""
 
 import bz2
 import gzip
@@ -33,7 +33,7 @@ _COMPRESSION = re.compile(
 
 
 class Stream(io.BufferedIOBase):
-    """An input file, or a layer within its `parent`. `place` names it in errors."""
+    """A stream is an input file, or an unpacked layer within its `parent`. `place` names it in errors."""
 
     def __init__(
         self, inner: Any, place: str, parent: "Stream | None" = None, is_unpacking: bool = False
@@ -78,7 +78,7 @@ class Stream(io.BufferedIOBase):
     read1 = read
 
     def drain(self) -> None:
-        """A checksum comes last."""
+        """Read to the end, where a compressed stream's checksum is verified."""
         while self.read(CHUNK_BYTES):
             pass
 
@@ -91,7 +91,7 @@ class Stream(io.BufferedIOBase):
 
     @contextmanager
     def seeking(self, scratch: Path) -> Iterator[IO[bytes]]:
-        """The whole content, for a format whose index comes last."""
+        """Yield the whole content as a seekable file, for a format whose index comes last."""
         if self is self.file and self._inner.seekable():
             self.pulled, self._has_ended = self._inner.seek(0, io.SEEK_END), True
             self._inner.seek(0)
@@ -144,7 +144,7 @@ def _decompressor(packed: Any, compression: str | None) -> Any:
 
 
 class _Streams(io.RawIOBase):
-    """The libraries' own files refuse padding, or take damage in a later stream for the end."""
+    """Decompresses joined streams. The libraries refuse padding, or take later damage for the end."""
 
     def __init__(self, packed: Stream, start: Callable[[], Any]) -> None:
         self._packed = packed

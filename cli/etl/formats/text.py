@@ -1,4 +1,4 @@
-"""Text as editors and spreadsheets save it."""
+"""Decode text in whatever encoding editors and spreadsheets save it."""
 
 import codecs
 import io
@@ -19,29 +19,29 @@ _EVIDENCE = 64 << 10
 
 
 def encoding_of(head: bytes, declared: str | None = None) -> str:
-    """A byte order mark wins over what was declared."""
+    """Return a file's encoding. A byte order mark wins over the declared one."""
     found = json.detect_encoding(head)
     is_marked = found in ("utf-8-sig", "utf-16", "utf-32")
     return codecs.lookup(declared).name if declared and not is_marked else found
 
 
 def preview(head: bytes, declared: str | None) -> str:
-    """The start of a file, to tell what it is. It may end within a character."""
+    """Decode the start of a file to tell what it is. `head` may end within a character."""
     return head.decode(encoding_of(head, declared), "replace")
 
 
 def as_text(stream: Any, encoding: str) -> io.TextIOWrapper:
-    """With plain newlines. Bytes that are not UTF-8 are kept for `mend`."""
+    """Wrap a stream as text with plain newlines. Bytes that are not UTF-8 are kept for `mend`."""
     return io.TextIOWrapper(stream, encoding, "surrogateescape" if encoding.startswith("utf-8") else "strict")
 
 
 def is_damaged_utf8(text: str) -> bool:
-    """A detector rules UTF-8 out at the first stray byte, and would garble every other character for it."""
+    """Return whether a text is UTF-8 with stray bytes. A detector would rule UTF-8 out, and garble it all."""
     return 2 * len(_UNDECODED.findall(text)) <= len(_BEYOND_ASCII.findall(text))
 
 
 def other_encoding(text: str) -> str | None:
-    """That of the lines which are not UTF-8, if there are any."""
+    """Guess the encoding of the lines that are not UTF-8, or return None if there are none."""
     if text.isascii() or not _UNDECODED.search(text):
         return None
     from frostwork.encoding import autodetect_encoding
@@ -53,7 +53,7 @@ def other_encoding(text: str) -> str | None:
 
 
 def mend(text: str, encoding: str | None = None) -> tuple[str, str | None]:
-    """The text without undecoded bytes, and what was done about them. Lines of valid UTF-8 stay exact."""
+    """Decode a text's leftover bytes, and say what was done. Lines of valid UTF-8 stay exact."""
     if text.isascii() or not _UNDECODED.search(text):
         return text, None
     from frostwork.encoding import decode as decode_as
@@ -72,7 +72,7 @@ def decode(data: bytes, declared: str | None = None) -> tuple[str, str | None]:
 
 
 def read_text(path: Path) -> str:
-    """A file of the project."""
+    """Read a file of the project in any encoding, or raise ProjectError."""
     try:
         return decode(path.read_bytes())[0]
     except OSError as error:

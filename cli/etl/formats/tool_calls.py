@@ -1,4 +1,4 @@
-"""A chat's tools and its calls of them, in OpenAI's form, from the forms of ShareGPT and Anthropic too."""
+"""Convert a chat's tools and tool calls to OpenAI's format, also from ShareGPT's and Anthropic's."""
 
 import re
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ _THOUGHT = re.compile(r"<think>\n?(.*?)\n?</think>(?:\n\n)?", re.DOTALL)
 
 
 def calls_in(written: msgspec.Raw) -> list[Call] | None:
-    """None if they have a shape that would lose something."""
+    """Return the tool calls in a value, or None if converting their shape would lose something."""
     try:
         value = unquoted(written)
         calls = [decode_fields(value)] if is_object(value) else decode_objects(value)
@@ -55,7 +55,7 @@ def _as_string(value: msgspec.Raw) -> str:
 
 
 def function_call_in(value: str) -> Turn | None:
-    """The parts of what ShareGPT calls so: reasoning, then a text, then the calls."""
+    """Split ShareGPT's `function_call` turn into its reasoning, its text and its calls."""
     thought = _THOUGHT.match(value)
     rest = value[thought.end() :] if thought else value
     text, calls = "", calls_in(raw(rest))
@@ -68,7 +68,7 @@ def function_call_in(value: str) -> Turn | None:
 
 
 def linked(turns: list[Turn]) -> list[Turn]:
-    """Give each call an id, and each result that of its call, as OpenAI and many templates demand."""
+    """Give each call an id, and each result its call's id, as OpenAI and many templates demand."""
     taken = {call["id"] for turn in turns for call in turn["tool_calls"] or ()}
     # Mistral's templates accept only nine letters and digits.
     new_ids = (name for number in count(1) if (name := f"call{number:05}") not in taken)
@@ -89,7 +89,7 @@ def linked(turns: list[Turn]) -> list[Turn]:
 
 
 def _results_in(turn: Turn, calls: int) -> list[Turn]:
-    """ShareGPT answers parallel calls in one turn, with a list."""
+    """Split a turn into one for each result, since ShareGPT answers parallel calls with one list."""
     if calls > 1 and not turn["tool_call_id"]:
         with suppress(msgspec.DecodeError):
             if len(items := decode_list(turn["content"] or "")) == calls:
@@ -125,7 +125,7 @@ def _as_function(tool: Fields) -> dict[str, Any]:
 
 
 def _without_padding(value: Any, name: str) -> Any:
-    """A table gives each schema the keys of all others, as nulls. In a schema only a default can be null."""
+    """Drop the nulls that a table pads each JSON schema with. Only a default or a constant can be null."""
     if not isinstance(value, dict) or name in ("default", "const"):
         return value
     return {
@@ -136,7 +136,7 @@ def _without_padding(value: Any, name: str) -> Any:
 
 
 def drop_padded_arguments(turns: list[Turn], tools: msgspec.Raw | None) -> None:
-    """The same in calls: a null under a name that the tool does not have."""
+    """Drop the nulls that a table pads calls with: those under a name that the tool does not declare."""
     functions = [call["function"] for turn in turns for call in turn["tool_calls"] or ()]
     padded = [function for function in functions if "null" in function["arguments"]]
     declared = dict(_parameters_in(tools)) if padded and tools else {}

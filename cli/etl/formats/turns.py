@@ -1,4 +1,4 @@
-"""The turns of a chat, as OpenAI, ShareGPT and Anthropic write them. What has no place goes to `meta`."""
+"""Read a chat's turns, as OpenAI, ShareGPT and Anthropic write them. Unknown fields go to `meta`."""
 
 import math
 import re
@@ -53,7 +53,7 @@ def new_turn(role: str, content: str | None, **others: Any) -> Turn:
 
 
 def render(turns: list[Turn]) -> str:
-    """The same as the macro `render_chat`."""
+    """Render turns as one text, exactly as the macro `render_chat` does."""
 
     def said(turn: Turn) -> str:
         thought = turn.get("reasoning") and f"<think>\n{turn['reasoning']}\n</think>"
@@ -65,7 +65,7 @@ def render(turns: list[Turn]) -> str:
 
 
 def are_turns(value: msgspec.Raw, names: Names) -> bool:
-    """Whether it is a turn or a list of them, also as the text in a table's cell."""
+    """Return whether a value is a turn or a list of turns, also if it is quoted in a table's cell."""
     with suppress(msgspec.DecodeError):
         listed = _objects_in(value)
         return bool(listed) and not listed[0].keys().isdisjoint(("role", "from", names.get("role")))
@@ -83,7 +83,7 @@ def read_turns(value: msgspec.Raw, name: str, names: Names) -> list[Turn]:
 
 
 def transcript_turns(text: str) -> list[Turn] | None:
-    """Anthropic's older form: one text, in which `Human:` and `Assistant:` follow blank lines."""
+    """Split Anthropic's older format, one text in which `Human:` and `Assistant:` follow blank lines."""
     before, *pieces = _SPEAKER.split(text)
     if before or pieces[:1] != ["Human"] or "Assistant" not in pieces[::2]:
         return None
@@ -92,7 +92,7 @@ def transcript_turns(text: str) -> list[Turn] | None:
 
 
 def with_attachments(content: str | None, layout: msgspec.Raw) -> list[Any]:
-    """The parts of a turn again. The last text takes the lines that a model may have added."""
+    """Rebuild a turn's list of parts. The last text part takes any lines that a model has added."""
     try:
         parts: list[Any] = decode_objects(layout)
     except msgspec.DecodeError:
@@ -114,7 +114,7 @@ def _objects_in(value: msgspec.Raw) -> list[Fields]:
 
 
 def _turns_of(fields: Fields, name: str, names: Names) -> Iterator[Turn]:
-    """More than one if it holds the results of tools, which Anthropic puts in the user's turn."""
+    """Yield a turn, preceded by a turn for each tool result that Anthropic nests in the user's turn."""
     written = (take_text(fields, names.get("role") or "role") or take_text(fields, "from") or "").strip()
     if not written or not written.isprintable():
         raise RejectedError(f"a turn of `{name}` has no `role` or `from`")
@@ -163,7 +163,7 @@ def _take_weight(fields: Fields, names: Names) -> float | None:
 
 
 def _take_calls(fields: Fields) -> list[Turn]:
-    """Calls in another shape stay among the fields."""
+    """Remove and return a turn's tool calls. Calls in an unknown shape stay among the fields."""
     for key in ("tool_calls", "function_call"):
         if key in fields and (calls := calls_in(fields[key])) is not None:
             del fields[key]
@@ -173,7 +173,7 @@ def _take_calls(fields: Fields) -> list[Turn]:
 
 
 def _take_content(fields: Fields, key: str, turn: Turn) -> list[Turn]:
-    """Fill the turn. Returns the results of tools that were among its parts."""
+    """Fill in the turn's content, and return the tool results that were among its parts."""
     turn["content"] = take_text(fields, key)
     if key not in fields:
         return []
@@ -190,7 +190,7 @@ def _take_content(fields: Fields, key: str, turn: Turn) -> list[Turn]:
 
 
 def _take_parts(parts: list[Fields], fields: Fields, turn: Turn) -> list[Turn]:
-    """Attachments go to `content` among the fields, with a stand-in for each text between them."""
+    """Read a turn's parts. Attachments go to `fields["content"]`, with a stand-in for each text."""
     texts: list[str] = []
     thoughts: list[str] = []
     results: list[Turn] = []

@@ -1,4 +1,4 @@
-"""The mappings, whose form is in `mappings/README.md`, and the check of a step's arguments."""
+"""Load the mappings, which `mappings/README.md` describes, and check a step's arguments against them."""
 
 import math
 import re
@@ -29,7 +29,7 @@ _KIND_OF = {bool: "flag", int: "whole", float: "number", str: "text", list: "tex
 
 @cache
 def mapping(name: str) -> dict[str, Any]:
-    """The entries of a file, or of all the files in a folder."""
+    """Return the entries of a mappings file, or of all the files in a folder."""
     files = sorted((_FOLDER / name).glob("*.yml")) or [_FOLDER / f"{name}.yml"]
     return {key: one for file in files for key, one in yaml.safe_load(file.read_bytes()).items()}
 
@@ -50,7 +50,7 @@ def find_entry(peer: str, name: str) -> Entry:
 
 
 def checked_arguments(entry: Entry, step: Step) -> dict[str, Any]:
-    """Every parameter of the entry, with its default where the step gives none."""
+    """Return a value for every parameter of the entry, with its default where the step gives none."""
     defaults = entry.get("defaults", {})
     kinds = {name: _KIND_OF[type(value)] for name, value in defaults.items()}
     kinds |= entry.get("takes", {}) | entry.get("needs", {})
@@ -111,7 +111,7 @@ def _as_kind(step: Step, name: str, value: Any, kind: str) -> Any:
 
 
 def _number(value: Any) -> int | float | None:
-    """YAML reads 5e5 as text."""
+    """Return a value as a number, or None. Text is parsed too, since YAML reads 5e5 as text."""
     try:
         number = value if isinstance(value, int | float) else float(value)
     except (TypeError, ValueError):

@@ -1,4 +1,4 @@
-"""Read a recipe of Data-Juicer's."""
+"""Read a Data-Juicer recipe."""
 
 import shlex
 from pathlib import Path
@@ -160,7 +160,7 @@ def _suffixes(section: Section) -> list[str]:
 
 
 def _keep_files_whole(recipe: Recipe, written: Section, steps: list[Step]) -> None:
-    """Who picks source files by their suffix wants a page's markup, and no records of a package.json."""
+    """Read files as plain text if the recipe picks them by suffix, so that HTML and JSON are not parsed."""
     filters = [step.arguments for step in steps if step.name == "suffix_filter"]
     wanted = [
         one for owner in (written, *filters) if not owner.get("reversed_range") for one in _suffixes(owner)

@@ -1,4 +1,4 @@
-"""Read a config of Dataverse's."""
+"""Read a Dataverse config."""
 
 from pathlib import Path
 from typing import Any
@@ -30,7 +30,7 @@ def read_dataverse(file: Path, written: Section) -> Recipe:
 
 
 def _text_field(steps: list[Step]) -> str:
-    """It is `text` if a block works on that, and else the first field that one works on."""
+    """Return `text` if a block works on that field, and else the first field that a block works on."""
     fields = []
     for step in (step for step in steps if step.name in operators("dataverse")):
         entry = find_entry("dataverse", step.name)

@@ -1,4 +1,4 @@
-"""The project while it is put together: its models in the recipe's order, and its vars."""
+"""Collect the models of an imported project, in the recipe's order, and its vars."""
 
 import textwrap
 from collections.abc import Collection
@@ -31,7 +31,7 @@ class Model:
 
 @dataclass
 class Move:
-    """A step that shares a model with its neighbours: it changes columns, adds some, or keeps some rows."""
+    """A move is a step that shares a model with its neighbours. It sets columns or filters rows."""
 
     step: str
     replaces: dict[str, str]
@@ -84,7 +84,7 @@ class Draft:
             self.tasks.append(f"Install the extra: pip install 'corpus-etl[{extra}]'")
 
     def remark(self, text: str) -> None:
-        """A comment for the next SQL that is written."""
+        """Add a comment to the next SQL that is written."""
         self.remarks += comment(text)
 
     def add_move(self, move: Move) -> None:
@@ -101,7 +101,7 @@ class Draft:
             self._add_filters(moves)
 
     def open_stage(self, topic: str, names: list[str]) -> tuple[str, str]:
-        """A folder, and the suffix that makes these names of models new."""
+        """Start a stage, and return its folder and the suffix that makes these model names unique."""
         self._stages += 1
         return f"{self._stages:02}_{topic}", self.model_suffix(names)
 

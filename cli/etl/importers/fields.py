@@ -1,4 +1,4 @@
-"""A record's fields as SQL, and the conditions and templates in a recipe that name them."""
+"""Translate a record's fields, and a recipe's conditions and templates that name them, into SQL."""
 
 import ast
 import re
@@ -24,7 +24,7 @@ class Fields:
     text_field: str
     # The newest column under each name that a step gave its result. Statistics hide no field of a record.
     added: dict[str, str] = field(default_factory=dict)
-    # Of `meta`.
+    # The fields of `meta` that steps read, write, and compare as numbers.
     read: list[str] = field(default_factory=list)
     written: list[str] = field(default_factory=list)
     numbers: list[str] = field(default_factory=list)
@@ -53,7 +53,7 @@ class Fields:
         return Sql(f"try_cast({self.value(name)} as double)")
 
     def replaced(self, values: dict[str, str]) -> dict[str, str]:
-        """The columns that change when fields get these values."""
+        """Return the SQL for each column that changes when fields get these values."""
         columns: dict[str, str] = {}
         for name, value in values.items():
             if column := self.column(name):
@@ -66,7 +66,7 @@ class Fields:
         return columns
 
     def filled(self, template: str, record: dict[str, object] | None = None) -> Sql:
-        """A template such as `Q: {query}`, with the fields of each row, or else of one given record."""
+        """Return SQL that fills a template like `Q: {query}` from each row, or from one given record."""
         try:
             parts = list(string.Formatter().parse(template))
         except ValueError as error:
@@ -82,7 +82,7 @@ class Fields:
         return Sql(terms[0] if len(terms) == 1 else f"concat({', '.join(terms or [sql('')])})")
 
     def condition(self, written: str) -> Sql:
-        """Comparisons in Python's syntax, joined by `and` and `or`. They are parsed, and never run."""
+        """Translate Python comparisons, joined by `and` and `or`, into SQL. They are never run."""
         try:
             return Sql(self._condition(ast.parse(written.strip(), mode="eval").body))
         except (SyntaxError, ValueError) as error:

@@ -18,7 +18,7 @@ from etl.project.yaml_file import parse_yaml
 
 
 def import_recipe(file: Path, folder: Path, skips_gaps: bool) -> Iterator[tuple[str, str]]:
-    """Write the project, and give what its user should know, each line with its level."""
+    """Write the project, and return messages for its user, each with its log level."""
     if folder.is_file() or (folder.is_dir() and any(one.name != ".git" for one in folder.iterdir())):
         cause = "this is a file" if folder.is_file() else "this folder is not empty"
         raise ProjectError(cause, file=folder, fix="choose a new folder")

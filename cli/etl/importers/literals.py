@@ -1,4 +1,4 @@
-"""A recipe's values, written so that they stay values in SQL, in Jinja and in comments."""
+"""Quote a recipe's values, so that they cannot become code in SQL, in Jinja or in comments."""
 
 import json
 import re
@@ -9,7 +9,7 @@ _ESCAPES = {"\n": "\\n", "\t": "\\t", "\r": "\\r", "\\": "\\\\"}
 
 
 class Sql(str):
-    """Code that is put into a model as it is."""
+    """This string is code, and goes into a model as it is."""
 
 
 def sql(value: object) -> Sql:
@@ -25,7 +25,7 @@ def sql(value: object) -> Sql:
 
 
 def jinja(value: object) -> Sql:
-    """An expression for a macro's argument. SQL becomes text, with its own Jinja joined in."""
+    """Write a value as a Jinja expression. SQL becomes a string, with its own Jinja joined in."""
     if isinstance(value, Sql):
         parts = enumerate(_JINJA_BLOCK.split(value))
         return Sql(" ~ ".join(part if at % 2 else jinja(part) for at, part in parts if part) or "''")
@@ -50,7 +50,7 @@ def comment(text: str, mark: str = "--") -> str:
 
 
 def identifier(text: str, noun: str = "field") -> str:
-    """`noun` stands in for words in other scripts, and before a leading digit."""
+    """Make an identifier of a text. `noun` replaces words in other scripts, and precedes a leading digit."""
     name = re.sub(
         r"[^a-z0-9]+", "_", re.sub(r"(?<![^\W_])[^\W\0-\x7f]+(?![^\W_])", noun, text.lower())
     ).strip("_")
@@ -58,7 +58,7 @@ def identifier(text: str, noun: str = "field") -> str:
 
 
 def _string(text: str) -> str:
-    """It is cut where Jinja would see a tag, and at what cannot be seen."""
+    """Write a SQL string literal, cut where Jinja would see a tag and at unprintable characters."""
     pieces: list[str] = []
     run = ""
     for character in text:

@@ -1,4 +1,4 @@
-"""The files of an imported project."""
+"""Render the files of an imported project."""
 
 import os
 import textwrap
@@ -67,7 +67,7 @@ def _settings(draft: Draft, sources: dict[str, Source], folder: Path) -> str:
 
 
 def _paths(source: Source, folder: Path) -> str | list[str] | None:
-    """What lies beside the project is named from there, so that the two can move together."""
+    """Return a source's paths, relative if they lie beside the project, so that the two can move together."""
     root = folder.resolve()
     paths = [
         os.path.relpath(one, root) if Path(one).is_relative_to(root.parent) else one for one in source.paths
@@ -107,7 +107,7 @@ def _described(model: Model, draft: Draft) -> str:
 
 
 def _field_checks(draft: Draft) -> list[dict[str, Any]]:
-    """A misspelt field reads as null, and its step would do nothing."""
+    """Return expectations that fields exist, since a misspelt one reads as null and its step does nothing."""
     fields = replace(draft.fields, added={}, lacks_a_step=False)
     checks: dict[str, dict[str, Any]] = {}
     for name in dict.fromkeys([*draft.recipe.required_fields, *fields.read]):

@@ -1,4 +1,4 @@
-"""A recipe as it was read, whichever tool it was written for."""
+"""Hold a recipe as it was read, whichever tool it was written for."""
 
 import glob
 import os
@@ -12,7 +12,7 @@ from etl.project.yaml_file import Section
 
 
 class NotCarried(Exception):
-    """Why a part of the recipe has no counterpart here."""
+    """A part of the recipe has no counterpart here, for the reason in the message."""
 
 
 @dataclass(frozen=True)
@@ -52,14 +52,14 @@ class Recipe:
     gaps: list[Gap] = field(default_factory=list)
 
     def located(self, path: str) -> str:
-        """Both tools start at the current folder. A recipe that was moved with its data works too."""
+        """Resolve a path from the current folder, as both tools do, or else from the recipe's folder."""
         if "://" in path:
             return path
         here, beside = Path(path).expanduser(), self.file.parent / path
         return str((beside if beside.exists() and not here.exists() else here).absolute())
 
     def dataset(self, name: str, subset: str | None = None, split: str | None = None) -> str:
-        """The path of what Hugging Face's `load_dataset` would read, from the disk or the hub."""
+        """Return the path of what Hugging Face's `load_dataset` would read, from the disk or the hub."""
         if split and not re.fullmatch(r"[\w.-]+", split):
             raise NotCarried(
                 f"the split {excerpt(split)} is no plain name: name one split, and sample it in a step"
@@ -78,7 +78,7 @@ class Recipe:
 
 
 def files_ending_in(path: str, suffixes: list[str]) -> list[str]:
-    """Patterns for the files below a folder that have one of the suffixes, in any case."""
+    """Return globs for the files below a folder that have one of the suffixes, in upper or lower case."""
     if not suffixes or Path(path).is_file() or path.endswith(tuple(suffixes)):
         return [path]
     # A pattern that matches no file is an error.
@@ -88,7 +88,7 @@ def files_ending_in(path: str, suffixes: list[str]) -> list[str]:
 
 
 def endings_below(folder: str, suffixes: list[str]) -> list[str]:
-    """The suffixes that files there have, as those spell them."""
+    """Return the suffixes that files below a folder have, as those files spell them."""
     names = (name for _, _, files in os.walk(folder) for name in files)
     return sorted(
         {name[-len(one) :] for name in names for one in suffixes if name.lower().endswith(one.lower())}

@@ -76,11 +76,11 @@ class StepTemplates:
         return _ENVIRONMENT.compile_expression(expression)(self.names)
 
     def column(self, name: str, is_statistic: bool = False) -> Sql:
-        """A new column, which later steps reach by the name that was asked for."""
+        """Add a column, which later steps reach by the name that was asked for."""
         return Sql(self._draft.add_column(identifier(name), name, is_statistic))
 
     def _setting(self, name: str, value: Any, even_if_null: bool = False) -> Sql:
-        """A var, as an argument of a macro."""
+        """Declare a var, and return it as an argument for a macro."""
         if value is None and not even_if_null:
             return jinja(None)
         for key, known in self._draft.variables.items():
@@ -91,7 +91,7 @@ class StepTemplates:
         return Sql(f"var({jinja(self._variables[name])})")
 
     def _var(self, name: str, value: Any) -> Sql:
-        """A var, as SQL."""
+        """Declare a var, and return SQL that reads it."""
         if value is None:
             return sql(None)
         setting = self._setting(name, value)
@@ -101,7 +101,7 @@ class StepTemplates:
         return Sql(f"{{{{ {quoting}({setting}) }}}}" if quoting else f"{{{{ {setting} }}}}")
 
     def _within(self, value: Sql, low: Any, high: Any = None, name: str | None = None) -> Sql:
-        """The rule of a filter, with its bounds as vars."""
+        """Return a filter's condition, with its bounds as vars."""
         is_reversed = self.names.get("reversed_range")
         terms = []
         for side, bound, sign, opposite in (("min", low, ">", "<"), ("max", high, "<", ">")):
@@ -117,7 +117,7 @@ class StepTemplates:
         return Sql(" and ".join(rules) or f"{value} is not null")
 
     def _fetched(self, kind: str, key: str = "", path: str | None = None) -> Sql:
-        """The model that holds a file of `mappings/files.yml`. Steps that need the same file share it."""
+        """Return a ref to the model for a file of `mappings/files.yml`. Steps that need it share it."""
         draft, entry = self._draft, mapping("files")[kind]
         if (kind, key, path or "") in draft.fetched:
             return ref(draft.fetched[kind, key, path or ""])
@@ -144,7 +144,7 @@ class StepTemplates:
         return ref(name)
 
     def _checked_pattern(self, pattern: str) -> str:
-        """Without the `r'...'` that Data-Juicer allows around it."""
+        """Check a regular expression, and strip the `r'...'` that Data-Juicer allows around it."""
         if len(pattern) > 2 and pattern[:2] in ("r'", 'r"') and pattern[-1] == pattern[1]:
             pattern = pattern[2:-1]
         try:
@@ -160,7 +160,7 @@ def _compiled(template: str) -> Template:
 
 
 def _cached(name: str) -> str | None:
-    """A file that Data-Juicer has downloaded on this machine."""
+    """Return the path of a file that Data-Juicer has downloaded on this machine, or None."""
     kind, _, file = name.partition("/")
     home = Path(os.environ.get("CACHE_HOME", "~/.cache"), "data_juicer")
     folder = Path(os.environ.get("DATA_JUICER_CACHE_HOME", home), kind)

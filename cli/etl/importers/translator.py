@@ -14,7 +14,7 @@ _MOVES = {"text", "fields", "columns", "measure", "where"}
 
 
 def translate(recipe: Recipe) -> Draft:
-    """What cannot be carried over is left out, marked in the SQL, and listed in the recipe's `gaps`."""
+    """Draft the project. A step that cannot be carried over is marked in the SQL and listed in `gaps`."""
     draft = Draft(recipe, Fields(recipe.text_field))
     if len(recipe.sources) > 1:
         draft.order.insert(0, "dataset")

@@ -29,9 +29,9 @@ from etl.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from etl.ingest.spark import SparkReader
 
-# Less is read sooner than another process starts.
+# Below this size, reading the files here takes less time than starting a process.
 _WORTH_PROCESSES_BYTES = 4 << 20
-# One process unpacks for about four readers. So more files than this are read sooner side by side.
+# One process unpacks for about four readers. With more large files, reading them side by side is faster.
 _MOST_RELAYED_FILES = 3
 
 
@@ -85,7 +85,7 @@ class Ingest:
         return notes
 
     def pending(self, is_forced: bool) -> tuple[list[InputFile], list[Part]]:
-        """The files that `read` would open, and the documents that it has of the others."""
+        """Return the files that `read` would open, and the stored parts of the other files."""
         notes = [] if is_forced else self._earlier_notes()
         done = _wholly_read(notes)
         parts = [part for note in notes if done.issuperset(note.files) for part in note.documents]
@@ -180,6 +180,6 @@ class Ingest:
 
 
 def _wholly_read(notes: list[Note]) -> set[str]:
-    """A file that is read in spans needs its last one, and all before that."""
+    """Return the files that were read to the end. One read in spans needs its last span and all before it."""
     counts = Counter(name for note in notes for name in note.files)
     return {name for note in notes if note.is_last for name in note.files if counts[name] == note.span + 1}

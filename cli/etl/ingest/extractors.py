@@ -1,4 +1,4 @@
-"""The UDF that turns a source's pages into text, in whichever process reads them."""
+"""Call the UDF that turns a source's pages into text, in whichever process reads them."""
 
 import os
 from collections.abc import Callable
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from etl.engines.udfs.loader import UdfLoader
 
 _USUAL = "extract_page"
-# Stands in for an extractor that does not tell this, so that choosing one loses no opt-out.
+# This UDF also runs if an extractor does not report opt-outs, so that choosing one loses none.
 _METADATA, _OPT_OUT = "page_metadata", "no_ai_training"
 _SHAPE = (
     "give it the page as a `str`, defaults for its other parameters, "
@@ -28,7 +28,7 @@ _SHAPE = (
 
 
 class Extractor:
-    """Gives a page's `text` and its other fields. The UDF is imported when the first page comes."""
+    """An extractor returns a page's text and other fields. Its UDF is imported when the first page comes."""
 
     def __init__(self, workspace: Workspace, node: Node | None = None) -> None:
         project = workspace.project
@@ -53,7 +53,7 @@ class Extractor:
         self._store = (workspace.store.root, workspace.store.scratch) if workspace.store.is_writing else None
 
     def on(self, engine: "Engine") -> "Extractor":
-        """An executor has the UDFs in folders of its own."""
+        """Return a copy for a Spark executor, which has the UDFs in folders of its own."""
         moved = copy(self)
         moved._engine = engine
         return moved
@@ -63,7 +63,7 @@ class Extractor:
         return kept | {"_workspace": None, "_engine": None}
 
     def __call__(self, html: str) -> tuple[str, Fields]:
-        """Raises RejectedError for a page that the UDF fails on."""
+        """Return a page's text and fields, or raise RejectedError if the UDF fails on it."""
         main, metadata = self._calls
         text, fields = main(html)
         return text, metadata(html)[1] | fields if metadata else fields
@@ -90,7 +90,7 @@ class Extractor:
 
 
 class _Call:
-    """A UDF on one page at a time. A row function is called as it is, which spares a copy of the page."""
+    """Calls a UDF on one page at a time. A row function is called directly, to spare a copy of the page."""
 
     def __init__(self, definition: Definition, loader: "UdfLoader") -> None:
         import pyarrow as pa

@@ -27,7 +27,7 @@ class OwnFiles:
         self._real: dict[str, str] = {}
 
     def is_output(self, base: str, file: str) -> bool:
-        """`base` is where the source points. One that points at an export, or into the store, means it."""
+        """Return whether a build wrote a file, unless the source's `base` points into an export or store."""
         real_base = self._real.get(base) or self._real.setdefault(base, os.path.realpath(base))
         if not (path := real_base + file.removeprefix(base)).startswith(self._prefixes):
             return False

@@ -1,4 +1,4 @@
-"""A source whose `path` is a model of a pinned build, like `pin:january/deduped`. Nothing is copied."""
+"""Read a source whose `path` is a model of a pinned build, like `pin:january/deduped`. Nothing is copied."""
 
 from dataclasses import replace
 
@@ -21,7 +21,7 @@ def reads_pin(node: Node) -> bool:
 
 
 def pinned_source(state: ProjectState, node: Node) -> tuple[Version, Version]:
-    """Its rows, and its rejected rows, of which there are none."""
+    """Return the version of the source's rows, and an empty version for its rejected rows."""
     pinned = _pinned_model(state, node)
     selected, columns = "*", pinned.columns
     if {"doc_id", "text"} <= set(pinned.column_names) and not is_plain_table(node):
@@ -29,6 +29,7 @@ def pinned_source(state: ProjectState, node: Node) -> tuple[Version, Version]:
         columns = columns_of(DOCUMENT_COLUMNS)
     sql = f"select {selected} from {qualified(pinned.relation)}"
     version_id = digest(sql, pinned.id, pinned.rows)
+    facts: dict[str, object]
     facts = {"records": pinned.rows, "rejected": 0, "repaired": 0, "files": 0, "troubled_files": []}
     facts |= {IS_PLAIN_TABLE: True} if is_plain_table(node) else {}
     blank = Version(node.name, version_id, version_id, "source", columns, 0, facts=facts)
@@ -60,7 +61,7 @@ def _pinned_model(state: ProjectState, node: Node) -> Version:
 
 
 def _as_documents(node: Node, pinned: Version) -> list[str]:
-    """With ids of their own, as in any source, so that they can stand beside the same documents."""
+    """Return the select list for documents. They get new ids, so that they can stand beside the originals."""
     values = {name: quoted(name) for name in pinned.column_names}
     # A mix may repeat a document.
     identity = [literal(node.name), *(values[name] for name in ("doc_id", "position") if name in values)]

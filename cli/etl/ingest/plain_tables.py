@@ -49,7 +49,7 @@ class TableIngest:
         return note, table
 
     def peek(self) -> list[Column]:
-        """It stores nothing."""
+        """Find the table's columns without storing anything."""
         with self._spooled(is_peeking=True) as (_, table):
             return table.columns
 

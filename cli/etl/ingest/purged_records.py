@@ -1,4 +1,4 @@
-"""The records that purges erased, so that reading their files again does not store them again."""
+"""List the records that purges erased, so that reading their files again does not store them again."""
 
 import msgspec
 
@@ -23,7 +23,7 @@ class _Receipt(msgspec.Struct):
 
 
 def purged_records(state: ProjectState, source: str) -> dict[str, set[str]]:
-    """By doc_id, the SHA-256 of its text. A purge holds while all of its entries are still listed."""
+    """Return the SHA-256s of purged texts by doc_id. A purge holds while all its entries are still listed."""
     paths = sorted(state.path.glob("receipts/purge-*.json"))
     seed = state.graph.nodes.get(state.settings.roles.takedown_list)
     if not paths or not seed or seed.kind != "seed":

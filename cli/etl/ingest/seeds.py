@@ -1,4 +1,4 @@
-"""A seed's cells and types."""
+"""Read a seed's cells, and settle their types."""
 
 from collections.abc import Callable
 from pathlib import Path

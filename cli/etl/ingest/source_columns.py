@@ -1,4 +1,4 @@
-"""The columns that a source will have, before it is read."""
+"""Predict the columns of a source before it is read."""
 
 from contextlib import suppress
 
@@ -12,7 +12,7 @@ from etl.workspace.workspace import Workspace
 
 
 def source_columns(workspace: Workspace, node: Node) -> list[list[Column]] | None:
-    """Of its rows, and of its rejected rows. None if that would take long, or if it cannot be read."""
+    """Return the columns of a source and of its rejected rows, or None if that is slow or impossible."""
     columns = None
     with suppress(EtlError, OSError):
         if reads_pin(node):

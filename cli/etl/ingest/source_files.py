@@ -1,4 +1,4 @@
-"""A source's files, and whether the store already holds them."""
+"""Locate a source's files, tell whether the store already holds them, and read them if not."""
 
 from dataclasses import fields
 from functools import cached_property
@@ -120,7 +120,7 @@ class SourceFiles:
 
     @cached_property
     def unread(self) -> list[InputFile]:
-        """All of the files, unless the source is append-only."""
+        """The files to read: all of them, unless the source is append-only and holds some."""
         held = {name for note in self._standing_notes for name in note.files}
         return [file for file in self.files if file.name not in held]
 
@@ -135,7 +135,7 @@ class SourceFiles:
         return version if is_current and store.published(name + REJECTED_SUFFIX) else None
 
     def pending(self) -> tuple[list[InputFile], list[Part]]:
-        """The files that are yet to be read, and the documents of all the others."""
+        """Return the files that are yet to be read, and the stored parts of all the others."""
         files, parts = self._ingest(NoProgress()).pending(self._is_forced)
         return files, [*parts, *(part for note in self._standing_notes for part in note.documents)]
 
@@ -168,14 +168,14 @@ class SourceFiles:
         return store.save(rows)
 
     def hold(self) -> None:
-        """Once the gate has passed, so that a file which fails it can still be mended."""
+        """Save what an append-only source holds. Call it after the gate, so a failing file can be mended."""
         # A new stamp is saved too, so that a file which was only touched is hashed once.
         if self._is_append_only and (self._notes is not None or self._held.files != self._saved_files):
             notes = self._held.notes if self._notes is None else self._notes
             Held(self._held.files, notes).save(self._workspace.store, self.layout.source)
 
     def table_columns(self) -> list[Column] | None:
-        """Of a plain table. None if they are not stored, and would take long to find."""
+        """Return a plain table's columns, or None if they are not stored and would take long to find."""
         if version := self.existing():
             return version.columns
         if len(self.files) > _QUICK_FILES or any(is_url(file.location) for file in self.files):
@@ -227,7 +227,7 @@ class SourceFiles:
 
     @cached_property
     def _standing_notes(self) -> list[Note]:
-        """Those of the held files that are not read again: there is no need, or they are gone."""
+        """The notes of the held files that are not read again, because there is no need or they are gone."""
         store, name = self._workspace.store, self.layout.source
         there, again = {file.name for file in self.files}, set[str]()
         for note in self._held.notes:

@@ -34,7 +34,7 @@ class SparkReader:
         self._copied: dict[str, InputFile] = {}
 
     def share(self, files: Collection[InputFile]) -> None:
-        """Copy to the store those that only this machine has, such as the project's own."""
+        """Copy to the store the files that only this machine has, such as the project's own."""
         local = [file for file in files if not is_url(file.location)]
         one_per_folder = {os.path.dirname(file.location): Path(file.location) for file in local}
         unseen = self._engine.unseen(list(one_per_folder.values()))

@@ -1,4 +1,4 @@
-"""What reading a source gave: lines for the user, and its versions, with facts for its gate."""
+"""Summarize the reading of a source: log lines for the user, and versions with facts for its gate."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -24,7 +24,7 @@ def versions_of(
     fingerprint: str,
     columns: dict[str, str] = DOCUMENT_COLUMNS,
 ) -> tuple[Version, Version]:
-    """Its documents, and its rejected rows."""
+    """Return the version of a source's documents, and the version of its rejected rows."""
     notes = sorted(notes, key=lambda note: (note.files[:1], note.span))
     documents = [part for note in notes for part in note.documents]
     rejected = [part for note in notes for part in note.rejected]

@@ -1,4 +1,4 @@
-"""One type for each column of a plain table, and its rows in those types."""
+"""Choose one type for each column of a plain table, and cast its rows to those types."""
 
 import re
 from collections import defaultdict
@@ -77,7 +77,7 @@ class TableColumns:
         return values
 
     def _unfit(self, chunk: Chunk, rows: pa.Table, written: pa.Table) -> EtlError | None:
-        """The engine's own error has no line."""
+        """Return an error for the first cell that does not fit its type. The engine's own has no line."""
         for at, key in enumerate(chunk.spellings):
             name, kind = self._by_key[key]
             is_unfit = f"column_{at} is not null and try_cast(column_{at} as {kind}) is null"

@@ -1,4 +1,4 @@
-"""Batches for a training loop, from exported token files. It needs only numpy."""
+"""Load batches for a training loop from exported token files. This package needs only numpy."""
 
 from etl.loader.batches import Loader
 from etl.loader.windows import Windows

@@ -1,4 +1,4 @@
-"""The loader: which samples a rank gets at each step, and how far it has come."""
+"""Decide which samples a rank gets at each step, and keep track of how far it has come."""
 
 import os
 import weakref
@@ -17,7 +17,7 @@ _PLANNED_SAMPLES = 8192
 
 
 class Loader:
-    """Each loop over it gives the rest of an epoch, in batches. See docs/loader.md.
+    """Each loop over a loader gives the rest of an epoch, in batches. See docs/loader.md.
 
     All ranks walk one order together, a batch each at every step. So a state is only a place in that order.
     """
@@ -56,7 +56,7 @@ class Loader:
 
     @property
     def epoch(self) -> int:
-        """That of the next batch, from 0."""
+        """The epoch of the next batch, counted from 0."""
         return self._epoch
 
     @property
@@ -64,7 +64,7 @@ class Loader:
         return self._workers.count
 
     def __len__(self) -> int:
-        """The batches of a whole epoch. Every rank gets as many."""
+        """Return the number of batches in a whole epoch, which is the same for every rank."""
         return -(-len(self._windows) // (self._batch_size * self._ranks))
 
     def __iter__(self) -> Iterator[Any]:
@@ -74,11 +74,11 @@ class Loader:
         return running
 
     def state_dict(self) -> dict[str, Any]:
-        """Plain values, which are the same on every rank."""
+        """Return the loader's position as plain values, which are the same on every rank."""
         return {"epoch": self._epoch, "place": self._place, **self._order()}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """The batch size, the ranks and the workers may have changed."""
+        """Resume from a saved state. The batch size, the ranks and the workers may have changed."""
         for name, value in self._order().items():
             if state.get(name) != value:
                 raise ValueError(
@@ -96,7 +96,7 @@ class Loader:
         return {"data": data._identity, "length": data.length, "stride": data.stride, "seed": self._seed}
 
     def _stop(self) -> None:
-        """An earlier loop would go on from a place that no longer holds."""
+        """Close any earlier loop, which would go on from a position that no longer holds."""
         if running := self._running and self._running():
             running.close()
 
@@ -123,5 +123,5 @@ class Loader:
 
 
 def _from_launcher(name: str, given: int | None, default: int) -> int:
-    """torchrun and its kin set these."""
+    """Return the given value, or else the environment variable that torchrun and similar launchers set."""
     return int(os.environ.get(name) or default) if given is None else given

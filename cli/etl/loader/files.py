@@ -1,4 +1,4 @@
-"""The token files of one or more exports, as one memory-mapped stream."""
+"""Read the token files of one or more exports as one memory-mapped stream."""
 
 import hashlib
 import json
@@ -22,7 +22,7 @@ _AGAIN = "copy the export again, or rebuild it"
 
 
 class TokenStream:
-    """All files are mapped at once, so a build that replaces the export leaves a running job alone."""
+    """Maps all files at once, so that a build which replaces the export leaves a running job alone."""
 
     def __init__(self, folders: Sequence[Path], split: str) -> None:
         paths = [path for folder in folders for path in _token_files(folder, split)]
@@ -50,12 +50,12 @@ class TokenStream:
             raise ValueError(f"{folders[0]} holds too few tokens to predict one; check the model's rows")
 
     def locate(self, starts: Array) -> Array:
-        """A pair for each: the number of its file, and its offset there."""
+        """Return a pair for each position in the stream: the number of its file, and its offset there."""
         numbers = self._starts.searchsorted(starts, "right") - 1
         return np.stack([numbers, starts - self._starts[numbers]], axis=-1)
 
     def read(self, located: Array, length: int, of_masks: bool = False) -> Array:
-        """A row from each place. What lies past the stream's end is the end token, without flags."""
+        """Read a row from each located position. Past the stream's end come end tokens, without flags."""
         shards, places = self._masks if of_masks else self._shards, located.tolist()
         tokens = np.concatenate([shards[number][at : at + length] for number, at in places])
         if len(tokens) < len(places) * length:
@@ -64,7 +64,7 @@ class TokenStream:
         return tokens.reshape(-1, length)
 
     def identity(self) -> str:
-        """From probes all through the stream, whatever files it is cut into."""
+        """Hash probes from all through the stream. The result is the same however it is cut into files."""
         probes = self.read(self.locate(np.arange(64) * self.size // 64), 64).astype("<i4")
         return hashlib.sha256(f"{self._tokenizer} {self.size}".encode() + probes.tobytes()).hexdigest()[:16]
 
@@ -102,7 +102,7 @@ def _metadata(folder: Path) -> dict[str, Any]:
 
 
 def _tokenizer_of(folder: Path, facts: dict[str, Any]) -> tuple[str | None, int | None, int | None]:
-    """A digest of its file, its end token and its size."""
+    """Return a digest of the tokenizer's file, its end token and the size of its vocabulary."""
     file = folder / "tokenizer.json"
     digest = hashlib.sha256(file.read_bytes()).hexdigest() if file.exists() else None
     return digest, facts.get("end_token_id"), facts.get("vocab_size")
@@ -128,7 +128,7 @@ def _mapped(path: Path, dtype: type) -> Array:
 
 
 def _allow_open_files(count: int) -> None:
-    """Python keeps a descriptor for each map, and the usual limit is 1,024."""
+    """Raise the limit on open files, usually 1,024, since Python keeps a descriptor for each memory map."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < 4 * count:
         with suppress(ValueError, OSError):

@@ -1,4 +1,4 @@
-"""A transform in a process of its own, free of Python's lock."""
+"""Run a transform in a process of its own, free of the GIL."""
 
 import multiprocessing
 import pickle

@@ -1,4 +1,4 @@
-"""A seeded shuffle that is computed for any place, and never stored."""
+"""Compute a seeded shuffle at any position, without storing it."""
 
 import hashlib
 
@@ -10,7 +10,7 @@ _ODD = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBF58476D1CE4E5B9)
 
 
 def shuffled(places: Array, count: int, seed: int, epoch: int) -> Array:
-    """The samples at these places of a permutation of `count`. Saved states depend on its every detail.
+    """Return the samples at these places of a permutation of `count`. Saved states depend on every detail.
 
     A Feistel network permutes a power of two. What falls outside goes through it again.
     """

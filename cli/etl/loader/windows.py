@@ -1,4 +1,4 @@
-"""Samples: windows that slide over the stream of tokens."""
+"""Cut samples from the stream of tokens with a sliding window."""
 
 import operator
 import os
@@ -16,7 +16,7 @@ Folder = str | os.PathLike[str]
 
 
 class Order(NamedTuple):
-    """What to read for one batch."""
+    """An order says what to read for one batch."""
 
     samples: Array
     places: Array
@@ -25,7 +25,7 @@ class Order(NamedTuple):
 
 
 class Windows:
-    """`length` inputs and their targets, every `stride` tokens. It is also a PyTorch map-style dataset."""
+    """Gives `length` inputs and their targets every `stride` tokens, also as a PyTorch map-style dataset."""
 
     def __init__(
         self,
@@ -48,7 +48,7 @@ class Windows:
         self._identity = self._stream.identity()
 
     def __len__(self) -> int:
-        """The last window is padded, so that no token is left out."""
+        """Count the windows. The last one is padded, so that no token is left out."""
         inputs = self._stream.size - 1
         covering = 1 + max(-(-(inputs - self.length) // self.stride), 0)
         return min(covering, -(-inputs // self.stride))
@@ -68,7 +68,7 @@ class Windows:
             )
 
     def _orders(self, samples: Array) -> Iterator[Order]:
-        """One for each row. Working out many at once costs little more than one. -1 stands for padding."""
+        """Plan a batch for each row of samples, where -1 is padding. Many cost little more than one."""
         starts = np.where(samples < 0, self._stream.size, samples * self.stride)
         targets_left = self._stream.size - 1 - starts
         is_padded = (targets_left.min(axis=1) < self.length).tolist()
@@ -97,7 +97,7 @@ class Windows:
 
 
 def _positions(starts_document: Array) -> Batch:
-    """From whether each input but a row's first does. Both start again with each row."""
+    """Compute position and segment ids, which restart in each row. The argument omits a row's first input."""
     is_first = np.ones((len(starts_document), starts_document.shape[1] + 1), bool)
     is_first[:, 1:] = starts_document
     firsts, length = np.flatnonzero(is_first), is_first.shape[1]

@@ -47,7 +47,7 @@ class Tuner:
         (earlier, earlier_rate), self._trial = self._trial or (count, rate), None
         is_in_vain = rate / earlier_rate - 1 < _WORTH * (count / earlier - 1)
         if is_in_vain or count == self._most:
-            # The cores or Python's lock are the limit. That may pass, so it tries again, ever more rarely.
+            # The cores or the GIL are the limit. That may pass, so it tries again, ever more rarely.
             self._paused, self._pause = self._pause, min(2 * self._pause, _LONGEST_PAUSE)
             return earlier if is_in_vain else count
         self._trial = count, rate

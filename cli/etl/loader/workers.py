@@ -18,7 +18,7 @@ Task = tuple[Order, Future[tuple[Any, float]]]
 
 
 class Workers:
-    """A `count` of None is tuned."""
+    """Makes batches on `count` threads. With a `count` of None, their number is tuned as it runs."""
 
     def __init__(
         self,

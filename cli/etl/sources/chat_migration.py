@@ -13,7 +13,7 @@ from etl.store.store import Store
 
 
 def widened(store: Store, source: str, note: Note) -> Note:
-    """With new parts. The old ones stay for the pins that have them."""
+    """Rewrite a note's parts with the current columns. The old parts stay for the pins that use them."""
 
     def rewritten(part: Part) -> Part:
         documents = map(with_chat_columns, read_part(store, source, part).to_pylist())

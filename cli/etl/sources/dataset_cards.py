@@ -1,4 +1,4 @@
-"""Which files of a Hugging Face data set make a subset and a split, as `datasets.load_dataset` tells."""
+"""Choose the files of a Hugging Face data set's subsets and splits, as `datasets.load_dataset` does."""
 
 import re
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ _SHARDED = re.compile(r"data/(\w+)-\d{5}-of-\d{5}")
 
 
 class Choice(NamedTuple):
-    """Nothing means the default subset, and the split `train`."""
+    """The subsets and splits to read. Empty lists mean the default subset and the split `train`."""
 
     subsets: Sequence[str] = ()
     splits: Sequence[str] = ()
@@ -31,12 +31,12 @@ class Choice(NamedTuple):
 
 class Chosen(NamedTuple):
     files: set[InputFile]
-    # Those of the data set's other splits and subsets. Any file that is in neither belongs to none.
+    # The files of the other splits and subsets. A file in neither set belongs to no split.
     others: set[InputFile]
 
 
 def chosen_files(entry: str, files: Sequence[InputFile], choice: Choice) -> Chosen:
-    """All of them, except in the data sets: the folder itself, or those below it."""
+    """Choose all files, except that a data set in this folder or below gives only its chosen splits."""
     if own := _of_data_set(entry, files, choice):
         return own
     whole = Chosen(set(files), set())
@@ -138,7 +138,7 @@ def _splits(config: dict[str, Any], files: Sequence[InputFile], is_saved: bool) 
 
 
 def _by_names(files: dict[str, InputFile], is_saved: bool) -> dict[str, set[InputFile]]:
-    """By the names of shards, or else of folders, or else of files. Without any, all is `train`."""
+    """Find splits in the names of shards, or else of folders, or else of files. The default is `train`."""
     data = {name: file for name, file in files.items() if type_of(name) != "code"}
 
     def by_keyword(part: str) -> str | None:

@@ -15,13 +15,13 @@ from etl.sources.sink import Sink
 from etl.store.records import Part
 
 _DOC_ID, _SOURCE = map(list(DOCUMENT_COLUMNS).index, ("doc_id", "source"))
-# Of each value of `source`, however rare, so that some outlast the filters.
+# So many documents are reserved for each value of `source`, however rare, so that some outlast the filters.
 _FEW = 10
 
 
 class Picked(NamedTuple):
     rows: list[Row]
-    # Of all that was read. It has no parts.
+    # The counts of everything that was read. It has no parts.
     note: Note
     has_every_source: bool
 
@@ -44,7 +44,7 @@ class _Bin(Sink):
 
 
 class _Lottery(Sink):
-    """A document's lot is a hash of its id, so a corpus that grows keeps most of its sample."""
+    """Keeps the documents whose ids hash lowest, so that a growing corpus keeps most of its sample."""
 
     def __init__(self, job: Job, wanted: int, seed: int) -> None:
         super().__init__(job.documents_folder, DOCUMENT_COLUMNS, job.compression)
@@ -53,7 +53,7 @@ class _Lottery(Sink):
         self.has_every_source = True
 
     def flush(self) -> list[Part]:
-        """Forget those that can no longer win."""
+        """Drop the rows that can no longer be drawn."""
         self._rows = sorted(self._rows, key=lambda row: digest(self._seed, row[_DOC_ID]))
         reserved = {at for places in self._rounds() for at in places}
         self._rows = [row for at, row in enumerate(self._rows) if at < self._wanted or at in reserved]
@@ -61,7 +61,7 @@ class _Lottery(Sink):
         return []
 
     def winners(self) -> list[Row]:
-        """One of each source, then more of each for up to half of the places, then by lot alone."""
+        """Draw one row of each source, then more of each for up to half the sample, then by hash alone."""
         self.flush()
         rounds = self._rounds()
         most = max(self._wanted // 2, len(rounds[0])) if rounds else 0
@@ -70,7 +70,7 @@ class _Lottery(Sink):
         return [self._rows[at] for at in sorted([*reserved, *others])]
 
     def _rounds(self) -> list[list[int]]:
-        """The places of each source's first row, of each one's second, and so on."""
+        """Return the indices of each source's first row, then of each one's second, and so on."""
         places: dict[str, list[int]] = defaultdict(list)
         for at, row in enumerate(self._rows):
             places[row[_SOURCE]].append(at)

@@ -1,4 +1,4 @@
-"""An input file, local or remote."""
+"""Open an input file, local or remote, and notice when it changes."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from etl.credentials import bare_address
 from etl.formats.readers.file_types import COMPRESSED
 from etl.sources.locations import State, changed_during_build
 
-# Of what `etl sample` writes. The name tells a shard wherever it is copied to.
+# The suffix of the shards that `etl sample` writes, which identifies one wherever it is copied to.
 SHARD_SUFFIX = ".etl-sample.jsonl"
 _URL = re.compile(r"\w+://")
 
@@ -22,7 +22,7 @@ class InputFile(NamedTuple):
     location: str  # an absolute path or a URL
     name: str  # within its source, so that moving a corpus changes no doc_id
     state: State
-    # By the user or a list of paths, and not found in a folder.
+    # Whether the user or a list of paths named it, as opposed to its being found in a folder.
     is_named: bool
 
     @property
@@ -36,7 +36,7 @@ class InputFile(NamedTuple):
 
     @property
     def identity(self) -> tuple[object, ...]:
-        """Only a local file's times are fine enough to tell it from another of its name."""
+        """A key for the content. It omits the address only for a local file, whose times are exact."""
         return self.name, self.state, (is_url(self.location) or self.state == IMMUTABLE) and self.place
 
     def open(self, buffer_bytes: int = -1) -> IO[bytes]:
@@ -47,7 +47,7 @@ class InputFile(NamedTuple):
         return open_url(self.location)
 
     def check_unchanged(self) -> None:
-        """Asking the hub would take a listing of the folder. Its reader notices a change by itself."""
+        """Raise if the file has changed. The hub would need a listing, so there the reader checks."""
         may_ask = self.state.stamp and self.state != IMMUTABLE and not self.location.startswith("hf://")
         if may_ask and state_of(self.location) != self.state:
             raise changed_during_build(self.location)
@@ -62,7 +62,7 @@ def is_shard(name: str) -> bool:
 
 
 def state_of(location: str) -> State | None:
-    """None if there is no such file."""
+    """Return a file's size and stamp, or None if there is no such file."""
     if is_url(location):
         from etl.sources.remote import state_of_url
 

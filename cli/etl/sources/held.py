@@ -1,4 +1,4 @@
-"""What an append-only source keeps, even when its files are gone: `held.json` in docs/store.md."""
+"""Track what an append-only source keeps even when its files are gone: `held.json` in docs/store.md."""
 
 import hashlib
 import os
@@ -23,15 +23,15 @@ _MARKED_BYTES = 1 << 16
 
 class HeldFile(msgspec.Struct, array_like=True):
     place: str
-    # Spares a file that has not been touched from being opened.
+    # While the stamp is unchanged, the file need not be opened.
     stamp: str | None
-    # Tells it from another file of its name.
+    # A digest that tells it from another file of the same name.
     mark: str
 
 
 class Held(msgspec.Struct):
     files: dict[str, HeldFile] = {}
-    # Here a note's key is that of the settings that it was read with.
+    # Here a note's key is the digest of the settings that its files were read with.
     notes: list[Note] = []
 
     @classmethod
@@ -52,7 +52,7 @@ class Held(msgspec.Struct):
     def recognize(
         self, located: Sequence[InputFile], source: str, will_hold: bool
     ) -> dict[InputFile, HeldFile]:
-        """Each file under the name that it is held by, which a namesake in another folder would change."""
+        """Match files to held ones. Each keeps its held name, which a namesake would otherwise change."""
         names = {held.place: name for name, held in self.files.items()}
         files = [file._replace(name=names.get(file.place, file.name)) for file in located]
         with ThreadPoolExecutor() as threads:
@@ -83,7 +83,7 @@ class Held(msgspec.Struct):
 
 
 def _had_those_ends(file: InputFile, held: HeldFile) -> bool:
-    """Format 1 marked a file by its size and both ends. Such a file is read again, and then has a hash."""
+    """Check a mark of format 1, made of a file's size and both ends. The file is then reread and hashed."""
     if held.mark.startswith(_HASHED) or is_url(file.location):
         return False
     with file.open() as opened:
@@ -107,7 +107,7 @@ def _rest_of_batch(store: Store, source: str, note: Note, names: Collection[str]
     from etl.store.part_erasure import read_part, without_rows
 
     def is_named(entry: str) -> bool:
-        """An archive's entries go with it."""
+        """Return whether an entry is one of the named files, or lies within a named archive."""
         steps = entry.split("/")
         return any("/".join(steps[:end]) in names for end in range(1, len(steps) + 1))
 

@@ -1,4 +1,4 @@
-"""The files that a local path or glob stands for."""
+"""Expand a local path or glob into files."""
 
 import glob
 import os
@@ -10,7 +10,7 @@ from etl.sources.locations import State, nothing_at
 
 
 def expand_path(entry: str, root: Path) -> tuple[str, dict[str, State]]:
-    """The folder that names are relative to, and the files. A named file is its own base."""
+    """Return the base that names are relative to, and each file's state. A named file is its own base."""
     written = Path(entry).expanduser()
     for start in (root, Path.cwd()):
         base = os.path.abspath(start / written)

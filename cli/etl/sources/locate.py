@@ -1,4 +1,4 @@
-"""From files, folders, globs, URLs and lists of paths to input files with stable names."""
+"""Turn files, folders, globs, URLs and lists of paths into input files with stable names."""
 
 import glob
 import os
@@ -31,10 +31,10 @@ class Locator:
         held: Collection[str] = (),
         choice: Choice | None = None,
     ) -> None:
-        """The files that are `held` by these names may be gone, and their folders with them.
+        """The files named in `held` may be gone, and their folders with them.
 
-        `is_output` says by a path's folder and a file whether a build wrote that. Without a `choice`, a data
-        set of the hub is read whole. Unless `is_immutable` says, only Common Crawl's listed files are.
+        `is_output(base, file)` says whether a build wrote a file. Without a `choice`, a data set of the hub
+        is read whole. If `is_immutable` is None, only listed files of Common Crawl count as immutable.
         """
         self._choice = choice
         self._held = held
@@ -49,7 +49,7 @@ class Locator:
         self.empty_entries: list[str] = []
 
     def locate(self, entries: Sequence[str], base_url: str | None) -> list[InputFile]:
-        """With a `base_url`, the entries are files that list paths below it."""
+        """Return the input files by name. With a `base_url`, each entry lists paths below that URL."""
         files: list[InputFile] = []
         for entry in entries:
             try:
@@ -151,7 +151,7 @@ def _plain_path(location: str) -> str:
 
 
 def _named_apart(files: list[InputFile]) -> list[InputFile]:
-    """Files of one name go by their paths from the folder that all files share."""
+    """Rename files that share a name to their paths from the folder that all files have in common."""
     uses = Counter(file.name for file in files)
     if len(uses) == len(files):
         return files

@@ -1,4 +1,4 @@
-"""What local and remote input files share: a file's state, the kinds of address, and two errors."""
+"""Local and remote input files share these: a file's state, tests for kinds of address, and errors."""
 
 import re
 from typing import NamedTuple
@@ -24,7 +24,7 @@ def is_web(location: str) -> bool:
 
 
 def is_common_crawl(location: str) -> bool:
-    """On any mirror. A published crawl never changes, and is open to all."""
+    """Return whether a URL is in Common Crawl, on any mirror. Those files are public and never change."""
     is_public = is_web(location) and bare_address(location) == location
     return (is_public or location.startswith("s3://commoncrawl/")) and bool(_COMMON_CRAWL.search(location))
 

@@ -1,4 +1,4 @@
-"""What reading gave, kept so that no file is read twice: `inputs.jsonl` in docs/store.md."""
+"""Note what each file gave, so that no file is read twice: `inputs.jsonl` in docs/store.md."""
 
 from collections.abc import Iterable
 
@@ -11,7 +11,7 @@ from etl.store.records import Part
 
 
 class Finding(msgspec.Struct, array_like=True):
-    """How often something was met, and where first."""
+    """A finding counts how often a repair was needed, and says where it first was."""
 
     times: int
     file: str
@@ -19,14 +19,14 @@ class Finding(msgspec.Struct, array_like=True):
 
 
 class Tally(msgspec.Struct, omit_defaults=True):
-    """The counts of one file, or of several that were read alike and without trouble."""
+    """A tally has the counts of one file, or of several that were read alike and without trouble."""
 
     name: str
     format: str
     text_field: str = "text"
     files: int = 1
     records: int = 0
-    # Rejected as faulty, and for being of another kind.
+    # Faulty records count as `rejected`; those of another kind, like images in a crawl, as `excused`.
     rejected: int = 0
     excused: int = 0
     first_rejected: tuple[int, str] | None = None
@@ -35,7 +35,7 @@ class Tally(msgspec.Struct, omit_defaults=True):
     damage: str | None = None
     # Of the fields that the settings name, those that none of the records has.
     missing_fields: list[str] = []
-    # Unpacked, of a file that gave no document.
+    # The unpacked size, only if the file gave no document.
     size: int = 0
     has_pages: bool = False
     has_purged: bool = False
@@ -70,7 +70,7 @@ class Tally(msgspec.Struct, omit_defaults=True):
 
 
 class Note(msgspec.Struct):
-    """Of a file, a batch of small files, or a span of a large one."""
+    """A note lists the parts and counts of a file, a batch of small files, or a span of a large file."""
 
     key: str
     files: list[str]
@@ -81,11 +81,11 @@ class Note(msgspec.Struct):
     rejected: list[Part]
     tallies: list[Tally]
     left_out: list[str]
-    # Of a sample: by file, how many documents of the whole source each of its own stands for.
+    # In a sample: by file, how many documents of the whole source each sampled document stands for.
     scales: dict[str, float] = {}
-    # If there were pages among them, the fingerprint of how those were read.
+    # The extractor's fingerprint, if the files held web pages.
     pages: str = ""
-    # Of the records of a span that was relayed.
+    # The checksum of the records, if this is a `Relayed` span.
     checksum: str = ""
 
     def to_line(self) -> bytes:
@@ -97,7 +97,7 @@ def read_notes(path: Place) -> list[Note]:
 
 
 def summed(tallies: Iterable[Tally]) -> list[Tally]:
-    """One for each name, where the nameless are told apart by how they were read."""
+    """Add up tallies by name. Those without a name are grouped by their format and text field."""
     sums: dict[tuple[str, str, str], Tally] = {}
     for tally in tallies:
         key = tally.name, tally.format, tally.text_field

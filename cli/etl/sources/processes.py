@@ -1,4 +1,4 @@
-"""Read units on several cores. Parsing holds Python's lock, so threads would not do."""
+"""Read units in several processes. Parsing holds the GIL, so threads would not help."""
 
 import gc
 import sys
@@ -32,7 +32,7 @@ class _Worker(Child):
 def read_in_processes(
     job: Job, units: Iterator[Unit], count: int, is_remote: bool, report: Callable[[Step], None]
 ) -> Generator[Note, None, None]:
-    """In the order in which they finish."""
+    """Read the units in `count` processes, and yield their notes in the order in which they finish."""
     # A fork saves importing Arrow again, but network clients and macOS's libraries do not survive one.
     is_forked = sys.platform == "linux" and not is_remote
     workers: list[_Worker] = []

@@ -50,7 +50,7 @@ class Job:
 
 
 class Step(NamedTuple):
-    """The file being read, and what was done since the last step."""
+    """A progress report names the file being read, and counts what was done since the last report."""
 
     place: str
     documents: int

@@ -24,7 +24,7 @@ def state_of_url(url: str) -> State | None:
 
 
 def expand_url(url: str) -> tuple[str, dict[str, State]]:
-    """The folder that names are relative to, and the files. A named file is its own base."""
+    """Return the base that names are relative to, and each file's state. A named file is its own base."""
     from fsspec.utils import glob_translate
 
     parts = url.rstrip("/").split("/")
@@ -53,7 +53,7 @@ def open_url(url: str) -> IO[bytes]:
 
 
 class _Resuming(io.RawIOBase):
-    """After a failure, reading goes on where it stopped."""
+    """Reads a remote file, and after a failure goes on where it stopped."""
 
     def __init__(self, url: str) -> None:
         self._url = url

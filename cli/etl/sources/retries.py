@@ -56,7 +56,7 @@ def retrying(url: str, action: Callable[[Service], Result]) -> Result:
 
 
 def _answer(error: Exception) -> tuple[int | None, Mapping[str, str]]:
-    """The status and the headers, from boto3 or from a client like requests."""
+    """Return the HTTP status and headers in an error of boto3 or of a client like requests."""
     response = getattr(error, "response", None)
     if isinstance(response, dict):
         facts = response.get("ResponseMetadata", {})
@@ -73,7 +73,7 @@ def _may_pass(error: Exception, status: int | None) -> bool:
 
 
 def _asked_pause(headers: Mapping[str, str]) -> float:
-    """By `Retry-After`, or by the hub's `RateLimit`, where `t` is the time to the next window."""
+    """Return the pause in `Retry-After`, or in the hub's `RateLimit`, whose `t` is the time to the reset."""
     asked = headers.get("retry-after", "").strip()
     if asked.isdecimal():
         return int(asked)
@@ -93,7 +93,7 @@ def _most_seconds() -> float:
 
 
 def _say_we_wait(url: str, status: int | None, pause: float) -> None:
-    """On standard error, since a worker has no console."""
+    """Report the wait, at most once a minute. It goes to standard error, since a worker has no console."""
     host = "The hub" if url.startswith("hf://") else urlsplit(url).hostname or ""
     if time.time() - _said.get(host, 0) >= 60:
         _said[host] = time.time()

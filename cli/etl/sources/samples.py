@@ -16,7 +16,7 @@ _SKIMMED_BYTES = 4 << 20
 
 
 def read_sample(job: Job, files: Sequence[InputFile], wanted: int, report: Callable[[Step], None]) -> Note:
-    """The first documents of files from all through the source. Large files make up for small ones."""
+    """Read the first documents of files from all through the source. Large files make up for small ones."""
     reader = _Sampler(job, report)
     stride = max(1, len(files) // wanted)
     for start in range(stride):
@@ -52,7 +52,7 @@ class _Sampler(Reader):
 
 
 class _Skimmer(Reader):
-    """Finds how many bytes of records a byte of a file holds, whatever its format and its compression."""
+    """Measures the bytes of records per byte of a file, whatever its format and its compression."""
 
     record_bytes = 0
     file_bytes: int | None = None

@@ -1,4 +1,4 @@
-"""What S3, the Hugging Face hub and web servers have in common: look up a file, list a folder, read."""
+"""Look up, list and read files on S3, the Hugging Face hub and web servers, through one interface."""
 
 import os
 import threading
@@ -26,10 +26,10 @@ class Service(Protocol):
     advice: str
 
     def state(self, url: str) -> State:
-        """Raises FileNotFoundError, for a folder too."""
+        """Return a file's state. Raises FileNotFoundError if it is missing or is a folder."""
 
     def listing(self, url: str, is_recursive: bool) -> dict[str, State]:
-        """By path below the URL."""
+        """Return the state of each file by its path below the URL."""
 
     def open_at(self, url: str, offset: int) -> Opened: ...
 
@@ -101,7 +101,7 @@ class _Hub:
         self._files = HfFileSystem()
 
     def state(self, url: str) -> State:
-        """From its folder's listing, since mirrors of the hub refuse the lookup of one path."""
+        """Find a file in its folder's listing, since mirrors of the hub refuse to look up one path."""
         folder, _, name = url.rpartition("/")
         is_root = not self._files.resolve_path(url).path
         if is_root or not (found := _recent_listing(folder, time.monotonic() // 60).get(name)):
@@ -114,7 +114,7 @@ class _Hub:
         return {one["name"][skipped:]: self._state(one) for one in found if one["type"] == "file"}
 
     def open_at(self, url: str, offset: int) -> Opened:
-        """As from a web server, since the hub's own client would list the folder first."""
+        """Open a file as on any web server, since the hub's own client would list the folder first."""
         from huggingface_hub import hf_hub_url
         from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
@@ -129,7 +129,7 @@ class _Hub:
 
 
 def needs_hub_login(url: str) -> bool:
-    """Whether this machine is logged in to the hub, and the URL's repository is closed without a login."""
+    """Return whether this machine is logged in to the hub, and the URL's repository needs that login."""
     from huggingface_hub import errors, get_token, parse_hf_uri
 
     try:
@@ -141,7 +141,7 @@ def needs_hub_login(url: str) -> bool:
 
 @cache
 def _is_closed(repository: str, kind: str) -> bool:
-    """Asked once, since a source may list thousands of one repository's files."""
+    """Return whether a repository needs a login. It is cached, as a source may list thousands of files."""
     from huggingface_hub import HfApi, errors
 
     try:
@@ -157,7 +157,7 @@ def _recent_listing(folder: str, minute: float) -> dict[str, State]:
 
 
 class _Web:
-    """By requests, since fsspec's client neither resumes a stream nor notices that it was cut."""
+    """Reads with requests, since fsspec's client neither resumes a stream nor notices that it was cut."""
 
     advice = "check the address and the network"
     _local = threading.local()

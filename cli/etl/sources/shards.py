@@ -1,4 +1,4 @@
-"""The files that `etl sample` writes. A line is a document with the columns of a source."""
+"""Read the files that `etl sample` writes. Each line is a document with the columns of a source."""
 
 import msgspec
 
@@ -32,7 +32,7 @@ class Turn(msgspec.Struct, omit_defaults=True):
 
 
 class Document(msgspec.Struct, omit_defaults=True):
-    """In the order of DOCUMENT_COLUMNS."""
+    """A line of a shard has these fields, in the order of DOCUMENT_COLUMNS."""
 
     doc_id: str
     id: str | None

@@ -43,14 +43,14 @@ class Sink:
         self.count = 0
 
     def add(self, row: Row, size: int) -> bool:
-        """Whether that filled a part."""
+        """Add a row, and return whether that filled a part."""
         self._rows.append(row)
         self._held_bytes += size + ROW_BYTES
         self.count += 1
         return self._held_bytes >= PART_BYTES and bool(self.flush())
 
     def flush(self) -> list[Part]:
-        """Every part so far."""
+        """Store the buffered rows as a part, and return every part so far."""
         if self._rows:
             table = table_of(self._rows, self._columns)
             self._parts.append(store_table(self._folder, table, self._compression))

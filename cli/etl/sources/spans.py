@@ -1,4 +1,4 @@
-"""Pieces of one large file, so that many cores can read it, and a stopped build goes on within it."""
+"""Cut a large file into spans, so that many cores can read it and a stopped build resumes within it."""
 
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -25,7 +25,7 @@ _LARGE_BYTES = 2 * PART_BYTES
 
 
 class Relayed(NamedTuple):
-    """Records of a file that can only be read from its start. One process unpacks it for the others."""
+    """A batch of records from a file that cannot seek. One process unpacks it and relays to the others."""
 
     number: int
     record: int
@@ -38,7 +38,7 @@ class Relayed(NamedTuple):
 
     @property
     def checksum(self) -> str:
-        """The file's own comes last, so a span from a stopped build may be of a garbled transfer."""
+        """A digest of the records. A file's own checksum comes last, so a saved span may be garbled."""
         state = xxh3_128(repr((self.record, self.is_last)).encode())
         for record in self.records:
             state.update(record.data)
@@ -54,7 +54,7 @@ def is_large(file: InputFile) -> bool:
 
 
 def spans_of(file: InputFile, layout: Layout, sets_damage_aside: bool) -> Iterator[Span | RowGroups]:
-    """Of a local file that a reader can seek in. None at all for any other."""
+    """Cut a local JSONL or Parquet file that can seek into spans. Any other file yields nothing."""
     format = None if is_url(file.location) else _plain_format(file, layout)
     if format == "jsonl":
         with file.open(CHUNK_BYTES) as opened:
@@ -69,7 +69,7 @@ def spans_of(file: InputFile, layout: Layout, sets_damage_aside: bool) -> Iterat
 
 
 def relayed(file: InputFile, layout: Layout, scratch: Path) -> Iterator[Relayed]:
-    """None at all for an archive, or for a file that is one document."""
+    """Read a file from its start in batches. An archive, or a file that is one document, yields nothing."""
     try:
         with blaming(file.place), file.open() as raw:
             stream = decompressed(Stream(raw, file.place))

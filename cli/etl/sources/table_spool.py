@@ -25,7 +25,7 @@ from etl.sources.sink import Mark, Sink
 
 
 class Chunk(NamedTuple):
-    """A batch on disk. Its columns go by their names in lower case, as SQL tells them apart."""
+    """A chunk is a batch on disk. Its columns are keyed in lower case, since SQL ignores case."""
 
     path: Path
     file: str
@@ -33,12 +33,12 @@ class Chunk(NamedTuple):
     rows: int
     schema: pa.Schema
     spellings: dict[str, str]
-    # Of the columns whose type is yet to be found.
+    # A survey of the cells of each column whose type is yet to be found.
     surveys: dict[str, Survey]
     has_decimal_commas: bool
 
     def load(self) -> tuple[pa.Table, pa.ChunkedArray]:
-        """Its rows, and their lines."""
+        """Return the chunk's rows and their line numbers."""
         with pa.ipc.open_stream(str(self.path)) as file:
             table = file.read_all()
         return table.remove_column(0), table.column(0)
@@ -87,7 +87,7 @@ class Spool(Sink):
 
 class TableReader(Reader):
     def __init__(self, job: Job, report: Callable[[Step], None], folder: Path, is_peeking: bool) -> None:
-        """One that peeks takes only the columns of a file that states their types."""
+        """With `is_peeking`, only the schema is read from a file that states its types."""
         self.spool = Spool(job, folder)
         self._is_peeking = is_peeking
         self._is_list = job.layout.format == LIST

@@ -23,7 +23,7 @@ class Unit(NamedTuple):
 def plan_units(
     files: Sequence[InputFile], done: Collection[str], cut: Callable[[InputFile], Iterable[AnySpan] | None]
 ) -> Iterator[Unit]:
-    """Where a batch ends depends on its own files, so that a build which resumes makes the same ones."""
+    """Yield the units to read. A batch's end depends on its own files, so a resumed build cuts alike."""
     is_batching = len(list(islice(filter(_is_small, files), _FEW_FILES + 1))) > _FEW_FILES
     batch: list[InputFile] = []
     size = 0

@@ -1,3 +1,3 @@
-"""New projects: the standard pipeline, or a starter's changes to it, with a sample."""
+"""Create a project from the standard pipeline or a starter, upgrade one, and eject a package's files."""
 
 STARTERS = ("web", "code", "multilingual", "chat")

@@ -1,4 +1,4 @@
-"""Copies of a package's files in a project, and what the package has changed since they were made."""
+"""Copy a package's files into a project, and show what the package has changed since then."""
 
 import difflib
 import re
@@ -43,7 +43,7 @@ def eject(settings: Settings, console: Console, name: str) -> None:
 
 
 def review_ejected(root: Path, packages: list[Package], lock: LockFile) -> Iterator[tuple[Path, str | None]]:
-    """Each file whose original has changed, with what to tell of it, or None if it was never edited.
+    """Yield each ejected file whose original has changed, with advice, or None if it was never edited.
 
     The lock is brought up to date, and not saved.
     """
@@ -71,7 +71,7 @@ def in_packages(packages: list[Package], place: Path) -> tuple[Package, str] | N
 
 
 def text_of(path: Path) -> str:
-    """The same whichever editor saved it."""
+    """Read a file without trailing whitespace, so that it is the same whichever editor saved it."""
     return "".join(f"{line.rstrip()}\n" for line in read_text(path).rstrip().splitlines())
 
 

@@ -47,7 +47,7 @@ def init(folder: Path, starter: str | None, console: Console) -> None:
 
 
 def starter_files(starter: str | None) -> dict[Path, bytes]:
-    """The standard project. A starter's files, in `starters/`, are added to it or replace its own."""
+    """Return the standard project's files, with those of a starter in `starters/` laid over them."""
     paths = [SHIPPED / _SETTINGS, *(path for name in _FOLDERS for path in files_under(SHIPPED / name))]
     files = {path.relative_to(SHIPPED): path.read_bytes() for path in paths}
     if starter:

@@ -1,4 +1,4 @@
-"""What `etl init` wrote in each earlier release, to tell a user's edits from the rest."""
+"""Look up what `etl init` wrote in each earlier release, to tell a user's edits from the rest."""
 
 import tarfile
 from collections.abc import Iterator, Mapping
@@ -21,7 +21,7 @@ class Original:
 
 
 def original_of(files: Mapping[Path, str]) -> Original | None:
-    """The starter that these files are most like."""
+    """Return the released starter that these files are most like, or None if they are like none."""
     lines = set(files[SETTINGS].splitlines())
 
     def likeness(one: Original) -> int:

@@ -1,4 +1,4 @@
-"""A sample for each starter of `etl init`. A document's URL, path or id says what is planted in it."""
+"""Make a sample for each starter of `etl init`. A document's URL, path or id says what is planted in it."""
 
 import gzip
 import json
@@ -25,7 +25,7 @@ _DOCUMENTS_BY_LANGUAGE = {"en": 240, "de": 60, "zh": 50, "ru": 40, "es": 30, "ja
 
 
 def sample_of(starter: str) -> Files:
-    """By their paths within the corpus."""
+    """Return a starter's sample files by their paths within the corpus."""
     return {"web": _web, "code": _code, "multilingual": _multilingual, "chat": _chat}[starter](Random(0))
 
 

@@ -1,4 +1,4 @@
-"""A new `project.yml` with all that a user changed in the old one, as they wrote it."""
+"""Write a new `project.yml` with all that a user changed in the old one, as they wrote it."""
 
 import json
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ class _File:
         self.vars = self.top.section("vars")
 
     def span(self, section: Section, key: str) -> range:
-        """The lines of an entry, with all that is indented below it."""
+        """Return the lines of an entry, with all that is indented below it."""
         start = stop = section.lines[key] - 1
         depth = _indent(self.lines[start])
         for number, line in enumerate(self.lines[start + 1 :], start + 1):
@@ -30,7 +30,7 @@ class _File:
         return range(start, stop + 1)
 
     def entry(self, section: Section, key: str, indent: str, known_lines: set[str]) -> str:
-        """As it was written, with the user's comments above it. Or else as JSON, which is YAML too."""
+        """Return an entry as written, with the user's comments above it, or else as JSON (valid YAML)."""
         span = self.span(section, key)
         start = span.start
         while start and (line := self.lines[start - 1]).lstrip().startswith("#") and line not in known_lines:
@@ -48,7 +48,7 @@ class _File:
 def merged_settings(
     original: str, current: str, new: str, defaults: Mapping[str, Any], disabled: Mapping[str, Any]
 ) -> tuple[str, list[str]]:
-    """Also says what became of the vars. `disabled` holds further settings by folder."""
+    """Return the merged file, and what became of the vars. `disabled` holds further settings by folder."""
     old, own, fresh = map(_File, (original, current, new))
     known, lines, said = set(old.lines), list(fresh.lines), list[str]()
 

@@ -96,7 +96,7 @@ class _StarterChanges:
         }
 
     def plan(self, is_moving: bool) -> None:
-        """A project that has moved may still hold old files, if that was cut short or done by hand."""
+        """Plan the changes. A move to the package that was cut short or done by hand leaves old files."""
         plan, old, files, places = self._plan, self._original.files, self._files, self._places
         if is_moving and ("models", f"{_OWN_STAGE}.sql") in self._names:
             self._leave_own_stage()
@@ -136,7 +136,7 @@ class _StarterChanges:
             self._merge_settings()
 
     def _leave_own_stage(self) -> None:
-        """A model that the user happened to give this name must not become part of the pipeline."""
+        """Leave out the `curated` stage if the user has another model of that name, which must stay apart."""
         if any(self._files.get(path) != text for path, text in self._new.items() if path.stem == _OWN_STAGE):
             self._new = {
                 path: text.replace(f"ref('{_OWN_STAGE}')", "ref('deduped')")
@@ -207,7 +207,7 @@ class _StarterChanges:
 
 
 def _name(path: Path) -> tuple[str, str]:
-    """What a file defines, whichever folder it was moved to."""
+    """Return a key for what a file defines, whichever folder it was moved to."""
     return path.parts[0], path.name
 
 
@@ -219,7 +219,7 @@ def _files_of(root: Path) -> dict[Path, str]:
 
 
 def _try_out(options: Options, root: Path, files: dict[Path, str], plan: _Plan) -> None:
-    """In a copy, so that a project which builds today is not traded for one that does not."""
+    """Check the plan in a copy, so that a project which builds today is not traded for one that does not."""
     with tempfile.TemporaryDirectory() as folder:
         # No folder that the plan writes in may be a link.
         apart = {"target", *(path.parts[0] for path in (*plan.written, *plan.removed))}
@@ -238,7 +238,7 @@ def _try_out(options: Options, root: Path, files: dict[Path, str], plan: _Plan) 
 
 
 def _apply(root: Path, plan: _Plan) -> None:
-    """Files go last, so that running it again finishes one that was cut short."""
+    """Carry out the plan. Removals come last, so that running it again finishes one that was cut short."""
     for path, text in plan.written.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         with replacing(root / path) as temporary:

@@ -1,1 +1,1 @@
-"""Immutable versions of each relation, and the manifest that names the published ones."""
+"""The store keeps immutable versions of each relation, and a manifest that names the published ones."""

@@ -1,4 +1,4 @@
-"""Clients of AWS. boto3 finds the settings for all of them, so that reads and writes go to one place."""
+"""Create AWS clients. boto3 finds the settings for all of them, so that reads and writes go to one place."""
 
 import os
 import re
@@ -31,7 +31,7 @@ def _session(region: str | None) -> Any:
 
 @cache
 def aws_client(service: str, region: str | None = None, attempts: int = 5) -> Any:
-    """Without any credentials, requests to S3 are anonymous."""
+    """Return a cached boto3 client. Without any credentials, requests to S3 are anonymous."""
     from botocore import UNSIGNED
     from botocore.config import Config
 
@@ -55,7 +55,7 @@ def explaining_aws_errors(place: object, fix: str) -> Iterator[None]:
 
 
 def arrow_filesystem(bucket: str) -> Any:
-    """Ask for it each time, since the keys of a role last only an hour."""
+    """Return Arrow's S3 file system. Call this for each use, since a role's keys last only an hour."""
     with explaining_aws_errors(f"s3://{bucket}", S3_ADVICE):
         credentials = _credentials()
         return _arrow_filesystem(bucket, credentials and tuple(credentials.get_frozen_credentials())[:3])

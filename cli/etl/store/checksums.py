@@ -1,4 +1,4 @@
-"""Checksums of the store's files, and JSON that carries its own."""
+"""Compute the checksums of stored files, and read and write JSON that carries its own checksum."""
 
 import json
 import re
@@ -15,12 +15,12 @@ Value = TypeVar("Value")
 
 _SEAL = re.compile(rb',"#checksum":"([0-9a-f]{8})"(?=}\s*\Z)')
 _BLOCK_BYTES = 1 << 20
-# Nothing else says what these say, so each is kept twice.
+# These records cannot be derived from anything else, so each is kept twice.
 _VITAL = ("manifest.json", "pin.json", "held.json")
 
 
 def checksum_of(path: Place) -> str:
-    """CRC-32, which finds damage at a third of the cost of a hash."""
+    """Return a file's CRC-32, which finds damage at a third of the cost of a hash."""
     value = 0
     with path.open("rb") if isinstance(path, Path) else path.request("get_object")["Body"] as file:
         while block := file.read(_BLOCK_BYTES):
@@ -29,12 +29,12 @@ def checksum_of(path: Place) -> str:
 
 
 def sealed(json_object: bytes) -> bytes:
-    """With a last key that holds the checksum of the rest, and a line end."""
+    """Add a last key with the checksum of the rest to a JSON object, and end the line."""
     return b'%s,"#checksum":"%08x"}\n' % (json_object[:-1], zlib.crc32(json_object))
 
 
 def unsealed(data: bytes) -> bytes:
-    """Raises ValueError if it has changed. What format 1 wrote has no checksum."""
+    """Strip the checksum from a JSON object, and raise ValueError if it is wrong. Format 1 has none."""
     if not (seal := _SEAL.search(data, max(0, len(data) - 32))):
         return data
     if zlib.crc32(content := data[: seal.start()] + b"}") != int(seal[1], 16):
@@ -43,7 +43,7 @@ def unsealed(data: bytes) -> bytes:
 
 
 def sound_lines(path: Place, parse: Callable[[bytes], Value]) -> Iterator[Value]:
-    """Of a journal, whose other lines were cut short or damaged."""
+    """Parse the lines of a journal, skipping those that were cut short or damaged."""
     lines: Iterable[bytes] = ()
     with suppress(FileNotFoundError):
         lines = path.read_bytes().splitlines()
@@ -53,12 +53,12 @@ def sound_lines(path: Place, parse: Callable[[bytes], Value]) -> Iterator[Value]
 
 
 def copies_of(path: Place) -> list[Place]:
-    """The one that is read first is written last."""
+    """Return the paths of a record's copies. The first is read first and written last."""
     return [path, path.with_suffix(".copy.json")] if path.name in _VITAL else [path]
 
 
 def write_record(path: Place, value: Any) -> None:
-    """A JSON object, which is on the disk when this returns."""
+    """Write a JSON object with its checksum, and sync it to the disk before returning."""
     content = sealed(json.dumps(value, indent=1, default=str).encode())
     for copy in reversed(copies_of(path)):
         with replacing(copy, is_synced=True) as temporary:
@@ -66,7 +66,7 @@ def write_record(path: Place, value: Any) -> None:
 
 
 def read_record(path: Place, parse: Callable[[Any], Any] = lambda saved: saved) -> Any:
-    """None if it is missing or damaged."""
+    """Read the first undamaged copy of a JSON record, or return None if there is none."""
     for copy in copies_of(path):
         with suppress(FileNotFoundError, NotADirectoryError, ValueError, TypeError, KeyError):
             return parse(json.loads(unsealed(copy.read_bytes())))
@@ -74,7 +74,7 @@ def read_record(path: Place, parse: Callable[[Any], Any] = lambda saved: saved) 
 
 
 def read_vital(path: Place, parse: Callable[[Any], Any] = lambda saved: saved) -> Any:
-    """A record without which clean-up would delete what must stay. None if there is none."""
+    """Read a record, or None if it is absent. Damage raises, or clean-up would delete what it names."""
     if (value := read_record(path, parse)) is None and any(
         _content(one) is not None for one in copies_of(path)
     ):

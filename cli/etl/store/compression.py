@@ -1,17 +1,17 @@
-"""How the store's parts are compressed."""
+"""Parse the setting that says how the store's parts are compressed."""
 
 import re
 from typing import NamedTuple
 
 COMPRESSION_FIX = "use zstd, a level of it from zstd:1 to zstd:22, lz4 or none"
-# A version's fact, if its parts are not compressed as usual: what their bytes would be, as a multiple.
+# A version's fact: its size under the default compression, divided by its actual size. Absent if that is 1.
 USUAL_RATIO = "usual_ratio"
 
 
 class Compression(NamedTuple):
     codec: str = "zstd"
     level: int | None = 1
-    # Whether parts are named and weighed as if they had the usual one, so that no result depends on it.
+    # Whether parts are named and weighed as under the default, so that no result depends on the codec.
     is_neutral: bool = False
 
 

@@ -1,4 +1,4 @@
-"""File operations that a crash cannot leave half done, on a disk or on S3."""
+"""Write and delete files, on a disk or on S3, so that a crash cannot leave the work half done."""
 
 import ctypes
 import errno
@@ -38,7 +38,7 @@ def size_of(path: Place) -> int:
 
 
 def sizes_below(folder: Place) -> dict[str, int]:
-    """Of all files, by their paths from here. Links are not followed, and a build may be at work."""
+    """Return each file's size by its relative path, without following links. Files may vanish meanwhile."""
     if isinstance(folder, S3Path):
         return folder.sizes()
     sizes = {}
@@ -55,12 +55,12 @@ def nearest_existing(path: Path) -> Path:
 
 
 def free_bytes(path: Path) -> int:
-    """Of the file system that it is on, or will be."""
+    """Return the free space of the file system that holds the path, or will hold it."""
     return shutil.disk_usage(nearest_existing(path)).free
 
 
 def tells_its_size(path: Path) -> bool:
-    """Some mounts of remote storage say that they have no blocks at all."""
+    """Return whether the file system reports its size. Some remote mounts claim to have no blocks."""
     return shutil.disk_usage(nearest_existing(path)).total > 0
 
 
@@ -69,7 +69,10 @@ def children(folder: Place) -> list[Place]:
 
 
 def put(temporary: Path, path: Place, is_synced: bool = False) -> None:
-    """On S3, a folder appears file by file. What `is_synced` outlasts a power cut."""
+    """Move a temporary file or folder into place. On S3, a folder appears file by file.
+
+    With `is_synced`, the result outlasts a power cut.
+    """
     if isinstance(path, S3Path):
         path.upload(temporary)
         return
@@ -103,7 +106,7 @@ def remove(path: Place) -> None:
 
 
 def remove_temporaries(root: Path, *folders: str) -> None:
-    """What a killed process left in these globs of folders."""
+    """Delete the temporary files that a killed process left in the folders that match these globs."""
     for folder in folders:
         for path in list(root.glob(f"{folder}{TEMPORARY_PREFIX}*")):
             if TEMPORARY.match(path.name):
@@ -142,7 +145,7 @@ def make_once(folder: Path, fill: Callable[[Path], object]) -> None:
 
 @contextmanager
 def journal(path: Place, start: bytes) -> Iterator[Callable[[bytes], None]]:
-    """Replace a file, and yield a function that adds to it. S3 cannot add, so it gets a copy now and then."""
+    """Replace a file, and yield a function that appends to it. On S3 it is uploaded whole now and then."""
     with replacing(path) as fresh:
         fresh.write_bytes(start)
     if isinstance(path, Path):

@@ -1,4 +1,4 @@
-"""Where each file lies in a store's folder, which docs/store.md describes. `Store` builds on this."""
+"""Say where each file lies in a store's folder, which docs/store.md describes. `Store` builds on this."""
 
 from collections.abc import Callable, Iterable
 
@@ -31,30 +31,30 @@ class StoreFolder:
         return [self.part_path(relation, part.key) for part in parts]
 
     def artifact_path(self, relation: str, key: str) -> Place:
-        """A fitted model's folder, under the key of its one part."""
+        """Return a fitted model's folder, which is named by the key of its one part."""
         return self.root / artifact_name(relation, key)
 
     def version_path(self, relation: str, version_id: str) -> Place:
         return self.root / relation / "versions" / f"{version_id}.json"
 
     def tasks_path(self, relation: str) -> Place:
-        """Where a model that is built part by part notes which parts are finished."""
+        """Return the log in which a model that is built part by part lists its finished parts."""
         return self.root / relation / "tasks.jsonl"
 
     def notes_path(self, relation: str) -> Place:
-        """Where a source notes which input files it has read."""
+        """Return the log in which a source lists the input files that it has read."""
         return self.root / relation / "inputs.jsonl"
 
     def held_path(self, source: str) -> Place:
-        """Where an append-only source lists its files and their parts."""
+        """Return the record in which an append-only source lists its files and their parts."""
         return self.root / source / "held.json"
 
     def results_folder(self, relation: str) -> Place:
-        """What a model's UDFs gave, in files whose names start with the key of the part that it read."""
+        """Return the folder of a model's UDF results. A file's name starts with its input part's key."""
         return self.root / relation / "results"
 
     def memory_folder(self, udf: str) -> Place:
-        """Of a UDF's remembered results, with a file for each fingerprint."""
+        """Return the folder of a UDF's remembered results, which has a file for each fingerprint."""
         return self.root / ".remembered" / udf
 
     def holds(self, relation: str, parts: Iterable[Part]) -> bool:

@@ -1,4 +1,4 @@
-"""Whether stored files are as they were written."""
+"""Check that stored files are still as they were written."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,13 +17,13 @@ from etl.store.s3 import S3Path
 # Runs a function on other machines, as an engine's `spread` does.
 Spread = Callable[[Callable[[Any, Any], Any], Sequence[Any]], Iterator[Any]]
 
-# Less is read sooner than a job starts.
+# Below this size, reading the files here takes less time than starting a job.
 _WORTH_SPREADING_BYTES = 1 << 30
 _FILES_TO_A_TASK = 8
 
 
 class DamageError(EtlError):
-    """A build answers this by making the files again."""
+    """A stored file is missing or fails its checksum. A build responds by making it again."""
 
     def __init__(self, root: Place, names: Sequence[str]) -> None:
         more = f", and so are {len(names) - 1:,} more" if names[1:] else ""
@@ -45,14 +45,14 @@ def part_files(relation: str, parts: Iterable[Part]) -> list[StoredFile]:
 
 class Integrity:
     def __init__(self, root: Place, damaged: Callable[[], list[str]]) -> None:
-        """`damaged` gives the manifest's list of the files that have failed."""
+        """`damaged` returns the manifest's list of the files that have failed their checksums."""
         self._root = root
         self._damaged = damaged
         self._verified: set[StoredFile] = set()
         self._listed: dict[str, dict[str, int]] = {}
 
     def are_there(self, files: Iterable[StoredFile], record: Place | None = None) -> bool:
-        """By their sizes. Only a file that has failed before, or is newer than its record, is read."""
+        """Check files by their sizes. Only one that failed before, or is newer than `record`, is read."""
         recorded = os.stat(record).st_mtime_ns if isinstance(record, Path) else None
         known, doubtful = set(self._damaged()), []
         for file in files:
@@ -72,7 +72,7 @@ class Integrity:
         return True
 
     def failing(self, files: Iterable[StoredFile], spread: Spread | None = None) -> list[str]:
-        """Each file is read once in a process, unless it fails."""
+        """Return the names of the files that fail their checksums. One that passes is not read again."""
         if not (unread := [file for file in dict.fromkeys(files) if file not in self._verified]):
             return []
         if spread and sum(file.bytes for file in unread) > _WORTH_SPREADING_BYTES:
@@ -91,7 +91,7 @@ class Integrity:
         self._listed.clear()
 
     def _status(self, name: str) -> tuple[int, int]:
-        """Its size, and on a disk when it was written."""
+        """Return a file's size and its modification time, which is 0 on S3."""
         if not isinstance(self._root, S3Path):
             status = os.stat(f"{self._root}/{name}")
             return status.st_size, status.st_mtime_ns

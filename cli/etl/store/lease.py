@@ -1,4 +1,4 @@
-"""The lock of a store on S3. Nothing there notices a holder's death, so the holder keeps renewing it."""
+"""The lock of a store on S3 is a lease that its holder keeps renewing, since S3 cannot see a process die."""
 
 import threading
 import time
@@ -24,7 +24,7 @@ class Lease:
         self._released = threading.Event()
 
     def acquire(self, on_wait: Callable[[str], None]) -> None:
-        """It expires once it has been seen unchanged for long enough, so no two clocks must agree."""
+        """Wait for the lease. It expires once seen unchanged for long enough, so clocks need not agree."""
         seen, since = None, time.monotonic()
         while True:
             tag, holder, _ = self._read()
@@ -38,7 +38,7 @@ class Lease:
         threading.Thread(target=self._keep, daemon=True).start()
 
     def confirm(self) -> None:
-        """Call this before publishing or deleting."""
+        """Renew the lease, or raise if it was lost. Call this before publishing or deleting."""
         with self._renewing:
             tag, _, owner = self._read()
             if self._released.is_set() or owner != self._id or not self._write(tag):
@@ -57,7 +57,7 @@ class Lease:
                 self.confirm()
 
     def _read(self) -> tuple[str | None, str, str]:
-        """The object's tag, its holder, and the holder's id."""
+        """Return the lock object's ETag, its holder, and the holder's id."""
         try:
             content, tag = self._path.read_tagged()
         except FileNotFoundError:

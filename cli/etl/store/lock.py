@@ -1,4 +1,4 @@
-"""One writer at a time. On a disk, the system frees the lock when its holder dies, however it dies."""
+"""Allow one writer at a time. On a disk, the system frees the lock when its holder dies, however it dies."""
 
 import fcntl
 import os
@@ -14,7 +14,7 @@ from etl.store.s3 import S3Path
 
 @contextmanager
 def locked(folder: Place, on_wait: Callable[[str], None]) -> Iterator[Callable[[], None]]:
-    """Yields a function that raises if the lock was lost."""
+    """Hold the lock on a folder, and yield a function that raises if the lock was lost."""
     me = f"process {os.getpid()} on {socket.gethostname()}"
 
     def wait_for(holder: str) -> None:

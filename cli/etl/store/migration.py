@@ -1,4 +1,4 @@
-"""From format 1 to 2: every file gains a checksum. It can be killed at any point, and started again."""
+"""Migrate a store from format 1 to 2 by giving every file a checksum. It can be killed and run again."""
 
 import json
 from collections import defaultdict
@@ -16,7 +16,7 @@ from etl.store.task_log import TaskLog
 
 
 def migrate(store: StoreFolder, manifest: Manifest) -> None:
-    """The caller holds the lock, and writes the manifest afterwards."""
+    """Rewrite the store's records. The caller holds the lock, and saves the manifest afterwards."""
     folders = store.relation_folders()
     sums = {folder.name: _checksums(store, folder.name, manifest.damaged) for folder in folders}
 
@@ -52,7 +52,7 @@ def migrate(store: StoreFolder, manifest: Manifest) -> None:
 
 
 def _checksums(store: StoreFolder, relation: str, damaged: list[str]) -> dict[str, str]:
-    """By key. A part that is seen to be damaged gets none, and so goes on failing."""
+    """Return the checksum of each part by its key. A visibly damaged part gets none, so it keeps failing."""
 
     def checksum(path: Place) -> str:
         return checksum_of(path) if may_be_sound(path, is_of_source="." in relation) else ""
@@ -73,7 +73,7 @@ def _with_files(store: StoreFolder, version: Version) -> Version:
 
 
 def _log_tasks(store: StoreFolder, relation: str, versions: list[Version]) -> None:
-    """In format 1 the parts of a task were called `<task>`, `<task>-1` and so on."""
+    """Write the task log from the names of parts, which format 1 called `<task>`, `<task>-1` and so on."""
     if "." in relation or not any(version.parts for version in versions):
         return
     with TaskLog(store, relation).opened() as log:

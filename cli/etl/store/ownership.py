@@ -1,4 +1,4 @@
-"""Which files etl wrote. Any of its folders may hold a user's files too, and those are never touched."""
+"""Tell which files etl wrote. Any of its folders may hold a user's files too, which are never touched."""
 
 import json
 import os
@@ -23,7 +23,7 @@ DATASETS_CONFIG = ".huggingface.yaml"
 # On S3 this names the prefix that holds the current export.
 POINTER = "manifest.json"
 EXPORT_PREFIX = re.compile("export-[0-9a-f]{12}")
-# In a target path: the names of what was written there, one on each line.
+# The ledger of a target path lists the files that etl wrote there, one on each line.
 _LEDGER = ".written"
 LOCK_HOLDER = re.compile(r"process \d+ on ")
 
@@ -67,9 +67,9 @@ _ELSEWHERE = {
 
 
 def ownership(folder: Place, kind: Kind, known: Collection[str] = ()) -> Callable[[str], bool]:
-    """Says by a file's path within the folder whether etl wrote it. All replacing and deleting asks here.
+    """Return a test of whether etl wrote a file, given its path within the folder.
 
-    `known` are names that the caller has on record.
+    All code that replaces or deletes files uses it. `known` are names that the caller has on record.
     """
     listed, patterns = set(known), []
     if kind == "target":
@@ -95,14 +95,14 @@ def ownership(folder: Place, kind: Kind, known: Collection[str] = ()) -> Callabl
 
 
 def refuse_to_replace(folder: Place, kind: Kind, names: Collection[str], known: Collection[str] = ()) -> None:
-    """`names` are there, and would be replaced."""
+    """Raise if any of these existing files, which are about to be replaced, was not written by etl."""
     is_ours = ownership(folder, kind, known)
     if other := next((name for name in sorted(names) if not is_ours(name)), None):
         raise ProjectError(_IN_THE_WAY, file=folder / other, fix=_ELSEWHERE[kind])
 
 
 def remove_ours(folder: Place, kind: Kind, within: str = "", known: Collection[str] = ()) -> None:
-    """Of a file or folder `within` it, or of all. Folders go once they are empty."""
+    """Delete etl's own files in the folder, or only at the path `within` it, and then the empty folders."""
     is_ours, place = ownership(folder, kind, known), folder / within if within else folder
     below = [f"{within}/{name}".lstrip("/") for name in sizes_below(place)]
     names = list(filter(is_ours, below or [within]))
@@ -126,14 +126,14 @@ def remove_ours(folder: Place, kind: Kind, within: str = "", known: Collection[s
 
 
 def claim(target: Path, name: str) -> Path:
-    """The path of a file under the target path that is about to be written."""
+    """Record in the ledger that etl is about to write a file under the target path, and return its path."""
     if name not in (ledger := _ledger(target)):
         refuse_to_replace(target, "target", [name] * (name != _LEDGER and os.path.lexists(target / name)))
         target.mkdir(parents=True, exist_ok=True)
         if _LEDGER not in ledger:
             _write_ledger(target, {*ledger, name})
         else:
-            # Added to, since commands that take no lock write here too.
+            # Append, since commands that take no lock write here too.
             with (target / _LEDGER).open("a", encoding="utf-8", errors="surrogateescape") as file:
                 file.write(f"{name}\n")
     return target / name
@@ -144,7 +144,7 @@ def is_target(folder: Path) -> bool:
 
 
 def check_target(target: Path, names: Collection[str]) -> None:
-    """Before any work is done, and before the lock makes the folder look like one of ours."""
+    """Refuse a target path with a user's file in the way. Call it before the lock makes it look like ours."""
     refuse_to_replace(target, "target", [name for name in names if os.path.lexists(target / name)])
     claim(target, _LEDGER)
 
@@ -157,7 +157,7 @@ def check_new_store(root: Place) -> None:
 
 
 def check_export(folder: Place, known: Collection[str] = (), was_ours: bool = False) -> None:
-    """A folder of other files is no place for an export, since readers would take them for a part of it."""
+    """Refuse to export to a folder of other files, since readers would take them for part of the export."""
     if isinstance(folder, Path) and folder.is_file():
         raise ProjectError(_IN_THE_WAY, file=folder, fix=_ELSEWHERE["export"])
     is_ours = ownership(folder, "export", known)
@@ -175,7 +175,7 @@ def check_export(folder: Place, known: Collection[str] = (), was_ours: bool = Fa
 
 @contextmanager
 def replacing_export(folder: Path, known: Collection[str] = ()) -> Iterator[Path]:
-    """Yield an empty folder, which takes this one's place. What a user has put there stays."""
+    """Yield an empty folder that then replaces the export. Files that a user has put there stay."""
     with replacing(folder.resolve(), is_synced=True) as fresh:  # a link to another disk stays too
         fresh.mkdir()
         yield fresh
@@ -184,7 +184,7 @@ def replacing_export(folder: Path, known: Collection[str] = ()) -> Iterator[Path
 
 
 def remove_export(folder: Place, known: Collection[str] = ()) -> None:
-    """At once, so that a kill leaves no half of it."""
+    """Delete an export in one step, so that a kill leaves no half of it."""
     if isinstance(folder, S3Path):
         remove_ours(folder, "export", POINTER)
         remove_ours(folder, "export")
@@ -216,7 +216,7 @@ def names_in_export(manifest: dict[str, list[dict[str, str]]]) -> set[str]:
 
 
 def _listed_by_export(folder: Path) -> set[str]:
-    """A copy under another name is the user's."""
+    """Return the files that an export's manifest lists. A copy under another name belongs to the user."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         manifest = json.loads((folder / CONTENTS).read_bytes())
         return names_in_export(manifest) if manifest["model"] == folder.name else set()
@@ -224,7 +224,7 @@ def _listed_by_export(folder: Path) -> set[str]:
 
 
 def _holds_our_readme(folder: Path) -> bool:
-    """Ours is the data card under the hub's header. Once edited, it is the user's."""
+    """Return whether the README is still the data card under the hub's header. An edited one is not ours."""
     with suppress(OSError):
         readme = (folder / README).read_bytes()
         return readme.startswith(b"---\nconfigs:") and readme.endswith((folder / CARD).read_bytes())
@@ -244,7 +244,7 @@ def _is_relation(folder: Place) -> bool:
 
 
 def _is_sealed(record: Place) -> bool:
-    """Or empty, as a journal starts."""
+    """Return whether a record ends with our checksum, or is empty, as a new journal is."""
     with suppress(OSError):
         if size_of(record) < _LARGEST_RECORD:
             return not (content := record.read_bytes()) or b'"#checksum":"' in content[-32:]

@@ -1,4 +1,4 @@
-"""Copies of parts without some of their rows. The originals stay until clean-up."""
+"""Read parts, and store copies of them without some of their rows. The originals stay until clean-up."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ def read_part(store: Store, relation: str, part: Part, columns: Sequence[str] | 
 
 
 def without_rows(store: Store, relation: str, part: Part, unwanted: pa.ChunkedArray) -> list[Part]:
-    """Nothing if no row is left."""
+    """Return a list with the part minus the unwanted rows, or an empty list if no row is left."""
     if not pc.any(unwanted).as_py():
         return [part]
     left = read_part(store, relation, part).filter(pc.invert(unwanted))

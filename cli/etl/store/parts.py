@@ -1,4 +1,4 @@
-"""Write and find the Parquet files of parts."""
+"""Write and inspect the Parquet files of parts."""
 
 import hashlib
 from collections.abc import Collection, Iterable
@@ -21,7 +21,7 @@ _USUAL_BYTES = b"usual_bytes"
 
 
 def store_table(folder: Place, table: pa.Table, compression: Compression, salt: object = None) -> Part:
-    """It is named by its content, so no attempt can put other rows in the place of another's."""
+    """Store a table as a part named by its content, so that no retry can overwrite it with other rows."""
     temporary = temporary_beside(folder / "new.parquet")
     try:
         _write_part(table, temporary, USUAL if compression.is_neutral else compression)
@@ -41,7 +41,7 @@ def store_table(folder: Place, table: pa.Table, compression: Compression, salt: 
 
 
 def store_tables(folder: Place, tables: Iterable[pa.Table], compression: Compression) -> list[Part]:
-    """What one task gave. With no rows, that is one empty part."""
+    """Store the tables that one task produced. If there are none, store one empty part."""
     parts = [store_table(folder, table, compression) for table in tables]
     return parts or [store_table(folder, pa.Table.from_arrays([pa.nulls(0)], ["empty"]), compression)]
 
@@ -49,10 +49,10 @@ def store_tables(folder: Place, tables: Iterable[pa.Table], compression: Compres
 def _write_part(
     table: pa.Table, path: Path | pa.NativeFile, compression: Compression, notes: dict[str, str] | None = None
 ) -> None:
-    """`notes` go in the file's footer."""
+    """Write a table as Parquet, with `notes` in the file's footer."""
     # A dictionary or statistics for whole documents cost time and save nothing.
     narrow = [name for name in table.column_names if table[name].nbytes < 64 * table.num_rows]
-    # Token ids leave their high bytes empty. Set apart, those compress in no time.
+    # Token ids leave their high bytes empty. Split into byte streams, they compress very fast.
     ids = [
         f"{field.name}.list.element"
         for field in table.schema
@@ -75,7 +75,7 @@ def _write_part(
 
 
 def _holds_nan(column: pa.ChunkedArray) -> bool:
-    """A minimum and maximum leave it out, and DuckDB would settle a condition by them."""
+    """Return whether a column has a NaN. Parquet's statistics ignore it, and DuckDB would prune by them."""
     if not pa.types.is_floating(column.type):
         return False
     import pyarrow.compute as pc
@@ -84,7 +84,7 @@ def _holds_nan(column: pa.ChunkedArray) -> bool:
 
 
 def _differs_only_in_compression(stored: Place, new: Path) -> bool:
-    """In another compression. Then it stays, since versions know it by its size and checksum."""
+    """Return whether the stored part has the same rows. It then stays, as versions record its checksum."""
 
     def encoded(path: Place) -> bytes:  # a table with NaN equals no other
         with open_part(path) as file:
@@ -97,7 +97,7 @@ def _differs_only_in_compression(stored: Place, new: Path) -> bool:
 
 
 def may_be_sound(path: Place, is_of_source: bool) -> bool:
-    """All that can be told of a part of format 1, which has no checksum. A source's is named by its hash."""
+    """Check a part of format 1, which has no checksum: it must open, and a source's must match its hash."""
     try:
         with open_part(path) as file:
             is_recompressed = _USUAL_BYTES in (file.metadata.metadata or {})
@@ -109,7 +109,7 @@ def may_be_sound(path: Place, is_of_source: bool) -> bool:
 
 
 def usual_bytes(paths: Iterable[Place]) -> int:
-    """What these parts would take if no profile had set `compression`."""
+    """Return the size that these parts would have if no profile had set `compression`."""
     total = 0
     for path in paths:
         with open_part(path) as file:
@@ -127,7 +127,7 @@ def unpacked_bytes(path: Place) -> int:
 
 
 def share_of_columns(path: Place, names: Collection[str]) -> float:
-    """Of a part's bytes."""
+    """Return the share of a part's bytes that these columns take, judging by its first row group."""
     with open_part(path) as file:
         group = file.metadata.row_group(0)
     leaves = [group.column(at) for at in range(group.num_columns)]

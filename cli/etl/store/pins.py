@@ -1,4 +1,4 @@
-"""Builds that have a name, and that clean-up spares."""
+"""A pin is a build that has a name, and that clean-up spares."""
 
 import re
 from dataclasses import asdict, dataclass, field
@@ -39,7 +39,7 @@ class Pins:
         return [folder / "pin.json" for folder in children(self._folder)]
 
     def all(self) -> list[Pin]:
-        """The oldest first."""
+        """Return every pin, the oldest first."""
         pins = filter(None, (self.find(path.name) for path in children(self._folder)))
         return sorted(pins, key=lambda pin: (pin.pinned_at, pin.name))
 
@@ -73,7 +73,7 @@ class Pins:
         remove_ours(self._store, "store", f".pins/{name}")
 
     def making(self, name: str) -> dict[str, Any]:
-        """The vars, code and libraries that made it."""
+        """Return the vars, code and libraries that the pinned build was made with."""
         if (making := read_vital(path := self.making_path(self.get(name).name))) is None:
             raise ProjectError("this file of the store is missing", file=path, fix="restore it from a backup")
         return making

@@ -1,4 +1,4 @@
-"""What the store says about its data. These records are the stored format: see docs/store.md."""
+"""These records describe the store's data. They are the stored format: see docs/store.md."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -13,7 +13,7 @@ STORED_AS_TEXT = re.compile(r"\b(INTERVAL|UHUGEINT|BIT|BIGNUM|TIME WITH TIME ZON
 # The materialization of an ephemeral model's stored rows, and the fact that says which part each came from.
 KEPT, ORIGINS = "kept", "origins"
 REJECTED_SUFFIX = "__rejected"
-# The fact of a source whose rows are no documents.
+# The fact that marks a source whose rows are not documents.
 IS_PLAIN_TABLE = "is_plain_table"
 
 
@@ -40,7 +40,7 @@ def rows_in(parts: Iterable[Part]) -> int:
 
 @dataclass
 class Version:
-    """One immutable state of a relation: Parquet parts, or a query over pinned parents."""
+    """A version is one immutable state of a relation: Parquet parts, or a query over fixed parents."""
 
     relation: str
     id: str
@@ -53,7 +53,7 @@ class Version:
     parents: dict[str, str] = field(default_factory=dict)
     salt: str | None = None
     facts: dict[str, Any] = field(default_factory=dict)
-    # Of a fitted model: the bytes and the checksum of each file in its folder.
+    # The size and the checksum of each file in a fitted model's folder.
     files: dict[str, list[Any]] = field(default_factory=dict)
 
     @property
@@ -66,12 +66,12 @@ class Version:
 
     @property
     def is_source_of_documents(self) -> bool:
-        """A plain table may have a `doc_id` too, but that is another source's."""
+        """Whether this is a source of documents. A plain table's `doc_id` refers to another source's."""
         return self.materialized == "source" and "doc_id" in self.column_names and not self.is_plain_table
 
     @property
     def content_id(self) -> str:
-        """The same for versions that hold the same parts, so that work on them can be reused."""
+        """An id shared by the versions that hold the same parts, so that work on them can be reused."""
         return self.id if self.sql else digest(self.columns, [part.key for part in self.parts])
 
     @property
@@ -80,7 +80,7 @@ class Version:
 
     @property
     def kept_id(self) -> str:
-        """Of the version that holds an ephemeral model's rows, if they are kept."""
+        """The id of the version that holds this ephemeral model's rows, if they are kept."""
         return digest(self.id, KEPT)
 
     @property
@@ -89,11 +89,11 @@ class Version:
 
     @property
     def usual_bytes(self) -> int:
-        """The same under any profile's compression, for choices that show in the rows' order."""
+        """The size under the default compression, so that no profile can change the order of rows."""
         return round(self.stored_bytes * self.facts.get(USUAL_RATIO, 1))
 
     def sql_on(self, engine: str) -> str:
-        """A view's query, with the macros that were written for that engine."""
+        """Return a view's query, with the macros that were written for that engine."""
         return self.facts.get(f"{engine}_sql") or self.sql or ""
 
     def to_json(self) -> dict[str, Any]:
@@ -101,7 +101,7 @@ class Version:
 
     @classmethod
     def shape(cls, relation: str, materialized: str, columns: list[Column]) -> "Version":
-        """Enough to describe a query on it before it is built. A fitted model's folder is named by a part."""
+        """Return a stand-in for an unbuilt version. Its dummy part names a fitted model's folder."""
         return cls(relation, "", "", materialized, columns, 0, [Part("not built", 0, 0)])
 
     @classmethod
@@ -113,7 +113,7 @@ class Version:
 
 @dataclass
 class Manifest:
-    """The published version of each relation, now and before the last build that changed one."""
+    """The manifest names each relation's published version, now and before the last change."""
 
     published: dict[str, str] = field(default_factory=dict)
     previous: dict[str, str] = field(default_factory=dict)

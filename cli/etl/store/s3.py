@@ -1,4 +1,4 @@
-"""A path on S3, with the part of `pathlib.Path` that the store uses.
+"""`S3Path` is a path on S3, with the part of `pathlib.Path` that the store uses.
 
 boto3 writes, since only its uploads are whole or nothing. Arrow reads Parquet, since it can seek.
 """
@@ -49,7 +49,7 @@ class S3Path:
         return S3Path(self.bucket, posixpath.splitext(self.key)[0] + suffix)
 
     def request(self, operation: str, **arguments: Any) -> Any:
-        """A call of boto3's on this object."""
+        """Call a boto3 operation on this object."""
         with self._client() as client:
             return getattr(client, operation)(Bucket=self.bucket, Key=self.key, **arguments)
 
@@ -57,7 +57,7 @@ class S3Path:
         return self.read_tagged()[0]
 
     def read_tagged(self) -> tuple[bytes, str]:
-        """The content and its ETag."""
+        """Return the content and its ETag."""
         with self._client():
             response = self.request("get_object")
             return response["Body"].read(), response["ETag"]
@@ -78,12 +78,12 @@ class S3Path:
             yield from (S3Path(self.bucket, key) for key in keys)
 
     def sizes(self) -> dict[str, int]:
-        """Of all objects below, by their paths from here."""
+        """Return the size of each object below this path, by its relative path."""
         found = (entry for page in self._pages() for entry in page.get("Contents", []))
         return {entry["Key"].removeprefix(self._prefix): entry["Size"] for entry in found}
 
     def upload(self, source: Path) -> None:
-        """A file, or a folder with all in it."""
+        """Upload a file, or a folder with everything in it."""
         if source.is_dir():
             (self / "").request("put_object")  # so that an empty folder exists too
             for inner in sorted(source.iterdir()):
@@ -99,7 +99,7 @@ class S3Path:
                 (self / name).request("download_file", Filename=str(destination / name))
 
     def remove(self) -> None:
-        """The object, and all below it."""
+        """Delete the object and everything below it."""
         self.request("delete_object")
         for page in self._pages():
             if objects := [{"Key": entry["Key"]} for entry in page.get("Contents", [])]:

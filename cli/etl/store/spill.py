@@ -1,4 +1,4 @@
-"""Where rows go that do not fit in memory. Nothing there is ever renamed into the store."""
+"""Manage the folders for rows that do not fit in memory. Nothing there is ever renamed into the store."""
 
 import fcntl
 import os
@@ -18,7 +18,7 @@ _OURS = re.compile(rf"{re.escape(_PREFIX)}[0-9a-f]{{12}}")
 
 
 class Spill:
-    """In a `shared` folder, each process holds a lock on one of its own, so a free one is a leftover."""
+    """Hands out spill paths. In a `shared` folder each process locks its own; unlocked ones are leftovers."""
 
     def __init__(self, scratch: Path, shared: Path | None = None) -> None:
         self._scratch = scratch
@@ -27,7 +27,7 @@ class Spill:
         self._claiming = threading.Lock()
 
     def new_path(self) -> Path:
-        """Nothing is there yet, but its folder is."""
+        """Return an unused path in a folder that exists."""
         if self._shared is None:
             self._scratch.mkdir(parents=True, exist_ok=True)
             return self._scratch / uuid.uuid4().hex
@@ -42,7 +42,7 @@ class Spill:
             self._own = None
 
     def folders(self) -> list[Path]:
-        """In the shared folder: those of running commands, of any project, and of killed ones."""
+        """List the spill folders in the shared folder, of running and killed commands of any project."""
         found = self._shared.glob(f"{_PREFIX}*") if self._shared else []
         return [path for path in found if _OURS.fullmatch(path.name) and not path.is_symlink()]
 

@@ -1,4 +1,4 @@
-"""The folder that holds every version of every relation."""
+"""Save, find, verify and clean up the versions of every relation."""
 
 import json
 import threading
@@ -53,7 +53,7 @@ class Store(StoreFolder):
         return manifest
 
     def start_writing(self, announce: Callable[[str], None]) -> None:
-        """Once the lock is held: finish what a kill cut short, and bring the store up to this format."""
+        """Finish what a kill cut short, and migrate an older store. The caller holds the lock."""
         self.is_writing = True
         manifest = self.manifest
         self.finish_replacing()
@@ -69,11 +69,11 @@ class Store(StoreFolder):
             mend_copies(path)
 
     def look_at(self, pin: Pin) -> None:
-        """Take a pinned build for the published one. Nothing may be written after this."""
+        """Treat a pinned build as the published one. Nothing may be written after this."""
         self.manifest, self._viewed = pin.manifest, pin
 
     def local_folder(self, name: str) -> Path:
-        """A folder of the store, on this machine's disk."""
+        """Return a folder of the store as a local path, downloading it first if it is on S3."""
         folder = self.root / name
         if isinstance(folder, Path):
             return folder
@@ -82,7 +82,7 @@ class Store(StoreFolder):
         return self.scratch / name
 
     def verify(self, versions: Iterable[Version], spread: Spread | None = None) -> None:
-        """Before their rows are read. A command that only looks does without, since it reads few of them."""
+        """Check the files of versions before a build reads them. Read-only commands read few, and skip it."""
         read = self.reachable((one.relation, one.id) for one in versions) if self.is_writing else []
         self._verify([file for version in read for file in self._files_of(version)], spread)
 
@@ -90,7 +90,7 @@ class Store(StoreFolder):
         self._verify(part_files(relation, parts), None)
 
     def held_parts(self, relation: str) -> list[Part]:
-        """They may be the only copy of their documents."""
+        """Return the parts that an append-only source holds, which may be its documents' only copy."""
         source = relation.removesuffix(REJECTED_SUFFIX)
         if "." not in source or not (held := read_vital(self.held_path(source))):
             return []
@@ -98,7 +98,7 @@ class Store(StoreFolder):
         return [Part(*part) for note in held["notes"] for part in note[kind]]
 
     def definition_path(self, relation: str) -> Place:
-        """Where a relation notes what its published version was made from."""
+        """Return the record of what a relation's published version was made from."""
         if self._viewed:
             return self.pins.definition_path(self._viewed.name, relation)
         return self.root / relation / "recipe.json"
@@ -110,7 +110,7 @@ class Store(StoreFolder):
         return self.assume(version)
 
     def weighed(self, version: Version) -> Version:
-        """With its size under the usual compression. Parts of an earlier setting may be among its own."""
+        """Record a version's size under the default compression. Its parts may be of an earlier setting."""
         if not version.stored_bytes or version.materialized == "fitted":
             return version
         earlier = self.published(version.relation)
@@ -123,7 +123,7 @@ class Store(StoreFolder):
         return replace(version, facts=facts if ratio == 1 else facts | {USUAL_RATIO: ratio})
 
     def discard_kept_rows(self, view: Version) -> None:
-        """Those that an earlier build kept of the ephemeral models in its query."""
+        """Delete the rows that an earlier build kept for the ephemeral models in a view's query."""
         key = view.relation, view.kept_id
         if key not in self._saved_here and (kept := self.record(*key)):
             self._versions.pop(key, None)
@@ -135,12 +135,12 @@ class Store(StoreFolder):
                 self.discard_kept_rows(parent)
 
     def assume(self, version: Version) -> Version:
-        """Only this process finds it."""
+        """Make a version findable in this process, without saving it."""
         self._versions[version.relation, version.id] = version
         return version
 
     def find(self, relation: str, version_id: str | None) -> Version | None:
-        """The version, if it is stored whole."""
+        """Return a version if all of its files are stored, or else None."""
         if version_id is None:
             return None
         if (relation, version_id) not in self._versions:
@@ -169,17 +169,17 @@ class Store(StoreFolder):
         return self.found(self.manifest.published)
 
     def found(self, ids: Mapping[str, str]) -> dict[str, Version]:
-        """Of these versions by relation, those that are stored whole."""
+        """Look up a version id for each relation, and return the versions whose files are all stored."""
         return {name: version for name, one in ids.items() if (version := self.find(name, one))}
 
     def replaced(self) -> dict[str, str]:
-        """By relation, the version before the published one. `previous` knows only of the last change."""
+        """Return each relation's version before the published one. `previous` covers only one change."""
         published = self.manifest.published
         known = [*self._noted(_REPLACED, {}).items(), *self.manifest.previous.items()]
         return {name: earlier for name, earlier in known if published.get(name, earlier) != earlier}
 
     def builds(self) -> dict[str, dict[str, str]]:
-        """By label, the version of each relation in each build that is kept."""
+        """Return each kept build by its label, as a mapping from relation to version id."""
         earlier = enumerate(self._earlier_builds(), 1)
         return {
             PUBLISHED: dict(self.manifest.published),
@@ -188,7 +188,7 @@ class Store(StoreFolder):
         }
 
     def note_replaced(self) -> None:
-        """Before the next change overwrites `previous`."""
+        """Save the replaced versions and the history, before the next change overwrites `previous`."""
         if self.keep_builds == 1:
             self.forget_earlier_builds()
             return
@@ -205,7 +205,7 @@ class Store(StoreFolder):
         remove(self.root / _HISTORY)
 
     def replace_records(self, records: Mapping[Place, object]) -> None:
-        """All of these JSON files or none: whoever takes the lock next finishes what a kill cut short."""
+        """Write all of these JSON files or none. The next holder of the lock finishes after a kill."""
         self.confirm_lock()
         named = {str(path).removeprefix(f"{self.root}/"): value for path, value in records.items()}
         write_record(self.root / _PENDING, named)
@@ -271,7 +271,7 @@ class Store(StoreFolder):
             remove_temporaries(self.root, "", "*/", "*/*/")
 
     def reachable(self, named: Iterable[tuple[str, str]]) -> list[Version]:
-        """These versions, by relation and id, and those that they read."""
+        """Return the versions named by these pairs of relation and id, and all that they read."""
         pending = list(named)
         found: dict[tuple[str, str], Version | None] = {}
         while pending:
@@ -286,7 +286,7 @@ class Store(StoreFolder):
         return [version for version in found.values() if version]
 
     def _earlier_builds(self) -> list[dict[str, str]]:
-        """The latest first."""
+        """Return the earlier builds that are kept, the latest first."""
         builds: list[dict[str, str]] = []
         for build in (self.manifest.previous, *self._noted(_HISTORY, [])):
             if build and build != self.manifest.published and build not in builds:
@@ -294,7 +294,7 @@ class Store(StoreFolder):
         return builds[: self.keep_builds - 1]
 
     def _noted(self, name: str, blank: Any) -> Any:
-        """A file that is safe to delete."""
+        """Read a JSON file that is safe to lose, or return `blank` if it is missing or damaged."""
         with suppress(FileNotFoundError, ValueError, TypeError):
             return type(blank)(json.loads((self.root / name).read_bytes()))
         return blank
@@ -322,7 +322,7 @@ class Store(StoreFolder):
         )
 
     def record(self, relation: str, version_id: str) -> Version | None:
-        """The version as it was saved, whatever has become of its files."""
+        """Return the version as it was saved, whatever has become of its files."""
         return read_record(self.version_path(relation, version_id), Version.from_json)
 
     def _read_manifest(self) -> Manifest:

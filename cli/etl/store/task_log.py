@@ -1,4 +1,4 @@
-"""Which parts each finished task gave: `tasks.jsonl` in docs/store.md. A part counts only if it is listed."""
+"""Log the parts of each finished task, in `tasks.jsonl` (docs/store.md). Only a listed part counts."""
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -30,7 +30,7 @@ class TaskLog:
             yield self
 
     def add(self, task: str, parts: Sequence[Part]) -> None:
-        """From any thread."""
+        """Log a finished task. Any thread may call this."""
         with self._adding:
             self.finished[task] = list(parts)
             self._append(_lines({task: self.finished[task]}))

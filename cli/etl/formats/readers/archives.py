@@ -1,4 +1,4 @@
-"""The entries of tar and zip files. Nothing is extracted, so no entry can land outside a folder."""
+"""List the entries of tar and zip files. Nothing is extracted, so no entry can land outside a folder."""
 
 import stat
 import tarfile
@@ -20,7 +20,7 @@ class Entry(NamedTuple):
 
 
 def entries(stream: Stream, format: str, scratch: Path) -> Generator[Entry, None, None]:
-    """Each under a name of its own, which stays within the archive. Read one before taking the next."""
+    """Yield each entry under a unique name that stays within the archive. Read it before taking the next."""
     uses: Counter[str] = Counter()
     with blaming(stream.place):
         for entry in _tar_entries(stream) if format == "tar" else _zip_entries(stream, scratch):
@@ -37,7 +37,7 @@ def _tar_entries(stream: Stream) -> Iterator[Entry]:
     is_closed = False
 
     class Header(tarfile.TarInfo):
-        """tarfile takes a damaged or missing header for the end of the archive."""
+        """Raises on a damaged or missing header, which tarfile would take for the archive's end."""
 
         @classmethod
         def fromtarfile(cls, archive: tarfile.TarFile) -> Any:

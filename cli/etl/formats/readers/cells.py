@@ -1,4 +1,4 @@
-"""Which type the written cells of a plain table's column have."""
+"""Infer the type of a plain table's column from its cells, as they were written."""
 
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ class Survey(NamedTuple):
     # The types that every value fits, the narrowest first.
     types: list[str]
     values: int
-    # How many a reader would take for numbers, and the place of the first that is none for sure.
+    # How many cells look like numbers to a person, and the index of the first that cannot be read as one.
     numbers: int = 0
     odd: int | None = None
 
@@ -45,13 +45,13 @@ def survey(cells: pa.Array, has_decimal_commas: bool) -> Survey:
 
 
 def without_gaps(cells: pa.Array) -> pa.Array:
-    """For a column that is not text. In one that is, `NA` may be Namibia."""
+    """Turn marks like `NA` into nulls. Do not use it on a text column, where `NA` may be Namibia."""
     cells = pc.utf8_trim_whitespace(cells)
     return pc.if_else(_matches(cells, _GAP), pa.nulls(len(cells), cells.type), cells)
 
 
 def as_numbers(cells: pa.Array, has_decimal_commas: bool) -> pa.Array:
-    """As SQL spells them. 1.234 beside 0,5 is not clear, nor 60% beside 40, so they fit no type."""
+    """Spell numbers as SQL does. 1.234 beside 0,5 is not clear, nor 60% beside 40, so they fit no type."""
     cells = without_gaps(cells)
     if has_decimal_commas and pc.match_substring(cells, ",").true_count:
         swapped = pc.replace_substring(cells, ".", ","), pc.replace_substring(cells, ",", ".")
@@ -62,7 +62,7 @@ def as_numbers(cells: pa.Array, has_decimal_commas: bool) -> pa.Array:
 
 
 def as_integers(numbers: pa.Array) -> pa.Array:
-    """A cast would round a fraction without a word."""
+    """Spoil the cells that hold fractions, so that a cast to an integer fails and does not round them."""
     return pc.if_else(_matches(numbers, r"[^.e]*(\.0?0?)?|[0-9]e\+?[0-9]+"), numbers, _unfit(numbers))
 
 

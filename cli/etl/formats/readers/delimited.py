@@ -1,4 +1,4 @@
-"""CSV and TSV files as records. Every value is text, with plain newlines."""
+"""Read CSV and TSV files as records. Every value is text, with plain newlines."""
 
 import csv
 import re
@@ -34,7 +34,7 @@ class _Lines:
     """Remembers the lines of the current row, so that they can be rejected or read again."""
 
     def __init__(self, file: IO[str], encoding: str | None) -> None:
-        """`encoding` is for the lines that are not UTF-8. Without it, each tells its own."""
+        """`encoding` applies to the lines that are not UTF-8. Without it, each line's is guessed."""
         self._file = file
         self._encoding = encoding
         self._number = self._size = 0
@@ -60,9 +60,9 @@ class _Lines:
         return line.text
 
     def are_rows_of(self, columns: int, cells: list[str]) -> bool:
-        """Much TSV has no quoting. A quote at the start of a cell must then not join its rows.
+        """Return whether the lines that a quote has joined are really rows of a TSV without quoting.
 
-        `cells` are those of one row, if the lines can be read so. Then the other cells of each line decide:
+        `cells` are the lines parsed as one row, if that worked. Then the other cells of each line decide:
         in rows they look alike, where the lines of a quoted cell have an indent or more words there.
         """
         rows = [_at_tabs(line.text) for line in self.taken]
@@ -77,7 +77,7 @@ class _Lines:
         return len(shapes) == 1
 
     def end_row(self, is_broken: bool = False) -> list[_Line]:
-        """An open quote swallows the rows after it. They get one more try, which keeps the time linear."""
+        """Return the row's lines. Those that an open quote swallowed are retried once, so time is linear."""
         taken, self.taken, self._size = self.taken, [], 0
         if is_broken and not any(line.is_retried for line in taken[1:]):
             self._returned.extendleft(line._replace(is_retried=True) for line in reversed(taken[1:]))
@@ -88,9 +88,9 @@ class _Lines:
 class Table(NamedTuple):
     header: Header
     names: list[str]
-    # Those that were made up for blank cells of the header.
+    # The names that were made up for blank cells of the header.
     unnamed: set[str]
-    # The line, cells, repair and fault of each. With a fault, its lines stand for its cells.
+    # Each row's line number, cells, repair and fault. With a fault, its raw lines stand in for its cells.
     rows: Iterator[tuple[int, list[str], str | None, str | None]]
 
 
@@ -144,7 +144,7 @@ def split_table(stream: Stream, layout: Layout, format: str, known_names: Collec
 def _split(
     lines: _Lines, header: Header, start: str, columns: int
 ) -> Iterator[tuple[list[_Line], list[str], str | None]]:
-    """The lines of each row that is not blank, and its cells or its fault."""
+    """Yield the lines of each row that is not blank, with its cells or its fault."""
     is_tabbed = header.delimiter == "\t"
     is_quoted = not (is_tabbed and _has_bare_quotes(start.split("\n")[header.lines_above : -1]))
     reader = header.reader(lines) if is_quoted else map(_at_tabs, lines)
@@ -179,13 +179,13 @@ def _shape(cell: str) -> tuple[bool, ...]:
 
 
 def _has_bare_quotes(lines: list[str]) -> bool:
-    """A program that quotes cells leaves no quote outside one. The last cell here may be cut short."""
+    """Return whether a quote stands outside a quoted cell, so the TSV has no quoting. The end may be cut."""
     widths = {line.count("\t") for line in lines if line}
     return len(widths) == 1 and widths != {0} and '"' in _QUOTED.sub("", "\n".join(lines))
 
 
 def names_a_text_column(start: str, given: list[str]) -> bool:
-    """Whether a file with no telling name starts like a table."""
+    """Return whether a file with no telling name starts with a header that names a text column."""
     first_line = next(iter(start.lower().splitlines()), "")
     rows = (first_line.split(delimiter) for delimiter in DELIMITERS)
     names = {"text", *map(str.lower, given)}

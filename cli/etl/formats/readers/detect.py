@@ -28,7 +28,7 @@ _LFS_POINTER = "version https://git-lfs"
 
 
 def detect_format(name: str, stream: Stream, layout: Layout) -> str | None:
-    """One of FORMATS, `zip` or `tar`. None is for what holds no text."""
+    """Return one of FORMATS, `zip` or `tar`, or None for a file that holds no text."""
     expected = layout.format or type_of(name)
     if signature := _SIGNATURE.match(stream.head):
         is_docx = signature["zip"] and (type_of(name) == "docx" or stream.head[30:].startswith(_WORD))
@@ -63,7 +63,7 @@ def detect_format(name: str, stream: Stream, layout: Layout) -> str | None:
 
 
 def _json_form(start: str) -> str:
-    """`json` is a list of records, or records of several lines each."""
+    """Return `json` for a list of records, or for records of several lines each, and otherwise `jsonl`."""
     first_line, _, later = start.rstrip().partition("\n" if "\n" in start else "\r")
     if later and _is_json(first_line):
         return "jsonl"

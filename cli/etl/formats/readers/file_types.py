@@ -1,4 +1,4 @@
-"""What a file's name says of it. The content has the last word: see detect.py."""
+"""Tell a file's type from its name, and whether it may hold data. detect.py has the last word."""
 
 import re
 from collections.abc import Sequence
@@ -57,12 +57,12 @@ _LEFTOVER = re.compile(
     r"|.*\.(err|sh|bash|zsh|bat|ps1|sbatch)|makefile|dockerfile"
 )
 _SETTINGS = re.compile(r"(?i).*\.(ipynb|ya?ml|toml|cfg|ini)")
-# These are too if their names say so, or if a README shows that the folder is a published data set.
+# These are leftovers too if their names say so, or if a README shows that the folder is a published data set.
 _PROGRAM_OR_LOG = re.compile(r"(?i).*\.(py|r|sql|js|pl|rb|out|log(\.\d+)?)")
 _PREPARING = re.compile(
     r"(?i)load|fetch|get|crawl|scrap|prep|process|conver|extract|clean|split|make|build|data|run|err|debug"
 )
-# More are a corpus of their own.
+# More scripts or notes than this are a corpus of their own.
 _FEW = 5
 # Formats that may hold a corpus, but that cannot be read, and downloads that have not ended.
 _UNREADABLE = re.compile(
@@ -93,7 +93,7 @@ def type_of(name: str) -> str | None:
 
 
 def readable_name(name: str) -> str:
-    """The bytes of a name that is not UTF-8 are spelled out, so that it can be stored."""
+    """Escape the bytes of a name that are not UTF-8, so that it can be stored."""
     return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
@@ -102,7 +102,7 @@ def is_hidden(name: str) -> bool:
 
 
 def is_excluded(name: str, patterns: Sequence[str]) -> bool:
-    """A pattern may match the whole path, or any run of its folders and file."""
+    """Return whether a pattern matches the whole path, or any run of its components."""
     return any(fnmatchcase(f"/{name}/", f"*/{pattern.strip('/')}/*") for pattern in patterns)
 
 
@@ -124,7 +124,7 @@ def may_be_beside_data(name: str) -> bool:
 
 
 def beside_data(names: Sequence[str]) -> set[str]:
-    """Among documents a README, a script or a log is one more. Beside data files, it is about them."""
+    """Return the READMEs, scripts and logs to leave out. Beside documents, they are documents too."""
     bases = {name: name.rpartition("/")[2] for name in names if may_be_beside_data(name)}
     paperwork = set(filter(is_paperwork, bases))
     leftovers = {name for name, base in bases.items() if _LEFTOVER.fullmatch(base)}
@@ -142,7 +142,7 @@ def beside_data(names: Sequence[str]) -> set[str]:
 
 
 def names_records(name: str) -> bool:
-    """As `a.jsonl.lz4` does, whatever it is packed with."""
+    """Return whether a name has a record format before an unknown suffix, as `a.jsonl.lz4` does."""
     return type_of(name) is None and type_of(name.rpartition(".")[0]) in (*RECORD_FORMATS, "warc")
 
 

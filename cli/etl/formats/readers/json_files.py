@@ -24,7 +24,7 @@ _GAP = re.compile(rb"[\s,]*+")
 
 
 class Span(NamedTuple):
-    """Whole lines of a JSONL file, and the numbers of the first."""
+    """A span is a run of whole lines in a JSONL file. `line` and `record` number the first of them."""
 
     number: int
     offset: int
@@ -57,7 +57,7 @@ def is_plain_utf8(head: bytes, encoding: str | None) -> bool:
 
 
 def cut_into_spans(file: IO[bytes]) -> Iterator[Span]:
-    """A part's worth at a time, so that one file can be read on many cores."""
+    """Cut a JSONL file into spans of about one part each, so that it can be read on many cores."""
     offset = file.seek(3 if file.read(3) == codecs.BOM_UTF8 else 0)
     span, size = Span(0, offset, 1, 1, 0, 0, False), 0
     lines = 0
@@ -80,7 +80,7 @@ def cut_into_spans(file: IO[bytes]) -> Iterator[Span]:
 
 
 def _line_sizes(file: IO[bytes]) -> Iterator[tuple[NDArray[np.int64], NDArray[np.bool_]]]:
-    """For many lines at once, their bytes and whether each is a record. It keeps up with a disk."""
+    """Yield arrays of each line's size and whether it is a record. With numpy it keeps up with a disk."""
     open_bytes, is_open_blank = 0, True
     while chunk := file.read(CHUNK_BYTES):
         data = np.frombuffer(chunk, np.uint8)
@@ -105,7 +105,7 @@ def read_span(file: IO[bytes], span: Span) -> Iterator[Record]:
 
 
 def read_values(stream: Stream, encoding: str | None, chunk_bytes: int = CHUNK_BYTES) -> Iterator[Record]:
-    """The items of a list, or values that follow one another. Only brackets and quotes must be right."""
+    """Yield the items of a list, or consecutive JSON values. Only brackets and quotes must be right."""
     file = _as_utf8(stream, encoding)
     held, at, line = b"", 0, 1
     is_in_list = has_ended = False
@@ -134,7 +134,7 @@ def read_values(stream: Stream, encoding: str | None, chunk_bytes: int = CHUNK_B
 
 
 def _end_of_value(held: bytes, start: int, line: int) -> int | None:
-    """None if more is needed."""
+    """Return where the JSON value at `start` ends, or None if more input is needed."""
     at, depth = start, 0
     if scalar := _SCALAR.match(held, at):
         return scalar.end()

@@ -1,4 +1,4 @@
-"""The Markdown that PDF and Word files share with pages. Prose is never escaped."""
+"""Write PDF and Word text in the same Markdown as web pages. Prose is never escaped."""
 
 import re
 
@@ -11,7 +11,7 @@ _LONGEST_SCRIPT = 40
 
 
 def scripted(mark: str, text: str, before: str, after: str) -> str:
-    """`^2` or `_{n+1}`, between these neighbours. A letter or a digit right after it calls for the braces."""
+    """Mark a superscript or subscript, as `^2` or `_{n+1}`. A letter or digit after it calls for braces."""
     core = text.strip()
     is_ordinal = mark == "^" and before[-1:].isdigit() and _ORDINAL.fullmatch(core)
     is_small_print = len(core) > _LONGEST_SCRIPT or (" " in core and not before[-1:].strip())
@@ -42,5 +42,5 @@ def pipe_table(rows: list[list[str]]) -> str:
 
 
 def is_typescript(typed: str, whole_length: int) -> bool:
-    """Whether the text in a typewriter's font is nearly all of a document, and prose rather than code."""
+    """Return whether monospaced text is nearly all of a document, and is prose rather than code."""
     return len(typed) > 0.85 * whole_length and len(_CODE_SIGNS.findall(typed)) < 0.02 * len(typed)

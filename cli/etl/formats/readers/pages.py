@@ -1,4 +1,4 @@
-"""The characters of a web page."""
+"""Decode the bytes of a web page."""
 
 import codecs
 from contextlib import suppress
@@ -12,11 +12,11 @@ _DOUBT = {"UTF-8": 3, None: 2, "windows-1252": 1}
 
 
 def decode_page(data: bytes, charset: str | None = None, url: str | None = None) -> tuple[str, str | None]:
-    """The page, and what was repaired. `charset` is that of the HTTP header."""
+    """Return a page's text and what was repaired. `charset` comes from the HTTP header."""
     # ISO-2022-JP is valid UTF-8 too. A search for one byte is many times faster than one for two.
     if b"\x1b" not in data or b"\x1b$" not in data:
         with suppress(UnicodeError):
-            # Valid Unicode is that, whatever the labels say. Crawlers may cut it within a character.
+            # Valid Unicode is taken as such, whatever the labels say. Crawlers may cut a character.
             return codecs.getincrementaldecoder(encoding_of(data))().decode(data), None
     label = min(resolve_label(charset or ""), declared_encoding(data), key=lambda name: _DOUBT.get(name, 0))
     if not data.isascii() and is_damaged_utf8(data.decode(errors="surrogateescape")):

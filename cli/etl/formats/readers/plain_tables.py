@@ -1,4 +1,4 @@
-"""The rows of a file that holds no documents, in batches with the file's own columns."""
+"""Read a file that holds no documents into batches with the file's own columns."""
 
 import re
 from collections.abc import Collection, Generator, Iterable, Iterator
@@ -44,7 +44,7 @@ class Batch(NamedTuple):
 def read_table(
     stream: Stream, name: str, format: str, layout: Layout, scratch: Path
 ) -> Generator[Batch | Record, None, None]:
-    """A record stands for a row that has a fault and is in no batch, or that is in one after a repair."""
+    """Yield batches, and a `Record` for each row that was rejected, or was repaired and is in a batch."""
     with blaming(stream.place):
         if format == "parquet":
             yield from _typed(parquet_batches(stream, scratch, _PARQUET_ROWS))

@@ -1,4 +1,8 @@
-"""The reader of each format."""
+"""Call the reader for a format.
+
+A new format needs a `case` here, its name and extensions in `file_types.py`, and a way to recognize it in
+`detect.py`. `__init__.py` has the steps.
+"""
 
 from collections.abc import Generator
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""An HTTP response as a crawler stored it."""
+"""Parse an HTTP response as a crawler stored it."""
 
 import gzip
 import http.client
@@ -32,14 +32,14 @@ class Response(NamedTuple):
 
     @property
     def opts_out(self) -> bool:
-        """Of AI training."""
+        """Whether the headers opt the page out of AI training."""
         reservations = self.headers.get("tdm-reservation", "").split(",")
         return "1" in map(str.strip, reservations) or bool(
             _NO_AI.search(self.headers.get("x-robots-tag", ""))
         )
 
     def body(self) -> tuple[bytes, bool]:
-        """Unpacked, and whether it is cut short. Raises OSError.
+        """Return the decoded body and whether it is cut short, or raise OSError.
 
         Some crawlers store a decoded body under the headers of an encoded one.
         """
@@ -59,7 +59,7 @@ class Response(NamedTuple):
 
 
 def parse_response(block: bytes) -> Response:
-    """Raises OSError."""
+    """Parse a WARC record's block, or raise OSError."""
     record = WarcRecord()
     record.set_bytes_content(block)
     record.is_http = True
@@ -72,7 +72,7 @@ def parse_response(block: bytes) -> Response:
 
 
 def _joined(chunks: bytes) -> tuple[bytes, bool]:
-    """And whether the last is missing."""
+    """Join the chunks of a chunked body, and also return whether the last one is missing."""
     file, pieces = _Kept(_CHUNKED + chunks), []
     socket: Any = SimpleNamespace(makefile=lambda mode: file)
     response = http.client.HTTPResponse(socket)
@@ -88,14 +88,14 @@ def _joined(chunks: bytes) -> tuple[bytes, bool]:
 
 
 class _Kept(io.BytesIO):
-    """Stays open after a fault, to show whether that was at its end."""
+    """This buffer stays open after a fault, to show whether the fault was at its end."""
 
     def close(self) -> None:
         pass
 
 
 def _lacks_its_end(packed: bytes) -> bool:
-    """urllib3 gives what there is of a gzip stream, and says nothing."""
+    """Return whether a gzip stream is cut short, which urllib3 does not report."""
     with suppress(gzip.BadGzipFile, zlib.error):  # for bytes after its end
         try:
             gzip.GzipFile(fileobj=io.BytesIO(packed)).read(RECORD_BYTES + 1)
@@ -105,7 +105,7 @@ def _lacks_its_end(packed: bytes) -> bool:
 
 
 def _unpacked(body: bytes, coding: str, is_cut: bool) -> bytes:
-    """Up to just beyond the limit of a record."""
+    """Decompress a body, stopping just beyond the size limit of a record."""
     import urllib3  # most crawls store their pages unpacked
 
     response = urllib3.HTTPResponse(io.BytesIO(body), {"content-encoding": coding}, preload_content=False)

@@ -1,4 +1,4 @@
-"""Parquet and Arrow IPC files as records."""
+"""Read Parquet and Arrow IPC files as records."""
 
 import math
 import re
@@ -27,7 +27,7 @@ _BINARIES = (pa.binary(), pa.large_binary(), pa.binary_view())
 
 
 class RowGroups(NamedTuple):
-    """Some that follow each other in a Parquet file, and the number of their first row."""
+    """A span of consecutive row groups in a Parquet file. `record` is the number of their first row."""
 
     number: int
     groups: range
@@ -37,7 +37,7 @@ class RowGroups(NamedTuple):
 
 
 def cut_into_row_groups(file: IO[bytes]) -> Iterator[RowGroups]:
-    """A few parts' worth at a time, since the last part of each is short."""
+    """Cut a Parquet file into spans of a few parts each, since the last part of each span is short."""
     metadata = pq.read_metadata(file)
     groups = list(map(metadata.row_group, range(metadata.num_row_groups)))
     if sum(group.num_rows for group in groups) != metadata.num_rows:
@@ -67,7 +67,7 @@ def read_arrow(stream: Stream, layout: Layout, scratch: Path) -> Iterator[Record
 def parquet_batches(
     stream: Stream, scratch: Path, most_rows: int, only: range | None = None
 ) -> Generator[pa.RecordBatch, None, None]:
-    """The first has only the columns."""
+    """Yield an empty batch with the schema, and then the rows of a Parquet file."""
     with stream.seeking(scratch) as file:
         # Without a buffer, a column of a row group is read whole, however large.
         parquet = pq.ParquetFile(
@@ -91,7 +91,7 @@ def parquet_batches(
 
 
 def arrow_batches(stream: Stream, scratch: Path) -> Generator[pa.RecordBatch, None, None]:
-    """The first has only the columns."""
+    """Yield an empty batch with the schema, and then the rows of an Arrow IPC file or stream."""
     if stream.head.startswith(b"ARROW1"):
         with stream.seeking(scratch) as file:
             reader = pa.ipc.open_file(file)
@@ -110,7 +110,7 @@ def _without_rows(schema: pa.Schema) -> pa.RecordBatch:
 
 
 def _validated(batch: pa.RecordBatch) -> pa.RecordBatch:
-    """IPC buffers are used as they come, so damaged offsets would crash the process."""
+    """Validate a batch. IPC buffers are used as they come, so damaged offsets would crash the process."""
     for column in batch.columns:
         _as_bytes(column).validate(full=True)
     return batch
@@ -135,7 +135,7 @@ def _records(batches: Iterable[pa.RecordBatch], layout: Layout, line: int = 0) -
 
 
 def _without_padding(value: Any, is_within: bool = False) -> Any:
-    """A column has one type, so the arguments of each tool have the keys of all the others, as nulls."""
+    """Drop the nulls in tools and their arguments, which a column's one type pads with all others' keys."""
     if isinstance(value, list):
         return [_without_padding(item, is_within) for item in value]
     if not isinstance(value, dict):
@@ -149,12 +149,12 @@ def _without_padding(value: Any, is_within: bool = False) -> Any:
 
 
 def _as_bytes(column: pa.Array) -> pa.Array:
-    """So that a string which is not UTF-8 can be mended."""
+    """View a string column as bytes, so that a string which is not UTF-8 can be mended."""
     return column.view(_BINARIES[_STRINGS.index(column.type)]) if column.type in _STRINGS else column
 
 
 class _Cells:
-    """Columns as Python's values, and by row what was wrong with them."""
+    """Converts columns to Python values, and notes each row's repair or fault."""
 
     def __init__(self, layout: Layout) -> None:
         self._encoding = layout.encoding
@@ -186,7 +186,7 @@ class _Cells:
             return value.decode(errors="replace")
 
     def _with_text(self, name: str, value: Any, at: int) -> Any:
-        """Older writers store text as bytes. Other bytes stay, and are written in Base64."""
+        """Decode bytes that are text, as older writers store it. Other bytes stay, and become Base64."""
         if isinstance(value, dict):
             return {key: self._with_text(key, one, at) for key, one in value.items()}
         if isinstance(value, list | tuple):

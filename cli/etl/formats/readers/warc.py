@@ -1,4 +1,4 @@
-"""WARC and WET files as records: one for each page that was fetched or converted."""
+"""Read WARC and WET files as records: one for each page that was fetched or converted."""
 
 import re
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ _CUT = "a page is cut short, and has `truncated` in its `meta`"
 
 
 def read_warc(stream: Stream, keeps_headers: bool) -> Iterator[Record]:
-    """A record's `line` is its number among all in the file."""
+    """Yield a record for each page. Its `line` is its number among all WARC records in the file."""
     records = ArchiveIterator(stream, parse_http=False, stream_detect=False, fsspec_args=False)
     for number, record in enumerate(records, 1):
         headers = record.headers

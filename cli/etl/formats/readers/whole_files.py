@@ -1,4 +1,4 @@
-"""Files that are one document each: text, Markdown, source code, HTML, PDF and DOCX."""
+"""Read files that are one document each: text, Markdown, source code, HTML, PDF and DOCX."""
 
 import importlib
 import io

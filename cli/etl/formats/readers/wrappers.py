@@ -1,4 +1,4 @@
-"""A JSON file whose one value holds many records: a list within an object, or one of pandas' tables."""
+"""Unwrap a JSON file whose one value holds many records: a list within an object, or a pandas table."""
 
 import re
 from collections.abc import Iterator
@@ -40,7 +40,7 @@ _SENTENCE = re.compile(rb'(?<![^\s"])(?:[^\s"]{1,40}+ ){6}|[\x80-\xff]{40}|(?:\\
 
 
 def unwrapped(records: Iterator[Record], layout: Layout) -> Iterator[Record]:
-    """The same records, unless there is only one and it holds others. Their `line` is then their number."""
+    """Pass records through, unless the only one wraps others. Yield those then, with numbers for lines."""
     first = list(islice(records, 2))
     if len(first) == 1 and not first[0].fault:
         with suppress(msgspec.DecodeError, RecursionError, RejectedError, UnicodeError):
@@ -71,7 +71,7 @@ def _within(record: Record, layout: Layout) -> Iterator[Record] | None:
 
 
 def _is_only_labelled(fields: Fields, whole_bytes: int) -> bool:
-    """As {"content": "articles", "items": [...]} is, where the list is all but the whole file."""
+    """Return whether a list is nearly the whole file, as in {"content": "articles", "items": [...]}."""
     name, longest = max(fields.items(), key=lambda item: len(item[1]))
     is_list = _is_list(longest) and name.lower() not in TURN_LISTS and len(decode_list(longest)) >= 10
     texts = (text_of(value) or "" for value in fields.values())
@@ -79,7 +79,7 @@ def _is_only_labelled(fields: Fields, whole_bytes: int) -> bool:
 
 
 def _rest(fields: Fields, path: str, layout: Layout) -> list[bytes]:
-    """Other text beside the list is one more record, and so becomes a document or a rejected row."""
+    """Return other text beside the list as one more record, so it becomes a document or a rejected row."""
     if not path or any(name.startswith(f"{path}.") for name in layout.text_names):
         return []
     take(rest := dict(fields), path)
@@ -104,7 +104,7 @@ def _is_document(fields: Fields, layout: Layout) -> bool:
 
 
 def _table(fields: Fields, layout: Layout) -> list[bytes] | None:
-    """pandas' forms `split`, `columns` and `index`, and an object of lists."""
+    """Return the rows of pandas' forms `split`, `columns` and `index`, or of an object of lists."""
     if fields.keys() - {"index"} == {"columns", "data"}:
         names = [text_of(name) or bytes(name).decode() for name in decode_list(fields["columns"])]
         rows = list(map(decode_list, decode_list(fields["data"])))
@@ -139,7 +139,7 @@ def _table(fields: Fields, layout: Layout) -> list[bytes] | None:
 
 
 def _lists(fields: Fields, layout: Layout, whole_bytes: int) -> dict[str, list[bytes]]:
-    """By their paths. A `text_field` that starts with a list's path chooses that one."""
+    """Return the lists of records by their paths. A `text_field` that starts with a path chooses that one."""
     found: dict[str, list[bytes]] = {}
     has_prose = any(len(value) > _REMARK_BYTES and text_of(value) for _, value in leaves(fields))
     said = {path.rpartition(".")[2]: value for path, value in leaves(fields) if text_of(value)} | fields

@@ -1,1 +1,1 @@
-"""PDF files: from the places of their characters to paragraphs."""
+"""Rebuild a PDF's paragraphs from the positions of its characters. Start at `document.py`."""

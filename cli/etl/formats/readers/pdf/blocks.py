@@ -1,4 +1,4 @@
-"""Lines gathered into paragraphs, items, listings and tables, across columns and pages."""
+"""Gather lines into paragraphs, list items, code listings and tables, across columns and pages."""
 
 import re
 from dataclasses import dataclass
@@ -81,7 +81,7 @@ def _is_alike(block: Block, line: Line) -> bool:
 
 
 def _has_columns(line: Line) -> bool:
-    """Justifying may put most of a line's spare room after a full stop."""
+    """Return whether a line has column gaps. Justified text may have a wide gap after a full stop."""
     return len(line.cells) > 1 and any(
         after.left - cell.right > (5 if cell.text.endswith(".") else 2.5) * line.size
         for cell, after in pairwise(line.cells)
@@ -129,7 +129,7 @@ def _continues(block: Block, line: Line, spacing: Spacing, body_size: float) -> 
 
 
 def _resumes(block: Block, line: Line) -> bool:
-    """Whether a column's first line goes on with this paragraph. After a full stop that cannot be known."""
+    """Return whether a column's first line continues this paragraph. After a full stop, assume not."""
     last = block.lines[-1]
     if is_ended(last) or line.is_code or MARKER.match(line.text) or _CAPTION.match(line.text):
         return False
@@ -139,7 +139,7 @@ def _resumes(block: Block, line: Line) -> bool:
 
 
 def _interrupted(blocks: list[Block], line: Line) -> int:
-    """How far from the end the paragraph is that this line resumes after footnotes or a figure, or 0."""
+    """Return the negative index of the paragraph that a line resumes after footnotes or a figure, or 0."""
     after, has_turned = line, False
     for back in range(1, min(len(blocks), _MOST_ASIDES) + 1):
         block = blocks[-back]

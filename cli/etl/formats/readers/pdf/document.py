@@ -1,4 +1,4 @@
-"""A PDF's text, as Markdown."""
+"""Convert a PDF's text to Markdown."""
 
 import re
 from collections import Counter
@@ -42,7 +42,7 @@ def pdf_text(data: bytes) -> str:
 
 
 def _settle_body(lines: list[Line]) -> float:
-    """The size of most prose. A typescript has the font of code, so its lines are made prose first."""
+    """Return the font size of most prose. If the whole document is monospaced, first mark it as prose."""
     typed = "".join(line.text for line in lines if line.is_code)
     if is_typescript(typed, sum(len(line.text) for line in lines)):
         for line in lines:
@@ -95,7 +95,7 @@ def _is_heading(block: Block, body_size: float) -> bool:
 
 
 def _is_tight(above: Block, block: Block, spacing: Spacing) -> bool:
-    """Items, and lines that the author broke, follow each other without a blank line."""
+    """Return whether no blank line parts two blocks, as with list items or lines that the author broke."""
     last, first = above.lines[-1], block.lines[0]
     if (above.is_item and block.is_item) or (last.is_entry and first.is_entry):
         return True
@@ -103,7 +103,7 @@ def _is_tight(above: Block, block: Block, spacing: Spacing) -> bool:
 
 
 def _listing(lines: list[Line]) -> str:
-    """Spaces are counted from the places of the characters, since a PDF need not hold any."""
+    """Lay out a code listing. Spaces are counted from positions, since a PDF need not hold any."""
     runs = (run for line in lines for run in line.runs if run.is_fixed)
     pitch = max(median((run.right - run.left) / len(run.text) for run in runs), 1)
     columns = [[lines[0]]]

@@ -1,4 +1,4 @@
-"""Whether a hyphen at a line's end belongs to its word. The document's own words are the dictionary."""
+"""Decide whether a hyphen at a line's end belongs to its word. The document itself is the dictionary."""
 
 import re
 from collections import Counter
@@ -8,7 +8,7 @@ from itertools import pairwise
 BREAK = "\ufffe"
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _HEAD, _TAIL = re.compile(r"[^\W\d_]*$"), re.compile(r"[^\W\d_]*")
-# English writes these with a hyphen before a whole word, and those without.
+# Before a whole word, English writes a hyphen after the first of these lists, and none after the second.
 _HYPHENATED = re.compile(
     "well|self|half|cross|high|low|long|short|full|open|real|first|second|third|two|three|four|five|non|quasi"
     "|twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety|large|small|best|so|ill"

@@ -1,4 +1,4 @@
-"""The lines of a page, with their raised and lowered characters marked."""
+"""Join a page's runs into lines, and mark their superscripts and subscripts."""
 
 import re
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ class Line:
     runs: list[Run]
     is_code: bool
     is_bold: bool
-    # Of a table of contents or an index.
+    # Whether it is an entry in a table of contents or an index.
     is_entry: bool
     # The right edge of its column, if the lines around it are wrapped.
     margin: float | None = None
@@ -55,7 +55,7 @@ def lines_of(runs: list[Run], page: int) -> list[Line]:
 
 
 def _rows(runs: list[Run]) -> list[list[Run]]:
-    """PDFium's own line breaks will not do: it sets them around exponents, and none after a hyphen."""
+    """Group runs by baseline. PDFium's own line breaks surround exponents, and are missing after a hyphen."""
     if not runs:
         return []
     rows, largest, last = [runs[:1]], runs[0], runs[0]
@@ -73,7 +73,7 @@ def _rows(runs: list[Run]) -> list[list[Run]]:
 
 
 def _main(row: list[Run]) -> Run:
-    """The run that gives the line its size and baseline."""
+    """Return the run that gives the line its size and baseline."""
     if len(row) == 1:
         return row[0]
     longest = max(row, key=lambda run: len(run.text) * (0.3 if run.is_fixed else 1))
@@ -142,7 +142,7 @@ def _cells(row: list[Run], main: Run, notes: set[str]) -> list[Cell]:
 
 
 def _is_label(texts: list[list[str]], main: Run) -> bool:
-    """An item's mark or a section's number is no column."""
+    """Return whether the text so far is a list marker or a section number, which is no column."""
     text = texts[0][0] if len(texts) == len(texts[0]) == 1 else ""
     return bool(
         BULLET.fullmatch(text) or MARKER.fullmatch(text) or (main.is_bold and _SECTION.fullmatch(text))

@@ -1,4 +1,4 @@
-"""Running heads, feet and page numbers: what stands apart at a page's edge, and recurs there."""
+"""Remove running headers, footers and page numbers: lines that stand apart at a page's edge, and recur."""
 
 import re
 from collections import Counter, defaultdict
@@ -16,7 +16,7 @@ _MOST_ROWS = 3
 
 
 class _Band(NamedTuple):
-    """The lines at one height."""
+    """A band holds the lines at one height of a page."""
 
     page: int
     y: int

@@ -1,4 +1,4 @@
-"""A page's characters from PDFium, as runs: text of one font on one baseline, without a wide gap."""
+"""Read a page's characters from PDFium as runs: text of one font on one baseline, without a wide gap."""
 
 import ctypes
 import math
@@ -34,7 +34,7 @@ class Run:
     size: float
     is_fixed: bool
     is_bold: bool
-    # In quarters. The places are those of the page turned so that this text is upright.
+    # The rotation in quarter turns. Positions refer to the page turned so that this text is upright.
     turn: int
     # What PDFium has between it and the run before: nothing, spaces or a line break.
     lead: str
@@ -42,7 +42,7 @@ class Run:
 
 @cache
 def _call(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
-    """One of PDFium's functions, on plain addresses: `map` then calls it with no Python in between."""
+    """Wrap a PDFium function to take plain addresses, so that `map` calls it with no Python in between."""
     address = ctypes.cast(getattr(pdfium, name), ctypes.c_void_p).value or 0
     return ctypes.PYFUNCTYPE(result, *arguments)(address)
 
@@ -52,7 +52,7 @@ def _each(name: str, result: Any, handle: int, places: list[int] | range) -> lis
 
 
 def _filled(name: str, width: int, handle: int, places: list[int]) -> NDArray[np.float32]:
-    """A row for each place, from a function that fills a structure of floats."""
+    """Call a function that fills a struct of floats for each character index, and return a row for each."""
     rows = np.zeros((len(places), width), np.float32)
     call = _call(name, ctypes.c_int, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)
     start = rows.ctypes.data
@@ -81,7 +81,7 @@ def _codes(characters: Any, handle: int, count: int) -> NDArray[np.uint32]:
 
 
 def _styles(objects: list[int]) -> list[tuple[bool, bool]]:
-    """Whether each text object's font is a typewriter's, and whether it is bold."""
+    """Return for each text object whether its font is monospaced, and whether it is bold."""
     address = ctypes.c_void_p
     fonts = list(map(_call("FPDFTextObj_GetFont", address, address), objects))
     name_of = _call("FPDFFont_GetBaseFontName", ctypes.c_size_t, address, address, ctypes.c_size_t)
@@ -149,7 +149,17 @@ def _runs(characters: Any, count: int, bounds: tuple[float, ...]) -> list[Run]:
     )
     text = codes.tobytes().decode("utf-32-le", "surrogatepass")
     return [
-        Run(text[first:stop], left, right, baseline, size, *styles[owner], turn, text[before:first])
+        Run(
+            text[first:stop],
+            left,
+            right,
+            baseline,
+            size,
+            styles[owner][0],
+            styles[owner][1],
+            turn,
+            text[before:first],
+        )
         for first, stop, before, left, right, baseline, size, owner, turn in zip(
             *(column[is_shown].tolist() for column in columns), strict=True
         )

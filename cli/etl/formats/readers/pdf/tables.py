@@ -1,4 +1,4 @@
-"""Tables, known by gaps that run through several lines."""
+"""Find tables by the gaps that run through several lines."""
 
 from bisect import bisect
 from itertools import pairwise
@@ -13,7 +13,7 @@ _TALLEST_CELL = 12
 
 
 def table_at(lines: list[Line], start: int) -> tuple[str, int] | None:
-    """The table that starts at this line, and where it stops."""
+    """Return the Markdown of the table that starts at this line and the index after it, or None."""
     columns = sorted((cell.left, cell.right) for cell in lines[start].cells)
     stop, last_row, rows = start + 1, start, 1
     while stop < len(lines) and stop - last_row <= _TALLEST_CELL:
@@ -37,14 +37,14 @@ def table_at(lines: list[Line], start: int) -> tuple[str, int] | None:
 
 
 def _are_stretched(one: Line, other: Line) -> bool:
-    """Justified prose has wide gaps too, and in two lines they may meet by chance."""
+    """Return whether two lines are justified prose, whose wide gaps may line up by chance."""
     gaps = (after.left - cell.right for line in (one, other) for cell, after in pairwise(line.cells))
     is_long = min(len(one.text), len(other.text)) > 30
     return is_long and abs(one.right - other.right) < 1 and max(gaps) < 3 * one.size
 
 
 def _widened(columns: _Columns, line: Line) -> _Columns | None:
-    """The columns with this line's cells in them, unless those close a gap or share a column."""
+    """Widen the columns to hold a line's cells, or return None if those close a gap or share a column."""
     merged: _Columns = []
     seen: set[bool] = set()
     spans = [(*column, False) for column in columns] + [(cell.left, cell.right, True) for cell in line.cells]
@@ -75,7 +75,7 @@ def _rows(lines: list[Line], columns: _Columns) -> list[list[str]]:
 
 
 def _is_rest(above: list[str], text: str, column: int, cells: list[tuple[int, str]]) -> bool:
-    """Whether it continues the cell above. In doubt it has a row of its own, under the right heading."""
+    """Return whether a text continues the cell above. In doubt it gets its own row, in the right column."""
     if not above or is_split(above[-1]):
         return bool(above)
     is_prose = above[-1].count(" ") > 1 and any(map(str.isalpha, text))
@@ -83,7 +83,7 @@ def _is_rest(above: list[str], text: str, column: int, cells: list[tuple[int, st
 
 
 def _aligned(rows: list[list[str]]) -> list[list[str]]:
-    """A heading that is centred may miss its values, and so seem to have a column of its own."""
+    """Merge a centred heading that misses its values, and so seems a column of its own, with theirs."""
     head, *body = rows
     at = 0
     while body and at < len(head) - 1:

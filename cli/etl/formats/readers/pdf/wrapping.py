@@ -1,4 +1,4 @@
-"""Which lines were ended by the edge of their column, and not by the author."""
+"""Tell the lines that wrapped at the edge of their column from those that the author ended."""
 
 import re
 from collections import Counter, defaultdict
@@ -19,18 +19,18 @@ def is_ended(line: Line) -> bool:
 
 
 def is_split(text: str) -> bool:
-    """Whether it ends with a hyphen in a word."""
+    """Return whether a text ends with a hyphen within a word."""
     return text[-1:] in ("-", "‐", "\xad") and text[-2:-1].isalnum()
 
 
 def goes_on(line: Line) -> bool:
-    """Whether it begins as no sentence would, or in a script that has no capitals."""
+    """Return whether a line begins in lower case, or in a script that has no capitals."""
     first = line.text[:1]
     return first.isalpha() and not first.isupper()
 
 
 def is_full(line: Line, after: Line) -> bool:
-    """Whether the next line's first word had no room in it."""
+    """Return whether a line had no room for the next line's first word."""
     if line.margin is None:
         return False
     letters = 1 if _UNSPACED.match(after.text) else len(after.text[:80].partition(" ")[0])
@@ -56,7 +56,7 @@ def unwrapped(texts: list[str]) -> str:
 
 
 class Spacing:
-    """The distance between the lines of a paragraph, for each size of type in a document."""
+    """Measures the distance between the lines of a paragraph, for each font size in a document."""
 
     def __init__(self, lines: list[Line]) -> None:
         steps: defaultdict[int, Counter[float]] = defaultdict(Counter)
@@ -68,7 +68,7 @@ class Spacing:
         self._steps = {size: seen.most_common(1)[0][0] for size, seen in steps.items() if seen.total()}
 
     def is_next(self, line: Line, after: Line) -> bool:
-        """Whether one stands right below the other."""
+        """Return whether `after` stands right below `line`, as within a paragraph."""
         size = max(line.size, after.size)
         usual = self._steps.get(round(size), 1.25 * size)
         # A formula or a quotation may be set more loosely than the rest.

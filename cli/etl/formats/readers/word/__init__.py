@@ -1,1 +1,1 @@
-"""Word files, as Markdown."""
+"""Convert Word files to Markdown. Start at `document.py`."""

@@ -1,4 +1,4 @@
-"""A Word file's body and notes, as Markdown."""
+"""Convert a Word file's body and notes to Markdown."""
 
 import io
 import re
@@ -24,10 +24,10 @@ _LONGEST_CELL = 3000
 class _Block(NamedTuple):
     text: str
     role: Role = Role()
-    # Of an item or a numbered heading.
+    # The bullet or number of a list item or a numbered heading.
     mark: str | None = None
     is_fixed: bool = False
-    # Of a table: its cells in a line, for when it stands in a cell itself.
+    # A table's cells on one line, for when it is nested in another table.
     flat: str = ""
 
 
@@ -81,7 +81,7 @@ class _Reader:
                 yield from blocks[1:]
 
     def _table(self, table: Element) -> Iterator[_Block]:
-        """A merged cell stands in the first of its places, so that each value stays under its heading."""
+        """Convert a table. A merged cell fills its first slot, so that values stay under their headings."""
         rows: list[list[list[_Block]]] = []
         for row in members(table, "tr"):
             if child(row, "trPr", "del") is not None:
@@ -115,7 +115,7 @@ def _is_page(cell: list[_Block]) -> bool:
 
 
 def _with_code(blocks: list[_Block]) -> Iterator[_Block]:
-    """Paragraphs of code become one block. A typewriter's font means code, unless all is a typescript."""
+    """Join paragraphs of code into one block. A monospaced font means code, unless all the prose has one."""
     typed = "".join(block.text for block in blocks if block.is_fixed)
     is_all_typed = is_typescript(typed, sum(len(block.text) for block in blocks))
 

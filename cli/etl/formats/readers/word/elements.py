@@ -1,4 +1,4 @@
-"""Word's XML, by local names, which its two sets of namespaces share."""
+"""Navigate Word's XML by local names, which its two sets of namespaces share."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -40,7 +40,7 @@ def is_on(switch: Element) -> bool:
 
 
 def members(element: Element, *names: str) -> Iterator[Element]:
-    """Those with these names, also from within controls and tracked insertions, but not within each other."""
+    """Yield the outermost descendants with these names, also within controls and tracked insertions."""
     for inner in () if element is None else element:
         name = name_of(inner)
         if name in names:

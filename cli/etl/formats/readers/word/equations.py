@@ -1,4 +1,4 @@
-"""Word's equations (OMML), written as LaTeX."""
+"""Convert Word's equations (OMML) to LaTeX."""
 
 import re
 

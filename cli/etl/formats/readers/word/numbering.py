@@ -1,4 +1,4 @@
-"""The numbers of list items and headings, which Word counts and does not store."""
+"""Compute the numbers of list items and headings, which Word counts and does not store."""
 
 import re
 from collections import defaultdict
@@ -27,7 +27,7 @@ class Numbering:
                     self._restarts[list_id, attribute(change, "ilvl")] = start
 
     def next_mark(self, list_id: str | None, level: int) -> str | None:
-        """`-`, `3.` or `(b)`. It is empty for an item's further paragraphs, and None outside a list."""
+        """Return a marker like `-`, `3.` or `(b)`: empty for an item's later paragraphs, None if no list."""
         kind, levels = self._lists.get(list_id, (None, {}))
         if list_id is None or (own := levels.get(str(level))) is None:
             return None

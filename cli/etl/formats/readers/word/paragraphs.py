@@ -1,4 +1,4 @@
-"""The text of one paragraph, with its scripts, equations and the marks of its notes."""
+"""Read the text of one paragraph, with its superscripts, subscripts, equations and note marks."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -102,7 +102,7 @@ class Paragraphs:
 
 
 def is_joined(paragraph: Element) -> bool:
-    """Whether its end was deleted or hidden, so that the next one goes on with it."""
+    """Return whether a paragraph's end was deleted or hidden, so that the next one continues it."""
     settings = child(paragraph, "pPr", "rPr")
     is_hidden = is_on(child(settings, "vanish")) and child(settings, "specVanish") is None
     return is_hidden or any(child(settings, name) is not None for name in ("del", "moveFrom"))

@@ -1,4 +1,4 @@
-"""What a paragraph or a run takes from its style, and that from the styles that it is based on."""
+"""Resolve what a paragraph or a run inherits from its style, and from the styles that this is based on."""
 
 import re
 from typing import NamedTuple
@@ -13,7 +13,7 @@ _DEEPEST = 20
 
 
 class Look(NamedTuple):
-    """Of a run."""
+    """A look is the character formatting of a run."""
 
     script: str = ""
     is_hidden: bool = False
@@ -25,7 +25,7 @@ class Look(NamedTuple):
 
 
 class Role(NamedTuple):
-    """Of a paragraph."""
+    """A role says what a paragraph is: a heading, code, a quotation or a list item."""
 
     heading: int = 0
     is_code: bool = False
@@ -63,7 +63,7 @@ class Styles:
         return _with_font(look, settings)
 
     def _chain(self, name: str | None) -> list[Element]:
-        """The style's bases, and then itself."""
+        """Return the styles that a style is based on, and then the style itself."""
         if name not in self._chains:
             chain, base = list[Element](), name
             while base and base in self._styles and len(chain) < _DEEPEST:
@@ -74,7 +74,7 @@ class Styles:
 
 
 def _with_name(role: Role, name: str) -> Role:
-    """The file has English names for Word's own styles, whatever the user's language."""
+    """Set a role by the style's name, which for built-in styles is English in any user's language."""
     name = name.lower()
     if heading := re.fullmatch(r"heading ([1-9])|title", name):
         return role._replace(heading=int(heading[1] or 1))
