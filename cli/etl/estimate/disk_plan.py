@@ -102,7 +102,7 @@ class Sizer:
 
     def _source(self, node: Node, files: SourceFiles | None, existing: Version | None) -> _Foreseen:
         if files and files.is_plain_table:  # it is looked up, so its readers do not grow with it
-            size = sum(file.state.size or 0 for file in files.files)
+            size = sum(file.size for file in files.files)
             if not existing:
                 self._steps += [Step("spill", size), Step("store", size), Step("spill", -size)]
             amount = amount_of(self._store, existing) if existing else Amount(size, size)

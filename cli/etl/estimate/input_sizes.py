@@ -80,4 +80,4 @@ def _is_packed(file: InputFile) -> bool:
 
 
 def _size(files: Sequence[InputFile]) -> int:
-    return sum(file.state.size or 0 for file in files)
+    return sum(file.size for file in files)

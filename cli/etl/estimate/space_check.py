@@ -85,7 +85,7 @@ def _volume_if_stale(workspace: Workspace, job: Job) -> int:
                 if files.existing() or any(is_url(file.location) for file in files.files):
                     workspace.located[node.key] = files
                 if not files.existing():
-                    volume, is_stale = volume + sum(file.state.size or 0 for file in files.unread), True
+                    volume, is_stale = volume + sum(file.size for file in files.unread), True
     return volume if is_stale else 0
 
 

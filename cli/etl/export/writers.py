@@ -28,7 +28,7 @@ from etl.project.nodes import Node
 from etl.project.profiles import bytes_in
 from etl.store.files import Place, copy, replacing, write_json
 from etl.store.records import Version
-from etl.store.store import artifact_name
+from etl.store.folder import artifact_name
 from etl.workspace.workspace import Workspace
 
 if TYPE_CHECKING:

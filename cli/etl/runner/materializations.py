@@ -33,7 +33,7 @@ from etl.store.files import put, remove, size_of
 from etl.store.part_erasure import read_part
 from etl.store.parts import store_table
 from etl.store.records import Column, Version, rows_in
-from etl.store.store import artifact_name
+from etl.store.folder import artifact_name
 from etl.workspace.state import Inputs
 from etl.workspace.workspace import Workspace
 

@@ -118,7 +118,7 @@ def _draw(state: ProjectState, node: Node, source: SourceFiles, cut: Cut) -> lis
     console.log("info", f"{node.name}: reading {len(files):,} of {counted(len(source.files), 'file')}")
     job = Job(source.layout, source.sets_damage_aside, scratch, scratch, scratch, USUAL, source.extractor)
     with console.progress(node.name) as progress:
-        progress.expect(sum(file.state.size or 0 for file in files))
+        progress.expect(sum(file.size for file in files))
         rows, note, has_every_source = pick(
             job,
             files,

@@ -14,7 +14,7 @@ from etl.store.checksums import mend_copies, read_record, read_vital, write_reco
 from etl.store.compression import USUAL, USUAL_RATIO
 from etl.store.files import SCRATCH, Place, children, make_once, remove, remove_temporaries, write_json
 from etl.store.folder import StoreFolder
-from etl.store.folder import artifact_name as artifact_name
+from etl.store.folder import artifact_name
 from etl.store.integrity import DamageError, Spread, StoredFile, part_files
 from etl.store.ownership import check_new_store, ownership
 from etl.store.pins import Pin
