@@ -4,13 +4,11 @@ import json
 import re
 
 from scipy.stats import spearmanr
-from selenium.webdriver import Keys
+from selenium.webdriver import ActionChains, Keys
 
 from browsers import HOSTILE
 from projects import SOURCE, documents, jsonl, prose
 
-IS_DRAWN = """[...document.querySelectorAll('.chart')]
-    .every(one => one.querySelector('.barlayer .point, .heatmaplayer image'))"""
 MODELS = {
     # An override stays as it is, even if it equals the usual threshold.
     "project.yml": "{name: demo, vars: {most: 50, thresholds_by_source: {other: {most: 50}}}}",
@@ -35,14 +33,15 @@ MODELS = {
 }
 
 
-def opened(browser, path, width=1280):
-    browser.open(path.as_uri(), width)
-    browser.wait(IS_DRAWN)
-
-
 def rules_in(browser):
     cells = browser.texts("tr.rule td")
     return {rule: (int(drops), int(alone)) for rule, drops, alone in zip(*[iter(cells)] * 3, strict=True)}
+
+
+def tip_over(browser, selector):
+    browser.run("arguments[0].scrollIntoView({block: 'center'})", element := browser.find(selector))
+    ActionChains(browser.driver, duration=0).move_to_element(element).perform()
+    return browser.texts("#tip")[0]
 
 
 def choose(browser, rule):
@@ -53,7 +52,7 @@ def choose(browser, rule):
 
 def test_the_standard_pipelines_report_has_its_figures(built_starter, browser, tmp_path):
     built_starter.run("report", "--file", path := tmp_path / "new" / "report.html")
-    opened(browser, path)
+    browser.open(path.as_uri())
     ((kept, tokens),) = built_starter.query("select count(*), sum(token_count) from mix_plan")
     assert browser.texts(".tile b")[0] == str(kept)
     browser.find("#funnel select").send_keys("tokens")
@@ -78,7 +77,7 @@ def test_the_standard_pipelines_report_has_its_figures(built_starter, browser, t
     assert browser.run("return DATA.gates.every(row => row.status == 'pass') && DATA.gates.length") > 50
     assert (browser.errors(), browser.requests()) == ([], [path.as_uri()])
 
-    opened(browser, path, width=390)
+    browser.open(path.as_uri(), width=390)
     assert not browser.is_too_wide()
 
 
@@ -93,14 +92,15 @@ def test_the_slider_foretells_a_build_and_text_stays_text(project, browser):
     records[48]["source"] = "other"
     project.write(SOURCE | MODELS | {"data/a.jsonl": jsonl(records)}).run("build")
     project.run("report")
-    opened(browser, path := project.target / "report.html")
-    assert "secret" not in json.dumps(browser.run("return {...DATA, library: null}"))
+    browser.open((path := project.target / "report.html").as_uri())
+    assert "secret" not in json.dumps(browser.run("return DATA"))
     assert "Ann" not in browser.find("#cleaning").text
     assert HOSTILE in browser.texts("#funnel td")
     assert any(HOSTILE in text for text in browser.texts("#rules blockquote"))
     assert browser.texts("#gates .badge") == ["warn"]
     expected = spearmanr(*zip(*project.query("select size, noise from masked"), strict=True)).statistic
     assert browser.texts("#correlations td.number") == [f"{expected:.2f}"]
+    assert tip_over(browser, ".heat i:nth-of-type(2)") == f"size\nnoise\n{round(expected, 2)}"
 
     foretold = {}
     for rule, key in (("size < 10", Keys.RIGHT), ("size > 50", Keys.LEFT)):
@@ -116,7 +116,7 @@ def test_the_slider_foretells_a_build_and_text_stays_text(project, browser):
     assert "another rule drops it" in browser.texts("#rules figcaption .badge")
     choose(browser, "noise >= 0.5, unless size < 20")
     assert browser.texts("#rules figcaption b")[::3] == ["0.4", "0.5"]
-    browser.wait(IS_DRAWN)
+    assert tip_over(browser, ".bar.fails").startswith("≥ 0.5 and < ")
     assert browser.run("return [window.hacked, document.querySelector('main img, main a')]") == [None, None]
     assert (browser.errors(), browser.requests()) == ([], [path.as_uri()])
 
@@ -126,7 +126,7 @@ def test_the_slider_foretells_a_build_and_text_stays_text(project, browser):
         assert project.column("select count(*) from kept") == [kept]
 
     project.run("report", "--no-examples")
-    opened(browser, path)
+    browser.open(path.as_uri())
     assert not re.search(
         "doc-|Ann|example",
         json.dumps(browser.run("return [DATA.rules, DATA.edits, DATA.gates]")).replace('"examples"', ""),
@@ -134,7 +134,7 @@ def test_the_slider_foretells_a_build_and_text_stays_text(project, browser):
     assert (browser.errors(), browser.texts("blockquote")) == ([], [])
 
     project.run("report", "--to", "a_few")
-    opened(browser, path)
+    browser.open(path.as_uri())
     choose(browser, "size <= 3")
     assert "passes 57 of the rows" in browser.find("output").text, "a limit follows, so nothing is foretold"
 
@@ -150,15 +150,31 @@ def test_repeats_are_no_survivors_and_an_older_stage_gains_nothing(project, brow
     }
     project.write(SOURCE | models | {"data/a.jsonl": documents(*map(prose, range(10)))}).run("build")
     project.run("report")
-    opened(browser, path := project.target / "report.html")
+    browser.open((path := project.target / "report.html").as_uri())
     assert browser.texts(".tile")[0] == "8documents in twice80.0% of 10 read"
     assert "8 repeats" in browser.find("#funnel").text
+    assert tip_over(browser, "#funnel .row") == "kept\n8 left\n2 removed here"
+    browser.find("#funnel input").click()
+    assert tip_over(browser, "#funnel .row") == "kept\n2 removed here"
 
     project.run("build", most=3, expect=1)
     assert "twice was built before" in project.run("report").output
-    opened(browser, path)
+    browser.open(path.as_uri())
     assert browser.texts(".tile")[0] == "3documents in kept30.0% of 10 read"
     assert "twice" not in browser.find("#funnel").text
     browser.find("body").send_keys(Keys.TAB)
     browser.driver.switch_to.active_element.send_keys(Keys.ENTER)
     assert browser.run("return document.activeElement.tagName") == "MAIN"
+
+
+def test_a_packages_roles_name_the_models_that_the_report_reads(project, browser):
+    files = {
+        "project.yml": "{name: demo, packages: [./ours]}",
+        "ours/package.yml": "roles: {contamination: leaked}",
+        "ours/models/leaked.sql": "{{ config(materialized='table') }} select doc_id, id, "
+        "'quiz' as benchmark, '7' as item, 'Who won?' as matched_text from {{ ref('docs') }}",
+    }
+    project.write(SOURCE | files | {"data/a.jsonl": documents("a", "b")}).run("build")
+    project.run("report")
+    browser.open((project.target / "report.html").as_uri())
+    assert browser.texts("#contamination td") == ["quiz", "2", "1"]

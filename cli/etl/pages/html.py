@@ -24,20 +24,18 @@ def render_page(
     styles: Sequence[str],
     scripts: Sequence[str],
     data: object,
-    loaded: Sequence[str] = (),
     is_served: bool = False,
 ) -> str:
-    """`styles` and `scripts` name assets. The scripts find `data` as DATA, and may add those in `loaded`.
+    """Return a page with the assets named in `styles` and `scripts` inlined. Scripts read `data` as DATA.
 
     A page that `is_served` may ask its own server for more.
     """
     script = "\n".join(map(asset, ["base.js", *scripts]))
-    hashes = (base64.b64encode(hashlib.sha256(code.encode()).digest()).decode() for code in (script, *loaded))
     template = Environment(autoescape=True, undefined=StrictUndefined).from_string(asset("page.html"))
     return template.render(
         title=title,
         is_served=is_served,
-        allowed_scripts=Markup(" ".join(f"'sha256-{one}'" for one in hashes)),
+        script_hash=Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),
         style=Markup("\n".join(map(asset, ["base.css", *styles]))),
         body=Markup(body),
         # No text can then end its element, or open a comment.

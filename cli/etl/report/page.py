@@ -1,9 +1,6 @@
-"""Put the sections and the charting library into one file."""
+"""Gather the report's sections and write them as one HTML file."""
 
-import base64
-import gzip
 from datetime import UTC, datetime
-from importlib.metadata import distribution
 from pathlib import Path
 
 from etl.pages.html import asset, plain, render_page
@@ -28,7 +25,6 @@ def write_report(build: Published, path: Path | None, to: str | None, with_examp
     )
     for note in (notes := survey.notes()):
         build.workspace.console.log("warn", note)
-    library = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js"))).read_bytes()
     data = {
         "project": settings.name,
         "target": settings.target.name,
@@ -36,13 +32,9 @@ def write_report(build: Published, path: Path | None, to: str | None, with_examp
         "notes": notes,
         "with_examples": with_examples,
         **{section.__name__: plain(section(survey)) for section in sections},
-        # Unpacked, it alone would be near 5 MB.
-        "library": base64.b64encode(gzip.compress(library, 6, mtime=0)).decode(),
     }
     title, body = f"{settings.name}: data report", asset("report/body.html")
-    page = render_page(
-        title, body, ["parts.css", "report/report.css"], _SCRIPTS, data, loaded=[library.decode()]
-    )
+    page = render_page(title, body, ["parts.css", "report/report.css"], _SCRIPTS, data)
     with replacing(path := path or claim(build.workspace.path, "report.html")) as temporary:
         temporary.write_text(page, encoding="utf-8")
     return path

@@ -13,7 +13,7 @@ async function listView(asked) {
       el("details.facets", { open: innerWidth > 860 }, el("summary", {}, "Narrow by stage, rule, source or language"), facets(found)),
       el("div.results", {},
         el("div.title", {}, el("h1", {}, heading), isSearching && el("span.muted", {}, `${percent(found.searched)} searched`), chips(asked, found)),
-        el("div.card", {}, listControls(asked), found.trial && trialPanel(asked, found.trial), histogram(asked, found.histogram)),
+        el("div.card", {}, listControls(asked), found.trial && trialPanel(asked, found.trial), signalHistogram(asked, found.histogram)),
         found.documents.length > 0 && el("ol.card.hits", {}, found.documents.map(hit)),
         pager(found))),
   };
@@ -99,21 +99,19 @@ function trialPanel(asked, trial) {
 }
 
 // Heights are logarithmic, since the tails are what a threshold cuts.
-function histogram(asked, bars) {
+function signalHistogram(asked, bars) {
   if (!bars.length) return null;
   const rule = asked.try && thresholdOf(asked.try);
   const limit = rule && (asked.value === "null" ? NaN : Number(asked.value ?? rule.threshold));
   const highest = Math.log1p(Math.max(...bars.map((bar) => bar.documents)));
-  const stride = Math.ceil(bars.length / (isNarrow ? 4 : 8));
-  return el("div.histogram", { role: "group", "aria-label": "Histogram" }, bars.map(({ documents, bounds }, at) => {
+  return histogram(bars.map(({ documents, bounds }) => {
     const [start, end] = [bounds.ge ?? bounds.gt ?? -Infinity, bounds.lt ?? bounds.le ?? Infinity];
     const fails = rule && (rule.operator.startsWith(">") ? end <= limit : start >= limit);
     const range = Object.entries(bounds).filter(([, edge]) => edge !== null).map(([name, edge]) => `${SIGNS[name]} ${edge}`).join(" and ");
     const title = `${range}: ${plural(documents, "document")}`;
-    // The fields "from" and "to" do the same by keyboard.
-    return el(fails ? "a.fails" : "a", { href: listLink({ ...RANGE, ...bounds, side: null }), title, "aria-label": title, tabindex: -1 },
-      el("i", { style: `height:${(100 * Math.log1p(documents)) / highest}%` }),
-      at % stride === 1 % stride && at > 0 && el("small", {}, Math.abs(start) >= 1e4 ? compact(start) : figure(start)));
+    const [height, edge] = [Math.log1p(documents) / highest, Math.abs(start) >= 1e4 ? compact(start) : figure(start)];
+    // The bars take no focus, since the fields "from" and "to" do the same by keyboard.
+    return { height, edge, fails, href: listLink({ ...RANGE, ...bounds, side: null }), title, "aria-label": title, tabindex: -1 };
   }));
 }
 

@@ -36,6 +36,15 @@ function quote(example, ...first) {
   return el("figure", {}, caption(example, first), el("blockquote", { dir: "auto" }, example.text.replace(/\n\s*\n/g, " ¶\n") || "(empty)"));
 }
 
+// Each bar has a `height` from 0 to 1, the `edge` at its left as text, whether it `fails`, and its own attributes.
+// Only every few edges are labelled, counting from the edge of the bar at the index `labelled`.
+function histogram(bars, labelled = 1) {
+  const stride = Math.ceil(bars.length / (isNarrow ? 4 : 8));
+  return el("div.histogram", { role: "group", "aria-label": "Histogram" }, bars.map(({ height, edge, fails, ...attributes }, at) =>
+    el(`${attributes.href ? "a" : "span"}.bar${fails ? ".fails" : ""}`, attributes,
+      el("i", { style: `height:${100 * height}%` }), at > 0 && (at - labelled) % stride === 0 && el("small", {}, edge))));
+}
+
 // Each option is [value, text].
 function choice(label, options, changed, chosen) {
   const select = el("select", { name: label, change: () => changed(options[select.selectedIndex][0]) });

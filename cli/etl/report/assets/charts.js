@@ -1,56 +1,53 @@
-// Charts, which Plotly draws.
+// The report's charts, as plain elements that report.css lays out.
 
-const COLORS = { accent: "#2563c9", soft: "#b9cdf0", bad: "#d9604f", ink: "#1c2430", muted: "#5b6675", line: "#e8ebef" };
+const COLORS = { accent: "var(--accent)", soft: "#b9cdf0", bad: "var(--failing)" };
+const chart = (tag, description, ...children) => el(`${tag}.chart`, { role: "img", "aria-label": description }, children);
 
-// Plotly reads some HTML in a label.
-function label(text, width = 28) {
-  const letters = [...String(text)];
-  const short = letters.length > width ? `${letters.slice(0, width - 1).join("")}…` : letters.join("");
-  return short.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+// Show the `data-tip` of the element under the pointer. A `title` would come late, and never on a touch screen.
+function showTip({ target, pageX, pageY }) {
+  const tip = document.querySelector("#tip");
+  tip.textContent = target.closest("[data-tip]")?.dataset.tip ?? "";
+  tip.style.translate = `${Math.max(0, Math.min(pageX + 12, document.body.clientWidth - tip.offsetWidth))}px ${pageY + 16}px`;
+}
+for (const event of ["pointermove", "pointerdown"]) document.body.addEventListener(event, showTip);
+
+// Return round numbers from 0 up to `most` for an axis. They are whole if all the values are.
+function ticksUpTo(most, values) {
+  const unit = Math.max(10 ** Math.floor(Math.log10(most / 6)), values.every(Number.isInteger) ? 1 : 0);
+  const step = unit * [1, 2, 5, 10].find((factor) => unit * factor * 6 >= most);
+  return Array.from({ length: Math.floor(most / step) + 1 }, (_, at) => at * step);
 }
 
-const library = (async () => {
-  const bytes = Uint8Array.from(atob(DATA.library), (letter) => letter.charCodeAt(0));
-  const unpacked = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  document.head.append(el("script", {}, await new Response(unpacked).text()));
-})();
+// Draw horizontal bars, with a row for each name. Each series is [name, values, color], and the legend can hide it.
+function bars(description, names, series, format, isStacked = false) {
+  const holder = chart(isStacked ? "div.bars.stacked" : "div.bars", description);
+  const boxes = series.map(([, , color]) => el("input", { type: "checkbox", checked: true, style: `accent-color:${color}`, change: draw }));
 
-async function draw(holder, traces, layout) {
-  holder.style.height = `${layout.height}px`;
-  await library;
-  if (!holder.isConnected) return;
-  const axis = { fixedrange: true, automargin: true, gridcolor: COLORS.line, zeroline: false };
-  const whole = {
-    margin: { l: 8, r: 12, t: 8, b: 8 },
-    font: { family: "system-ui, sans-serif", size: 12, color: COLORS.muted },
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" },
-    showlegend: traces.length > 1,
-    ...layout,
-    xaxis: { ...axis, ...layout.xaxis },
-    yaxis: { ...axis, ...layout.yaxis },
-  };
-  await Plotly.react(holder, traces, whole, { displayModeBar: false, responsive: true });
+  function draw() {
+    const shown = series.filter((_, at) => boxes[at].checked);
+    const rows = names.map((_, row) => shown.map(([name, values, color]) => ({ name, value: values[row] || 0, color })));
+    const ends = rows.flatMap((row) => (isStacked ? sum(row, "value") : row.map((bar) => bar.value)));
+    const most = Math.max(0, ...ends) || 1;
+    const tick = (value) => el("small", { style: `left:${(100 * value) / most}%` }, format === percent ? `${figure(100 * value)}%` : compact(value));
+    const drawn = rows.flatMap((row, at) => [
+      el("span", { "data-tip": names[at] }, names[at]),
+      el("div.row", { "data-tip": [names[at], ...row.map((bar) => `${format(bar.value)} ${bar.name}`)].join("\n") },
+        row.map((bar) => el("i", { style: `width:${(100 * bar.value) / most}%;background:${bar.color}` }))),
+    ]);
+    holder.replaceChildren(el("div.axis", {}, ticksUpTo(most, ends).map(tick)), ...drawn);
+  }
+
+  draw();
+  return [series.length > 1 && el("div.controls", {}, series.map(([name], at) => el("label", {}, boxes[at], name))), holder];
 }
 
-function chart(description, traces, layout) {
-  const holder = el("div.chart", { role: "img", "aria-label": description });
-  draw(holder, traces, layout);
-  return holder;
-}
-
-// By position, since two names may be alike once they are shortened, or look like numbers.
-function namedAxis(names, width) {
-  const places = names.map((_, at) => at);
-  const ticktext = names.map((name) => label(name, width));
-  return { tickvals: places, ticktext, range: [names.length - 0.5, -0.5], showgrid: false, ticklabelstandoff: 6 };
-}
-
-// Each series is [name, values, color].
-function bars(description, names, series, format, layout = {}) {
-  const traces = series.map(([name, values, color]) => ({
-    type: "bar", orientation: "h", name, x: values, y: values.map((_, at) => at), marker: { color },
-    hoverinfo: "text", hovertext: values.map((value, at) => `${label(names[at], 60)}: ${format(value || 0)} ${name}`),
-  }));
-  const height = Math.max(130, series.length > 1 ? 60 + 33 * names.length : 44 + 26 * names.length);
-  return chart(description, traces, { height, bargap: 0.3, yaxis: namedAxis(names, isNarrow ? 16 : 28), ...layout });
+// Draw a square matrix of correlations, which run from -1 to 1, with its color scale.
+function heatMap(description, names, matrix) {
+  const label = (tag, name) => el(tag, { "data-tip": name }, name);
+  const color = (value) => `color-mix(in srgb, ${value < 0 ? COLORS.bad : COLORS.accent} ${100 * Math.abs(value)}%, var(--page))`;
+  const cell = (row) => (value, column) => el("i", { style: `background:${color(value)}`, "data-tip": `${names[row]}\n${names[column]}\n${value}` });
+  const map = chart("div.heat", description,
+    matrix.map((values, row) => [label("span", names[row]), values.map(cell(row))]), el("span"), names.map((name) => label("span.below", name)));
+  map.style.setProperty("--columns", names.length);
+  return el("div", {}, map, el("div.scale", {}, "−1", el("i"), "1"));
 }

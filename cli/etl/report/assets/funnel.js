@@ -20,7 +20,6 @@ function funnelSection() {
   const shown = el("div");
   const choose = (key) => (value) => {
     chosen[key] = value;
-    shown.querySelectorAll(".js-plotly-plot").forEach((old) => Plotly.purge(old));
     shown.replaceChildren(...funnelView(chosen));
   };
   const among = (key) => [[null, "all"], ...groupsOf(key).map((name) => [name, name.slice(0, 40)])];
@@ -67,7 +66,7 @@ function funnelView({ unit, ...only }) {
   };
   return [
     pair(
-      bars(`The ${unit} after each stage`, rows.map((row) => row.model), series, count, { barmode: "stack" }),
+      bars(`The ${unit} after each stage`, rows.map((row) => row.model), series, count, true),
       table([
         ["Stage", (row) => code(row.model)],
         ["#Left", (row) => count(row.kept)],

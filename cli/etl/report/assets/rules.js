@@ -6,7 +6,6 @@ function rulesSection() {
   const rows = [];
   const show = (row, stage, rule) => {
     rows.forEach((other) => other.classList.toggle("chosen", other === row));
-    detail.querySelectorAll(".js-plotly-plot").forEach((old) => Plotly.purge(old));
     detail.replaceChildren(el("div", {}, ruleDetail(stage, rule)));
   };
   const stages = DATA.rules.toSorted((one, other) => other.rules[0].drops - one.rules[0].drops);
@@ -47,7 +46,7 @@ function signalDetail(stage, rule) {
   const now = rule.place;
   const keeps = (place) => sum(rule.bars.filter((_, bar) => passes(bar, place)), "decided");
 
-  const [holder, outcome, sides] = [el("div.chart", { role: "img", "aria-label": `Histogram of ${rule.signal}` }), el("output"), el("div")];
+  const [holder, outcome, sides] = [chart("div.signal", `Histogram of ${rule.signal}`), el("output"), el("div")];
   const slider = el("input", { type: "range", min: least, max: most, value: now, "aria-label": `Threshold of ${rule.signal}`, input: update });
   const logarithmic = el("input", { type: "checkbox", checked: true, change: update });
 
@@ -65,14 +64,14 @@ function signalDetail(stage, rule) {
           ` documents in ${stage.model} (${percent(kept / stage.read)})`, place === now ? ", as built" : `, ${signed(change)}`]
         : [" passes ", el("b", {}, count(passing)), " of the rows drawn. What the stage keeps also depends on its later steps."],
     ));
-    drawHistogram(holder, rule, place, now, (bar) => passes(bar, place), logarithmic.checked);
+    holder.replaceChildren(...signalHistogram(rule, place, (bar) => passes(bar, place), logarithmic.checked));
     if (DATA.with_examples) sides.replaceChildren(examplesBeside(stage, rule, place, keepsHigh));
   }
 
   update();
   const others = stage.read - sum(rule.bars, "documents");
   return [
-    holder, slider,
+    holder, el("div.caption", {}, rule.signal), slider,
     el("div.controls.apart", {}, outcome, el("label", {}, logarithmic, "log scale")),
     rule.scale > 1 && note(`Measured on one document in ${count(rule.scale)}, since a UDF computes this.`),
     rule.foretells && rule.scale === 1 && others > 0 &&
@@ -81,32 +80,22 @@ function signalDetail(stage, rule) {
   ];
 }
 
-function drawHistogram(holder, rule, place, now, passes, isLogarithmic) {
+// The solid line is the threshold being tried, and the dotted one is the threshold as built.
+function signalHistogram(rule, place, passes, isLogarithmic) {
   const { edges } = rule;
   const [below, above] = ["<", ">="].includes(rule.operator) ? ["<", "≥"] : ["≤", ">"];
   const range = (bar) => [bar > 0 && `${above} ${edges[bar - 1]}`, bar < edges.length && `${below} ${edges[bar]}`];
-  const stride = Math.ceil(edges.length / (isNarrow ? 5 : 9));
-  const ticks = edges.map((_, at) => at).filter((at) => (at - now) % stride === 0);
-  const line = (at, dash) => ({ type: "line", x0: at, x1: at, y0: 0, y1: 1, yref: "paper", line: { color: COLORS.ink, width: 1.5, dash } });
-  const highest = Math.max(10, ...rule.bars.map((bar) => bar.documents));
-  draw(holder, [{
-    type: "bar",
-    x: rule.bars.map((_, bar) => bar - 0.5),
-    y: rule.bars.map((bar) => bar.documents),
-    marker: { color: rule.bars.map((_, bar) => (passes(bar) ? COLORS.accent : COLORS.bad)) },
-    hoverinfo: "text",
-    hovertext: rule.bars.map((bar, at) => `${label(range(at).filter(Boolean).join(" and "), 60)}: ${count(bar.documents)}`),
-  }], {
-    height: 230,
-    bargap: 0.12,
-    shapes: [line(now, "dot"), line(place, "solid")],
-    xaxis: {
-      range: [-1.2, edges.length + 0.2], tickvals: ticks, showgrid: false, ticks: "outside", tickangle: 0,
-      ticktext: ticks.map((at) => (Math.abs(edges[at]) >= 1e4 && edges[at] % 100 === 0 ? compact(edges[at]) : String(edges[at]))),
-      title: { text: label(rule.signal, 50), standoff: 6 },
-    },
-    yaxis: isLogarithmic ? { type: "log", dtick: 1, range: [-0.3, Math.log10(highest) + 0.1] } : { type: "linear" },
-  });
+  const counts = rule.bars.map((bar) => bar.documents);
+  const most = Math.max(isLogarithmic ? 10 : 1, ...counts);
+  const height = (documents) => (isLogarithmic ? Math.log1p(documents) / Math.log1p(most) : documents / most);
+  const ticks = isLogarithmic ? Array.from(String(most), (_, power) => 10 ** power) : ticksUpTo(most, counts);
+  const drawn = counts.map((documents, bar) => ({
+    height: height(documents), fails: !passes(bar), "data-tip": `${range(bar).filter(Boolean).join(" and ")}: ${count(documents)}`,
+    edge: Math.abs(edges[bar - 1]) >= 1e4 && edges[bar - 1] % 100 === 0 ? compact(edges[bar - 1]) : String(edges[bar - 1]),
+  }));
+  const line = (tag, at) => el(tag, { style: `left:${(100 * (at + 1)) / counts.length}%` });
+  const axis = el("div.axis", {}, ticks.map((value) => el("small", { style: `bottom:${100 * height(value)}%` }, compact(value))));
+  return [axis, histogram(drawn, rule.place + 1), line("hr.built", rule.place), line("hr", place)];
 }
 
 function examplesBeside(stage, rule, place, keepsHigh) {
@@ -126,18 +115,9 @@ function correlationsSection() {
   if (!found.length) return note("No stage has thresholds on two signals that vary.");
   return found.map(({ signals, matrix, rows, model }) => {
     const pairs = signals.flatMap((one, row) => signals.slice(0, row).map((other, column) => ({ one, other, value: matrix[row][column] })));
-    const heat = {
-      type: "heatmap", z: matrix, zmin: -1, zmax: 1, xgap: 1, ygap: 1, hoverinfo: "text",
-      colorscale: [[0, COLORS.bad], [0.5, "#f7f8fa"], [1, COLORS.accent]], colorbar: { thickness: 10, outlinewidth: 0, len: 0.6 },
-      text: matrix.map((row, y) => row.map((value, x) => `${label(signals[y], 40)}<br>${label(signals[x], 40)}<br>${value}`)),
-    };
-    const axis = { ...namedAxis(signals, isNarrow ? 17 : 30), ticks: "", tickfont: { size: isNarrow ? 10 : 12 } };
-    const xaxis = { ...axis, range: [-0.5, signals.length - 0.5], tickangle: -90, showticklabels: !isNarrow };
-    const height = isNarrow ? 40 + 13 * signals.length : 220 + 17 * signals.length;
-    const map = chart("Correlations between the signals", [{ ...heat, showscale: !isNarrow }], { height, xaxis, yaxis: axis });
     return [
       note(`Rank correlations on ${plural(rows, "document")} entering `, code(model), ". Two signals near 1 or −1 mostly measure the same thing."),
-      el("div.pair.wide", {}, map, table([
+      el("div.pair.wide", {}, heatMap("Correlations between the signals", signals, matrix), table([
         ["Closest pairs", (row) => [code(row.other), el("br"), code(row.one)]],
         ["#ρ", (row) => row.value.toFixed(2)],
       ], pairs.sort((one, other) => Math.abs(other.value) - Math.abs(one.value)).slice(0, 10))),

@@ -122,7 +122,7 @@ function biasSection() {
   const ratio = (row) => el(limit && row.ratio > limit ? "span.badge.warn" : "span.badge", {}, `${row.ratio.toFixed(1)}×`);
   return pair(
     [el("h3", {}, "Share dropped, by identity (documents that mention it)"),
-      bars("Share dropped by identity", identities.map((row) => `${row.identity} (${compact(row.documents)})`), series, percent, { xaxis: { tickformat: ".0%" } })],
+      bars("Share dropped by identity", identities.map((row) => `${row.identity} (${compact(row.documents)})`), series, percent)],
     [el("h3", {}, "The most uneven rules"),
       note(`How much more often a rule drops the documents that mention an identity, where it drops at least ${count(fewest)}.`),
       table([["Identity and rule", (row) => [row.identity, el("br"), code(row.rule)]], ["#Drops", (row) => count(row.dropped)], ["#Ratio", ratio]], rules, 7)],
@@ -141,7 +141,7 @@ function mixSection() {
   return [
     DATA.mix[0].groups > DATA.mix.length && note(`The largest ${DATA.mix.length} of ${plural(DATA.mix[0].groups, "group")}.`),
     pair(
-      bars("Shares asked and achieved", drawn.map(name), series, percent, { xaxis: { tickformat: ".0%" } }),
+      bars("Shares asked and achieved", drawn.map(name), series, percent),
       table([
         [hasPhases ? "Phase and group" : "Group", name],
         ["#Asked", (row) => percent(row.asked_share)], ["#Achieved", (row) => percent(row.achieved_share)],
