@@ -1,13 +1,11 @@
 """The web app: one page, and the JSON that it asks for."""
 
-import logging
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 
 from flask import Flask, Response, abort, jsonify, request
 from werkzeug.exceptions import HTTPException
-from werkzeug.serving import make_server
 
 from etl.browse.corpus import Corpus, opened
 from etl.browse.document import Document
@@ -16,7 +14,7 @@ from etl.browse.selection import Selection
 from etl.console import Console
 from etl.errors import EtlError, worded
 from etl.pages.html import asset, plain, render_page
-from etl.pages.loopback import LOOPBACK, OWN_HOST, announce, listening
+from etl.pages.loopback import LOOPBACK, OWN_HOST, listening, serve_app
 from etl.project.profiles import Options
 
 _SCRIPTS = [
@@ -26,7 +24,7 @@ _SCRIPTS = [
 
 
 class Browser:
-    """It holds the open build. Requests take turns, since they share its connections."""
+    """Holds the open build. Requests take turns, since they share its connections."""
 
     def __init__(self, options: Options, console: Console, is_masked: bool) -> None:
         self._open = lambda: opened(options, console, is_masked)
@@ -157,10 +155,5 @@ def make_app(browser: Browser) -> Flask:
 
 
 def serve(options: Options, console: Console, port: int, opens_browser: bool, is_masked: bool) -> None:
-    """Until Ctrl-C."""
-    logging.getLogger("werkzeug").setLevel(logging.ERROR)
     with listening(port) as socket, closing(Browser(options, console, is_masked)) as browser:
-        server = make_server(LOOPBACK, port, make_app(browser), threaded=True, fd=socket.fileno())
-        announce(console, "the documents", socket, opens_browser)
-        server.serve_forever()
-    raise KeyboardInterrupt  # werkzeug has swallowed it
+        serve_app(make_app(browser), socket, "the documents", console, opens_browser)
