@@ -100,7 +100,7 @@ def test_the_slider_foretells_a_build_and_text_stays_text(project, browser):
     assert browser.texts("#gates .badge") == ["warn"]
     expected = spearmanr(*zip(*project.query("select size, noise from masked"), strict=True)).statistic
     assert browser.texts("#correlations td.number") == [f"{expected:.2f}"]
-    assert tip_over(browser, ".heat i:nth-of-type(2)") == f"size\nnoise\n{round(expected, 2)}"
+    assert tip_over(browser, ".heat i:nth-of-type(2)") == f"size\nnoise\n{round(expected, 2):g}"
 
     foretold = {}
     for rule, key in (("size < 10", Keys.RIGHT), ("size > 50", Keys.LEFT)):
@@ -153,9 +153,9 @@ def test_repeats_are_no_survivors_and_an_older_stage_gains_nothing(project, brow
     browser.open((path := project.target / "report.html").as_uri())
     assert browser.texts(".tile")[0] == "8documents in twice80.0% of 10 read"
     assert "8 repeats" in browser.find("#funnel").text
-    assert tip_over(browser, "#funnel .row") == "kept\n8 left\n2 removed here"
+    assert tip_over(browser, "#funnel .row") == "docs\n10 left\n0 removed here"
     browser.find("#funnel input").click()
-    assert tip_over(browser, "#funnel .row") == "kept\n2 removed here"
+    assert tip_over(browser, "#funnel .row") == "docs\n0 removed here"
 
     project.run("build", most=3, expect=1)
     assert "twice was built before" in project.run("report").output

@@ -13,8 +13,9 @@ for (const event of ["pointermove", "pointerdown"]) document.body.addEventListen
 
 // Return round numbers from 0 up to `most` for an axis. They are whole if all the values are.
 function ticksUpTo(most, values) {
-  const unit = Math.max(10 ** Math.floor(Math.log10(most / 6)), values.every(Number.isInteger) ? 1 : 0);
-  const step = unit * [1, 2, 5, 10].find((factor) => unit * factor * 6 >= most);
+  const leastStep = most / (isNarrow ? 4 : 6);
+  const unit = Math.max(10 ** Math.floor(Math.log10(leastStep)), values.every(Number.isInteger) ? 1 : 0);
+  const step = unit * [1, 2, 5, 10].find((factor) => unit * factor >= leastStep);
   return Array.from({ length: Math.floor(most / step) + 1 }, (_, at) => at * step);
 }
 
