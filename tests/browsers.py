@@ -65,11 +65,11 @@ class Browser:
         )
 
     def errors(self):
-        """Since the last time."""
+        """Return the console errors since the last call."""
         return [entry["message"] for entry in self.driver.get_log("browser") if entry["level"] == "SEVERE"]
 
     def requests(self):
-        """The addresses that pages asked for since the last time, their own included."""
+        """Return the URLs that pages requested since the last call, their own included."""
         events = (json.loads(entry["message"])["message"] for entry in self.driver.get_log("performance"))
         urls = [
             one["params"]["request"]["url"] for one in events if one["method"] == "Network.requestWillBeSent"
@@ -81,7 +81,7 @@ class Browser:
 
 
 class Firefox(Browser):
-    """It tells a driver neither its errors nor its requests, and its window is at least 450 pixels wide."""
+    """Firefox reports neither errors nor requests to a driver, and is at least 450 pixels wide."""
 
     def __enter__(self):
         binary = shutil.which("firefox") or shutil.which("firefox-esr")

@@ -80,7 +80,7 @@ class Server:
         return requests.post(f"{self.url}api/{path}", json=body).json()
 
     def ids(self, **asked):
-        """Of every page."""
+        """Return the ids of the documents on every page of a list."""
         first = self.get("documents", **asked)
         pages = range(2, -(-first["total"] // first["page_size"]) + 1)
         found = [first, *(self.get("documents", **asked, page=page) for page in pages)]

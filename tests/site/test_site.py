@@ -86,7 +86,7 @@ def origins(node):
 
 @pytest.fixture(scope="module")
 def troubled(tmp_path_factory):
-    """Built once, and again after hostile documents came, which a gate held back."""
+    """Build a project, and build it again with hostile documents, which a gate holds back."""
     made = Project(tmp_path_factory.mktemp("site"))
     columns = [{"name": "text", "description": HOSTILE}]
     entry = {"name": "pages", "description": HOSTILE, "columns": columns}
@@ -120,7 +120,7 @@ def troubled(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def unbuilt_starter(tmp_path_factory):
-    """Without its expectations, which spares the import of Great Expectations."""
+    """Document the unbuilt starter without its expectations, to spare importing Great Expectations."""
     made = Project(tmp_path_factory.mktemp("site") / "starter")
     run_etl("init", made.root, cwd=made.root.parent)
     for path in [*made.root.glob("models/**/*.yml"), *made.root.glob("seeds/*.yml")]:

@@ -14,7 +14,7 @@ _LONGEST_NOTE = 2000
 
 
 class Agreement:
-    """The table `judged` has the `row` of each judged document, its `verdict`, and if the build `agrees`.
+    """Keeps the table `judged`: each judged document's `row`, its `verdict`, and if the build `agrees`.
 
     As in the package's data test, a text is kept if it or a piece of it reaches `stage`. For a verdict of
     `keep`, it is enough that the copy which stays in its place does.
@@ -32,7 +32,7 @@ class Agreement:
         return rows
 
     def judge(self, text_hash: str, name: str, verdict: str | None, note: str) -> None:
-        """None takes a verdict back."""
+        """Save a verdict on a text, or remove it if `verdict` is None."""
         if len(note) > _LONGEST_NOTE:
             raise EtlError(f"a note can have {_LONGEST_NOTE:,} characters", fix="shorten it")
         rows = self.file.read()
@@ -55,7 +55,7 @@ class Agreement:
         self.file.write(rows)
 
     def enforce(self) -> None:
-        """Those that the pipeline has come to agree with."""
+        """Mark as enforced the verdicts that the pipeline now agrees with."""
         rows = self.refresh()
         for met in self._index.records("select distinct _hash from judged where agrees"):
             rows[met["_hash"]] = rows[met["_hash"]] | {"enforced": "true"}

@@ -84,7 +84,7 @@ class Corpus:
 
     @cached_property
     def measuring_sql(self) -> dict[str, list[tuple[Conditions, str]]]:
-        """By stage: its conditions, each with the SQL for `look_up` that measures a document by them."""
+        """Return each stage's conditions, with the SQL for `look_up` that measures a document by them."""
         udfs = self.survey.stages.udfs.functions
 
         def sql(probe: Conditions) -> str:
@@ -97,7 +97,7 @@ class Corpus:
         }
 
     def look_up(self, sql: str, doc_id: str) -> list[Record]:
-        """A query of the store about one document. Planning is slow, so it is done once for each query."""
+        """Query the store about one document. Planning is slow, so each query is planned only once."""
         engine = self.build.workspace.engine
         query = self._queries[sql] = self._queries.get(sql) or engine.prepare(sql, self.build.versions)
         try:

@@ -16,7 +16,7 @@ from etl.published.build import Record
 from etl.published.masks import hidden, without_masked_values
 from etl.published.text_diff import changes, compared, spelt
 
-# Characters. A longer text is shown in parts.
+# A text of more characters than this is shown in parts.
 _PART = 200_000
 _MOST_HUNKS, _LONGEST_FIELD = 300, 5000
 _SHOWN_ELSEWHERE = ("text", "messages", "chosen", "rejected", "row")
@@ -82,7 +82,7 @@ class Document:
 
     @cached_property
     def _texts(self) -> dict[str, str]:
-        """As it began, and after each stage that changed it. The index has the last of these."""
+        """Return the text at its source and after each stage that changed it. The index has the last."""
         *earlier, last = [self._way[0], *items(self.row["_changed"])]
         found = {}
         for name in earlier:
@@ -101,7 +101,7 @@ class Document:
         return [*list(steps.values())[:-1], steps[self._way[-1]] | {"copies": self.row["_copies"]}]
 
     def _rules(self) -> list[Record]:
-        """Each condition that it met on its way, with its own value and the threshold that held for it."""
+        """Return each rule that tested the document, with its value and the threshold that applied."""
         found, keys = [], {id(one.rule): key for key, one in self._corpus.trials.thresholds.items()}
         for stage in filter(None, [*self._way[1:], self.row["_dropped_by"]]):
             for probe, sql in self._corpus.measuring_sql[stage]:
@@ -127,7 +127,7 @@ class Document:
         return found
 
     def _broken(self, text: str, rules: list[Record]) -> list[Span]:
-        """The library knows which words and lines each of its signals counts."""
+        """Find the words and lines that the failed rules' signals count, by asking the standard library."""
         if not (signals := [one["signal"] for one in rules if one["signal"] and not one["passes"]]):
             return []
         import pyarrow as pa
@@ -148,7 +148,7 @@ class Document:
         return [(start, start + length, "broken") for start, length in places]
 
     def _leaks(self) -> list[Record]:
-        """What a stage's lookup, such as `contamination`, matched in it."""
+        """Return the benchmark items that a model such as `contamination` matched in the document."""
         stages, found = self._corpus.survey.stages, []
         met = filter(None, [*self._way, self.row["_dropped_by"]])
         for name in dict.fromkeys(one for stage in met for one in stages.graph.nodes[stage].parents):

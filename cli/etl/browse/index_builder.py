@@ -51,7 +51,7 @@ class IndexBuilder:
                 )
                 self._engine.fetch(query, "insert into browsing.documents by name {}")
         self._execute("detach browsing")
-        # That frees the tables above. The next query opens the engine again.
+        # Closing the engine frees the temporary tables. The next query opens it again.
         self._survey.build.workspace.engines.close()
 
     def _execute(self, sql: str) -> None:
@@ -66,7 +66,7 @@ class IndexBuilder:
             raise ProjectError(cause, file=folder.parent, fix=fix)
 
     def _column_types(self) -> dict[str, str]:
-        """Each has the type of the last stage that has it."""
+        """Return the index's columns, each with its type in the last stage that has it."""
         found = {
             name.lower(): kind
             for stage in self._line
@@ -76,7 +76,7 @@ class IndexBuilder:
         return found | dict.fromkeys(_LABELS, "VARCHAR")
 
     def _columns(self, stage: str) -> dict[str, str]:
-        """SQL for each of its columns that the index has."""
+        """Return SQL that selects each of a stage's columns that the index holds."""
         names = (name.lower() for name in self._stages.versions[stage].column_names)
         return {
             name: f"try_cast({quoted(name)} as {self._types[name]}) as {quoted(name)}"
@@ -100,7 +100,7 @@ class IndexBuilder:
         return sql + " qualify row_number() over (partition by doc_id) = 1" * is_repeated
 
     def _fates(self) -> str:
-        """A table with a row for each document: the index's own columns, and its `_last` stage."""
+        """Make a table with a row for each document: the index's own columns, and its `_last` stage."""
         keep, places = self._survey.keep, list(enumerate(self._line))
         each = ", ".join(
             f"count(*) filter (where stage = {at}) as copies_{at}, "
@@ -150,7 +150,7 @@ class IndexBuilder:
 
     def _visits_sql(self, at: int, name: str) -> str:
         names = self._stages.versions[name].column_names
-        # Of a piece of a piece, the outermost whole comes last.
+        # If a document was split twice, the last such column names the original.
         wholes = [one for one in names if one.endswith("_doc_id") and one != "kept_doc_id"]
         whole = quoted(wholes[-1]) if PIECE_OF in names else "null"
         source_hash = "null" if self._stages.parents(name) else "md5(coalesce(text, ''))"
@@ -174,7 +174,7 @@ class IndexBuilder:
             qualify row_number() over (partition by doc_id order by place desc) = 1)"""
 
     def _margins(self) -> str:
-        """How far each document is from passing or failing, as a share of the threshold that decides it."""
+        """Return SQL for each document's distance from the threshold that decides it, as a share of that."""
         tables = ["select '' as doc_id, '' as stage, cast(0 as double) as margin where false"]
         udfs = self._stages.udfs.functions
         for name in filter(self._stages.parents, self._line):
@@ -192,7 +192,7 @@ class IndexBuilder:
 
 
 def _margin_sql(probe: Conditions) -> str:
-    """Below 0 for a document that fails."""
+    """Return SQL for a document's margin to these conditions, which is negative if it fails one."""
     terms = []
     for at, rule in enumerate(probe.rules):
         value, bound = (f'try_cast("value {at} {place}" as double)' for place in (0, 1))

@@ -1,4 +1,4 @@
-"""Text with marks on it. The page gets it in segments, since it counts characters in another way."""
+"""Highlights in a text. The page gets segments, not offsets, since JavaScript counts UTF-16 units."""
 
 import re
 from collections import Counter, defaultdict
@@ -20,13 +20,13 @@ def phrase_spans(text: str, phrase: str) -> list[Span]:
 
 
 def mask_spans(text: str, source_text: str) -> list[Span]:
-    """What looks like a mask, unless the author wrote it."""
+    """Find the masks in a text, such as <EMAIL>, except those that the source text already had."""
     written = set(_MASK.findall(source_text))
     return [(*match.span(), "masked") for match in _MASK.finditer(text) if match[0] not in written]
 
 
 def quotation_spans(text: str, quotation: str, kind: str) -> list[Span]:
-    """Whatever stands between its words."""
+    """Find a quotation in a text, ignoring case and whatever separates its words."""
     match = (words := re.findall(r"\w+", quotation)) and re.search(r"(?i)" + r"\W*".join(words), text)
     return [(*match.span(), kind)] if match else []
 

@@ -12,12 +12,11 @@ from etl.browse.scans import phrase_pattern
 from etl.browse.selection import HASHED, Selection
 from etl.compiler.names import literal
 from etl.published.build import Record
+from etl.published.masks import MASK_MARGIN
 from etl.report.edges import edges_for, spread_of
 
 PAGE_SIZE = 30
 _MOST_LABELS, _PREVIEW = 200, 300
-# A preview is masked with this much around it, so that nothing is cut in half before it is found.
-_MARGIN = 2000
 
 
 def results(corpus: Corpus, selection: Selection) -> Record:
@@ -35,7 +34,7 @@ def results(corpus: Corpus, selection: Selection) -> Record:
 
 
 def neighbour(corpus: Corpus, selection: Selection, doc_id: str, is_next: bool) -> str | None:
-    """The document itself need not be in the selection, as after it was judged."""
+    """Return the next or previous doc_id. The document itself may have left the selection, once judged."""
     source, key = selection.rows.partition(" where ")[0], selection.key
     own = corpus.index.value(f"select {key} {source} where doc_id = ?", doc_id)
     sign, order = (">", "") if is_next else ("<", "desc")
@@ -56,8 +55,8 @@ def _documents(corpus: Corpus, selection: Selection, page: int) -> list[Record]:
     hit = f"instr(text, regexp_extract(text, {literal(phrase_pattern(phrase))}))" if phrase else "1"
     rows = index.records(
         f"""select rowid as row, doc_id, id, source, url, language, _fate as fate, _dropped_by as dropped_by,
-            _reasons as reasons, greatest(coalesce({hit}, 1) - {_MARGIN}, 1) as start,
-            coalesce(substr(text, start, {2 * _MARGIN + _PREVIEW}), '') as text
+            _reasons as reasons, greatest(coalesce({hit}, 1) - {MASK_MARGIN}, 1) as start,
+            coalesce(substr(text, start, {2 * MASK_MARGIN + _PREVIEW}), '') as text
         from documents where rowid in ({chosen})"""
     )
     verdicts = {one["row"]: one for one in index.records(f"from judged where row in ({chosen})")}
@@ -73,7 +72,7 @@ def _documents(corpus: Corpus, selection: Selection, page: int) -> list[Record]:
 def _preview(text: str, phrase: str, is_cut: bool) -> list[tuple[str, str]]:
     hits = phrase_spans(text, phrase)
     # A phrase that was masked is no longer found, but its place is known.
-    start = max((hits[0][0] if hits else _MARGIN * is_cut) - _PREVIEW // 4, 0)
+    start = max((hits[0][0] if hits else MASK_MARGIN * is_cut) - _PREVIEW // 4, 0)
     shown = "…" * (start > 0) + text[start : start + _PREVIEW] + "…" * (len(text) > start + _PREVIEW)
     marked = segments(shown, phrase_spans(shown, phrase))
     return [(re.sub(r"\s*\n\s*", " ¶ ", text), kinds) for text, kinds in marked]
@@ -119,7 +118,7 @@ def _labels(corpus: Corpus, selection: Selection, name: str) -> list[Record]:
 
 
 def _histogram(corpus: Corpus, selection: Selection) -> list[Record]:
-    """Each bar has the bounds that select its documents."""
+    """Return the bars of the chosen value's histogram, each with the bounds that select its documents."""
     values = f"(select {selection.value} as value {selection.around_trial} and isfinite({selection.value}))"
     if not (selection.value and (spread := spread_of(values, corpus.index.records))):
         return []

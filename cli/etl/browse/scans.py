@@ -15,13 +15,13 @@ _SLICE_ROWS, _SECONDS_AT_ONCE, _MOST_KEPT = 16_384, 0.5, 8
 
 @dataclass
 class Scan:
-    # It has the `row` of each hit so far.
+    # This temporary table has the `row` of each hit so far.
     table: str
     done: int = 0
 
 
 def phrase_pattern(phrase: str) -> str:
-    """In any case, and across line breaks. Python and DuckDB both read it."""
+    """Return a regex, valid in Python and DuckDB, that finds a phrase in any case and across lines."""
     return "(?i)" + r"\s+".join(re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", word) for word in phrase.split())
 
 
@@ -33,7 +33,7 @@ class Scans:
 
     def of_phrase(self, phrase: str) -> Scan:
         wanted = literal(phrase.strip())
-        # An address is looked for only in what could be one, since "news" is in too many.
+        # URLs are searched only for a phrase that looks like one, since "news" is in too many.
         in_address = f"contains(url, {wanted})" if re.search(r"\w[./:]+\w", phrase) else "false"
         named = f"doc_id = {wanted} or id = {wanted} or {in_address}"
         return self._advance(f"regexp_matches(text, {literal(phrase_pattern(phrase))})", named)
@@ -49,7 +49,7 @@ class Scans:
         return self._advance(written, "false")
 
     def _parsed(self, sql: str) -> str:
-        """DuckDB's own syntax tree, without the places of its nodes."""
+        """Return DuckDB's syntax tree of a query as JSON, without the positions of its nodes."""
         tree = json.loads(
             self._index.value("select json_serialize_sql(cast(? as varchar))", sql),
             object_hook=lambda node: {key: one for key, one in node.items() if "query_location" not in key},

@@ -17,7 +17,7 @@ HASHED = "md5:"
 
 
 class Selection:
-    """`rows` is SQL from `from` on. `around_trial` leaves out the range and the side of a threshold."""
+    """`rows` is the FROM and WHERE clauses. `around_trial` omits the range and the side of a threshold."""
 
     def __init__(self, corpus: Corpus, asked: Mapping[str, str]) -> None:
         self._corpus = corpus
@@ -46,7 +46,7 @@ class Selection:
 
     @property
     def key(self) -> str:
-        """SQL for a number by which the documents are sorted. Those without a value come last."""
+        """Return SQL for the number that sorts the documents. Those without a value come last."""
         order, value = self.asked.get("sort"), "_margin"
         if order in ("rising", "falling") and self.value:
             value = f"{'-' * (order == 'falling')}{self.value}"

@@ -23,11 +23,11 @@ class Threshold:
 
     @property
     def key(self) -> str:
-        """It names the rule in an address, and stays when the threshold changes."""
+        """Return the rule's name in a URL, which stays the same when the threshold changes."""
         return f"{self.stage}: {shown(self.rule.values[0])} {self.rule.operator}"
 
     def change_sql(self, side: str, value: float | None) -> str:
-        """Whether a document would `come` or `go` with that value. None is no limit."""
+        """Return SQL for whether a document would `come` or `go` at this threshold. None means no limit."""
         passes = "true" if value is None else f"(_value {self.rule.operator} cast('{value!r}' as double))"
         stage = literal(self.stage)
         if side == "come":
@@ -44,7 +44,6 @@ class Trials:
 
     @cached_property
     def probes(self) -> dict[str, list[Probe]]:
-        """By stage."""
         stages = filter(self._route.stages.parents, self._route.line)
         return {stage: self._route.dropped.probes(stage)[0] for stage in stages}
 
@@ -80,7 +79,7 @@ class Trials:
         ]
 
     def measure(self, key: str) -> Threshold:
-        """Fill the table `measured` with the `_row` and `_value` of each document that it applies to."""
+        """Fill the table `measured` with the `_row` and `_value` of each document that the rule tests."""
         if not (threshold := self.thresholds.get(key)):
             raise EtlError(f"this build has no threshold `{key}`", fix="choose another")
         if threshold is not self._measured:

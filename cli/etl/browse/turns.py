@@ -45,7 +45,7 @@ def _parts(turn: Record) -> list[Record]:
 
 
 def _as_tokenized(corpus: Corpus, doc_id: str) -> tuple[str, list[Span]]:
-    """The chat as its stored tokens spell it, and the spans of those in the loss mask."""
+    """Return the chat as decoded from its stored tokens, and the spans that are in the loss mask."""
     build, graph = corpus.build, corpus.build.workspace.graph
     pairs = (
         (name, parent)

@@ -14,13 +14,13 @@ Row = dict[str, str]
 
 
 class VerdictFile:
-    """It is read again before each change, since an editor or git may have changed it."""
+    """The CSV file is read again before each change, since an editor or git may have changed it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
 
     def read(self) -> dict[str, Row]:
-        """By `text_hash`, with any columns that the user added."""
+        """Return the rows by `text_hash`, with any columns that the user added."""
         if not self.path.exists() or not (text := read_text(self.path)).strip():
             return {}
         header = find_header(text, None, COLUMNS)
@@ -42,7 +42,7 @@ class VerdictFile:
         return found
 
     def write(self, rows: dict[str, Row]) -> None:
-        """In the order of the hashes, so that two people's verdicts seldom conflict in git."""
+        """Write the rows sorted by hash, so that two people's verdicts seldom conflict in git."""
         names = dict.fromkeys([*COLUMNS, *(name for row in rows.values() for name in row)])
         with replacing(self.path.resolve()) as new, new.open("w", encoding="utf-8", newline="") as file:
             writer = csv.DictWriter(file, list(names), lineterminator="\n")

@@ -38,14 +38,14 @@ def render_page(
         script_hash=Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),
         style=Markup("\n".join(map(asset, ["base.css", *styles]))),
         body=Markup(body),
-        # No text can then end its element, or open a comment.
+        # With `<` escaped, no text can end the script element or open a comment.
         data=Markup(json.dumps(data, allow_nan=False, separators=(",", ":")).replace("<", "\\u003c")),
         script=Markup(script),
     )
 
 
 def plain(value: object) -> object:
-    """As JSON can hold it."""
+    """Convert a value to types that JSON can hold. NaN and infinity become None."""
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

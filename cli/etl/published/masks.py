@@ -1,4 +1,4 @@
-"""Hide personal data in what is shown or shared, whatever the project's own vars say of it."""
+"""Hide personal data in what is shown or shared, whatever the project's vars say."""
 
 import re
 from collections.abc import Sequence
@@ -8,14 +8,16 @@ from etl.formats.arrays import strings
 from etl.published.text_diff import Hunk
 from etl.workspace.engines import Engines
 
-# The library's, unless the project has its own.
+# An excerpt is masked with this many characters around it, so that no address is cut in half and missed.
+MASK_MARGIN = 2000
+# These come from the standard library, unless the project defines its own.
 _UDFS = ["mask_pii", "normalize_whitespace", "repair_unicode"]
 _MASK = re.compile(r"<[A-Z]+(?:_[0-9a-f]+)?>")
 _HIDDEN = "•••"
 
 
 def masked(engines: Engines, texts: Sequence[str]) -> list[str]:
-    """Cut an excerpt afterwards: half an address would not be found.
+    """Return the texts with personal data masked. Clip them only afterwards: half an address is not found.
 
     An odd space or an escape such as %40 may hide a number or an address. Then the text is cleaned too.
     """
@@ -32,7 +34,7 @@ def masked(engines: Engines, texts: Sequence[str]) -> list[str]:
 
 
 def hidden(engines: Engines, texts: list[str]) -> list[str]:
-    """Our masks differ from a stage's, so that those still show as its changes."""
+    """Mask personal data as •••, so that a diff still shows a stage's own masks as its changes."""
 
     def marked(text: str, stored: str) -> str:
         return _MASK.sub(lambda found: found[0] if found[0] in stored else _HIDDEN, text)
@@ -41,7 +43,10 @@ def hidden(engines: Engines, texts: list[str]) -> list[str]:
 
 
 def without_masked_values(hunk: Hunk) -> Hunk:
-    """The stage may have masked what we would not find: a name, or an address that it first repaired."""
+    """Hide the removed text of a hunk that adds a mask.
+
+    The stage may have masked what `mask_pii` would miss: a name, or an address that it first repaired.
+    """
     is_masked = any(kind == "added" and (_MASK.search(text) or _HIDDEN in text) for kind, text in hunk)
     return [(kind, _HIDDEN if is_masked and kind == "removed" else text) for kind, text in hunk]
 

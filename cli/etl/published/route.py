@@ -32,7 +32,7 @@ class Route:
         self.dropped = Dropped(stages, accepts=bool)
 
     def notes(self) -> list[str]:
-        """What a reader must know before trusting a result."""
+        """Return the warnings that a reader needs: the build is of a sample, or is stale."""
         notes = [self.build.sample_note] if self.build.sample_note else []
         if behind := [name for name in self.line if self.stages.is_behind(name)]:
             notes.append(f"{behind[0]} was built before its parents last changed. Run `etl build`.")
@@ -43,6 +43,6 @@ class Route:
     def with_drops(
         self, stage: str, use: Callable[[str], Result], only: Collection[str] | None = None
     ) -> Result:
-        """`use` gets a query."""
+        """Call `use` with the SQL that selects a stage's dropped documents, and return its result."""
         engine = self.build.workspace.engine
         return with_dropped(engine, self.stages, lambda dropped: use(dropped.sql(stage, only)))

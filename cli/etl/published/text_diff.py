@@ -7,25 +7,25 @@ from itertools import groupby
 
 from etl.display import clipped, printable
 
-# Pieces of text, each "same", "removed" or "added".
+# A hunk is a list of pieces of text, each "same", "removed" or "added".
 Hunk = list[tuple[str, str]]
 
 _CONTEXT, _LONGEST_PIECE = 40, 240
-# Matching may take the square of their number. Of more, only the common ends are found.
+# Matching can take quadratic time. Beyond these sizes, only the common start and end are found.
 _MOST_LINES, _MOST_WORDS = 20_000, 5000
-# Of more, the most common ones, such as spaces, start no match.
+# Beyond this many items, the most common ones, such as spaces, start no match (difflib's autojunk).
 _FEW = 600
 _WORD = re.compile(r"<[A-Z_]+>|[\u3000-\u9fff]|[^\W\u3000-\u9fff]+|.", re.DOTALL)
 _MARKS = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
 
 
 def compared(before: str, after: str) -> Hunk:
-    """Both texts whole."""
+    """Return a diff that covers both texts in full."""
     return _merged(_pieces(before, after))
 
 
 def changes(before: str, after: str) -> list[Hunk]:
-    """Each with a little of the text around it."""
+    """Return a hunk for each change, with a little of the text around it."""
     hunks: list[Hunk] = []
     is_open, pieces = False, compared(before, after)
     for at, (kind, text) in enumerate(pieces):
@@ -51,7 +51,7 @@ def spelt(hunk: Hunk) -> Hunk:
 
 
 def visible(text: str, is_changed: bool) -> str:
-    """On one line. Where it changed, odd spaces and marks of no width are spelled out."""
+    """Escape a text onto one line. In changed text, also escape odd spaces and zero-width characters."""
     text = printable(text).replace("\n", "\\n").replace("\t", "\\t")
     return "".join(one if one.isprintable() else ascii(one)[1:-1] for one in text) if is_changed else text
 

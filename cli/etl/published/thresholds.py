@@ -13,7 +13,7 @@ _OPPOSITES = {">": "<=", ">=": "<", "<": ">=", "<=": ">", "=": "<>", "<>": "="}
 
 
 def var_of(node: Node, rule: Rule) -> str | None:
-    """The var that the model compares the signal with, if its text shows one or its name says so."""
+    """Return the var that holds a rule's threshold, if the model's SQL or the var's name reveals it."""
     signal, operator = shown(rule.values[0]), rule.operator or ""
     is_lowest = operator.startswith(">")
     name = r"\{\{\s*\w+\(\s*['\"](\w+)['\"][^{}|*+/-]*\}\}"
@@ -27,13 +27,13 @@ def var_of(node: Node, rule: Rule) -> str | None:
 
 
 def as_number(value: str) -> str:
-    """SQL for a double. A FLOAT of 0.2 must stay 0.2, which a plain cast would not see to."""
+    """Return SQL that casts a value to DOUBLE. A FLOAT goes through text, so that 0.2 stays 0.2."""
     by_text = f"try_cast(cast({value} as varchar) as double)"
     return f"if(typeof({value}) = 'FLOAT', {by_text}, try_cast({value} as double))"
 
 
 def failure_names(probes: Iterable[Probe]) -> dict[str, str]:
-    """By a rule's label, which says what it keeps: what it drops, like `word_count < 50`."""
+    """Map each rule's label, which says what it keeps, to what it drops, like `word_count < 50`."""
     names: dict[str, str] = {}
     for probe in probes:
         if isinstance(probe, Conditions):

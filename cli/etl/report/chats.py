@@ -8,7 +8,7 @@ _MOST_TURNS = 10
 
 
 def chats(survey: Survey) -> list[Record] | None:
-    """For the first stage that has turns, and for the last. It is null if there is no chat."""
+    """Describe the chats in the first and the last stage that have turns. Return None if there are none."""
     holders = [name for name in survey.with_text if _has(survey, name, "messages", ")[]")]
     stages = [name for name in holders if name not in survey.sources] or holders
     sides = [_describe(survey, name) for name in dict.fromkeys([*stages[:1], *stages[-1:]])]
@@ -16,7 +16,7 @@ def chats(survey: Survey) -> list[Record] | None:
 
 
 def _has(survey: Survey, name: str, column: str, type_ending: str) -> bool:
-    """A column of another type is the user's own."""
+    """Tell whether a model has this column with the standard type. With another type it is the user's own."""
     return dict(survey.build.versions[name].columns).get(column, "").endswith(type_ending)
 
 

@@ -20,7 +20,7 @@ class Spread(NamedTuple):
 
 
 def spread_of(rows: str, records: Callable[[str], list[Record]]) -> Spread | None:
-    """Of the column `value` of these rows, which `records` can query. None if there are no rows."""
+    """Return the quantiles of the column `value` in `rows`, or None if empty. `records` runs the query."""
     (found,) = records(
         f"""select quantile_disc(value, [0, 0.005, 0.5, 0.995, 1]) as quantiles,
             bool_and(value = floor(value)) as is_whole from {rows}"""
@@ -29,7 +29,7 @@ def spread_of(rows: str, records: Callable[[str], list[Record]]) -> Spread | Non
 
 
 def edges_for(spread: Spread, threshold: float | None) -> list[float]:
-    """With the threshold among them, and room on both sides of it as far as there are values."""
+    """Return a histogram's edges. They include the threshold, and extend past it as far as values do."""
     if threshold is None:
         return _round_edges(spread, spread.low, spread.high, 0)
     low = min(spread.low, threshold, max(threshold - abs(threshold), spread.least))

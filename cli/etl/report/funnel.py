@@ -9,7 +9,10 @@ _MOST_GROUPS = 12
 
 
 def funnel(survey: Survey) -> Record:
-    """One stage's tokens are counted. Other texts get the tokens per byte of their source and language."""
+    """Count documents and tokens by stage, source and language.
+
+    One stage's tokens are exact. Other texts get the tokens per byte of their source and language.
+    """
     build, stages = survey.build, survey.stages
     model = build.workspace.settings.roles.token_counts
     counted = stages.parents(model) if build.has(model, "doc_id", "token_count") else []

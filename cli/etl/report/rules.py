@@ -16,21 +16,21 @@ from etl.published.thresholds import as_number, failure_names, var_of
 from etl.report.edges import edges_for, spread_of
 from etl.report.survey import Survey
 
-# For correlations, and for a signal that a UDF must compute again.
+# This many documents are sampled for correlations, and for a signal that a UDF must compute again.
 _SAMPLE = 20_000
 _EXAMPLES_BYTES, _LONGEST_EXAMPLE, _SHORTEST_EXAMPLE = 1_000_000, 600, 120
 _MOST_CORRELATED = 40
 
 
 def rules(survey: Survey) -> list[Record]:
-    """For each stage that has rules, or lost documents."""
+    """Describe each stage that has rules or lost documents, with examples."""
     found = [_Stage(survey, name).describe() for name in survey.line if survey.stages.parents(name)]
     stages = [stage for stage in found if stage["rules"]]
     wanted = [{doc_id for rule in stage["rules"] for doc_id in _shown_documents(rule)} for stage in stages]
     total = sum(map(len, wanted))
     size = min(_LONGEST_EXAMPLE, max(_SHORTEST_EXAMPLE, _EXAMPLES_BYTES // (total or 1) - 200))
     for stage, doc_ids in zip(stages, wanted, strict=True):
-        # Of very many rules, each keeps some of its examples.
+        # If the examples exceed their budget, each stage keeps a share of its own.
         most = len(doc_ids) * _EXAMPLES_BYTES // (size + 200) // (total or 1)
         stage["documents"] = survey.examples(
             survey.stages.parents(stage["model"]), sorted(doc_ids)[:most], size
@@ -116,13 +116,13 @@ class _Stage:
         return self._correlations(measures, {shown(rule.values[0]): at for at, rule in limits.items()})
 
     def _histogram(self, measures: str, at: int, rule: Rule, scale: int) -> Record:
-        """Of the documents that the usual threshold applies to. The others keep their verdicts."""
+        """Return a signal's histogram, over only the documents that the usual threshold applies to."""
         rows = f"""(select document, value_{at} as value, decides_{at} as decides from {measures}
             where applies_{at} and isfinite(value_{at}))"""
         if not (spread := spread_of(rows, self._records)) or (threshold := rule.threshold) is None:
             return {}
         edges = edges_for(spread, threshold)
-        # So that a value which equals an edge lies on the side where that threshold would put it.
+        # A value that equals an edge lies on the side where that threshold would put it.
         past = ">=" if rule.operator in (">=", "<") else ">"
         counted = self._records(
             f"""select coalesce(bar, 0) as bar, count(*) as documents,
@@ -143,16 +143,12 @@ class _Stage:
                 "decided": row["decided"] * scale,
                 "examples": [(one["doc_id"], one["value"], one["others"]) for one in row["examples"][:most]],
             }
-        signal = shown(rule.values[0])
-        described = {
-            "signal": signal,
-            "operator": rule.operator,
-            "var": var_of(self._node, rule),
-        }
+        signal, var = shown(rule.values[0]), var_of(self._node, rule)
+        described = {"signal": signal, "operator": rule.operator, "var": var}
         return described | {"edges": edges, "place": place, "bars": bars, "scale": scale}
 
     def _correlations(self, measures: str, signals: dict[str, int]) -> list[Record]:
-        """Spearman's, since counts of words are far from normal."""
+        """Return Spearman's correlations between the signals, since word counts are far from normal."""
         names = list(signals)[:_MOST_CORRELATED]
         columns = ", ".join(f"value_{signals[name]}" for name in names)
         rows = self._records(f"select {columns} from {measures} order by hash(document) limit {_SAMPLE}")
@@ -167,7 +163,7 @@ class _Stage:
 
 
 def _ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Equal values share their mean rank, and a missing one takes the middle. SciPy is slow to import."""
+    """Rank values without SciPy, which is slow to import. Ties share a mean rank; NaN takes the middle."""
     known = np.sort(values[~np.isnan(values)])
     ends = np.searchsorted(known, values, "left") + np.searchsorted(known, values, "right")
     return np.where(np.isnan(values), len(known), ends) / 2

@@ -7,11 +7,9 @@ from etl.compiler.names import literal, qualified
 from etl.display import clipped
 from etl.drops.dropped import among
 from etl.published.build import Published, Record
-from etl.published.masks import masked
+from etl.published.masks import MASK_MARGIN, masked
 from etl.published.route import Route
 
-# An excerpt is masked with this much more after it, so that nothing is cut in half before it is found.
-_MARGIN = 2000
 _HOST = "^[a-zA-Z][\\w+.-]*://(?:[^/?#]*@)?(?:www\\.)?([^/?#:]+)"
 
 
@@ -38,7 +36,7 @@ class Survey(Route):
         return [*(f"{name} {cause}" for name in self._behind), *super().notes()]
 
     def keep(self, sql: str) -> str:
-        """SQL that stands for these rows after `from`. They spill to disk if need be."""
+        """Store a query's rows in a temporary table, which may spill to disk. Return SQL that names it."""
         engine, self._tables = self.build.workspace.engine, self._tables + 1
         engine.fetch(
             engine.prepare(sql, self.build.versions), f"create temp table kept_{self._tables} as {{}}"
@@ -46,7 +44,7 @@ class Survey(Route):
         return f"query_table('kept_{self._tables}')"
 
     def sizes(self, name: str) -> str:
-        """All that the report needs of each text, so that it is read once."""
+        """Return a table of each text's size, hash and labels, so that a stage's texts are read once."""
         if name not in self._sizes:
             source, language, url = (self.column(name, one) for one in ("source", "language", "url"))
             self._sizes[name] = self.keep(
@@ -71,7 +69,7 @@ class Survey(Route):
         return next((name for name in self.with_text if self.build.has(name, column)), None)
 
     def texts(self, names: Sequence[str], doc_ids: Collection[str], length: int) -> dict[str, Record]:
-        """By doc_id, the start of each text as it is stored."""
+        """Return the labels and the unmasked start of each document, by doc_id."""
         found: dict[str, Record] = {}
         for name in names if doc_ids else []:
             labels = ", ".join(f"{self.column(name, one)} as {one}" for one in ("id", "source", "url"))
@@ -84,8 +82,8 @@ class Survey(Route):
         return found
 
     def examples(self, names: Sequence[str], doc_ids: Collection[str], size: int) -> dict[str, Record]:
-        """By doc_id, masked, and with about `size` bytes of text as JSON."""
-        rows = self.texts(names, doc_ids, size + _MARGIN) if self.with_examples else {}
+        """Return masked examples by doc_id, with each text clipped to about `size` bytes of JSON."""
+        rows = self.texts(names, doc_ids, size + MASK_MARGIN) if self.with_examples else {}
         for row in self.mask(list(rows.values()), "id", "source", "url", "text"):
             row |= {name: _within_bytes(row[name] or "", 100) for name in ("id", "source", "url")}
             row["text"] = _within_bytes(row["text"], size)

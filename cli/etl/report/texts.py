@@ -32,19 +32,13 @@ def edits(survey: Survey) -> list[Record]:
         doc_ids = counts.pop("doc_ids") or []
         if counts["changed"]:
             examples = _examples(survey, name, doc_ids) if survey.with_examples else []
-            found.append(
-                {
-                    "model": name,
-                    "documents": survey.stages.versions[name].rows,
-                    **counts,
-                    "examples": examples,
-                }
-            )
+            documents = survey.stages.versions[name].rows
+            found.append({"model": name, "documents": documents, **counts, "examples": examples})
     return found
 
 
 def _examples(survey: Survey, name: str, doc_ids: list[str]) -> list[Record]:
-    """Each shows a change that those before it do not."""
+    """Choose examples of a stage's edits, so that each shows a change that the earlier ones do not."""
     before, after = (
         survey.texts(names, doc_ids, 2 * _LONGEST_COMPARED) for names in (survey.stages.parents(name), [name])
     )
@@ -67,7 +61,7 @@ def _examples(survey: Survey, name: str, doc_ids: list[str]) -> list[Record]:
 
 
 def diversity(survey: Survey) -> Record:
-    """Before and after, on equal amounts of text, since a share of distinct runs falls as text is added."""
+    """Measure distinct n-grams before and after on equal amounts of text, as their share falls with size."""
     sides = [survey.sources, survey.with_text[-1:]]
     samples = [_sample(survey, names) for names in sides]
     size = min(map(len, samples))

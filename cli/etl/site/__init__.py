@@ -1,4 +1,4 @@
 """The site that `etl docs` writes and serves."""
 
-# Not a folder called docs: a target path may hold the user's own.
+# The site is not a folder called docs, since a target path may hold one that is the user's own.
 SITE_FILE = "docs.html"

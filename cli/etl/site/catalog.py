@@ -17,7 +17,7 @@ from etl.site.lineage import Origin, trace_columns
 from etl.store.records import Column, Version, columns_of
 from etl.workspace.state import Inputs, relations_of
 
-# The second is a pivot of no rows.
+# These errors mean that a query needs built parents. The second comes from a pivot of no rows.
 _NEEDS_ROWS = re.compile("run_query failed|SELECT list is empty")
 
 
@@ -28,17 +28,17 @@ class Entry:
     origins: dict[str, Origin] = field(default_factory=dict)
     # Why its query could not be read.
     problem: str | None = None
-    # What a build would make of its published parents.
+    # The fingerprint that a build would give it, on its published parents.
     fingerprint: str | None = None
 
 
 class Catalog:
-    """It follows the project's files as they are now, which may be ahead of the store."""
+    """Describes each relation from the project's current files, which may be ahead of the store."""
 
     def __init__(self, published: Published) -> None:
         self._built = published.versions
         self._workspace = published.workspace
-        # Versions without rows.
+        # These versions have each relation's columns, and no rows.
         self._shapes: dict[str, Version] = {}
         graph = self._workspace.graph
         self.entries = {key: self._entry(graph.nodes[key]) for key in graph.order}

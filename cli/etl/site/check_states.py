@@ -1,8 +1,5 @@
 """How each check stands on the newest data: a version that its gate held back, or else the published one."""
 
-from contextlib import suppress
-from typing import Any
-
 from etl._hashes import digest
 from etl.compiler.fingerprints import model_fingerprint
 from etl.errors import EtlError
@@ -12,25 +9,20 @@ from etl.gates.outcome import Outcome
 from etl.project.nodes import Node
 from etl.published.build import Published
 from etl.store.records import Version
-from etl.workspace.earlier_runs import read_json
 from etl.workspace.state import Inputs, relations_of
 
 NOT_RUN = "not run"
 
 
 class Judge:
-    """The store notes only that a check passed. What it found has to be measured again."""
+    """Finds the outcome of each check. The store notes only a pass, so observed values are measured again."""
 
     def __init__(self, published: Published) -> None:
         self._published = published
-        self._workspace = workspace = published.workspace
-        self._last_run: dict[str, dict[str, Any]] = {}
-        with suppress(EtlError):
-            results = read_json(workspace.path / "run_results.json")["results"]
-            self._last_run = {result["unique_id"]: result for result in results}
+        self._workspace = published.workspace
 
     def last_failure(self, node: Node) -> Outcome | None:
-        result = self._last_run.get(node.unique_id)
+        result = self._published.last_results.get(node.unique_id)
         if result and result["status"] in ("fail", "error"):
             return Outcome(result["status"], result["message"] or "")
         return None
@@ -40,7 +32,7 @@ class Judge:
         return store.find(name, store.manifest.unpublished.get(name))
 
     def outcomes(self, node: Node) -> dict[Node, Outcome]:
-        """Of the checks that gate this relation."""
+        """Return the outcome of each check that gates this relation."""
         held = {name: version for name in relations_of(node) if (version := self.held_back(name))}
         versions = self._published.versions | held
         checks = [check for check in self._workspace.graph.checks_on(node.key) if self._gated(check) is node]
@@ -59,7 +51,7 @@ class Judge:
         return graph.nodes[check.subject or max(check.parents, key=graph.order.index)]
 
     def _without_measuring(self, check: Node, node: Node, versions: Inputs) -> Outcome | None:
-        """None for an expectation that must run."""
+        """Return a check's outcome, or None for an expectation that has to run."""
         if check.kind == "unit_test":
             return self._unit_test(check, versions.get(node.name))
         if not versions.keys() >= set(check.parents):
@@ -86,8 +78,6 @@ class Judge:
             return Outcome("error", str(error.placed(check.path, check.line)))
 
     def _has_passed(self, check: Node, data: str) -> bool:
-        """Without a warning."""
-        return self._workspace.store.manifest.passed.get(check.unique_id) == [
-            digest(check.checksum, data),
-            "",
-        ]
+        """Tell whether the check has passed on this data without a warning."""
+        passed = self._workspace.store.manifest.passed.get(check.unique_id)
+        return passed == [digest(check.checksum, data), ""]

@@ -14,6 +14,7 @@ from etl.workspace.engines import Engines
 from etl.workspace.workspace import Workspace
 
 _WIDEST_CELL = 300
+_KINDS = {"test": "data test", "unit_test": "unit test"}
 _COUNTS = ("element_count", "missing_count", "unexpected_count", "unexpected_percent")
 
 
@@ -23,11 +24,7 @@ def describe_check(workspace: Workspace, check: Node, outcome: Outcome) -> dict[
     says_more = outcome.status == "error" or not check.is_expectation
     described = {
         "name": check.name,
-        "kind": "expectation"
-        if check.is_expectation
-        else "data test"
-        if check.kind == "test"
-        else "unit test",
+        "kind": "expectation" if check.is_expectation else _KINDS[check.kind],
         "column": check.column or _text(check.arguments.get("column") or check.arguments.get("column_name")),
         "description": check.description,
         "place": f"{check.path}:{check.line}" if check.line else str(check.path),
@@ -59,7 +56,7 @@ def _worded(workspace: Workspace, check: Node, outcome: Outcome) -> tuple[object
             workspace.engine.loader.load(custom)
         except EtlError:
             return [{"code": name}], []
-    # Its lists of unexpected values are left out: the examples show them beside their documents' ids.
+    # The lists of unexpected values are left out: the examples show them beside their documents' ids.
     found = {key: outcome.found[key] for key in _COUNTS if key in outcome.found}
     if "observed_value" in outcome.found:
         found["observed_value"] = _masked(workspace.engines, outcome.found["observed_value"])
@@ -81,7 +78,7 @@ def _masked(engines: Engines, value: Any) -> Any:
 def _cell(engines: Engines, value: object) -> str | None:
     if value is None:
         return None
-    # A card's number may be stored as one.
+    # A card number may be stored as an integer.
     text = str(_masked(engines, str(value) if isinstance(value, int) else value))
     return clipped(text, _WIDEST_CELL)
 

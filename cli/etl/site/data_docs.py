@@ -1,4 +1,4 @@
-"""A result as Great Expectations' Data Docs put it.
+"""Word an expectation and its result as Great Expectations' Data Docs do.
 
 Its renderer makes a tree of content blocks, and its templates would turn that into HTML that escapes only
 some values and loads scripts from several hosts. So the tree is taken instead, and the page shows it as text.
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from etl.display import clipped
 from etl.gates.outcome import Outcome
 
-# Text, {"code": text}, {"strong": [...]} or {"table": rows, "header": names}.
+# Each piece is text, {"code": text}, {"strong": [...]} or {"table": rows, "header": names}.
 Content = list[Any]
 _PARAMETER = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 _PLAIN = (int, float, str, list)
@@ -32,7 +32,7 @@ def worded(name: str, arguments: dict[str, Any], outcome: Outcome) -> Wording:
         warnings.simplefilter("ignore")
         try:
             _, expectation, observed, *_ = _row(name, plain, outcome)
-        except Exception:  # it refuses arguments that the gate has already reported
+        except Exception:  # the renderer refuses arguments that the gate has already reported
             return Wording([{"code": as_written(name, arguments)}], [])
     return Wording(_content(expectation), _content(observed) if outcome.found and observed != "--" else [])
 
@@ -50,7 +50,7 @@ def _row(name: str, arguments: dict[str, Any], outcome: Outcome) -> list[Any]:
 
     logging.getLogger("great_expectations").setLevel(logging.CRITICAL)
     if not (kind := get_expectation_impl(name)).__module__.startswith("great_expectations."):
-        # It may be a stock one with other defaults, which the renderer would not see.
+        # A custom expectation may be a stock one with other defaults, which the renderer would not see.
         defaults = {key: field.default for key, field in kind.__fields__.items()}
         arguments = {key: one for key, one in defaults.items() if type(one) in _PLAIN} | arguments
     if arguments.get("mostly") == 1:  # the renderer would leave a gap in its sentence
@@ -87,7 +87,7 @@ def _filled(template: dict[str, Any]) -> Content:
     for found in _PARAMETER.finditer(text):
         if (name := found[1] or found[2]) in parameters:
             value = str(parameters[name])
-            if name == "formatted_json":  # the one that comes as HTML
+            if name == "formatted_json":  # the only parameter that comes as HTML
                 value = html.unescape(value.removeprefix("<pre>").removesuffix("</pre>"))
             pieces += [text[start : found.start()], {"code": clipped(value, _WIDEST_VALUE)}]
             start = found.end()

@@ -21,10 +21,10 @@ _FITTED = "fitted"
 
 @dataclass
 class Origin:
-    # A relation and its column. A fitted model is used whole, and has None.
+    # Each is a relation and its column. A fitted model is used whole, so its column is None.
     sources: set[tuple[str, str | None]] = field(default_factory=set)
     udfs: set[str] = field(default_factory=set)
-    # The last step that computes it. A copy has none.
+    # The last expression that computes the column. A copied column has none.
     formula: str | None = None
     is_whole: bool = True
 
@@ -32,7 +32,7 @@ class Origin:
 def trace_columns(
     query: exp.Query, inputs: Mapping[str, Version], udfs: Collection[str], names_of: NamesOf
 ) -> dict[str, Origin]:
-    """`names_of` asks the engine for a query's columns. A column that cannot be followed is left out."""
+    """Return the origin of each traceable column. `names_of` asks the engine for a query's columns."""
     names, tree = names_of(query), query.copy()
     _mark_fitted_models(tree, inputs)
     _spell_out_structs(tree, query, names_of)
@@ -69,7 +69,7 @@ def _schema(inputs: Mapping[str, Version]) -> MappingSchema:
 
 
 def _mark_fitted_models(tree: exp.Query, inputs: Mapping[str, Version]) -> None:
-    """As the argument of a UDF, one looks like a column."""
+    """Mark each fitted model that is passed to a UDF, since sqlglot would take it for a column."""
     for column in list(tree.find_all(exp.Column)):
         if column.db:
             column.set("db", None)
@@ -78,7 +78,7 @@ def _mark_fitted_models(tree: exp.Query, inputs: Mapping[str, Version]) -> None:
 
 
 def _spell_out_structs(tree: exp.Query, original: exp.Query, names_of: NamesOf) -> None:
-    """sqlglot cannot know the fields of what a UDF returns."""
+    """Expand each `struct.*` into its fields, since sqlglot cannot know what a UDF returns."""
     pairs = list(zip(tree.find_all(exp.Select), original.find_all(exp.Select), strict=True))
     for select, written in pairs:
         tables = {
@@ -111,10 +111,10 @@ def _fields(select: exp.Select, item: exp.Expr, names_of: NamesOf) -> list[str]:
         probe.set(clause, clauses.get(clause))
     holder: exp.Expr | None = select
     while holder:
-        # The engine ignores entries that the probe does not read.
-        if entries := holder.args.get("with_"):
+        # The engine ignores CTEs that the probe does not read.
+        if ctes := holder.args.get("with_"):
             probe = exp.select("*").from_(probe.subquery())
-            probe.set("with_", entries.copy())
+            probe.set("with_", ctes.copy())
         holder = holder.parent
     try:
         return names_of(probe)
@@ -133,7 +133,7 @@ def _write_out_windows(tree: exp.Query) -> None:
 
 
 def _align_by_name(union: exp.SetOperation) -> None:
-    """sqlglot follows a column through a union by its position."""
+    """Rewrite a UNION BY NAME as a positional one, since sqlglot follows columns by position."""
     sides = [union.left.unnest(), union.right.unnest()]
     own_names = [[item.alias_or_name for item in _branches(side)[0].expressions] for side in sides]
     names = list(dict.fromkeys(name for own in own_names for name in own))
@@ -179,7 +179,7 @@ def _is_copy(made: exp.Expr) -> bool:
 
 
 def _as_written(made: exp.Expr) -> str:
-    """A column keeps its table only to tell it from another."""
+    """Return the SQL of an expression, with a column qualified only if its name is ambiguous."""
     made = made.copy()
     columns = list(made.find_all(exp.Column))
     tables = Counter(name for _, name in {(column.table, column.name) for column in columns})

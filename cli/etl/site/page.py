@@ -107,7 +107,7 @@ def _describe(built: Published, judge: Judge, node: Node, entry: Entry) -> dict[
 def _state(
     built: Published, judge: Judge, node: Node, entry: Entry, outcomes: dict[Node, Outcome]
 ) -> tuple[str, str]:
-    """A word for the graph, and what the relation's page says first."""
+    """Return the relation's state for the graph, and the notice at the top of its page."""
     workspace, version, held = built.workspace, built.versions.get(node.name), judge.held_back(node.name)
     failure = judge.last_failure(node)
     stands = "The last good version stays published." if version else "Nothing is published."
@@ -154,7 +154,7 @@ def _shown(value: object) -> str:
 
 
 def _highlighted(code: str, language: str) -> list[tuple[str, str]]:
-    """Pieces of text, each with its class."""
+    """Split code into pieces, each with its CSS class for syntax highlighting."""
 
     def class_of(token: tuple[Any, str]) -> str:
         return next((name for kind, name in _TOKEN_CLASSES.items() if token[0] in kind), "")

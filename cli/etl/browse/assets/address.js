@@ -1,6 +1,6 @@
 // Every view is an address, like #/document?doc=…&fate=dropped. The server is asked with the same parameters.
 
-// What the server says of the build.
+// This is filled with the server's description of the build.
 const BUILD = {};
 const RANGE = { ge: null, gt: null, le: null, lt: null };
 const UNJUDGED = { sort: "nearest", verdict: "none" };
@@ -17,7 +17,7 @@ const listLink = (changes) => link("", { ...address().asked, doc: null, part: nu
 const documentLink = (doc) => link("document", { ...address().asked, part: null, doc });
 const narrow = (changes) => (location.hash = listLink(changes));
 
-// With a body it is a POST.
+// Call the server's API. A request with a body is a POST.
 async function ask(path, asked = {}, body = undefined) {
   const sent = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
   const response = await fetch(`/api/${path}?${queryOf(asked)}`, sent).catch(() => {
@@ -29,7 +29,7 @@ async function ask(path, asked = {}, body = undefined) {
   return reply.answer;
 }
 
-// For a screen reader too.
+// Show a brief message, which a screen reader also announces.
 function say(text) {
   document.querySelector("#said").replaceChildren(el("span", {}, text));
 }

@@ -37,7 +37,7 @@ function partLinks({ part, parts }) {
     part > 1 && to(part - 1, "← Earlier"), el("span.muted", {}, `Part ${part} of ${parts}`), part < parts && to(part + 1, "Later →"));
 }
 
-// A long stretch that both have is left out, and the next row starts level after it.
+// Show a duplicate beside the copy that was kept. Long shared stretches are left out, and the sides line up after each.
 function survivor(one) {
   const name = el("a", { href: documentLink(one.survivor.doc_id) }, nameOf(one.survivor));
   const { pieces } = one.survivor;

@@ -39,7 +39,7 @@ function facets(found) {
   ];
 }
 
-// Each takes its own condition back.
+// Make a chip for each condition in force. A click on the chip removes the condition.
 function chips(asked, found) {
   const label = (rows, key) => rows.find((one) => one.key === key)?.label || key || "(none)";
   const measured = asked.try ? thresholdOf(asked.try).signal : asked.signal;

@@ -1,6 +1,6 @@
 // Judging a document, and how well the pipeline agrees with the verdicts.
 
-// The bar above a document, and what each key does there.
+// Return the bar above a document, and the actions of its keys.
 function verdictBar(one) {
   const written = el("input", { name: "note", value: one.verdict?.note, placeholder: "Note (N)", "aria-label": "Note", maxlength: 2000, dir: "auto", autocomplete: "off" });
   const save = (verdict) => ask("verdicts", {}, { doc: one.doc_id, verdict, note: written.value });
@@ -32,10 +32,10 @@ function verdictBar(one) {
   };
 }
 
-// Documents that were judged have left a list of those not judged, so the way back is remembered.
+// A judged document leaves the list of unjudged ones, so the way back is remembered.
 const cameFrom = new Map();
 
-// Whether there is another document that way.
+// Go to the next or previous document, and return whether there is one.
 async function move(step) {
   const { asked } = address();
   let found = { doc: step === "previous" && cameFrom.get(location.hash), searched: 0 };
@@ -47,7 +47,7 @@ async function move(step) {
   return true;
 }
 
-// It leads to the unjudged document that is nearest a threshold.
+// This view leads to the unjudged document that is nearest a threshold.
 async function judgeView() {
   const [first] = (await ask("documents", UNJUDGED)).documents;
   if (!first) return { title: "Judge", content: el("h1", {}, "Every document is judged") };

@@ -2,7 +2,7 @@
 
 const DATA = JSON.parse(document.getElementById("data").textContent);
 
-// An element such as "td.number". Strings among the children become text, never markup.
+// Make an element such as "td.number". Strings among the children become text, never markup.
 function el(name, attributes, ...children) {
   const [tag, ...classes] = name.split(".");
   const made = document.createElement(tag);
@@ -16,6 +16,7 @@ function el(name, attributes, ...children) {
 }
 
 const count = (number) => Math.round(number).toLocaleString("en-US");
+const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 // Following the link would change the address, by which two of the pages know what to show.
 document.querySelector(".skip").addEventListener("click", (event) => {

@@ -5,7 +5,6 @@ const sum = (rows, key) => rows.reduce((total, row) => total + (row[key] || 0), 
 const signed = (number, format = count) => (number > 0 ? "+" : number < 0 ? "−" : "") + format(Math.abs(number));
 const compact = (number) => number.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 const figure = (number) => number.toLocaleString("en-US", { maximumSignificantDigits: 4 });
-const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const note = (...text) => el("p.muted", {}, text);
 const code = (text) => el("code", {}, text);
 const pair = (...panels) => el("div.pair", {}, panels.filter(Boolean).map((panel) => el("div", {}, panel)));
@@ -16,7 +15,7 @@ function percent(share) {
   return share < 1 && share >= 0.9995 ? ">99.9%" : `${(100 * share).toFixed(1)}%`;
 }
 
-// Each column is [heading, what a row shows]. A heading that starts with # is a number's.
+// Each column is [heading, what a row shows]. A heading that starts with # marks a column of numbers.
 function table(columns, rows, most = 13) {
   if (!rows.length) return note("None.");
   const cell = (tag, heading) => (heading.startsWith("#") ? `${tag}.number` : tag);
@@ -55,7 +54,7 @@ function choice(label, options, changed, chosen) {
 const piece = ([kind, text]) => (kind === "same" ? text : el(kind === "added" ? "ins" : "del", {}, text));
 const hunk = (pieces) => el("div.hunk", { dir: "auto" }, pieces.map(piece));
 
-// What to write so that a rule has this threshold. Null is no limit.
+// Return the setting or condition that gives a rule this threshold. Null means no limit.
 function setting(rule, value) {
   // YAML takes 1e-7 for a string.
   const written = String(value).replace(/^(-?\d+)e/, "$1.0e");

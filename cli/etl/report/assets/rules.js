@@ -38,7 +38,7 @@ function ruleDetail(stage, rule) {
   return [heading, examples.length > 0 && el("h3.side.dropped", {}, "Dropped"), examples.map((one) => quote(one))];
 }
 
-// A threshold at edge 3 parts bars 0 to 3 from the rest.
+// A `place` is the index of an edge: a threshold at place 3 separates bars 0 to 3 from the rest.
 function signalDetail(stage, rule) {
   const keepsHigh = rule.operator.startsWith(">");
   const passes = (bar, place) => (keepsHigh ? bar > place : bar <= place);

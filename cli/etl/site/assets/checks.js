@@ -13,7 +13,7 @@ function tally(checks) {
   return el("span.badges", {}, counts.filter(([, number]) => number).map(([status, number]) => statusBadge(status, number)));
 }
 
-// What the renderer of Great Expectations made, as text.
+// Show the output of Great Expectations' renderer as text, never as markup.
 function content(pieces) {
   return pieces.map((piece) => {
     if (typeof piece === "string") return piece;

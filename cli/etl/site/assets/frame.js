@@ -8,14 +8,13 @@ const COLORS = ["#2563c9", "#0e9488", "#b7791f", "#7c4dcc", "#c2418f", "#4d8a1f"
 const STATE_WORDS = { fail: "failed", warn: "warned", changed: "changed", unbuilt: "not built" };
 const [main, list, search] = ["main", "#list", "#search"].map((selector) => document.querySelector(selector));
 
-// Sources, then the folders in the order in which their last models are built, then seeds.
+// Sources come first, then the folders in the order in which their last models are built, then seeds.
 function groupRank(node) {
   if (INPUTS.includes(node.group)) return node.group === "sources" ? -1 : NODES.length;
   return NODES.findLastIndex((one) => one.group === node.group);
 }
 
 const link = (...parts) => `#/${parts.map(encodeURIComponent).join("/")}`;
-const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const rowCount = (node) => (node.rows === null ? "" : count(node.rows));
 const card = (title, beside, ...children) => el("section.card", {}, el("div.title", {}, el("h2", {}, title), beside), children);
 const figures = (pairs) => el("div.figures", {}, pairs.map(([name, value]) => el("div.card", {}, el("b", {}, value), el("span.muted", {}, name))));
@@ -26,7 +25,7 @@ function colorOf({ group }) {
   return INPUTS.includes(group) ? "#7b8696" : COLORS[folders.indexOf(group) % COLORS.length];
 }
 
-// Of Markdown, only `code` is understood.
+// Show a description. The only Markdown that is understood is `code`.
 function prose(text, tag = "p.prose") {
   return text && el(tag, {}, text.trim().split(/`([^`\n]+)`/).map((piece, at) => (at % 2 ? el("code", {}, piece) : piece)));
 }
@@ -38,7 +37,7 @@ function table(tag, names, rows) {
 }
 
 function relationGraph(nodes, current) {
-  const rows = (node) => node.rows !== null && node.kind !== "fitted" && counted(node.rows, "row");
+  const rows = (node) => node.rows !== null && node.kind !== "fitted" && plural(node.rows, "row");
   const detail = (node) => [node.kind, STATE_WORDS[node.state] ?? rows(node)].filter(Boolean).join(" · ");
   return drawGraph(nodes.map((node) => ({
     id: node.name, parents: node.parents, label: node.name, detail: detail(node), title: node.description,
@@ -52,7 +51,7 @@ function troubleNotices() {
     return links.length > 0 && el(`div.notice.${state}`, {}, `${words}: `, links);
   };
   const unbuilt = NODES.filter((node) => !node.isBuilt).length;
-  const which = unbuilt === NODES.length ? "Nothing is built yet" : `Not built: ${counted(unbuilt, "relation")}`;
+  const which = unbuilt === NODES.length ? "Nothing is built yet" : `Not built: ${plural(unbuilt, "relation")}`;
   return [
     named("fail", "Failed"), named("warn", "With warnings"), named("changed", "Changed since the last build"),
     unbuilt > 0 && prose(`${which}. Row counts and the results of checks need \`etl build\`, and then \`etl docs generate\` again.`, "div.notice.unbuilt"),
@@ -67,7 +66,7 @@ function overviewPage() {
     el("div", {},
       el("h1", {}, DATA.project),
       el("div.badges.facts", {},
-        [...kinds].map(([kind, nodes]) => el("span.badge", {}, counted(nodes.length, kind))),
+        [...kinds].map(([kind, nodes]) => el("span.badge", {}, plural(nodes.length, kind))),
         checks.length > 0 && el("a.small", { href: link("data-docs") }, "Checks: ", tally(checks))),
       prose(DATA.description)),
     troubleNotices(),
@@ -75,7 +74,7 @@ function overviewPage() {
   ];
 }
 
-// Where the search's words are all found: [] for the name, description or vars, else the columns. Null if nowhere.
+// Return [] if the search matches the node's name, description or vars, else its matching columns, or null if nothing matches.
 function found(node) {
   const words = search.value.toLowerCase().split(/[\s.]+/).filter(Boolean);
   const holds = (...texts) => words.every((word) => texts.join(" ").toLowerCase().includes(word));

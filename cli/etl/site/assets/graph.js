@@ -2,7 +2,7 @@
 
 const NODE_HEIGHT = 42;
 const WIDEST_NODE = 260;
-// Smaller would not be legible, so what is still too wide scrolls.
+// Smaller text would not be legible, so a graph that is still too wide scrolls.
 const LEAST_ZOOM = 0.8;
 const ruler = document.createElement("canvas").getContext("2d");
 
@@ -20,7 +20,7 @@ function widthOf(node) {
   return Math.min(WIDEST_NODE, Math.ceil(Math.max(measured(node.label, "600 13px"), measured(node.detail, "11px"))) + 24);
 }
 
-// The ids that `step` leads to from `start`, and `start` itself.
+// Return the ids that `step` leads to from `start`, and `start` itself.
 function reach(start, step) {
   const found = new Set([start]);
   for (const id of found) for (const next of step(id)) found.add(next);

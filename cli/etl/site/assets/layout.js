@@ -1,11 +1,12 @@
-// Lay out a graph in rows, parents above children. A node has `id`, `parents` and `width`.
+// A layered (Sugiyama) graph layout, with parents above children. A node has `id`, `parents` and `width`.
+// It runs in the page, since it fits each sub-graph that a reader chooses to the width of the screen.
 
 const ROW_GAP = 32;
 const ROOM_FOR_LINES = 40;
 const SWEEPS = 12;
 const mean = (numbers) => numbers.reduce((sum, one) => sum + one, 0) / numbers.length;
 
-// `nodes` come parents first. Each edge is the list of the places that it passes.
+// `nodes` come parents first. A place is a node or a dummy vertex, and an edge is the list of places that it passes.
 function layOut(nodes, height, room) {
   const places = new Map(nodes.map((node) => [node.id, { node, width: node.width, above: [], below: [] }]));
   const pairs = nodes.flatMap((node) =>
@@ -45,7 +46,7 @@ function intoRows(places, pairs) {
   return rows;
 }
 
-// A row that is too wide goes on in the next. What has no parent stays nearest to its children.
+// Split a row that is too wide into several. A node without parents stays nearest to its children.
 function wrapped(row, room) {
   const rows = [];
   let used = Infinity;
@@ -61,7 +62,7 @@ function wrapped(row, room) {
   return rows;
 }
 
-// The long edges of one parent share a line, as far as they can.
+// Add a dummy vertex in each row that an edge crosses. The edges of one parent share these.
 function route(parent, child, rows) {
   const way = [parent];
   parent.line ??= new Map();
@@ -81,7 +82,7 @@ function route(parent, child, rows) {
   return way;
 }
 
-// Sort each row by where its neighbours are, down and up in turn, and keep the order with the fewest crossings.
+// Sort each row by its neighbours' barycenter, sweeping down and up, and keep the order with the fewest crossings.
 function untangle(rows) {
   const number = (row) => row.forEach((place, at) => (place.order = at - row.length / 2));
   let best = { crossings: Infinity };

@@ -7,7 +7,7 @@ const ownerOf = (relation) => BY_NAME.get(relation) ?? BY_NAME.get(relation.slic
 const columnOf = (relation, name) => BY_NAME.get(relation)?.columns.find((column) => column.name === name);
 const sourcesOf = (id) => (columnOf(...JSON.parse(id))?.origin?.sources ?? []).map((source) => columnId(...source));
 
-// By column, the columns that are made from it.
+// This maps each column to the columns that are made from it.
 const READERS = new Map();
 for (const node of DATA.nodes) {
   for (const column of node.columns) {
@@ -22,7 +22,7 @@ function columnLink([relation, column]) {
   return el("a.source", { href }, column === null ? relation : [el("span.muted", {}, `${relation}.`), column]);
 }
 
-// A plain copy means what its original does.
+// A copied column without a description takes its original's.
 function descriptionOf(column) {
   const { formula, sources } = column.origin ?? {};
   const original = !formula && sources?.length && columnOf(...sources[0]);
@@ -49,7 +49,7 @@ function columnsCard(node) {
     rows.length > 0 && table("table.columns", ["Column", "Type", ...(hasLineage ? ["Made from"] : [])], rows));
 }
 
-// Buttons that each fill the same place.
+// Make a card whose buttons choose what it shows.
 function switcher(title, choices) {
   const place = el("div");
   const buttons = choices.map(([label, make]) => {
@@ -98,7 +98,7 @@ function size(bytes) {
 }
 
 function modelPage(node) {
-  const facts = [node.kind, node.rows !== null && counted(node.rows, "row"), node.bytes > 0 && size(node.bytes)];
+  const facts = [node.kind, node.rows !== null && plural(node.rows, "row"), node.bytes > 0 && size(node.bytes)];
   return [
     el("div", {},
       el("div.muted", {}, node.path),
@@ -139,7 +139,7 @@ function lineageGraph(ids, current) {
     for (const node of own) boxOf.set(node.id, owner.name);
     return {
       ...own[0], id: owner.name, parents: own.flatMap((node) => node.parents), href: link("model", owner.name),
-      label: counted(own.length, "column"), detail: owner.name, title: own.map((node) => node.label).join(", "),
+      label: plural(own.length, "column"), detail: owner.name, title: own.map((node) => node.label).join(", "),
     };
   });
   return drawGraph(nodes.map((node) => ({ ...node, parents: [...new Set(node.parents.map((id) => boxOf.get(id) ?? id))] })));
