@@ -100,7 +100,6 @@ def test_the_slider_foretells_a_build_and_text_stays_text(project, browser):
     assert browser.texts("#gates .badge") == ["warn"]
     expected = spearmanr(*zip(*project.query("select size, noise from masked"), strict=True)).statistic
     assert browser.texts("#correlations td.number") == [f"{expected:.2f}"]
-    assert tip_over(browser, ".heat i:nth-of-type(2)") == f"size\nnoise\n{round(expected, 2):g}"
 
     foretold = {}
     for rule, key in (("size < 10", Keys.RIGHT), ("size > 50", Keys.LEFT)):
@@ -117,6 +116,7 @@ def test_the_slider_foretells_a_build_and_text_stays_text(project, browser):
     choose(browser, "noise >= 0.5, unless size < 20")
     assert browser.texts("#rules figcaption b")[::3] == ["0.4", "0.5"]
     assert tip_over(browser, ".bar.fails").startswith("≥ 0.5 and < ")
+    assert tip_over(browser, ".heat i:nth-of-type(2)") == f"size\nnoise\n{round(expected, 2):g}"
     assert browser.run("return [window.hacked, document.querySelector('main img, main a')]") == [None, None]
     assert (browser.errors(), browser.requests()) == ([], [path.as_uri()])
 
