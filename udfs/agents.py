@@ -1,4 +1,4 @@
-"""The logs of agents: turns in OpenAI's form, as JSON, with tool calls and their results among them."""
+"""Read the logs of agents: JSON turns in OpenAI's form, with tool calls and their results among them."""
 
 import json
 import re
@@ -27,10 +27,10 @@ def flatten_dialog(
     with_system: bool = False,
     max_result_length: int = 10_000,
 ) -> Dialog:
-    """A log as `rounds` of a question and all that answers it, as in agent_dialog_normalize_mapper.
+    """Group a log into `rounds` of a question and all that answers it, as in agent_dialog_normalize_mapper.
 
-    `text` has those under the two labels. `tools` and `skills` are the names that were called or mentioned. A
-    longer result of a tool loses its middle, unless the limit is 0.
+    `text` has the rounds under the labels `user` and `assistant`. `tools` and `skills` are the names that
+    were called or mentioned. A tool's result over `max_result_length` loses its middle, unless that is 0.
 
     Example: flatten_dialog('[{"role": "user", "content": "Hi"}]').text => 'User: Hi'
     """
@@ -62,7 +62,7 @@ def flatten_dialog(
 
 @udf
 def turn_texts(messages: str, roles: list[str]) -> list[str]:
-    """The trimmed text of each turn by one of the roles, such as the results of tools.
+    """Return the trimmed text of each turn by one of the roles, such as the results of tools.
 
     Example: turn_texts('[{"role": "tool", "content": [{"text": " 4 "}]}]', ['tool']) => ['4']
     """
@@ -70,7 +70,7 @@ def turn_texts(messages: str, roles: list[str]) -> list[str]:
 
 
 def _turns(messages: str) -> list[tuple[str, str, list[str]]]:
-    """Each one's role, its text, and the tools that it calls."""
+    """Return each turn's role, its text, and the names of the tools that it calls."""
     return [
         (str(turn.get("role")).lower(), _text(turn.get("content")), _called(turn))
         for turn in _objects(json.loads(messages))

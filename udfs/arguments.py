@@ -1,4 +1,4 @@
-"""Checks that give a UDF's user a clear error."""
+"""Check a UDF's arguments, so that its user gets a clear error."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager

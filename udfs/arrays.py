@@ -1,4 +1,4 @@
-"""Arrow arrays as numpy buffers, and back, without a copy."""
+"""View Arrow arrays as numpy buffers, and the other way round, without a copy."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,7 +11,7 @@ Array = NDArray[Any]
 
 
 def offsets_and_bytes(texts: pa.Array) -> tuple[Array, Array]:
-    """Text `i` is `data[offsets[i]:offsets[i + 1]]`."""
+    """Return the array's two buffers, in which text `i` is `data[offsets[i]:offsets[i + 1]]`."""
     wide = texts.cast(pa.large_binary())
     _, offset_buffer, data_buffer = wide.buffers()
     offsets = np.frombuffer(offset_buffer, np.int64)[wide.offset : wide.offset + len(wide) + 1]
@@ -70,7 +70,7 @@ def share(part: Array, whole: Array) -> Array:
 
 
 def counters(rows: int, names: str) -> Array:
-    """A record of zeros for each row, for a kernel to fill in."""
+    """Return a record of zeros for each row, for a kernel to fill in."""
     return np.zeros(rows, [(name, np.int64) for name in names.split()])
 
 

@@ -1,4 +1,4 @@
-"""Tables that tell kernels what each code point is."""
+"""Classify code points in lookup tables for kernels, and decode and encode UTF-8."""
 
 import unicodedata
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ _LAST_ASSIGNED = 0x3FFFF  # no later plane has letters, digits or spaces
 
 @cache
 def python_classes() -> Array:
-    """As `str.split` and `str.isalpha` see text."""
+    """Return the flags of each code point, as `str.split` and `str.isalpha` see it."""
     characters = np.arange(_LAST_ASSIGNED + 1, dtype=np.uint32).view("U1")
     table = np.zeros(0x110000, np.uint8)
     for flag, test in (
@@ -40,7 +40,7 @@ def python_classes() -> Array:
 
 @cache
 def script_classes() -> Array:
-    """Vowel signs are letters too, and text without spaces has words."""
+    """Return flags by which vowel signs are letters too, and scripts without spaces have words."""
     table = python_classes().copy()
     table[[point for point in range(0x300, 0x2000) if unicodedata.category(chr(point))[0] == "M"]] |= LETTER
     for word_length, ranges in _UNSPACED.items():
@@ -52,7 +52,7 @@ def script_classes() -> Array:
 
 @cache
 def character_classes() -> Array:
-    """Every letter and digit is a word."""
+    """Return flags by which every letter and digit is a word of its own."""
     table = script_classes().copy()
     table[table & (LETTER | DIGIT) != 0] |= 1 << WEIGHT_SHIFT
     return table
@@ -60,7 +60,7 @@ def character_classes() -> Array:
 
 @cache
 def raw_classes(splits_at_spaces: bool) -> Array:
-    """All that lies between ASCII spaces is a word, or else every character is one."""
+    """Return flags by which all that lies between ASCII spaces is a word, or else every character is one."""
     if not splits_at_spaces:
         return np.full(0x110000, LETTER | 1 << WEIGHT_SHIFT, np.uint8)
     table = np.full(0x110000, LETTER, np.uint8)
@@ -70,7 +70,7 @@ def raw_classes(splits_at_spaces: bool) -> Array:
 
 @cache
 def lower_case() -> Array:
-    """Full-width letters and digits become plain ones too."""
+    """Return a table that maps code points to lower case, and full-width letters and digits to plain ones."""
     table = np.arange(0x10000, dtype=np.uint16)
     table[:0x2200] = [ord(chr(point).lower()[0]) for point in range(0x2200)]
     table[[ord("ς"), ord("ı")]] = ord("σ"), ord("i")  # each pair has one upper case
@@ -80,7 +80,7 @@ def lower_case() -> Array:
 
 @cache
 def python_lower_case() -> Array:
-    """The first character of each one's `str.lower`."""
+    """Return a table that maps each code point to the first character of its `str.lower`."""
     table = np.arange(0x110000, dtype=np.uint32)
     for point in points_in(r"\p{Changes_When_Lowercased}").tolist():
         table[point] = ord(chr(point).lower()[0])
@@ -88,7 +88,7 @@ def python_lower_case() -> Array:
 
 
 def flag_table(members: Mapping[int, str]) -> Array:
-    """Each flag is set for the code points in what stands between a pattern's square brackets."""
+    """Return a table that sets each flag for the code points of its character class, without brackets."""
     table = np.zeros(0x110000, np.uint16)
     for flag, characters in members.items():
         table[points_in(characters)] |= flag
@@ -109,7 +109,7 @@ def _every_character() -> str:
 
 @kernel
 def decode(data: Array, at: int) -> tuple[int, int]:
-    """The code point that starts at a byte of valid UTF-8, and where the next one starts."""
+    """Return the code point that starts at a byte of valid UTF-8, and where the next one starts."""
     lead = np.int64(data[np.uint64(at)])
     if lead < 0x80:
         return lead, at + 1  # type: ignore[return-value]

@@ -1,4 +1,4 @@
-"""The files of a model, from a folder or from the Hugging Face hub."""
+"""Find the files of a model, in a folder or on the Hugging Face hub."""
 
 import json
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any
 
 
 def model_file(model: str, *names: str) -> Path:
-    """The first of these files that the model has."""
+    """Return the path of the first of these files that the model has, downloading it if need be."""
     folder = Path(model).expanduser()
     if folder.is_dir() or model.startswith((".", "/", "~")):
         if found := [folder / name for name in names if (folder / name).is_file()]:
@@ -30,7 +30,7 @@ def model_file(model: str, *names: str) -> Path:
 
 
 def files_of(model: str) -> list[str]:
-    """None if the hub does not list them. Asking for one then tells why."""
+    """List a model's files, or nothing if the hub does not list them. Asking for a file then tells why."""
     if (folder := Path(model).expanduser()).is_dir():
         return sorted(str(path.relative_to(folder)) for path in folder.rglob("*"))
 
@@ -43,13 +43,13 @@ def files_of(model: str) -> list[str]:
 
 
 def chosen_file(model: str, name: str) -> Path:
-    """`model` may also be the file itself."""
+    """Return `model` if it is a file itself, and otherwise the model's file `name`."""
     path = Path(model).expanduser()
     return path if path.is_file() else model_file(model, name)
 
 
 def model_settings(model: str, name: str) -> Any:
-    """A JSON file that a model need not have."""
+    """Read one of a model's JSON files, or return `{}` if the model lacks it."""
     try:
         return json.loads(model_file(model, name).read_bytes())
     except FileNotFoundError:

@@ -1,4 +1,4 @@
-"""The settings of every numba kernel here."""
+"""Define `kernel`, the decorator with numba's settings for every compiled function here."""
 
 from numba import njit
 

@@ -1,4 +1,4 @@
-"""Language identification with CLD2, offline."""
+"""Identify a text's language with CLD2, offline."""
 
 from itertools import pairwise
 from typing import TypedDict
@@ -43,9 +43,10 @@ class Language(TypedDict):
 
 @udf
 def detect_language(text: Batch[str]) -> Batch[Language]:
-    """The `language`, as an ISO 639 code or `und`, and `language_score`, the share of the text that is in it.
+    """Detect a text's `language`, as an ISO 639 code or `und`.
 
-    CLD2 judges up to 2 kB, sliced from all through the text.
+    `language_score` is the share of the text that is in it. CLD2 judges up to 2 kB, sliced from all through
+    the text.
 
     Example: detect_language('Der Hund schläft im Garten hinter dem Haus.').language => 'de'
     """
@@ -88,7 +89,7 @@ def _excerpt(text: memoryview, slices: int, size: int) -> str:
 
 
 def _guess(text: str, best_effort: bool) -> tuple[str, int, int, float]:
-    """The likeliest language, its percent, the percent in any known language, and how well it fits."""
+    """Return the likeliest language, its percent, the percent in any known language, and how well it fits."""
     try:
         _, _, guesses = pycld2.detect(text, isPlainText=True, bestEffort=best_effort)
     except pycld2.error:  # it refuses control characters

@@ -1,4 +1,4 @@
-"""One code for a language, whoever names it: the one that `detect_language` would give."""
+"""Convert any code for a language to the one that `detect_language` would give."""
 
 from functools import cache
 
@@ -8,7 +8,10 @@ _SCRIPTS = {"Hans": "Hani", "Hant": "Hani", "Kore": "Hang"}
 
 @cache
 def usual_code(written: str) -> str | None:
-    """`deu_Latn` gives `de`. A script that is not the language's usual one stays, as in `sr-Latn`."""
+    """Turn a code like `deu_Latn` into `de`.
+
+    A script that is unusual for the language stays, as in `sr-Latn`.
+    """
     import langcodes
 
     if not langcodes.tag_is_valid(written):

@@ -9,7 +9,7 @@ Loader = TypeVar("Loader", bound=Callable[..., Any])
 
 
 def once(load: Loader) -> Loader:
-    """`functools.cache` alone would let each thread load its own copy."""
+    """Cache a loader under a lock, since `functools.cache` alone would let each thread load its own copy."""
     cached, lock = cache(load), threading.Lock()
 
     @wraps(load)

@@ -1,4 +1,4 @@
-"""A hash table for kernels, from 64-bit keys to their places in an array."""
+"""Provide a hash table for kernels, from 64-bit keys to their indexes in an array."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from .kernels import kernel
 
 
 def slots_for(keys: Array) -> Array:
-    """`keys` are distinct, and well mixed in their middle bits."""
+    """Build the hash table's slots. The `keys` must be distinct, and well mixed in their middle bits."""
     slots = np.full(1 << max(10, (3 * len(keys)).bit_length()), -1, np.int32)
     _fill(keys, slots)
     return slots
@@ -17,7 +17,7 @@ def slots_for(keys: Array) -> Array:
 
 @kernel
 def look_up(keys: Array, slots: Array, key: Any) -> int:
-    """The key's place, or -1."""
+    """Return the key's index in `keys`, or -1."""
     return int(np.int64(slots[_slot_of(keys, slots, key)]))
 
 

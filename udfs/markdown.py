@@ -1,4 +1,4 @@
-"""The structure of a Markdown text: what each line is, and where code and formulas stand within one."""
+"""Parse the structure of Markdown: what each line is, and where code and formulas stand within one."""
 
 import numpy as np
 
@@ -18,12 +18,12 @@ _LONGEST_SPAN = 1000
 
 
 def line_buffer(longest_text: int) -> Array:
-    """Room for the lines of a text of this many bytes. What is not used takes no memory."""
+    """Allocate records for the lines of a text of this many bytes. What is not used takes no memory."""
     return np.empty(longest_text + 1, _LINE)
 
 
 def line_kinds(text: str) -> list[int]:
-    r"""What each line of `text.split('\n')` is."""
+    r"""Return the kind of each line of `text.split('\n')`."""
     lines = line_buffer(text.count("\n"))
     return lines["kind"][: split_lines(np.frombuffer(text.encode(), np.uint8), lines)].tolist()
 
@@ -78,7 +78,10 @@ def split_lines(text: Array, lines: Array) -> int:
 
 @kernel
 def span_end(text: Array, start: int, at: int, end: int) -> int:
-    """Where the inline code or formula that opens at `at` ends, or 0. Prices and apostrophes open none."""
+    """Return the end of the inline code or formula that opens at `at`, or 0.
+
+    Prices and apostrophes open none.
+    """
     mark = text[np.uint64(at)] + ZERO
     if mark != _TICK and mark != _DOLLAR:
         return 0
@@ -101,7 +104,7 @@ def span_end(text: Array, start: int, at: int, end: int) -> int:
 
 @kernel
 def _follows_price(text: Array, start: int, end: int) -> bool:
-    """Whether what lies between two dollar signs is a number and words, without a sign of mathematics."""
+    """Return whether two dollar signs enclose a number and words, without a sign of mathematics."""
     for at in range(start, end):
         if text[at] + ZERO in _MATHS:
             return False
@@ -110,7 +113,10 @@ def _follows_price(text: Array, start: int, end: int) -> bool:
 
 @kernel
 def _skip_marks(text: Array, at: int, end: int) -> tuple[int, int, bool]:
-    """Past the marks of quotations and lists. Also counts the former, and says whether an item starts."""
+    """Skip a line's quotation and list marks.
+
+    Return where they end, the depth of quotation, and whether a list item starts.
+    """
     quotes, is_item = 0, False
     while at < end:
         byte, after = text[at], at + 1
@@ -142,7 +148,7 @@ def _marker_end(text: Array, start: int, end: int) -> int:
 
 @kernel
 def _fence_at(text: Array, body: int, end: int, follows_text: bool, next_line: int) -> int:
-    """The length of the fence that opens here, or 0."""
+    """Return the length of the code fence that opens at `body`, or 0."""
     mark = text[body] + ZERO
     if mark != _TICK and mark != _TILDE:
         return 0
@@ -157,7 +163,7 @@ def _fence_at(text: Array, body: int, end: int, follows_text: bool, next_line: i
 
 @kernel
 def _title_at(text: Array, start: int, body: int, end: int) -> int:
-    """Where a heading's words start, or 0. Indented, a `#` opens a comment."""
+    """Return where a heading's words start, or 0. An indented `#` opens a comment instead."""
     after = run_end(text, body, end, _HASH)
     is_indented = body - start >= 4 and trimmed_end(text, start, body) == start
     return (

@@ -1,4 +1,4 @@
-"""Small kernels that search and copy the bytes of a text."""
+"""Search and copy the bytes of a text, in small kernels that others call."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ def codes(characters: str) -> tuple[Any, ...]:
 
 @kernel
 def find(text: Array, at: int, end: int, byte: int) -> int:
-    """The first place of a byte, or `end`."""
+    """Return the first position of a byte from `at` on, or `end`."""
     wanted = np.uint8(byte)
     while at + _BLOCK <= end:
         found = False
@@ -35,7 +35,7 @@ def find(text: Array, at: int, end: int, byte: int) -> int:
 
 @kernel
 def plain_end(text: Array, at: int) -> int:
-    """Where the run of printable ASCII ends."""
+    """Return where the run of printable ASCII from `at` ends."""
     while at + _BLOCK <= len(text):
         found = False
         for offset in range(_BLOCK):
@@ -58,7 +58,7 @@ def run_end(text: Array, at: int, end: int, byte: int) -> int:
 
 @kernel
 def trimmed_end(text: Array, start: int, end: int) -> int:
-    """Before the spaces and tabs that end a line."""
+    """Return where a line ends without its trailing spaces and tabs."""
     while end > start and (text[end - 1] == 0x20 or text[end - 1] == 0x09):
         end -= 1
     return end

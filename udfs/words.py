@@ -1,4 +1,4 @@
-"""Words as hashes, for comparing texts whatever their case and punctuation."""
+"""Hash the words of a text, for comparing texts whatever their case and punctuation."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ def extend(state: Any, value: Any) -> Any:
 
 @kernel
 def finish(state: Any) -> Any:
-    """Multiplying moves information only upward, so the high half is folded back down."""
+    """Finish a hash by folding its high half back down, since multiplying moves information only upward."""
     state = (state ^ state >> np.uint64(32)) * MULTIPLIER
     return state ^ state >> np.uint64(29)
 
@@ -55,7 +55,7 @@ def fold_words(text: Array, classes: Array, lower: Array, hashes: Array) -> int:
 
 @kernel
 def place_words(text: Array, classes: Array, starts: Array, stops: Array, weights: Array) -> int:
-    """Where the words of `fold_words` start and stop, in characters from 0.
+    """Write where the words of `fold_words` start and stop, in characters from 0, and return their count.
 
     `weights` has the sum before each and after the last. A character that stands alone is part of a word.
     """
@@ -86,7 +86,7 @@ def hash_window(hashes: Array, start: int, length: int) -> Any:
 
 @kernel
 def hash_between(before: Any, after: Any, length: int) -> Any:
-    """Of the `length` values that took a running `state * MULTIPLIER + value` from one state to another."""
+    """Hash the `length` values that took a rolling `state * MULTIPLIER + value` from `before` to `after`."""
     factor = MULTIPLIER
     while length:
         if length & 1:
@@ -97,7 +97,7 @@ def hash_between(before: Any, after: Any, length: int) -> Any:
 
 
 def word_places(text: str) -> tuple[Array, Array, Array]:
-    """The starts, stops and weights of `place_words`."""
+    """Return the starts, stops and weights that `place_words` finds in a text."""
     starts, stops = np.empty((2, len(text)), np.int32)
     weights = word_buffer(len(text), np.int64)
     count = place_words(np.frombuffer(text.encode(), np.uint8), script_classes(), starts, stops, weights)
@@ -105,5 +105,5 @@ def word_places(text: str) -> tuple[Array, Array, Array]:
 
 
 def word_buffer(longest_text: int, dtype: type = np.uint64) -> Array:
-    """Two places for each word of a text of this many bytes. What is not used takes no memory."""
+    """Allocate two slots for each word of a text of this many bytes. What is not used takes no memory."""
     return np.empty(2 * longest_text + 2, dtype)

@@ -1,4 +1,4 @@
-"""Tell whether two chats are copies. They are only if the prompt and the answers both are."""
+"""Tell whether two chats are copies, which they are only if both the prompts and the answers are."""
 
 import hashlib
 import json
@@ -16,7 +16,7 @@ from ..arrays import bytes_array
 from ..duplicates.minhash import signature_matrix
 from .records import Chat, Turn, read_chat
 
-# Shorter than a document's, since a question may have only a few words.
+# A chat's shingles are shorter than a document's, since a question may have only a few words.
 _SHINGLE = 3
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = rf"[{_UNSPACED}]|[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+"
@@ -35,7 +35,7 @@ class _Reading(NamedTuple):
 
 @udf
 def chat_extras(chat: str) -> str:
-    """What sets a chat apart besides its text: a rejected answer, a label, weights, tools and attachments.
+    """Hash what sets a chat apart besides its text: a rejected answer, label, weights, tools and attachments.
 
     It is empty for a chat with none of those. `chat` comes from the macro `chat_json`, here as in the other
     functions whose names start with `chat_`.
@@ -47,7 +47,7 @@ def chat_extras(chat: str) -> str:
 
 @udf
 def chat_signature(prompt: Batch[str], answers: Batch[str], permutations: int = 128) -> Batch[bytes]:
-    """A MinHash signature whose values come from the prompt and from the answers by turns.
+    """Return a MinHash signature whose values come alternately from the prompt and from the answers.
 
     So two chats share a band only if they are alike in both.
     """
@@ -58,11 +58,11 @@ def chat_signature(prompt: Batch[str], answers: Batch[str], permutations: int = 
 
 @udf
 def chat_similarity(first: str, second: str) -> float:
-    """The Jaccard similarity of the least alike pair of turns, by runs of three words, numbers or symbols.
+    """Return the Jaccard similarity of two chats' least alike pair of turns.
 
-    What two prompts share counts only up to what their answers share, so a long passage does not outweigh a
-    short question. It is 0 if a number or a symbol was replaced, or if the roles, labels, weights, tools or
-    attachments differ.
+    It compares runs of three words, numbers or symbols. What two prompts share counts only up to what their
+    answers share, so a long passage does not outweigh a short question. It is 0 if a number or a symbol was
+    replaced, or if the roles, labels, weights, tools or attachments differ.
     """
     (frame, ones), (other_frame, others) = _read(first), _read(second)
     pairs = list(zip(ones, others, strict=False))
@@ -79,7 +79,7 @@ def chat_similarity(first: str, second: str) -> float:
 
 @udf
 def chat_facts(chat: str) -> str:
-    """A hash of what two chats must have in common to mean the same, and an embedding hardly sees.
+    """Hash what two chats must have in common to mean the same, but an embedding hardly sees.
 
     That is their roles, system prompts, tool calls, numbers and symbols, what `chat_extras` covers, and a
     prompt that is long beside its answers.
@@ -115,7 +115,7 @@ def _digest(value: Any) -> str:
 
 
 def _tokens(turn: Turn) -> list[tuple[str, str]]:
-    """Each is a word or else a symbol."""
+    """Split a turn into pairs of a word and a symbol, of which one is empty."""
     return _TOKEN.findall(turn.said.casefold())
 
 
@@ -134,7 +134,7 @@ def _read(chat: str) -> tuple[list[Any], list[_Reading]]:
 
 
 def _is_within(one: list[str], other: list[str]) -> bool:
-    """Whether the longer has all of the shorter, in order."""
+    """Return whether the shorter list is a subsequence of the longer."""
     shorter, longer = sorted((one, other), key=len)
     rest: Iterable[str] = iter(longer)
     return all(symbol in rest for symbol in shorter)

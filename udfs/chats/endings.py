@@ -1,4 +1,4 @@
-"""Tell an answer that was cut off, or that loops, or that leaves a block open."""
+"""Detect an answer that was cut off, that loops, or that leaves a block open."""
 
 import re
 
@@ -24,7 +24,7 @@ _LOOP_RUN, _LOOP_REPEATS, _LOOP_UNITS = 4, 5, 100
 
 
 def is_cut_off(answer: str) -> bool:
-    """Whether it stops within a sentence, where its other sentences have their ends."""
+    """Return whether an answer stops within a sentence, although its other sentences are properly ended."""
     *earlier, last = [line for line in answer.rstrip().splitlines() if line.strip()] or [""]
     if len(answer) < _SHORTEST_CUT or not _LAST_WORD.search(last) or _NOT_PROSE.search(last[-60:].lstrip()):
         return False
@@ -54,7 +54,7 @@ def is_cut_off(answer: str) -> bool:
 
 
 def has_loop(said: str) -> bool:
-    """Whether some words stand five times in a row or more, for at least a hundred words and marks."""
+    """Return whether some words repeat five times in a row or more, over at least 100 words and marks."""
     units = _UNIT.findall(said)
     if len(units) < _LOOP_UNITS:
         return False
@@ -87,7 +87,7 @@ def has_open_fence(answer: str) -> bool:
 
 
 def has_open_think(answer: str) -> bool:
-    """A tag within a line, or within code, is only spoken of."""
+    """Return whether a `<think>` tag is never closed. One within a line or within code is only a mention."""
     tags = _THINK.findall(_CODE.sub("", answer)) if "<think" in answer else []
     return bool(tags and tags[-1])
 

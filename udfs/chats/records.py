@@ -1,4 +1,4 @@
-"""A chat as the macro `chat_json` writes it."""
+"""Parse a chat from the JSON that the macro `chat_json` writes."""
 
 import json
 from contextlib import suppress
@@ -56,7 +56,7 @@ class Chat(msgspec.Struct):
 
     @property
     def learned(self) -> list[Turn]:
-        """The same as the macro `learned_answers`."""
+        """Return the answers that a model is to learn, as the macro `learned_answers` does."""
         turns = [] if self.label is False else self.chosen or self.messages
         return [turn for turn in turns if turn.role == "assistant" and turn.weight != 0]
 
@@ -70,7 +70,7 @@ class Chat(msgspec.Struct):
 
     @property
     def attachments(self) -> list[Any]:
-        """TRL and LLaMA-Factory list them beside the turns."""
+        """Return the turns' attachments, and those that TRL and LLaMA-Factory list beside the turns."""
         fields = self.fields
         listed = (one for name in ("images", "videos", "audios") for one in _listed(fields.get(name)))
         return [*listed, *(one for turn in self.turns for one in turn.attachments)]

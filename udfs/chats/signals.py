@@ -1,4 +1,4 @@
-"""The faults of a chat that make it a bad lesson."""
+"""Find the faults that make a chat a bad training example."""
 
 import re
 from typing import TypedDict
@@ -25,7 +25,8 @@ _REFUSAL = re.compile(
     r"|(?:很|非常)?(?:抱歉|对不起)[^。！？\n]{0,30}我(?:无法|不能)(?:为[你您])?(?:帮|协助|提供|回答|生成|满足|完成)",
     re.I,
 )
-# In bytes, which say about as much in any script. A longer answer goes on to help in another way.
+# The limit is in bytes, which say about as much in any script.
+# A longer answer goes on to help in another way.
 _LONGEST_REFUSAL = 500
 
 
@@ -42,7 +43,7 @@ class ChatSignals(TypedDict):
 
 @udf
 def chat_signals(chat: str | None) -> ChatSignals:
-    """The [faults](chats.md#rules) of a chat that `chat_json` wrote. A text that is no chat has none.
+    """Return the [faults](chats.md#rules) of a chat that `chat_json` wrote. A text that is no chat has none.
 
     Only the answers to be learned are judged, since one that is rejected or labelled bad is meant to be poor.
     """
@@ -70,7 +71,7 @@ def _hit_limit(chat: Chat) -> bool:
 
 
 def _may_refuse(chat: Chat) -> bool:
-    """Someone preferred the refusal, or it teaches that no tool fits."""
+    """Return whether a refusal is wanted here: someone preferred it, or it teaches that no tool fits."""
     return bool(chat.chosen or chat.label or chat.tools)
 
 

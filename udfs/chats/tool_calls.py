@@ -8,7 +8,7 @@ from typing import Any
 from .records import Function
 
 _MASK = re.compile(r"<[A-Z]+(?:_\w+)?>")
-# As tools that were described from Python's signatures name them.
+# Schemas that were made from Python signatures use Python's names for the types.
 _TYPES = {
     "str": "string",
     "int": "integer",
@@ -20,7 +20,7 @@ _TYPES = {
 
 
 def call_faults(calls: list[Function], tools: list[Any]) -> Iterator[str]:
-    """Without tools, only the arguments' JSON can be checked."""
+    """Yield what is wrong with the calls. Without tools, only the arguments' JSON can be checked."""
     functions = (tool.get("function", tool) for tool in tools if isinstance(tool, dict))
     schemas = {str(one.get("name")): one.get("parameters") for one in functions if isinstance(one, dict)}
     for call in calls:
@@ -37,7 +37,7 @@ def call_faults(calls: list[Function], tools: list[Any]) -> Iterator[str]:
 
 
 def _misses(arguments: dict[str, Any], schema: dict[str, Any]) -> list[str]:
-    """They name only the schema's keyword, since an argument may hold personal data."""
+    """List how the arguments break the schema, naming only its keywords, as a value may be personal data."""
     from jsonschema import Draft202012Validator
     from referencing import Registry
 

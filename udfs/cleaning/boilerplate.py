@@ -1,4 +1,4 @@
-"""Lines that belong to a site and not to its page: buttons and menus."""
+"""Remove the lines that belong to a site and not to its page: buttons and menus."""
 
 from functools import cache
 from typing import Any
@@ -23,7 +23,7 @@ _ENDINGS, _OPENINGS = tuple(".!?,;:。！？，；："), ('"', "“", "'", "‘"
 
 @udf
 def remove_boilerplate(text: Batch[str]) -> Batch[str]:
-    r"""Without the [buttons and menus](filters.md#boilerplate) of a web page, if they stand on lines.
+    r"""Remove the [buttons and menus](filters.md#boilerplate) of a web page, if they are lines of their own.
 
     Example: remove_boilerplate(e'Skip to content\nTea is a drink.\nShare on Facebook') => 'Tea is a drink.'
     """
@@ -73,7 +73,10 @@ def _without(text: str, known: dict[int, int], buttons: int) -> str:
 def _chrome_in(
     run: list[int], known: dict[int, int], buttons: int, lines: list[str], kinds: list[int]
 ) -> list[int]:
-    """Of a run of short lines. Those beyond a menu's last known entry may be the page's title."""
+    """Return the buttons and menu entries in a run of short lines.
+
+    The lines beyond a menu's last known entry stay, since they may be the page's title.
+    """
     own = [number for number in run if number in known and _stands_alone(lines, number)]
     if len({known[number] for number in own}) >= _FEWEST_KNOWN and len(run) >= _FEWEST_ENTRIES:
         return [number for number in run if own[0] <= number <= own[-1]]
@@ -81,7 +84,7 @@ def _chrome_in(
 
 
 def _stands_alone(lines: list[str], number: int) -> bool:
-    """Not if it is quoted, or ends a sentence that was wrapped."""
+    """Return whether a line is neither quoted nor the end of a sentence that was wrapped."""
     before = lines[number - 1].rstrip() if number else ""
     goes_on = lines[number].lstrip()[0].islower() and before and not before.endswith(tuple(".!?"))
     return not goes_on and not lines[number].startswith(_OPENINGS)
@@ -97,7 +100,7 @@ def _is_entry(line: str) -> bool:
 
 @cache
 def _known_lines() -> tuple[Array, Array, int]:
-    """The keys of the buttons and then of the menus' entries, their table, and the number of the former."""
+    """Return the hashes of the buttons and then the menu entries, their table, and the count of buttons."""
     keys: dict[int, str] = {}
     hashes = word_buffer(_LONGEST_LINE_BYTES * 4)
     for label in ("button", "menu"):
@@ -114,7 +117,7 @@ def _known_lines() -> tuple[Array, Array, int]:
 def _find_each(
     offsets: Array, data: Array, tables: Any, keys: Array, slots: Array, room: Any, found: Array
 ) -> int:
-    """Each known line's row, number and key."""
+    """Write each known line's row, line number and place in `keys` to `found`, and return the count."""
     (lines, hashes), count = room, 0
     for row in range(len(offsets) - 1):
         text = data[offsets[row] : offsets[row + 1]]

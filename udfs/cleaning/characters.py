@@ -31,7 +31,7 @@ FORMS = ("NFC", "NFKC", "NFD", "NFKD")
 
 @udf
 def replace_characters(text: Batch[str], replacements: dict[str, str]) -> Batch[str]:
-    """Each character that is a key of the map becomes its value, which may be empty or longer.
+    """Replace each character that is a key of the map with its value, which may be empty or longer.
 
     Example: replace_characters('Straße ™', map {'ß': 'ss', '™': ''}) => 'Strasse '
     """
@@ -40,9 +40,9 @@ def replace_characters(text: Batch[str], replacements: dict[str, str]) -> Batch[
 
 @udf
 def normalize_punctuation(text: Batch[str]) -> Batch[str]:
-    """CJK and typographic marks become ASCII.
+    """Replace CJK and typographic punctuation with ASCII.
 
-    These are the 34 of punctuation_normalization_mapper and unicode___replace_punct, except that a
+    These are the 34 marks of punctuation_normalization_mapper and unicode___replace_punct, except that a
     full-width 1 becomes a 1, not a quote.
 
     Example: normalize_punctuation('“好”，wait…') => '"好",wait...'
@@ -52,7 +52,7 @@ def normalize_punctuation(text: Batch[str]) -> Batch[str]:
 
 @udf
 def remove_typographic_punctuation(text: Batch[str]) -> Batch[str]:
-    """Without the marks that `normalize_punctuation` replaces, as in unicode___remove_punct.
+    """Remove the marks that `normalize_punctuation` replaces, as in unicode___remove_punct.
 
     Example: remove_typographic_punctuation('“Hi”, you') => 'Hi, you'
     """
@@ -61,7 +61,7 @@ def remove_typographic_punctuation(text: Batch[str]) -> Batch[str]:
 
 @udf
 def datajuicer_normalize_whitespace(text: Batch[str]) -> Batch[str]:
-    r"""Trimmed, with each space-like character made a space, as in whitespace_normalization_mapper.
+    r"""Trim a text and make each space-like character a space, as in whitespace_normalization_mapper.
 
     Runs of spaces stay, and so do line breaks.
 
@@ -72,7 +72,7 @@ def datajuicer_normalize_whitespace(text: Batch[str]) -> Batch[str]:
 
 @udf
 def normalize_unicode(text: str, form: str = "NFC") -> str:
-    """In the normal form NFC, NFKC, NFD or NFKD, as in unicode___normalize.
+    """Convert a text to the normal form NFC, NFKC, NFD or NFKD, as in unicode___normalize.
 
     Example: normalize_unicode('ﬁne ①', 'NFKC') => 'fine 1'
     """
@@ -81,7 +81,7 @@ def normalize_unicode(text: str, form: str = "NFC") -> str:
 
 @udf
 def remove_accents(text: str, form: str = "NFC") -> str:
-    """Without the marks that take no room, which in some scripts are vowels.
+    """Remove accents and other nonspacing marks, which in some scripts are vowels.
 
     The form NFD leaves the rest decomposed, Korean too, as char___remove_accent does.
 

@@ -1,4 +1,4 @@
-"""HTML, LaTeX and the comments that open source code."""
+"""Clean up HTML, tables, LaTeX and the comments that open source files."""
 
 import re
 from itertools import groupby
@@ -24,7 +24,7 @@ _BLOCK_COMMENTS = {"/*": "*/", "<!--": "-->", "(*": "*)", "{-": "-}"}
 
 @udf
 def html_to_text(html: str, main_content: bool = False) -> str:
-    r"""The visible text, laid out in lines, as in html___extract_plain_text.
+    r"""Return the visible text of HTML, laid out in lines, as in html___extract_plain_text.
 
     With `main_content` it is the Markdown of `extract_page`, without menus and footers.
 
@@ -39,7 +39,7 @@ def html_to_text(html: str, main_content: bool = False) -> str:
 
 @udf
 def datajuicer_html_to_text(html: str) -> str:
-    r"""All of the text nodes, scripts too, with a star for each list item, as in clean_html_mapper.
+    r"""Join all text nodes of HTML, scripts too, with a star for each list item, as in clean_html_mapper.
 
     Example: datajuicer_html_to_text('<p>Buy:</p><ul><li>tea</li></ul>') => e'Buy:\n*tea'
     """
@@ -49,7 +49,7 @@ def datajuicer_html_to_text(html: str) -> str:
 
 @udf
 def html_tables(html: str, headers: bool = True) -> list[list[list[str]]]:
-    """Each table as rows of cells, as in extract_tables_from_html_mapper.
+    """Return each HTML table as rows of cells, as in extract_tables_from_html_mapper.
 
     Example: html_tables('<table><tr><th>a<th>b<tr><td>1<td>2</table>', false) => [[['1', '2']]]
     """
@@ -64,7 +64,7 @@ def html_tables(html: str, headers: bool = True) -> list[list[list[str]]]:
 
 @udf
 def remove_table_text(text: str, min_columns: int = 2, max_columns: int = 20) -> str:
-    r"""Without the runs of two or more lines that have equally many cells.
+    r"""Remove each run of two or more lines that have equally many cells.
 
     Spaces, tabs and `|` part the cells, so it can hit prose too.
 
@@ -79,7 +79,7 @@ def remove_table_text(text: str, min_columns: int = 2, max_columns: int = 20) ->
 
 @udf
 def datajuicer_remove_table_text(text: str, min_columns: int = 2, max_columns: int = 20) -> str:
-    r"""As in remove_table_text_mapper, where one space, tab or `|` parts two cells.
+    r"""Remove tables as remove_table_text_mapper does, where one space, tab or `|` separates two cells.
 
     A run goes on over blank lines, and spares the text's first line and an unended last one.
 
@@ -94,7 +94,7 @@ def datajuicer_remove_table_text(text: str, min_columns: int = 2, max_columns: i
 
 @udf
 def expand_latex_macros(text: str) -> str:
-    r"""With each macro that takes no arguments written out, as in expand_macro_mapper.
+    r"""Expand each LaTeX macro that takes no arguments, as in expand_macro_mapper.
 
     A definition must end its line, and stays as it is.
 
@@ -117,7 +117,7 @@ def expand_latex_macros(text: str) -> str:
 
 @udf
 def remove_license_header(text: str) -> str:
-    r"""Without its opening comment, if that speaks of a copyright or a licence.
+    r"""Remove a source file's opening comment, if it speaks of a copyright or a licence.
 
     A `#!` line stays, as do line comments that a compiler obeys, or that follow the terms as a new paragraph.
 
@@ -134,7 +134,7 @@ def remove_license_header(text: str) -> str:
 
 @udf
 def datajuicer_remove_copyright(text: str) -> str:
-    """As in clean_copyright_mapper.
+    """Remove a source file's copyright comment, as in clean_copyright_mapper.
 
     The first `/* */` comment goes if it says "copyright". In a text without one, the opening comment
     lines go, whatever they say.
@@ -160,7 +160,7 @@ def _without_runs_of(cells: int, rows: list[tuple[str, range]]) -> list[tuple[st
 
 
 def _cell_counts(row: str) -> range:
-    """A `|` may part two cells, or lie within one."""
+    """Return how many cells a row may have, since a `|` may separate two cells or lie within one."""
     if not re.fullmatch(r"\S++(?:[ \t]\S++)*+\n+", row):
         return range(0)
     words = len(row.split())

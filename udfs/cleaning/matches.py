@@ -6,13 +6,13 @@ import regex
 
 from etl import udf
 
-# A pattern that backtracks without end then stops the build, which names the document.
+# With this timeout, a pattern that backtracks without end stops the build, which names the document.
 PATTERN_SECONDS = 60
 
 
 @udf
 def replace_matches(text: str, pattern: str, replacement: str = "") -> str:
-    r"""With each match replaced, in Python's syntax, as in replace_content_mapper.
+    r"""Replace each match of a pattern in Python's syntax, as in replace_content_mapper.
 
     A dot matches a newline too.
     `replace_patterns` is faster, but has no lookarounds, and its `\w` and `\d` know only ASCII.
@@ -24,10 +24,10 @@ def replace_matches(text: str, pattern: str, replacement: str = "") -> str:
 
 @udf
 def scramble_digits(text: str, pattern: str, before: str = "", after: str = "", seed: int = 1) -> str:
-    r"""With made-up digits in each match, as in card___replace_card_number and nin___replace_korean_rrn.
+    r"""Put made-up digits in each match, as in card___replace_card_number and nin___replace_korean_rrn.
 
-    They follow the seed and the rest of the text, so they tell nothing of the real ones. `before` and `after`
-    go around the match.
+    The digits follow the seed and the rest of the text, so they tell nothing of the real ones. `before` and
+    `after` go around the match.
 
     Example: scramble_digits('No. 1 is 12-34', '\d+-\d+', '<', '>') like 'No. 1 is <__-__>' => true
     """

@@ -1,4 +1,4 @@
-"""UTF-8 that was read in a one-byte code page. ftfy mends it, but only where it cannot be correct text."""
+"""Find UTF-8 that was read in a one-byte code page, and let ftfy mend it where it cannot be correct text."""
 
 import re
 from collections.abc import Iterator
@@ -23,13 +23,13 @@ _TOPIC = re.compile(r"(?i)mojibake|garbled|\butf-?8\b|\blatin-?1\b|8859-1|(?:win
 _CLOSERS, _JOINERS, _OTHERS = "”“‘»«›‹…®™°•·†‡¹²³", "’–—\xa0\xad´", "¼½¾±©ºªµŠšŽžŒœŸ"
 _FOLLOWERS = frozenset(_CLOSERS + _JOINERS + _OTHERS)
 _BOXES = re.compile("[\u2500-\u259f]+")
-# The table has a field of this many bits for each code page, and 1 in it is a byte that goes on a character.
+# The table has a field of this many bits for each code page, in which 1 means a continuation byte.
 _BITS, _FOLLOWING, _NO_BYTE = 3, 1, 7
 _PAGE_COUNT = len(_CODE_PAGES)
 
 
 def mended(lines: list[str], is_code: list[bool]) -> list[str]:
-    """Code, and a line that may be right, are mended only where the whole text is misread."""
+    """Mend the lines. Code, and a line that may be right, are mended only if the whole text is misread."""
     from ftfy import fix_encoding
 
     result, pages = list(lines), set[str]()
@@ -59,7 +59,7 @@ def mended(lines: list[str], is_code: list[bool]) -> list[str]:
 
 
 def _mended_line(line: str) -> tuple[str, str | None]:
-    """Also the code page, if all of the line was misread in it."""
+    """Return the mended line, and the code page if all of the line was misread in it."""
     from ftfy import fix_encoding
 
     for page in _CODE_PAGES:
@@ -82,7 +82,7 @@ def _mended_line(line: str) -> tuple[str, str | None]:
 
 
 def _is_sure(run: re.Match[str], page: str) -> bool:
-    """Whether no writer would set these characters here."""
+    """Return whether a run must be mojibake, since no writer would put these characters here."""
     found, meant = run[0], _decoded(run[0], page)
     before, after = run.string[max(run.start() - 2, 0) : run.start()], run.string[run.end() : run.end() + 2]
     if not meant or _CONTROL.search(found):
@@ -104,7 +104,10 @@ def _is_sure(run: re.Match[str], page: str) -> bool:
 
 
 def _ends_capitals(before: str, found: str, after: str) -> bool:
-    """As in “AMANHÃ”. Few words end in Â, so only a quote or an ellipsis after it is in doubt."""
+    """Return whether the run may end a word in capitals, as in “AMANHÃ”.
+
+    Few words end in Â, so only a quote or an ellipsis after that letter is in doubt.
+    """
     if not before[-1:].isupper() or (found[0] == "Â" and found[1] not in "”’»…"):
         return False
     is_long = len(before) == 2 and before[0].isupper()
@@ -114,7 +117,7 @@ def _ends_capitals(before: str, found: str, after: str) -> bool:
 
 
 def _is_quoted(run: re.Match[str]) -> bool:
-    """Whether it is shown on purpose: as inline code, or near the word that it should be."""
+    """Return whether mojibake is shown on purpose: as inline code, or near the word that it should be."""
     before, after = (
         run.string[max(run.start() - 200, 0) : run.start()],
         run.string[run.end() : run.end() + 200],
@@ -135,7 +138,7 @@ def _runs(line: str, page: str) -> Iterator[re.Match[str]]:
 
 
 def _decoded(text: str, page: str, has_lost_spaces: bool = False) -> str | None:
-    """The text that was meant, if all of this one can be misread UTF-8."""
+    """Return the text that was meant, if all of this one can be misread UTF-8."""
     if has_lost_spaces:
         text = _lost_space_pattern(page).sub("\xa0", text)
     try:
@@ -146,7 +149,10 @@ def _decoded(text: str, page: str, has_lost_spaces: bool = False) -> str | None:
 
 @cache
 def _bytes_of(page: str) -> dict[str, int]:
-    """A byte that the page leaves out comes through as the control character of its number."""
+    """Map a code page's characters to their bytes.
+
+    An unassigned byte is the control character of its number.
+    """
     known = {bytes([byte]).decode(page, "ignore") or chr(byte): byte for byte in range(0x80, 0x100)}
     return known | {chr(byte): byte for byte in range(0x80, 0xA0) if page == _WESTERN}
 
@@ -172,14 +178,20 @@ def _run_pattern(page: str) -> re.Pattern[str]:
 
 @cache
 def _lost_space_pattern(page: str) -> re.Pattern[str]:
-    """The byte A0 reads as a no-break space, which is often made a plain one. In Р and à that is common."""
+    """Return a pattern for a space that was once the byte A0, as is common in Р and à.
+
+    That byte reads as a no-break space, which is often made a plain one.
+    """
     lead = 0xD0 if page == "cp1251" else 0xC3
     return re.compile(f"(?<={_among(page, lead, lead)}) ")
 
 
 @cache
 def byte_roles() -> Array:
-    """For each character and page: that it goes on a UTF-8 character, or the length of one that it starts."""
+    """Return a table of the role in UTF-8 of each character's byte in each code page.
+
+    A role is a continuation byte, or the length of the sequence that the byte starts.
+    """
     table = np.full(0x2700, sum(_NO_BYTE << _BITS * number for number in range(_PAGE_COUNT)), np.int64)
     for number, page in enumerate(_CODE_PAGES):
         for character, byte in _bytes_of(page).items():
@@ -191,7 +203,10 @@ def byte_roles() -> Array:
 
 @kernel
 def may_be_misread(text: Array, roles: Array, awaited: Array) -> bool:
-    """ftfy is slow, so a text needs a Western run of UTF-8, or a line that is all UTF-8 in another page."""
+    """Return whether a text is worth giving to ftfy, which is slow.
+
+    It must have a run of UTF-8 misread as Windows-1252, or a line that is all UTF-8 in another code page.
+    """
     every = (1 << _PAGE_COUNT) - 1
     at, alive, completed, is_open = ZERO, every, 0, False
     for page in range(_PAGE_COUNT):

@@ -1,4 +1,4 @@
-"""Repair Unicode."""
+"""Repair mojibake, invisible characters and uncomposed accents."""
 
 import re
 import unicodedata
@@ -60,7 +60,7 @@ def repair_unicode(text: Batch[str]) -> Batch[str]:
 
 @udf
 def repair_source(text: Batch[str]) -> Batch[str]:
-    """A source file without NULs or an opening byte order mark. Other repairs could change the program.
+    """Remove NULs and an opening byte order mark from a source file. Other repairs could change the program.
 
     Example: repair_source(chr(65279) || 'x = "Ã©"') => 'x = "Ã©"'
     """

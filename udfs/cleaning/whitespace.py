@@ -27,7 +27,7 @@ _LONG_LINE = 200
 
 @udf
 def normalize_whitespace(text: Batch[str]) -> Batch[str]:
-    r"""Prose is trimmed, and gets `\n` line ends, single spaces and at most one blank line.
+    r"""Trim prose, and give it `\n` line ends, single spaces and at most one blank line in a row.
 
     Code, tables, drawings and verse [stay as they are](pipeline.md#cleaning), as do indentation and tabs.
 
@@ -144,7 +144,7 @@ def _tidy(text: Array, lines: Array, count: int, classes: Array, out: Array) -> 
 
 @kernel
 def _is_stray(text: Array, line: Any, is_alone: bool) -> bool:
-    """Whether the indentation of a text's first line is an accident."""
+    """Return whether the indentation of a text's first line is an accident."""
     start, body = line["start"], line["body"]
     if run_end(text, start, body, _BLANK) < body or _has_signs(text, body, line["end"]):
         return False
@@ -154,7 +154,7 @@ def _is_stray(text: Array, line: Any, is_alone: bool) -> bool:
 
 @kernel
 def _has_cells(text: Array, lines: Array, number: int, count: int) -> bool:
-    """Whether a line has tabs, and it or a neighbour has one after a value, as in a table."""
+    """Return whether a line has tabs, and it or a neighbour has one after a value, as in a table."""
     if find(text, lines[number]["start"], lines[number]["end"], _TAB) == lines[number]["end"]:
         return False
     for near in range(max(number - 1, 0), min(number + 2, count)):
@@ -167,7 +167,7 @@ def _has_cells(text: Array, lines: Array, number: int, count: int) -> bool:
 
 @kernel
 def _is_tidy(text: Array, start: int, end: int) -> bool:
-    """A quick look for two spaces in a row, or for what may be an unusual one."""
+    """Check quickly that a line has neither two spaces in a row nor what may be an unusual space."""
     found = False
     for offset in range(end - start - 1):
         one, two = text[np.uint64(start + offset)], text[np.uint64(start + offset + 1)]
@@ -230,7 +230,7 @@ def _tidy_gaps(
 
 @kernel
 def _is_typography(text: Array, start: int, at: int, after: int, end: int, before: int) -> bool:
-    """Whether an unusual space is meant. The others are litter, and can hide a number from the masks."""
+    """Return whether an unusual space is intended. Others are litter, and can hide a number from masking."""
     space, following = decode(text, at)[0], decode(text, after)[0]
     if before == _GUILLEMET or following in _AFTER_FIXED_SPACE:
         return True
@@ -244,7 +244,7 @@ def _is_typography(text: Array, start: int, at: int, after: int, end: int, befor
 
 @kernel
 def _is_in_thousands(text: Array, start: int, at: int, end: int) -> bool:
-    """Whether the digits around make a number like 12 345 678, which is shorter than a telephone's."""
+    """Return whether the digits around `at` make a number like 12 345 678, shorter than a phone number."""
     first = max(start, at - 16)
     while at > first and (is_digit(text[at - 1]) or text[at - 1] >= 0x80):
         at -= 1

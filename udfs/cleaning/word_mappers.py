@@ -1,4 +1,4 @@
-"""Mappers that work on words and sentences, and on the spelling of one language."""
+"""Clean a text by its words and sentences, or by the spelling of one language."""
 
 import re
 from collections.abc import Callable
@@ -23,9 +23,10 @@ _VOWELS = "ㅏㅐㅑㅒㅓㅔㅕㅖㅗㅘㅙㅚㅛㅜㅝㅞㅟㅠㅡㅢㅣ"
 
 @udf
 def fix_text(text: str, form: str = "NFC") -> str:
-    """All of ftfy's fixes, as in fix_unicode_mapper: mojibake, entities, curly quotes, ligatures and widths.
+    """Apply all of ftfy's fixes, as in fix_unicode_mapper.
 
-    Lines of plain ASCII cannot need them, and are skipped.
+    They cover mojibake, entities, curly quotes, ligatures and widths. Lines of plain ASCII cannot need them,
+    and are skipped.
 
     Example: fix_text('“ﬁsh” &amp; cafÃ©') => '"fish" & café'
     """
@@ -45,9 +46,10 @@ def fix_text(text: str, form: str = "NFC") -> str:
 
 @udf
 def datajuicer_remove_long_words(text: str, min_length: int, max_length: int) -> str:
-    """Only the words of such a length, with or without their punctuation, as in remove_long_words_mapper.
+    """Keep only the words whose length is in a range, as in remove_long_words_mapper.
 
-    Runs of spaces and blank lines are lost. The macro `remove_long_words` keeps them.
+    A word may fit with or without its punctuation. Runs of spaces and blank lines are lost. The macro
+    `remove_long_words` keeps them.
 
     Example: datajuicer_remove_long_words('a fine (short) extraordinary day', 2, 5) => 'fine (short) day'
     """
@@ -58,7 +60,7 @@ def datajuicer_remove_long_words(text: str, min_length: int, max_length: int) ->
 
 @udf
 def datajuicer_remove_words_with(text: str, substrings: list[str] | None = None) -> str:
-    """Without the words that hold one of these, as in remove_words_with_incorrect_substrings_mapper.
+    """Remove the words that hold one of `substrings`, as in remove_words_with_incorrect_substrings_mapper.
 
     By default they are http, www, .com, href and //. Runs of spaces and blank lines are lost.
 
@@ -70,9 +72,10 @@ def datajuicer_remove_words_with(text: str, substrings: list[str] | None = None)
 
 @udf
 def datajuicer_remove_pieces_with(text: str, pieces: str, substrings: list[str]) -> str:
-    """As `datajuicer_remove_words_with` under `tokenization: true`, where `pieces` is from `sentence_pieces`.
+    """Do what `datajuicer_remove_words_with` does under `tokenization: true`.
 
-    A text that loses a piece is made anew from the others, with the spaces that they mark.
+    `pieces` comes from `sentence_pieces`. A text that loses a piece is made anew from the others, with the
+    spaces that they mark.
 
     Example: datajuicer_remove_pieces_with('see www now', '▁see ▁www ▁no w', ['www']) => 'see now'
     """
@@ -85,7 +88,7 @@ def datajuicer_remove_pieces_with(text: str, pieces: str, substrings: list[str])
 def remove_repeated_sentences(
     text: str, ignore_case: bool = False, ignore_marks: bool = True, min_length: int = 2
 ) -> str:
-    """Without the later copies of a sentence within the text.
+    """Remove the later copies of each sentence within a text.
 
     Sentences that are shorter than `min_length` stay. `ignore_marks` compares only ASCII letters, digits,
     blanks and Han, so turn it off for other scripts.
@@ -99,7 +102,9 @@ def remove_repeated_sentences(
 def datajuicer_remove_repeated_sentences(
     text: str, ignore_case: bool = False, ignore_marks: bool = True, min_length: int = 2
 ) -> str:
-    """As `remove_repeated_sentences`, but cut as in remove_repeat_sentences_mapper, even within a `...`.
+    """Remove repeated sentences as remove_repeat_sentences_mapper does.
+
+    Unlike `remove_repeated_sentences`, it cuts even within a `...`.
 
     Example: datajuicer_remove_repeated_sentences('Go on... Go on... Stop.') => 'Go on..... Stop.'
     """
@@ -113,9 +118,10 @@ def datajuicer_remove_repeated_sentences(
 
 @udf
 def convert_chinese(text: str, mode: str = "s2t") -> str:
-    """Between simplified, traditional, Taiwan's, Hong Kong's and Japan's forms, as in chinese_convert_mapper.
+    """Convert between simplified, traditional, Taiwan's, Hong Kong's and Japan's forms of Chinese characters.
 
-    `mode` is one of OpenCC's, such as s2t, t2s, s2twp or t2jp. It needs the extra `chinese`.
+    This covers chinese_convert_mapper. `mode` is one of OpenCC's, such as s2t, t2s, s2twp or t2jp. It needs
+    the extra `chinese`.
 
     Example: convert_chinese('汉语') => '漢語'
     """
@@ -125,7 +131,7 @@ def convert_chinese(text: str, mode: str = "s2t") -> str:
 
 @udf
 def reduce_korean_emoticons(text: str, repeats: int = 2) -> str:
-    """Runs of one Korean jamo are shortened, as in korean___reduce_emoticon.
+    """Shorten each run of one Korean jamo, as in korean___reduce_emoticon.
 
     A syllable that formed by accident between two runs is split first.
 

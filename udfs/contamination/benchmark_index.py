@@ -24,15 +24,15 @@ from .sets import bits_for, first_of_each, is_rare
 _FEWEST_WORDS = 8
 # A run of numbers, a formula, or a run of the same few words, is no evidence.
 _FEWEST_DISTINCT_WORDS = 5
-# Of a word, on average. It bounds the search, and only encoded data has more.
+# The most letters in an n-gram's average word. It bounds the search, and only encoded data has more.
 _MOST_LETTERS = 30
 _ARRAYS = ("bits", "keys", "pieces", "is_quoted", "piece_items", "piece_sizes")
 
 
 class Index(NamedTuple):
-    """A piece is a whole item, or one of its fields."""
+    """Holds the n-grams of each piece, which is a whole benchmark item or one of its fields."""
 
-    # Set for each n-gram and for its ending, so that nearly every place in a document passes at one look.
+    # A Bloom filter of the n-grams and their endings, which rules out nearly every place in a document.
     bits: Array
     # Sorted, with an entry for each piece that has the n-gram.
     keys: Array
@@ -49,7 +49,7 @@ class Index(NamedTuple):
 def index_ngrams(
     rows: pa.Table, folder: Artifact, words: int = 13, max_items: int = 10, min_overlap: float | None = None
 ) -> dict[str, int]:
-    """An index of the runs of `words` words in [benchmarks](dedup.md#benchmarks-to-keep-out).
+    """Index the runs of `words` words in [benchmarks](dedup.md#benchmarks-to-keep-out).
 
     It reads the columns `item` and `text`, and if they are there `benchmark` and `meta`, which holds the
     fields. With `min_overlap`, a text also matches if it holds that share of an item's rare words.
@@ -102,7 +102,10 @@ def load_index(folder: Artifact) -> Index:
 
 
 def _pieces(items: list[Item], words: int) -> Iterator[tuple[int, int, str]]:
-    """Each item's number, with its text at place 0 and then its fields."""
+    """Yield each piece's item number, place and text.
+
+    An item's whole text is at place 0, and its fields follow.
+    """
     written = [
         (number, place, piece)
         for number, item in enumerate(items)
@@ -111,12 +114,12 @@ def _pieces(items: list[Item], words: int) -> Iterator[tuple[int, int, str]]:
     ]
     repaired = repair_unicode(text_array([piece for _, _, piece in written])).to_pylist() if written else []
     for (number, place, piece), other in zip(written, repaired, strict=True):
-        # A corpus is cleaned before it is compared, or else not.
+        # Both forms are indexed, since the corpus may or may not have been cleaned.
         yield from ((number, place, form) for form in dict.fromkeys([piece, other]))
 
 
 def _ngrams(text: str, words: int, place: int, ending_length: int) -> Array:
-    """Rows of key, ending, length, and whether the item quotes the run."""
+    """Return a row for each n-gram: its hash, its ending's hash, its length, and whether it is quoted."""
     starts, _, weights = word_places(text)
     if weights[-1] < (words if place > 1 else min(words, _FEWEST_WORDS)) * WORD_WEIGHT:
         return np.empty((0, 4), np.uint64)

@@ -1,4 +1,4 @@
-"""An index for finding edited benchmark items, by how many of their rare words a text holds."""
+"""Build the index that finds edited benchmark items by how many of their rare words a text holds."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -26,7 +26,10 @@ _FEWEST_TELLING_WORDS = 2
 
 
 class EditIndex(NamedTuple):
-    """A piece is an item, its question with its choices, or a long field. A seed is a run of its words."""
+    """Holds the words of each piece, and its seeds, which are runs of `SEED_WORDS` words.
+
+    A piece is an item, its question with its choices, or a long field.
+    """
 
     bits: Array
     seeds: Array
@@ -47,7 +50,7 @@ class EditIndex(NamedTuple):
 
 
 def write_edit_index(items: list[Item], folder: Path, max_items: int, min_share: float) -> Array:
-    """Returns the items that can be found."""
+    """Write the index to `folder`, and return the numbers of the items that it can find."""
     labels = labels_in(items, max_items)
     pieces = [(number, *piece) for number, item in enumerate(items) for piece in _pieces(item, labels)]
     owners = np.array([number for number, _, _ in pieces], np.int64)
@@ -116,7 +119,10 @@ def load_edit_index(folder: Path) -> EditIndex | None:
 
 @cache
 def lone_letters() -> Array:
-    """The hashes of one-letter words, by their high bits. They label choices, so they are passed over."""
+    """Return the hashes of one-letter words, indexed by their high bits.
+
+    They label choices, so are skipped.
+    """
     text, table = " ".join(ascii_lowercase).encode(), np.zeros(1 << 64 - int(LETTER_SHIFT), np.uint64)
     hashes = word_buffer(len(text))
     count = fold_words(np.frombuffer(text, np.uint8), script_classes(), lower_case(), hashes)
@@ -125,7 +131,7 @@ def lone_letters() -> Array:
 
 
 def _pieces(item: Item, labels: set[str]) -> Iterator[tuple[str, bool]]:
-    """Each with whether it has choices."""
+    """Yield each piece of an item, with whether it has choices."""
     single = [field for field in item.single if field not in labels]
     whole = item.text
     for label in labels.intersection(item.single):
@@ -137,7 +143,7 @@ def _pieces(item: Item, labels: set[str]) -> Iterator[tuple[str, bool]]:
 
 
 def _words_of(texts: list[str]) -> tuple[Array, Array, Array, Array]:
-    """For each word but lone letters: its text, its hash, whether it is of prose, and its size."""
+    """Return the text number, hash, whether it is prose, and size of each word but lone letters."""
     (owners, words, sizes), (_, masked, _) = _fold(texts), _fold(list(map(without_formulas, texts)))
     is_kept = lone_letters()[words >> LETTER_SHIFT] != words
     return owners[is_kept], words[is_kept], masked[is_kept] & np.uint64(1) != 0, sizes[is_kept]

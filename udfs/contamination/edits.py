@@ -33,14 +33,17 @@ class _Room(NamedTuple):
     # A text's words but lone letters, and where each stands among all.
     words: Array
     places: Array
-    # For each piece, and the pieces that have one in this text.
+    # Each piece's current stretch, and the pieces that have one in this text.
     stretches: Array
     opened: Array
     pairs: Array
 
 
 def edited_items(texts: pa.Array, index: EditIndex) -> Iterator[tuple[int, Array]]:
-    """Each text with any: its row, and records of an `item`, its words `first` to `after`, its `share`."""
+    """Yield the row of each text that holds edited items, with a record for each match.
+
+    A record has the `item`, the range of words from `first` to `after`, and the `share`.
+    """
     offsets, data = offsets_and_bytes(texts)
     size, pieces = longest(offsets), len(index.items)
     room = _Room(
@@ -62,7 +65,7 @@ def edited_items(texts: pa.Array, index: EditIndex) -> Iterator[tuple[int, Array
 
 @kernel
 def _find_each(offsets: Array, data: Array, index: EditIndex, room: _Room, found: Array) -> int:
-    """Finds beyond the room for them are only counted."""
+    """Write the matches to `found` and return their count. Those that do not fit are only counted."""
     words, count = room.words, 0
     for row in range(len(offsets) - 1):
         total = opened = 0
@@ -102,7 +105,7 @@ def _reach(index: EditIndex, piece: Any) -> int:
 
 @kernel
 def _judge(index: EditIndex, room: _Room, row: int, total: int, piece: Any, found: Array, count: int) -> int:
-    """Close the piece's stretch, and note it if it holds enough."""
+    """Close a piece's stretch of the text, and add it to `found` if it holds enough of the piece's words."""
     stretch, start = room.stretches[piece], index.offsets[piece]
     own = index.words[start : index.offsets[piece + 1]]
     seeds, stretch["seeds"] = stretch["seeds"], 0
@@ -137,7 +140,7 @@ def _judge(index: EditIndex, room: _Room, row: int, total: int, piece: Any, foun
 
 @kernel
 def _note_pairs(words: Array, room: Array, distance: int) -> int:
-    """Make a hash set of the pairs of words up to so far apart, and return its size."""
+    """Make a hash set of the pairs of words that are up to `distance` apart, and return its size."""
     size = 64
     while size < 4 * len(words):
         size *= 2

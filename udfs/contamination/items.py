@@ -1,4 +1,4 @@
-"""The parts of a benchmark's item that a page may quote."""
+"""Split a benchmark item into the parts that a page may quote."""
 
 import json
 import re
@@ -32,12 +32,18 @@ def items_in(records: list[dict[str, Any]]) -> list[Item]:
 
 
 def fields_of(item: Item) -> list[str]:
-    """The longest first. That is the question, which a page may quote without its short answer."""
+    """Return an item's fields, longest first.
+
+    That is the question, which a page may quote without its answer.
+    """
     return sorted((one for one in item.single + item.listed if one != item.text), key=len, reverse=True)
 
 
 def labels_in(items: list[Item], max_items: int) -> set[str]:
-    """Fields that many items share, such as a subject or an instruction. No page need quote them."""
+    """Return the fields that many items share, such as a subject or an instruction.
+
+    No page need quote them.
+    """
     counts = Counter(
         field for item in {one.text: one for one in items}.values() for field in set(item.single)
     )
@@ -45,12 +51,15 @@ def labels_in(items: list[Item], max_items: int) -> set[str]:
 
 
 def without_formulas(text: str) -> str:
-    """With a number for each word of a formula, since many texts have the same formula."""
+    """Replace each word of a formula with a number, since many texts have the same formula."""
     return _OF_FORMULAS.sub("0", text)
 
 
 def quotations_in(text: str) -> list[tuple[int, int]]:
-    """What an item quotes from elsewhere. In Python, three quotes open its own words."""
+    """Return the spans that an item quotes from elsewhere.
+
+    Python's triple quotes hold the item's own words.
+    """
     return [] if '"""' in text else [one.span() for one in _QUOTATION.finditer(text)]
 
 

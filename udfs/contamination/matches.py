@@ -48,7 +48,7 @@ class BenchmarkOverlap(TypedDict):
 
 
 class _Stretch(NamedTuple):
-    """Where a text holds an item, in words."""
+    """Says where a text holds an item, counting in words."""
 
     item: int
     firsts: Array | list[int]
@@ -59,9 +59,9 @@ class _Stretch(NamedTuple):
 
 @udf
 def benchmark_matches(text: Batch[str], index: Artifact) -> Batch[list[BenchmarkMatch]]:
-    """An entry for each item of an `index_ngrams` that the text shares n-grams with, or holds in edited form.
+    """List the items of an `index_ngrams` that a text shares n-grams with, or holds in edited form.
 
-    It has `benchmark`, `item`, `matched_text`, `share`, `ngrams` and `spans`.
+    Each entry has `benchmark`, `item`, `matched_text`, `share`, `ngrams` and `spans`.
     """
     loaded, edits = load_index(index), load_edit_index(index)
     runs, edited = dict(_hits(text, loaded)), dict(edited_items(text, edits)) if edits else {}
@@ -93,7 +93,7 @@ def match_array(rows: int, found: dict[int, list[dict[str, Any]]]) -> pa.Array:
 
 @udf
 def benchmark_overlap(text: Batch[str], index: Artifact) -> Batch[BenchmarkOverlap]:
-    """The first `item` that the text shares an n-gram with, or null, and the `shared_ngrams` in all."""
+    """Return the first `item` that a text shares an n-gram with, or null, and its total `shared_ngrams`."""
     loaded = load_index(index)
     items, shared = [""] * len(text), np.zeros(len(text), np.int64)
     for row, hits in _hits(text, loaded):
@@ -110,7 +110,10 @@ def _flattened(arrays: list[Array], empty: tuple[int, ...]) -> tuple[Array, Arra
 
 
 def _hits(texts: pa.Array, index: Index) -> Iterator[tuple[int, Array]]:
-    """For each text with any: rows of an n-gram's first word, the word after it, and its first entry."""
+    """Yield the row of each text that has indexed n-grams, with its hits.
+
+    A hit is an n-gram's first word, the word after it, and its first entry in the index.
+    """
     if not len(index.keys):
         return
     offsets, data = offsets_and_bytes(texts)
@@ -168,7 +171,7 @@ def _matches(text: str, stretches: Iterable[_Stretch], index: Index) -> Iterator
 def _find_each(
     offsets: Array, data: Array, letters: Letters, bits: Array, keys: Array, longest: int, hits: Array
 ) -> int:
-    """Hits beyond the room for them are only counted."""
+    """Write the hits to `hits` and return their count. Those that do not fit are only counted."""
     count = 0
     for row in range(len(offsets) - 1):
         for stop in range(1, read_letters(data[offsets[row] : offsets[row + 1]], letters) + 1):

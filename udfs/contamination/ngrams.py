@@ -16,7 +16,7 @@ _SHARP_S, _S = np.uint64(ord("ß")), np.uint64(ord("s"))
 
 
 class Letters(NamedTuple):
-    """What is known of a text at the end of each word. Entry 0 is before the first."""
+    """Holds a text's rolling hash and letter count at the end of each word. Entry 0 is before the first."""
 
     classes: Array
     lower: Array
@@ -34,7 +34,10 @@ class Letters(NamedTuple):
 
 @kernel
 def read_letters(text: Array, letters: Letters) -> int:
-    """The number of words, as `fold_words` finds them. A character that is a word counts as two letters."""
+    """Fill in `letters` for a text, and return the number of words, as `fold_words` finds them.
+
+    A character that is a word counts as two letters.
+    """
     classes, lower, ending_length, states, lengths, endings = letters
     shift = np.uint64(64 // ending_length)
     state, ending, length = np.uint64(0), np.uint64(0), 0
@@ -68,5 +71,5 @@ def hash_words(letters: Letters, first: int, stop: int) -> Any:
 
 @kernel
 def hash_ending(letters: Letters, stop: int) -> Any:
-    """Of the last letters of the words before `stop`."""
+    """Return the hash of the last letters of the words before `stop`."""
     return finish(letters.endings[stop])

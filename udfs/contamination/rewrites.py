@@ -27,7 +27,7 @@ _SENTENCE = re.compile(r"\S.{0,400}?(?:[.?!](?=\s)|[。？！]|$)|\S.{0,400}", r
 
 @trainer
 def index_embeddings(rows: pa.Table, folder: Artifact, name: str, max_items: int = 10) -> dict[str, int]:
-    """Embeddings of benchmark items and their long fields, for `rewritten_items`.
+    """Embed benchmark items and their long fields, for `rewritten_items`.
 
     The rows are as for `index_ngrams`, and `name` is as for `fetch_embedder`.
     """
@@ -50,9 +50,10 @@ def index_embeddings(rows: pa.Table, folder: Artifact, name: str, max_items: int
 
 @udf(gpu=True)
 def rewritten_items(text: Batch[str], index: Artifact, threshold: float) -> Batch[list[BenchmarkMatch]]:
-    """As `benchmark_matches`, for the sentences that mean what an item of an `index_embeddings` does.
+    """List the items of an `index_embeddings` that a text has in other words.
 
-    `share` is their cosine similarity, which is `threshold` or more.
+    The entries are as for `benchmark_matches`. `share` is the cosine similarity, which is `threshold` or
+    more.
     """
     if not 0 < threshold <= 1:
         raise ValueError(f"the similarity must be above 0 and up to 1, like 0.85, and not {threshold}")
@@ -67,7 +68,7 @@ def _matches(text: str, index: Artifact, threshold: float) -> list[dict[str, Any
     known: dict[tuple[int, int], tuple[float, int]] = {}
 
     def nearest(*choices: tuple[int, int]) -> list[tuple[float, int]]:
-        """For each run of sentences, its similarity to the nearest item, and that item."""
+        """Return, for each run of sentences, its similarity to the nearest item, and that item."""
         passages = {
             (first, after): passage
             for first, after in choices
@@ -117,7 +118,7 @@ def _windows(sentences: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
 
 
 def _best_near(bounds: tuple[int, int], nearest: Callable[..., list[tuple[float, int]]]) -> tuple[int, int]:
-    """Move either end by a few sentences, for as long as that helps."""
+    """Move either end of a window by a few sentences, for as long as that raises its similarity."""
     while True:
         first, after = bounds
         moves = [one for step in (-3, -1, 1, 3) for one in ((first + step, after), (first, after + step))]

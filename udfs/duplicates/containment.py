@@ -41,7 +41,10 @@ class _Index(NamedTuple):
 
 @trainer
 def index_signatures(rows: pa.Table, folder: Artifact) -> None:
-    """For `text_within`, from the columns `label` and `signature`, which is `minhash_signature(text)`."""
+    """Index texts for `text_within`, from the columns `label` and `signature`.
+
+    The latter is `minhash_signature(text)`.
+    """
     check_columns(rows, "label", "signature")
     factors, terms = permutations_of(_PERMUTATIONS, _SEED)
     inverses = np.array([pow(int(factor), -1, 2**32) for factor in factors], np.uint32)
@@ -56,7 +59,7 @@ def index_signatures(rows: pa.Table, folder: Artifact) -> None:
 
 @udf
 def text_within(text: Batch[str], index: Artifact) -> Batch[str | None]:
-    """The label of a text of `index_signatures` that stands whole in this one, or null.
+    """Return the label of a text from `index_signatures` that this text contains whole, or null.
 
     Case, punctuation and JSON's escapes do not count. A text of under ten words is not looked for.
     """
@@ -87,7 +90,10 @@ def _load(folder: Path) -> tuple[_Index, list[str]]:
 def _search(
     shingler: Shingler, index: _Index, counts: Array, counted: Array, seen: Array, found: Array
 ) -> None:
-    """`counted` and `seen` hold the last row, from 1, in which a text or one of its shingles came up."""
+    """Write to `found` the indexed text that each row contains.
+
+    `counted` and `seen` hold the last row, from 1, in which a text or one of its shingles came up.
+    """
     for row in range(len(found)):
         for shingle in shingler.hashes[: hash_shingles(shingler, row)]:
             value = mixed(shingle)

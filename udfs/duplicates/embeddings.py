@@ -1,4 +1,4 @@
-"""Sentence embeddings, and clusters of them."""
+"""Embed texts, and cluster the embeddings."""
 
 import warnings
 from functools import cache
@@ -20,7 +20,7 @@ class Nearby(TypedDict):
 
 @trainer
 def fetch_embedder(rows: pa.Table, folder: Artifact, name: str, file: str | None = None) -> dict[str, Any]:
-    """An [embedding model](scorers.md#embeddings) from the Hugging Face hub or a folder.
+    """Fetch an [embedding model](scorers.md#embeddings) from the Hugging Face hub or a folder.
 
     It may be a transformer or static. `file` chooses one of its ONNX files.
     """
@@ -31,7 +31,7 @@ def fetch_embedder(rows: pa.Table, folder: Artifact, name: str, file: str | None
 
 @udf(gpu=True)
 def embed(text: Batch[str], embedder: Artifact, windows: int = 4) -> Batch[list[np.float32]]:
-    """A unit vector, by a model from `fetch_embedder`.
+    """Embed a text as a unit vector, by a model from `fetch_embedder`.
 
     It is the mean over so many windows, spread through the text, so that no header decides it. With
     `cosine_similarity`, this covers text_embd_similarity_filter and text_pair_similarity_filter.
@@ -46,7 +46,7 @@ def embed(text: Batch[str], embedder: Artifact, windows: int = 4) -> Batch[list[
 def fit_centroids(
     rows: pa.Table, folder: Artifact, rows_per_cluster: int = 30, seed: int = 1
 ) -> dict[str, int]:
-    """k-means on the column `embedding`."""
+    """Cluster the column `embedding` by k-means, for `nearest_centroids`."""
     from scipy.cluster.vq import kmeans2
 
     centroids = np.empty((0, 0), np.float32)
@@ -64,7 +64,7 @@ def fit_centroids(
 def nearest_centroids(
     embedding: Batch[list[np.float32]], centroids: Artifact, count: int = 2
 ) -> Batch[list[Nearby]]:
-    """The `centroid` and `closeness` of the nearest clusters of a model from `fit_centroids`."""
+    """Return the `centroid` and `closeness` of the nearest clusters of a model from `fit_centroids`."""
     known = _centroids(centroids)
     # Row by row, since the last digits of a matrix product depend on the size of the batch.
     closeness = np.stack([known @ vector for vector in matrix_of(embedding)])

@@ -1,4 +1,4 @@
-"""Forms of a text and of a URL that are the same for copies."""
+"""Normalize texts and URLs into keys that are the same for copies."""
 
 import re
 from contextlib import suppress
@@ -24,7 +24,7 @@ _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z\d+.-]*:(?!\d)|//")
 
 @udf
 def normalize_text(text: Batch[str]) -> Batch[str]:
-    """The words in lower case, with one space between them. A text without words stays as it is.
+    """Return a text's words in lower case, with one space between them. A text without words stays as it is.
 
     Example: normalize_text('Red,  FOX!') => 'red fox'
     """
@@ -37,10 +37,11 @@ def normalize_text(text: Batch[str]) -> Batch[str]:
 
 @udf
 def canonical_url(url: str) -> str | None:
-    """One spelling for the addresses of a page. Null for an empty one, and what is no web address stays.
+    """Return one spelling for all the addresses of a page.
 
-    The scheme, `www.`, a default port, the fragment, tracking parameters, `index.html` and a last `/` go.
-    The parameters are sorted, and the escapes made alike.
+    An empty URL gives null, and what is no web address stays as it is. The scheme, `www.`, a default port,
+    the fragment, tracking parameters, `index.html` and a last `/` go. The parameters are sorted, and the
+    escapes made alike.
 
     Example: canonical_url('https://www.example.org/a/?utm_source=x#top') => 'example.org/a'
     """

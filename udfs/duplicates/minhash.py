@@ -1,6 +1,6 @@
-"""MinHash signatures and their LSH bands.
+"""Compute MinHash signatures and their LSH bands.
 
-Tests hold the permutations and the choice of bands to datasketch's. Importing that would cost each
+Tests check that the permutations and the choice of bands equal datasketch's. Importing it would cost each
 process half a second.
 """
 
@@ -25,7 +25,7 @@ _FALSE_POSITIVE_WEIGHT = 0.05
 def minhash_signature(
     text: Batch[str], shingle_size: int = 5, permutations: int = 128, seed: int = 1, unit: str = "word"
 ) -> Batch[bytes]:
-    """A MinHash signature, with four bytes for each of datasketch's permutations.
+    """Return a MinHash signature, with four bytes for each of datasketch's permutations.
 
     `unit` is `word` or `character`, here as in `shingle_sample` and `simhash`, and case and punctuation do
     not count. They do with `raw_word` and `raw_character`, as in Data-Juicer, where only a space ends a word.
@@ -44,9 +44,10 @@ def signature_matrix(
 
 @udf
 def lsh_bands(signature: Batch[bytes], threshold: float, bands: int = 0) -> Batch[list[int]]:
-    """A key for each band. Texts about `threshold` alike, or more, very likely share one.
+    """Return a key for each LSH band of a signature.
 
-    With 0 `bands`, their number is chosen for the threshold, as datasketch would.
+    Texts that are about `threshold` alike, or more, very likely share one. With 0 `bands`, their number is
+    chosen for the threshold, as datasketch would.
     """
     values = _matrix(signature)
     if not 0 <= bands <= values.shape[1]:
@@ -60,7 +61,7 @@ def lsh_bands(signature: Batch[bytes], threshold: float, bands: int = 0) -> Batc
 
 @udf
 def minhash_similarity(first: Batch[bytes], second: Batch[bytes]) -> Batch[float]:
-    """The Jaccard similarity that two signatures estimate."""
+    """Estimate the Jaccard similarity of two texts from their MinHash signatures."""
     return number_array((_matrix(first) == _matrix(second)).mean(axis=1))
 
 
@@ -71,7 +72,7 @@ def _matrix(signatures: pa.Array) -> Array:
 
 @cache
 def permutations_of(count: int, seed: int) -> tuple[Array, Array]:
-    """Odd factors, and terms."""
+    """Return the odd factors `a` and the terms `b` of the permutations `a * h + b`."""
     random = np.random.RandomState(seed % 2**32)
     halves, terms = (random.randint(0, 2**bits, count, np.uint32) for bits in (31, 32))
     return halves << 1 | 1, terms
@@ -79,7 +80,7 @@ def permutations_of(count: int, seed: int) -> tuple[Array, Array]:
 
 @cache
 def _band_shape(threshold: float, permutations: int) -> tuple[int, int]:
-    """The bands and rows that err least, over all similarities alike."""
+    """Return the numbers of bands and rows that err least, taking all similarities as equally likely."""
     if threshold >= 0.99:
         return 1, permutations
     steps = (np.arange(1000) + 0.5) / 1000
@@ -106,7 +107,10 @@ def _sign_each(shingler: Shingler, factors: Array, terms: Array, signatures: Arr
 
 @kernel
 def _lower_signature(shingles: Array, factors: Array, terms: Array, signature: Array) -> None:
-    """datasketch's `affine32` scheme: Murmur3's finalizer, then `a * h + b` in 32 bits."""
+    """Lower each value of the signature to the least permuted hash of the shingles.
+
+    This is datasketch's `affine32` scheme: Murmur3's finalizer, then `a * h + b` in 32 bits.
+    """
     last = len(shingles) - 1
     # Four at a time, which saves passes over the signature. A shingle that is repeated changes nothing.
     for index in range(0, len(shingles), 4):

@@ -23,7 +23,7 @@ _CLOSERS = tuple(map(ord, "\"')]”’»」』）"))
 
 
 class Span(TypedDict):
-    """As in `substr(text, start, length)`."""
+    """Locates a part of a text, as `substr(text, start, length)` does."""
 
     start: int
     length: int
@@ -37,7 +37,7 @@ class Passage(TypedDict):
 
 @udf
 def text_passages(text: Batch[str], unit: str, size: int = 1, min_words: int = 1) -> Batch[list[Passage]]:
-    """The `hash`, `start` and `length` of each run of `size` units that has `min_words` in all.
+    """List the `hash`, `start` and `length` of each run of `size` units that has `min_words` in all.
 
     `unit` is `word`, `sentence`, `line` or `paragraph`. The hash ignores case and punctuation.
     """
@@ -57,7 +57,7 @@ def text_passages(text: Batch[str], unit: str, size: int = 1, min_words: int = 1
 
 @udf
 def cut_spans(text: str, spans: list[Span] | None) -> str:
-    """The text without a list of `start` and `length`, which may overlap.
+    """Cut a list of spans out of a text. Each has a `start` and a `length`, and they may overlap.
 
     The marks that a cut would leave hanging go too. Of the gaps around it, the widest stays.
     """
@@ -84,7 +84,7 @@ def _width(gap: str) -> tuple[int, int]:
 
 
 def _between(text: str, spans: list[Span]) -> Iterator[str]:
-    """A cut takes with it the marks that would be left hanging, such as its quotes and its full stop."""
+    """Yield the text between the cuts. A cut takes along dangling marks, such as its quotes and full stop."""
     done = 0
     real = (span for span in spans if span and span["start"] is not None and (span["length"] or 0) > 0)
     for first, length in sorted((max(span["start"], 1) - 1, span["length"]) for span in real):
@@ -148,7 +148,7 @@ def _list_each(
 def _group_words(
     text: Array, classes: Array, unit: int, starts: Array, stops: Array, last_words: Array
 ) -> int:
-    """Overwrite the words' places with those of the units that have words, and count these."""
+    """Overwrite the words' starts and stops with those of the units that have words, and count the units."""
     count, word, at, place = 0, 0, 0, 0
     start, stop = -1, 0
     newlines, has_stopped, may_stop = 0, False, False

@@ -1,4 +1,4 @@
-"""Texts as sets of shingles, which are runs of a few words or characters, and the similarity of two sets."""
+"""Turn texts into sets of shingles, which are runs of a few words or characters, and compare the sets."""
 
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ _RAW_UNITS = ("raw_word", "raw_character")
 
 
 class Shingler(NamedTuple):
-    """A batch of texts, with what `hash_shingles` needs."""
+    """Holds a batch of texts, with the tables and the buffer that `hash_shingles` needs."""
 
     offsets: Array
     data: Array
@@ -46,7 +46,7 @@ class Shingler(NamedTuple):
 
 @udf
 def shingle_sample(text: Batch[str], shingle_size: int = 5, unit: str = "word") -> Batch[bytes]:
-    """The text's distinct shingles as four-byte hashes, in order; of a long text, the 2,048 smallest."""
+    """Return a text's distinct shingles as sorted four-byte hashes. A long text keeps the 2,048 smallest."""
     shingler = Shingler.of(text, shingle_size, unit)
     keyed = np.empty(shingler.offsets[-1] - shingler.offsets[0] + len(text), np.uint64)
     keyed = keyed[: _list_by_row(shingler, keyed)]
@@ -58,7 +58,7 @@ def shingle_sample(text: Batch[str], shingle_size: int = 5, unit: str = "word") 
 
 @udf
 def jaccard_similarity(first: Batch[bytes], second: Batch[bytes]) -> Batch[float]:
-    """The Jaccard similarity of two texts, from their `shingle_sample`s.
+    """Return the Jaccard similarity of two texts, from their `shingle_sample`s.
 
     It is exact unless one has 2,048 shingles or more.
 
@@ -79,7 +79,7 @@ def _as_hashes(samples: pa.Array) -> tuple[Array, Array]:
 
 @kernel
 def hash_shingles(shingler: Shingler, row: int) -> int:
-    """Put them in `shingler.hashes`, and count them. A text shorter than a shingle is one shingle."""
+    """Write a row's shingles to `shingler.hashes`, and count them. A text shorter than a shingle is one."""
     text, hashes = shingler.data[shingler.offsets[row] : shingler.offsets[row + 1]], shingler.hashes
     count = fold_words(text, shingler.classes, shingler.lower, hashes)
     if not count:  # a text without words is like itself only
@@ -95,7 +95,10 @@ def hash_shingles(shingler: Shingler, row: int) -> int:
 
 @kernel
 def _list_by_row(shingler: Shingler, keyed: Array) -> int:
-    """A signature uses the other half of each hash, so the two err independently."""
+    """List each shingle as its row and the low half of its hash, and return the count.
+
+    A MinHash signature uses the high half, so the two err independently.
+    """
     count = 0
     for row in range(len(shingler.offsets) - 1):
         for shingle in shingler.hashes[: hash_shingles(shingler, row)]:

@@ -1,4 +1,4 @@
-"""SimHash, and keys that bring together the hashes within a Hamming distance."""
+"""Compute SimHashes, and keys that bring together the hashes within a Hamming distance."""
 
 from functools import cache
 from itertools import combinations
@@ -20,7 +20,7 @@ _MOST_KEYS = 64
 
 @udf
 def simhash(text: Batch[str], shingle_size: int = 6, unit: str = "word") -> Batch[int]:
-    """64 bits, each the majority of that bit among the text's shingles, repeats included."""
+    """Return a text's SimHash: 64 bits, each the majority of that bit among its shingles, repeats too."""
     hashes = np.zeros(len(text), np.uint64)
     _vote_each(Shingler.of(text, shingle_size, unit), np.empty(64, np.uint64), hashes)
     return number_array(hashes.view(np.int64))
@@ -28,7 +28,7 @@ def simhash(text: Batch[str], shingle_size: int = 6, unit: str = "word") -> Batc
 
 @udf
 def simhash_bands(simhash: Batch[int], distance: int) -> Batch[list[int]]:
-    """Keys, of which two hashes share one if they differ in `distance` bits or fewer."""
+    """Return keys for a SimHash. Two hashes share a key if they differ in `distance` bits or fewer."""
     masks = _masks(distance)
     hashes = np.from_dlpack(simhash).view(np.uint64)
     keys = (hashes[:, None] & masks) + masks * MULTIPLIER
@@ -37,7 +37,10 @@ def simhash_bands(simhash: Batch[int], distance: int) -> Batch[list[int]]:
 
 @cache
 def _masks(distance: int) -> Array:
-    """The bits are cut into blocks. The differences spoil `distance` of them at most (Manku et al., 2007)."""
+    """Return masks, each of some blocks of the 64 bits, under one of which any two near hashes are equal.
+
+    The differing bits spoil `distance` of the blocks at most (Manku et al., 2007).
+    """
     if not 0 <= distance <= 16:
         raise ValueError("the distance must be from 0 to 16 bits")
     count = distance + 1

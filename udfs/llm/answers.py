@@ -1,4 +1,4 @@
-"""Answers on disk, by a hash of their request, so that none is paid for twice."""
+"""Cache a language model's answers on disk, by a hash of their request, so that none is paid for twice."""
 
 import sqlite3
 import threading
@@ -27,7 +27,10 @@ class Answers:
             return self._file.execute("select answer from answers where request = ?", [request]).fetchone()
 
     def keep(self, request: bytes, answer: str | None) -> str | None:
-        """The first answer stands, if two workers asked at once."""
+        """Store an answer, and return the stored one.
+
+        If two workers asked at once, the first answer stands.
+        """
         with self._lock:
             upsert = (
                 "insert into answers values (?, ?) on conflict do update set answer = answer returning answer"

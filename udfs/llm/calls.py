@@ -17,10 +17,11 @@ _FENCED = re.compile(r"\s*(?:```(?:json)?)?(.*)", re.DOTALL)
 
 @udf(env=["OPENAI_BASE_URL", "OPENAI_MODEL"], cost="_cost_of_llm")
 def llm(prompt: Batch[str], model: str | None = None, options: str = "{}") -> Batch[str | None]:
-    """The answer of an OpenAI-compatible [endpoint](llm.md), or null if it declined or was cut short.
+    """Ask an OpenAI-compatible [endpoint](llm.md), and return its answer.
 
-    Its reasoning and a preamble such as "Here is a rewritten version:" are left out. `options` is JSON that
-    joins the request, such as `{"temperature": 0.7}`. Its `system` is the system prompt.
+    That is null if the model declined or was cut short. Its reasoning and a preamble such as "Here is a
+    rewritten version:" are left out. `options` is JSON that joins the request, such as `{"temperature":
+    0.7}`. Its `system` is the system prompt.
     """
     return pa.array(_answers(Question(model, options), prompt.to_pylist()), pa.large_string())
 
@@ -29,7 +30,7 @@ def llm(prompt: Batch[str], model: str | None = None, options: str = "{}") -> Ba
 def llm_json(
     prompt: Batch[str], schema: str = '{"type": "object"}', model: str | None = None, options: str = "{}"
 ) -> Batch[str | None]:
-    """As `llm`, for an answer that fits a JSON Schema.
+    """Ask as `llm` does, for an answer that fits a JSON Schema.
 
     A wrong one is sent back twice, and then gives null.
     """
@@ -73,7 +74,7 @@ def llm_reduce(
     model: str | None = None,
     options: str = "{}",
 ) -> Batch[str | None]:
-    """One answer for a list of texts of any length, as in nested_aggregator.
+    """Reduce a list of texts of any length to one answer, as in nested_aggregator.
 
     The instruction is put to `max_characters` at a time, and then to those answers, until one is left.
     """
@@ -89,7 +90,7 @@ def llm_reduce(
         for row, packs in list(open_rows.items()):
             own = [next(replies) for _ in packs]
             if len(own) > 1 and None not in own:
-                # At least two to a pack, so that it ends.
+                # At least two answers fit a pack, so that the rounds come to an end.
                 open_rows[row] = _packed([str(one)[: max_characters // 2 - 2] for one in own], max_characters)
             else:
                 results[row] = own[0] if len(own) == 1 else None
@@ -119,7 +120,7 @@ def _cost_of_llm_json(prompt: pa.Array, schema: str, model: str | None, options:
 def _cost_of_llm_reduce(
     texts: pa.Array, instruction: str, max_characters: int, model: str | None, options: str
 ) -> dict[str, int]:
-    """Of the first round. Later ones depend on its answers."""
+    """Estimate the cost of the first round only, since later rounds depend on its answers."""
     packs = (_packed(list(filter(None, some)), max(max_characters, 100)) for some in texts.to_pylist())
     return Question(model, options).cost([f"{instruction}\n\n{pack}" for some in packs for pack in some])
 

@@ -1,4 +1,4 @@
-"""Requests to an OpenAI-compatible endpoint, within the limits that the environment sets."""
+"""Send requests to an OpenAI-compatible endpoint, within the limits that the environment sets."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from ..loaded_models import once
 
 _SCHEMES = ("http://", "https://")
 _WAIT_SECONDS = (10, 600)  # to connect, and for an answer
-# These blame one prompt. Any other failure would meet the next prompt too.
+# These statuses blame one prompt. Any other failure would meet the next prompt too.
 _FAULTS_OF_A_PROMPT = (400, 413, 422)
 _PASSING_FAULTS = (408, 409, 429, 500, 502, 503, 504, 529)
 _FIXES = {
@@ -32,7 +32,7 @@ _REFUSALS = {
     "temperature": "temperature",
     "response_format": "response_format|json_schema|json_object|grammar",
 }
-# Real text has fewer.
+# Real text has fewer characters for each token, so more suggest that the prompt was cut.
 _CHARACTERS_PER_TOKEN = 6
 _SMALLEST_CONTEXT = 256
 
@@ -71,7 +71,7 @@ class Client:
             self._session.mount(scheme, requests.adapters.HTTPAdapter(1, width, retry))
 
     def complete(self, request: dict[str, Any], wishes: dict[str, list[Any]]) -> str | None:
-        """The reply, or None if the model declined or was cut short.
+        """Send a request, and return the reply, or None if the model declined or was cut short.
 
         `wishes` are further settings, each with its values from best to worst. One that the server refuses
         gives way to the next, and at last to none.
@@ -141,7 +141,10 @@ class Client:
             refusals.update(refused)
 
     def _was_cut(self, request: dict[str, Any], answer: dict[str, Any]) -> bool:
-        """Ollama drops the start of a long prompt without a word. A longer one then counts no more tokens."""
+        """Return whether the endpoint silently dropped the start of a long prompt, as Ollama does.
+
+        The test is that a still longer prompt counts no more tokens.
+        """
         read, turns = _prompt_tokens(answer), request["messages"]
         is_suspect = sum(len(turn["content"]) for turn in turns) > _CHARACTERS_PER_TOKEN * read
         if read < _SMALLEST_CONTEXT or not (is_suspect or answer.get("system_fingerprint") == "fp_ollama"):

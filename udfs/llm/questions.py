@@ -1,4 +1,4 @@
-"""A request without its prompt: how it is sent, how its answers are kept, and what it would cost."""
+"""Hold a request without its prompt, and send it, cache its answers or estimate its cost for any prompts."""
 
 import hashlib
 import json
@@ -41,7 +41,7 @@ class Question:
     def ask_each(
         self, prompts: list[str], ask: Callable[[str], str | None] | None = None
     ) -> list[str | None]:
-        """Each answer comes from the cache, or from `ask`, which by default sends the prompt once."""
+        """Answer each prompt from the cache, or else by `ask`, which by default sends the prompt once."""
         pool, kept = client().pool, answers()  # a missing endpoint is the first thing to say
         if not self._model:
             raise ValueError("name a model, in OPENAI_MODEL or as an argument")
@@ -56,7 +56,7 @@ class Question:
         return [by_prompt[prompt] for prompt in prompts]
 
     def cost(self, prompts: list[str]) -> dict[str, int]:
-        """Of the prompts that have no answer yet, and that this command has not counted before."""
+        """Estimate the cost of the prompts that have no answer yet, and that this command has not counted."""
         new = {
             key: one for one in prompts if (key := self._key(one)) not in _counted and not answers().find(key)
         }
@@ -66,7 +66,7 @@ class Question:
         return {"calls": len(new), "prompt tokens (estimated)": size // _BYTES_PER_TOKEN}
 
     def _key(self, prompt: str) -> bytes:
-        """It does not depend on which of the wishes a server grants."""
+        """Return a prompt's cache key, which is the same whichever optional settings the server accepts."""
         request = {name: values[-1] for name, values in self._wishes.items()} | self._settings
         body = json.dumps(request | {"messages": [*self._opening, turn("user", prompt)]}, sort_keys=True)
         return hashlib.sha256(f"{endpoint()}\n{body}".encode()).digest()

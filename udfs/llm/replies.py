@@ -1,4 +1,4 @@
-"""What a model writes around its answer: its reasoning, and its words to the person who asked."""
+"""Strip what a model writes around its answer: its reasoning, and its words to the person who asked."""
 
 import re
 
@@ -24,7 +24,10 @@ _SIGN_OFF = re.compile(
 
 
 def answer_in(reply: str, prompt: str) -> str | None:
-    """None if nothing is left. Words that the prompt has too may be those of the text, and stay."""
+    """Return the answer within a reply, or None if nothing is left.
+
+    Words that the prompt has too stay, since they may belong to the user's text.
+    """
     is_reasoning = _TRACE_START.match(reply)
     # Some chat templates open the trace themselves, so that only its end is seen.
     if (end := _TRACE_END.search(reply)) and (is_reasoning or end[0] not in prompt):

@@ -1,4 +1,4 @@
-"""Embedding models as sentence-transformers and model2vec save them, each with its own settings."""
+"""Fetch and run embedding models as sentence-transformers and model2vec save them, with their settings."""
 
 import json
 import shutil
@@ -75,7 +75,7 @@ class Embedder:
             self._run = load_network(folder, self._pool, settings["max_tokens"])  # type: ignore[assignment]
 
     def embed(self, texts: list[str], windows: int = 1) -> Array:
-        """A unit vector for each text: the mean of so many windows, spread evenly through it."""
+        """Return a unit vector for each text: the mean over so many `windows`, spread evenly through it."""
         slices = range(0, len(texts), _TEXTS_AT_ONCE)
         return np.concatenate([self._embed(texts[at : at + _TEXTS_AT_ONCE], windows) for at in slices])
 
@@ -168,7 +168,7 @@ def _fetch_dense(name: str, place: PurePosixPath, path: Path) -> dict[str, str]:
 
 
 def _fetch_table(name: str, place: PurePosixPath, folder: Path) -> None:
-    """A static model is one vector for each token."""
+    """Save a static model as a table with one vector for each token."""
     tensors = _tensors(name, place)
     shutil.copyfile(model_file(name, str(place / "tokenizer.json")), folder / "tokenizer.json")
     table = tensors.get("embeddings", tensors.get("embedding.weight", np.empty(0))).astype(np.float32)

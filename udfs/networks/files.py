@@ -26,7 +26,10 @@ _WEIGHTS = (
 
 
 def fetch_network(name: str, task: str, file: str | None, folder: Path) -> None:
-    """Only PyTorch uses a GPU, so its weights come first, unless `file` names an ONNX file."""
+    """Fetch a transformer into `folder`.
+
+    Only PyTorch uses a GPU, so its weights come first, unless `file` names an ONNX file.
+    """
     has_torch = all(map(find_spec, ("torch", "transformers")))
     if not file and has_torch and _has(name, *_WEIGHTS):
         _fetch_weights(name, task, folder)
@@ -40,7 +43,10 @@ def fetch_network(name: str, task: str, file: str | None, folder: Path) -> None:
 
 
 def longest_input(name: str) -> int | None:
-    """In tokens. RoBERTa has two positions more than it takes, and its tokenizer knows that."""
+    """Return the most tokens that a model takes, if it says.
+
+    RoBERTa has two positions more than it takes, and its tokenizer knows that.
+    """
     positions = (config := model_settings(name, "config.json")).get("max_position_embeddings")
     limits = (
         positions or config.get("n_positions"),

@@ -14,7 +14,7 @@ from ..arrays import Array
 from ..tokens.encoder import Encoder
 from .files import onnx_runtime, transformers_library
 
-# From the module (numpy or torch), a batch's output, its tokens and its mask: a small row for each sequence.
+# Takes numpy or torch, a batch's output, its tokens and its mask, and gives a small row for each sequence.
 # It runs on the device, since the whole output would take longer to move than to compute.
 Reduction = Callable[[Any, Any, Any, Any], Any]
 
@@ -27,14 +27,14 @@ _MARGIN_TOKENS = 8
 
 
 class Reader:
-    """A model's tokenizer."""
+    """Turns texts into a model's input, with the model's own tokenizer."""
 
     def __init__(self, folder: Path) -> None:
         self.encoder = Encoder.of(folder)
         self.opening, self.closing = self.encoder.frame()
 
     def starts(self, texts: list[str], count: int) -> list[Array]:
-        """The first tokens of each text, without tokenizing a whole book for its first page."""
+        """Return the first `count` tokens of each text, without tokenizing a book for its first page."""
         usual, most = ((count + _MARGIN_TOKENS) * ratio for ratio in _CHARACTERS_PER_TOKEN)
         found = self.encoder.arrays([text[:usual] for text in texts])
         short = [
@@ -45,13 +45,19 @@ class Reader:
         return [ids[:count] for ids in found]
 
     def framed(self, *pieces: Any) -> Array:
-        """Never empty, since no model takes that."""
+        """Join the pieces between the opening and closing tokens.
+
+        The result is never empty, as no model takes that.
+        """
         ids = np.concatenate([self.opening, *pieces, self.closing], dtype=np.int64, casting="unsafe")
         return ids if len(ids) else np.zeros(1, np.int64)
 
 
 def load_network(folder: Path, reduce: Reduction, max_tokens: int) -> Callable[[Sequence[Any]], list[Array]]:
-    """A function from sequences to their rows. A row that has a value for each token may be longer."""
+    """Return a function that runs the model on token sequences, and gives a reduced row for each.
+
+    A row that has a value for each token may be longer than its sequence.
+    """
     if not (folder / "torch.json").exists():
         return _Onnx(folder, reduce).run
     library, settings = transformers_library(), json.loads((folder / "torch.json").read_text())
@@ -82,7 +88,7 @@ class _Onnx:
             raise ValueError(f"the ONNX file needs the input `{unknown[0]}`; use one that takes only tokens")
 
     def run(self, sequences: Sequence[Any]) -> list[Array]:
-        """A batch holds one length, so that no padding sways a result."""
+        """Run the sequences in batches of one length each, so that no padding sways a result."""
         results: dict[int, Array] = {}
         by_length = sorted(range(len(sequences)), key=lambda place: len(sequences[place]))
         for length, alike in groupby(by_length, lambda place: len(sequences[place])):

@@ -1,4 +1,4 @@
-"""A page as flat tables of its elements and of its blocks, which are the runs of text between block tags.
+"""Scan a page into flat tables of its elements and its blocks, which are the runs of text between block tags.
 
 The parser has built the tree and written it out again, so the markup that is scanned here is well formed.
 Walking the tree in Python would take several times as long.
@@ -36,7 +36,7 @@ TAG, PARENT, FIRST, STOP, END, WORDS_FROM, WORDS_TO, REGION, SHAPE, DEPTH, WIDER
 OWNER, START, FINISH, INLINE_FROM, INLINE_TO, TERMS_FROM, TERMS_TO, IS_PRE = range(8)
 LINKED, LINKS, BOLDED, CODED, LETTERS, WORDS, DIGITS, CAPITALS, MARKS, LINES = range(8, 18)
 ENDS_SENTENCE, HASH = 18, 19
-# What the scan has in hand.
+# The fields of the scan's state.
 _OUT, _BLOCKS, _TERMS, _SPACE, _IN_LINK, _IN_BOLD, _IN_CODE, _IN_PRE, _JOINT, _TICK = range(10)
 # The values of _JOINT: the inline tags that have come since the last text.
 _AFTER_END, _AFTER_LINK, _BETWEEN_LINKS, _BETWEEN_ELEMENTS, _BESIDE_LINK = range(1, 6)
@@ -67,7 +67,7 @@ _ANCHOR, _BUTTON = NAMES.index("a"), NAMES.index("button")
 
 
 class Layout(NamedTuple):
-    """The first element is the body."""
+    """Holds a page's tables of elements and blocks, and its text. The first element is the body."""
 
     elements: Array
     blocks: Array
@@ -242,7 +242,10 @@ def _read_tag(
     parent: int,
     words: Array,
 ) -> int:
-    """Until the scan ends, WIDER says whether the element has an address."""
+    """Read a start tag into its element's row, and return the position after it.
+
+    Until the scan ends, the column WIDER says whether the element has an `href`.
+    """
     name, at = 0, at + 1
     while data[at] != 32 and data[at] != 62:
         name, at = (name * 131 + data[at]) % (1 << 55), at + 1
@@ -348,7 +351,10 @@ def _copy_text(data: Array, at: int, keeps_lines: int, blocks: Array, text: Arra
 
 @kernel
 def _is_apart(text: Array, start: int, out: int, byte: int, data: Array, at: int, state: Array) -> bool:
-    """Whether a style sheet must set `byte` apart from the text before the tags. `at` is just after it."""
+    """Return whether a style sheet must set `byte` apart from the text before the tags.
+
+    `at` is just after it.
+    """
     last, joint = text[out - 1], state[_JOINT]
     if state[_SPACE] and byte not in (33, 41, 44, 46, 58, 59, 63, 93) and last not in (40, 91):
         return True

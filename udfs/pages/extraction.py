@@ -1,4 +1,4 @@
-"""A web page's main content as Markdown, with what the page says of itself."""
+"""Extract a web page's main content as Markdown, with the page's metadata."""
 
 from typing import TypedDict
 
@@ -25,9 +25,10 @@ class Page(TypedDict):
 
 @udf
 def extract_page(html: str, main_content: bool = True) -> Page:
-    r"""A page's `text` as Markdown, its `title`, `author` and `date`, and whether it says `no_ai_training`.
+    r"""Extract a page's `text` as Markdown, with its `title`, `author`, `date` and `no_ai_training`.
 
     Formulas become LaTeX. Menus, teasers and the like are left out, unless `main_content` is false.
+    `no_ai_training` is true if the page opts out.
 
     Example: extract_page('<h1>Tea</h1><p>Boil 10<sup>3</sup> ml.</p>').text => e'# Tea\n\nBoil 10^3 ml.'
     """

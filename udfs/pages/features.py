@@ -1,4 +1,4 @@
-"""What the model of main content knows of each block."""
+"""Compute the features by which the model of main content judges each block."""
 
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ MOST_INLINE = 4
 
 
 class Surroundings(NamedTuple):
-    """Ranges of blocks around each block: its ancestors', and those just before and after it."""
+    """Holds ranges of blocks around each block: its ancestors' blocks, and those just before and after it."""
 
     starts: Array
     stops: Array
@@ -48,7 +48,7 @@ def surroundings_of(layout: Layout) -> Surroundings:
 
 
 def word_scores(layout: Layout, weights: Array) -> Array:
-    """By three linear models: of the words in its ancestors' attributes, in its own, and in its text."""
+    """Score each block by three linear models: of its ancestors' attributes, its own, and its text."""
     scores = np.zeros((5, len(layout.blocks)))
     paths = np.zeros((4, len(layout.elements)))
     _score_words(layout.elements, layout.blocks, layout.words, layout.terms, weights, paths, scores)
@@ -56,7 +56,7 @@ def word_scores(layout: Layout, weights: Array) -> Array:
 
 
 def own_features(layout: Layout, around: Surroundings, scores: Array) -> Array:
-    """A row for each feature."""
+    """Return the features that need no earlier prediction: a row for each, and a column for each block."""
     blocks, owners = layout.blocks.T, layout.elements[layout.blocks[:, of.OWNER]].T
     words, total = around.words, around.words.sum()
     size, letters = blocks[of.FINISH] - blocks[of.START], blocks[of.LETTERS] + 1.0
@@ -111,7 +111,7 @@ def own_features(layout: Layout, around: Surroundings, scores: Array) -> Array:
 
 
 def _echoes(layout: Layout, around: Surroundings, cue: Array, before: Array, linked: Array) -> Array:
-    """How much of the cue each block repeats, and where it stands to the block that repeats the most."""
+    """Measure how much of a title or description each block repeats, and its distance to the best match."""
     is_cued = np.zeros(of.BUCKETS, bool)
     is_cued[cue] = True
     running = np.concatenate([[0], is_cued[layout.terms].cumsum()])
@@ -128,7 +128,7 @@ def _echoes(layout: Layout, around: Surroundings, cue: Array, before: Array, lin
 
 
 def context_features(layout: Layout, around: Surroundings, chances: Array) -> Array:
-    """How likely the blocks around each are to be main content, by an earlier guess."""
+    """Return features of how likely each block's neighbours are to be main content, by the first guess."""
     words, groups = around.words, around.groups
     expected = chances * words
     total = expected.sum() + 1
@@ -150,7 +150,7 @@ def context_features(layout: Layout, around: Surroundings, chances: Array) -> Ar
 
 
 def main_box(layout: Layout, words: Array, chances: Array) -> int:
-    """The innermost element that holds the most main content, less what it holds of the rest."""
+    """Return the innermost element that holds the most main content, less what it holds of the rest."""
     gains = np.concatenate([[0], ((chances - 0.35) * words).cumsum()])
     by_element = gains[layout.elements[:, of.STOP]] - gains[layout.elements[:, of.FIRST]]
     return len(by_element) - 1 - int(by_element[::-1].argmax())
@@ -175,7 +175,10 @@ def _sum_ranges(values: Array, starts: Array, stops: Array, running: Array, sums
 def _score_words(
     elements: Array, blocks: Array, words: Array, terms: Array, weights: Array, paths: Array, scores: Array
 ) -> None:
-    """`paths` gets each element's own score, and the sum, the least and the most on the way to it."""
+    """Fill in `scores`.
+
+    `paths` gets each element's own score, and the sum, least and most on the path to it.
+    """
     for element in range(1, len(elements)):
         parent, above = elements[element, of.PARENT], 0.0
         for at in range(elements[element, of.WORDS_FROM], elements[element, of.WORDS_TO]):

@@ -1,4 +1,4 @@
-"""Formulas as LaTeX, from each of the ways in which pages carry them."""
+"""Recover formulas as LaTeX, from each of the ways in which pages carry them."""
 
 import re
 from urllib.parse import unquote, unquote_plus
@@ -7,7 +7,7 @@ from turbohtml import Element, Node, Text
 
 from .mathml import latex_of
 
-# Each draws a formula, and holds or precedes its source.
+# An element with one of these classes draws a formula, and holds or precedes its source.
 WRAPPERS = frozenset(
     {"katex", "katex-display", "mwe-math-element", "math", "MathJax", "MathJax_Display", "MathJax_Preview"}
     | {"MathJax_CHTML", "MathJax_SVG", "MathJax_SVG_Display", "MJXc-display", "arithmatex", "math-container"}
@@ -29,7 +29,7 @@ _SURE_CLASSES = frozenset({"latex", "tex", "math", "formulaInl", "formulaDsp"})
 
 
 def replace_formula(element: Element) -> bool:
-    """Put its LaTeX in the element's place, if it is a formula or the drawing of one."""
+    """Replace an element with its LaTeX if it is a formula or the drawing of one, and say whether it was."""
     if element.tag == "img":
         found = _of_image(element)
     elif element.tag == "script":
@@ -67,7 +67,7 @@ def _bare(source: str) -> str:
 
 
 def _is_drawing_of_script(element: Element) -> bool:
-    """MathJax 2 leaves its drawing before the script that has the source."""
+    """Return whether this is the drawing that MathJax 2 leaves before the script that has the source."""
     node: Node | None = element
     for _ in range(3):
         if not (isinstance(node, Element) and re.search("MathJax|MJX", node.attr("class") or "")):

@@ -1,4 +1,4 @@
-"""Marks within a line: of super- and subscripts, of struck text, and of code."""
+"""Write the marks within a line: for superscripts and subscripts, struck text and code."""
 
 import re
 from itertools import islice
@@ -15,7 +15,10 @@ _LONGEST_SCRIPT = 40
 
 
 def stands_alone(element: Element) -> bool:
-    """By its nearest neighbours only, since a paragraph may have thousands."""
+    """Return whether an element has no text in its nearest siblings.
+
+    A paragraph may have thousands of them.
+    """
     neighbours = (*islice(element.previous_siblings, 3), *islice(element.next_siblings, 3))
     return not any(node.text.strip() for node in neighbours if isinstance(node, Element | Text))
 
@@ -58,17 +61,17 @@ def mark_script(element: Element) -> None:
 
 
 def _is_subscript(node: Node | None) -> bool:
-    """Later elements are marked first."""
+    """Return whether a node is a subscript, which is already text since later elements are marked first."""
     return isinstance(node, Text) and bool(re.fullmatch(r"_(\w|\{.*\})", node.data))
 
 
 def _is_ordinal(before: str, ending: str) -> bool:
-    """1st, nth and XIXème are, and e to the power of st is not."""
+    """Return whether a superscript ends an ordinal, as in 1st, nth and XIXème, but not e to the power st."""
     return not before.islower() or ending == "th"
 
 
 def _beside(element: Element, side: str) -> str:
-    """The text next to it, in its line."""
+    """Return the text on one side of an element, within its line."""
     node: Node = element
     for _ in range(3):
         if (other := getattr(node, side)) is not None:
@@ -91,7 +94,7 @@ def mark_struck(element: Element) -> None:
 
 
 def mark_code(code: Element) -> None:
-    """The scan puts one backtick at each end. That will not do beside other code, or around a backtick."""
+    """Mark inline code that holds a backtick or touches other code, where the scan's one backtick fails."""
     if "`" in (text := code.text):
         if not code.select_one("p, div, pre") and not (
             isinstance(code.parent, Element) and code.parent.closest("pre, code, kbd, samp, tt")

@@ -1,4 +1,4 @@
-"""The blocks that stay, as Markdown: headings, lists, quotations, code and tables. Prose is never escaped."""
+"""Write the kept blocks as Markdown: headings, lists, quotations, code and tables. Prose is never escaped."""
 
 import re
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ _DEEPEST = 10
 
 
 class _Place(NamedTuple):
-    """Where an element stands."""
+    """Says which lists, quotations, heading and table an element stands in."""
 
     # The list items and quotations around it, outermost first.
     holders: tuple[int, ...] = ()
@@ -104,7 +104,7 @@ class _Writer:
                         label = ""
 
     def _labels_a_note(self, block: int) -> bool:
-        """A footnote's number has a box of its own, just before the note's first paragraph."""
+        """Return whether a block is a footnote's number, in a box of its own just before the note's text."""
         page = self._page
         if not _NOTE_LABEL.fullmatch(page.text(block)) or block + 1 == len(page.kept):
             return False
@@ -149,7 +149,10 @@ class _Writer:
         return place
 
     def _item_before(self, inner: int) -> int:
-        """Editors write a list within a list after its item, and not in it."""
+        """Return the item that a nested list follows, or 0.
+
+        Editors write such a list after its item, not in it.
+        """
         outer, before = self._page.parents[inner], inner - 1
         if self._page.tag(outer) not in ("ol", "ul"):
             return 0
@@ -159,7 +162,7 @@ class _Writer:
         return before if is_item and not self._is_a_box(before) else 0
 
     def _is_a_box(self, element: int) -> bool:
-        """Forums and shops set their posts and cards in lists, and some forums each post in a quotation."""
+        """Return whether a list item or quotation is only layout, like a forum's post or a shop's card."""
         if self._page.tag(element) == "li":
             parts = map(self._page.tag, self._page.children(element))
             if len(self._page.blocks(element)) < 2 or {"div", "article", "table", "", "a"}.isdisjoint(parts):

@@ -1,4 +1,4 @@
-"""MathML that comes without its source, written as LaTeX."""
+"""Write MathML that comes without its source as LaTeX."""
 
 import re
 
@@ -51,7 +51,7 @@ def latex_of(math: Element) -> str:
 
 
 def script_mark(mark: str, text: str, is_followed: bool = False) -> str:
-    """`^2`, or `^{n+1}`. A letter or a digit right after it also calls for the braces."""
+    """Write a script as `^2` or `^{n+1}`. A letter or a digit right after it also calls for the braces."""
     return f"{mark}{text}" if len(text) == 1 and text.isalnum() and not is_followed else f"{mark}{{{text}}}"
 
 

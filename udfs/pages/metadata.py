@@ -1,4 +1,4 @@
-"""What a page says of itself: its title, author and date, and whether it opts out of AI training."""
+"""Read a page's metadata: its title, author and date, and whether it opts out of AI training."""
 
 import re
 from collections.abc import Iterator
@@ -43,7 +43,7 @@ class Metadata(TypedDict):
 
 @udf
 def page_metadata(html: str) -> Metadata:
-    """A page's `title`, `author` and `date`, and whether it says `no_ai_training`.
+    """Return a page's `title`, `author` and `date`, and whether it says `no_ai_training`.
 
     Example: page_metadata('<meta name=robots content=noai>').no_ai_training => true
     """
@@ -88,7 +88,7 @@ def metadata_of(document: Document) -> Metadata:
 
 
 def summaries_of(document: Document) -> tuple[str, str]:
-    """The title and the description in its head, which the main text often repeats."""
+    """Return the title and the description in a page's head, which the main text often repeats."""
     if not (head := document.select_one("head")):
         return "", ""
     title = head.select_one("title")

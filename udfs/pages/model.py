@@ -1,4 +1,7 @@
-"""The chance that each block is main content. `benchmarks/extraction/training.py` fits the weights."""
+"""Predict the chance that each block is main content.
+
+`benchmarks/extraction/training.py` fits the weights.
+"""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +22,7 @@ _HOPELESS = 0.02
 
 
 class Forest(NamedTuple):
-    """Boosted trees, each filled out to the same depth, so that walking one takes no branch."""
+    """Holds boosted trees, each filled out to the same depth, so that walking one takes no branch."""
 
     features: Array
     limits: Array
@@ -34,7 +37,7 @@ class Forest(NamedTuple):
 class Model(NamedTuple):
     words: Array
     first: Forest
-    # It also sees what the first thinks of the blocks around.
+    # This forest also sees the first one's predictions for the blocks around.
     second: Forest
 
     def chances(self, layout: Layout, around: Surroundings) -> Array:

@@ -1,4 +1,4 @@
-"""A page's layout as plain numbers, for the code that walks its kept parts one by one."""
+"""Give a page's layout as plain Python numbers, for the code that walks its kept parts one by one."""
 
 import re
 from collections.abc import Iterator
@@ -54,7 +54,7 @@ class Outline:
         return int(found[1]) if found else default
 
     def list_of(self, item: int) -> int:
-        """Some pages put a box around each item."""
+        """Return an item's list, looking past the box that some pages put around each item."""
         parent = self.parents[item]
         is_boxed = parent > 0 and self.tag(parent) not in ("ol", "ul", "li")
         return self.parents[parent] if is_boxed and self.tag(self.parents[parent]) in ("ol", "ul") else parent

@@ -1,4 +1,4 @@
-"""Which blocks stay. The model judges each block, and these rules keep together what belongs together."""
+"""Choose the blocks that stay. The model judges each, and these rules keep together what belongs together."""
 
 import numpy as np
 
@@ -59,7 +59,7 @@ class _Page:
         self.kept = chances >= _best_limit(chances, words)
 
     def keep_the_flow(self, is_plain: Array) -> None:
-        """What an author adds stands beside their paragraphs, and lacks the classes of a site's boxes."""
+        """Keep what an author added beside their paragraphs, unless it has the classes of a site's boxes."""
         elements, kept = self._elements, self.kept
         is_prose = kept & (self._owners[:, of.TAG] == NUMBERS["p"]) & ~self._is_link
         # A short page may have no long paragraph.
@@ -77,7 +77,7 @@ class _Page:
         kept |= in_flow & (self._regions & _STRUCTURES > 0)
 
     def keep_listings(self) -> None:
-        """The labelled pages have few listings and formulas, so the model knows little of them."""
+        """Keep code listings and formulas near the text. The model's labelled pages had few of them."""
         # Some site builders style every paragraph as a listing is styled.
         is_set = (self._blocks[:, of.LINES] > 0) | (self._text[self._blocks[:, of.START]] == ord("$"))
         is_listing = (self._blocks[:, of.IS_PRE] > 0) | (self._regions & KEEPS_LINES > 0) & is_set
@@ -107,11 +107,11 @@ class _Page:
         is_within = (is_beside.cumsum() > 0) & (is_beside[::-1].cumsum()[::-1] > 0)
         listings &= is_within | (self._regions & _ASIDE == 0)
         self.kept |= listings
-        # So does the line that leads to one.
+        # The line that introduces a listing stays too.
         self.kept |= np.roll(listings, -1) & ~self._is_link & (self._blocks[:, of.ENDS_SENTENCE] > 0)
 
     def keep_wholes(self) -> None:
-        """A table or a list that has lost some rows says something else."""
+        """Keep all of a table or list that is mostly kept, since without some rows it says something else."""
         wholes = self._elements[_IS_WHOLE[self._elements[:, of.TAG]]]
         first, stop = wholes[:, of.FIRST], wholes[:, of.STOP]
         kept, every, counts = (
@@ -126,7 +126,10 @@ class _Page:
         self.kept |= (edges.cumsum()[:-1] > 0) & (self._regions & _FURNITURE == 0)
 
     def keep_terms(self) -> None:
-        """Without its term, a definition reads as more of the one before. A signature is such a term."""
+        """Keep a definition and its term together, such as a function's signature.
+
+        Without its term, a definition reads as more of the one before.
+        """
         tags = self._elements[:, of.TAG]
         if not (is_term := self._owners[:, of.TAG] == NUMBERS["dt"]).any():
             return
@@ -146,7 +149,7 @@ class _Page:
         self.kept[1:] |= is_first & (is_term & self.kept)[:-1] & (self._regions[1:] & _FURNITURE == 0)
 
     def keep_notes(self) -> None:
-        """Footnotes that follow the text. They are often set as a sidebar is, or are mostly links."""
+        """Keep footnotes that follow the text, though they often look like a sidebar, or are mostly links."""
         is_note = self._regions & (IN_NOTE | _MENUS | HIDDEN) == IN_NOTE
         if is_note.any():
             before = np.maximum.accumulate(np.where(is_note, 0, np.arange(len(is_note))))
@@ -169,7 +172,7 @@ class _Page:
         self._keep_fellow_headings(is_heading, is_visible)
 
     def _keep_fellow_headings(self, is_heading: Array, is_visible: Array) -> None:
-        """Without one of a row of like headings, its text would stand under the one before."""
+        """Keep a heading that is styled like the kept ones, or its text would stand under the one before."""
         is_lost = (~self.kept & is_heading & is_visible)[:-1] & (self.kept & ~is_heading)[1:]
         if is_lost.any():
             shapes, hashes = self._owners[:, of.SHAPE], self._blocks[:, of.HASH]
@@ -183,7 +186,7 @@ class _Page:
         return 2 * len(title.intersection(terms.tolist())) > max(len(title), 4)
 
     def _drop_idle_headings(self) -> None:
-        """Those that are said twice, for screens of two sizes, and the labels of boxes that are gone."""
+        """Drop headings that are repeated for screens of two sizes, and the labels of boxes that are gone."""
         ranks, places = _RANKS[self._owners[:, of.TAG]], np.flatnonzero(self.kept)
         own, following = places[:-1], places[1:]
         is_pair = (self._regions[own] & self._regions[following] & IN_HEADING) > 0
@@ -195,7 +198,7 @@ class _Page:
 
 
 def _are_plain(layout: Layout, model: Model) -> Array:
-    """For each element, whether its attributes leave it a part of the text around it."""
+    """Return, for each element, whether its attributes leave it a part of the text around it."""
     elements = layout.elements
     tags, starts, stops = elements[:, of.TAG], elements[:, of.WORDS_FROM] + 1, elements[:, of.WORDS_TO]
     running = np.concatenate([[0], model.words[0, layout.words].cumsum()])
@@ -206,7 +209,10 @@ def _are_plain(layout: Layout, model: Model) -> Array:
 
 
 def _best_limit(chances: Array, words: Array) -> float:
-    """It is lower on a page that the model is unsure of, as the best F1 demands, and leaves no page empty."""
+    """Return the least chance at which a block is kept.
+
+    It is lower on a page that the model is unsure of, as the best F1 demands, and leaves no page empty.
+    """
     order = np.argsort(-chances)
     found, taken = (chances * words)[order].cumsum(), words[order].cumsum()
     expected_f1 = 2 * (found / (taken + found[-1])).max()

@@ -1,4 +1,4 @@
-"""Tables that hold data, as Markdown. Those that lay out a page are read as any other box is."""
+"""Write the tables that hold data as Markdown. Those that lay out a page are read as any other box is."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -53,7 +53,7 @@ def _has_listing(page: Outline, table: int) -> bool:
 
 
 def _records(page: Outline, table: int, fenced: Callable[[int], str]) -> str:
-    """A cell cannot hold lines of code, so each row is an item, with each value after its column's name."""
+    """Write each row as a list item with its columns' names, since a cell cannot hold lines of code."""
     head, *rows = (row for group in _groups(page, table) for row in group)
     names, items = [_cell(page, cell) for cell in head], []
     for row in rows:
@@ -102,14 +102,17 @@ def table_of(page: Outline, table: int, fenced: Callable[[int], str]) -> str:
 
 
 def _groups(page: Outline, table: int) -> Iterator[list[list[int]]]:
-    """The rows of its head, its bodies and its foot, in the order in which they are shown."""
+    """Yield the rows of a table's head, its bodies and its foot, in the order in which they are shown."""
     for part in sorted(page.children(table), key=lambda part: _ORDER.get(page.tag(part), 1)):
         rows = (row for row in page.children(part) if page.tag(row) == "tr")
         yield [[cell for cell in page.children(row) if page.tag(cell) in ("td", "th")] for row in rows]
 
 
 def _spread(page: Outline, rows: list[list[int]]) -> Iterator[list[str]]:
-    """A cell that spans others stands in the first, so that each value stays under its heading."""
+    """Yield each row's texts.
+
+    A spanning cell fills only its first slot, so values stay under their headings.
+    """
     regions = page.layout.elements[:, of.REGION]
     covered: dict[int, int] = {}  # by column, the last row that a cell above reaches
     for number, cells in enumerate(rows):
@@ -144,7 +147,7 @@ def _cell(page: Outline, cell: int) -> str:
 
 
 def _icon(page: Outline, cell: int) -> str:
-    """Tables that compare things say yes and no in pictures."""
+    """Return the yes or no that a cell shows as a picture, as in tables that compare things."""
     for node in page.nodes[cell + 1 : min(page.ends[cell], cell + 5)]:
         label = (node.attr("alt") or node.attr("aria-label") or node.attr("title") or "").strip()
         if _ANSWER.fullmatch(label):

@@ -1,4 +1,4 @@
-"""What each HTML tag means to the text in it."""
+"""Define what each HTML tag means for the text in it."""
 
 import numpy as np
 

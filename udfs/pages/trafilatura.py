@@ -1,4 +1,4 @@
-"""trafilatura, as a source's `extractor`."""
+"""Offer trafilatura as a source's `extractor`."""
 
 from etl import udf
 
@@ -7,7 +7,7 @@ from ..arguments import needing_extra
 
 @udf
 def trafilatura(html: str) -> str:
-    """A page's main text as trafilatura gives it by default. It needs the extra `trafilatura`."""
+    """Extract a page's main text as trafilatura does by default. It needs the extra `trafilatura`."""
     with needing_extra("trafilatura"):
         from trafilatura import extract
 

@@ -1,4 +1,4 @@
-"""Changes to a page's tree, after which its text can be read straight off it."""
+"""Rewrite a page's tree, so that its text can be read straight off it."""
 
 import re
 from contextlib import suppress
@@ -82,14 +82,14 @@ def tidy(body: Element) -> None:
 
 
 def _retag(span: Element, tag: str) -> None:
-    """Some editors write the tag as well, and some styles only align a picture."""
+    """Give a styled span the tag that its style means, unless it has that too or only aligns a picture."""
     same = ",".join(_STRUCK) if tag == "s" else "sup, sub"
     if not span.closest(same) and not span.select_one(f"{same}, img"):
         span.tag = tag
 
 
 def _unscramble(element: Element) -> None:
-    """Cloudflare hides all that has an @, also `lodash@4.17.21`, until its script puts it back."""
+    """Decode what Cloudflare hides until its script runs: all that has an @, also `lodash@4.17.21`."""
     with suppress(ValueError):
         key, *hidden = bytes.fromhex(element.attr("data-cfemail") or "")
         if "@" in (text := bytes(byte ^ key for byte in hidden).decode()) and text.isprintable():
@@ -98,7 +98,7 @@ def _unscramble(element: Element) -> None:
 
 
 def _is_within(element: Element, body: Element) -> bool:
-    """Not if it has gone with a formula around it."""
+    """Return whether an element is still in the page, and has not gone with a formula around it."""
     return element.closest("body") == body
 
 
@@ -150,7 +150,7 @@ def _listing(box: Element) -> None:
 
 
 def _drop_line_numbers(pre: Element) -> None:
-    """Whatever their class: a box for each line, which holds its number and then a box of code."""
+    """Remove line numbers of any class, where each line is a box with its number and then a box of code."""
     numbers = pre.select("div > span:first-child:has(+ div)")
     if all(one.text.strip() == str(count) for count, one in enumerate(numbers, 1)):
         for one in numbers:
@@ -158,7 +158,7 @@ def _drop_line_numbers(pre: Element) -> None:
 
 
 def _end_lines(pre: Element) -> None:
-    """Some highlighters leave the ends of lines to a style sheet."""
+    """Add the line breaks that some highlighters leave to a style sheet."""
     _drop_line_numbers(pre)
     if "\n" not in pre.text.strip() and not pre.select_one("br, div, pre"):
         for line in pre.select("span.line, span.code-line, span.token-line")[:-1]:
@@ -166,7 +166,7 @@ def _end_lines(pre: Element) -> None:
 
 
 def _is_listing(code: Element) -> bool:
-    """Code of several lines that stands alone, which a style sheet sets as a block."""
+    """Return whether this is code of several lines that stands alone, which a style sheet sets as a block."""
     text = code.text.strip()
     has_breaks = len(code) > 2 and code.select_one("br")
     if not (has_breaks or text.count("\n") > 1) or code.closest("pre"):

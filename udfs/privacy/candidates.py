@@ -1,4 +1,4 @@
-"""One fast pass that finds where personal data may be, so that patterns run on little of a text."""
+"""Find in one fast pass where personal data may be, so that patterns run on little of a text."""
 
 from typing import Any
 
@@ -34,12 +34,17 @@ _CLASSES = np.array(
 
 
 def find_candidates(texts: pa.Array) -> Array:
-    """The row, the kind, and the first byte and the end, of each of these:
+    """Return the row, the kind, the first byte and the end of each candidate for personal data.
 
-    an `@`; digits with up to three marks between each, seven in all or four with three dots; hex digits
-    and colons, with a digit and either `::` or six colons; 20 letters, digits, `_` and `-`, with a letter and
-    a digit; 40 characters of Base64 with a digit; the name of an address's parameter; `-----BEGIN`; and
-    what may be a key's prefix, since many keys have no digit.
+    A candidate is one of these:
+    - an `@`;
+    - digits with up to three marks between each, seven in all or four with three dots;
+    - hex digits and colons, with a digit and either `::` or six colons;
+    - 20 letters, digits, `_` and `-`, with a letter and a digit;
+    - 40 characters of Base64 with a digit;
+    - the name of a URL's parameter;
+    - `-----BEGIN`;
+    - what may be a key's prefix, since many keys have no digit.
     """
     offsets, data = offsets_and_bytes(texts)
     found = np.empty((offsets[-1] - offsets[0], 4), np.int64)
@@ -107,7 +112,7 @@ def _note(found: Array, count: int, candidate: Any) -> int:
 
 @kernel
 def _run_around(text: Array, at: int, classes: Array, flag: int) -> tuple[int, int, int]:
-    """Its start and end, and the flags of its bytes."""
+    """Return the start and end of the run of bytes with `flag` around `at`, and all flags of those bytes."""
     while at and classes[text[at - 1]] & flag:
         at -= 1
     start, seen = at, 0
@@ -153,7 +158,7 @@ def _number_from(text: Array, at: int, classes: Array) -> tuple[int, bool]:
 
 @kernel
 def _width_of_mark(text: Array, at: int) -> int:
-    """The bytes of a typographic dash or space, or 0."""
+    """Return the length in bytes of the typographic dash or space at `at`, or 0."""
     width = 2 if text[at] < 0xE0 else 3
     if text[at] < 0xC2 or at + width > len(text):
         return 0

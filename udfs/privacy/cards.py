@@ -54,7 +54,7 @@ def _passes_luhn(digits: bytes) -> bool:
 
 
 def _is_steady(numbers: list[int]) -> bool:
-    """They rise or fall by little, as years and their figures do."""
+    """Return whether the numbers rise or fall by little, as years and their figures do."""
     steps = [after - before for before, after in pairwise(numbers)]
     return (min(steps) > 0 or max(steps) < 0) and 2 * max(numbers) <= 3 * min(numbers)
 
@@ -70,7 +70,7 @@ def _is_other_number(text: bytes, start: int, end: int, before: bytes, is_code: 
 
 
 def _is_in_table(text: bytes, start: int, end: int, before: bytes) -> bool:
-    """Its row goes on, or the line above or below is a row too, with numbers that are no card's."""
+    """Return whether the digits' row goes on, or an adjacent line is a row of numbers that are no card's."""
     if _CELL_BEFORE.search(before):
         return True
     if _CELL_AFTER.match(text, end):

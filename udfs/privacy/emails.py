@@ -15,7 +15,7 @@ _NAME_BACKWARDS = re.compile(
 _ESCAPES = (rb"\n", rb"\r", rb"\t", rb"\b", rb"\f")
 _OPENS_AS_JSON = re.compile(rb'\s{0,80}[{\["]')
 _LABELS = rb"(?:(?:[A-Za-z\d-]|[\xc3-\xc9][\x80-\xbf])++\.)+"
-# Those of files, of systemd's units, and of locales such as sd_IN@devanagari.UTF-8.
+# The endings of files, of systemd's units, and of locales such as sd_IN@devanagari.UTF-8.
 _OTHER_ENDINGS = (
     rb"png|jpe?g|gif|svg|webp|avif|ico|css|m?js|json|service|socket|timer|target|mount|slice"
     rb"|(?i:utf-?8|iso-?8859\d*)"
@@ -57,7 +57,10 @@ _SHELL_COMMAND = re.compile(
 
 
 def email_at(text: bytes, at: int, is_code: bool) -> Iterator[Hit]:
-    """What is found in code is found in prose too, so the gate can take every text for code."""
+    """Yield the e-mail address around the `@` at `at`, if there is one.
+
+    What is found in code is found in prose too, so the gate can take every text for code.
+    """
     domain = _DOMAIN.match(text, at + 1, at + 256)
     name = domain and _NAME_BACKWARDS.match(text[max(at - 256, 0) : at][::-1])
     if not (domain and name and (written := name[0].rstrip(b".-'"))):
@@ -78,7 +81,7 @@ def email_at(text: bytes, at: int, is_code: bool) -> Iterator[Hit]:
 
 
 def _is_login(text: bytes, start: int, at: int, end: int) -> bool:
-    """An account on a machine, as in a git remote, is no mailbox."""
+    """Return whether this names an account on a machine, as in a git remote, and so no mailbox."""
     if _SERVICE_ACCOUNT.match(text, start) or _REMOTE_PATH.match(text, end):
         return True
     if text.endswith(b"://", 0, start):
@@ -93,5 +96,8 @@ def _is_login(text: bytes, start: int, at: int, end: int) -> bool:
 
 @lru_cache(maxsize=1)
 def _edges_of_code(text: bytes) -> list[int]:
-    """Kept, since a text may ask for each of thousands of addresses."""
+    """Return where Markdown's code starts and ends.
+
+    It is cached, as a text may have thousands of addresses.
+    """
     return [edge for code in _CODE.finditer(text) for edge in code.span()]

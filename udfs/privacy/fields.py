@@ -52,7 +52,7 @@ _NO_SECRET = re.compile(
     rb"(?i)[<{\[].*[>}\]]\Z|\$[{(]|%3c|%[s(]|(.)\1+\Z|your|(?-i:\$?[A-Z]+(?:_[A-Z]+)+)\Z"
     rb"|(?:string|number|integer|boolean|object|required|optional|password|redacted|hidden|unknown|enabled|disabled)\Z"
 )
-# pandas writes whole numbers so, in a column that has a gap.
+# pandas writes whole numbers with `.0` in a column that has a missing value.
 _WHOLE_FLOAT = re.compile(rb'([\w-]{1,40})\\*"\s*:\s*(?:\\*")?(\d{7,19}\.0)\b')
 # As in 01-00000123, which is more often a shard and a record than a number with a trunk prefix.
 _SERIAL = re.compile(rb"0\d*(?:-\d+)+")
@@ -63,7 +63,10 @@ _NUMBER_ENDS = re.compile(rb"\s*[,\]}]")
 def field_hits(
     texts: pa.Array, kinds: Collection[str], is_code: bool, is_label: bool
 ) -> Iterator[tuple[int, bytes, list[Hit]]]:
-    """As `find_hits`. A label, such as an id or an address, is full of digits that mean nothing."""
+    """Yield the personal data in fields, as `find_hits` does in texts.
+
+    A label, such as an id or a URL, is full of digits that mean nothing.
+    """
     found = {row: (text, hits) for row, text, hits in find_hits(texts, kinds, is_code)}
     escaped = np.from_dlpack(pc.indices_nonzero(pc.match_substring_regex(texts, _MAY_HIDE))).tolist()
     views = [_Plain(texts[row].as_py().encode()) for row in escaped]
@@ -110,7 +113,7 @@ def _is_harmless(text: bytes, hit: Hit, is_label: bool) -> bool:
 
 
 class _Plain:
-    """A value with its escapes undone, which knows where each byte came from."""
+    """Holds a value with its escapes undone, and knows where each byte came from."""
 
     def __init__(self, written: bytes) -> None:
         self.written = written

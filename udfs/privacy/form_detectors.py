@@ -48,7 +48,7 @@ _KEY_BLOCK = re.compile(
 def find_hits(
     texts: pa.Array, kinds: Collection[str], is_code: bool
 ) -> Iterator[tuple[int, bytes, list[Hit]]]:
-    """Each row that has hits, its text, and the hits in order. Their places count bytes."""
+    """Yield each row that has personal data, with its text and the hits in order. Positions count bytes."""
     if not kinds:
         return
     offsets, data = offsets_and_bytes(texts)
@@ -84,7 +84,7 @@ def _hits_at(text: bytes, is_code: bool, candidate: int, start: int, end: int) -
 
 
 def _prefixed(text: bytes, at: int) -> Iterator[Hit]:
-    """A key that has no digit, or that is a part of a longer name."""
+    """Yield a key with a known prefix, also if it has no digit or is a part of a longer name."""
     for word in _WORD_START.finditer(text, max(at - _LONGEST_PREFIX, 0), at + 1):
         # A placeholder repeats a letter, and a name in code has few capitals.
         if (found := _KNOWN_TOKEN.match(text, word.start())) and len(set(found[0][-16:])) > 4:
@@ -94,7 +94,10 @@ def _prefixed(text: bytes, at: int) -> Iterator[Hit]:
 
 
 def _at_sign(text: bytes, at: int, is_code: bool) -> Iterator[Hit]:
-    """An address, or a password as in `https://ann:hunter2@host`. A long name without one is a token."""
+    """Yield the e-mail address at an `@`, or the password as in `https://ann:hunter2@host`.
+
+    A long user name without a password is a token.
+    """
     scheme = text.rfind(b"://", max(at - 300, 0), at)
     if scheme > 0 and (login := _LOGIN.fullmatch(text, scheme + 3, at)):
         span = login.span(login.lastindex or 0)
@@ -106,7 +109,7 @@ def _at_sign(text: bytes, at: int, is_code: bool) -> Iterator[Hit]:
 
 
 def _named_base64(text: bytes, start: int, end: int) -> Iterator[Hit]:
-    """Such as AWS's secret keys, which slashes cut into pieces too short for a token."""
+    """Yield a named secret in Base64, such as AWS's, which slashes cut into pieces too short for a token."""
     value = text[start:end]
     is_mixed = sum(map(value.count, range(65, 91))) > len(value) // 5 and value.count(b"/") < len(value) // 5
     if is_mixed and end - start <= 500 and _SECRET_NAME.search(text, max(start - 60, 0), start):

@@ -1,4 +1,4 @@
-"""A piece of personal data in a text's UTF-8 bytes, its kinds, and what stands around it."""
+"""Define a hit, which is a piece of personal data in a text's UTF-8 bytes, and read what stands around it."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -44,11 +44,14 @@ def caseless(pattern: str) -> re.Pattern[bytes]:
 
 
 def within(pattern: re.Pattern[bytes], text: bytes, start: int, end: int) -> Iterator[re.Match[bytes]]:
-    """Matches that start in a run. The pattern sees a little more, to know how they end."""
+    """Yield the matches that start between `start` and `end`. The pattern sees a little more, to end them."""
     return (found for found in pattern.finditer(text, start, end + 16) if found.start() < end)
 
 
 def text_before(text: bytes, at: int) -> bytes:
-    """Up to a blank line, since a chat's turns are judged both apart and joined."""
+    """Return the bytes just before `at`, back to a blank line at most.
+
+    It stops there because a chat's turns are judged both apart and joined.
+    """
     near = _MASK.sub(b"\0", text[max(at - 60, 0) : at].rpartition(b"\n\n")[2])
     return near.replace(b"\\n", b"\n").replace(b"\xc2\xa0", b" ").replace(b"\xe2\x80\xaf", b" ")

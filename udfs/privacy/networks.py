@@ -102,7 +102,7 @@ def _kind_of(address: int, bits: int, text: bytes, end: int) -> str | None:
 
 
 def _is_version(text: bytes, found: re.Match[bytes], parts: list[int]) -> bool:
-    """Or a section's number."""
+    """Return whether four numbers with dots are a version or a section's number, and so no IP address."""
     before = text_before(text, found.start())
     if _VERSION_CUE.search(before) or _AFTER_A_VERSION.match(text, found.end()):
         return True

@@ -1,4 +1,4 @@
-"""Where a number begins and ends, and the words that say it is a product's or a paper's."""
+"""Define patterns for where a number begins and ends, and for words that say it is a product's or paper's."""
 
 from .hits import caseless
 

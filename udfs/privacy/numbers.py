@@ -39,7 +39,10 @@ _CONTEXT = 160
 
 
 def numbers_in(text: bytes, start: int, end: int, is_code: bool) -> list[Hit]:
-    """The earlier hit wins where two of a kind begin together."""
+    """Return the personal data in a run of digits.
+
+    Where two hits of a kind begin together, the earlier wins.
+    """
     hits = list(_in_run(text, start, end, is_code))
     if not text[start:end].isascii():
         # A long dash may also end a number, so what was found counts too, unless it only opens a range.
@@ -51,7 +54,7 @@ def numbers_in(text: bytes, start: int, end: int, is_code: bool) -> list[Hit]:
 
 
 def _with_plain_marks(text: bytes, start: int, end: int, is_code: bool) -> Iterator[Hit]:
-    """Reads a copy in which odd spaces, and the dashes within the run, are those of ASCII."""
+    """Yield the hits in a copy of the run in which odd spaces and dashes are replaced with those of ASCII."""
     first = done = max(start - _CONTEXT, 0)
     # The place of each mark in the copy, and the bytes that the copy lacks before the first, and after each.
     plain, places, lacking = bytearray(), [], [first]

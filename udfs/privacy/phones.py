@@ -58,7 +58,7 @@ _PHONE_LABEL = caseless(r"[ (-]{1,2}(?:office|home|work|fax|mobile|cell|phone|te
 
 
 def phones_in(text: bytes, start: int, end: int, digits: int) -> Iterator[Hit]:
-    """A run begins at its first digit, and a number with the `+` or `(` before that."""
+    """Yield the phone numbers in a run of digits. A number may begin with a `+` or `(` before the run."""
     first = max(start - 2, 0)
     for found in within(_PHONE, text, first, end):
         if _is_phone(text, found):
@@ -70,12 +70,12 @@ def phones_in(text: bytes, start: int, end: int, digits: int) -> Iterator[Hit]:
 
 
 def _start_of_last_words(before: bytes) -> int:
-    """Where a cue to a phone number can begin. Looking for one at every byte would take longer."""
+    """Return where a cue to a phone number can begin. Looking for one at every byte would take longer."""
     return len(before) - _LAST_WORDS_BACKWARDS.match(before[::-1]).end()  # type: ignore[union-attr]
 
 
 def _phones_among_numbers(text: bytes, start: int, end: int) -> Iterator[Hit]:
-    """As in "NY 10001 212-555-0142", or "+44 20 7946 0958 24 hours"."""
+    """Yield phone numbers beside others, as in "NY 10001 212-555-0142" or "+44 20 7946 0958 24 hours"."""
     for found in within(_NORTH_AMERICAN_WITHIN, text, start, end):
         if not OTHER_CODE.search(text_before(text, found.start())):
             yield Hit(*found.span(), "phone")
@@ -110,7 +110,10 @@ def _is_phone(text: bytes, found: re.Match[bytes]) -> bool:
 
 
 def _is_like_the_first(digits: bytes, earlier: bytes) -> bool:
-    """As long as that, or without its area code. Any other number may be a count or a postcode."""
+    """Return whether a number is as long as the first of its list, or lacks only the area code.
+
+    Any other number may be a count or a postcode.
+    """
     first = re.sub(rb"\D", b"", re.split(rb"[^\d ()/.+-]", earlier)[0])
     return not DATE_OR_RANGE.match(earlier) and 0 <= len(first) - len(digits) <= 4
 

@@ -36,7 +36,7 @@ Replace = Callable[[str, str], str]
 
 
 class Entity(TypedDict):
-    """As in `substr(text, start, length)`."""
+    """Gives a finding's kind, and its position as `substr(text, start, length)` takes it."""
 
     kind: str
     start: int
@@ -45,7 +45,7 @@ class Entity(TypedDict):
 
 @udf
 def find_pii(text: Batch[str], kinds: str = "personal", is_code: bool = False) -> Batch[list[Entity]]:
-    """The `kind`, `start` and `length` of each piece of [personal data](privacy.md).
+    """List the `kind`, `start` and `length` of each piece of [personal data](privacy.md).
 
     `kinds` lists some of `email, phone, ip, card, iban, ssn, rrn, secret`, or `personal` for these.
     `all` adds `private_ip` and `example_email`. With `is_code`, as in Markdown's code, an
@@ -71,7 +71,7 @@ def find_pii(text: Batch[str], kinds: str = "personal", is_code: bool = False) -
 def mask_pii(
     text: Batch[str], kinds: str = "personal", is_code: bool = False, masks: dict[str, str] | None = None
 ) -> Batch[str]:
-    """With what `find_pii` finds replaced by its kind, or by that kind's entry in `masks`.
+    """Replace the personal data that `find_pii` finds with its kind, or with that kind's entry in `masks`.
 
     JSON stays valid. It covers pii_redaction_mapper, card___replace_card_number and nin___replace_korean_rrn.
 
@@ -90,7 +90,7 @@ def mask_field(
     is_label: bool = False,
     masks: dict[str, str] | None = None,
 ) -> Batch[str]:
-    """As `mask_pii`, for a record's other fields. It looks behind the escapes of JSON and of addresses.
+    """Mask a record's other fields as `mask_pii` masks text. It looks behind the escapes of JSON and URLs.
 
     A JSON number stays unless its key says what it is. So do bare digits in a label, like an id or a URL.
 
@@ -103,9 +103,10 @@ def mask_field(
 
 @udf(env=["ETL_ENV_SECRET_PII_KEY"])
 def pseudonymize_pii(text: Batch[str], kinds: str = "personal", is_code: bool = False) -> Batch[str]:
-    """As `mask_pii`, with a name such as `<EMAIL_5d41402abc4b>` that is the same wherever the value is.
+    """Replace personal data with a name such as `<EMAIL_5d41402abc4b>`, the same wherever the value is.
 
-    It is an HMAC of the value under the key in the environment variable `ETL_ENV_SECRET_PII_KEY`.
+    It finds what `mask_pii` does. The name is an HMAC of the value under the key in the environment variable
+    `ETL_ENV_SECRET_PII_KEY`.
     """
     return _redacted(text, partial(find_hits, kinds=chosen_kinds(kinds), is_code=is_code), _pseudonyms())
 
@@ -114,14 +115,14 @@ def pseudonymize_pii(text: Batch[str], kinds: str = "personal", is_code: bool = 
 def pseudonymize_field(
     value: Batch[str], kinds: str = "personal", is_code: bool = False, is_label: bool = False
 ) -> Batch[str]:
-    """As `mask_field`, with the names that `pseudonymize_pii` gives."""
+    """Replace what `mask_field` would mask with the names that `pseudonymize_pii` gives."""
     find = partial(field_hits, kinds=chosen_kinds(kinds), is_code=is_code, is_label=is_label)
     return _once_for_each_value(value, lambda values: _redacted(values, find, _pseudonyms()))
 
 
 @udf
 def mask_spans(text: str, spans: list[Entity] | None) -> str:
-    """With each `start` and `length` replaced by its `kind`, as from `find_entities`.
+    """Replace each span of a text with its `kind`. The spans are as `find_entities` gives them.
 
     Example: mask_spans('Ask Ann.', [{'kind': 'per', 'start': 5, 'length': 3}]) => 'Ask <PER>.'
     """
@@ -135,7 +136,7 @@ def mask_spans(text: str, spans: list[Entity] | None) -> str:
 
 @udf
 def with_pii_counts(meta: str | None, found: list[Entity]) -> str:
-    """The JSON object with the field `pii_counts`, which counts what was found by kind.
+    """Add the field `pii_counts` to a JSON object, which counts what was `found` by kind.
 
     Example: with_pii_counts('{"a":1.50}', find_pii('a@mailroom.zz')) => '{"a":1.50,"pii_counts":{"email":1}}'
     """
@@ -165,7 +166,7 @@ def _pseudonyms() -> Replace:
 
 
 def _once_for_each_value(values: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
-    """A file's name or a licence is the same in most rows."""
+    """Change each distinct value only once, since a file's name or a licence is the same in most rows."""
     encoded = values.dictionary_encode()
     return change(encoded.dictionary).take(encoded.indices)
 
@@ -207,7 +208,7 @@ def _redacted(
 
 
 def _within_inner_json(text: bytes, find: Find, replace: Replace, masks: Collection[str | None]) -> bytes:
-    """A string that is JSON itself, as a chat's `tools` often is, has escapes of its own."""
+    """Redact the strings that are JSON themselves, like a chat's `tools`, and so have their own escapes."""
 
     def redacted(value: re.Match[bytes]) -> bytes:
         with suppress(ValueError):
@@ -224,7 +225,7 @@ def _has_key_among(text: bytes, hits: list[Hit]) -> bool:
 
 
 def _with_keys_apart(text: bytes) -> bytes:
-    """Keys that masking made the same are numbered, since a reader would keep only one of their values."""
+    """Number the JSON keys that masking made the same, since a reader would keep only one of their values."""
     objects: list[Counter[bytes]] = []
 
     def apart(token: re.Match[bytes]) -> bytes:
@@ -242,7 +243,7 @@ def _with_keys_apart(text: bytes) -> bytes:
 
 
 def _is_within(mask: bytes, text: bytes, hit: Hit) -> bool:
-    """A mask may itself look like an address."""
+    """Return whether a hit lies within a mask, which may itself look like an address."""
     return text.find(mask, max(hit.end - len(mask), 0), hit.start + len(mask)) >= 0
 
 

@@ -1,4 +1,4 @@
-"""How well a model's predictions agree with held-out labels. `agreement` is 0 by chance, and 1 at best."""
+"""Measure how well a model's predictions agree with held-out labels: 0 by chance, and 1 at best."""
 
 import numpy as np
 
@@ -21,7 +21,7 @@ def of_yes_or_no(scores: Array, labels: Array) -> dict[str, float]:
 
 
 def of_numbers(scores: Array, labels: Array) -> dict[str, float]:
-    """Spearman's rank correlation."""
+    """Measure the agreement with numeric labels, by Spearman's rank correlation."""
     from scipy import stats
 
     can_rank = np.ptp(scores) > 0 and np.ptp(labels) > 0
@@ -32,7 +32,7 @@ def of_numbers(scores: Array, labels: Array) -> dict[str, float]:
 
 
 def of_classes(chosen: Array, labels: Array) -> dict[str, float]:
-    """Cohen's kappa."""
+    """Measure the agreement with class labels, by Cohen's kappa."""
     accuracy = (chosen == labels).mean()
     chance = sum((chosen == one).mean() * (labels == one).mean() for one in np.unique(labels))
     return {"agreement": (accuracy - chance) / (1 - chance) if chance < 1 else 0, "accuracy": accuracy}

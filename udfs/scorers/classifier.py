@@ -34,7 +34,7 @@ _MOST_CLASSES = 100
 def fit_classifier(
     rows: pa.Table, folder: Artifact, features: str = "both", held_out: float = 0.2, seed: int = 1
 ) -> dict[str, Any]:
-    """A [linear model](scorers.md#a-model-of-your-own) from the columns `text` and `label`.
+    """Fit a [linear model](scorers.md#a-model-of-your-own) from the columns `text` and `label`.
 
     A label is true or false, a number such as a grade, or a class as text. It learns from `embedding`,
     or else from `features`: `words` (1 or 2 in a row), `characters` (1 to 4) or `both`. Words alone
@@ -74,28 +74,29 @@ def fit_classifier(
 
 @udf
 def classify(text: Batch[str], classifier: Artifact) -> Batch[float]:
-    """By a model from `fit_classifier`: from 0 to 1 how likely the label true is, or else the grade.
+    """Score a text by a model from `fit_classifier`.
 
-    Keep documents by a threshold, or with `pareto_keep`.
+    The score is the chance of the label true, from 0 to 1, or else the grade. Keep documents by a threshold,
+    or with `pareto_keep`.
     """
     return _scores(text, classifier)
 
 
 @udf
 def classify_embedding(embedding: Batch[list[np.float32]], classifier: Artifact) -> Batch[float]:
-    """As `classify`, for a model that was learned from embeddings."""
+    """Score an embedding as `classify` scores a text, by a model that was learned from embeddings."""
     return _scores(embedding, classifier)
 
 
 @udf
 def predict_class(text: Batch[str], classifier: Artifact) -> Batch[Prediction]:
-    """The likeliest `label` and its `score`, by a model of classes from `fit_classifier` or `fit_topics`."""
+    """Predict a text's `label` and `score`, by a model of classes from `fit_classifier` or `fit_topics`."""
     return _predictions(text, classifier)
 
 
 @udf
 def predict_embedding_class(embedding: Batch[list[np.float32]], classifier: Artifact) -> Batch[Prediction]:
-    """As `predict_class`, for a model that was learned from embeddings."""
+    """Predict a class as `predict_class` does, by a model that was learned from embeddings."""
     return _predictions(embedding, classifier)
 
 
@@ -132,7 +133,10 @@ def _labels(values: list[Any]) -> tuple[str, Array]:
 
 
 def _split(texts: list[str], labels: Array, held_out: float, seed: int) -> list[Array]:
-    """By a hash of the text, so that copies fall on one side and the order of the rows decides nothing."""
+    """Split the rows into training and held-out ones by a hash of the text.
+
+    So copies fall on one side, and the order of the rows decides nothing.
+    """
     sides: list[list[int]] = [[], []]
     for at in sorted(range(len(texts)), key=lambda at: (texts[at], labels[at])):
         draw = int.from_bytes(hashlib.sha256(f"{seed}:{texts[at]}".encode()).digest()[:4]) / 2**32

@@ -1,4 +1,4 @@
-"""fastText classifiers, of language, quality or topic."""
+"""Fetch and run fastText classifiers of language, quality or topic."""
 
 import shutil
 from typing import Any, TypedDict
@@ -21,7 +21,7 @@ class Prediction(TypedDict):
 
 @trainer
 def fetch_fasttext(rows: pa.Table, folder: Artifact, name: str, file: str = "model.bin") -> dict[str, Any]:
-    """A fastText classifier: a file, or `file` in a hub repository or a folder.
+    """Fetch a fastText classifier: a file, or `file` in a hub repository or a folder.
 
     It needs the extra `fasttext`.
     """
@@ -36,7 +36,7 @@ def fetch_fasttext(rows: pa.Table, folder: Artifact, name: str, file: str = "mod
 
 @udf
 def fasttext_label(text: str, model: Artifact) -> Prediction | None:
-    """The likeliest `label`, without `__label__`, and its `score`, by a model from `fetch_fasttext`.
+    """Predict a text's `label`, without `__label__`, and its `score`, by a model from `fetch_fasttext`.
 
     On `lower(text)` and with lid.176, this is language_id_score_filter.
     """
@@ -46,16 +46,16 @@ def fasttext_label(text: str, model: Artifact) -> Prediction | None:
 
 @udf
 def fasttext_labels(text: str, model: Artifact, count: int) -> list[str]:
-    """The `count` likeliest labels, the best first, as with `top_k` of language___fasttext_filter."""
+    """List the `count` likeliest labels, the best first, as with `top_k` of language___fasttext_filter."""
     return list(_chances(_load(model), text, count))
 
 
 @udf
 def fasttext_language(text: str, model: Artifact) -> Language:
-    """As `detect_language`, by a model from `fetch_fasttext`, on the first 10,000 characters.
+    """Detect a language as `detect_language` does, but by a model from `fetch_fasttext`.
 
-    A label with a script, as GlotLID, OpenLID and NLLB have, becomes the usual code: `deu_Latn` is `de`, and
-    `srp_Latn` is `sr-Latn`. Other labels stay.
+    It reads the first 10,000 characters. A label with a script, as GlotLID, OpenLID and NLLB have, becomes
+    the usual code: `deu_Latn` is `de`, and `srp_Latn` is `sr-Latn`. Other labels stay.
     """
     label, score = next(iter(_chances(_load(model), text[:10_000], 1).items()), ("und", 0.0))
     code = usual_code(label) if "_" in label or label == "eng" else None
@@ -64,7 +64,7 @@ def fasttext_language(text: str, model: Artifact) -> Language:
 
 @udf
 def fasttext_score(text: str, model: Artifact, label: str | None = None) -> float:
-    """How likely one label is, as with the quality and toxicity classifiers of DCLM and dolma.
+    """Return the chance of one label, as with the quality and toxicity classifiers of DCLM and dolma.
 
     A model from `fetch_scorer` needs no `label`.
     """

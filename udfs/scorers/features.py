@@ -1,4 +1,4 @@
-"""A text as a bag of hashed n-grams."""
+"""Turn texts into bags of hashed n-grams."""
 
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ _SIZES = {"words": (2, 0), "characters": (0, 4), "both": (2, 4)}
 
 
 class Bags(NamedTuple):
-    """Text `i` has the entries from `ends[i]` to `ends[i + 1]`."""
+    """Holds the n-gram counts of a batch. Text `i` has the entries from `ends[i]` to `ends[i + 1]`."""
 
     ends: Array
     buckets: Array

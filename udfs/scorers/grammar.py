@@ -1,4 +1,4 @@
-"""Verbs and dependencies, by a pipeline of spaCy's."""
+"""Count verbs and dependencies with a spaCy pipeline."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,7 +20,10 @@ _WINDOW = 100_000
 
 @trainer
 def fetch_spacy(rows: pa.Table, folder: Artifact, name: str) -> dict[str, Any]:
-    """A spaCy pipeline: a folder, or one installed like `en_core_web_md`. It needs the extra `spacy`."""
+    """Fetch a spaCy pipeline: a folder, or one installed like `en_core_web_md`.
+
+    It needs the extra `spacy`.
+    """
     pipeline = _library().load(Path(name).expanduser() if name.startswith("~") else name, exclude=["ner"])
     pipeline.to_disk(folder / "pipeline")
     return {"name": name, "language": pipeline.lang}
@@ -28,13 +31,13 @@ def fetch_spacy(rows: pa.Table, folder: Artifact, name: str) -> dict[str, Any]:
 
 @udf
 def count_verbs(text: str, model: Artifact) -> int:
-    """The verbs, auxiliaries aside, by a model from `fetch_spacy`, as in text_action_filter."""
+    """Count the verbs, auxiliaries aside, by a model from `fetch_spacy`, as in text_action_filter."""
     return sum(word.pos_ == "VERB" and word.tag_ in _VERB_TAGS for word in _words(text, model))
 
 
 @udf
 def noun_dependencies(text: str, model: Artifact) -> list[int]:
-    """For each noun and pronoun, how many words it is tied to, as in text_entity_dependency_filter."""
+    """Count the words that each noun and pronoun is tied to, as in text_entity_dependency_filter."""
     return [
         (word.dep_ != "ROOT") + sum(child.pos_ != "PUNCT" for child in word.children)
         for word in _words(text, model)

@@ -1,4 +1,4 @@
-"""KenLM and SentencePiece models, such as CCNet's."""
+"""Fetch and run KenLM and SentencePiece models, such as CCNet's."""
 
 import re
 import shutil
@@ -13,7 +13,7 @@ from ..arguments import needing_extra
 from ..hub import chosen_file
 from ..loaded_models import once
 
-# As CCNet's models were trained.
+# The replacements with which CCNet's models were trained.
 _CCNET_MARKS = {
     ",": "，、",
     ".": "。",
@@ -44,7 +44,7 @@ _CCNET_TABLE = {ord(mark): plain for plain, marks in _CCNET_MARKS.items() for ma
 def fetch_kenlm(
     rows: pa.Table, folder: Artifact, name: str, file: str | None = None, pieces: str | None = None
 ) -> dict[str, Any]:
-    """A KenLM model, binary or ARPA, and the SentencePiece model that its words come from.
+    """Fetch a KenLM model, binary or ARPA, and the SentencePiece model that its words come from.
 
     `file` and `pieces` are in the hub repository or the folder `name`, as with `edugp/kenlm`,
     `wikipedia/en.arpa.bin` and `wikipedia/en.sp.model`. Either may be left out. It needs the extra `kenlm`.
@@ -63,7 +63,10 @@ def fetch_kenlm(
 
 @udf
 def kenlm_perplexity(text: str, model: Artifact) -> float | None:
-    """Under a model from `fetch_kenlm`, line by line, as in perplexity_filter. An empty text gives null."""
+    """Return a text's perplexity under a model from `fetch_kenlm`, line by line, as in perplexity_filter.
+
+    An empty text gives null.
+    """
     scorer, splitter = _loaded(model)
     if not scorer:
         raise ValueError("this model was fetched without a KenLM `file`")
@@ -76,9 +79,9 @@ def kenlm_perplexity(text: str, model: Artifact) -> float | None:
 
 @udf
 def ccnet_normalize(text: str) -> str:
-    """The text as CCNet gives it to its KenLM models, so that its limits on `kenlm_perplexity` carry over.
+    """Normalize a text as CCNet does for its KenLM models, so that its `kenlm_perplexity` limits carry over.
 
-    That is in lower case and on one line, without accents, with 0 for each digit and with plain punctuation.
+    The result is one line in lower case, without accents, with 0 for each digit and with plain punctuation.
 
     Example: ccnet_normalize(' Café «42» ') => 'cafe "00"'
     """
@@ -90,7 +93,7 @@ def ccnet_normalize(text: str) -> str:
 
 @udf
 def sentence_pieces(text: str, model: Artifact) -> str:
-    """The pieces under a model from `fetch_kenlm`, with spaces between them.
+    """Split a text into the pieces of a SentencePiece model from `fetch_kenlm`, with spaces between them.
 
     Measuring this gives the word counts of Data-Juicer's `tokenization: true`.
     """

@@ -1,4 +1,4 @@
-"""Interpolated Kneser-Ney smoothing (Chen and Goodman, 1998), over a stream of hashed tokens."""
+"""Apply interpolated Kneser-Ney smoothing (Chen and Goodman, 1998) to a stream of hashed tokens."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -16,7 +16,7 @@ Levels = list[tuple[Any, Any]]
 
 
 def estimate(stream: Array, places: Array, order: int) -> dict[str, Array]:
-    """The tables of a model that has learned the tokens at these places."""
+    """Return the tables of an n-gram model that is trained on the tokens at `places` in the stream."""
     tables, keys = {}, list(keys_by_size(stream, order))
     for size in range(order, 0, -1):
         ngrams, examples, counts = _distinct(keys[size][places])
@@ -32,7 +32,10 @@ def estimate(stream: Array, places: Array, order: int) -> dict[str, Array]:
 
 
 def _distinct(keys: Array) -> tuple[Array, Array, Array]:
-    """Each key, one of its places and its count. `np.unique` would need a slow, stable sort."""
+    """Return each distinct key, one of its indexes and its count.
+
+    `np.unique` would need a slow, stable sort.
+    """
     places = keys.argsort()
     ordered = keys[places]
     starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]]))
@@ -58,7 +61,7 @@ def chances_at(stream: Array, places: Array, levels: Levels, vocabulary: int) ->
 
 
 def keys_by_size(stream: Array, order: int) -> Iterator[Array]:
-    """For each size from 0, a key of the run that ends at each place."""
+    """Yield, for each size from 0 to `order`, the hash of the n-gram that ends at each position."""
     keys = np.zeros(len(stream), np.uint64)
     for _ in range(order + 1):
         yield keys

@@ -1,4 +1,4 @@
-"""Linear models over the hashed n-grams or the embeddings of texts."""
+"""Fit, store and apply linear models over the hashed n-grams or the embeddings of texts."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,7 +26,7 @@ class Features:
 
     @classmethod
     def learned(cls, kind: str, inputs: pa.Array) -> tuple["Features", Any]:
-        """And the matrix of these inputs."""
+        """Learn the features from training inputs, and return them with the matrix of those inputs."""
         if kind == EMBEDDING:
             return cls(kind, np.empty(0, np.float32)), matrix_of(inputs).astype(np.float64)
         holders = np.bincount((bags := bags_of(inputs, kind)).buckets, minlength=BUCKETS)
@@ -99,7 +99,10 @@ def load_linear(folder: Path) -> Linear:
 
 
 def logistic_regression(matrix: Any, labels: Array, penalty: float = 0.1) -> Array:
-    """The bias, and then the weights. Both labels weigh the same, however many rows each has."""
+    """Return the bias and then the weights of a logistic regression.
+
+    Both labels weigh the same, however many rows each has.
+    """
     from scipy import optimize, special
 
     signs, balance = np.where(labels, 1, -1), 0.5 / np.where(labels, labels.mean(), 1 - labels.mean())
@@ -123,7 +126,7 @@ def logistic_regression(matrix: Any, labels: Array, penalty: float = 0.1) -> Arr
 
 
 def ridge_regression(matrix: Any, labels: Array, penalty: float = 1.0) -> Array:
-    """The bias, which has no penalty, and then the weights."""
+    """Return the bias, which has no penalty, and then the weights of a ridge regression."""
     from scipy.sparse import linalg
 
     centre = np.asarray(matrix.mean(axis=0)).ravel()

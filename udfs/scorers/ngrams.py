@@ -1,4 +1,4 @@
-"""A word n-gram language model."""
+"""Fit a word n-gram language model, and measure perplexity under it."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ LINE_END = np.uint64(0x2545F4914F6CDD1D)
 
 @trainer
 def fit_ngrams(rows: pa.Table, folder: Artifact, order: int = 3) -> dict[str, int]:
-    """A Kneser-Ney model of runs of up to `order` words, from the column `text` of a trusted source.
+    """Fit a Kneser-Ney model of runs of up to `order` words, from the column `text` of a trusted source.
 
     Words are as in `term_share`, and the end of a line is one too.
     """
@@ -37,7 +37,10 @@ def fit_ngrams(rows: pa.Table, folder: Artifact, order: int = 3) -> dict[str, in
 
 @udf
 def ngram_perplexity(text: Batch[str], model: Artifact) -> Batch[float | None]:
-    """Per word, under a model from `fit_ngrams`, or null without words. Low means like its training texts."""
+    """Return a text's perplexity per word under a model from `fit_ngrams`, or null if it has no words.
+
+    A low one means that it is like the training texts.
+    """
     levels = _load(model)
     stream, places, counts = word_stream(text, len(levels))
     # All unknown words share one place in the vocabulary.
@@ -47,7 +50,10 @@ def ngram_perplexity(text: Batch[str], model: Artifact) -> Batch[float | None]:
 
 
 def word_stream(texts: pa.Array, order: int) -> tuple[Array, Array, Array]:
-    """All words, with `order` line ends before each text; the places of the rest; each text's count."""
+    """Return the hashes of all words as one stream, with `order` line ends as padding before each text.
+
+    Also return the positions of all that is not padding, and each text's count of those.
+    """
     offsets, data = offsets_and_bytes(texts)
     room = offsets[-1] - offsets[0] + (order + 1) * len(texts)
     stream, places, counts = (

@@ -1,4 +1,4 @@
-"""What `etl evaluate` knows of text: a byte n-gram model, and which texts overlap the held-out ones."""
+"""Give `etl evaluate` a byte n-gram model, and a test for texts that overlap the held-out ones."""
 
 from collections.abc import Iterator
 
@@ -22,7 +22,10 @@ _TEXTS_AT_ONCE = 500
 
 
 def ngram_bits_per_byte(training: list[str], held_out: list[str]) -> float:
-    """Bytes need no vocabulary, so a corpus gains nothing by knowing few words."""
+    """Train a byte n-gram model, and return its bits per byte on the held-out texts.
+
+    Bytes need no vocabulary, so a corpus gains nothing by knowing few words.
+    """
     levels = levels_of(estimate(*_byte_stream(training), _ORDER))
     return float(-np.log2(chances_at(*_byte_stream(held_out), levels, 256)).mean())
 
@@ -33,7 +36,7 @@ def _byte_stream(texts: list[str]) -> tuple[Array, Array]:
 
 
 class Overlap:
-    """Words are compared whatever their case, punctuation and line breaks."""
+    """Finds texts that share passages with held-out ones, ignoring case, punctuation and line breaks."""
 
     shortest = _LONG_RUN
 
@@ -61,14 +64,14 @@ class Overlap:
 
 
 def _words(texts: list[str]) -> tuple[Array, Array]:
-    """Their hashes, and the number of each one's text."""
+    """Return the hashes of the texts' words, and the number of each word's text."""
     stream, places, counts = word_stream(text_array(texts), 1)
     is_word = stream[places] != LINE_END
     return stream[places][is_word], np.repeat(np.arange(len(texts)), counts)[is_word]
 
 
 def _runs(words: Array, owners: Array) -> Iterator[tuple[int, Array, Array]]:
-    """For both sizes, the key and the owner of each run that lies within one text."""
+    """Yield, for the short and the long size, the hash and the text's number of each n-gram within a text."""
     for size, keys in enumerate(keys_by_size(words, _LONG_RUN)):
         if size in (_SHORT_RUN, _LONG_RUN):
             lasts = owners[size - 1 :]

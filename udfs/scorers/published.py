@@ -1,4 +1,4 @@
-"""A published classifier of quality, whether it is a transformer or a fastText model."""
+"""Fetch a published classifier of quality, whether it is a transformer or a fastText model."""
 
 import json
 import re
@@ -20,7 +20,7 @@ _GOOD = re.compile(r"(?i)hq|high(.quality)?|good|pos(itive)?|true|yes|1|label_1"
 
 @trainer
 def fetch_scorer(rows: pa.Table, folder: Artifact, name: str, label: str | None = None) -> dict[str, Any]:
-    """A classifier for `label_score` or, if its row has `fasttext_label`, for `fasttext_score`.
+    """Fetch a classifier for `label_score` or, if its row has `fasttext_label`, for `fasttext_score`.
 
     `name` is a folder or a hub repository, or a fastText file in either. Both functions then give the chance
     of `label`, which by default is the one that means good, such as `hq`.

@@ -1,4 +1,4 @@
-"""Topics without labels: clusters of texts, each named by its words."""
+"""Find topics without labels, by clustering texts and naming each cluster by its words."""
 
 from collections import Counter
 from typing import Any
@@ -26,7 +26,7 @@ _SHARPNESS = 20
 
 @trainer
 def fit_topics(rows: pa.Table, folder: Artifact, count: int = 10, seed: int = 1) -> dict[str, Any]:
-    """k-means on the words of `text`, or on a column `embedding`, for `predict_class`.
+    """Find topics for `predict_class`, by k-means on the words of `text` or on a column `embedding`.
 
     A topic is named by three words that set it apart, like `recipe butter oven`.
     """
@@ -57,7 +57,10 @@ def _telling(features: Features, texts: pa.Array, total: int) -> tuple[Features,
 
 
 def _centres(matrix: Any, count: int, random: np.random.Generator) -> Array:
-    """As columns of length 1. They start from random groups, since single texts share too few words."""
+    """Return the centroids of k-means, as columns of length 1.
+
+    They start from random groups, since single texts share too few words.
+    """
     from scipy import sparse
 
     rows = np.arange(matrix.shape[0])

@@ -1,4 +1,4 @@
-"""Transformers as scorers: classifiers, taggers of entities and causal language models."""
+"""Score texts with transformers: classifiers, taggers of entities and causal language models."""
 
 import json
 import re
@@ -33,7 +33,7 @@ def fetch_transformer(
     file: str | None = None,
     max_tokens: int = 512,
 ) -> dict[str, Any]:
-    """A [transformer](scorers.md#transformers) from the Hugging Face hub or a folder.
+    """Fetch a [transformer](scorers.md#transformers) from the Hugging Face hub or a folder.
 
     `task` is `classifier`, `entities` or `causal`. `file` chooses one of its ONNX files. For embeddings, see
     `fetch_embedder`.
@@ -58,7 +58,7 @@ def fetch_transformer(
 
 @udf(gpu=True)
 def predict_label(text: Batch[str], model: Artifact) -> Batch[Prediction]:
-    """The likeliest `label` and its `score`, by a `classifier` from `fetch_transformer`.
+    """Predict a text's `label` and its `score`, by a `classifier` from `fetch_transformer`.
 
     It judges the start of a text. This covers query_intent_detection_mapper,
     query_sentiment_detection_mapper and query_topic_detection_mapper.
@@ -69,7 +69,10 @@ def predict_label(text: Batch[str], model: Artifact) -> Batch[Prediction]:
 
 @udf(gpu=True)
 def label_score(text: Batch[str], model: Artifact, label: str | None = None) -> Batch[float]:
-    """How likely the label is, by default the last. A model with one output, such as a grade, gives that."""
+    """Return the chance of a classifier's label, by default the last.
+
+    A model with one output, such as a grade, gives that.
+    """
     labels, scores = _label_scores(text, model)
     label = label or _load(model, "classifier")[2].get("label")
     return number_array(scores[:, labels.index(check_choice("label", label, labels)) if label else -1])
@@ -77,10 +80,11 @@ def label_score(text: Batch[str], model: Artifact, label: str | None = None) -> 
 
 @udf(gpu=True)
 def causal_loss(text: Batch[str], model: Artifact, context: Batch[str | None] = None) -> Batch[float | None]:  # type: ignore[assignment]
-    """The mean loss in nats on the first tokens of a text, under a `causal` model, after an optional context.
+    """Return the mean loss in nats on a text's first tokens, under a `causal` model.
 
-    Its `exp` is the perplexity of llm_perplexity_filter. The loss of an answer after its question, over its
-    loss alone, is instruction_following_difficulty_filter. A like ratio is in_context_influence_filter.
+    An optional `context` comes before the text. Its `exp` is the perplexity of llm_perplexity_filter. The
+    loss of an answer after its question, over its loss alone, is instruction_following_difficulty_filter. A
+    like ratio is in_context_influence_filter.
     """
     reader, run, settings = _load(model, "causal")
     opening = reader.opening or ([] if settings["start_token"] is None else [settings["start_token"]])
@@ -100,7 +104,7 @@ def causal_loss(text: Batch[str], model: Artifact, context: Batch[str | None] = 
 
 @udf(gpu=True)
 def find_entities(text: Batch[str], model: Artifact, kinds: str = "all") -> Batch[list[Entity]]:
-    """The `kind`, `start` and `length` of the names in the whole text, by an `entities` model.
+    """List the `kind`, `start` and `length` of the names in the whole text, by an `entities` model.
 
     `kinds` is `all`, or some of the model's, such as `per, loc`. `mask_spans` hides them.
     """
@@ -138,7 +142,10 @@ def find_entities(text: Batch[str], model: Artifact, kinds: str = "all") -> Batc
 def _windows(
     text: str, spelled: dict[str, list[int]], room: int
 ) -> Iterator[tuple[list[int], list[tuple[int, int, int]]]]:
-    """Tokens, and for each word its first token and its place. The tokenizer itself tells no places."""
+    """Yield windows of tokens, with each word's first token, start and end.
+
+    The tokenizer gives no offsets.
+    """
     ids: list[int] = []
     words: list[tuple[int, int, int]] = []
     for word in _WORD.finditer(text):
@@ -183,7 +190,7 @@ def _tags(xp: Any, logits: Any, tokens: Any, mask: Any) -> Any:
 
 
 def _losses(xp: Any, logits: Any, tokens: Any, mask: Any) -> Any:
-    """For each token but the first. Row by row, since float32 takes twice the room."""
+    """Return the loss of each token but the first. It goes row by row, since float32 takes twice the room."""
     rows = (
         (xp.asarray(one[:-1], dtype=xp.float32), ids[1:]) for one, ids in zip(logits, tokens, strict=True)
     )

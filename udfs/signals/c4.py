@@ -1,4 +1,4 @@
-"""The rules of C4 (Raffel et al., 2020), which cut lines, by datatrove's definitions."""
+"""Apply the rules of C4 (Raffel et al., 2020), which cut lines, by datatrove's definitions."""
 
 from typing import Any, TypedDict
 
@@ -38,7 +38,7 @@ class C4(TypedDict):
 
 @udf
 def c4_clean(text: Batch[str], end_punctuation: bool = True, min_line_words: int = 3) -> Batch[C4]:
-    r"""The `text` without the lines and citation marks that C4 cuts, as datatrove does it.
+    r"""Return the `text` without the lines and citation marks that C4 cuts, as datatrove does it.
 
     A line goes if it has too few words or one of over 1,000 characters, mentions JavaScript or a policy,
     or, with `end_punctuation`, does not end like a sentence. For `c4_rules`, there are also
@@ -64,7 +64,7 @@ def c4_clean(text: Batch[str], end_punctuation: bool = True, min_line_words: int
 
 
 def phrase_table() -> tuple[Array, Array]:
-    """A row for each phrase: its flag, its characters and a 0. And whether two characters start one."""
+    """Return a row for each phrase (its flag, its characters and a 0), and which two characters start one."""
     rows, openings = np.zeros((len(_PHRASES), 16), np.uint32), np.zeros((128, 128), np.bool_)
     for row, (phrase, flag) in enumerate(_PHRASES.items()):
         rows[row, : len(phrase) + 1] = flag, *map(ord, phrase)
@@ -127,7 +127,7 @@ def count_words(points: Array, start: int, end: int, classes: Array) -> tuple[in
 
 @kernel
 def _drop_citations(points: Array, at: int, end: int, notes: Array) -> int:
-    """In place. Returns the line's new end."""
+    """Remove a line's citation marks in place, and return its new end."""
     written = at
     while at < end:
         length = citation_length(points, at, end, notes) if points[np.uint64(at)] == _OPEN else 0
@@ -168,13 +168,13 @@ def find_phrases(points: Array, start: int, end: int, phrases: Array, openings: 
 
 @kernel
 def _lower(point: Any) -> Any:
-    """Of ASCII, and 0 for the rest."""
+    """Return an ASCII character in lower case, and 0 for any other."""
     return np.uint64(point + 32 * (65 <= point <= 90) if point < 128 else 0)
 
 
 @kernel
 def _count_sentences(points: Array, start: int, end: int, flags: Array) -> int:
-    """One, and one more at each word that follows a stop and a space."""
+    """Count a line's sentences: one, and one more at each word that follows a stop and a space."""
     sentences, has_stop, has_space = 1, False, False
     for at in range(start, end):
         kind = flags[points[np.uint64(at)]]

@@ -1,4 +1,4 @@
-"""C4's cuts, made in the prose of a Markdown text."""
+"""Make C4's cuts in the prose of a Markdown text."""
 
 from typing import Any
 
@@ -30,7 +30,7 @@ _TAB, _SPACE, _COLON, _OPEN, _CLOSE, _NOUGHT, _UNDERSCORE, _PROMPT, _ROUND = cod
 
 @udf
 def c4_cut_markdown(text: Batch[str], end_punctuation: bool = True, min_line_words: int = 3) -> Batch[str]:
-    r"""Without the lines and citation marks that `c4_clean` cuts, but only in [prose](library.md#markdown).
+    r"""Cut the lines and citation marks that `c4_clean` cuts, but only in [prose](library.md#markdown).
 
     Code, formulas, tables and headings stay. So does a list's item, or a line that introduces a block with a
     colon, however short. Unlike in C4, a blank line stays between paragraphs.
@@ -83,7 +83,7 @@ def _cut_each(
 
 @kernel
 def _mark_unfenced_code(text: Array, lines: Array, count: int) -> None:
-    """Doctests, and what is indented by a tab or four spaces outside a list."""
+    """Mark as code the doctests, and what is indented by a tab or four spaces outside a list."""
     is_in_list = is_in_doctest = False
     for number in range(count):
         line = lines[number]
@@ -136,7 +136,7 @@ def _copy_without_citations(text: Array, start: int, end: int, notes: Array, out
 
 @kernel
 def _takes_index(out: Array, first: int, end: int) -> bool:
-    """Whether what was written ends in a name like `b` or `my_list`, or in an index."""
+    """Return whether the output ends in an index or a name like `b` or `my_list`, making `[1]` an index."""
     at = end
     while at > max(first, end - 40) and is_alphanumeric(out[at - 1]):
         at -= 1

@@ -1,4 +1,4 @@
-"""The statistics of Data-Juicer's filters, by its own definitions of word, line and special character."""
+"""Compute the statistics of Data-Juicer's filters, by its definitions of word, line and special character."""
 
 import math
 import re
@@ -47,7 +47,7 @@ class DataJuicerSignals(TypedDict):
 def datajuicer_signals(
     text: Batch[str], word_ngram: int = 10, char_ngram: int = 10
 ) -> Batch[DataJuicerSignals]:
-    """Lengths, shares and repetition, as Data-Juicer measures them.
+    """Measure a text's lengths, shares and repetition, as Data-Juicer does.
 
     The fields, and the filters that use them: `length` (text_length_filter), `alphanumeric_share` and
     `letter_count` (alphanumeric_filter), `special_char_share` (special_characters_filter),
@@ -85,7 +85,7 @@ def raw_words(text: str) -> list[str]:
 
 
 def refined(word: str) -> str:
-    """Without the special characters at its ends."""
+    """Strip the special characters from both ends of a word."""
     specials, start, end = special_characters(), 0, len(word)
     while start < end and word[start] in specials:
         start += 1
@@ -160,7 +160,7 @@ def _count_characters(points: Array, chars: int, flags: Array, counts: Any) -> N
 
 @kernel
 def _hash_words(points: Array, chars: int, flags: Array, lower: Array, hashes: Array) -> int:
-    """In lower case, and without the special characters at their ends."""
+    """Hash each word in lower case, without the special characters at its ends, and return the count."""
     words = at = 0
     while at < chars:
         state = up_to_last_plain = HASH_START
@@ -180,7 +180,7 @@ def _hash_words(points: Array, chars: int, flags: Array, lower: Array, hashes: A
 
 @kernel
 def _roll(values: Array, count: int, size: int, keys: Array) -> int:
-    """A key for each run of `size` values."""
+    """Write a rolling hash of each run of `size` values to `keys`, and return the count."""
     state, leaving = np.uint64(0), np.uint64(1)
     for at in range(min(size - 1, count)):
         state = state * MULTIPLIER + np.uint64(values[at])
@@ -194,7 +194,7 @@ def _roll(values: Array, count: int, size: int, keys: Array) -> int:
 
 @kernel
 def _sum_of_commonest(copies: Array, count: int, frequencies: Array) -> int:
-    """Of the counts above 1, as many as the square root of the number of distinct n-grams."""
+    """Sum the largest counts above 1, taking as many as the square root of the number of distinct n-grams."""
     distinct = repeated = highest = 0
     for index in range(count):
         frequencies[np.uint64(repeated)] = copies[index]

@@ -1,4 +1,4 @@
-"""The Gopher and FineWeb signals, by datatrove's definitions."""
+"""Compute the Gopher and FineWeb signals, by datatrove's definitions."""
 
 from typing import Any, TypedDict
 
@@ -55,7 +55,7 @@ class FineWebSignals(TypedDict):
 
 @udf
 def datatrove_gopher_signals(text: Batch[str]) -> Batch[DatatroveGopherSignals]:
-    """Gopher's [signals](library.md#signals) as datatrove defines them, and as FineWeb used them.
+    """Measure Gopher's [signals](library.md#signals) as datatrove defines them, and as FineWeb used them.
 
     Example: datatrove_gopher_signals('Well, it isn''t!').alphabetic_word_share => 4 / 6
     """
@@ -86,7 +86,7 @@ def datatrove_gopher_signals(text: Batch[str]) -> Batch[DatatroveGopherSignals]:
 
 @udf
 def fineweb_signals(text: Batch[str], short_line: int = 30) -> Batch[FineWebSignals]:
-    r"""What FineWeb's own rules measure.
+    r"""Measure the signals that FineWeb's own rules judge.
 
     Of the lines that are not blank, `ended_line_share` end in a sentence's stop, and `short_line_share`
     have at most `short_line` characters. `repeated_line_char_share` is the characters in later copies of
@@ -191,7 +191,7 @@ def _count_marks(points: Array, chars: int, classes: Array, counts: Any) -> None
 
 @kernel
 def _list_pieces(points: Array, at: int, end: int, newlines: int, hashes: Array, sizes: Array) -> int:
-    """Split at each run of so many newlines or more."""
+    """Split at each run of so many `newlines` or more, hash and measure the pieces, and count them."""
     count = 0
     while True:
         hashes[count], stop = hash_piece(points, at, end, newlines)

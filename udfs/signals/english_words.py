@@ -1,6 +1,6 @@
-"""Words as spaCy's English tokenizer gives them, nearly: punctuation and contractions stand alone.
+"""Split words nearly as spaCy's English tokenizer does: punctuation and contractions stand alone.
 
-It has the tokenizer's rules for prefixes, suffixes and infixes, but not its list of exceptions.
+This module has the tokenizer's rules for prefixes, suffixes and infixes, but not its list of exceptions.
 """
 
 from functools import cache
@@ -64,7 +64,10 @@ def mark_words(points: Array, count: int, flags: Array, starts: Array) -> None:
 
 @kernel
 def next_word(points: Array, at: int, count: int, flags: Array, starts: Array) -> tuple[int, int, int, int]:
-    """Its hash, start and end, and ALPHA if any character is, with PUNCTUATION if all are."""
+    """Return the next word's hash, start, end and flags.
+
+    It has ALPHA if any of its characters has, and PUNCTUATION if all have.
+    """
     while at < count and flags[points[np.uint64(at)]] & GAP:
         at += 1
     start, state, some, every = at, HASH_START, 0, PUNCTUATION
@@ -151,7 +154,7 @@ def _infix(points: Array, at: int, end: int, flags: Array) -> int:
 
 @kernel
 def _dots(points: Array, at: int, stop: int, step: int) -> int:
-    """The length of a run of two or more."""
+    """Return the length of the run of dots at `at`, or 0 if it has fewer than two."""
     length = 0
     while at != stop and points[at] == _DOT:
         at += step

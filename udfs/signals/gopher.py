@@ -1,4 +1,4 @@
-"""The quality and repetition signals of Gopher (Rae et al., 2021). docs/library.md defines each."""
+"""Compute the quality and repetition signals of Gopher (Rae et al., 2021). docs/library.md defines each."""
 
 from typing import TypedDict
 
@@ -57,7 +57,7 @@ class DolmaGopherSignals(TypedDict):
 
 @udf
 def gopher_signals(text: Batch[str]) -> Batch[GopherSignals]:
-    """Gopher's quality and repetition [signals](library.md#signals), for text in any script.
+    """Measure Gopher's quality and repetition [signals](library.md#signals), for text in any script.
 
     Only the later copies of a line or a phrase count as repeats.
 
@@ -86,7 +86,7 @@ def gopher_signals(text: Batch[str]) -> Batch[GopherSignals]:
 
 @udf
 def dolma_gopher_signals(text: Batch[str]) -> Batch[DolmaGopherSignals]:
-    """Gopher's [signals](library.md#signals) as dolma's `gopher_v2` tagger defines them.
+    """Measure Gopher's [signals](library.md#signals) as dolma's `gopher_v2` tagger defines them.
 
     Example: dolma_gopher_signals('a bb cccc').median_word_length => 2
     """

@@ -1,4 +1,4 @@
-"""Whether a page is spam, a listing, an error page or pornography. docs/filters.md has the method."""
+"""Judge whether a page is spam, a listing, an error page or pornography. docs/filters.md has the method."""
 
 from typing import NamedTuple, TypedDict
 
@@ -47,7 +47,7 @@ class Measured(NamedTuple):
 
 @udf
 def junk_signals(text: Batch[str], language: Batch[str]) -> Batch[JunkSignals]:
-    """A page's [`junk_score`](filters.md#junk) from 0 to 1, its `junk_reason`, and its `adult_share`.
+    """Return a page's [`junk_score`](filters.md#junk) from 0 to 1, its `junk_reason`, and its `adult_share`.
 
     Example: junk_signals(repeat('Not found. Access denied. ', 5), 'en').junk_reason => 'an error page'
     """
@@ -90,7 +90,10 @@ def measure(texts: pa.Array, languages: pa.Array, usual_stop_words: dict[str, fl
 
 
 def score(found: Measured, intercept: float, curves: Curves) -> tuple[Array, Array]:
-    """Each feature adds to the odds by a curve of its own, so the largest sum can be given as the reason."""
+    """Return each text's score and the reason for it.
+
+    Each feature adds to the log odds by a curve of its own, so the group with the largest sum is the reason.
+    """
     excerpts = np.bincount(found.rows, minlength=len(found.words))
     added = {
         name: share(np.bincount(found.rows, np.interp(found.features[name], *curve), len(excerpts)), excerpts)
@@ -102,7 +105,10 @@ def score(found: Measured, intercept: float, curves: Curves) -> tuple[Array, Arr
 
 
 def _adult_share(found: Measured) -> Array:
-    """Medicine and sex education have only suggestive terms, and writing about pornography only names it."""
+    """Return the share of pornographic words in each text, or 0 unless they are varied or dense enough.
+
+    Medicine and sex education have only suggestive terms, and writing about pornography only names it.
+    """
     explicit, varied = found.distinct[:, _EXPLICIT], found.distinct[:, :_ERROR].sum(axis=1)
     coarse = found.covered[:, _EXPLICIT] + found.covered[:, _NAMING]
     is_stuffed = (varied >= 3) & (coarse >= _STUFFED_SHARE * found.words)

@@ -1,4 +1,4 @@
-"""What tells lists, menus and keyword spam from prose without knowing a word of the language."""
+"""Compute features that tell lists, menus and keyword spam from prose, without knowing the language."""
 
 from functools import cache
 from typing import Any
@@ -37,7 +37,7 @@ _COUNTS = """row end size words numbers letters capitals capitalized cased_words
 
 
 def shape_features(texts: pa.Array) -> tuple[Array, pa.Array, dict[str, Array]]:
-    """Each excerpt's row, its text, and its features. A text with next to no prose has no excerpt."""
+    """Return each excerpt's row, its text, and its features. A text with next to no prose has no excerpt."""
     offsets, data = offsets_and_bytes(texts)
     counts, size = counters(_EXCERPTS * len(texts), _COUNTS), longest(offsets)
     excerpts = np.empty(min(2 * len(data), 8 * _SLICE * len(counts)) + 4 * len(counts), np.uint8)
@@ -121,7 +121,7 @@ def _count_each(
 
 @kernel
 def _flatten(text: Array, lines: Array, flat: Array) -> int:
-    """The prose on one line, with a dash before each item of a list, and without code or formulas."""
+    """Write the prose on one line, with a dash before each list item, and without code or formulas."""
     written = ZERO
     for number in range(split_lines(text, lines)):
         line = lines[number]
@@ -145,7 +145,10 @@ def _flatten(text: Array, lines: Array, flat: Array) -> int:
 
 @kernel
 def _count_slice(text: Array, at: int, end: int, tables: Any, words: Array, own: Any) -> int:
-    """Returns its end. A word's hash is of its first letters, with their number in the low byte."""
+    """Count the words and marks of one slice of a text, and return where it ends.
+
+    A word's hash covers its first letters, and has their number in the low byte.
+    """
     classes, lower, marks = tables
     state, length, run, before, is_opening, has_letter, last_point = HASH_START, 0, 0, 0, False, False, _SPACE
     for _ in range(_SLICE):
@@ -193,7 +196,10 @@ def _count_slice(text: Array, at: int, end: int, tables: Any, words: Array, own:
 def _count_mark(
     text: Array, after: int, last: int, point: int, mark: int, run: int, is_opening: Any, own: Any
 ) -> tuple[int, Any]:
-    """`run` is the size of what has come since a sentence or an item ended."""
+    """Count a punctuation mark, and return the new `run` and `is_opening`.
+
+    `run` is the size of what has come since a sentence or an item ended.
+    """
     following = text[after] if after < len(text) else _SPACE
     is_last = following <= _SPACE or following >= 0x80 or following in (0x22, 0x29) or point > 0x7F
     is_ellipsis = mark & _ELLIPSIS != 0 or (point == _DOT and following == _DOT and last != _DOT)
@@ -249,7 +255,7 @@ def _count_repeats(words: Array, middle: int, slots: Array, own: Any) -> None:
 
 @kernel
 def _add(table: Array, key: Any, amount: int) -> int:
-    """The key's count before."""
+    """Add `amount` to a key's count in the hash table, and return the count before."""
     mask = np.uint64(len(table) - 1)
     slot = key * MULTIPLIER >> np.uint64(40) & mask
     while table[slot, 1] != 0 and table[slot, 0] != key:

@@ -1,4 +1,4 @@
-"""Lines of a text that is decoded to code points."""
+"""Find, trim and hash the lines of a text that is decoded to code points."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ NEWLINE, _RETURN = 10, 13
 
 @kernel
 def line_end(points: Array, at: int, count: int) -> tuple[int, int]:
-    """Where the line at `at` ends and where the next starts, as `str.splitlines` has them."""
+    """Return where the line at `at` ends and where the next starts, as `str.splitlines` has them."""
     while at < count:
         point = points[np.uint64(at)]
         if (point < 0x1F or point > 0x84) and (
@@ -37,7 +37,7 @@ def trimmed(points: Array, start: int, end: int, classes: Array) -> tuple[int, i
 
 @kernel
 def hash_piece(points: Array, at: int, end: int, newlines: int) -> tuple[Any, int]:
-    """A hash of the text from `at` up to the next one or two newlines in a row, and where it stops."""
+    """Hash the text from `at` up to the next one or two newlines in a row, and also return where it stops."""
     state = HASH_START
     while at < end:
         point = points[np.uint64(at)]
@@ -50,7 +50,7 @@ def hash_piece(points: Array, at: int, end: int, newlines: int) -> tuple[Any, in
 
 @kernel
 def later_copies(hashes: Array, sizes: Array, count: int, scratch: Any) -> tuple[int, int]:
-    """How many pieces copy an earlier one, and their characters."""
+    """Count the pieces that copy an earlier one, and their characters."""
     _, _, table, first, copies, _ = scratch
     group(hashes, count, table, first, copies)
     pieces = chars = 0

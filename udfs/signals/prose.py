@@ -1,4 +1,4 @@
-"""The prose of a Markdown text, which is what quality rules were made to judge."""
+"""Extract the prose of a Markdown text, which is what quality rules were made to judge."""
 
 from typing import Any
 
@@ -20,9 +20,10 @@ _SPAN_LETTERS = 8
 
 @udf
 def prose_of(text: Batch[str], min_words: int = 50) -> Batch[str]:
-    r"""What [rules should judge](library.md#markdown): no Markdown marks, code blocks, tables or formulas.
+    r"""Return the prose that [rules should judge](library.md#markdown).
 
-    If fewer than `min_words` would be left, only the marks go. A text without Markdown stays as it is.
+    It has no Markdown marks, code blocks, tables or formulas. If fewer than `min_words` would be left, only
+    the marks go. A text without Markdown stays as it is.
 
     Example: prose_of(e'# Tea\n\n- Boil it.\n\n```\nboil()\n```', 3) => e'Tea\n\nBoil it.'
     """
@@ -64,7 +65,7 @@ def _has_markdown(text: Array, lines: Array, count: int) -> bool:
 
 @kernel
 def _has_signs(text: Array, line: Any) -> bool:
-    """A quick look for what may open a span, a cell or a footnote."""
+    """Check quickly whether a line has a byte that may open inline code, a formula, a cell or a footnote."""
     start, found = line["body"], False
     for offset in range(line["end"] - start):
         found |= _is_sign(text[np.uint64(start + offset)])
@@ -152,7 +153,7 @@ def _footnote_end(text: Array, start: int, end: int) -> int:
 
 @kernel
 def _has_words(text: Array, end: int, classes: Array, wanted: int) -> bool:
-    """Words as in `gopher_signals`, but only those with a letter."""
+    """Return whether a text has `wanted` words with a letter, split as in `gopher_signals`."""
     words = at = seen = weight = ZERO
     while at < end and words < wanted:
         point, at = decode(text, at)

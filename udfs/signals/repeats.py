@@ -92,7 +92,7 @@ def scratch_for(items: int) -> tuple[Array, ...]:
 
 
 def ngram_counters(rows: int, names: str) -> Array:
-    """Records with these fields, and with those that `count_ngrams` fills in."""
+    """Return zeroed records with the fields in `names`, and with those that `count_ngrams` fills in."""
     by_size = "top_copies top_chars repeated_chars covered_chars jumped_chars ngram_chars"
     fields = [(name, np.int64, ()) for name in names.split()]
     return np.zeros(rows, [*fields, *((name, np.int64, (LONGEST_NGRAM + 1,)) for name in by_size.split())])

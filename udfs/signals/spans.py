@@ -1,4 +1,4 @@
-"""The lines and words that a signal counts, for showing a reader why a document failed."""
+"""Locate the lines and words that a signal counts, for showing a reader why a document failed."""
 
 import re
 from collections import Counter
@@ -26,7 +26,7 @@ _LABELS_BY_SIGNAL = {"adult_share": ("explicit", "naming", "suggestive"), "junk_
 
 
 class Span(TypedDict):
-    """As in `substr(text, start, length)`."""
+    """Locates a part of a text, as `substr(text, start, length)` does."""
 
     start: int
     length: int
@@ -34,7 +34,7 @@ class Span(TypedDict):
 
 @udf
 def signal_spans(text: str, signal: str, language: str = "en") -> list[Span]:
-    r"""The `start` and `length` of what counts toward a signal of `gopher_signals` or `junk_signals`.
+    r"""List the `start` and `length` of what counts toward a signal of `gopher_signals` or `junk_signals`.
 
     A signal of the whole text, such as `word_count`, has none. `etl browse` marks these.
 
@@ -47,7 +47,7 @@ def signal_spans(text: str, signal: str, language: str = "en") -> list[Span]:
 
 @udf
 def term_spans(text: str, terms: Artifact, language: str | None = None) -> list[Span]:
-    """The `start` and `length` of each match that `term_share` counts."""
+    """List the `start` and `length` of each match that `term_share` counts."""
     return _spans(_term_places(text, terms, language, None))
 
 

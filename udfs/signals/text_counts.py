@@ -20,7 +20,10 @@ _OTHER_BULLETS = tuple(map(ord, "•‣⁃●○◦▪■·"))
 
 
 def count_text(texts: pa.Array, classes: Array, stop_words: list[str], raw_lines: bool) -> Array:
-    """A record of counts for each text. Unless `raw_lines`, lines are trimmed and blank ones skipped."""
+    """Return a record of counts for each text.
+
+    Unless `raw_lines`, lines are trimmed and blank ones skipped.
+    """
     offsets, data = offsets_and_bytes(texts)
     room = longest(offsets) // 2 + 3
     counts = ngram_counters(len(texts), _SCALARS)
@@ -99,7 +102,7 @@ def _split_words(text: Array, classes: Array, hashes: Array, ends: Array, counts
 
 @kernel
 def _double_median(ends: Array, words: int, histogram: Array) -> int:
-    """The sum of the two middle word lengths. A length beyond the histogram counts as its last."""
+    """Return the sum of the two middle word lengths. A length beyond the histogram counts as its last."""
     for length in range(len(histogram)):
         histogram[length] = 0
     for index in range(words):

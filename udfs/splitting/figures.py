@@ -1,4 +1,4 @@
-"""The figures of a LaTeX paper, each with what the paper says of it."""
+"""Extract the figures of a LaTeX paper, each with what the paper says of it."""
 
 from collections.abc import Iterator
 from typing import TypedDict
@@ -35,9 +35,9 @@ class Figure(TypedDict):
 
 @udf
 def latex_figures(text: str, commands: list[str] | None = None, separator: str = "\n\n") -> list[Figure]:
-    r"""Each figure or subfigure that includes an image, as in latex_figure_context_extractor_mapper.
+    r"""List each figure or subfigure that includes an image, as in latex_figure_context_extractor_mapper.
 
-    It has a `caption`, a `label`, the paths of its `images`, and the `citing_paragraphs` that name it with
+    Each has a `caption`, a `label`, the paths of its `images`, and the `citing_paragraphs` that name it with
     one of `commands`, by default `\ref` and its kin. A subfigure has a `parent_caption` and a `parent_label`.
 
     Example: latex_figures('\begin{figure}\includegraphics{a}\caption{A fox}\end{figure}')[1].caption
@@ -68,7 +68,7 @@ def latex_figures(text: str, commands: list[str] | None = None, separator: str =
 
 
 def _parts(figure: str) -> Iterator[tuple[str, str, str]]:
-    """The source of each, its caption, and what the figure has around its subfigures."""
+    """Yield each subfigure's source and caption, and what the figure has around its subfigures."""
     if parts := list(_PART.finditer(figure)):
         around = _PART.sub("", figure)
         for part in parts:

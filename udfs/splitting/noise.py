@@ -1,4 +1,4 @@
-"""Seeded noise, for augmentation."""
+"""Add seeded noise to texts, for augmentation."""
 
 import re
 import string
@@ -29,7 +29,7 @@ _RESPELT = {"ie": "ei", "ei": "ie", "ph": "f", "a": "e", "e": "a", "i": "e"}
 
 @udf
 def augment_text(text: str, method: str, rate: float = 0.1, seed: int = 1) -> str:
-    """With noise in about `rate` of its words or characters, for nlpaug_en_mapper and nlpcda_zh_mapper.
+    """Add noise to about `rate` of a text's words or characters, for nlpaug_en_mapper and nlpcda_zh_mapper.
 
     The methods are delete_word, swap_words, split_word, misspell_word, delete_character, swap_characters,
     insert_character, keyboard, ocr and chinese_numerals. The same text and seed give the same result.
@@ -54,7 +54,7 @@ def _misspell(found: re.Match[str], random: Random) -> str:
 
 
 def _pick(choices: str, random: Random) -> str:
-    """Of Python's generator, only `random` is promised to stay the same."""
+    """Pick one of the choices with `random.random`, the only method that Python promises to keep the same."""
     return choices[int(random.random() * len(choices))]
 
 

@@ -1,4 +1,4 @@
-"""Chunks that are cut exactly where Data-Juicer and Dataverse cut them."""
+"""Cut texts into chunks exactly where Data-Juicer and Dataverse cut them."""
 
 import regex
 
@@ -9,7 +9,7 @@ from ..cleaning.matches import PATTERN_SECONDS
 
 @udf
 def datajuicer_chunks(text: str, size: int | None, pattern: str | None, overlap: int = 0) -> list[str]:
-    r"""The pieces of text_chunk_mapper: between the matches of `pattern`, of `size` characters, or both.
+    r"""Cut a text as text_chunk_mapper does: at the matches of `pattern`, every `size` characters, or both.
 
     With both, a piece ends at the last match within its size. One without a match is cut at its size, and the
     next starts `overlap` earlier.
@@ -38,7 +38,7 @@ def datajuicer_chunks(text: str, size: int | None, pattern: str | None, overlap:
 
 @udf
 def dataverse_chunks(text: str, size: int, delimiter: str = " ") -> list[str]:
-    """Runs of `size` of the pieces between delimiters, as in document___split_by_word.
+    """Cut a text into runs of `size` pieces between delimiters, as in document___split_by_word.
 
     Example: dataverse_chunks('a,b,c', 2, ',') => ['a,b', 'c']
     """

@@ -1,4 +1,4 @@
-"""A text as a list of sentences or of chunks."""
+"""Split a text into sentences or chunks."""
 
 import re
 from bisect import bisect_right
@@ -21,7 +21,7 @@ _WORD = re.compile(r"\s*+\S+|\s+")
 
 @udf
 def split_sentences(text: str) -> list[str]:
-    """The sentences, trimmed, for sentence_split_mapper.
+    """Split a text into trimmed sentences, for sentence_split_mapper.
 
     One ends at a blank line, or at a stop that neither follows an initial or a common abbreviation nor
     comes before a word in lower case. These are rules, so they can differ from NLTK's trained splitter.
@@ -37,7 +37,7 @@ def split_sentences(text: str) -> list[str]:
 def chunk_text(
     text: str, size: int, overlap: int = 0, unit: str = "character", separator: str = ""
 ) -> list[str]:
-    r"""Pieces of at most `size` of the unit `character` or `word`.
+    r"""Cut a text into pieces of at most `size`, in the unit `character` or `word`.
 
     A piece ends at the last `separator` in it, which is dropped. Without one it is cut at its size, and
     the next starts `overlap` earlier. The macro `child_rows` makes documents of the pieces. This covers
@@ -54,7 +54,7 @@ def chunk_text(
 
 @udf
 def even_chunks(text: str, size: int) -> list[str]:
-    """Pieces of at most `size` characters and of about equal length, so that none is a scrap.
+    """Cut a text into pieces of at most `size` characters and of about equal length, so that none is a scrap.
 
     Each ends at a paragraph, a line, a sentence or a word: the first of these that is near the right place.
 
@@ -77,7 +77,7 @@ def even_chunks(text: str, size: int) -> list[str]:
 def chunk_by_tokens(
     text: str, tokenizer: Artifact, size: int, overlap: int = 0, separator: str = ""
 ) -> list[str]:
-    """As `chunk_text`, in about `size` tokens of a fitted tokenizer.
+    """Cut a text as `chunk_text` does, into pieces of about `size` tokens of a fitted tokenizer.
 
     Cuts fall between words, or within a run of over 16 characters without a space.
     """
@@ -104,7 +104,7 @@ def _ends_sentence(text: str, stop: re.Match[str]) -> bool:
 def _chunks(
     text: str, places: list[int] | range, totals: list[int] | range, size: int, overlap: int, separator: str
 ) -> list[str]:
-    """The text may be cut at `places`, and `totals` has the size of all that lies before each."""
+    """Cut a text into chunks. It may be cut at `places`, and `totals` has the size of all before each."""
     if not 0 <= overlap < size:
         raise ValueError("a chunk's size must be 1 or more, and above its overlap")
     chunks, start = [], places[0]

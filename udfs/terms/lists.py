@@ -1,4 +1,4 @@
-"""Lists of words and phrases: the user's own, and those that packages carry."""
+"""Store and load lists of words and phrases: the user's own, and those that come with the library."""
 
 import json
 from functools import cache
@@ -30,7 +30,7 @@ Source = Artifact | str | tuple[Term, ...]
 
 @trainer
 def index_terms(rows: pa.Table, folder: Artifact, include: str | None = None) -> dict[str, int]:
-    """A list of words and phrases, from the column `term`.
+    """Index a list of words and phrases, from the column `term`.
 
     A row may also have a `language`, a `label` and a `replacement`. `include` adds the `stop_words` or the
     `flagged_words` of all languages, and a row in which `allowed` is true takes a term out of these.
@@ -56,7 +56,7 @@ def index_terms(rows: pa.Table, folder: Artifact, include: str | None = None) ->
 def fetch_word_list(
     rows: pa.Table, folder: Artifact, name: str | None, kind: str, language: str = "all"
 ) -> dict[str, int]:
-    """One language's words, or those of `all`, from JSON such as `{"en": ["a", "the"]}`.
+    """Fetch one language's words, or those of `all`, from JSON such as `{"en": ["a", "the"]}`.
 
     `kind` is `stopwords` or `flagged_words`. `name` is a file, or a folder of files that have the kind in
     their names, like Data-Juicer's. Without a name, it is the library's own list.
@@ -72,7 +72,10 @@ def fetch_word_list(
 
 @cache
 def terms_in(source: Source, language: str | None) -> list[Term]:
-    """Of a fitted list or a packaged one. A term without a language is in each, and no language means all."""
+    """Return the terms of a list that apply to a language, or all of them for None.
+
+    A term without a language applies to each.
+    """
     if source == PAGE_WORDS:
         return _page_terms(language)
     return [one for one in _all_terms(source) if language is None or one.language in (language, None)]
@@ -91,7 +94,10 @@ def packaged_terms(name: str) -> list[Term]:
 
 @cache
 def _page_terms(language: str | None) -> list[Term]:
-    """Of two equal terms, the first counts. Pages in any language mix in English ones."""
+    """Return a language's terms for judging junk, with the English ones, which pages in any language mix in.
+
+    Of two equal terms, the first counts.
+    """
     return [
         Term(word, code, label)
         for label in PAGE_LABELS

@@ -35,7 +35,7 @@ class Match(TypedDict):
 
 
 class _Index(NamedTuple):
-    """A key for each term and for each start of one."""
+    """Holds a hash of each term, and of each prefix of its words."""
 
     keys: Array
     slots: Array
@@ -45,7 +45,7 @@ class _Index(NamedTuple):
 
 @udf
 def stop_word_share(text: Batch[str], language: Batch[str]) -> Batch[float]:
-    """The share of the words that are stop words of the language, by the 58 lists of stopwords-iso.
+    """Return the share of the words that are stop words of the language, by the 58 lists of stopwords-iso.
 
     It is 0 for a language without a list.
 
@@ -56,7 +56,7 @@ def stop_word_share(text: Batch[str], language: Batch[str]) -> Batch[float]:
 
 @udf
 def flagged_word_share(text: Batch[str], language: Batch[str]) -> Batch[float]:
-    """The share of the words that are obscene or slurs, as a score of toxicity.
+    """Return the share of the words that are obscene or slurs, as a score of toxicity.
 
     The library has [lists](filters.md#block-lists-and-flagged-words) for 32 languages. It is 0 for others.
 
@@ -67,7 +67,7 @@ def flagged_word_share(text: Batch[str], language: Batch[str]) -> Batch[float]:
 
 @udf
 def term_share(text: Batch[str], terms: Artifact, language: Batch[str | None] = None) -> Batch[float]:  # type: ignore[assignment]
-    """The share of the words that lie in a term of a list from `index_terms`.
+    """Return the share of the words that lie in a term of a list from `index_terms`.
 
     Words are runs of letters and digits in any case, or single characters in scripts without spaces. The
     longest term wins. Without a language, the terms of all count.
@@ -77,7 +77,7 @@ def term_share(text: Batch[str], terms: Artifact, language: Batch[str | None] = 
 
 @udf
 def listed_word_count(text: Batch[str], language: Batch[str], lists: str) -> Batch[int | None]:
-    """How often a text has the words of its language, by JSON of lists. Null for a language without one.
+    """Count a text's words that the JSON `lists` has for its language, or give null if it has no such list.
 
     Example: listed_word_count('Der Hund und der Ball', 'de', '{"deu": ["der", "und"]}') => 3
     """
@@ -92,7 +92,7 @@ def listed_word_count(text: Batch[str], language: Batch[str], lists: str) -> Bat
 
 @udf
 def find_terms(text: Batch[str], terms: Artifact, language: Batch[str | None] = None) -> Batch[list[Match]]:  # type: ignore[assignment]
-    """The `term` and `label` of each match, in order. It matches as `term_share` does."""
+    """List the `term` and `label` of each match, in order. It matches as `term_share` does."""
     found: list[list[Term]] = [[] for _ in range(len(text))]
     for code, rows in rows_by_language(language).items():
         listed = terms_in(terms, code)
@@ -106,7 +106,7 @@ def find_terms(text: Batch[str], terms: Artifact, language: Batch[str | None] = 
 
 @udf
 def swap_terms(text: str, terms: Artifact, rate: float = 1.0, seed: int = 1) -> str:
-    """With about `rate` of the terms replaced by their `replacement`, in the same case.
+    """Replace about `rate` of the terms in a text with their `replacement`, in the same case.
 
     It serves for counterfactual copies, synonyms and homophones, and knows no grammar.
     """
@@ -129,7 +129,7 @@ def swap_terms(text: str, terms: Artifact, rate: float = 1.0, seed: int = 1) -> 
 def datajuicer_term_share(
     text: str, terms: Artifact, language: str | None = None, groups: list[int] | None = None, joiner: str = ""
 ) -> float:
-    """As `term_share`, with the words of stopwords_filter and flagged_words_filter.
+    """Return what `term_share` does, but split words as stopwords_filter and flagged_words_filter do.
 
     `groups`, such as `[2]`, also counts each run of so many words, joined, as `use_words_aug` does.
     """
@@ -156,7 +156,10 @@ def rows_by_language(languages: pa.Array) -> dict[str | None, list[int]]:
 
 
 def match_terms(texts: pa.Array, rows: list[int], source: Source, language: str | None) -> tuple[Array, ...]:
-    """Each row's words, and those in terms. Each match's row, term, first word and length."""
+    """Return each row's count of words, its count of words in terms, and the matches.
+
+    A match is a row, a term, its first word and its length.
+    """
     offsets, data = offsets_and_bytes(texts)
     words, covered = np.zeros((2, len(rows)), np.int64)
     index = _index(source, language)

@@ -1,6 +1,6 @@
-"""Obscene words, by language.
+"""List obscene words, by language.
 
-Model-written lists. Commas part the terms, and braces hold endings: dog{|s} is dog and dogs.
+The lists are model-written. Commas part the terms, and braces hold endings: dog{|s} is dog and dogs.
 
 explicit:   the vocabulary of pornography. It counts in `adult_share` and in `toxicity`.
 naming:     what it is called, also by those who write about it. It counts as suggestive terms do, but fully.

@@ -1,4 +1,4 @@
-"""The word lists that come with the library."""
+"""Load the word lists that come with the library."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ _MARKS = re.compile(r"[!-&(-,./:-@\[-`{-~]")
 
 @cache
 def packaged_words(label: str) -> dict[str, list[str]]:
-    """By language. `label` is `stop`, or a key like `explicit`."""
+    """Return the library's words with one label, by language. `label` is `stop`, or a key like `explicit`."""
     if label == "stop":
         import stopwordsiso
 

@@ -1,6 +1,6 @@
-"""What web pages say that is not their text, by language.
+"""List the phrases of web pages that are no part of their text, by language.
 
-Model-written lists, in the form of obscene_words.py. The English ones hold for every language.
+The lists are model-written, in the form of obscene_words.py. The English ones hold for every language.
 
 luring: what shops, download sites and lists of teasers say often. `junk_score` weighs their share.
 error:  what a page says in place of its content.

@@ -1,4 +1,4 @@
-"""Block lists of domains, addresses and words in addresses."""
+"""Match URLs against block lists of domains, addresses and words in addresses."""
 
 import json
 import re
@@ -25,7 +25,7 @@ _LISTED = re.compile(r"(?:\*?\.)?((?:(?i:https?)://)?[\w-]+(?:\.[\w-]+)+\.?(?::\
 
 @trainer
 def index_blocklist(rows: pa.Table, folder: Artifact) -> dict[str, int]:
-    """A block list, from the column `entry` and an optional `kind`.
+    """Index a block list, from the column `entry` and an optional `kind`.
 
     An `address`, the default, is a domain, which blocks its subdomains too, or a URL, which blocks all
     below it. As in datatrove's URL filter, a `word` in a URL blocks it, as do two `soft_word`s or a
@@ -47,7 +47,7 @@ def index_blocklist(rows: pa.Table, folder: Artifact) -> dict[str, int]:
 
 @udf
 def blocking_entry(url: Batch[str], blocklist: Artifact) -> Batch[str | None]:
-    """The entry of a list from `index_blocklist` that blocks the URL, or null."""
+    """Return the entry of a list from `index_blocklist` that blocks the URL, or null."""
     lists = _load(blocklist)
     if not any(lists.values()):
         return pa.nulls(len(url), pa.large_string())
@@ -56,7 +56,7 @@ def blocking_entry(url: Batch[str], blocklist: Artifact) -> Batch[str | None]:
 
 @udf
 def url_domains(url: str) -> list[str]:
-    """The URL's host without `www.`, and each domain above it.
+    """List a URL's host without `www.`, and each domain above it.
 
     Example: url_domains('https://www.blog.example.org:8080/a') => ['blog.example.org', 'example.org', 'org']
     """
@@ -65,7 +65,7 @@ def url_domains(url: str) -> list[str]:
 
 @udf
 def url_scopes(url: str) -> list[str]:
-    """Each address that would block the URL: its domains, alone and with each start of its path.
+    """List each address that would block the URL: its domains, alone and with each start of its path.
 
     Example: url_scopes('https://www.example.org/a/b') => ['example.org', 'example.org/a', 'example.org/a/b']
     """
@@ -74,7 +74,7 @@ def url_scopes(url: str) -> list[str]:
 
 @udf
 def listed_addresses(line: str) -> list[str]:
-    """The domains or the URL on a line of a block list, spelt as in `url_scopes`.
+    """Return the domains or the URL on a line of a block list, spelt as in `url_scopes`.
 
     It reads plain lists, hosts files, and Adblock's rules for a whole domain. Other lines give none.
 
@@ -113,7 +113,7 @@ def _blocking(url: str, lists: dict[str, frozenset[str]]) -> str | None:
 
 
 def _address(url: str) -> str:
-    """Without its scheme, and spelt as its copies are."""
+    """Return a URL without its scheme, in the canonical spelling and in lower case."""
     return (canonical_url(re.sub(r"^[a-zA-Z][a-zA-Z\d+.-]*://", "//", url.strip())) or "").lower().lstrip("/")
 
 

@@ -1,8 +1,8 @@
 """Find what the assistant says in a rendered chat.
 
 Templates rewrite earlier turns, so the rendering of a chat's beginning is no guide to the whole. Instead
-the chat is rendered once more with a pin at both ends of each text, which shows where the turns lie. The
-markup between two pins is then shared out by rendering just the turns around them.
+the chat is rendered once more with a marker (a `_Pin`) at both ends of each text, which shows where the
+turns lie. The markup between two markers is then shared out by rendering just the turns around them.
 """
 
 import re
@@ -16,7 +16,7 @@ from .templates import ChatTemplate, Span, Turn, UnfitChatError
 _TAG = r"<[^<>\s]{1,60}>|\[/?[A-Z_]{1,60}\]"
 _WORD = re.compile(rf"{_TAG}|\w+|.", re.DOTALL)
 _NEXT_TAG = re.compile(rf"\s*(?:{_TAG})")
-# Templates test whether a text starts or ends with a tag, so the pins go within such tags.
+# Templates test whether a text starts or ends with a tag, so the markers go within such tags.
 _OPENING = re.compile(rf"(?:\s|{_TAG})*")
 _REVERSED_CLOSING = re.compile(r"(?:\s|>[^<>\s]{1,60}<)*")
 _QUESTION = {"role": "user", "content": "?"}
@@ -27,7 +27,7 @@ _TOOL = {"type": "function", "function": {"name": "f", "description": "?", "para
 class _Pin(NamedTuple):
     turn: int
     part: str
-    at: int  # in the text without pins
+    at: int  # in the text without markers
 
 
 class _Pinned(NamedTuple):
@@ -35,12 +35,12 @@ class _Pinned(NamedTuple):
     pins: list[_Pin]
 
     def after(self, pin: _Pin) -> str | None:
-        """What follows the same pin in this rendering."""
+        """Return the text that follows the same marker in this rendering, or None if it lacks the marker."""
         return next((self.text[one.at :] for one in reversed(self.pins) if one[:2] == pin[:2]), None)
 
 
 def unused_word(text: str, stem: str) -> str:
-    """Of letters and digits, which no escaping changes."""
+    """Return a word that the text lacks. It has only letters and digits, which no escaping changes."""
     taken = set(re.findall(rf"{stem}\d+z", text))
     return next(word for number in count() if (word := f"{stem}{number}z") not in taken)
 
@@ -67,13 +67,16 @@ def _habits_of(template: ChatTemplate, has_tools: bool) -> _Habits:
 
 
 class Answers:
-    """Raises `UnfitChatError` if the template loses an answer, a tool call or reasoning."""
+    """Finds the answers in a chat.
+
+    Raises `UnfitChatError` if the template loses one, a tool call or reasoning.
+    """
 
     def __init__(self, template: ChatTemplate, turns: list[Turn], tools: list[Any] | None) -> None:
         self._template, self._tools = template, tools
         self.text, self._marked = template.render(turns, tools)
         self._word = unused_word(self.text, "qpin")
-        # A pin in an empty turn may make the template write what it otherwise would not.
+        # A marker in an empty turn may make the template write what it otherwise would not.
         for pins_empty in (True, False):
             self._turns = [self._pin(turn, number, pins_empty) for number, turn in enumerate(turns)]
             text, self._pins = self._render(self._turns, tools)
@@ -86,7 +89,7 @@ class Answers:
         self._check(turns)
 
     def learned(self, unlearned: set[int]) -> list[Span]:
-        """The parts of the text to learn, in order, without the turns of these numbers."""
+        """Return the spans of the text to learn, in order, without the turns numbered in `unlearned`."""
         if self._marked is None:
             # Nothing asks for a turn that opens a chat.
             return [span for number, _, span in self._runs() if number and number not in unlearned]
@@ -118,7 +121,7 @@ class Answers:
                     )
 
     def _runs(self) -> Iterator[tuple[int, int, Span]]:
-        """For each stretch of an assistant's turn: its number, where what precedes it ends, and its span."""
+        """Yield the turn number, the end of what precedes it, and the span of each stretch of an answer."""
         pins, done, end = self._pins, 0, 0
         for number, group in groupby(pins, lambda pin: pin.turn):
             own = list(group)
@@ -130,7 +133,7 @@ class Answers:
                 yield number, edge, (start, end)
 
     def _start(self, before: _Pin | None, first: _Pin) -> int:
-        """After as much as the template writes to prompt for this turn."""
+        """Return where an answer starts, which is after as much as the template writes to prompt for it."""
         if before and before.turn > first.turn:  # it goes on after its tools' results
             return first.at
         prompt = self._around(first.turn, is_prompt=True)
@@ -138,7 +141,7 @@ class Answers:
         return first.at if lead is None else at + _prompted(self.text[at : first.at], lead)
 
     def _end(self, last: _Pin, limit: int) -> int:
-        """After as much as the template writes when this turn is the last, and so after its end token."""
+        """Return where an answer ends: after what the template adds to a last answer, like its end token."""
         gap = self.text[last.at : limit]
         is_last = limit == len(self.text) and last.turn == len(self._turns) - 1
         tail = gap if is_last else self._around(last.turn, is_prompt=False).after(last) or ""
@@ -152,7 +155,7 @@ class Answers:
         return last.at + size
 
     def _around(self, number: int, is_prompt: bool) -> _Pinned:
-        """Only from the answer before, and with one tool, so that the cost stays linear."""
+        """Render only the turns since the previous answer, with one tool, so that the cost stays linear."""
         first = self._previous[number]
         turns = [_QUESTION] * bool(first) + self._turns[first : number + (not is_prompt)]
         return self._render(turns, self._tools and self._tools[:1], is_prompt)
@@ -171,7 +174,10 @@ class Answers:
         return _Pinned("".join(pieces[::3]), pins)
 
     def _pin(self, turn: Turn, number: int, pins_empty: bool) -> Turn:
-        """The parts are `c` for content, `r` for reasoning and `f0`... for functions. An `e` marks an end."""
+        """Return a turn with markers in its parts.
+
+        The parts are `c` for content, `r` for reasoning and `f0`... for functions. An `e` marks an end.
+        """
         pin, turn = f"{self._word}{number}", dict(turn)
         for field in ("content", "reasoning"):
             text = turn.get(field, "")
@@ -192,7 +198,7 @@ def _length(pattern: re.Pattern[str], text: str) -> int:
 
 
 def _shared(text: str, other: str) -> int:
-    """The length of their common beginning, in whole words and tags."""
+    """Return the length of two texts' common prefix, in whole words and tags."""
     if text.startswith(other):
         return len(other)
     pairs = zip(_WORD.finditer(text), _WORD.finditer(other), strict=False)
@@ -200,7 +206,7 @@ def _shared(text: str, other: str) -> int:
 
 
 def _prompted(gap: str, prompt: str) -> int:
-    """How much of the gap the prompt has, although it may end the question in another way."""
+    """Return how much of the gap before an answer is the prompt, which may end the question differently."""
     size = _shared(gap, prompt)
     for tag in re.compile(_TAG).finditer(prompt, size):
         if (at := gap.find(tag[0], size)) >= 0:

@@ -27,7 +27,7 @@ class Encoding(TypedDict):
 def tokenize_turns(
     text: str, messages: str | None, tokenizer: Artifact, tools: str | None = None
 ) -> Encoding:
-    """The `tokens` of a chat under the tokenizer's [template](tokens.md#chats), and their `loss_mask`.
+    """Return the `tokens` of a chat under the tokenizer's [template](tokens.md#chats), and their `loss_mask`.
 
     `messages` and `tools` are JSON. The mask is true for what the assistant says, with the end of its turn,
     unless the turn's `weight` is 0. A text that is no chat is encoded as by `tokenize`, and all of it is
@@ -41,7 +41,7 @@ def tokenize_turns(
 
 @udf
 def count_chat_tokens(messages: str | None, tokenizer: Artifact, tools: str | None = None) -> int | None:
-    """The length of what `tokenize_turns` gives for a chat.
+    """Count the tokens that `tokenize_turns` gives for a chat.
 
     It is null where there are no turns, and for a chat that `tokenize_turns` would stop at: its `tools` are
     malformed, or the template refuses it or leaves out its answers, tool calls or reasoning.
@@ -75,7 +75,10 @@ class _Format:
 
 
 class _Chat:
-    """A special token that a turn spells out stays text: a mark within it hides it until it is encoded."""
+    """Encodes one chat.
+
+    A special token that a turn spells out stays text: a mark within it hides it until it is encoded.
+    """
 
     def __init__(self, format: _Format, turns: list[Turn], tools: str | None) -> None:
         self._format = format
@@ -124,7 +127,7 @@ class _Chat:
         return ids
 
     def _framed(self, ids: list[int], mask: list[bool]) -> Encoding:
-        """As a document: chatml suits any tokenizer, so it writes neither the opening nor the end token."""
+        """Add a document's opening and end tokens, which chatml leaves out since it suits any tokenizer."""
         format = self._format
         opening = [] if ids[: len(format.opening)] == format.opening else format.opening
         has_end = format.encoder.decode(ids[-4:], False).rstrip().endswith(format.end)
@@ -137,7 +140,7 @@ def _encoding(ids: list[Any], mask: list[bool]) -> Encoding:
 
 
 def _forms(turns: list[Turn]) -> Iterator[list[Turn]]:
-    """The turns as most templates expect them, and then in the ways that some need for tool calls."""
+    """Yield the turns as most templates expect them, and then in the ways that some need for tool calls."""
     usual = [_turn(turn, parses_arguments=True) for turn in turns]
     yield usual
     if any("tool_calls" in turn for turn in usual):
@@ -163,14 +166,14 @@ def _call(call: dict[str, Any], parses_arguments: bool) -> dict[str, Any]:
 
 
 def _with_one_text(turn: Turn) -> Turn:
-    """gpt-oss has one place for the text before a call, and refuses both reasoning and content there."""
+    """Move a tool-calling turn's content into its reasoning, since gpt-oss refuses both before a call."""
     if turn["content"] and {"reasoning", "tool_calls"} <= turn.keys():
         return turn | {"reasoning": f"{turn['reasoning']}\n\n{turn['content']}", "content": ""}
     return turn
 
 
 def _tools(written: str | None) -> list[Any] | None:
-    """In OpenAI's shape. ShareGPT lists the bare functions."""
+    """Parse a chat's tools into OpenAI's shape. ShareGPT lists the bare functions."""
     with suppress(ValueError):
         tools = json.loads(written or "null") or []
         if isinstance(tools, list) and all(isinstance(one, dict) for one in tools):

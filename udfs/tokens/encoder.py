@@ -1,4 +1,4 @@
-"""One interface to both generations of the `tokenizers` library, which give the same ids.
+"""Provide one interface to both generations of the `tokenizers` library, which give the same ids.
 
 Version 1 is many times faster, but `transformers` cannot be installed beside it.
 """
@@ -20,10 +20,14 @@ if _IS_FAST:
 
 
 class Encoder:
-    """It never pads or truncates, whatever the tokenizer's file asks for."""
+    """Wraps a tokenizer so that it never pads or truncates, whatever the tokenizer's file asks for."""
 
     def __init__(self, definition: str, finds_specials: bool = False) -> None:
-        """By default a text that spells out a special token stays text, so it cannot end itself early."""
+        """Load a tokenizer.json's text.
+
+        By default a special token that a text spells out stays text, so that the text cannot end itself
+        early.
+        """
         tokenizer: Any = tokenizers.Tokenizer.from_str(definition)
         self._options: dict[str, Any] = {}
         if _IS_FAST:
@@ -45,7 +49,7 @@ class Encoder:
         return cls((folder / "tokenizer.json").read_text(encoding="utf-8"), finds_specials)
 
     def ids(self, text: str, framed: bool = False) -> list[int]:
-        """With `framed`, between the tokens that the tokenizer opens and closes a text with."""
+        """Encode a text. With `framed`, add the tokens that the tokenizer opens and closes a text with."""
         return self._tokenizer.encode(text, add_special_tokens=framed, **self._options).ids
 
     def arrays(self, texts: list[str], framed: bool = False) -> list[Array]:
@@ -58,7 +62,7 @@ class Encoder:
         return list(map(len, self._encode_batch(texts, add_special_tokens=framed, **self._options)))
 
     def frame(self) -> tuple[list[int], list[int]]:
-        """The tokens that open a text, and those that close it."""
+        """Return the tokens that open a text, and those that close it."""
         framed, bare = self.ids("a", framed=True), self.ids("a")
         at = framed.index(bare[0])
         return framed[:at], framed[at + len(bare) :]

@@ -18,7 +18,7 @@ _NO_TEXT = "\uffff\ufdd0"
 
 @udf
 def tokenize(text: Batch[str], tokenizer: Artifact) -> Batch[list[np.int32]]:
-    """The token ids, ending in one end-of-text token."""
+    """Encode a text as token ids, ending in one end-of-text token."""
     arrays, ending = load_text_encoder(tokenizer).arrays(text.to_pylist(), framed=True), end_of(tokenizer)
     pieces = [piece for ids in arrays for piece in (ids, ending)]
     lengths = [len(ids) + len(ending) for ids in arrays]
@@ -27,19 +27,19 @@ def tokenize(text: Batch[str], tokenizer: Artifact) -> Batch[list[np.int32]]:
 
 @udf
 def count_tokens(text: Batch[str], tokenizer: Artifact) -> Batch[int]:
-    """The length of what `tokenize` gives, for token_num_filter."""
+    """Count the tokens that `tokenize` gives for a text, for token_num_filter."""
     lengths = load_text_encoder(tokenizer).lengths(text.to_pylist(), framed=True)
     return number_array(np.array(lengths, np.int64) + len(end_of(tokenizer)))
 
 
 def piece_lengths(pieces: list[str], tokenizer: Artifact) -> list[int]:
-    """Without the tokens that open and close a text."""
+    """Count the tokens of each piece, without those that open and close a text."""
     return load_text_encoder(tokenizer).lengths(pieces)
 
 
 @once
 def end_of(folder: Artifact) -> Any:
-    """The end token, unless the encoder adds that itself."""
+    """Return an array of the end token's id, or an empty one if the encoder adds that token itself."""
     encoder = load_encoder(folder)
     end = encoder.token_to_id(json.loads((folder / "tokenizer_config.json").read_text())["eos_token"])
     return np.array([] if encoder.ids("a", framed=True)[-1:] == [end] else [end], np.int64)
@@ -52,7 +52,7 @@ def load_encoder(folder: Artifact) -> Encoder:
 
 @once
 def load_text_encoder(folder: Artifact) -> Encoder:
-    """An encoder that finds no special token in a text.
+    """Load an encoder that finds no special token in a text.
 
     `load_encoder` finds those that are also pieces of the model, as after a conversion from SentencePiece.
     Such pieces get names that no text spells, and keep their ids.
@@ -76,7 +76,7 @@ def load_text_encoder(folder: Artifact) -> Encoder:
 
 
 def _reachable(model: dict[str, Any]) -> set[str]:
-    """The pieces of several characters that the model itself can give."""
+    """Return the pieces of several characters that the tokenizer's model itself can produce."""
     if "merges" in model and not model.get("ignore_merges"):
         return set(map("".join, _merges(model)))
     return set(dict(model["vocab"]))

@@ -32,7 +32,7 @@ def fit_tokenizer(
     end_token: str | None = None,
     chat_template: str | None = None,
 ) -> dict[str, Any]:
-    """A [tokenizer](tokens.md) from a file or the hub, or without a `name` trained on `text`."""
+    """Fetch a [tokenizer](tokens.md) from a file or the hub, or without a `name` train one on `text`."""
     path = folder / "tokenizer.json"
     declared: dict[str, Any] = {}
     model = None
@@ -66,7 +66,7 @@ def fit_tokenizer(
 
 
 def _fetch(name: str) -> tuple[Path, str]:
-    """The tokenizer.json, and the folder or the repository that holds it."""
+    """Return the path of the tokenizer.json, and the folder or the repository that holds it."""
     local = Path(name).expanduser()
     if local.is_file() or name.endswith(".json"):
         file, name = model_file(str(local.absolute().parent), local.name), str(local.absolute().parent)
@@ -76,7 +76,7 @@ def _fetch(name: str) -> tuple[Path, str]:
 
 
 def _special_tokens(model: str, for_template: bool) -> dict[str, str]:
-    """By the names under which a template reads them."""
+    """Return a model's special tokens, by the names under which a chat template reads them."""
     config = model_settings(model, "tokenizer_config.json")
     if for_template and "added_tokens_decoder" not in config:  # older models keep them apart
         config = model_settings(model, "special_tokens_map.json") | config
@@ -90,7 +90,10 @@ def _special_tokens(model: str, for_template: bool) -> dict[str, str]:
 
 
 def _own_templates(model: str) -> dict[str, str]:
-    """Those that transformers chooses between. Files come before tokenizer_config.json, as they do there."""
+    """Return the chat templates that transformers chooses between.
+
+    Files come before tokenizer_config.json, as they do there.
+    """
     found = {}
     for name, file in _TEMPLATE_FILES.items():
         with suppress(OSError):
@@ -104,7 +107,7 @@ def _own_templates(model: str) -> dict[str, str]:
 
 
 def _template(choice: str, model: str | None) -> str | list[dict[str, str]]:
-    """As tokenizer_config.json holds it."""
+    """Return the chosen chat template, in the form in which tokenizer_config.json holds it."""
     if choice == "chatml":
         return CHATML
     if choice == "tokenizer":
@@ -159,7 +162,7 @@ def _train(texts: list[str | None], vocab_size: int, specials: list[str]) -> dic
 
 
 def _last_merge(token: bytes, ranks: dict[bytes, int]) -> list[bytes]:
-    """The two pieces that the earlier merges leave of a token. rustbpe gives only the tokens."""
+    """Return the two pieces that the earlier merges leave of a token. rustbpe gives only the tokens."""
     pieces = [bytes([byte]) for byte in token]
     while len(pieces) > 2:
         rank, at = min(

@@ -16,7 +16,7 @@ _LONGEST_WORD = 256
 
 
 def byte_letters() -> dict[int, str]:
-    """The byte-level format spells each byte as a printable character."""
+    """Map each byte to the printable character that spells it in a byte-level vocabulary."""
     printable = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
     others = [byte for byte in range(256) if byte not in printable]
     return {byte: chr(byte) for byte in printable} | {byte: chr(256 + at) for at, byte in enumerate(others)}
@@ -34,7 +34,10 @@ class Spellings:
     def mask(
         self, text: str, ids: list[int], spans: list[Span], encode: Callable[[str], list[int]], ignored: str
     ) -> list[bool]:
-        """Whether each token overlaps a span. `encode` gave the ids, and takes `ignored` out of a text."""
+        """Return whether each token overlaps a span.
+
+        `encode` gave the ids, and takes `ignored` out of a text.
+        """
         spelled, spans = list(map(self._of, ids)), [span for span in spans if span[0] < span[1]]
         cuts = [0, *(at for span in spans for at in span), len(text)]
         pieces = [text[start:end] for start, end in pairwise(cuts)]
@@ -50,7 +53,7 @@ class Spellings:
         return mask.tolist()
 
     def _places(self, pieces: list[str], whole: bytes, encode: Callable[[str], list[int]]) -> list[int]:
-        """Where each piece ends, for a tokenizer that normalizes the text or adds and drops spaces.
+        """Return where each piece ends, for a tokenizer that normalizes the text or adds and drops spaces.
 
         The bytes that are not spaces are as many in a piece alone as they are within the whole.
         """

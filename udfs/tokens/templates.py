@@ -32,11 +32,11 @@ REASONING_NAMES = ("reasoning_content", "thinking", "reasoning")
 
 
 class UnfitChatError(ValueError):
-    """The fault is in one chat. Others may still go through the template."""
+    """One chat does not fit the template. Others may still go through it."""
 
 
 class RefusedChatError(UnfitChatError):
-    """The template itself raised."""
+    """The template itself raised an error for one chat."""
 
 
 class _Generation(Extension):
@@ -65,7 +65,7 @@ class ChatTemplate:
     def render(
         self, turns: list[Turn], tools: list[Any] | None, is_prompt: bool = False
     ) -> tuple[str, list[Span] | None]:
-        """The text, and its parts within `{% generation %}` marks, if the template has any."""
+        """Return a chat's text, and its spans within `{% generation %}` marks, if the template has any."""
         pieces, marked, length = [], [], 0
 
         def generation(caller: Callable[[], str]) -> str:
@@ -104,7 +104,7 @@ def _to_json(
     separators: tuple[str, str] | None = None,
     sort_keys: bool = False,
 ) -> str:
-    """Jinja's own escapes HTML."""
+    """Write JSON for the filter `tojson`, since Jinja's own filter escapes HTML."""
     return json.dumps(
         value, ensure_ascii=ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys
     )

@@ -22,7 +22,7 @@ class Token(TypedDict):
 
 @udf
 def list_vocabulary(tokenizer: Artifact) -> list[Token]:
-    """Each token's `id`, its spelling as `token`, the `text` that it decodes to, and `is_special`."""
+    """List each token's `id`, its spelling as `token`, the `text` that it decodes to, and `is_special`."""
     encoder = load_encoder(tokenizer)
     special = {id for id, added in encoder.added_tokens.items() if added.special}
     return [
@@ -33,13 +33,13 @@ def list_vocabulary(tokenizer: Artifact) -> list[Token]:
 
 @udf
 def decode_tokens(tokens: list[int], tokenizer: Artifact, skip_special: bool = True) -> str:
-    """The text of token ids, by default without special tokens such as the end of the text."""
+    """Decode token ids to text, by default without special tokens such as the end of the text."""
     return load_encoder(tokenizer).decode(tokens, skip_special)
 
 
 @udf
 def count_tokens_with_fewer(text: Batch[str], tokenizer: Artifact, vocab_size: int) -> Batch[int]:
-    """The tokens of the text, had a tokenizer that was trained here stopped at this size."""
+    """Count a text's tokens as if a tokenizer that was trained here had stopped at `vocab_size`."""
     return number_array(np.array(_cut_down(tokenizer, vocab_size).lengths(text.to_pylist()), np.int64))
 
 
