@@ -1,4 +1,7 @@
-{# A query with a row for each document and `identity` that it mentions, with its `mentions`. `terms` is from `index_terms`. #}
+{#
+  Return a query with a row for each document and `identity` that it mentions, with its `mentions`. `terms` is from
+  `index_terms`.
+#}
 {% macro identity_mentions(documents, terms) -%}
 with found as (
     select doc_id, unnest(find_terms(text, {{ terms }})) as mention
@@ -10,7 +13,7 @@ from found
 group by 1, 2
 {%- endmacro %}
 
-{# A query with each `identity`, its `mentions`, its `documents`, and their `share` of all the documents. #}
+{# Return a query with each `identity`, its `mentions`, its `documents`, and their `share` of all the documents. #}
 {% macro representation(documents, mentions) -%}
 select
     identity,
@@ -23,9 +26,9 @@ group by identity
 {%- endmacro %}
 
 {#
-  A query of how much more each `rule` drops the `documents` that mention an `identity`: the `dropped`, their
-  `drop_share`, the `other_drop_share`, and the `ratio`. For that, each side gains one average document, so
-  that it is never infinite. `rules` maps names to the conditions that keep a document, as `conditions()` does.
+  Return a query of how much more each `rule` drops the `documents` that mention an `identity`: the `dropped`, their
+  `drop_share`, the `other_drop_share`, and the `ratio`. For that, each side gains one average document, so that it is
+  never infinite. `rules` maps names to the conditions that keep a document, as `conditions()` does.
 #}
 {% macro filter_bias(documents, mentions, rules) -%}
 with failures as (
@@ -73,9 +76,9 @@ from counts
 {%- endmacro %}
 
 {#
-  A query of a `weight` for each document in `after` that mentions an identity: how much less of that identity
-  came through from `before` than of the documents that mention none. It takes the highest of a document's
-  identities, from 1 up to `max_weight`.
+  Return a query of a `weight` for each document in `after` that mentions an identity: how much less of that identity
+  came through from `before` than of the documents that mention none. It takes the highest of a document's identities,
+  from 1 up to `max_weight`.
 #}
 {% macro identity_weights(before, after, mentions, max_weight=3) -%}
 with outcomes as (

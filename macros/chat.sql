@@ -1,7 +1,7 @@
 {#
-  `messages` with each turn's content replaced by an expression over `turn`. `arguments` does the
-  same for the arguments of its tool calls, as an expression over `tool_call.function.arguments`.
-  `others` maps further fields, such as `reasoning`, to their expressions.
+  Return `messages` with each turn's content replaced by an expression over `turn`. `arguments` does the same for the
+  arguments of its tool calls, as an expression over `tool_call.function.arguments`. `others` maps further fields,
+  such as `reasoning`, to their expressions.
 #}
 {% macro each_turn(content, arguments=none, messages='messages', others={}) -%}
 list_transform({{ messages }}, lambda turn: struct_update(turn,
@@ -17,7 +17,10 @@ list_transform({{ messages }}, lambda turn: struct_update(turn,
 ))
 {%- endmacro %}
 
-{# In `select * replace (...)`: a step, written as SQL over `text`, for the text and for what each turn of a chat says. #}
+{#
+  Apply a step, written as SQL over `text`, to the text and to what each turn of a chat says. Use it in
+  `select * replace (...)`.
+#}
 {% macro each_text(step) -%}
 {% set reasoning = {'reasoning': with_columns_as(step, {'text': 'turn.reasoning'})} if 'chosen' in turn_columns() else {} -%}
 {{ step }} as text
@@ -26,19 +29,19 @@ list_transform({{ messages }}, lambda turn: struct_update(turn,
 {%- endfor %}
 {%- endmacro %}
 
-{# Those of `messages`, `chosen` and `rejected` that the model's parents have, as a Jinja list. #}
+{# List which of `messages`, `chosen` and `rejected` the model's parents have, as a Jinja list. #}
 {% macro turn_columns() %}
   {{ return(['messages'] + ['chosen', 'rejected'] | select('in', _chat_columns()) | list) }}
 {% endmacro %}
 
-{# The turns of a chat, or of a pair's prompt with its `chosen` or its `rejected` answer. #}
+{# Return the turns of a chat, or of a pair's prompt with its `chosen` or its `rejected` answer. #}
 {% macro conversation(answer='chosen') -%}
 {% if answer in _chat_columns() -%}
 case when messages is null or {{ answer }} is null then messages else list_concat(messages, {{ answer }}) end
 {%- else %}messages{% endif %}
 {%- endmacro %}
 
-{# Every turn of a chat. Those of a pair's `rejected` answer come last. #}
+{# Return every turn of a chat. Those of a pair's `rejected` answer come last. #}
 {% macro all_turns() -%}
 {% if 'rejected' in _chat_columns() -%}
 case when rejected is null then {{ conversation() }} else list_concat({{ conversation() }}, rejected) end
@@ -46,8 +49,7 @@ case when rejected is null then {{ conversation() }} else list_concat({{ convers
 {%- endmacro %}
 
 {#
-  The turns that have one of the `roles`.
-
+  Return the turns that have one of the `roles`.
   Example: len({{ turns_of('user', "[{'role': 'user'}, {'role': 'assistant'}]") }}) => 1
 #}
 {% macro turns_of(roles, messages=none) -%}
@@ -56,13 +58,16 @@ list_filter({{ messages or conversation() }}, lambda one: one.role in (
 ))
 {%- endmacro %}
 
-{# The answers that a model is to learn: none of a pair's prompt or of a chat labelled bad, and none of weight 0. #}
+{# Return the answers that a model is to learn: none of a pair's prompt or of a chat labelled bad, and none of weight 0. #}
 {% macro learned_answers() -%}
 list_filter({{ weighted_turns() }}, lambda one: one.role = 'assistant'
     {{- ' and coalesce(one.weight, 1) <> 0' if 'chosen' in _chat_columns() }})
 {%- endmacro %}
 
-{# The turns of `conversation`, with a weight of 0 for those of a pair's prompt and of a chat that is labelled bad. #}
+{#
+  Return the turns of `conversation`, with a weight of 0 for those of a pair's prompt and of a chat that is labelled
+  bad.
+#}
 {% macro weighted_turns() -%}
 {% set unlearned = 'list_transform(messages, lambda turn: struct_update(turn, weight := cast(0 as double)))' -%}
 {% if 'chosen' in _chat_columns() or 'label' in _chat_columns() -%}
@@ -72,13 +77,16 @@ case
 {%- else %}messages{% endif %}
 {%- endmacro %}
 
-{# A chat's turns, label and tools as one JSON text, which the `chat_` functions take. It is null for other documents. #}
+{#
+  Return a chat's turns, label and tools as one JSON text, which the `chat_` functions take. It is null for other
+  documents.
+#}
 {% macro chat_json() -%}
 case when messages is not null then cast(to_json({
     {%- for column in ['messages'] + _chat_columns() %}'{{ column }}': {{ column }}, {% endfor %}'meta': meta}) as varchar) end
 {%- endmacro %}
 
-{# A chat as text, in the form that a source gives it: `role: content`, with any reasoning and tool calls. #}
+{# Render a chat as text, in the form that a source gives it: `role: content`, with any reasoning and tool calls. #}
 {% macro render_chat(messages=none) -%}
 array_to_string(list_transform({{ messages or conversation() }}, lambda turn: turn.role || ': ' || concat_ws(chr(10),
   '<think>' || chr(10) || nullif({{ _reasoning() }}, '') || chr(10) || '</think>',
@@ -89,23 +97,22 @@ array_to_string(list_transform({{ messages or conversation() }}, lambda turn: tu
 )), chr(10) || chr(10))
 {%- endmacro %}
 
-{# `text`, and after it a pair's rejected answer, which is exported too but is no part of the text. #}
+{# Return `text`, followed by a pair's rejected answer, which is exported too but is no part of the text. #}
 {% macro text_with_rejected() -%}
 {% if 'rejected' in _chat_columns() -%}
 case when rejected is null then text else concat_ws(chr(10) || chr(10), text, {{ render_chat('rejected') }}) end
 {%- else %}text{% endif %}
 {%- endmacro %}
 
-{# A chat's text without its system prompt, which many chats share. Any other text as it is. #}
+{# Return a chat's text without its system prompt, which many chats share. Any other text stays as it is. #}
 {% macro without_system_prompt(text='text', messages=none) -%}
 {% set turns = 'list_filter(' ~ (messages or conversation()) ~ ", lambda one: one.role not in ('system', 'developer'))" -%}
 coalesce(nullif({{ render_chat(turns) }}, ''), {{ text }})
 {%- endmacro %}
 
 {#
-  Whether the roles are in order: any system turns, then the user and the assistant by turns, ending with the
+  Return whether the roles are in order: any system turns, then the user and the assistant by turns, ending with the
   assistant. Tool results follow a turn of the assistant. It is null for a text that is no chat.
-
   Example: {{ roles_in_order("[{'role': 'user'}, {'role': 'user'}, {'role': 'assistant'}]") }} => false
 #}
 {% macro roles_in_order(messages=none) -%}
@@ -116,8 +123,7 @@ regexp_full_match(
 {%- endmacro %}
 
 {#
-  How many turns have neither words nor a tool call.
-
+  Count the turns that have neither words nor a tool call.
   Example: {{ empty_turns("[{'content': ' ', 'tool_calls': []}, {'content': '', 'tool_calls': [1]}]") }} => 1
 #}
 {% macro empty_turns(messages=none) -%}
@@ -127,8 +133,7 @@ len(list_filter({{ messages or conversation() }}, lambda turn:
 {%- endmacro %}
 
 {#
-  The length in characters of each turn, or of each by one role. Use `len`, `list_min` or `list_max` on it.
-
+  List the length in characters of each turn, or of each by one role. Use `len`, `list_min` or `list_max` on it.
   Example: {{ turn_lengths('user', "[{'role': 'user', 'content': 'Hi'}, {'role': 'assistant', 'content': 'Yes'}]") }} => [2]
 #}
 {% macro turn_lengths(role=none, messages=none) -%}
@@ -138,7 +143,10 @@ list_transform(
 )
 {%- endmacro %}
 
-{# A project may select fewer columns than a source has, or use `label` for something of its own. #}
+{#
+  List the chat columns that all parents have. A project may select fewer than a source has, or use `label` for
+  something of its own.
+#}
 {% macro _chat_columns() %}
   {% set parents = parent_types() | selectattr('messages', 'defined') | list %}
   {% set found = [] %}
@@ -150,7 +158,7 @@ list_transform(
   {{ return(found) }}
 {% endmacro %}
 
-{# By way of JSON, since turns that a model builds itself need not have the field. #}
+{# Read a turn's reasoning by way of JSON, since turns that a model builds itself need not have the field. #}
 {% macro _reasoning() -%}
 (to_json(turn) ->> 'reasoning')
 {%- endmacro %}

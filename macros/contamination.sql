@@ -1,4 +1,7 @@
-{# A row for each document and benchmark item that share n-grams in `column`, with the fields of the match. #}
+{#
+  Return a query with a row for each document and benchmark item that share n-grams in `column`, with the fields of
+  the match.
+#}
 {% macro find_benchmark_items(documents, index, column='text') -%}
 with found as (
     select doc_id, id, unnest(benchmark_matches({{ column }}, {{ index }})) as item_match
@@ -10,8 +13,8 @@ from found
 {%- endmacro %}
 
 {#
-  The `matches` that are evidence of a leak. An n-gram in more than `max_documents` is a stock phrase.
-  A match of nothing else counts only if it is half of the item, or of one of its fields.
+  Return a query of the `matches` that are evidence of a leak. An n-gram in more than `max_documents` is a stock
+  phrase. A match of nothing else counts only if it is half of the item, or of one of its fields.
 #}
 {% macro telling_matches(matches, max_documents=10) -%}
 with listed as (

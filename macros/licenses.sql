@@ -1,7 +1,6 @@
 {#
-  The licence if `allowed` does not cover it, and otherwise null. Case does not matter, and `*` matches anything,
-  so `CC-BY-*` covers `CC-BY-NC-4.0` too. Licences that are joined by `AND` must each be allowed.
-
+  Return the licence if `allowed` does not cover it, and otherwise null. Case does not matter, and `*` matches
+  anything, so `CC-BY-*` covers `CC-BY-NC-4.0` too. Licences that are joined by `AND` must each be allowed.
   Example: {{ disallowed_license(['mit', 'BSD-*'], "'BSD-3-Clause AND MIT'") }} is null => true
   Example: {{ disallowed_license(['mit', 'BSD-*'], "'BSD-3-Clause AND GPL-3.0'") }} => 'BSD-3-Clause AND GPL-3.0'
 #}

@@ -1,6 +1,7 @@
 {#
-  A struct of a grade from 1 to 5 for each criterion, and the `reason`, as in llm_analysis_filter. With `purpose`,
-  it is llm_task_relevance_filter or one of the dialog judges. Every `llm_` macro also takes `model` and `options`.
+  Return a struct of a grade from 1 to 5 for each criterion, and the `reason`, as in llm_analysis_filter. With
+  `purpose`, it is llm_task_relevance_filter or one of the dialog judges. Every `llm_` macro also takes `model` and
+  `options`.
 #}
 {% macro llm_grade(text, criteria=['clarity', 'relevance', 'usefulness', 'fluency'], purpose='training a language model') -%}
   {%- set fields = {'reason': 'text'} -%}
@@ -9,18 +10,18 @@
   {{ _llm_struct(task ~ _as_list(criteria) | join(', ') ~ '.', {'text': text}, fields, kwargs) }}
 {%- endmacro %}
 
-{# A struct of a `grade` from 0 to 5 by a rubric in your own words, and the `reason`, as for FineWeb-Edu. #}
+{# Return a struct of a `grade` from 0 to 5 by a rubric in your own words, and the `reason`, as for FineWeb-Edu. #}
 {% macro llm_grade_by(text, rubric) -%}
   {%- set task = 'Grade the text from 0 (lowest) to 5 (highest), after giving a brief reason. The rubric:\n\n' ~ rubric ~ '\n\n' -%}
   {{ _llm_struct(task, {'text': text}, {'reason': 'sentence', 'grade': 'points'}, kwargs) }}
 {%- endmacro %}
 
-{# The one of the `choices` that fits best. #}
+{# Have a language model pick the one of the `choices` that fits a text best. #}
 {% macro llm_choose(text, choices, about='the topic') -%}
 {{ _llm_struct('Choose what best describes ' ~ about ~ ' of the text.', {'text': text}, {'choice': {'one_of': choices | map('string') | list}}, kwargs) }}.choice
 {%- endmacro %}
 
-{# From 0.2 to 1: the mean of what `llm_grade` gives for these criteria, over 5. #}
+{# Return the mean of what `llm_grade` gives for these criteria, divided by 5, so from 0.2 to 1. #}
 {% macro llm_mean_grade(text, criteria) -%}
 list_transform(
     [{{ llm_grade(text, criteria, **kwargs) }}],
@@ -28,40 +29,44 @@ list_transform(
 )[1]
 {%- endmacro %}
 
-{# From 0.2 to 1: the mean grade for accuracy, grammar, informativeness and coherence, as in llm_quality_score_filter. #}
+{#
+  Grade a text's quality from 0.2 to 1, as in llm_quality_score_filter. It is the mean grade for accuracy, grammar,
+  informativeness and coherence.
+#}
 {% macro llm_quality(text) -%}
 {{ llm_mean_grade(text, ['accuracy', 'grammar', 'informativeness', 'coherence'], **kwargs) }}
 {%- endmacro %}
 
-{# From 0.2 to 1: how hard the text is, as in llm_difficulty_score_filter. #}
+{# Grade how hard a text is, from 0.2 to 1, as in llm_difficulty_score_filter. #}
 {% macro llm_difficulty(text) -%}
 {{ llm_mean_grade(text, ['linguistic_complexity', 'conceptual_depth', 'prior_knowledge', 'step_complexity', 'ambiguity'], **kwargs) }}
 {%- endmacro %}
 
-{# Whether the text meets a condition in plain words, as in llm_condition_filter and pii_llm_suspect_mapper. #}
+{# Ask whether the text meets a condition in plain words, as in llm_condition_filter and pii_llm_suspect_mapper. #}
 {% macro llm_condition(text, condition) -%}
 {{ _llm_struct('Is this true of the text? ' ~ condition, {'text': text}, {'is_true': 'boolean'}, kwargs) }}.is_true
 {%- endmacro %}
 
 {#
-  A list of the `tags` that fit, or of the model's own. `about` may also be the intent or the sentiment. It covers
-  text_tagging_by_prompt_mapper, extract_keyword_mapper and the dialog detection mappers.
+  List the `tags` that fit a text, or tags of the model's own. `about` may also be the intent or the sentiment. It
+  covers text_tagging_by_prompt_mapper, extract_keyword_mapper and the dialog detection mappers.
 #}
 {% macro llm_tag(text, tags=none, about='the topic') -%}
 {{ _llm_struct('Give up to five short tags for ' ~ about ~ ' of the text.', {'text': text}, {'tags': [{'one_of': _as_list(tags)} if tags else 'text']}, kwargs) }}.tags
 {%- endmacro %}
 
 {#
-  A struct of `fields`, each null if the text does not tell. A field is `text`, `integer`, `number`, `boolean`, a
-  mapping of fields, or one of these in a list: `{'events': [{'what': 'text', 'year': 'integer'}]}`. It covers
-  llm_extract_mapper, relation_identity_mapper and the mappers that extract entities, relations, events and nicknames.
+  Extract a struct of `fields`, each null if the text does not tell. A field is `text`, `integer`, `number`,
+  `boolean`, a mapping of fields, or one of these in a list: `{'events': [{'what': 'text', 'year': 'integer'}]}`. It
+  covers llm_extract_mapper, relation_identity_mapper and the mappers that extract entities, relations, events and
+  nicknames.
 #}
 {% macro llm_extract(text, fields, instruction='Extract these fields from the text.') -%}
 {{ _llm_struct(instruction ~ ' Use null for what it does not tell.', {'text': text}, fields, kwargs, nullable=true) }}
 {%- endmacro %}
 
 {#
-  The text rewritten by an instruction, and true to `reference`, a column, if that is given. It covers the calibrate
+  Rewrite a text by an instruction, staying true to the column `reference` if that is given. It covers the calibrate
   and optimize mappers, and sentence_augmentation_mapper.
 #}
 {% macro llm_rewrite(text, instruction='Make it clear and correct, and keep its meaning and its language.', reference=none) -%}
@@ -70,20 +75,20 @@ list_transform(
   llm({{ _llm_prompt(task ~ ' Answer with the new text alone.', inputs) }}, {{ _llm_settings(**kwargs) }})
 {%- endmacro %}
 
-{# A list of `question` and `answer` about the text, as in generate_qa_from_text_mapper. #}
+{# Generate a list of `question` and `answer` about the text, as in generate_qa_from_text_mapper. #}
 {% macro llm_qa_pairs(text, count=3) -%}
   {%- set task = 'Write ' ~ count ~ ' questions that the text answers, with their answers, in its language. Each must make sense without the text.' -%}
   {{ _llm_struct(task, {'text': text}, {'pairs': [{'question': 'text', 'answer': 'text'}]}, kwargs) }}.pairs[1:{{ count }}]
 {%- endmacro %}
 
-{# A struct of a `rejected` answer to set against a good one, and the `reason`, as in pair_preference_mapper. #}
+{# Generate a struct of a `rejected` answer to set against a good one, and the `reason`, as in pair_preference_mapper. #}
 {% macro llm_preference(question, answer) -%}
   {%- set task = 'Write another answer to the question, to be rejected: plausible, but worse than the one given. Give the reason why it is worse.' -%}
   {{ _llm_struct(task, {'question': question, 'answer': answer}, {'rejected': 'text', 'reason': 'text'}, kwargs) }}
 {%- endmacro %}
 
 {#
-  An aggregate: one summary of a group's texts, taken in the order of `order_by`. With another instruction it is
+  Aggregate a group's texts into one summary, taking them in the order of `order_by`. With another instruction it is
   entity_attribute_aggregator, most_relevant_entities_aggregator or meta_tags_aggregator.
 #}
 {% macro llm_summarize(text, order_by=none, instruction='Summarize these texts in one paragraph.', max_characters=12000) -%}

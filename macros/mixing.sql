@@ -1,7 +1,6 @@
 {#
-  `train`, or one of the names in `shares`, by a seeded hash of `key` alone. So rows with one key stay together,
-  and none moves when others are added.
-
+  Return a row's split, which is `train` or one of the names in `shares`, by a seeded hash of `key` alone. So rows
+  with one key stay together, and none moves when others are added.
   Example: select round(avg(({{ split_of('n', {'test': 0.2}) }} = 'test')::int), 1) from range(999) as numbers(n) => 0.2
 #}
 {% macro split_of(key, shares) -%}
@@ -22,10 +21,9 @@
 {%- endmacro %}
 
 {#
-  A query of `rows` with `running_total`, the sum of `size` up to and with each row, and the `total`, for each value
-  of the columns `per`. The order is by the columns `buckets`, and then by `order`. Unlike a plain window, it spreads
-  over a cluster, with a task for each bucket. No column in `per` or `buckets` may be null.
-
+  Return a query of `rows` with `running_total`, the sum of `size` up to and with each row, and the `total`, for each
+  value of the columns `per`. The order is by the columns `buckets`, and then by `order`. Unlike a plain window, it
+  spreads over a cluster, with a task for each bucket. No column in `per` or `buckets` may be null.
   Example: select list(running_total order by id) from ({{ running_totals(example_documents(), 1, ['source'], 'id') }})
     => [2, 3, 1]
 #}
@@ -54,7 +52,10 @@ from {{ rows }} as counted
 join bucket_starts using ({{ keys }})
 {%- endmacro %}
 
-{# In a `--sample` build, a query of each `doc_id` of the sources, and the `scale`: how many documents it stands for. #}
+{#
+  Return a query of each `doc_id` of the sources, and its `scale`: how many documents it stands for in a `--sample`
+  build.
+#}
 {% macro scales_of_sample(sources) -%}
 {% for source in sources -%}
 select doc_id, coalesce(scale, 1e0) as scale
@@ -66,7 +67,7 @@ left join (values (cast(null as varchar), 1e0)
 {% endfor -%}
 {%- endmacro %}
 
-{# Whether the seed `shares` or the vars ask for more than the sources' weights. #}
+{# Return whether the seed `shares` or the vars ask for more than the sources' weights. #}
 {% macro has_mix_targets(shares) %}
   {{ return(row_count(shares) or var('mix_budget') is not none or var('mix_temperature') != 1) }}
 {% endmacro %}

@@ -1,6 +1,6 @@
 {#
-  The text with its personal data masked or pseudonymized, as the vars `pii_action`, `pii_kinds` and `email_mask`
-  say. Where the condition `is_code` holds, `x@layer.weight` is no address.
+  Mask or pseudonymize a text's personal data, as the vars `pii_action`, `pii_kinds` and `email_mask` say. Where the
+  condition `is_code` holds, `x@layer.weight` is no address.
 #}
 {% macro redact_pii(text, is_code='false') -%}
   {%- set action = _pii_action() -%}
@@ -14,8 +14,8 @@
 {%- endmacro %}
 
 {#
-  The same for a column that is not prose: JSON such as `meta`, or an id, an address or a name. Numbers and
-  harmless ids stay as they are.
+  Do what `redact_pii` does, for a column that is not prose: JSON such as `meta`, or an id, an address or a name.
+  Numbers and harmless ids stay as they are.
 #}
 {% macro redact_field(column, is_code='false') -%}
   {%- set action = _pii_action() -%}
@@ -29,8 +29,8 @@
 {%- endmacro %}
 
 {#
-  The rows of `documents`, with the fields that the SQL in `key` names as the group `raw` has them, wherever they were
-  masked. Use it to group by an author or an address, since masking makes different values the same.
+  Return the rows of `documents` with some masked fields restored: those that the SQL in `key` names, as the source
+  group `raw` has them. Use it to group by an author or an address, since masking makes different values the same.
 #}
 {% macro as_read(documents, key) -%}
   {%- set words = (key | string | lower | replace('(', ' ') | replace(')', ' ') | replace(',', ' ') | replace('-', ' ')
@@ -63,7 +63,7 @@
   {%- endif -%}
 {%- endmacro %}
 
-{# `messages` with personal data hidden in every field of each turn and of its tool calls. #}
+{# Return `messages` with personal data hidden in every field of each turn and of its tool calls. #}
 {% macro redact_turns(messages='messages') -%}
 {% set unwrapping = sql_string('^\\{"[^"]*":(.*)\\}$') ~ ", '\\1', 's'" -%}
 list_transform({{ messages }}, lambda turn: struct_update(turn,
@@ -83,7 +83,7 @@ list_transform({{ messages }}, lambda turn: struct_update(turn,
 ))
 {%- endmacro %}
 
-{# The kinds that those vars name, as SQL for `find_pii`. #}
+{# Return the kinds of personal data that the vars `pii_kinds` and `email_mask` ask for, as SQL for `find_pii`. #}
 {% macro pii_kinds() -%}
   {%- set personal, kinds = ['email', 'phone', 'ip', 'card', 'iban', 'ssn', 'rrn', 'secret'], [] -%}
   {%- set groups = {'personal': personal, 'all': personal + ['private_ip', 'example_email']} -%}
@@ -97,8 +97,8 @@ list_transform({{ messages }}, lambda turn: struct_update(turn,
 {%- endmacro %}
 
 {#
-  No personal data that those vars hide is left in the column, nor in any other column of the model. Set `messages`
-  to null for a model without chats.
+  Check that no personal data that the `pii_` vars hide is left in the column, nor in any other column of the model.
+  Set `messages` to null for a model without chats.
 #}
 {% test no_personal_data(model, column_name, messages='messages') %}
 {% if _pii_action() in [none, 'count'] -%}
@@ -170,7 +170,7 @@ where found_in is not null
 {%- endmacro %}
 
 {#
-  As `mask_emails`, for a text that may be JSON and must stay valid: the `n` of `\n` starts no address. Call
+  Do what `mask_emails` does, for a text that may be JSON and must stay valid: the `n` of `\n` starts no address. Call
   `repair_unicode` first, since U+0001 fences off each escape.
 #}
 {% macro mask_emails_in_json(column, mask='<EMAIL>') -%}
@@ -187,7 +187,10 @@ where found_in is not null
   {%- if _email_mask() and var('email_mask') %} or contains({{ value }}, {{ sql_string(var('email_mask')) }}){% endif %})
 {%- endmacro %}
 
-{# A function's name, such as lookup_ssn, can tell what its arguments are. Together they are still JSON. #}
+{#
+  Wrap a call's arguments in a JSON object under the function's name, since a name such as lookup_ssn can tell what
+  they are.
+#}
 {% macro _named_arguments() -%}
 ('{"' || replace(tool_call.function.name, '"', '') || '":' || tool_call.function.arguments || '}')
 {%- endmacro %}

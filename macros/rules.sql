@@ -1,7 +1,6 @@
 {#
-  Whether a text passes Gopher's rules at their published limits. `signals` is a column that holds
+  Return whether a text passes Gopher's rules at their published limits. `signals` is a column that holds
   `dolma_gopher_signals(text)`, and the limits are those of Dolma v1.6.
-
   Example: select {{ dolma_gopher_rules('s') }} from (select dolma_gopher_signals('Too short.') as s) => false
 #}
 {% macro dolma_gopher_rules(signals) -%}
@@ -13,7 +12,10 @@
 )
 {%- endmacro %}
 
-{# Whether a text passes Gopher's rules in datatrove. `signals` is a column that holds `datatrove_gopher_signals(text)`. #}
+{#
+  Return whether a text passes Gopher's rules in datatrove. `signals` is a column that holds
+  `datatrove_gopher_signals(text)`.
+#}
 {% macro datatrove_gopher_rules(signals) -%}
 (
     {{ signals }}.mean_word_length between 3 and 10
@@ -27,9 +29,8 @@
 {%- endmacro %}
 
 {#
-  Whether a text passes C4's rules. `cleaned` is a column that holds `c4_clean(text)`. With `min_long_lines=3`
+  Return whether a text passes C4's rules. `cleaned` is a column that holds `c4_clean(text)`. With `min_long_lines=3`
   it is also mC4's paragraph rule. For C4's bad words, add `flagged_word_share(text, language) = 0`.
-
   Example: select {{ c4_rules('c', 2) }} from (select c4_clean('It is a dam. It holds water.') as c) => true
 #}
 {% macro c4_rules(cleaned, min_sentences=5, min_long_lines=0) -%}
@@ -44,8 +45,7 @@
 {%- endmacro %}
 
 {#
-  Whether a text passes C4's rules as dolma has them, which look at all of it. `dolma_c4_lines` cuts its lines.
-
+  Return whether a text passes C4's rules as dolma has them, which look at all of it. `dolma_c4_lines` cuts its lines.
   Example: {{ dolma_c4_rules("'Please enable JavaScript.'") }} => false
 #}
 {% macro dolma_c4_rules(text='text') -%}
@@ -53,8 +53,7 @@
 {%- endmacro %}
 
 {#
-  Only the lines that have three words and end in `.`, `?`, `!` or `"`.
-
+  Keep only the lines that have three words and end in `.`, `?`, `!` or `"`.
   Example: {{ dolma_c4_lines("e'Our menu today\\nIt is a dam.\\nBye now.'") }} => 'It is a dam.'
 #}
 {% macro dolma_c4_lines(text='text') -%}
@@ -64,8 +63,7 @@ array_to_string(list_filter(
 {%- endmacro %}
 
 {#
-  Whether a text passes FineWeb's own rules. `signals` is a column that holds `fineweb_signals(text)`.
-
+  Return whether a text passes FineWeb's own rules. `signals` is a column that holds `fineweb_signals(text)`.
   Example: select {{ fineweb_rules('s') }} from (select fineweb_signals(e'Home\nShop\nCart') as s) => false
 #}
 {% macro fineweb_rules(signals) -%}
@@ -78,9 +76,8 @@ array_to_string(list_filter(
 {%- endmacro %}
 
 {#
-  Whether source code looks written by a person, by the limits of Codex, The Stack and RedPajama: no minified
+  Return whether source code looks written by a person, by the limits of Codex, The Stack and RedPajama: no minified
   lines, data or generated files. `signals` is a column that holds `datajuicer_signals(text, 0, 0)`.
-
   Example: select {{ code_rules('s') }} from (select text, datajuicer_signals(text, 0, 0) as s
     from (select '// Auto-generated. Do not edit.' as text)) => false
 #}
@@ -96,9 +93,8 @@ array_to_string(list_filter(
 {%- endmacro %}
 
 {#
-  The share of the characters, blanks aside, that are of a Unicode script. With `words`, the share of the words
+  Return the share of the characters, blanks aside, that are of a Unicode script. With `words`, the share of the words
   that have one. Hangul gives korean___filter_by_ratio by characters.
-
   Example: {{ script_share("'한글 ok'", 'Hangul') }} => 0.5
 #}
 {% macro script_share(text, script, words=false) -%}

@@ -1,5 +1,5 @@
 {#
-  The whole of a model whose trainer fetches rather than learns, such as `fetch_transformer`. The other
+  Write the whole of a model whose trainer fetches rather than learns, such as `fetch_transformer`. The other
   arguments go to the trainer. If `name` is a file or a folder, a change in it rebuilds the model.
 #}
 {% macro fetched_model(trainer, name) -%}
@@ -9,9 +9,8 @@ where false
 {%- endmacro %}
 
 {#
-  A query for `fit_classifier`: up to `count` texts for which `label` is true, and as many for which it is
+  Return a query for `fit_classifier`: up to `count` texts for which `label` is true, and as many for which it is
   false, chosen by a seeded hash.
-
   Example: select count(*) as n from ({{ labelled_examples(example_documents(), "source = 'book'", 1) }}) => 2
 #}
 {% macro labelled_examples(documents, label, count=10000, max_characters=5000) -%}

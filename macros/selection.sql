@@ -1,8 +1,7 @@
 {#
-  A query of the documents with the highest `by`, as in topk_specified_field_selector: `count` of them or a
-  `share`, whichever is fewer. `per` takes them from each group, such as each `source`. `by` may be a list,
-  and `lowest` takes from the other end. Ties go by a seeded hash.
-
+  Return a query of the documents with the highest `by`, as in topk_specified_field_selector: `count` of them or a
+  `share`, whichever is fewer. `per` takes them from each group, such as each `source`. `by` may be a list, and
+  `lowest` takes from the other end. Ties go by a seeded hash.
   Example: select list(id) from ({{ top_k(example_documents(), 'length(text)', count=1) }}) => ['c']
 #}
 {% macro top_k(documents, by, count=none, share=none, per=none, lowest=false) -%}
@@ -11,9 +10,8 @@
 {%- endmacro %}
 
 {#
-  A query of the documents from the share `lower` of the way up by `by` to before the share `upper`, as in
+  Return a query of the documents from the share `lower` of the way up by `by` to before the share `upper`, as in
   range_specified_field_selector. `lower_rank` and `upper_rank` count from 0, and the tighter bound holds.
-
   Example: select list(id) from ({{ percentile_range(example_documents(), 'length(text)', 0.34, 0.67) }}) => ['b']
 #}
 {% macro percentile_range(documents, by, lower=0, upper=1, lower_rank=0, upper_rank=none, per=none) -%}
@@ -23,8 +21,7 @@
 {%- endmacro %}
 
 {#
-  A query of a seeded sample of `count` documents or a `share`, as in random_selector and sampling___random.
-
+  Return a query of a seeded sample of `count` documents or a `share`, as in random_selector and sampling___random.
   Example: select count(*) as n from ({{ random_sample(example_documents(), share=0.7) }}) => 2
 #}
 {% macro random_sample(documents, count=none, share=none, per=none) -%}
@@ -32,9 +29,8 @@
 {%- endmacro %}
 
 {#
-  A query of the documents whose `value` is among the most common: `count` values or a `share` of them, as in
+  Return a query of the documents whose `value` is among the most common: `count` values or a `share` of them, as in
   frequency_specified_field_selector.
-
   Example: select count(*) as n from ({{ most_frequent(example_documents(), 'source', count=1) }}) => 2
 #}
 {% macro most_frequent(documents, value, count=none, share=none, rarest=false) -%}
@@ -59,9 +55,8 @@ where ({{ value }}) in (select common_value from ranked where {{ _within_first(c
 {%- endmacro %}
 
 {#
-  A number from 0 to 1 that follows the expressions and the var `seed`. `seeded_uniform('text') < 0.1` keeps
+  Return a number from 0 to 1 that follows the expressions and the var `seed`. `seeded_uniform('text') < 0.1` keeps
   about a tenth, and needs no sorting.
-
   Example: select round(avg({{ seeded_uniform('n') }}), 1) from range(1000) as numbers(n) => 0.5
 #}
 {% macro seeded_uniform() -%}
@@ -69,9 +64,8 @@ where ({{ value }}) in (select common_value from ranked where {{ _within_first(c
 {%- endmacro %}
 
 {#
-  GPT-3's rule: whether a score from 0 to 1 exceeds 1 minus a seeded draw from a Pareto distribution. Most
+  Apply GPT-3's rule: whether a score from 0 to 1 exceeds 1 minus a seeded draw from a Pareto distribution. Most
   documents that score high stay, and a few that score low.
-
   Example: select round(avg(({{ pareto_keep(0.9, key='n') }})::int), 1) from range(2000) as numbers(n) => 0.4
 #}
 {% macro pareto_keep(score, shape=9, key='text') -%}
@@ -79,9 +73,8 @@ where ({{ value }}) in (select common_value from ranked where {{ _within_first(c
 {%- endmacro %}
 
 {#
-  A query in which each document stands about `weight` times, numbered by `copy` from 0. With a weight of 1.3,
+  Return a query in which each document stands about `weight` times, numbered by `copy` from 0. With a weight of 1.3,
   three in ten stand twice.
-
   Example: select count(*) as n from ({{ resample(example_documents(), "if(source = 'web', 2, 0)") }}) => 4
 #}
 {% macro resample(documents, weight='weight') -%}
@@ -90,10 +83,9 @@ from {{ documents }}
 {%- endmacro %}
 
 {#
-  A query of `count` documents, shared by `weights` among the values 1, 2, ... of the column `by`, as Data-Juicer
-  mixes its datasets. One that has too few is repeated, and a repeat gets a `doc_id` of its own. Without a
+  Return a query of `count` documents, shared by `weights` among the values 1, 2, ... of the column `by`, as
+  Data-Juicer mixes its datasets. One that has too few is repeated, and a repeat gets a `doc_id` of its own. Without a
   `count`, all stay.
-
   Example: select count(*) as n from ({{ weighted_sample(example_documents(), "if(source = 'web', 1, 2)", [1, 4], 5) }})
     where source = 'book' => 4
 #}
@@ -128,9 +120,8 @@ join copies using (doc_id)
 {%- endmacro %}
 
 {#
-  Whether a JSON value is among `values`, or each item is if it is a list, as in specified_field_filter. Values
+  Return whether a JSON value is among `values`, or each item is if it is a list, as in specified_field_filter. Values
   are compared as text, though 1 is 1.0, and a missing one is null.
-
   Example: [{{ all_among("'[1, 2]'", [1, 2, 3]) }}, {{ all_among("'[1, 4]'", [1]) }}, {{ all_among('null', [1]) }}] => [true, false, false]
 #}
 {% macro all_among(json, values) -%}

@@ -1,8 +1,8 @@
 {#
-  A query with a document for each text in the list `texts`, such as chunks, sentences or noisy copies. Each has
-  a new `doc_id`, its `parent_doc_id`, and its `piece` from 1. Other columns are copied, a chat's `messages` too, so
-  measure them again. To split children further, first rename those two columns, and let the first still end in `_doc_id`.
-
+  Return a query with a document for each text in the list `texts`, such as chunks, sentences or noisy copies. Each
+  has a new `doc_id`, its `parent_doc_id`, and its `piece` from 1. Other columns are copied, a chat's `messages` too,
+  so measure them again. To split children further, first rename those two columns, and let the first still end in
+  `_doc_id`.
   Example: select list(text order by piece) from ({{ child_rows(example_documents(), 'split_sentences(text)') }})
     where parent_doc_id = md5('b') => ['He sat.', 'We ate.']
 #}
@@ -29,9 +29,8 @@ from children
 {%- endmacro %}
 
 {#
-  A list for `child_rows`: the text, unless `keep_original` is false, and `copies` of it after each of the
+  Return a list for `child_rows`: the text, unless `keep_original` is false, and `copies` of it after each of the
   methods of `augment_text` in turn. It follows the var `seed`.
-
   Example: {{ augmented("'one two'", ['swap_words'], rate=1) }} => ['one two', 'two one']
 #}
 {% macro augmented(text, methods, copies=1, rate=0.1, keep_original=true) -%}
@@ -44,7 +43,10 @@ from children
 ]
 {%- endmacro %}
 
-{# The columns of a built model that say which document a row was cut from: `parent_doc_id`, and renamed ones like it. #}
+{#
+  List the columns of a built model that say which document a row was cut from: `parent_doc_id`, and renamed ones like
+  it.
+#}
 {% macro parent_columns(model) %}
   {% set found = [] %}
   {% for name in column_types(model) if name.endswith('_doc_id') and name != 'kept_doc_id' and name.isidentifier() %}

@@ -1,4 +1,4 @@
-{# The `kind` and `entry` of a list of take-downs, with the `takedown_key` that documents are matched by. #}
+{# Select the `kind` and `entry` of a list of take-downs, with the `takedown_key` that documents are matched by. #}
 {% macro takedown_entries(list) -%}
 select distinct
     kind,
@@ -12,7 +12,7 @@ select distinct
 from {{ list }}
 {%- endmacro %}
 
-{# A `doc_id`, `kind` and `entry` for each of the `entries` from `takedown_entries` that names a document. #}
+{# Select a `doc_id`, `kind` and `entry` for each of the `entries` from `takedown_entries` that names a document. #}
 {% macro takedown_matches(documents, entries) -%}
 select doc_id, entries.kind, entry
 from (
@@ -25,7 +25,7 @@ from (
 join {{ entries }} as entries using (takedown_key)
 {%- endmacro %}
 
-{# A `doc_id`, `kind` and `entry` for each of `signatures` that is `threshold` alike to one of `taken`, or more. #}
+{# Select a `doc_id`, `kind` and `entry` for each of `signatures` that is `threshold` alike to one of `taken`, or more. #}
 {% macro takedown_copies(signatures, taken, threshold) -%}
 with taken_buckets as (
     select kind, entry, signature as taken_signature, unnest(lsh_bands(signature, {{ threshold }})) as bucket
@@ -44,7 +44,7 @@ join {{ signatures }} using (doc_id)
 where minhash_similarity(signature, taken_signature) >= {{ threshold }}
 {%- endmacro %}
 
-{# In a `from` clause: leaves out what is taken down, if seeds/takedowns.csv lists anything. #}
+{# Leave out what is taken down, if seeds/takedowns.csv lists anything. Use it in a `from` clause. #}
 {% macro without_taken_down() -%}
 {% if seed_has_rows('takedowns') %}anti join {{ ref('taken_down') }} using (doc_id){% endif %}
 {%- endmacro %}

@@ -1,4 +1,4 @@
-{# No value stands twice in the column, nulls aside. #}
+{# Check that no value stands twice in the column, nulls aside. #}
 {% test unique(model, column_name) %}
 select {{ column_name }} as unique_field, count(*) as n_records
 from {{ model }}
@@ -7,14 +7,14 @@ group by {{ column_name }}
 having count(*) > 1
 {% endtest %}
 
-{# The column has no null. #}
+{# Check that the column has no null. #}
 {% test not_null(model, column_name) %}
 select *
 from {{ model }}
 where {{ column_name }} is null
 {% endtest %}
 
-{# Each value of the column is one of these, or null. #}
+{# Check that each value of the column is one of these, or null. #}
 {% test accepted_values(model, column_name, values, quote=true) %}
 select {{ column_name }} as value_field, count(*) as n_records
 from {{ model }}
@@ -24,7 +24,7 @@ where {{ column_name }} not in (
 group by {{ column_name }}
 {% endtest %}
 
-{# Each value of the column is null, or stands in the column `field` of `to`. #}
+{# Check that each value of the column is null, or stands in the column `field` of `to`. #}
 {% test relationships(model, column_name, to, field) %}
 select child.from_field
 from (select {{ column_name }} as from_field from {{ model }}) as child

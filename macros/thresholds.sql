@@ -1,6 +1,7 @@
 {#
-  A min_ or max_ var as SQL, with what `thresholds_by_source`, `thresholds_by_kind` and `thresholds_by_language` say of it,
-  of which the first wins. Null is no limit, and a rule that has none for any document is left out of its `where`.
+  Return a min_ or max_ var as SQL, with its overrides in `thresholds_by_source`, `thresholds_by_kind` and
+  `thresholds_by_language`, of which the first wins. Null is no limit, and a rule that has none for any document is
+  left out of its `where`.
 #}
 {% macro threshold(name) -%}
   {%- set branches, limits = [], [var(name)] -%}
@@ -23,15 +24,15 @@
 {%- endmacro %}
 
 {#
-  Whether a rule that was made for English spares a document. It holds only for English, and for the languages to which
-  `thresholds_by_language` gives a limit of that name.
+  Return whether a rule that was made for English spares a document. The rule applies only to English, and to the
+  languages to which `thresholds_by_language` gives a limit of that name.
 #}
 {% macro language_is_spared(name) -%}
 language <> 'en'
   {%- for code, overrides in (var('thresholds_by_language', none) or {}).items() if name in overrides or _wildcards_for(name, overrides) %} and not ({{ _language_is(code) }}){% endfor %}
 {%- endmacro %}
 
-{# Ends a rule in brackets, which is then left out unless the var is true: `and (n > 0 {{ only_if('my_var') }})`. #}
+{# Turn a rule off unless a var is true. It ends a rule in brackets: `and (n > 0 {{ only_if('my_var') }})`. #}
 {% macro only_if(name) -%}
 {{ 'or true /* off */' if not var(name) }}
 {%- endmacro %}
@@ -56,7 +57,7 @@ language <> 'en'
   {%- endfor -%}
 {%- endmacro %}
 
-{# A document's kind: that of its declared source, unless that is web and `source_kinds` knows better. #}
+{# Return a document's kind: that of its declared source, unless that is web and `source_kinds` knows better. #}
 {% macro document_kind() -%}
 case
   when kind <> 'web' then kind

@@ -1,24 +1,24 @@
-{# Any text as a SQL string. #}
+{# Quote any text as a SQL string. #}
 {% macro sql_string(value) -%}
 '{{ value | string | replace("'", "''") }}'
 {%- endmacro %}
 
-{# A text, or a list of texts, for `in`. #}
+{# Quote a text, or a list of texts, for use after `in`. #}
 {% macro sql_strings(values) -%}
 ({% for value in _as_list(values) %}{{ sql_string(value) }}{{ ', ' if not loop.last }}{% else %}null{% endfor %})
 {%- endmacro %}
 
-{# A hash of the expressions and the var `seed`, for shuffling and sampling. It is text. #}
+{# Return a hash of the expressions and the var `seed`, for shuffling and sampling. It is text. #}
 {% macro seeded_hash() -%}
 md5(concat_ws(':', {{ sql_string(var('seed', 1)) }}, {{ varargs | join(', ') }}))
 {%- endmacro %}
 
-{# A var that must be a number. #}
+{# Read a var that must be a number. #}
 {% macro number_var(name, at_least=none, at_most=none) %}
   {{ return(_number(name, var(name), at_least, at_most)) }}
 {% endmacro %}
 
-{# A var that must be a whole number. #}
+{# Read a var that must be a whole number. #}
 {% macro whole_var(name, at_least=none, at_most=none) %}
   {% if var(name) is float %}
     {{ exceptions.raise_compiler_error('`' ~ name ~ '` is ' ~ var(name) ~ ', and must be a whole number') }}
@@ -26,7 +26,7 @@ md5(concat_ws(':', {{ sql_string(var('seed', 1)) }}, {{ varargs | join(', ') }})
   {{ return(number_var(name, at_least, at_most)) }}
 {% endmacro %}
 
-{# A var that holds an amount above 0, like 5000000, 5e6 or 5M. The letters are K, M, B and T. #}
+{# Read a var that holds an amount above 0, like 5000000, 5e6 or 5M. The letters are K, M, B and T. #}
 {% macro amount_var(name) %}
   {% set written = var(name) | string | replace('_', '') | upper %}
   {% set factor = {'K': 10**3, 'M': 10**6, 'B': 10**9, 'T': 10**12}.get(written[-1:]) %}
@@ -37,7 +37,7 @@ md5(concat_ws(':', {{ sql_string(var('seed', 1)) }}, {{ varargs | join(', ') }})
   {{ return(amount | round | int) }}
 {% endmacro %}
 
-{# A var that holds SQL: one expression, a list of them, or null. It gives a list. #}
+{# Read a var that holds SQL: one expression, a list of them, or null. It gives a list. #}
 {% macro sql_var(name) %}
   {% set value = var(name) or [] %}
   {% set terms = value if value is sequence and value is not string and value is not mapping else [value] %}
@@ -47,12 +47,12 @@ md5(concat_ws(':', {{ sql_string(var('seed', 1)) }}, {{ varargs | join(', ') }})
   {{ return(terms) }}
 {% endmacro %}
 
-{# A var that is on or off, as `true` or `false`. #}
+{# Read a var that is on or off, as `true` or `false`. #}
 {% macro switch_var(name) -%}
 {{ 'true' if var(name) else 'false' }}
 {%- endmacro %}
 
-{# A var that must not be null. `meaning` tells the user what to set it to. #}
+{# Read a var that must not be null. `meaning` tells the user what to set it to. #}
 {% macro required_var(name, meaning) %}
   {% if var(name) is none %}
     {{ exceptions.raise_compiler_error('the var `' ~ name ~ '` is not set. In project.yml or with --vars, set it to ' ~ meaning) }}
@@ -60,7 +60,7 @@ md5(concat_ws(':', {{ sql_string(var('seed', 1)) }}, {{ varargs | join(', ') }})
   {{ return(var(name)) }}
 {% endmacro %}
 
-{# A var that must be one of `choices`. #}
+{# Read a var that must be one of `choices`. #}
 {% macro choice_var(name, choices) %}
   {{ return(_choice(name, var(name), choices)) }}
 {% endmacro %}
@@ -90,8 +90,7 @@ md5(concat_ws(':', {{ sql_string(var('seed', 1)) }}, {{ varargs | join(', ') }})
 {% endmacro %}
 
 {#
-  Three short documents, for trying a macro in `etl show --inline`.
-
+  Return three short documents, for trying a macro in `etl show --inline`.
   Example: select list(text order by id) from {{ example_documents() }} => ['She ran.', 'He sat. We ate.', 'The rain fell all day.']
 #}
 {% macro example_documents() -%}
@@ -101,7 +100,7 @@ md5(concat_ws(':', {{ sql_string(var('seed', 1)) }}, {{ varargs | join(', ') }})
 {%- endmacro %}
 
 {#
-  Whether `language` is one of those that the var lists, in any case and any form of ISO 639: de, deu or ger.
+  Return whether `language` is one of those that the var lists, in any case and any form of ISO 639: de, deu or ger.
   An unknown code is an error, and null allows all.
 #}
 {% macro in_languages(name) -%}

@@ -1,7 +1,6 @@
 {#
-  Without the lines that start with `%`, and what follows an unescaped one, as in remove_comments_mapper. The
-  character before it stays.
-
+  Remove LaTeX's comments, as in remove_comments_mapper. These are the lines that start with `%`, and what follows an
+  unescaped `%`. The character before it stays.
   Example: {{ remove_latex_comments("e'% draft\\n5\\\\% up% check'") }} => '5\% up'
 #}
 {% macro remove_latex_comments(text, inline=true, whole_lines=true) -%}
@@ -12,9 +11,8 @@
 {%- endmacro %}
 
 {#
-  From the first chapter, section or the like, as in remove_header_mapper. A text without one stays whole, or
-  with `drop_headless` becomes empty.
-
+  Remove what comes before the first chapter, section or the like, as in remove_header_mapper. A text without one
+  stays whole, or with `drop_headless` becomes empty.
   Example: {{ remove_latex_header("'\\usepackage{x} \\section{One} Hi'") }} => '\section{One} Hi'
 #}
 {% macro remove_latex_header(text, drop_headless=false) -%}
@@ -23,8 +21,7 @@
 {%- endmacro %}
 
 {#
-  Up to the appendix or the references, as in remove_bibliography_mapper.
-
+  Cut a LaTeX text off at its appendix or its references, as in remove_bibliography_mapper.
   Example: {{ remove_latex_bibliography("'The end.\\bibliography{refs} x'") }} => 'The end.'
 #}
 {% macro remove_latex_bibliography(text) -%}

@@ -1,7 +1,6 @@
 {#
-  Regular expressions and their replacements, in order, as in replace_content_mapper. A dot matches a
-  newline too. The syntax is RE2's, which takes linear time and has no lookarounds.
-
+  Replace the matches of several regular expressions, in order, as in replace_content_mapper. A dot matches a newline
+  too. The syntax is RE2's, which takes linear time and has no lookarounds.
   Example: {{ replace_patterns("'a1 b22'", {'[0-9]+': '#', ' ': ''}) }} => 'a#b#'
 #}
 {% macro replace_patterns(text, replacements) -%}
@@ -12,8 +11,7 @@
 {%- endmacro %}
 
 {#
-  Without the links that start with `scheme://` or `www.`. The punctuation after one stays.
-
+  Remove the links that start with `scheme://` or `www.`. The punctuation after one stays.
   Example: {{ remove_links("'See https://example.org/a_(b), std::map.'", '<URL>') }} => 'See <URL>, std::map.'
 #}
 {% macro remove_links(text, replacement='') -%}
@@ -21,8 +19,7 @@
 {%- endmacro %}
 
 {#
-  As in clean_links_mapper, where any `word:word`, and a domain with a path, is a link too.
-
+  Remove links as clean_links_mapper does, where any `word:word`, and a domain with a path, is a link too.
   Example: {{ datajuicer_remove_links("'at example.org/news or note:this.'") }} => 'at  or .'
 #}
 {% macro datajuicer_remove_links(text, replacement='') -%}
@@ -31,8 +28,7 @@
 {%- endmacro %}
 
 {#
-  As in clean_email_mapper, which needs the domain in lower case. `mask_pii` finds more.
-
+  Remove e-mail addresses as clean_email_mapper does, which needs the domain in lower case. `mask_pii` finds more.
   Example: {{ datajuicer_remove_emails("'a@example.org, B@Example.ORG'") }} => ', B@Example.ORG'
 #}
 {% macro datajuicer_remove_emails(text, replacement='') -%}
@@ -40,8 +36,7 @@
 {%- endmacro %}
 
 {#
-  As in clean_ip_mapper, which also takes versions for addresses. `mask_pii` is more careful.
-
+  Remove IP addresses as clean_ip_mapper does, which also takes versions for addresses. `mask_pii` is more careful.
   Example: {{ datajuicer_remove_ips("'v3.1.4.1 on 10.0.0.256'") }} => 'v on 6'
 #}
 {% macro datajuicer_remove_ips(text, replacement='') -%}
@@ -50,8 +45,7 @@
 {%- endmacro %}
 
 {#
-  Without control characters, other than those in `keep`. Keeping only the newline is char___remove_unprintable.
-
+  Remove control characters, other than those in `keep`. Keeping only the newline is char___remove_unprintable.
   Example: {{ remove_control_characters("'a' || chr(7) || e'\\tb'") }} => e'a\tb'
 #}
 {% macro remove_control_characters(text, keep='\n\t') -%}
@@ -59,8 +53,7 @@
 {%- endmacro %}
 
 {#
-  Without these characters, as in remove_specific_chars_mapper. By default they are bullets and shapes.
-
+  Remove the given characters, as in remove_specific_chars_mapper. By default they are bullets and shapes.
   Example: {{ remove_characters("'● a^b]'") }} || {{ remove_characters("'a^b]'", '^]') }} => ' a^b]ab'
 #}
 {% macro remove_characters(text, characters='■□▲▴▷►▻▼◆●∆♡❖') -%}
@@ -68,8 +61,7 @@
 {%- endmacro %}
 
 {#
-  Every digit, of any script, becomes this one, as in number___normalize.
-
+  Replace every digit, of any script, with `digit`, as in number___normalize.
   Example: {{ normalize_digits("'3.14 or ٣'") }} => '0.00 or 0'
 #}
 {% macro normalize_digits(text, digit=0) -%}
@@ -77,8 +69,7 @@
 {%- endmacro %}
 
 {#
-  Trimmed, with each run of whitespace within a line made one space, as in char___normalize_whitespace.
-
+  Trim a text, and make each run of whitespace within a line one space, as in char___normalize_whitespace.
   Example: {{ dataverse_normalize_whitespace("e' a \\t b\\n\\nc '") }} => e'a b\n\nc'
 #}
 {% macro dataverse_normalize_whitespace(text) -%}
@@ -87,9 +78,8 @@
 {%- endmacro %}
 
 {#
-  Only Han, and the ASCII letters, digits and common punctuation if wanted, as in
+  Keep only Han, and the ASCII letters, digits and common punctuation if wanted, as in
   remove_non_chinese_character_mapper.
-
   Example: {{ keep_chinese("'你好，Bob№5'", letters=false) }} => '你好，5'
 #}
 {% macro keep_chinese(text, letters=true, digits=true, punctuation=true) -%}
@@ -98,9 +88,8 @@
 {%- endmacro %}
 
 {#
-  Without the runs of over `max_length` characters that have no space, up to 999. Scripts that are written
-  without spaces are spared.
-
+  Remove the runs of over `max_length` characters that have no space. The limit is 999 at most. Scripts that are
+  written without spaces are spared.
   Example: {{ remove_long_words("'a aGVsbG8gd29ybGQ= 这是一个很长的句子没有空格'", 10) }} => 'a 这是一个很长的句子没有空格'
 #}
 {% macro remove_long_words(text, max_length=100) -%}
@@ -109,8 +98,7 @@
 {%- endmacro %}
 
 {#
-  Without the lines of nothing but punctuation and symbols, as with datatrove's SymbolLinesFormatter.
-
+  Remove the lines of nothing but punctuation and symbols, as datatrove's SymbolLinesFormatter does.
   Example: {{ remove_symbol_lines("e'Title\\n=====\\n* * *\\nText'") }} => e'Title\nText'
 #}
 {% macro remove_symbol_lines(text) -%}
@@ -118,8 +106,7 @@
 {%- endmacro %}
 
 {#
-  Without whitespace of any kind at its ends, as by Python's `strip`. SQL's `trim` takes only spaces.
-
+  Strip whitespace of any kind from a text's ends, as Python's `strip` does. SQL's `trim` takes only spaces.
   Example: {{ strip_whitespace("e'\\n a b\\t'") }} => 'a b'
 #}
 {% macro strip_whitespace(text) -%}
@@ -127,9 +114,8 @@ trim({{ text }}, {{ sql_string(' \t\n\v\f\r\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2000\
 {%- endmacro %}
 
 {#
-  What document_deduplicator compares: the stripped text, which may be in lower case, and without whitespace,
-  digits and ASCII punctuation.
-
+  Return what document_deduplicator compares: the stripped text, optionally in lower case, and optionally without
+  whitespace, digits and ASCII punctuation.
   Example: {{ datajuicer_key("' Page 2, é!'", lowercase=true, letters_only=true) }} => 'pageé'
 #}
 {% macro datajuicer_key(text, lowercase=false, letters_only=false) -%}
@@ -141,14 +127,14 @@ trim({{ text }}, {{ sql_string(' \t\n\v\f\r\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2000\
 regexp_replace({{ text }}, {{ sql_string(pattern) }}, {{ sql_string(replacement | replace('\\', '\\\\')) }}, 'g')
 {%- endmacro %}
 
-{# Brackets may nest twice, and a link ends in no punctuation. #}
+{# Return the pattern for what follows a link's start. Brackets may nest twice, and a link ends in no punctuation. #}
 {% macro _rest_of_link(stops) -%}
   {%- set plain = '[^\\s\\v\\x85\\pZ()<>' ~ stops -%}
   {%- set bracketed = '\\((?:' ~ plain ~ ']|\\(' ~ plain ~ ']+\\))*\\)' -%}
   (?:{{ plain }}]|{{ bracketed }})+(?:{{ bracketed }}|{{ plain }}`!\[\]{};:'".,?«»“”‘’])
 {%- endmacro %}
 
-{# For a pattern's square brackets. #}
+{# Escape characters for use in a pattern's square brackets. #}
 {% macro _escaped(characters) -%}
   {%- for one in characters %}{{ {'\n': '\\n', '\t': '\\t'}.get(one) or ('\\' if one in '\\[]^-:') ~ one }}{% endfor -%}
 {%- endmacro %}

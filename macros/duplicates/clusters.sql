@@ -1,7 +1,7 @@
 {#
-  The body of a fixpoint model that finds the connected components of `pairs`. It gives each
-  `member` but the smallest of a component, with that smallest as its `root`. A round is the
-  large-star and small-star steps of Kiveris et al. (2014), so even a long chain needs few.
+  Return the body of a fixpoint model that finds the connected components of `pairs`. It gives each `member` but the
+  smallest of a component, with that smallest as its `root`. A round is the large-star and small-star steps of Kiveris
+  et al. (2014), so even a long chain needs few.
 #}
 {% macro connected_components(pairs, one='one', other='other') -%}
 {% if is_first_round() -%}

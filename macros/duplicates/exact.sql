@@ -1,17 +1,18 @@
-{# Tells apart records with one text, whatever files they are in. #}
+{# Hash a record's other fields, to tell apart records with the same text, whatever files they are in. #}
 {% macro record_hash() -%}
 {{ seeded_hash('id', 'source', 'url', 'meta') }}
 {%- endmacro %}
 
-{# An `order by` list that puts the copy to keep first: `order_by`, and then `text_hash` and `record_hash`. #}
+{# Return an `order by` list that puts the copy to keep first: `order_by`, and then `text_hash` and `record_hash`. #}
 {% macro survivor_order(order_by=none) -%}
 {% for term in _as_list(order_by) %}{{ term }}, {% endfor -%}
 {{ seeded_hash('text_hash') }}, record_hash, doc_id
 {%- endmacro %}
 
 {#
-  The rows of `duplicates` for documents whose `key`, or list of keys, is that of another. Null is like no other,
-  and neither is an id or an address in which personal data was masked. With `within`, one copy stays for each of its values.
+  Return the rows of `duplicates` for documents whose `key`, or list of keys, equals another's. Null matches nothing,
+  and neither does an id or an address in which personal data was masked. With `within`, one copy stays for each of
+  its values.
 #}
 {% macro exact_duplicates(documents, key='text', order_by=none, protected=none, kind='exact', within=none) -%}
 with keyed as (
@@ -38,7 +39,7 @@ from ({{ _later_copies('keyed', order_by, protected, within) }})
 {%- endmacro %}
 
 {#
-  The rows of `duplicates` for `clusters` of `text_hash`es. `documents` has `text_hash` and `record_hash`.
+  Return the rows of `duplicates` for `clusters` of `text_hash`es. `documents` has `text_hash` and `record_hash`.
   `features` has a row for each text in a cluster, and `similarity` compares its rows `removed` and `kept`.
 #}
 {% macro cluster_duplicates(documents, clusters, features, similarity, order_by=none, protected=none, kind='near', within=none) -%}
@@ -60,7 +61,10 @@ left join {{ features }} as removed on removed.text_hash = copies.text_hash
 left join {{ features }} as kept on kept.text_hash = kept_text_hash
 {%- endmacro %}
 
-{# The rows of several stages of `duplicates`. Where a later stage removed a survivor, its own takes its place. #}
+{#
+  Combine the rows of several stages of `duplicates`. Where a later stage removed a survivor, the document that stays
+  for that one takes its place.
+#}
 {% macro chained_duplicates(stages) -%}
 {% if stages | length == 1 -%}
 select * from {{ stages[0] }}
@@ -77,15 +81,17 @@ select * from {{ stages[-1] }}
 {%- endmacro %}
 
 {#
-  One text for the values of SQL, or of a list of it. Null is a value like any other.
-
+  Return one text to group by, from an SQL expression or a list of them. Null is a value like any other.
   Example: select {{ group_key(['1', 'null']) }} = {{ group_key(['null', '1']) }} => false
 #}
 {% macro group_key(terms) -%}
 {% for term in _as_list(terms) %}coalesce(md5(cast({{ term }} as varchar)), '-'){{ ' || ' if not loop.last }}{% endfor %}
 {%- endmacro %}
 
-{# Every document but the first of its `cluster`. Those that are `protected` come first, all stay, and count in every group. #}
+{#
+  Select every document but the first of its `cluster`. Those that are `protected` come first, all stay, and count in
+  every group.
+#}
 {% macro _later_copies(documents, order_by, protected, within) -%}
 select
     doc_id,

@@ -1,6 +1,6 @@
 {#
-  A query of each `line` of the documents, with its `doc_id`, its `line_number` from 1, and any further `columns`.
-
+  Return a query of each `line` of the documents, with its `doc_id`, its `line_number` from 1, and any further
+  `columns`.
   Example: select count(*) as n from ({{ text_lines(example_documents()) }}) => 3
 #}
 {% macro text_lines(documents, columns=[]) -%}
@@ -15,9 +15,8 @@ from (
 {%- endmacro %}
 
 {#
-  A query of the documents, each with the text that its rows in `lines` make. These have the columns of
+  Return a query of the documents, each with its text rebuilt from its rows in `lines`. These have the columns of
   `text_lines`. A document without a line there is empty, or with `drop_emptied` goes.
-
   Example: select list(text order by id) from ({{ with_lines(example_documents(), "(select md5('a') as doc_id, 'Hi' as line, 1 as line_number)") }})
     => ['Hi', '', '']
 #}

@@ -1,12 +1,12 @@
-{# The vars `shingle_words` and `shingle_characters`, as the SQL for a shingle's size and its unit. #}
+{# Return the vars `shingle_words` and `shingle_characters`, as the SQL for a shingle's size and its unit. #}
 {% macro shingle_vars() %}
   {% set unit = 'word' if var('shingle_characters', none) is none else 'character' %}
   {{ return([whole_var('shingle_' ~ unit ~ 's', 1), sql_string(unit)]) }}
 {% endmacro %}
 
 {#
-  Pairs of `key`s, `one` and `other`, that share a value of the list `buckets`. In each bucket a key is
-  paired with the first one and with its neighbour, so a huge bucket takes linear time.
+  Return a query of the pairs of `key`s, `one` and `other`, that share a value of the list `buckets`. In each bucket a
+  key is paired with the first one and with its neighbour, so a huge bucket takes linear time.
 #}
 {% macro candidate_pairs(relation, key, buckets) -%}
 with bucketed as (
@@ -34,7 +34,10 @@ from neighbours
 where previous < member
 {%- endmacro %}
 
-{# `text_hash` and `shingles` for each text in `candidates`. `hashes` has `doc_id` and `text_hash`. `also` adds a column. #}
+{#
+  Return a query of `text_hash` and `shingles` for each text in `candidates`. `hashes` has `doc_id` and `text_hash`.
+  `also` adds a column.
+#}
 {% macro candidate_samples(documents, hashes, candidates, shingles='shingle_sample(text)', also=none) -%}
 with needed as (
     select doc_id, text_hash
@@ -48,12 +51,18 @@ from {{ documents }}
 join needed using (doc_id)
 {%- endmacro %}
 
-{# The `candidates` whose Jaccard `similarity` is `threshold` or more. `samples` has `shingles` for each key. #}
+{#
+  Return a query of the `candidates` whose Jaccard `similarity` is `threshold` or more. `samples` has `shingles` for
+  each key.
+#}
 {% macro verified_pairs(candidates, samples, key, threshold, similarity='jaccard_similarity(ones.shingles, others.shingles)') -%}
 {{ _pairs_as_alike(candidates, samples, key, similarity, threshold) }}
 {%- endmacro %}
 
-{# Pairs of `key`s whose `signature`s estimate a `similarity` of `threshold` or more. Keys must not repeat. #}
+{#
+  Return a query of the pairs of `key`s whose `signature`s estimate a `similarity` of `threshold` or more. Keys must
+  not repeat.
+#}
 {% macro similar_pairs(signatures, key, threshold) -%}
 {{ _pairs_as_alike(
     '(' ~ candidate_pairs(signatures, key, 'lsh_bands(signature, ' ~ threshold ~ ')') ~ ')',
@@ -61,7 +70,7 @@ join needed using (doc_id)
 ) }}
 {%- endmacro %}
 
-{# Pairs of `key`s whose `simhash`es differ in `distance` bits or fewer, with their `similarity`. #}
+{# Return a query of the pairs of `key`s whose `simhash`es differ in `distance` bits or fewer, with their `similarity`. #}
 {% macro simhash_pairs(simhashes, key, distance=3) -%}
 with bucketed as (
     select member, simhash, unnest(simhash_bands(simhash, {{ distance }})) as bucket
@@ -73,12 +82,15 @@ from ({{ _pairs_within_reach('bucketed', 'simhash', 64, simhash_similarity('ones
 where similarity >= 1 - {{ distance }} / 64
 {%- endmacro %}
 
-{# The share of their bits in which two SimHashes agree. #}
+{# Return the share of their bits in which two SimHashes agree. #}
 {% macro simhash_similarity(first, second) -%}
 (1 - bit_count(xor({{ first }}, {{ second }})) / 64)
 {%- endmacro %}
 
-{# Pairs of `key`s whose `embedding`s are near one centroid, and have a cosine `similarity` of `threshold` or more. #}
+{#
+  Return a query of the pairs of `key`s whose `embedding`s are near one centroid, and have a cosine `similarity` of
+  `threshold` or more.
+#}
 {% macro semantic_pairs(embeddings, key, centroids, threshold) -%}
 with placed as (
     select member, embedding, unnest(nearest_centroids(embedding, {{ centroids }})) as nearby
@@ -96,8 +108,7 @@ where similarity >= {{ threshold }}
 {%- endmacro %}
 
 {#
-  The cosine of the angle between two lists of numbers.
-
+  Return the cosine of the angle between two lists of numbers.
   Example: {{ cosine_similarity('[3.0, 4.0]', '[6.0, 8.0]') }} => 1
 #}
 {% macro cosine_similarity(first, second) -%}
@@ -115,7 +126,10 @@ with compared as (
 select * from compared where similarity >= {{ threshold }}
 {%- endmacro %}
 
-{# Each `member` of a `bucket` meets the next `reach`: all of a usual bucket, and a huge one in linear time. #}
+{#
+  Pair each `member` of a `bucket` with the next `reach`. That covers all of a usual bucket, and a huge one in linear
+  time.
+#}
 {% macro _pairs_within_reach(bucketed, order, reach, similarity) -%}
 with numbered as (
     select *, row_number() over (partition by bucket order by {{ order }}, member) as place

@@ -1,7 +1,7 @@
 {#
-  What to cut: `doc_id`, `start`, `length`, how many `documents` hold it, and the `kept_doc_id` that
-  keeps it. `passages` has `doc_id`, and the list from text_passages() as `column`. A passage goes if
-  `min_documents` hold it. With an `order` over the columns of `documents`, the first of them keeps it.
+  Return a query of the repeated passages to cut: `doc_id`, `start`, `length`, how many `documents` hold each, and the
+  `kept_doc_id` that keeps it. `passages` has `doc_id`, and the list from text_passages() as `column`. A passage goes
+  if `min_documents` hold it. With an `order` over the columns of `documents`, the first of them keeps it.
 #}
 {% macro repeated_passages(passages, column='passages', min_documents=2, documents=none, order=none) -%}
 -- There is a row for each word of a span, so a number stands in for the document.
@@ -59,7 +59,10 @@ join numbered as own on own.place = runs.place
 left join numbered as kept on kept.place = kept_place
 {%- endmacro %}
 
-{# The documents, with the rows of `cuts` (`doc_id`, `start`, `length`) cut out of `column`, and `is_cut`. #}
+{#
+  Return a query of the documents, with the rows of `cuts` (`doc_id`, `start`, `length`) cut out of `column`, and
+  `is_cut`.
+#}
 {% macro without_cuts(documents, cuts, column='text') -%}
 select documents.* replace (
     case when spans is null then {{ column }} else cut_spans({{ column }}, spans) end as {{ column }}
@@ -72,7 +75,10 @@ left join (
 ) as cuts using (doc_id)
 {%- endmacro %}
 
-{# Scored documents after the cuts, with `word_count` counted again. One with under `min_words` left goes. #}
+{#
+  Return a query of scored documents after the `cuts`, with `word_count` counted again. One with under `min_words`
+  left goes.
+#}
 {% macro long_enough_without_cuts(documents, cuts) -%}
 with counted as (
     select * replace (case when is_cut then gopher_signals(case when kind in ('code', 'chat') then text else prose_of(text) end).word_count else word_count end as word_count)
@@ -85,7 +91,7 @@ from counted
 where not is_cut or word_count >= greatest({{ threshold('min_words') }}, 1)
 {%- endmacro %}
 
-{# The var `repeated_passages`, checked: for each kind, its `min_documents` and the call that lists it. #}
+{# Check the var `repeated_passages`, and return for each kind its `min_documents` and the call that lists it. #}
 {% macro passage_vars() %}
   {% set fewest = whole_var('passage_min_words', 1) %}
   {% set calls = {

@@ -1,4 +1,7 @@
-{# After `from`: the documents, with their leaks cut out or with `is_contaminated`, if the var `on_contamination` says so. #}
+{#
+  Return the documents with their leaks cut out or with `is_contaminated`, if the var `on_contamination` says so. Use
+  it after `from`.
+#}
 {% macro with_leaks_cut_or_flagged(documents) -%}
 {% if var('rewrites') and documents.name != 'augmented' -%}
 {{ exceptions.raise_compiler_error("the var `rewrites` is set, but this model does not read them. Run `etl upgrade`, or read with_rewrites(ref('curated'))") }}
@@ -16,7 +19,7 @@
 {%- else %}{{ documents }}{% endif %}
 {%- endmacro %}
 
-{# The rows of `contamination` whose documents go: all of them, unless their leaks are cut out or flagged. #}
+{# Return the rows of `contamination` whose documents go: all of them, unless their leaks are cut out or flagged. #}
 {% macro leaks_to_drop(contamination) -%}
 {% if _on_contamination() == 'flag' -%}
 (select * from {{ contamination }} where false) as contamination

@@ -1,4 +1,4 @@
-{# After `from`: the documents of every table in a group of sources, or their rejected rows. #}
+{# Return the documents of every table in a group of sources, or their rejected rows. Use it after `from`. #}
 {% macro all_tables(group, rejected=false) -%}
   {%- set tables = sources(group) | map(attribute='rejected') | list if rejected else sources(group) -%}
   {%- for table in sources(group) if column_types(table) and 'doc_id' not in column_types(table) -%}

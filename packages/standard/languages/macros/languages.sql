@@ -1,9 +1,12 @@
-{# The `language` and `language_score` of a text, from CLD2 or from the var `language_model`. #}
+{# Detect the `language` and `language_score` of a text, from CLD2 or from the var `language_model`. #}
 {% macro language_of(text) -%}
 {% if var('language_model') %}fasttext_language({{ text }}, {{ ref('language_identifier') }}){% else %}detect_language({{ text }}){% endif %}
 {%- endmacro %}
 
-{# After `gopher.*` in `scored`: counts the `stop_words` that `thresholds_by_language` gives a language, in place of the English ones. #}
+{#
+  Count the `stop_words` that `thresholds_by_language` gives a language, in place of the English ones. Use it after
+  `gopher.*` in `scored`.
+#}
 {% macro with_own_stop_words() -%}
   {%- set lists = {} -%}
   {%- for code, overrides in (var('thresholds_by_language') or {}).items() if overrides.get('stop_words') -%}
@@ -15,8 +18,9 @@
 {%- endmacro %}
 
 {#
-  For each language with `min_documents` web pages or more: its entry for `thresholds_by_language`, as `setting`. Each limit
-  leaves out about `share` of its pages, and its stop words are the eight that most pages have.
+  Return a query that suggests an entry of `thresholds_by_language`, as `setting`, for each language with
+  `min_documents` web pages or more. Each limit leaves out about `share` of its pages, and its stop words are the
+  eight that most pages have.
 #}
 {% macro derive_thresholds(share=0.01, min_documents=100) -%}
 {%- set limits = ['min_mean_word_length', 'max_mean_word_length', 'min_alphabetic_word_share', 'max_repeated_line_share',

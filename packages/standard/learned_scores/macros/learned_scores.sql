@@ -1,6 +1,6 @@
 {#
-  After `from`: the documents with `quality_score`, `quality_tier` and `is_trusted`, with `perplexity` and with
-  `topic`, as far as [their vars](scorers.md) are set.
+  Return the documents with `quality_score`, `quality_tier`, `is_trusted`, `perplexity` and `topic`, as far as [their
+  vars](scorers.md) are set. Use it after `from`.
 #}
 {% macro with_learned_scores(documents) -%}
 {% if _quality_source() or var('topics') -%}
@@ -39,12 +39,12 @@
 {%- else %}{{ documents }}{% endif %}
 {%- endmacro %}
 
-{# GPT-3's rule on a score, with the shape in the var `quality_pareto`. Null turns it off. #}
+{# Apply GPT-3's rule on a score, with the shape in the var `quality_pareto`. Null turns it off. #}
 {% macro kept_by_pareto(score) -%}
 {{ pareto_keep(score, number_var('quality_pareto', 0)) if var('quality_pareto') else 'true /* off */' }}
 {%- endmacro %}
 
-{# The var that quality_score comes from, or none. #}
+{# Return the var that quality_score comes from, or none. #}
 {% macro _quality_source() %}
   {% set given = [] %}
   {% for name in ['quality_model', 'quality_rubric', 'quality_labels'] if var(name) %}{% do given.append(name) %}{% endfor %}
@@ -65,14 +65,14 @@
   {{ return(true if var('learning_embedder') and (_learns_quality() or var('topics')) else false) }}
 {% endmacro %}
 
-{# What a learner and a language model read of a text. #}
+{# Return what a learner and a language model read of a text. #}
 {% macro _excerpt() -%}substr(text, 1, 5000){%- endmacro %}
 
 {% macro _learning_embedding() -%}
 {% if _learns_from_embeddings() %}embed({{ _excerpt() }}, {{ ref('learning_embedder') }}, 1){% endif %}
 {%- endmacro %}
 
-{# A trainer's rows, from a query with `text`. #}
+{# Return a trainer's rows, from a query with `text`. #}
 {% macro _examples(query) -%}
 select *{{ ', ' ~ _learning_embedding() ~ ' as embedding' if _learns_from_embeddings() }}
 from ({{ query }})

@@ -1,4 +1,4 @@
-{# After `from`: the documents whose licence the var `allowed_licenses` lets through. #}
+{# Return the documents whose licence the var `allowed_licenses` lets through. Use it after `from`. #}
 {% macro with_allowed_license(documents) -%}
 {% if choice_var('on_disallowed_license', ['drop', 'fail']) == 'drop' and var('allowed_licenses') is not none -%}
 (

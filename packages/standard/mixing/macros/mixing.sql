@@ -1,4 +1,4 @@
-{# Whether anything needs tokens: `tokenized`, a tokenizer that is named, or a mix that is measured in them. #}
+{# Return whether anything needs tokens: `tokenized`, a tokenizer that is named, or a mix that is measured in them. #}
 {% macro counts_tokens() %}
   {% set is_measured = seed_has_rows('mix_shares') or seed_has_rows('mix_weights') or var('mix_budget') is not none
       or var('mix_weight') is not none or var('mix_temperature') != 1 or var('max_identity_weight') != 1 %}

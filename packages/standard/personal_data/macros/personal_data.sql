@@ -1,4 +1,4 @@
-{# After `from`: the documents, with people's names masked if the var `name_model` is set. #}
+{# Return the documents, with people's names masked if the var `name_model` is set. Use it after `from`. #}
 {% macro with_names_masked(documents) -%}
 {% if var('name_model') -%}
 (
@@ -13,12 +13,12 @@
 {%- else %}{{ documents }}{% endif %}
 {%- endmacro %}
 
-{# The list of the personal data in a document's text, or in a chat's turns. #}
+{# List the personal data in a document's text, or in a chat's turns. #}
 {% macro personal_data_found() -%}
 find_pii(coalesce({{ render_chat(all_turns()) }}, text), {{ pii_kinds() }}, kind = 'code')
 {%- endmacro %}
 
-{# `text` without the personal data in the list `found`. A chat's text is written anew from its turns. #}
+{# Return `text` without the personal data in the list `found`. A chat's text is written anew from its turns. #}
 {% macro redact_text(found) -%}
 case
     when messages is not null then {{ redact_pii('coalesce(replace(' ~ render_chat() ~ ", chr(0), ''), text)") }}
@@ -27,17 +27,17 @@ case
 end
 {%- endmacro %}
 
-{# In `select * replace (...)`: the turns of a chat, and of both answers of a pair, without personal data. #}
+{# Remove personal data from the turns of a chat, and of both answers of a pair. Use it in `select * replace (...)`. #}
 {% macro redact_chat() -%}
 {% for column in turn_columns() %}{{ redact_turns(column) }} as {{ column }}{{ ', ' if not loop.last }}{% endfor %}
 {%- endmacro %}
 
-{# `meta` without personal data, unless the var `pii_in_meta` is false. #}
+{# Return `meta` without personal data, unless the var `pii_in_meta` is false. #}
 {% macro redact_meta() -%}
 {{ redact_field('meta', "kind = 'code'") if var('pii_in_meta') else 'meta' }}
 {%- endmacro %}
 
-{# The threshold `max_pii_count`. Without one, `pii_action: drop` allows none. #}
+{# Return the threshold `max_pii_count`. Without one, `pii_action: drop` allows none. #}
 {% macro pii_limit() -%}
 {{ 0 if var('pii_action') == 'drop' and var('max_pii_count') is none else threshold('max_pii_count') }}
 {%- endmacro %}

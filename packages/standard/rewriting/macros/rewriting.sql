@@ -1,4 +1,7 @@
-{# After `from`: the documents, and their [rewrites](llm.md#rewrite-documents) if the var `rewrites` is set. #}
+{#
+  Return the documents, and their [rewrites](llm.md#rewrite-documents) if the var `rewrites` is set. Use it after
+  `from`.
+#}
 {% macro with_rewrites(documents) %}
   {% if var('rewrites') and documents.name != 'curated' %}
     {{ exceptions.raise_compiler_error('rewrites are made of `curated`, so `with_rewrites` takes that model and not `' ~ documents.name ~ '`') }}
@@ -6,7 +9,7 @@
   {{ return(ref('augmented') if var('rewrites') else documents) }}
 {% endmacro %}
 
-{# For each style in use: its instruction, and SQL for its documents. #}
+{# Map each style in use to its instruction, and to SQL for its documents. #}
 {% macro _rewrites() %}
   {% set styles = {
       'wiki': 'Rewrite the text in clear, well-made sentences, as an encyclopedia would put it.',
@@ -28,7 +31,7 @@
   {{ return(found) }}
 {% endmacro %}
 
-{# A stage's own SQL, run over new rows. A column that they lack comes from the document that they were made of. #}
+{# Run a stage's own SQL over new rows. A column that they lack comes from the document that they were made of. #}
 {% macro _stage_over(stage, rows) -%}
   {%- set wanted, own = column_types(input_of(stage)), column_types(rows) -%}
   {%- set inherited = column_types(ref('rewrite_drafts')) -%}

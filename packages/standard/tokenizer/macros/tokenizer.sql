@@ -1,6 +1,7 @@
 {#
-  A struct of a text's `tokens`. With the var `chat_template` it is of the chat's turns, and has a `loss_mask` too.
-  Without a mask every token is learned, so a chat with an answer that must not be learned gets none.
+  Return a struct of a text's `tokens`. With the var `chat_template` it encodes the chat's turns, and has a
+  `loss_mask` too. Without a mask every token is learned, so a chat with an answer that must not be learned gets no
+  tokens.
 #}
 {% macro encoding_of(text) -%}
 {% if var('chat_template') -%}
@@ -12,12 +13,15 @@ tokenize_turns({{ text }}, to_json({{ weighted_turns() }}), {{ ref('tokenizer') 
 {%- endif %}
 {%- endmacro %}
 
-{# The var `max_tokens`, or else `sequence_length` if the tokenizer is named and has a template for chats. #}
+{# Return the var `max_tokens`, or else `sequence_length` if the tokenizer is named and has a template for chats. #}
 {% macro token_limit() -%}
 {{ var('sequence_length') if var('max_tokens', none) is none and _can_count_chats() and var('sequence_length') else threshold('max_tokens') }}
 {%- endmacro %}
 
-{# The length of a chat in tokens, with the longer answer if it is a pair. It is null unless `token_limit` has a limit. #}
+{#
+  Return the length of a chat in tokens, with the longer answer if it is a pair. It is null unless `token_limit` has a
+  limit.
+#}
 {% macro chat_tokens() -%}
 {% if '/* off */' in token_limit() -%}
 cast(null as bigint)

@@ -1,4 +1,7 @@
-{# No row leaks a benchmark, in its text, its turns or a column that you added, unless it is flagged as contaminated. #}
+{#
+  Check that no row leaks a benchmark, in its text, its turns or a column that you added, unless it is flagged as
+  contaminated.
+#}
 {% test no_benchmark_leak(model) %}
 {% set index, earlier, types = ref('benchmark_ngrams'), ref('benchmark_matches'), column_types(this) %}
 {% set labels = ['id', 'source', 'url', 'meta', 'file', 'license', 'kind', 'language', 'blocked_by', 'split'] %}

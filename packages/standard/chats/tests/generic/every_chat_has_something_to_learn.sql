@@ -1,4 +1,4 @@
-{# Under a chat template, each row has a token to learn, unless its chat is labelled bad. #}
+{# Check that under a chat template each row has a token to learn, unless its chat is labelled bad. #}
 {% test every_chat_has_something_to_learn(model) %}
 {% set chats = ref('mixed') %}
 {% if 'loss_mask' not in column_types(this) -%}

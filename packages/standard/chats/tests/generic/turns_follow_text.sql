@@ -1,4 +1,7 @@
-{# No chat has had only its `text` changed since `deduped`, or only its turns. Each export reads one of the two. #}
+{#
+  Check that no chat has had only its `text` changed since `deduped`, or only its turns. Each export reads one of the
+  two.
+#}
 {% test turns_follow_text(model) %}
 {% set earlier = ref('deduped') %}
 {% if 'messages' not in column_types(this) or 'messages' not in column_types(earlier) -%}

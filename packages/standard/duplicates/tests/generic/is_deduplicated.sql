@@ -1,4 +1,4 @@
-{# Each document of the model was compared with the others, and none is in `duplicates`. #}
+{# Check that each document of the model was compared with the others, and none is in `duplicates`. #}
 {% test is_deduplicated(model) %}
 select doc_id, 'it goes around dedup: put your own stage in curated, or name it after `from` in deduped' as fault
 from {{ model }}

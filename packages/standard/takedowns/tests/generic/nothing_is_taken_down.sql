@@ -1,4 +1,4 @@
-{# No document of the model is in `taken_down`. #}
+{# Check that no document of the model is in `taken_down`. #}
 {% test nothing_is_taken_down(model) %}
 {% if row_count(ref('taken_down')) %}
 {{ log('What is taken down leaves the corpus here. It is still in the store, until `etl purge`.', info=true) }}
