@@ -21,29 +21,29 @@ vars:
   benchmarks: null  # test sets to keep out of the corpus: a file, a folder, a glob or a URL, or a list of them
   append_only: false  # true keeps a file's documents once it is read, so that the file can be removed
   exclude: []  # globs of files or folders in the corpus to leave out
-  format: null  # null tells it from each file; `text` makes each file one document
+  format: null  # the input's format; null tells it from each file, and `text` makes each file one document
   text_field: null  # the field of a record that holds its text, like page.body; null finds it
   url_field: null  # the field that holds a record's address, like metadata.url; null takes `url`
   seed: 1  # decides the shuffle, the samples, and which copy of a text stays
 
   # --- Personal data
-  pii_action: mask  # or pseudonym, count, or drop the document; null looks for none
-  pii_kinds: personal  # or some of [email, phone, ip, card, iban, ssn, rrn, secret]; all adds private_ip and example_email
+  pii_action: mask  # what to do with personal data: mask, pseudonym, count, or drop the document; null looks for none
+  pii_kinds: personal  # personal is [email, phone, ip, card, iban, ssn, rrn, secret], or list some; all adds private_ip and example_email
 
   # --- Licences
-  license_field: null  # the field that holds its licence, like metadata.license, or a list; null takes `license`
-  license: null  # of a record that states none; null makes it `unknown`
-  allowed_licenses: null  # like [MIT, CC0-1.0, BSD-*], in any case; * matches anything; null allows all
+  license_field: null  # the field with a record's licence, like metadata.license, or a list; null takes `license`
+  license: null  # the licence of a record that states none; null makes it `unknown`
+  allowed_licenses: null  # the licences to keep, like [MIT, CC0-1.0, BSD-*], in any case; * matches anything; null allows all
 
   # --- Filtering. These hold for web text, and null turns a rule off. models/filter/filtered.sql has every rule.
   languages: null  # the ISO 639 codes to keep, like [en, de]; null keeps all
-  min_language_score: 0.7  # from 0 to 1; mixed and unknown languages score less
-  min_words: 50  # in any script: about 2 Han, 3 kana or 5 Thai characters make a word
+  min_language_score: 0.7  # how sure the detector must be, from 0 to 1; mixed and unknown languages score less
+  min_words: 50  # counted in any script: about 2 Han, 3 kana or 5 Thai characters make a word
   max_junk_score: 0.31  # how likely a page is keyword spam, a listing or an error page, from 0 to 1
-  max_adult_share: 0.02  # the vocabulary of pornography, as a share of the words
-  min_alphabetic_word_share: 0.4  # words with a letter; Gopher's 0.8 drops financial news and worked sums
-  max_repeated_line_share: 0.8  # lines that copy an earlier one; Gopher's 0.3 drops forum threads and manuals
-  max_toxicity: null  # words that are obscene or in seeds/flagged_words.csv, as a share, like 0.01
+  max_adult_share: 0.02  # the share of words that are the vocabulary of pornography
+  min_alphabetic_word_share: 0.4  # the share of words with a letter; Gopher's 0.8 drops financial news and worked sums
+  max_repeated_line_share: 0.8  # the share of lines that copy an earlier one; Gopher's 0.3 drops forum threads and manuals
+  max_toxicity: null  # the share of words that may be obscene or in seeds/flagged_words.csv, like 0.01
   thresholds_by_source: {}  # other limits for a source, like {forum: {min_words: 20}}; they win over its kind's
 
   # --- Duplicates and leaks
@@ -51,7 +51,7 @@ vars:
   survivor_order: null  # SQL that puts the copy to keep first, like "source = 'books' desc, word_count desc"
   duplicate_key: null  # SQL, like canonical_url(url), or a list; one document stays for each value
   repeated_passages: {}  # cuts each line, paragraph, sentences or span that so many documents hold, like {line: 20, span: 2}
-  on_contamination: drop  # or cut, which takes out the matching text, or flag; null looks for no leak
+  on_contamination: drop  # what to do with a leak: drop its document, cut it out, or flag it; null looks for none
 
   # --- Mixing
   mix_by: language  # SQL for a document's group
@@ -60,9 +60,9 @@ vars:
 
   # --- Tokens
   tokenizer: null  # a Hugging Face name or a tokenizer.json; null trains one on the corpus
-  vocab_size: 131072  # of a trained tokenizer, at most; each script needs its part
+  vocab_size: 131072  # the largest vocabulary of a trained tokenizer; each script needs its part
   sequence_length: null  # packs the token files into sequences of this many tokens
 
   # --- Exports
-  export_formats: [jsonl]  # of `mixed`; also jsonl.gz, jsonl.zst, parquet, huggingface, trl, openai, sharegpt, alpaca
+  export_formats: [jsonl]  # formats of `mixed`; also jsonl.gz, jsonl.zst, parquet, huggingface, trl, openai, sharegpt, alpaca
   shard_size: null  # the most in one file before compression, like 500MB; null follows the store's parts

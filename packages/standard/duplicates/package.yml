@@ -7,9 +7,9 @@ vars:
   dedup_within: null  # SQL, like meta->>'dump', or a list; one copy of a text stays for each value
   near_threshold: 0.8  # the Jaccard similarity from which two texts are copies; null for exact copies only
   shingle_words: 5  # texts are compared by their runs of this many words
-  shingle_characters: null  # if set, by their runs of this many letters and digits instead
-  minhash_permutations: 128  # more miss fewer pairs, and take more room
-  minhash_bands: null  # null chooses them for near_threshold
+  shingle_characters: null  # if set, texts are compared by runs of this many letters and digits, and not by words
+  minhash_permutations: 128  # the length of a MinHash signature; a longer one misses fewer pairs, and takes more room
+  minhash_bands: null  # how many LSH bands a signature is cut into; null chooses the number for near_threshold
 
 roles:
   duplicates: duplicates
