@@ -445,3 +445,18 @@ def test_the_form_of_a_macro_for_spark_is_in_the_fingerprint(project):
     assert project.rebuilt_by() == {"sizes"}
     project.edit("macros/size.sql", "default__size_of", "other__size_of")
     assert "define `default__size_of`" in project.run("build", expect=2).output
+
+
+def test_passages_are_kept_by_the_same_documents_without_a_window_over_all(spark_project):
+    texts = [f"shared line {number % 50}\nown line {number}" for number in range(700)]
+    model = """
+        with listed as (select doc_id, record, text_passages(text, 'line') as passages from {{ ref('docs') }})
+        from ({{ repeated_passages('listed', order='record % 7 desc, record') }})
+    """
+    files = {"data/a.jsonl": documents(*texts), "models/cuts.sql": TABLE + model}
+    spark_project.write(SOURCE | files).run("build")
+    spark_project.run("build", "--target", "spark")
+    spark = on_target(spark_project, "spark")
+    assert contents(spark, "cuts") == contents(spark_project, "cuts")
+    assert spark.query("select count(*), count(distinct kept_doc_id) from cuts") == [(650, 50)]
+    assert "No Partition Defined" not in (spark.target / "spark.log").read_text()

@@ -3,10 +3,12 @@
 import json
 import re
 
+import pytest
 from scipy.stats import spearmanr
 from selenium.webdriver import ActionChains, Keys
 
 from browsers import HOSTILE
+from etl.published.masks import without_masked_values
 from projects import SOURCE, documents, jsonl, prose
 
 MODELS = {
@@ -178,3 +180,9 @@ def test_a_packages_roles_name_the_models_that_the_report_reads(project, browser
     project.run("report")
     browser.open((project.target / "report.html").as_uri())
     assert browser.texts("#contamination td") == ["quiz", "2", "1"]
+
+
+@pytest.mark.parametrize("mask", ["<PER>", "<FIRST_NAME>", "<EMAIL_3fa9>", "<CREDIT_CARD_07>"])
+def test_a_diff_hides_what_any_mask_replaced(mask):
+    hunk = [("same", "Dear "), ("removed", "Ann"), ("added", mask)]
+    assert without_masked_values(hunk) == [("same", "Dear "), ("removed", "•••"), ("added", mask)]

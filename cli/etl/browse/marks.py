@@ -5,13 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from etl.browse.scans import phrase_pattern
+from etl.published.masks import MASK
 
 # Start, end, and the kind of mark.
 Span = tuple[int, int, str]
 # Text, and the kinds of its marks with spaces between them.
 Segment = tuple[str, str]
-
-_MASK = re.compile(r"<[A-Z]{2,}(?:_[A-Z]+)*(?:_[0-9a-f]+)?>")
 
 
 def phrase_spans(text: str, phrase: str) -> list[Span]:
@@ -21,8 +20,8 @@ def phrase_spans(text: str, phrase: str) -> list[Span]:
 
 def mask_spans(text: str, source_text: str) -> list[Span]:
     """Find the masks in a text, such as <EMAIL>, except those that the source text already had."""
-    written = set(_MASK.findall(source_text))
-    return [(*match.span(), "masked") for match in _MASK.finditer(text) if match[0] not in written]
+    written = set(MASK.findall(source_text))
+    return [(*match.span(), "masked") for match in MASK.finditer(text) if match[0] not in written]
 
 
 def quotation_spans(text: str, quotation: str, kind: str) -> list[Span]:

@@ -27,8 +27,8 @@ from etl.project.config import CHAT_FORMS, as_list
 from etl.project.nodes import Node
 from etl.project.profiles import bytes_in
 from etl.store.files import Place, copy, replacing, write_json
-from etl.store.records import Version
 from etl.store.folder import artifact_name
+from etl.store.records import Version
 from etl.workspace.workspace import Workspace
 
 if TYPE_CHECKING:

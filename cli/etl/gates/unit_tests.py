@@ -33,7 +33,12 @@ def run_unit_test(
     """An input that is not given has no rows. A fitted one is the real thing."""
     files = compiler.fixtures(check)
     overrides = check.arguments.section("overrides")
-    mode = replace(mode, inputs={}, overrides={key: overrides.section(key) for key in overrides})
+    # Macros see the columns of the parents, as in a build, but not their rows.
+    shapes = {
+        name: replace(Version.shape(name, one.materialized, one.columns), rows=None)
+        for name, one in parents.items()
+    }
+    mode = replace(mode, inputs=shapes, overrides={key: overrides.section(key) for key in overrides})
     inputs = {
         name: version if version.materialized == "fitted" else replace(version, sql=None, parts=[])
         for name, version in parents.items()

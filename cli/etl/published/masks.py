@@ -12,7 +12,7 @@ from etl.workspace.engines import Engines
 MASK_MARGIN = 2000
 # These come from the standard library, unless the project defines its own.
 _UDFS = ["mask_pii", "normalize_whitespace", "repair_unicode"]
-_MASK = re.compile(r"<[A-Z]+(?:_[0-9a-f]+)?>")
+MASK = re.compile(r"<[A-Z]+(?:_[A-Z]+)*(?:_[0-9a-f]+)?>")
 _HIDDEN = "•••"
 
 
@@ -37,7 +37,7 @@ def hidden(engines: Engines, texts: list[str]) -> list[str]:
     """Mask personal data as •••, so that a diff still shows a stage's own masks as its changes."""
 
     def marked(text: str, stored: str) -> str:
-        return _MASK.sub(lambda found: found[0] if found[0] in stored else _HIDDEN, text)
+        return MASK.sub(lambda found: found[0] if found[0] in stored else _HIDDEN, text)
 
     return list(map(marked, masked(engines, texts), texts))
 
@@ -47,7 +47,7 @@ def without_masked_values(hunk: Hunk) -> Hunk:
 
     The stage may have masked what `mask_pii` would miss: a name, or an address that it first repaired.
     """
-    is_masked = any(kind == "added" and (_MASK.search(text) or _HIDDEN in text) for kind, text in hunk)
+    is_masked = any(kind == "added" and (MASK.search(text) or _HIDDEN in text) for kind, text in hunk)
     return [(kind, _HIDDEN if is_masked and kind == "removed" else text) for kind, text in hunk]
 
 

@@ -30,10 +30,10 @@ from etl.runner.optimized_writes import Optimizer
 from etl.runner.validation import view_calls_udf
 from etl.store.checksums import checksum_of
 from etl.store.files import put, remove, size_of
+from etl.store.folder import artifact_name
 from etl.store.part_erasure import read_part
 from etl.store.parts import store_table
 from etl.store.records import Column, Version, rows_in
-from etl.store.folder import artifact_name
 from etl.workspace.state import Inputs
 from etl.workspace.workspace import Workspace
 

@@ -13,8 +13,7 @@ from etl.errors import EtlError, ProjectError
 from etl.store.checksums import mend_copies, read_record, read_vital, write_record
 from etl.store.compression import USUAL, USUAL_RATIO
 from etl.store.files import SCRATCH, Place, children, make_once, remove, remove_temporaries, write_json
-from etl.store.folder import StoreFolder
-from etl.store.folder import artifact_name
+from etl.store.folder import StoreFolder, artifact_name
 from etl.store.integrity import DamageError, Spread, StoredFile, part_files
 from etl.store.ownership import check_new_store, ownership
 from etl.store.pins import Pin

@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from etl.errors import EtlError
+from etl.store.folder import artifact_name
 from etl.store.part_erasure import read_part
 from etl.store.records import Version
 from etl.store.store import PUBLISHED
-from etl.store.folder import artifact_name
 from etl.upkeep.likeness import LEAST_CHARACTERS, Likeness
 from etl.upkeep.maintenance import Build, parents_first
 from etl.upkeep.rows import Marks, count_among, id_columns, marked_rows, marks_by_id, stored_ids

@@ -1,4 +1,4 @@
-{# After `from`: the documents, without the passages that the var `repeated_passages` cuts. #}
+{# Return the documents without the passages that the var `repeated_passages` cuts. Use it after `from`. #}
 {% macro with_passages_cut(documents) -%}
 {% if passage_vars() -%}
 {{ config(materialized='external') -}}
