@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from etl.compiler.parser import clauses_of, find_cte
+from etl.compiler.parser import find_cte
 from etl.compiler.queries import STORED_SCHEMA
+from etl.compiler.sql_trees import clauses_of, has_recursive_cte
 
 
 class KeyedJoin(NamedTuple):
@@ -31,7 +32,7 @@ class KeyedJoin(NamedTuple):
 def keyed_joins(tree: exp.Query, driver: exp.Table, columns: Sequence[str]) -> list[KeyedJoin]:
     # A slice would lose a collation, and the name that DuckDB makes up for a subquery.
     is_named = not any("unnamed_subquery" in column.table for column in tree.find_all(exp.Column))
-    if tree.find(exp.Collate) or not is_named or any(clause.recursive for clause in tree.find_all(exp.With)):
+    if tree.find(exp.Collate) or not is_named or has_recursive_cte(tree):
         return []
     stored = {name.lower(): name for name in columns}
     found = []

@@ -106,10 +106,6 @@ def called(tree: exp.Expr, udfs: Collection[str]) -> list[str]:
     return sorted({call.name.lower() for call in tree.find_all(exp.Anonymous)}.intersection(udfs))
 
 
-def clauses_of(node: exp.Expr) -> set[str]:
-    return {key for key, value in node.args.items() if value}
-
-
 def relation_name(schema: str, name: str) -> str:
     return name if schema in ("", "main") else f"{schema}.{name}"
 

@@ -7,13 +7,14 @@ from functools import cached_property, lru_cache
 from sqlglot import exp
 
 from etl.compiler.parser import called, named_tables, parse_query, relation_name, to_sql
+from etl.compiler.sql_trees import inline
 from etl.errors import EtlError
 from etl.store.records import Version
 from etl.store.store import Store, artifact_name
 
 STORED_SCHEMA = "_store"
 # In the `meta` of a view's or an ephemeral model's query: its relation and its version's id.
-WRITTEN_OUT = "written out"
+INLINED = "inlined"
 # In the `meta` of the literal that names a fitted model's folder.
 _ARTIFACT_BYTES = "artifact bytes"
 
@@ -61,19 +62,16 @@ def resolve(
             name = relation_name(table.db, table.name)
             if not (version := versions.get(name)):
                 raise EtlError(f"unknown table `{name}`", fix="read it with ref(), and build it first")
-            alias = table.args.get("alias") or exp.TableAlias(this=exp.to_identifier(table.name, quoted=True))
+            alias = exp.TableAlias(this=exp.to_identifier(table.name, quoted=True))
+            table.set("alias", table.args.get("alias") or alias)
             if version.sql:
-                inner = bind(
-                    _parsed(version.sql_on(engine), frozenset(udfs)).copy(), store.parents_of(version)
-                )
-                kept = {key: table.args.get(key) for key in ("joins", "pivots", "sample")}
-                inner.meta[WRITTEN_OUT] = version.relation, version.id
-                table.replace(exp.Subquery(this=inner, alias=alias, **kept))
+                view = _parsed(version.sql_on(engine), frozenset(udfs)).copy()
+                view.meta[INLINED] = version.relation, version.id
+                inline(table, bind(view, store.parents_of(version)))
             else:
                 tables[stored_name(version)] = version
                 table.set("this", exp.to_identifier(stored_name(version), quoted=True))
                 table.set("db", exp.to_identifier(STORED_SCHEMA))
-                table.set("alias", alias)
         return query
 
     bound = bind(tree.copy(), inputs)

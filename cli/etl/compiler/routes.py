@@ -68,8 +68,8 @@ class Routes:
 
     def _rows_of(self, node: exp.Expr) -> _Flow:
         if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
-            entry = find_cte(node)
-            flow = self._rows(entry.this) if entry else self._relation(relation_name(node.db, node.name))
+            cte = find_cte(node)
+            flow = self._rows(cte.this) if cte else self._relation(relation_name(node.db, node.name))
         elif isinstance(node, exp.Union):
             flow = self._rows(node.this) | self._rows(node.expression)
         elif isinstance(node, exp.Intersect):
@@ -106,11 +106,11 @@ class Routes:
 
     def _has_documents(self, node: exp.Expr, marks: tuple[str, ...] = (_KEY, _TEXT)) -> bool:
         """Not a summary of them. What may have them, by a star or under another name, counts."""
-        if isinstance(node, exp.Table) and not (entry := find_cte(node)):
+        if isinstance(node, exp.Table) and not (cte := find_cte(node)):
             name = relation_name(node.db, node.name)
             columns = self._columns(name) if name in self._nodes else []
             return columns is None or any(mark in columns for mark in marks)
-        query = (entry.this if isinstance(node, exp.Table) and entry else node).unnest()
+        query = (cte.this if isinstance(node, exp.Table) and cte else node).unnest()
         while isinstance(query, exp.SetOperation):
             query = query.this.unnest()
         if not isinstance(query, exp.Select):

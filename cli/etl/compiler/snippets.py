@@ -44,10 +44,10 @@ def main_input(sql: str) -> str | None:
             seen.add(id(node))
             if not isinstance(node, exp.Table):
                 node = node.args.get("from_" if isinstance(node, exp.Select) else "this")
-            elif not (entry := find_cte(node)):
+            elif not (cte := find_cte(node)):
                 return relation_name(node.db, node.name)
             else:
-                node = entry
+                node = cte
             node = node if isinstance(node, exp.Expr) else None
         return None
 

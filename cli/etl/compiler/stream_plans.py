@@ -8,9 +8,10 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from etl.compiler.lookups import KeyedJoin, keyed_joins
-from etl.compiler.parser import called, clauses_of, find_cte, named_tables, to_sql
+from etl.compiler.parser import called, find_cte, named_tables, to_sql
 from etl.compiler.queries import Query
 from etl.compiler.row_order import only_filters, subqueries, with_places
+from etl.compiler.sql_trees import clauses_of, is_aggregate, is_row_by_row, tables_read
 from etl.formats.limits import PART_BYTES
 from etl.store.records import STORED_AS_TEXT, Column, Version
 
@@ -18,19 +19,9 @@ PART_TABLE = "current part"
 # A column that orders rows with equal keys, and is not stored.
 TIE_BREAK = "tie break"
 
-# The aggregates of DuckDB that sqlglot takes for plain functions. A test keeps this list whole.
-_AGGREGATE_NAMES = """
-    approx_count_distinct approx_top_k arbitrary arg_max_null arg_max_nulls_last arg_min_null
-    arg_min_nulls_last bit_and bit_or bit_xor bitstring_agg combine_aggr count_star decimal_average
-    entropy favg fsum geomean geometric_mean histogram histogram_exact json_group_array json_group_object
-    json_group_structure kahan_sum kurtosis kurtosis_pop lttb mad mean product reservoir_quantile sem
-    sum_no_overflow sumkahan variant_group_object wavg weighted_avg
-"""
-_OTHER_AGGREGATES = frozenset(_AGGREGATE_NAMES.split())
 _SORTS_UNLIKE_ITS_TEXT = re.compile(f"ENUM|COLLATE|{STORED_AS_TEXT.pattern}")
 # A smaller lookup costs a part less than its own rows do.
 _WORTH_SLICING_ROWS = 50_000
-_ROW_WISE_CLAUSES = {"expressions", "from_", "where", "joins", "laterals", "with_"}
 
 
 class Slice(NamedTuple):
@@ -119,18 +110,7 @@ def _is_worth_slicing(keyed: KeyedJoin, driver: Version, lookups: dict[str, Vers
 
 
 def _tables_in(tree: exp.Expr, lookups: dict[str, Version]) -> list[Version]:
-    """Leaving out `with` entries that nothing reads."""
-    found: dict[str, Version] = {}
-    pending, seen = [tree], set()
-    while pending:
-        start = pending.pop()
-        for table in start.walk(prune=lambda node: isinstance(node, exp.With)):
-            if isinstance(table, exp.Table) and (cte := find_cte(table)):
-                pending += [cte.this] * (id(cte) not in seen)
-                seen.add(id(cte))
-            elif isinstance(table, exp.Table) and table.name in lookups:
-                found[table.name] = lookups[table.name]
-    return list(found.values())
+    return list({one.name: lookups[one.name] for one in tables_read(tree) if one.name in lookups}.values())
 
 
 def take_order(query: Query, columns: Sequence[Column]) -> tuple[Query, list[SortKey]]:
@@ -185,12 +165,6 @@ def _may_be_a_join(subquery: exp.Select) -> bool:
     return isinstance(holder, exp.Exists | exp.In | exp.Any | exp.All) or bool(subquery.args.get("where"))
 
 
-def is_aggregate(node: exp.Expr) -> bool:
-    if isinstance(node, exp.Anonymous):
-        return node.name.lower() in _OTHER_AGGREGATES
-    return isinstance(node, exp.AggFunc | exp.Window | exp.List)
-
-
 def _bytes(versions: Sequence[Version]) -> int:
     return sum(version.usual_bytes for version in versions)
 
@@ -210,25 +184,20 @@ def _drivers(node: exp.Expr, root: exp.Expr, udfs: Sequence[str]) -> list[exp.Ta
     if isinstance(node, exp.Union) and clauses <= {"this", "expression", "by_name", "with_"}:
         left, right = _drivers(node.this, root, udfs), _drivers(node.expression, root, udfs)
         return left + right if left and right else None
-    if isinstance(node, exp.Select) and "from_" in clauses and clauses <= _ROW_WISE_CLAUSES:
-        return _drivers(node.args["from_"].this, root, udfs) if _is_row_wise(node, udfs) else None
+    if isinstance(node, exp.Select) and "from_" in clauses:
+        streams = is_row_by_row(node, lambda part: _stops_streaming(part, udfs), also=("laterals", "with_"))
+        return _drivers(node.args["from_"].this, root, udfs) if streams else None
     return None
 
 
-def _is_row_wise(select: exp.Select, udfs: Sequence[str]) -> bool:
-    joins = select.args.get("joins") or []
-    if any(
-        join.side in ("RIGHT", "FULL")
-        or join.method == "POSITIONAL"
-        or (join.kind == "OUTER" and not join.side)
-        for join in joins
-    ):
-        return False
-    for item in [*select.expressions, *joins, *filter(None, [select.args.get("where")])]:
-        for node in item.walk(prune=lambda inner: isinstance(inner, exp.Query)):
-            if is_aggregate(node) or _repeats_udfs(node, udfs):
-                return False
-    return True
+def _stops_streaming(part: exp.Expr, udfs: Sequence[str]) -> bool:
+    """Tell whether a column, join or `where` needs all rows at once, or would repeat a lookup's UDFs."""
+    if isinstance(part, exp.Join):
+        is_full = part.kind == "OUTER" and not part.side
+        if is_full or part.side in ("RIGHT", "FULL") or part.method == "POSITIONAL":
+            return True
+    nodes = part.walk(prune=lambda inner: isinstance(inner, exp.Query))
+    return any(is_aggregate(node) or _repeats_udfs(node, udfs) for node in nodes)
 
 
 def _repeats_udfs(lookup: exp.Expr, udfs: Sequence[str]) -> bool:

@@ -1,12 +1,14 @@
 """Queries that test a model's conditions and joins one by one, in the place where each is written."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 
 from sqlglot import exp
 
 from etl.compiler.names import literal, quoted
-from etl.compiler.parser import called, clauses_of
+from etl.compiler.parser import called
+from etl.compiler.sql_trees import clauses_of, with_ctes_of
 from etl.drops.findings import finding_sql, first_findings_sql
 from etl.drops.rules import Rule, rules_in, shown
 from etl.drops.spine import (
@@ -18,7 +20,6 @@ from etl.drops.spine import (
     restricted,
     steps_of,
 )
-from etl.optimizer.entries import with_entries_of
 from etl.store.records import Column, Version
 
 _MOST_DETAILS = 8
@@ -54,7 +55,7 @@ class Conditions:
             for name, item in items.items():
                 safe = self._guarded(item.copy(), at, aliased, udfs)
                 select.append("expressions", exp.Paren(this=safe).as_(name, quoted=True, copy=False))
-        return with_entries_of(self.tree, select if only is None else restricted(select, only))
+        return with_ctes_of(self.tree, select if only is None else restricted(select, only))
 
     def _guarded(self, item: exp.Expr, at: int, aliased: list[exp.Expr], udfs: Collection[str]) -> exp.Expr:
         """An earlier rule may have kept from it the rows on which it fails."""
@@ -110,7 +111,7 @@ class Lookup:
         match = select.args["joins"][-1].this.alias_or_name
         details = [exp.column(name, match, quoted=True) for name, _ in self.details]
         select.set("expressions", [_document(select), *details])
-        return with_entries_of(self.tree, select if only is None else restricted(select, only))
+        return with_ctes_of(self.tree, select if only is None else restricted(select, only))
 
     def findings_sql(self, measures: str) -> str:
         names = [name for name, _ in self.details]
@@ -207,13 +208,7 @@ def _telling_columns(columns: Sequence[Column]) -> list[Column]:
 
 
 def _keeping(select: exp.Select, *clauses: str) -> exp.Select:
-    return exp.Select(
-        **{clause: _copied(select.args[clause]) for clause in clauses_of(select) & set(clauses)}
-    )
-
-
-def _copied(value: exp.Expr | list[exp.Expr]) -> exp.Expr | list[exp.Expr]:
-    return [one.copy() for one in value] if isinstance(value, list) else value.copy()
+    return exp.Select(**{key: deepcopy(select.args[key]) for key in clauses_of(select) & set(clauses)})
 
 
 def _document(select: exp.Select) -> exp.Expr:

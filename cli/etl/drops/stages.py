@@ -8,7 +8,8 @@ from sqlglot import exp
 
 from etl.compiler.names import qualified
 from etl.compiler.parser import parse_query
-from etl.drops.spine import mark_spine, written_out
+from etl.compiler.sql_trees import has_recursive_cte
+from etl.drops.spine import mark_spine, with_ephemerals
 from etl.project.graph import Graph
 from etl.project.python.udf_index import UdfIndex
 from etl.store.records import Version
@@ -104,8 +105,8 @@ class Stages:
 
     def is_behind(self, name: str) -> bool:
         """Whether a parent has been built again since."""
-        pins = self.versions[name].parents.items()
-        return any(parent in self.versions and self.versions[parent].id != pinned for parent, pinned in pins)
+        read = self.versions[name].parents
+        return any(parent in self.versions and self.versions[parent].id != read[parent] for parent in read)
 
     def _has(self, name: str, *columns: str) -> bool:
         return name in self.versions and set(columns) <= set(self.versions[name].column_names)
@@ -125,8 +126,8 @@ class Stages:
     def _read(self, name: str) -> tuple[exp.Query | None, list[str]]:
         if name not in self._trees:
             query = self._query(name)
-            tree = query and written_out(query, self._ephemeral)
-            if tree and any(clause.recursive for clause in tree.find_all(exp.With)):
+            tree = query and with_ephemerals(query, self._ephemeral)
+            if tree and has_recursive_cte(tree):
                 tree = None
             self._trees[name] = tree, mark_spine(tree, self._candidates(name)) if tree else []
         return self._trees[name]

@@ -7,6 +7,7 @@ from sqlglot import exp
 from etl.compiler.conditions import rules_of
 from etl.compiler.parser import to_sql
 from etl.compiler.queries import Query
+from etl.compiler.sql_trees import ancestors
 from etl.display import counted
 from etl.engines.engine import Engine
 from etl.errors import EtlError
@@ -39,10 +40,8 @@ def _counting(select: exp.Select, rules: list[exp.Expr]) -> exp.Query:
     rows = rows.select(*(exp.paren(rule).as_(f"rule_{number}") for number, rule in enumerate(rules)))
     counts = (f"count(*) filter (where rule_{number} is not true)" for number in range(len(rules)))
     counting = exp.select("count(*)", *counts, dialect="duckdb").from_(rows.subquery())
-    holder = select.parent
-    while holder:
+    for holder in ancestors(select):
         if clause_above := holder.args.get("with_"):
             counting = exp.select("*").from_(counting.subquery())
             counting.set("with_", clause_above.copy())
-        holder = holder.parent
     return counting

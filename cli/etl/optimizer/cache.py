@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlglot import exp
 
 from etl.compiler.parser import called
-from etl.compiler.queries import STORED_SCHEMA, WRITTEN_OUT, Query, stored_name
+from etl.compiler.queries import INLINED, STORED_SCHEMA, Query, stored_name
 from etl.errors import EtlError
 from etl.optimizer.estimates import duration
 from etl.optimizer.plan import Note, Plan
@@ -40,18 +40,18 @@ def remember(plan: Plan) -> None:
 
 def calls_udfs_on_a_selection(query: Query) -> bool:
     """Whether it reads a view that drops rows. A new threshold there gives its UDFs most of the same rows."""
-    views = (node for node in query.tree.find_all(exp.Query) if WRITTEN_OUT in node.meta)
+    views = (node for node in query.tree.find_all(exp.Query) if INLINED in node.meta)
     return bool(query.udfs) and any(view.find(exp.Where, exp.Join) for view in views)
 
 
 def keep_ephemerals(plan: Plan) -> None:
-    store, found = plan.setting.duckdb.store, plan.written_out()
+    store, found = plan.setting.duckdb.store, plan.inlined_models()
     # Storing would lose a collation.
     if plan.query.tree.find(exp.Collate):
         return
     _ = plan.hints  # of the models that are about to leave the tree
     for name, version_id in dict.fromkeys((name, version_id) for _, name, version_id in found):
-        places = [node for node, *pin in plan.written_out() if pin == [name, version_id]]
+        places = [node for node, *which in plan.inlined_models() if which == [name, version_id]]
         version = store.get(name, version_id)
         if not places or version.materialized != "ephemeral" or not plan.may_try(places[0]):
             continue
@@ -75,8 +75,7 @@ def keep_ephemerals(plan: Plan) -> None:
 
 
 def _lists_other_files(plan: Plan, ephemeral: str) -> bool:
-    nodes, names = plan.setting.graph.nodes, [plan.setting.model, *(one for _, one, _ in plan.written_out())]
-    files = {name: set(as_list(nodes[name].config.get("files"))) for name in names if name in nodes}
+    files = {node.key: set(as_list(node.config.get("files"))) for node in plan.models()}
     return any(listed - files.get(ephemeral, set()) for listed in files.values())
 
 

@@ -26,7 +26,7 @@ class Step:
     udfs: tuple[str, ...] = ()
     is_condition: bool = False
     # Nothing moves across it.
-    is_pinned: bool = False
+    is_fixed: bool = False
     # Its value may differ from one call to the next.
     varies: bool = False
     alias: str | None = None

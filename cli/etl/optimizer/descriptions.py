@@ -68,7 +68,7 @@ def _step(plan: Plan, chain: Chain, step: Step) -> str:
         text = f"keep {chain.shown(step)}"
     else:
         text = f"{step.alias} = " * bool(step.alias) + chain.shown(step)
-    return textwrap.shorten(text, _STEP_WIDTH, placeholder=" ...") + " (pinned)" * step.is_pinned
+    return textwrap.shorten(text, _STEP_WIDTH, placeholder=" ...") + " (pinned)" * step.is_fixed
 
 
 def _costs(estimates: Estimates, step: Step, rows: float) -> tuple[str, str, str]:

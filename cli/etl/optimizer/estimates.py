@@ -7,10 +7,10 @@ from itertools import groupby
 from sqlglot import exp
 
 from etl._hashes import digest
+from etl.compiler.sql_trees import with_ctes_of
 from etl.errors import EtlError
 from etl.optimizer.chains import Chain, Step, column
 from etl.optimizer.costs import Trial
-from etl.optimizer.entries import with_entries_of
 from etl.optimizer.plan import Plan
 from etl.optimizer.samples import largest_table
 
@@ -26,7 +26,7 @@ class Estimates:
         self._plan = plan
         self._chain = chain
         rows = chain.as_select([], [exp.Literal.number(1)])
-        self.source = largest_table(plan.query, with_entries_of(plan.query.tree, rows))
+        self.source = largest_table(plan.query, with_ctes_of(plan.query.tree, rows))
         self.rates = chain.rates
         self._bytes_per_row: dict[str, float] = {}
 
@@ -42,7 +42,7 @@ class Estimates:
         ]
         items += [column(step.id) for step in steps if not step.is_condition]
         named = [item.as_(f"result {at}", quoted=True) for at, item in enumerate(items)]
-        tree = with_entries_of(plan.query.tree, chain.as_select(computed, named))
+        tree = with_ctes_of(plan.query.tree, chain.as_select(computed, named))
         calls = Counter(name for step in computed for name in step.udfs)
         key = digest(
             [chain.shown(step) for step in (*computed, *conditions)],
@@ -78,7 +78,7 @@ class Estimates:
     def measure_in_order(self, wanted: Collection[Step]) -> None:
         """Each after the conditions in plain SQL, or after all earlier ones if it needs them."""
         chain, filters = self._chain, list[Step]()
-        is_guarded = any(step.is_pinned for step in chain.steps)
+        is_guarded = any(step.is_fixed for step in chain.steps)
         for are_conditions, grouped in groupby(chain.steps, key=lambda step: step.is_condition):
             run = list(grouped)
             if steps := [step for step in run if step in wanted]:

@@ -8,14 +8,14 @@ from etl.project.nodes import Node
 
 
 class Hints(NamedTuple):
-    pinned: set[str]
+    fixed: set[str]
     commuting: set[frozenset[str]]
 
 
 def hints_of(nodes: Iterable[Node]) -> Hints:
     hints = Hints(set(), set())
     for node in nodes:
-        pin = node.config.get("pin") or None
-        hints.pinned.update(map(str.lower, [node.name] if pin is True else as_list(pin)))
+        named = node.config.get("pin") or None
+        hints.fixed.update(map(str.lower, [node.name] if named is True else as_list(named)))
         hints.commuting.update(frozenset(map(str.lower, pair)) for pair in node.config.get("commute", []))
     return hints

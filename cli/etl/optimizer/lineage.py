@@ -8,12 +8,20 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from etl.compiler.parser import called, clauses_of
-from etl.compiler.queries import WRITTEN_OUT, Query
-from etl.compiler.stream_plans import is_aggregate
+from etl.compiler.parser import called
+from etl.compiler.queries import INLINED, Query
+from etl.compiler.sql_trees import (
+    clauses_of,
+    has_recursive_cte,
+    is_aggregate,
+    is_row_by_row,
+    map_children,
+    with_ctes_of,
+    with_members,
+)
 from etl.errors import EtlError
 from etl.optimizer.chains import Chain, Step, column, id_of
-from etl.optimizer.entries import ENTRY, with_entries_of, write_out_entries
+from etl.optimizer.ctes import CTE_NAME, inline_ctes
 from etl.optimizer.hints import Hints
 from etl.project.python.udf_index import Definition
 from etl.store.records import Column
@@ -22,7 +30,6 @@ Describe = Callable[[exp.Query], list[Column]]
 # Each column's name and id.
 Columns = list[tuple[str, str]]
 
-_ROW_WISE = {"expressions", "from_", "where", "joins"}
 _TAIL = {"with_", "distinct", "order", "limit", "offset"}
 _AFTER_WHERE = _TAIL | {"group", "having", "qualify", "windows"}
 _VOLATILE = {"error", "nextval", "currval", "setseed", "uuidv4", "uuidv7", "gen_random_uuid", "sleep_ms"}
@@ -49,9 +56,9 @@ class Surroundings:
 def read_chains(surroundings: Surroundings) -> list[Chain]:
     """Those that call UDFs, outermost first. The tree is changed, and gives the same rows."""
     tree = surroundings.query.tree
-    if tree.find(exp.Collate) or any(clause.recursive for clause in tree.find_all(exp.With)):
+    if tree.find(exp.Collate) or has_recursive_cte(tree):
         return []
-    write_out_entries(tree)
+    inline_ctes(tree)
     chains = (chain for chain in _chains_in(tree, surroundings) if any(step.udfs for step in chain.steps))
     return [chain for chain in chains if _stages(chain) <= _MOST_STAGES]
 
@@ -72,15 +79,15 @@ def _chains_in(node: exp.Expr, surroundings: Surroundings) -> Iterator[Chain]:
         inner = [base.args.get("from_"), *(base.args.get("joins") or [])]
     elif not isinstance(node, exp.From | exp.Join | exp.Subquery | exp.SetOperation | exp.CTE):
         return
-    entries = node.args["with_"].expressions if node.args.get("with_") else []
-    for one in filter(None, [*inner, *entries]):
+    ctes = node.args["with_"].expressions if node.args.get("with_") else []
+    for one in filter(None, [*inner, *ctes]):
         yield from _chains_in(one, surroundings)
 
 
 def _read(select: exp.Select, surroundings: Surroundings) -> Chain | None:
-    if "from_" not in (clauses := clauses_of(select)) or clauses - _ROW_WISE - _TAIL:
+    if not _is_link(select, _TAIL):
         return None
-    chain = Chain(select, select, tail={key: select.args[key] for key in clauses & _TAIL})
+    chain = Chain(select, select, tail={key: select.args[key] for key in clauses_of(select) & _TAIL})
     try:
         chain.outputs = _Select(chain, select, surroundings).columns()
     except (_UnfollowedError, EtlError):
@@ -173,7 +180,7 @@ class _Select:
         return columns
 
     def _describe(self, query: exp.Query) -> list[Column]:
-        return self._surroundings.describe(with_entries_of(self._surroundings.query.tree, query))
+        return self._surroundings.describe(with_ctes_of(self._surroundings.query.tree, query))
 
     def _item(self, item: exp.Expr) -> Columns:
         if isinstance(item, exp.Star) or (isinstance(item, exp.Column) and item.is_star):
@@ -209,7 +216,7 @@ class _Select:
         star = exp.Column(this=exp.Star(), table=column(one).this)
         rows = self._chain.as_select(self._chain.needed_by([one]), [column(one)])
         names = self._describe(exp.select(star).from_(rows.subquery()))
-        return [(name, self._as_column(_member(column(one), name), name)) for name, _ in names]
+        return [(name, self._as_column(with_members(column(one), [name]), name)) for name, _ in names]
 
     def _aliased(self, item: exp.Alias) -> str:
         if id(item) not in self._computed:
@@ -244,9 +251,9 @@ class _Select:
             not known[name].deterministic if name in known else name in _VOLATILE for name in calls
         )
         names = self._names.union(udfs)
-        is_pinned = varies or not names.isdisjoint(self._surroundings.hints.pinned)
+        is_fixed = varies or not names.isdisjoint(self._surroundings.hints.fixed)
         self._chain.steps.append(
-            Step(self._chain.new_id(), value, names, udfs, is_condition, is_pinned, varies)
+            Step(self._chain.new_id(), value, names, udfs, is_condition, is_fixed, varies)
         )
         return self._chain.steps[-1].id
 
@@ -275,15 +282,9 @@ class _Select:
             variables = variables.union(one.name.lower() for one in named)
             if variables & {*_lower(self._visible), *self._tables, *self._aliases}:
                 raise _UnfollowedError  # which of the two a name means is the engine's to say
-
-        def bound(child: object) -> object:
-            if isinstance(child, list):
-                return list(map(bound, child))
-            if not isinstance(child, exp.Expr):
-                return child
-            return self._bind(child, is_certain and _always_computes(node, child), variables)
-
-        rebuilt = type(node)(**{key: bound(child) for key, child in node.args.items()})
+        rebuilt = map_children(
+            node, lambda child: self._bind(child, is_certain and _always_computes(node, child), variables)
+        )
         is_step = is_udf or (
             isinstance(node, exp.Case | exp.Coalesce) and called(rebuilt, self._surroundings.udfs)
         )
@@ -303,13 +304,12 @@ class _Select:
             value = exp.paren(item.this) if is_literal else column(self._aliased(item))
         else:
             raise _UnfollowedError
-        for name in path[1:]:
-            value = _member(value, name)
-        return value
+        return with_members(value, path[1:])
 
 
-def _is_link(select: exp.Select) -> bool:
-    return {"from_"} <= clauses_of(select) <= _ROW_WISE
+def _is_link(select: exp.Select, tail: Collection[str] = ()) -> bool:
+    """Tell whether a select's clauses let it be part of a chain. `_bind` refuses aggregates later."""
+    return bool(select.args.get("from_")) and is_row_by_row(select, None, also=tail)
 
 
 def _always_computes(node: exp.Expr, child: exp.Expr) -> bool:
@@ -350,18 +350,15 @@ def _takes_a_name(node: exp.Expr) -> bool:
 
 
 def _names_of(node: exp.Expr, model: str) -> frozenset[str]:
-    entry: list[str] = []
-    while WRITTEN_OUT not in node.meta:
-        entry = entry or ([node.meta[ENTRY]] if ENTRY in node.meta else [])
+    """Return the names that a hint may use for a select: those of its model and of the CTE around it."""
+    cte: list[str] = []
+    while INLINED not in node.meta:
+        cte = cte or ([node.meta[CTE_NAME]] if CTE_NAME in node.meta else [])
         if not node.parent:
-            return frozenset(map(str.lower, [model, *entry]))
+            return frozenset(map(str.lower, [model, *cte]))
         node = node.parent
-    return frozenset(map(str.lower, [node.meta[WRITTEN_OUT][0], *entry]))
+    return frozenset(map(str.lower, [node.meta[INLINED][0], *cte]))
 
 
 def _lower(columns: Columns) -> dict[str, tuple[str, str]]:
     return {name.lower(): (name, one) for name, one in columns}
-
-
-def _member(struct: exp.Expr, name: str) -> exp.Expr:
-    return exp.Dot(this=struct, expression=exp.to_identifier(name, quoted=True))

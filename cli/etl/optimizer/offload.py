@@ -46,7 +46,7 @@ def _shares_reaching(plan: Plan, names: list[str]) -> dict[str, float]:
         )
         unknown = [step for step in chain.steps[:last] if step.is_condition and step.id not in chain.rates]
         # With a pin, the sample would run all the earlier steps too.
-        if unknown and not any(step.is_pinned for step in chain.steps):
+        if unknown and not any(step.is_fixed for step in chain.steps):
             Estimates(plan, chain).measure_in_order(unknown)
         share = 1.0
         for step in chain.steps:

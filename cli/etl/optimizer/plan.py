@@ -9,7 +9,7 @@ import duckdb
 from sqlglot import exp
 
 from etl.compiler.parser import called, named_tables, to_sql
-from etl.compiler.queries import WRITTEN_OUT, Query
+from etl.compiler.queries import INLINED, Query
 from etl.engines.duckdb_engine import DuckDBEngine
 from etl.engines.udfs.variants import Variant
 from etl.optimizer.chains import Chain
@@ -18,6 +18,7 @@ from etl.optimizer.hints import Hints, hints_of
 from etl.optimizer.lineage import Surroundings, read_chains
 from etl.optimizer.samples import Sampler
 from etl.project.graph import Graph
+from etl.project.nodes import Node
 from etl.project.python.udf_index import Definition
 from etl.store.records import Version
 
@@ -77,14 +78,12 @@ class Plan:
         select = calls[0].parent_select if calls else None
         while select and not select.args.get("where"):
             select = select.parent_select
-        has_entries = bool(calls and calls[0].find_ancestor(exp.CTE))
-        return self.chains if len(calls) > 1 or select or has_entries else self.known_chains
+        is_in_cte = bool(calls and calls[0].find_ancestor(exp.CTE))
+        return self.chains if len(calls) > 1 or select or is_in_cte else self.known_chains
 
     @cached_property
     def hints(self) -> Hints:
-        nodes = self.setting.graph.nodes
-        names = [self.setting.model, *(name for _, name, _ in self.written_out())]
-        return hints_of(nodes[name] for name in names if name in nodes)
+        return hints_of(self.models())
 
     @cached_property
     def chains(self) -> list[Chain]:
@@ -99,10 +98,15 @@ class Plan:
             )
         )
 
-    def written_out(self) -> list[tuple[exp.Query, str, str]]:
+    def models(self) -> list[Node]:
+        """Return the model that is being built, and those that are inlined in its query."""
+        names = [self.setting.model, *(name for _, name, _ in self.inlined_models())]
+        return [node for name in names if (node := self.setting.graph.nodes.get(name))]
+
+    def inlined_models(self) -> list[tuple[exp.Query, str, str]]:
         """The query of each view and ephemeral model, with its name and version, outermost first."""
         nodes = self.query.tree.find_all(exp.Query)
-        return [(node, pin[0], pin[1]) for node in nodes if (pin := node.meta.get(WRITTEN_OUT))]
+        return [(node, *node.meta[INLINED]) for node in nodes if INLINED in node.meta]
 
     def definitions(self, name: str) -> list[Definition]:
         return [self.setting.duckdb.udfs.functions[udf] for udf in self.variants[name].udfs]
@@ -110,7 +114,7 @@ class Plan:
     def may_try(self, tree: exp.Expr) -> bool:
         """Whether its UDFs may be called once more, on rows of our choosing."""
         udfs = (one for name in called(tree, self.variants) for one in self.definitions(name))
-        return all(one.deterministic and not one.side_effects for one in udfs)
+        return all(one.is_pure for one in udfs)
 
     def query_of(self, tree: exp.Query) -> Query:
         """A tree of this plan's tables and calls, as an engine takes it."""

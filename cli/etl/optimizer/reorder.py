@@ -33,7 +33,7 @@ def _read_before_edits(plan: Plan, chain: Chain) -> None:
         return {old: new for old, new in found.items() if old != new}
 
     def unedited(one: str, readers: frozenset[str]) -> str:
-        if (step := by_id.get(one)) is None or step.is_pinned:
+        if (step := by_id.get(one)) is None or step.is_fixed:
             return one
         if step.edits:
             pairs = {frozenset((edit, reader)) for edit in step.names for reader in readers if edit != reader}
@@ -46,7 +46,7 @@ def _read_before_edits(plan: Plan, chain: Chain) -> None:
         return [*same, twin][0].id
 
     for step in chain.steps:
-        if step.is_condition and not step.is_pinned and (others := earlier(step, frozenset())):
+        if step.is_condition and not step.is_fixed and (others := earlier(step, frozenset())):
             shown = chain.cited(step)
             plan.notes.append(
                 Note("reorder", f"{shown} reads its column before an edit, as `commute` allows")
@@ -71,13 +71,13 @@ class _Ordering:
         stages = len({frozenset(self._calls(step, [])) for step in self._written if step.is_condition})
         free: list[Step] = []
         for step in self._written:
-            if step.is_pinned:
+            if step.is_fixed:
                 self._done += [*self._ordered(free), step]
-            free = [] if step.is_pinned else [*free, step]
+            free = [] if step.is_fixed else [*free, step]
         self._done += self._ordered(free)
         moved = self._explain()
-        if pinned := [step for step in self._written if step.is_pinned and step.udfs]:
-            names = ", ".join(dict.fromkeys(name for step in pinned for name in step.udfs))
+        if fixed := [step for step in self._written if step.is_fixed and step.udfs]:
+            names = ", ".join(dict.fromkeys(name for step in fixed for name in step.udfs))
             self._plan.notes.append(Note("reorder", f"nothing moves across {names}", is_change=False))
         # In one `where`, DuckDB would choose their order, and Spark would make all their calls first.
         if stages > 1 and not moved:

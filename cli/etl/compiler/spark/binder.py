@@ -6,10 +6,10 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from etl.compiler.parser import to_sql
-from etl.compiler.spark.scopes import Scope, with_members
+from etl.compiler.spark.scopes import Scope
 from etl.compiler.spark.state import Field, Relation, State, function_name, line_of
 from etl.compiler.spark.types import BIGINT, BOOLEAN, kind_of
-from etl.compiler.stream_plans import is_aggregate
+from etl.compiler.sql_trees import is_aggregate, map_children, with_members
 
 ROW_PLACE = "row place"
 Translate = Callable[[exp.Expr, Scope | None], Relation]
@@ -166,12 +166,7 @@ class Binder:
 
 
 def _rebuilt(node: exp.Expr, bind: Callable[[exp.Expr], exp.Expr]) -> exp.Expr:
-    def bound(value: object) -> object:
-        if isinstance(value, list):
-            return list(map(bound, value))
-        return bind(value) if isinstance(value, exp.Expr) else value
-
-    rebuilt = type(node)(**{key: bound(value) for key, value in node.args.items()})
+    rebuilt = map_children(node, bind)
     rebuilt.meta.update(node.meta)
     return rebuilt
 

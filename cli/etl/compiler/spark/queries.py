@@ -15,6 +15,7 @@ from etl.compiler.spark.selects import Select
 from etl.compiler.spark.state import Ask, Field, Key, Relation, Scan, State, line_of, listed
 from etl.compiler.spark.tables import Rows, Tables, refuse_clauses, renamed
 from etl.compiler.spark.types import BIGINT, cast
+from etl.compiler.sql_trees import clauses_of
 from etl.compiler.stream_plans import PART_TABLE
 from etl.store.records import Version
 
@@ -46,14 +47,14 @@ class _Queries:
         self._stored = stored
         self._tables = Tables(state, scalars, self.query, self._read)
         # By the node's identity. Each one's SQL is its name.
-        self._entries: dict[int, Relation] = {}
+        self._ctes: dict[int, Relation] = {}
 
     def query(self, node: exp.Expr, outer: Scope | None) -> Relation:
         state = self._state
         line, state.line = state.line, line_of(node) or state.line
         refuse_clauses(state, node)
         clause = node.args.get("with_")
-        entries = [self._entry(cte, outer) for cte in clause.expressions] if clause else []
+        ctes = [self._cte(cte, outer) for cte in clause.expressions] if clause else []
         if isinstance(node, exp.Select):
             source = node.args.get("from_")
             rows = self._tables.joined(source and source.this, node.args.get("joins") or [], outer)
@@ -63,9 +64,9 @@ class _Queries:
             if any(node.args.get(key) for key in ("order", "limit", "offset")):
                 rows = Rows(state, f"({relation.sql})", Scope({}, relation.fields, outer), relation.order)
                 relation = Select(state, self._scalars, self.query, node, rows).relation()
-        if entries:
+        if ctes:
             recursive = "recursive " * any(_is_recursive(cte) for cte in node.args["with_"].expressions)
-            relation = replace(relation, sql=f"with {recursive}" + ",\n".join(entries) + f"\n{relation.sql}")
+            relation = replace(relation, sql=f"with {recursive}" + ",\n".join(ctes) + f"\n{relation.sql}")
         state.line = line
         return relation
 
@@ -132,12 +133,12 @@ class _Queries:
             selects.append(f"select {listed(map('{} as {}'.format, values, ids))} from ({branch.sql})")
         return Relation(f"\n{operator}\n".join(selects), fields, order)
 
-    def _entry(self, cte: exp.CTE, outer: Scope | None) -> str:
+    def _cte(self, cte: exp.CTE, outer: Scope | None) -> str:
         name, body = self._state.unique(cte.alias), cte.this
 
         def define(relation: Relation) -> None:
             fields = renamed(relation.fields, cte.alias_column_names)
-            self._entries[id(cte)] = Relation(name, fields, relation.order)
+            self._ctes[id(cte)] = Relation(name, fields, relation.order)
 
         if not _is_recursive(cte):
             define(relation := self.query(body, outer))
@@ -161,12 +162,12 @@ class _Queries:
     def _read(self, table: exp.Table) -> Relation:
         state = self._state
         if cte := find_cte(table):
-            entry = self._entries[id(cte)]
-            own = {one.id: one for one in [*entry.fields, *(key.field for key in entry.order)]}.values()
+            rows = self._ctes[id(cte)]
+            own = {one.id: one for one in [*rows.fields, *(key.field for key in rows.order)]}.values()
             fresh = {one.id: state.new_field(one.name, one.type, one) for one in own}
-            sql = f"(select {listed(f'{old} as {new.id}' for old, new in fresh.items())} from {entry.sql})"
-            order = [key._replace(field=fresh[key.field.id]) for key in entry.order]
-            return Relation(sql, [replace(fresh[one.id], name=one.name) for one in entry.fields], order)
+            sql = f"(select {listed(f'{old} as {new.id}' for old, new in fresh.items())} from {rows.sql})"
+            order = [key._replace(field=fresh[key.field.id]) for key in rows.order]
+            return Relation(sql, [replace(fresh[one.id], name=one.name) for one in rows.fields], order)
         version = self._stored[table.name]
         fields = [state.new_field(name, duckdb.sqltype(type)) for name, type in version.columns]
         for one in fields:
@@ -191,8 +192,5 @@ def _is_recursive(cte: exp.CTE) -> bool:
 
 
 def _continues(branch: exp.Expr, operation: exp.SetOperation) -> bool:
-    def manner(node: exp.Expr) -> set[str]:
-        return {key for key, value in node.args.items() if value}
-
-    own = manner(operation) - {"with_", "order", "limit", "offset"}
-    return type(branch) is exp.Union and type(operation) is exp.Union and manner(branch) == own
+    own = clauses_of(operation) - {"with_", "order", "limit", "offset"}
+    return type(branch) is exp.Union and type(operation) is exp.Union and clauses_of(branch) == own

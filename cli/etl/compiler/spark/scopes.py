@@ -6,6 +6,7 @@ from sqlglot import exp
 
 from etl.compiler.spark.state import OUTER, Field, State
 from etl.compiler.spark.types import kind_of, members
+from etl.compiler.sql_trees import with_members
 
 
 @dataclass
@@ -26,8 +27,8 @@ class Scope:
     def find_further(self, path: list[str]) -> exp.Expr | None:
         """A table as a struct, or a column of the enclosing query. Spark looks no further out."""
         if len(path) == 1 and (fields := self.tables.get(path[0].lower())):
-            pairs = [exp.PropertyEQ(this=_identifier(one.name), expression=one.column) for one in fields]
-            return exp.Struct(expressions=pairs)
+            pairs = ((exp.to_identifier(one.name, quoted=True), one.column) for one in fields)
+            return exp.Struct(expressions=[exp.PropertyEQ(this=key, expression=one) for key, one in pairs])
         found = self.outer.find(path) if self.outer else None
         for column in found.find_all(exp.Column) if found else ():
             column.meta[OUTER] = True
@@ -65,13 +66,3 @@ class Scope:
 
 def named(fields: list[Field], name: str) -> Field | None:
     return next((one for one in fields if one.name.lower() == name.lower()), None)
-
-
-def with_members(value: exp.Expr, names: list[str]) -> exp.Expr:
-    for name in names:
-        value = exp.Dot(this=value.copy(), expression=_identifier(name))
-    return value
-
-
-def _identifier(name: str) -> exp.Identifier:
-    return exp.to_identifier(name, quoted=True)

@@ -12,6 +12,7 @@ from etl.compiler.spark.scalars import Scalars
 from etl.compiler.spark.scopes import Scope, named
 from etl.compiler.spark.state import Field, Key, Relation, State, listed
 from etl.compiler.spark.types import BIGINT, kind_of
+from etl.compiler.sql_trees import clauses_of
 
 _UNSUPPORTED = {
     "sample": ("`using sample`", "sample with `order by {{ seeded_hash('doc_id') }} limit n`"),
@@ -72,8 +73,7 @@ class Tables:
             # A comma binds less tightly than `join`, which these would show.
             if is_after_comma and (join.args.get("using") or join.side in ("RIGHT", "FULL")):
                 raise self._state.refusal(join, "this join after a comma", "put the comma's table last")
-            is_comma = not any(value for key, value in join.args.items() if key != "this")
-            is_after_comma |= is_comma and not isinstance(join.this, exp.Unnest)
+            is_after_comma |= clauses_of(join) == {"this"} and not isinstance(join.this, exp.Unnest)
             self._join(rows, join)
         return rows
 
