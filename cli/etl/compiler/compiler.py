@@ -71,7 +71,7 @@ class Compiler:
 
     @property
     def macro_sources(self) -> list[str]:
-        return list(self._templates.macro_sources)
+        return self._templates.macro_sources
 
     def parse(self) -> Graph:
         """Give each node its config, parents and checksum."""
@@ -79,9 +79,7 @@ class Compiler:
         for node in sorted(self.project.nodes, key=lambda node: node.kind != "source"):
             self.parsed(node)
         enabled = enabled_nodes(self.project.nodes)
-        self.project.warnings += check_vars(
-            self.project, self.macro_sources, list(self._templates.macro_names)
-        )
+        self.project.warnings += check_vars(self.project, self.macro_sources, self._templates.macro_names)
         return Graph(enabled)
 
     def parsed(self, node: Node) -> str:
@@ -105,8 +103,7 @@ class Compiler:
         node.vars_read |= scope.vars_read
         lines: list[int] = []
         if OFF in text:
-            cut = partial(without_off_rules, text)
-            text, lines = remembered(cut, self._parser, text) if without_credentials(text) == text else cut()
+            text, lines = self._cached(partial(without_off_rules, text), text)
         if hidden := [parent for parent in scope.parents if parent not in node.parents]:
             fix = f"add this line at the top: -- depends_on: {{{{ ref('{hidden[0]}') }}}}"
             raise ProjectError(f"`{hidden[0]}` is read only while running", file=node.path, fix=fix)
@@ -134,25 +131,24 @@ class Compiler:
         def summary() -> tuple[str, list[str], bool]:
             return to_sql(parse()), called(parse(), udfs), bool(table_functions(parse()))
 
-        if without_credentials(text) == text:
-            around = [node.name, node.path, node.materialized, node.parents, dict(mode.columns)]
-            compiled = Compiled(
-                node, text, written_line, parse, *remembered(summary, self._parser, text, around)
-            )
-        else:
-            compiled = Compiled(node, text, written_line, parse, *summary())
+        around = [node.name, node.path, node.materialized, node.parents, dict(mode.columns)]
+        compiled = Compiled(node, text, written_line, parse, *self._cached(summary, text, around))
         if context["adapter"].has_spark_form and mode.engine != "spark":
             compiled.for_spark = self.compile(node, replace(mode, engine="spark", log=Mode().log))
         return compiled
+
+    def _cached(self, work_out: Callable[[], Any], text: str, *inputs: object) -> Any:
+        """Keep a result about a query in the user's cache, unless the query holds credentials."""
+        is_safe = without_credentials(text) == text
+        return remembered(work_out, self._parser, text, *inputs) if is_safe else work_out()
 
     @cached_property
     def _parser(self) -> str:
         """All that a query's tree depends on, besides the query and its node."""
         code = [file_digest(Path(__file__).with_name(f"{name}.py")) for name in _PARSING_MODULES]
-        udfs = [
-            [name, one.deterministic, one.side_effects] for name, one in self.project.udfs.functions.items()
-        ]
-        return digest(code, library_version("sqlglot"), udfs)
+        udfs = self.project.udfs.functions
+        purity = [[name, one.deterministic, one.side_effects] for name, one in udfs.items()]
+        return digest(code, library_version("sqlglot"), purity)
 
     def arguments(self, check: Node) -> dict[str, Any]:
         """A check's arguments, with their Jinja evaluated."""
@@ -186,9 +182,8 @@ class Compiler:
         except EtlError:
             return node  # compiling it will report this, with the line
         named = [relation_name(table.db, table.name).removesuffix(REJECTED_SUFFIX) for table in tables]
-        node.parents += [
-            name for name in dict.fromkeys(named) if name in self.relations.keys() - node.parents
-        ]
+        unlisted = self.relations.keys() - node.parents
+        node.parents += [name for name in dict.fromkeys(named) if name in unlisted]
         for parent in map(self.relations.__getitem__, node.parents):
             if not parent.is_enabled:
                 fix = "see its `enabled`, and pass the var that turns it on with --vars"
@@ -233,9 +228,8 @@ class Compiler:
             definition.append(self._definition(node, self._with_macros(scope, "spark", {})))
         # A generic test's config() only gives defaults, where a model's has the last word.
         _configure(node, scope.config_calls + layers if node.subject else layers + scope.config_calls)
-        if node.is_expectation and (
-            keys := sorted(node.config.keys() & {"error_if", "warn_if", "limit", "store_failures"})
-        ):
+        keys = sorted(node.config.keys() & {"error_if", "warn_if", "limit", "store_failures"})
+        if node.is_expectation and keys:
             cause = f"an expectation takes no `{keys[0]}`"
             raise ProjectError(cause, file=node.path, line=node.line, fix="use `mostly` and `severity`")
         if node.materialized in ("incremental", "fixpoint"):
@@ -252,14 +246,11 @@ class Compiler:
         udfs = self.project.udfs
         calls = set(re.findall(r"(\w+)\s*\(", str(definition).lower()))
         used = [udfs.functions.get(name) for name in sorted(calls)]
-        used += [
-            udfs.trainers.get(node.config.get("trainer", "")),
-            udfs.expectations.get(node.test_name or ""),
-        ]
-        # A signature in an address changes no row, and a later command does not know it.
-        node.checksum = digest(
-            definition, without_credentials(node.config), [one.fingerprint for one in used if one]
-        )
+        used.append(udfs.trainers.get(node.config.get("trainer", "")))
+        used.append(udfs.expectations.get(node.test_name or ""))
+        # A signed URL's credentials change no row, and a later command would not know them.
+        config = without_credentials(node.config)
+        node.checksum = digest(definition, config, [one.fingerprint for one in used if one])
         return sql
 
     def _definition(self, node: Node, context: Context) -> list[object]:
@@ -288,10 +279,8 @@ class Compiler:
                 known = [name[5:] for name in self._templates.macro_names if name.startswith("test_")]
                 raise ProjectError(f"unknown test `{check.test_name}`", fix=suggest(check.test_name, known))
             column = {"column_name": check.column} if check.column else {}
-            call = {
-                "test": context[f"test_{check.test_name}"],
-                "arguments": {"model": model} | column | arguments,
-            }
+            arguments = {"model": model} | column | arguments
+            call = {"test": context[f"test_{check.test_name}"], "arguments": arguments}
             # Through a template, which gives an error the macro's own line numbers.
             return self._templates.render("{{ test(**arguments) }}", "", call)
 
@@ -337,6 +326,5 @@ class Compiler:
 def _configure(node: Node, layers: list[Any]) -> None:
     node.config = {}
     for layer in layers:
-        apply_config(
-            node.kind, node.config, layer, getattr(layer, "file", node.path), getattr(layer, "line", None)
-        )
+        file, line = getattr(layer, "file", node.path), getattr(layer, "line", None)
+        apply_config(node.kind, node.config, layer, file, line)

@@ -12,9 +12,9 @@ def rules_of(select: exp.Expr) -> list[exp.Expr]:
 
 def terms_of(condition: exp.Expr) -> list[exp.Expr]:
     bare = condition.unnest()
-    return (
-        [term for part in bare.flatten() for term in terms_of(part)] if isinstance(bare, exp.And) else [bare]
-    )
+    if not isinstance(bare, exp.And):
+        return [bare]
+    return [term for part in bare.flatten() for term in terms_of(part)]
 
 
 def row_conditions(view: Version | None, judged: Version | None) -> dict[str, str]:

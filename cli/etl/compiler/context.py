@@ -244,10 +244,8 @@ class Scope:
         self.vars_read.add(name)
         known = {**self._settings.vars, **self._mode.overrides.get("vars", {})}
         if name not in known and default is _REQUIRED:
-            fix = suggest(
-                name, known, f"add it under `vars:` in {self._settings.written.file}, or pass it with --vars"
-            )
-            raise ProjectError(f"the var `{name}` is not set", fix=fix)
+            fix = f"add it under `vars:` in {self._settings.written.file}, or pass it with --vars"
+            raise ProjectError(f"the var `{name}` is not set", fix=suggest(name, known, fix))
         return known.get(name, default)
 
     def env_var(self, name: str, default: Any = _REQUIRED) -> Any:

@@ -50,10 +50,8 @@ def file_fingerprints(project: Project, queries: Sequence[Compiled]) -> list[obj
     found: list[object] = []
     for pattern in as_list(node.config.get("files")):
         # A trainer's argument may name a file, or else a model on the hub.
-        if (
-            not (states := _states(project, pattern))
-            and pattern not in node.config.get("arguments", {}).values()
-        ):
+        states = _states(project, pattern)
+        if not states and pattern not in node.config.get("arguments", {}).values():
             fix = "correct the path, which starts at the project's folder, or take it out"
             raise EtlError(f"`files` names {excerpt(pattern)}, and no file is there", file=node.path, fix=fix)
         found += states
@@ -78,11 +76,8 @@ def _states(project: Project, pattern: str) -> list[object]:
     for start in (project.settings.root, Path.cwd()):
         if (named := start / written).is_file():
             return [[named.name, file_state(named)]]
-        matches = (
-            [named]
-            if named.exists()
-            else [start / one for one in glob.glob(str(written), root_dir=start, recursive=True)]
-        )
+        globbed = glob.iglob(str(written), root_dir=start, recursive=True)
+        matches = [named] if named.exists() else [start / one for one in globbed]
         below = (
             Path(folder, name)
             for path in matches

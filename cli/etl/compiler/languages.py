@@ -46,9 +46,8 @@ def _codes(name: str, is_cld2: bool) -> list[str]:
     if not (language and language.language and language.is_valid()):
         fix = suggest(name.lower(), [*detected, *detected.values()], "use ISO 639 codes, like en or deu")
         meant = detected.get(fix.partition("`")[2][:-2])
-        raise ProjectError(
-            f"{excerpt(name)} is no language code", fix=f"did you mean `{meant}`?" if meant else fix
-        )
+        fix = f"did you mean `{meant}`?" if meant else fix
+        raise ProjectError(f"{excerpt(name)} is no language code", fix=fix)
 
     own, wider = language.language, language.prefer_macrolanguage().language or ""
     codes = [_USUAL.get(own, own), own, wider]

@@ -51,9 +51,8 @@ def _is_plain(join: exp.Join) -> bool:
     # After a comma, a join is with what follows the comma.
     if any(clauses_of(earlier) == {"this"} for earlier in select.args["joins"][: join.index]):
         return False
-    return clauses_of(join.this) <= {"this", "db", "alias"} and isinstance(
-        join.this.this, exp.Identifier | exp.Query
-    )
+    rows = join.this
+    return clauses_of(rows) <= {"this", "db", "alias"} and isinstance(rows.this, exp.Identifier | exp.Query)
 
 
 def _standing_alone(node: exp.Expr) -> exp.Expr:
@@ -97,10 +96,8 @@ def _origin(node: exp.Expr, name: str, driver: exp.Table) -> str | None:
     if isinstance(node, exp.Subquery | exp.CTE):
         return _origin(node.this, name, driver)
     if isinstance(node, exp.Union):
-        by_name = node.args.get("by_name")
-        return _origin(node.this, name, driver) or (
-            _origin(node.expression, name, driver) if by_name else None
-        )
+        found = _origin(node.this, name, driver)
+        return found or (_origin(node.expression, name, driver) if node.args.get("by_name") else None)
     if isinstance(node, exp.Select) and node.args.get("from_"):
         earlier = _selected(node, name)
         return earlier and _origin(node.args["from_"].this, earlier, driver)

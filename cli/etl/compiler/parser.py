@@ -13,6 +13,8 @@ from etl.errors import EtlError
 _DUCKDB = Dialect.get_or_raise("duckdb")
 _UDF_MARK = "udf\0"
 _OPEN_FILES = ("read", "parquet_", "glob", "sniff_csv")
+_READ_AS_SUBQUERY = (exp.Pivot, exp.Values, exp.Summarize, exp.Describe)
+_BEFORE_AN_ARGUMENT = (TokenType.L_PAREN, TokenType.COMMA)
 _TAKES_A_LAMBDA = re.compile("(list_|array_)?(apply|filter|reduce|transform)|columns|invoke")
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
@@ -30,11 +32,8 @@ def parse_query(sql: str, udfs: Collection[str]) -> exp.Query:
         # It would also take `text[1]` for a type.
         for before, token, bracket, inner in zip(tokens, tokens[1:], tokens[2:], tokens[3:], strict=False):
             is_type = before.token_type in (TokenType.DCOLON, TokenType.ALIAS) or inner.text == "]"
-            if (
-                token.token_type == TokenType.TEXT
-                and bracket.token_type == TokenType.L_BRACKET
-                and not is_type
-            ):
+            is_indexed = token.token_type == TokenType.TEXT and bracket.token_type == TokenType.L_BRACKET
+            if is_indexed and not is_type:
                 token.token_type = TokenType.VAR
         parsed = _DUCKDB.parser().parse(_with_json_arrows_marked(tokens), sql)
     except TokenError as error:
@@ -43,9 +42,8 @@ def parse_query(sql: str, udfs: Collection[str]) -> exp.Query:
         raise EtlError(cause, line=int(position[1]) if position else None, fix="close it") from error
     except ParseError as error:
         first = error.errors[0] if error.errors else {}
-        reason = re.sub(
-            r" but got <Token.*| for <class.*", "", first.get("description") or "", flags=re.DOTALL
-        )
+        description = first.get("description") or ""
+        reason = re.sub(r" but got <Token.*| for <class.*", "", description, flags=re.DOTALL)
         raise EtlError(
             f"not valid SQL near {excerpt(first.get('highlight') or '')}: {reason}",
             line=first.get("line"),
@@ -57,9 +55,7 @@ def parse_query(sql: str, udfs: Collection[str]) -> exp.Query:
     for looking in (one for tree in statements for one in tree.find_all(exp.Describe, exp.Summarize)):
         if isinstance(looking.this, exp.Table):
             looking.set("this", exp.select("*").from_(looking.this))
-    if len(statements) == 1 and isinstance(
-        statements[0], exp.Pivot | exp.Values | exp.Summarize | exp.Describe
-    ):
+    if len(statements) == 1 and isinstance(statements[0], _READ_AS_SUBQUERY):
         statements = [exp.select("*").from_(exp.Subquery(this=statements[0]))]
     if len(statements) != 1 or not isinstance(statements[0], exp.Query):
         raise EtlError("this is not one SQL query", fix="write a single `select`, with `with` for its steps")
@@ -84,14 +80,10 @@ def _with_json_arrows_marked(tokens: list[Token]) -> list[Token]:
             calls.append(before.text.lower())
         elif token.token_type == TokenType.R_PAREN and calls:
             calls.pop()
-        elif after.token_type == TokenType.ARROW and before.token_type in (
-            TokenType.L_PAREN,
-            TokenType.COMMA,
-        ):
-            is_method = before.token_type == TokenType.L_PAREN and len(marked) > 2 and marked[-3].text == "."
-            may_be_lambda = (
-                before.token_type == TokenType.COMMA or is_method or calls[-1:] in (["columns"], ["invoke"])
-            )
+        elif after.token_type == TokenType.ARROW and before.token_type in _BEFORE_AN_ARGUMENT:
+            is_method = len(marked) > 2 and marked[-3].text == "."
+            is_later = before.token_type == TokenType.COMMA
+            may_be_lambda = is_later or is_method or calls[-1:] in (["columns"], ["invoke"])
             if calls and not (may_be_lambda and _TAKES_A_LAMBDA.fullmatch(calls[-1])):
                 marked.append(Token(TokenType.PLUS, "+", token.line, token.col, token.start, token.start))
         marked.append(token)
@@ -147,9 +139,8 @@ def files_read(tree: exp.Expr) -> list[str]:
             raise EtlError(cause, fix="write the query itself, which Jinja may put together")
         if name.startswith(_OPEN_FILES):
             first = call.this if isinstance(call.this, exp.Expr) else next(iter(call.expressions), None)
-            paths += map(
-                _constant, first.expressions if isinstance(first, exp.Array) else filter(None, [first])
-            )
+            given = first.expressions if isinstance(first, exp.Array) else filter(None, [first])
+            paths += map(_constant, given)
     return paths
 
 
@@ -168,6 +159,5 @@ def _constant(text: exp.Expr) -> str:
 def pivots_on_data(tree: exp.Expr) -> bool:
     """Whether a `pivot` has a column whose values it does not list."""
     pivots = (pivot for pivot in tree.find_all(exp.Pivot) if pivot.this and not pivot.args.get("unpivot"))
-    return any(
-        not isinstance(on, exp.In) or on.args.get("query") for pivot in pivots for on in pivot.expressions
-    )
+    columns = (on for pivot in pivots for on in pivot.expressions)
+    return any(not isinstance(on, exp.In) or on.args.get("query") for on in columns)

@@ -32,10 +32,8 @@ def only_filters(tree: exp.Query) -> bool:
 
 def subqueries(tree: exp.Query) -> list[exp.Select]:
     """Outside of `from` and `with`."""
-    selects = tree.find_all(exp.Select)
-    return [
-        one for one in selects if isinstance(one.find_ancestor(exp.Select, exp.CTE, exp.From), exp.Select)
-    ]
+    holders = ((one, one.find_ancestor(exp.Select, exp.CTE, exp.From)) for one in tree.find_all(exp.Select))
+    return [one for one, holder in holders if isinstance(holder, exp.Select)]
 
 
 def _pass_on(node: exp.Expr) -> bool:
@@ -63,9 +61,8 @@ def _through_select(select: exp.Select) -> bool:
         return False
     for item in select.expressions:
         if isinstance(item, exp.Star) or (item.is_star and item.text("table").lower() == name):
-            (item if isinstance(item, exp.Star) else item.this).append(
-                "except_", exp.column(PLACE, quoted=True)
-            )
+            star = item if isinstance(item, exp.Star) else item.this
+            star.append("except_", exp.column(PLACE, quoted=True))
     select.append("expressions", exp.column(PLACE, quoted=True))
     is_passed_on = _pass_on(source)
     if any(item.find(exp.Explode, exp.Unnest) for item in select.expressions):

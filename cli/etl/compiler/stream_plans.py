@@ -20,6 +20,7 @@ PART_TABLE = "current part"
 TIE_BREAK = "tie break"
 
 _SORTS_UNLIKE_ITS_TEXT = re.compile(f"ENUM|COLLATE|{STORED_AS_TEXT.pattern}")
+_HASHED = (exp.Group, exp.Distinct, exp.Join, exp.Window, exp.Pivot, exp.Except, exp.Intersect)
 # A smaller lookup costs a part less than its own rows do.
 _WORTH_SLICING_ROWS = 50_000
 
@@ -118,11 +119,7 @@ def take_order(query: Query, columns: Sequence[Column]) -> tuple[Query, list[Sor
     order = query.tree.args.get("order")
     if not order or query.tree.args.get("limit") or query.tree.args.get("offset"):
         return query, []
-    if (
-        (distinct := query.tree.args.get("distinct"))
-        and not isinstance(distinct, bool)
-        and distinct.args.get("on")
-    ):
+    if isinstance(distinct := query.tree.args.get("distinct"), exp.Distinct) and distinct.args.get("on"):
         return query, []
     names = {name.lower(): name for name, kind in columns if not _SORTS_UNLIKE_ITS_TEXT.search(kind)}
     projected = {to_sql(item.unalias()): item.alias_or_name for item in query.tree.selects}
@@ -135,9 +132,8 @@ def take_order(query: Query, columns: Sequence[Column]) -> tuple[Query, list[Sor
             name = columns[int(key.name) - 1].name
         if name.lower() not in names:
             return query, []
-        keys.append(
-            SortKey(names[name.lower()], bool(item.args.get("desc")), bool(item.args.get("nulls_first")))
-        )
+        descending, nulls_first = bool(item.args.get("desc")), bool(item.args.get("nulls_first"))
+        keys.append(SortKey(names[name.lower()], descending, nulls_first))
     tree = query.tree.copy()
     tree.set("order", None)
     return replace(query, tree=tree), keys
@@ -152,9 +148,7 @@ def scrambles_order(query: Query) -> bool:
     """Whether the order of the rows is left to the threads."""
     if query.tree.args.get("order"):
         return False
-    hashed = query.tree.find(
-        exp.Group, exp.Distinct, exp.Join, exp.Window, exp.Pivot, exp.Except, exp.Intersect
-    )
+    hashed = query.tree.find(*_HASHED)
     is_distinct = any(union.args.get("distinct") for union in query.tree.find_all(exp.Union))
     return bool(hashed) or is_distinct or any(map(_may_be_a_join, subqueries(query.tree)))
 

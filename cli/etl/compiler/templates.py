@@ -100,9 +100,8 @@ class Templates:
 
     def evaluate(self, expression: str, context: Context) -> Any:
         if expression not in self._expressions:
-            self._expressions[expression] = self._jinja.compile_expression(
-                expression, undefined_to_none=False
-            )
+            compiled = self._jinja.compile_expression(expression, undefined_to_none=False)
+            self._expressions[expression] = compiled
         value = self._expressions[expression](context)
         return str(value) if isinstance(value, jinja2.Undefined) else value
 
@@ -134,9 +133,7 @@ class Templates:
                 raise
             frames = traceback.extract_tb(error.__traceback__)
             own = [frame.lineno for frame in frames if frame.filename == file]
-            macros = [
-                f"{frame.filename}:{frame.lineno}" for frame in frames if frame.filename in self._sources
-            ]
+            macros = [f"{one.filename}:{one.lineno}" for one in frames if one.filename in self._sources]
             located = _explained(error, context)
             located.file, located.line = file, line or (own[-1] if own else None)
             located.cause += f" (in the macro at {macros[-1]})" if macros else ""
@@ -164,9 +161,8 @@ class Templates:
 
     def _call_macro(self, file: str, name: str, context: Context, /, *arguments: Any, **keywords: Any) -> Any:
         if (file, name) not in self._compiled:
-            code = remembered(
-                lambda: self._compile_macro(file, name), _COMPILER, file, self._sources[file], name
-            )
+            compile_it = partial(self._compile_macro, file, name)
+            code = remembered(compile_it, _COMPILER, file, self._sources[file], name)
             self._compiled[file, name] = self._template(code)
         macro = getattr(self._compiled[file, name].make_module(context), _BODY)
         macro.name = name

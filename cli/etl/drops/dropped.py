@@ -67,10 +67,8 @@ class Dropped:
         stages = self._stages
         losing = [name for name in stages.names if stages.may_lose(name)] or stages.names[:1]
         scope = _Scope(has_content=True)
-        queries = [
-            f"select * exclude (reasons, usual_rules) from ({self._explained(name, scope)})"
-            for name in losing
-        ]
+        explained = (self._explained(name, scope) for name in losing)
+        queries = [f"select * exclude (reasons, usual_rules) from ({sql})" for sql in explained]
         return " union all ".join([*queries, *(sql for name in stages.names for sql in self._rejected(name))])
 
     def sql(self, stage: str, documents: Collection[str] | None = None) -> str:

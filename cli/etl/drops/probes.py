@@ -135,10 +135,9 @@ def probes_of(tree: exp.Query, versions: Mapping[str, Version]) -> Iterator[Prob
         if isinstance(step, exp.Select) and on_spine(source := step.args["from_"].this):
             yield from _lookups(tree, step, suffix, versions)
             yield from _conditions(tree, step, suffix, versions)
+            holders = [one for one in (source, source.this) if not isinstance(one, exp.Select)]
             for kind in ("joins", "pivots", "sample"):
-                if any(
-                    one.args.get(kind) for one in (source, source.this) if not isinstance(one, exp.Select)
-                ):
+                if any(one.args.get(kind) for one in holders):
                     yield f"the {kind} in its `from`{suffix}"
         elif isinstance(step, exp.Select):
             yield f"its joins and conditions{suffix}"
@@ -156,9 +155,8 @@ def _conditions(
         _add_notes(rules, select.args["from_"].this, versions)
         rows = _keeping(select, "from_", "joins", "expressions")
         # A document that a join drops may fail these too.
-        rows.set(
-            "joins", [join for join in rows.args.get("joins") or [] if join.kind not in ("ANTI", "SEMI")]
-        )
+        joins = rows.args.get("joins") or []
+        rows.set("joins", [join for join in joins if join.kind not in ("ANTI", "SEMI")])
         yield Conditions(tree, rows, rules, suffix, decides_alone(select, "where"))
     if qualify := select.args.get("qualify"):
         if select.args.get("group"):

@@ -76,24 +76,17 @@ class Rule:
             return [self.subject, self.bound, *filter(None, [self.note])]
         test = self.test or self.condition
         columns = [] if test.find(exp.Query, exp.Lambda) else list(test.find_all(exp.Column, bfs=False))
-        return list(dict.fromkeys(one for one in columns if one.name.lower() != "text" and not one.is_star))[
-            :3
-        ]
+        telling = (one for one in columns if one.name.lower() != "text" and not one.is_star)
+        return list(dict.fromkeys(telling))[:3]
 
     def words(self, suffix: str) -> list[str]:
         """Those around its `values` in `word_count = 31, needs >= 50`."""
         end = (f" (unless {' or '.join(map(shown, self.exemptions))})" if self.exemptions else "") + suffix
         if self.subject is not None:
-            return [
-                f"{shown(self.subject)} = ",
-                f", needs {self.operator} ",
-                *[", for "] * bool(self.note),
-                end,
-            ]
-        words = [
-            *(f"{shown(one)} = " for one in self.values),
-            f"needs {shown(self.test or self.condition)}{end}",
-        ]
+            note = [", for "] if self.note else []
+            return [f"{shown(self.subject)} = ", f", needs {self.operator} ", *note, end]
+        words = [f"{shown(one)} = " for one in self.values]
+        words.append(f"needs {shown(self.test or self.condition)}{end}")
         return [words[0], *(f", {word}" for word in words[1:])]
 
 

@@ -97,11 +97,9 @@ class Stages:
         """Not with as many rows as it reads, unless it could have repeated some in place of others."""
         read = sum(self.versions[parent].rows or 0 for parent in self.parents(name))
         is_direct = set(self.parents(name)) <= set(self.graph.nodes[name].parents)
-        is_plain = (
-            is_direct and not _REPEATING.search(self._sql_of(name) or "join") and not self.is_behind(name)
-        )
-        is_plain = is_plain and self.versions[name].materialized != "incremental"
-        return self.versions[name].rows != read or not is_plain
+        is_plain = is_direct and not _REPEATING.search(self._sql_of(name) or "join")
+        is_incremental = self.versions[name].materialized == "incremental"
+        return self.versions[name].rows != read or not is_plain or is_incremental or self.is_behind(name)
 
     def is_behind(self, name: str) -> bool:
         """Whether a parent has been built again since."""

@@ -34,9 +34,7 @@ def check_names(checks: Iterable[Node], custom: Iterable[str]) -> None:
     known = EXPECTATIONS.union(custom)
     for check in checks:
         if check.is_expectation and check.test_name not in known:
-            fix = suggest(
-                check.test_name, known, "use a name from Great Expectations, or define your own in udfs/"
-            )
-            raise ProjectError(
-                f"unknown expectation `{check.test_name}`", file=check.path, line=check.line, fix=fix
-            )
+            cause = f"unknown expectation `{check.test_name}`"
+            otherwise = "use a name from Great Expectations, or define your own in udfs/"
+            fix = suggest(check.test_name, known, otherwise)
+            raise ProjectError(cause, file=check.path, line=check.line, fix=fix)

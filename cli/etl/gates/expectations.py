@@ -62,9 +62,8 @@ class _Expectation:
         floats = [] if self.name == "unexpected_rows_expectation" else list(map(quoted, self.floats))
         nulled = ", ".join(f"case when not isnan({name}) then {name} end as {name}" for name in floats)
         columns = f"* replace ({nulled})" if nulled else "*"
-        return (
-            f"with model as not materialized (select {columns} from (select * from ({{}}) where {where}\n))"
-        )
+        chosen = f"select * from ({{}}) where {where}\n"
+        return f"with model as not materialized (select {columns} from ({chosen}))"
 
 
 class ExpectationRunner:
@@ -170,9 +169,8 @@ class ExpectationRunner:
             self._engine.loader.load(custom)
         has_condition = "row_condition" in one.arguments
         is_in_order = one.name in _IN_ORDER
-        is_by_row = gx.is_about_each_row(one.name) and not (
-            _TOGETHER.search(one.name) or (is_in_order and has_condition)
-        )
+        needs_others = _TOGETHER.search(one.name) or (is_in_order and has_condition)
+        is_by_row = gx.is_about_each_row(one.name) and not needs_others
         sql, sample = f"{one.rows} select {self._needed_columns(one)} from model", None
         if _ON_COLUMNS.match(one.name) and not has_condition and "type" not in one.name:
             sql += " limit 1"
@@ -183,10 +181,8 @@ class ExpectationRunner:
         elif not is_by_row:
             sql, sample = self._sampled(one, sql)
 
-        query = self._local.prepare(
-            sql.replace("{}", f"from {qualified(self._version.relation)}", 1),
-            {self._version.relation: self._version},
-        )
+        name = self._version.relation
+        query = self._local.prepare(sql.replace("{}", f"from {qualified(name)}", 1), {name: self._version})
         with self._local.whole(query.tables, query.udfs) as connection:
             batches = connection.duckdb.sql(query.sql).to_arrow_reader(2048)
             tables = cut_by_bytes(batches, _BATCH_BYTES) if is_by_row else iter([batches.read_all()])
@@ -196,18 +192,14 @@ class ExpectationRunner:
         outcome.message += f" (judged by Great Expectations on {sample or 'all rows'})"
         outcome.sample = sample
         if not verdict.success and (values := verdict.found.get("partial_unexpected_list")):
-            outcome.examples = (
-                [", ".join(one.columns) or "value"],
-                [(value,) for value in values[:SHOWN_ROWS]],
-            )
+            outcome.examples = [", ".join(one.columns) or "value"], [(each,) for each in values[:SHOWN_ROWS]]
         return outcome
 
     def _sampled(self, one: _Expectation, sql: str) -> tuple[str, str]:
         rows, size = self._size(one)
         if not _ESTIMATES.search(one.name):
-            cause = (
-                f"this needs all rows at once: {in_units(size)}, over the limit of {in_units(_WHOLE_BYTES)}"
-            )
+            limit = in_units(_WHOLE_BYTES)
+            cause = f"this needs all rows at once: {in_units(size)}, over the limit of {limit}"
             raise EtlError(cause, fix="use `where` in place of a `row_condition`, or write it as a data test")
         wanted = max(1, rows * _WHOLE_BYTES // size)
         # By position, so that equal values are sampled apart.

@@ -61,8 +61,7 @@ def judge(name: str, arguments: dict[str, Any], tables: Iterable[Any], is_in_ord
 
 
 def _verdict(name: str, arguments: dict[str, Any], table: Any) -> Verdict:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with warnings.catch_warnings(action="ignore"):
         batch = _batch_definition().get_batch({"dataframe": _frame(table)})
         expectation = _expectation(name, arguments)
         try:

@@ -66,10 +66,8 @@ def share_judge(mostly: float) -> Callable[[int, int], Verdict]:
 
     def judge(judged: int, unexpected: int) -> Verdict:
         allowed = f", and {1 - mostly:.2%} may be" if mostly < 1 else ""
-        message = (
-            f"{unexpected:,} of {counted(judged, 'row')} unexpected "
-            f"({unexpected / max(judged, 1):.2%}{allowed})"
-        )
+        share = f"{unexpected / max(judged, 1):.2%}{allowed}"
+        message = f"{unexpected:,} of {counted(judged, 'row')} unexpected ({share})"
         found = {
             "element_count": judged,
             "unexpected_count": unexpected,
@@ -105,9 +103,8 @@ def _length_is(column: str, value: int, mostly: float = 1) -> Measure:
 
 def _in_set(negation: str, column: str, value_set: list[Any], mostly: float = 1) -> Measure:
     members = ", ".join(literal(value) for value in _listed(value_set) if value is not None)
-    return _values(
-        column, f"{negation} ({f'{quoted(column)} in ({members})' if members else 'false'})", mostly
-    )
+    test = f"{quoted(column)} in ({members})" if members else "false"
+    return _values(column, f"{negation} ({test})", mostly)
 
 
 def _patterns(form: str, column: str, patterns: list[str], match_on: str, mostly: float) -> Measure:
@@ -122,9 +119,8 @@ def _regex(negation: str, column: str, regex: str, mostly: float = 1) -> Measure
 def _regexes(
     column: str, regex_list: list[str], match_on: str = "any", mostly: float = 1, *, negation: str = ""
 ) -> Measure:
-    return _patterns(
-        negation + " regexp_matches({}, {})", column, list(map(to_re2, _listed(regex_list))), match_on, mostly
-    )
+    patterns = list(map(to_re2, _listed(regex_list)))
+    return _patterns(negation + " regexp_matches({}, {})", column, patterns, match_on, mostly)
 
 
 def _like(negation: str, column: str, like_pattern: str, mostly: float = 1, escape: str = "") -> Measure:
@@ -141,9 +137,8 @@ def _likes(
     negation: str = "",
 ) -> Measure:
     escaping = literal(escape).replace("{", "{{").replace("}", "}}")
-    return _patterns(
-        f"{{}} {negation} like {{}} escape {escaping}", column, like_pattern_list, match_on, mostly
-    )
+    form = f"{{}} {negation} like {{}} escape {escaping}"
+    return _patterns(form, column, like_pattern_list, match_on, mostly)
 
 
 def _unique(column_list: list[str], mostly: float = 1) -> Measure:
@@ -154,18 +149,14 @@ def _unique(column_list: list[str], mostly: float = 1) -> Measure:
         f"select {', '.join(names)}, "
         f"count(*) as copies from model where {judged} group by all having count(*) > 1"
     )
-    return Measure(
-        [f"count(*) filter ({judged})", f"(select coalesce(sum(copies), 0) from ({groups}))"],
-        share_judge(mostly),
-        groups,
-    )
+    counts = [f"count(*) filter ({judged})", f"(select coalesce(sum(copies), 0) from ({groups}))"]
+    return Measure(counts, share_judge(mostly), groups)
 
 
 def _pair(sign: str, column_A: str, column_B: str, mostly: float = 1) -> Measure:
     first, second = quoted(column_A), quoted(column_B)
-    return _rows(
-        f"({first} is not null or {second} is not null)", f"coalesce({first} {sign} {second}, false)", mostly
-    )
+    judged = f"({first} is not null or {second} is not null)"
+    return _rows(judged, f"coalesce({first} {sign} {second}, false)", mostly)
 
 
 def _statistic(what: str, form: str, column: str, **bounds: Any) -> Measure:

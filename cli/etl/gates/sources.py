@@ -33,13 +33,9 @@ def source_fault(node: Node, version: Version) -> EtlError | None:
 def source_warnings(node: Node, version: Version) -> Iterator[str]:
     """What it lost within its gate's allowance. Every build says so, also one that reads nothing."""
     facts = version.facts
-    faulty = [
-        file for file in facts["troubled_files"] if file["rejected"] or file.get("damage") or _is_barren(file)
-    ]
-    if faulty:
-        count = sum(
-            file["rejected"] if file["documents"] else file["rejected"] + file["excused"] for file in faulty
-        )
+    troubled = facts["troubled_files"]
+    if faulty := [file for file in troubled if file["rejected"] or file.get("damage") or _is_barren(file)]:
+        count = sum(file["rejected"] + (0 if file["documents"] else file["excused"]) for file in faulty)
         names = first_few([file["name"] for file in faulty])
         yield f"{node.name} rejected {counted(count, 'record')}, in {names}. See its rejected rows."
     if unread := facts.get("unread_files"):
@@ -99,12 +95,10 @@ def _file_fault(node: Node, file: dict[str, Any], do_most_files_fail: bool) -> E
         return EtlError(f"{missing}. The fields found are: {', '.join(file['fields'])}", file=name, fix=fix)
     if is_lost and rejected <= 1:
         fix = "mend or convert it, leave it out with `exclude`, or go on with `on_damaged_file: set_aside`"
-        return EtlError(
-            f"its {in_units(file['size'])} gave no document: {reason}", file=name, line=line, fix=fix
-        )
+        cause = f"its {in_units(file['size'])} gave no document: {reason}"
+        return EtlError(cause, file=name, line=line, fix=fix)
     if rejected > share * records:
-        cause = (
-            f"{rejected:,} of {records:,} records were rejected, more than {share:.1%}. The first: {reason}"
-        )
-        return EtlError(cause, file=name, line=line, fix="mend the file, or raise `max_rejected_share`")
+        cause = f"{rejected:,} of {records:,} records were rejected, more than {share:.1%}"
+        fix = "mend the file, or raise `max_rejected_share`"
+        return EtlError(f"{cause}. The first: {reason}", file=name, line=line, fix=fix)
     return None

@@ -23,12 +23,7 @@ from etl.store.records import Column, Version
 
 
 def run_unit_test(
-    engine: Engine,
-    compiler: Compiler,
-    check: Node,
-    model: Node,
-    parents: Mapping[str, Version],
-    mode: Mode,
+    engine: Engine, compiler: Compiler, check: Node, model: Node, parents: Mapping[str, Version], mode: Mode
 ) -> Outcome:
     """An input that is not given has no rows. A fitted one is the real thing."""
     files = compiler.fixtures(check)
@@ -45,9 +40,8 @@ def run_unit_test(
     }
     if model.materialized in ("incremental", "fixpoint"):
         first = compiler.compile(model, replace(mode, overrides={**mode.overrides, "macros": {}}))
-        inputs[model.name] = Version(
-            model.name, "", "", "view", engine.describe(engine.prepare(first.tree, inputs)), 0
-        )
+        columns = engine.describe(engine.prepare(first.tree, inputs))
+        inputs[model.name] = Version(model.name, "", "", "view", columns, 0)
     for given in check.arguments.sections("given"):
         name = compiler.relation_in(given.required("input"), check)
         if name not in inputs:
@@ -58,17 +52,15 @@ def run_unit_test(
     compiled = compiler.compile(model, mode)
     query = engine.prepare(compiled.on(engine.name).tree, inputs)
     expect = check.arguments.section("expect")
-    expected_sql = _fixture(
-        engine, files, expect, engine.describe(engine.prepare(compiled.tree, inputs)), every_column=False
-    )
+    columns = engine.describe(engine.prepare(compiled.tree, inputs))
+    expected_sql = _fixture(engine, files, expect, columns, every_column=False)
     names, expected = engine.fetch(engine.prepare(expected_sql, {}))
     _, actual = engine.fetch(query, f"select {', '.join(map(quoted, names))} from ({{}})")
     missing, extra = _lacking(expected, actual), _lacking(actual, expected)
     if not missing and not extra:
         return Outcome("pass")
-    rows = [("missing", *row) for row in missing[:SHOWN_ROWS]] + [
-        ("extra", *row) for row in extra[:SHOWN_ROWS]
-    ]
+    rows = [("missing", *row) for row in missing[:SHOWN_ROWS]]
+    rows += [("extra", *row) for row in extra[:SHOWN_ROWS]]
     message = f"{counted(len(missing), 'expected row')} missing, and {len(extra)} extra"
     return Outcome("fail", message, len(missing) + len(extra), (["", *names], rows))
 
@@ -102,10 +94,9 @@ def _fixture(
         origin = "" if rows else " where false"
 
     named = {name for row in rows for name in row}
-    for name in sorted(named - {column.name for column in columns}):
-        raise spec.error(
-            f"there is no column `{name}`", "rows", suggest(name, [column.name for column in columns])
-        )
+    known = [column.name for column in columns]
+    for name in sorted(named.difference(known)):
+        raise spec.error(f"there is no column `{name}`", "rows", suggest(name, known))
     chosen = [column for column in columns if every_column or not named or column.name in named]
     selects = [
         ", ".join(f"cast({row.get(name, 'null')} as {kind}) as {quoted(name)}" for name, kind in chosen)
@@ -121,7 +112,6 @@ def _text(files: Sequence[Path], spec: Section, form: str) -> str:
             raise spec.error(f"there is no fixture `{name}.{form}`", "fixture", fix)
         return read_text(min(found, key=lambda path: len(path.parts)))
     if (text := spec.typed("rows", str)) is None:
-        raise EtlError(
-            "this fixture has no `rows`", file=spec.file, line=spec.line, fix="add `rows` or `fixture`"
-        )
+        fix = "add `rows` or `fixture`"
+        raise EtlError("this fixture has no `rows`", file=spec.file, line=spec.line, fix=fix)
     return text

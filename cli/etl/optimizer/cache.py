@@ -65,11 +65,8 @@ def keep_ephemerals(plan: Plan) -> None:
             is_worth_it, reason = _weigh(plan, places[0], len(readers) + len(places))
             kept = plan.setting.keep(version) if is_worth_it else None
         if reason:
-            plan.notes.append(
-                Note(
-                    "cache", f"{name} is {'read from the store' if kept else 'inlined'}: {reason}", bool(kept)
-                )
-            )
+            text = f"{name} is {'read from the store' if kept else 'inlined'}: {reason}"
+            plan.notes.append(Note("cache", text, bool(kept)))
         if kept:
             _read_from(plan, places, kept)
 
@@ -129,10 +126,8 @@ def _share_of(whole: Sampled, reader: Sampled) -> float:
 
 def _computes(model: exp.Query) -> bool:
     """Whether its SQL does more than pick rows and columns, which costs less than reading them again."""
-    calls = (
-        call.name.lower() if isinstance(call, exp.Anonymous) else call.key
-        for call in model.find_all(exp.Func)
-    )
+    functions = model.find_all(exp.Func)
+    calls = (one.name.lower() if isinstance(one, exp.Anonymous) else one.key for one in functions)
     return bool(model.find(exp.Group, exp.Window, exp.Distinct)) or any(map(_SLOW_FUNCTION.search, calls))
 
 
@@ -140,6 +135,5 @@ def _stored_readers(graph: Graph, name: str) -> set[str]:
     """Also through views and other ephemeral models."""
     models = [graph.nodes[key] for key in graph.children.get(name, []) if graph.nodes[key].kind == "model"]
     through = [_stored_readers(graph, one.key) for one in models if one.materialized in ("view", "ephemeral")]
-    return {one.key for one in models if one.materialized not in ("view", "ephemeral", "fitted")}.union(
-        *through
-    )
+    stored = {one.key for one in models if one.materialized not in ("view", "ephemeral", "fitted")}
+    return stored.union(*through)

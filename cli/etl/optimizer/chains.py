@@ -104,9 +104,8 @@ class Chain:
         return _over(rows, items)
 
     def rewritten(self) -> exp.Select:
-        select = self.as_select(
-            self.steps, [column(one).as_(name, quoted=True) for name, one in self.outputs]
-        )
+        items = [column(one).as_(name, quoted=True) for name, one in self.outputs]
+        select = self.as_select(self.steps, items)
         if self.tail:
             select = _over(select, [exp.Star()])
             for key, clause in self.tail.items():

@@ -67,15 +67,12 @@ class CostHistory:
     def save(self) -> None:
         if self._is_changed:
             self._is_changed = False
-            sections: dict[str, Mapping[str, Usage | Trial]] = {
-                "udfs": self._usages,
-                "conditions": self._trials,
-            }
-            newest = {name: list(records.items())[-_MOST_RECORDS:] for name, records in sections.items()}
-            write_json(
-                claim(self._path.parent, self._path.name),
-                {name: {key: one._asdict() for key, one in newest[name]} for name in newest},
-            )
+            newest = {"udfs": _newest(self._usages), "conditions": _newest(self._trials)}
+            write_json(claim(self._path.parent, self._path.name), newest)
 
     def _key(self, udf: str) -> str:
         return f"{udf} {self._udfs.functions[udf].fingerprint}"
+
+
+def _newest(records: Mapping[str, Usage | Trial]) -> dict[str, object]:
+    return {key: one._asdict() for key, one in list(records.items())[-_MOST_RECORDS:]}

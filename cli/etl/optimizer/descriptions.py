@@ -19,16 +19,11 @@ def steps_of(plan: Plan) -> list[str]:
     ]
     for chain in reversed(plan.chains):
         lines += _table(plan, chain)
-    in_steps = {
-        udf
-        for chain in plan.chains
-        for step in chain.steps
-        for name in step.udfs
-        for udf in plan.variants[name].udfs
-    }.union(*(chain.spared for chain in plan.chains))
-    if others := [
-        name for name in called(plan.query.tree, plan.setting.duckdb.udfs.functions) if name not in in_steps
-    ]:
+    names = (name for chain in plan.chains for step in chain.steps for name in step.udfs)
+    in_steps = {udf for name in names for udf in plan.variants[name].udfs}
+    in_steps.update(*(chain.spared for chain in plan.chains))
+    udfs = called(plan.query.tree, plan.setting.duckdb.udfs.functions)
+    if others := [name for name in udfs if name not in in_steps]:
         lines.append(f"  call {', '.join(others)}, within SQL that stays as it is written")
     return lines
 
@@ -55,10 +50,8 @@ def _table(plan: Plan, chain: Chain) -> list[str]:
         rows *= estimates.rate(step)
     lines = [f"  {line}" for line in aligned(cells, "><>>>>")]
     is_known = all(map(estimates.is_measured, chain.steps))
-    return [
-        *lines,
-        f"  about {duration(total)} in UDFs, on one core" if is_known else "  not every UDF is measured",
-    ]
+    summary = f"about {duration(total)} in UDFs, on one core" if is_known else "not every UDF is measured"
+    return [*lines, f"  {summary}"]
 
 
 def _step(plan: Plan, chain: Chain, step: Step) -> str:

@@ -37,10 +37,8 @@ class Estimates:
         guards = chain.needed_by(step.id for step in filters)
         needed = [step for step in chain.needed_by(step.id for step in steps) if step not in guards]
         computed = [*guards, *(step for step in needed if not step.is_condition)]
-        items: list[exp.Expr] = [
-            exp.Is(this=exp.paren(step.value), expression=exp.true()) for step in conditions
-        ]
-        items += [column(step.id) for step in steps if not step.is_condition]
+        tests = [exp.Is(this=exp.paren(step.value), expression=exp.true()) for step in conditions]
+        items: list[exp.Expr] = [*tests, *(column(step.id) for step in steps if not step.is_condition)]
         named = [item.as_(f"result {at}", quoted=True) for at, item in enumerate(items)]
         tree = with_ctes_of(plan.query.tree, chain.as_select(computed, named))
         calls = Counter(name for step in computed for name in step.udfs)
@@ -56,22 +54,19 @@ class Estimates:
             except EtlError:
                 return False
             if sampled and len(sampled.results):
-                rows = list(
-                    zip(*(one.to_pylist() for one in sampled.results.columns[: len(conditions)]), strict=True)
-                )
+                results = sampled.results.columns[: len(conditions)]
+                rows = list(zip(*(one.to_pylist() for one in results), strict=True))
                 passed = [sum(all(row[: at + 1]) for row in rows) for at in range(len(conditions))]
                 sizes = {
                     name: usage.bytes / max(sampled.result_rows, 1) / (calls[name] or 1)
                     for name, usage in sampled.usages.items()
                 }
-                trial = history.note_trial(
-                    key, Trial(self.source.content_id, len(sampled.results), passed, sizes)
-                )
+                trial = Trial(self.source.content_id, len(sampled.results), passed, sizes)
+                trial = history.note_trial(key, trial)
         if trial:
             self._bytes_per_row |= trial.bytes_per_row
-            for step, passed_before, passing in zip(
-                conditions, [trial.rows, *trial.passed], trial.passed, strict=False
-            ):
+            reaching = [trial.rows, *trial.passed]
+            for step, passed_before, passing in zip(conditions, reaching, trial.passed, strict=False):
                 self.rates[step.id] = passing / passed_before if passed_before else 1
         return True
 
@@ -122,9 +117,8 @@ class Estimates:
             return usage.seconds_per_byte * self._bytes_per_row[udf]
         if usage:
             return usage.seconds / usage.rows
-        return _GUESSED_SECONDS[
-            "batch" if setting.duckdb.registry.get(udf).signature.result.is_batch else "row"
-        ]
+        is_batch = setting.duckdb.registry.get(udf).signature.result.is_batch
+        return _GUESSED_SECONDS["batch" if is_batch else "row"]
 
 
 def duration(seconds: float) -> str:

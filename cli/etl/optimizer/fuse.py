@@ -7,7 +7,7 @@ from itertools import groupby
 from sqlglot import exp
 
 from etl.compiler.names import literal
-from etl.compiler.parser import called, parse_query, to_sql
+from etl.compiler.parser import parse_query, to_sql
 from etl.engines.udfs.bundles import result_name
 from etl.engines.udfs.variants import Variant
 from etl.optimizer.chains import Chain, Step, column, id_of, in_layers
@@ -41,9 +41,8 @@ def _reusing(plan: Plan, step: Step, first: dict[str, str]) -> Step:
         return column(one) if one and not node.find_ancestor(exp.Query) else node
 
     value = step.value.transform(reused)
-    left = called(value, plan.variants)
     calls = (call.name.lower() for call in value.find_all(exp.Anonymous, bfs=False))
-    return replace(step, value=value, udfs=tuple(name for name in calls if name in left))
+    return replace(step, value=value, udfs=tuple(name for name in calls if name in plan.variants))
 
 
 def share_hand_overs(plan: Plan) -> None:
@@ -68,9 +67,8 @@ def _hand_over(plan: Plan, step: Step) -> tuple[str, bool, bool] | None:
     if not step.is_call or step.varies or plan.variants[step.udfs[0]].salt is not None:
         return None
     first = plan.setting.duckdb.registry.get(step.udfs[0]).signature.parameters[0]
-    text = (
-        id_of(step.value.expressions[0]) if step.value.expressions and first.sql_type == "VARCHAR" else None
-    )
+    arguments = step.value.expressions
+    text = id_of(arguments[0]) if arguments and first.sql_type == "VARCHAR" else None
     return (text, first.is_batch, plan.setting.duckdb.registry.may_offload(step.udfs[0])) if text else None
 
 

@@ -252,10 +252,9 @@ class _Select:
         )
         names = self._names.union(udfs)
         is_fixed = varies or not names.isdisjoint(self._surroundings.hints.fixed)
-        self._chain.steps.append(
-            Step(self._chain.new_id(), value, names, udfs, is_condition, is_fixed, varies)
-        )
-        return self._chain.steps[-1].id
+        step = Step(self._chain.new_id(), value, names, udfs, is_condition, is_fixed, varies)
+        self._chain.steps.append(step)
+        return step.id
 
     def _bind(
         self, node: exp.Expr, is_certain: bool = True, variables: frozenset[str] = frozenset()
@@ -266,11 +265,8 @@ class _Select:
         if isinstance(node, exp.Query):
             self._describe(exp.select("1").from_(exp.Subquery(this=node.copy())))  # fails if it reads our row
             return node.copy()
-        if (
-            is_method
-            or isinstance(node, _UNFOLLOWED)
-            or (not is_udf and (is_aggregate(node) or _takes_a_name(node)))
-        ):
+        is_opaque = not is_udf and (is_aggregate(node) or _takes_a_name(node))
+        if is_method or is_opaque or isinstance(node, _UNFOLLOWED):
             raise _UnfollowedError
         if isinstance(node, exp.Column):
             path = [part.name for part in node.parts]
@@ -285,10 +281,8 @@ class _Select:
         rebuilt = map_children(
             node, lambda child: self._bind(child, is_certain and _always_computes(node, child), variables)
         )
-        is_step = is_udf or (
-            isinstance(node, exp.Case | exp.Coalesce) and called(rebuilt, self._surroundings.udfs)
-        )
-        return column(self._add(rebuilt)) if is_step and is_certain else rebuilt
+        is_choice = isinstance(node, exp.Case | exp.Coalesce) and called(rebuilt, self._surroundings.udfs)
+        return column(self._add(rebuilt)) if (is_udf or is_choice) and is_certain else rebuilt
 
     def _find(self, path: list[str]) -> exp.Expr:
         first = path[0].lower()
@@ -323,9 +317,9 @@ def _always_computes(node: exp.Expr, child: exp.Expr) -> bool:
 def _terms(condition: exp.Expr) -> list[exp.Expr]:
     while isinstance(condition, exp.Paren):
         condition = condition.this
-    return (
-        [*_terms(condition.left), *_terms(condition.right)] if isinstance(condition, exp.And) else [condition]
-    )
+    if not isinstance(condition, exp.And):
+        return [condition]
+    return [*_terms(condition.left), *_terms(condition.right)]
 
 
 def _short_circuiting(condition: exp.Expr, udfs: Collection[str]) -> exp.Expr:

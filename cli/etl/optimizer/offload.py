@@ -12,11 +12,8 @@ def offload(plan: Plan) -> None:
     stored = max((version.rows or 0 for version in plan.query.tables.values()), default=0)
     if setting.is_on_spark or setting.duckdb.threads == 1 or not stored:
         return  # Spark's Python workers are processes already
-    names = [
-        name
-        for name in _still_called(plan)
-        if all(map(setting.duckdb.registry.may_offload, plan.variants[name].udfs))
-    ]
+    may_offload = setting.duckdb.registry.may_offload
+    names = [name for name in _still_called(plan) if all(map(may_offload, plan.variants[name].udfs))]
     shares = _shares_reaching(plan, names)
     for name in names:
         variant, rows = plan.variants[name], 1 + int(stored * shares.get(name, 1))
@@ -29,9 +26,8 @@ def offload(plan: Plan) -> None:
         plan.variants[name] = variant._replace(expected_rows=rows if is_known else 1, starts_offloaded=pays)
         shown, processes = ", ".join(variant.udfs), f"{setting.duckdb.threads} processes"
         if pays:
-            text = (
-                f"{shown}: in {processes}, since it holds Python's lock for about {duration(seconds * rows)}"
-            )
+            held = duration(seconds * rows)
+            text = f"{shown}: in {processes}, since it holds Python's lock for about {held}"
         else:
             text = f"{shown}: in this process, and in {processes} once its rows show that to pay"
         plan.notes.append(Note("offload", text, pays))
@@ -41,9 +37,8 @@ def _shares_reaching(plan: Plan, names: list[str]) -> dict[str, float]:
     """For each, the share of the rows that the conditions before it let through."""
     shares: dict[str, float] = {}
     for chain in plan.known_chains:
-        last = max(
-            (at for at, step in enumerate(chain.steps) if set(step.udfs).intersection(names)), default=0
-        )
+        calls = (at for at, step in enumerate(chain.steps) if set(step.udfs).intersection(names))
+        last = max(calls, default=0)
         unknown = [step for step in chain.steps[:last] if step.is_condition and step.id not in chain.rates]
         # With a pin, the sample would run all the earlier steps too.
         if unknown and not any(step.is_fixed for step in chain.steps):

@@ -20,7 +20,7 @@ from etl.optimizer.samples import Sampler
 from etl.project.graph import Graph
 from etl.project.nodes import Node
 from etl.project.python.udf_index import Definition
-from etl.store.records import Version
+from etl.store.records import Column, Version
 
 
 @dataclass(frozen=True)
@@ -87,16 +87,11 @@ class Plan:
 
     @cached_property
     def chains(self) -> list[Chain]:
-        setting = self.setting
-        return read_chains(
-            Surroundings(
-                self.query,
-                setting.model,
-                setting.duckdb.udfs.functions,
-                self.hints,
-                lambda tree: setting.duckdb.describe(self.query_of(tree)),
-            )
-        )
+        udfs = self.setting.duckdb.udfs.functions
+        return read_chains(Surroundings(self.query, self.setting.model, udfs, self.hints, self._describe))
+
+    def _describe(self, tree: exp.Query) -> list[Column]:
+        return self.setting.duckdb.describe(self.query_of(tree))
 
     def models(self) -> list[Node]:
         """Return the model that is being built, and those that are inlined in its query."""

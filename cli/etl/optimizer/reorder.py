@@ -47,10 +47,8 @@ def _read_before_edits(plan: Plan, chain: Chain) -> None:
 
     for step in chain.steps:
         if step.is_condition and not step.is_fixed and (others := earlier(step, frozenset())):
-            shown = chain.cited(step)
-            plan.notes.append(
-                Note("reorder", f"{shown} reads its column before an edit, as `commute` allows")
-            )
+            text = f"{chain.cited(step)} reads its column before an edit, as `commute` allows"
+            plan.notes.append(Note("reorder", text))
             step, chain.is_changed = step.reading(others), True
         steps.append(step)
     chain.steps = steps
@@ -81,9 +79,8 @@ class _Ordering:
             self._plan.notes.append(Note("reorder", f"nothing moves across {names}", is_change=False))
         # In one `where`, DuckDB would choose their order, and Spark would make all their calls first.
         if stages > 1 and not moved:
-            self._plan.notes.append(
-                Note("reorder", "the conditions are tested one by one, as they are written")
-            )
+            text = "the conditions are tested one by one, as they are written"
+            self._plan.notes.append(Note("reorder", text))
         if moved or stages > 1:
             self._chain.steps, self._chain.is_changed = self._done, True
 
@@ -138,9 +135,8 @@ class _Ordering:
         estimates, before = self._estimates, len(self._plan.notes)
         for at, call in enumerate(self._done):
             later = self._written[self._written.index(call) :]
-            if call.udfs and (
-                ahead := [step for step in self._done[:at] if step.is_condition and step in later]
-            ):
+            ahead = [step for step in self._done[:at] if step.is_condition and step in later]
+            if call.udfs and ahead:
                 shown = " and ".join(self._chain.cited(step) for step in ahead[:2])
                 shown += f" and {len(ahead) - 2} more" if len(ahead) > 2 else ""
                 cost = f" ({duration(estimates.seconds(call))} a row)" if estimates.is_measured(call) else ""

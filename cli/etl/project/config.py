@@ -120,9 +120,8 @@ def unknown_config(
             if isinstance(layer, Section):
                 file, line = layer.file or file, layer.lines.get(written, line)
             cause = f"`{key}` is not supported" if key in IN_CONFIG else f"unknown config key `{key}`"
-            yield ProjectError(
-                cause, file=file, line=line, fix=IN_CONFIG.get(key) or suggest(key, KEYS[kind])
-            )
+            fix = IN_CONFIG.get(key) or suggest(key, KEYS[kind])
+            yield ProjectError(cause, file=file, line=line, fix=fix)
 
 
 def unknown_by_folder(kind: str, tree: Section) -> Iterator[ProjectError]:

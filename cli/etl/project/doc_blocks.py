@@ -30,9 +30,8 @@ class DocBlocks:
         texts: dict[str, str] = {}
         for owner, home in self._homes:
             folders = ("docs",) if "docs-paths" in home.settings else ("models", "seeds", "macros", "tests")
-            for path in (
-                path for one in folders for path in files_in(home.folder, home.settings, one, ".md")
-            ):
+            paths = (path for one in folders for path in files_in(home.folder, home.settings, one, ".md"))
+            for path in paths:
                 text, file = read_text(path), shown_path(self._root, path)
                 for start in _START.finditer(text):
                     name, line = start[1], text.count("\n", 0, start.start()) + 1
@@ -49,10 +48,9 @@ class DocBlocks:
     def description(self, entry: Section, default: str = "") -> str:
         def quote(call: re.Match[str]) -> str:
             if (name := ".".join(filter(None, call.groups()))) not in self.texts:
-                fix = suggest(
-                    name, self.texts, f"write {{% docs {call[2]} %}} in a .md file beside the models"
-                )
-                raise entry.error(f"there is no doc block `{name}`", "description", fix)
+                fix = f"write {{% docs {call[2]} %}} in a .md file beside the models"
+                cause = f"there is no doc block `{name}`"
+                raise entry.error(cause, "description", suggest(name, self.texts, fix))
             return self.texts[name]
 
         written = entry.get("description")

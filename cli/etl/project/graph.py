@@ -75,9 +75,8 @@ def enabled_nodes(nodes: list[Node]) -> list[Node]:
         for node, parent in losing:
             node.lacks = f"it reads `{parent.name}`, which is {why_disabled(parent)}"
             if node.is_relation and not node.feature:
-                raise ProjectError(
-                    node.lacks, file=node.path, fix=f"enable `{parent.name}`, or read another model"
-                )
+                fix = f"enable `{parent.name}`, or read another model"
+                raise ProjectError(node.lacks, file=node.path, fix=fix)
     return [node for node in nodes if node.is_enabled]
 
 

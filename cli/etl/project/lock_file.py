@@ -31,15 +31,10 @@ class LockFile:
     @classmethod
     def load(cls, root: Path) -> "LockFile":
         saved = load_yaml(root, LOCK_FILE) if (root / LOCK_FILE).is_file() else Section()
-        ejected = saved.section("ejected")
-        return cls(
-            root,
-            {address: str(commit) for address, commit in saved.section("commits").items()},
-            {
-                path: {key: ejected.section(path).required(key) for key in ("release", "text")}
-                for path in ejected
-            },
-        )
+        files, keys = saved.section("ejected"), ("release", "text")
+        commits = {address: str(commit) for address, commit in saved.section("commits").items()}
+        ejected = {path: {key: files.section(path).required(key) for key in keys} for path in files}
+        return cls(root, commits, ejected)
 
     def save(self) -> None:
         saved = {key: part for key, part in (("commits", self.commits), ("ejected", self.ejected)) if part}

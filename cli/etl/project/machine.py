@@ -15,20 +15,16 @@ _UNLIMITED_BYTES = 1 << 60
 def cores(root: Path = _ROOT) -> int:
     counts = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
     for group in _groups(root, "cpu"):
-        quota = _numbers(group / "cpu.max") or _numbers(
-            group / "cpu.cfs_quota_us", group / "cpu.cfs_period_us"
-        )
+        quota = _numbers(group / "cpu.max")
+        quota = quota or _numbers(group / "cpu.cfs_quota_us", group / "cpu.cfs_period_us")
         counts += [math.ceil(quota[0] / quota[1])] if quota else []
     return min(counts)
 
 
 def container_memory(root: Path = _ROOT) -> int | None:
-    files = (
-        group / name for group in _groups(root, "memory") for name in ("memory.max", "memory.limit_in_bytes")
-    )
-    return min(
-        (limit for file in files for limit in _numbers(file) if limit < _UNLIMITED_BYTES), default=None
-    )
+    names = ("memory.max", "memory.limit_in_bytes")
+    limits = (one for group in _groups(root, "memory") for name in names for one in _numbers(group / name))
+    return min((limit for limit in limits if limit < _UNLIMITED_BYTES), default=None)
 
 
 def free_memory(root: Path = _ROOT) -> int | None:

@@ -86,9 +86,8 @@ def git_origins(project: Section) -> list[tuple[str, str | None]]:
 
 def _origin(entry: Section) -> tuple[str, str | None]:
     if isinstance(revision := entry.get("revision"), float):
-        raise entry.error(
-            f"YAML reads this revision as the number {revision}", "revision", "put it in quotes"
-        )
+        cause = f"YAML reads this revision as the number {revision}"
+        raise entry.error(cause, "revision", "put it in quotes")
     return entry.required("git"), None if revision is None else str(revision)
 
 

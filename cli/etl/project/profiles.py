@@ -83,11 +83,9 @@ class Target:
     @property
     def workers(self) -> int:
         """The threads that the memory limit can feed."""
-        return (
-            min(self.threads, max(1, self.memory_limit // _WORKER_BYTES))
-            if self.memory_limit
-            else self.threads
-        )
+        if not self.memory_limit:
+            return self.threads
+        return min(self.threads, max(1, self.memory_limit // _WORKER_BYTES))
 
     @property
     def owns_store(self) -> bool:
@@ -146,10 +144,8 @@ def make_target(root: Path, profile: Section, options: Options, home: str = "tar
     schema, database = profile.typed("schema", str, "main"), profile.typed("path", str)
     is_apart = options.is_trial or options.empty or options.sample or options.target_path
     if options.is_trial or options.empty:
-        path, profile = (
-            path / (TRIAL_AREA if options.is_trial else EMPTY_AREA),
-            profile.only(("threads", "memory_limit", "conf", "compression", "spill")),
-        )
+        path /= TRIAL_AREA if options.is_trial else EMPTY_AREA
+        profile = profile.only(("threads", "memory_limit", "conf", "compression", "spill"))
     elif options.sample:
         path = path / "sample"
     fed = max(1, (machine.free_memory() or 1 << 60) // _WORKER_BYTES)
@@ -225,9 +221,8 @@ def place_in(root: Path, profile: Section, key: str) -> Place | None:
     if re.fullmatch(r"s3a?://[\w.-]+(/.*)?", written):
         return S3Path.parse(written.replace("s3a://", "s3://", 1))
     if "://" in written:
-        raise profile.error(
-            f"`{key}` is no place that can be written", key, "use a folder or s3://bucket/path"
-        )
+        fix = "use a folder or s3://bucket/path"
+        raise profile.error(f"`{key}` is no place that can be written", key, fix)
     return (root / Path(written).expanduser()).resolve()
 
 

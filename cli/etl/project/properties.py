@@ -124,9 +124,8 @@ def _checks(node: Node, holder: Section, column: str | None, home: Home) -> Iter
             check.test_name, check.column, check.arguments = test_name, column, arguments
             check.layers = [body.only(KEYS["test"]), body.section("config")]
             if column:  # as in dbt, a column's tags select its tests
-                check.layers[:0] = [
-                    one.only(["tags"]) for one in (holder, holder.section("config")) if "tags" in one
-                ]
+                tagged = (one for one in (holder, holder.section("config")) if "tags" in one)
+                check.layers[:0] = [one.only(["tags"]) for one in tagged]
             yield check
 
 

@@ -39,11 +39,8 @@ class Selector:
         chosen = self._union(select, True) if select else direct
         if indirect != "eager":
             covered = {"cautious": direct, "buildable": direct | self.graph.ancestors(direct), "empty": set()}
-            chosen = {
-                key
-                for key in chosen
-                if key in direct or covered[indirect] >= set(self.graph.nodes[key].parents)
-            }
+            nodes = self.graph.nodes
+            chosen = {key for key in chosen if key in direct or covered[indirect] >= set(nodes[key].parents)}
         keys = chosen - self._union(exclude, True)
         relations = {key for key, node in self.graph.nodes.items() if node.is_relation}
         named = {key for key in direct & keys - relations if keys.isdisjoint(self.graph.nodes[key].parents)}

@@ -90,17 +90,14 @@ def load_settings(options: Options) -> Settings:
     else:
         profile = load_profile(root, options.target or "dev")
     shared, scoped = project.section("vars"), _scoped_vars(project, name)
+    unscoped = shared.only(shared.keys() - {name}) if scoped else shared
     return Settings(
         name=name,
         root=root,
         target=make_target(root, profile, options, _target_home(project)),
         options=options,
         declared_vars={**shared, **scoped, **profile.section("vars")},
-        var_sections=[
-            shared.only(shared.keys() - {name}) if scoped else shared,
-            scoped,
-            profile.section("vars"),
-        ],
+        var_sections=[unscoped, scoped, profile.section("vars")],
         require_gates=project.typed("require_gates", bool, False),
         written=project,
         profile=profile,
@@ -130,11 +127,8 @@ def _scoped_vars(project: Section, name: str) -> Section:
 def require_root(project_dir: Path | None) -> Path:
     if not (root := find_root(project_dir)):
         fix = "run this inside a project, pass --project-dir, or start one with `etl init NAME`"
-        raise ProjectError(
-            "there is no project.yml here, and no dbt_project.yml",
-            file=(project_dir or Path()).resolve(),
-            fix=fix,
-        )
+        cause = "there is no project.yml here, and no dbt_project.yml"
+        raise ProjectError(cause, file=(project_dir or Path()).resolve(), fix=fix)
     return root
 
 

@@ -85,9 +85,8 @@ class Section(dict[str, Any]):
         entries = self.typed(key, list, [])
         for entry in entries:
             if not isinstance(entry, Section):
-                raise self.error(
-                    f"`{key}` holds {excerpt(entry)}", key, "start each entry with `- name: ...`"
-                )
+                fix = "start each entry with `- name: ...`"
+                raise self.error(f"`{key}` holds {excerpt(entry)}", key, fix)
         return entries
 
 

@@ -125,9 +125,8 @@ class Aggregates:
         return self._scalars.sql_as(value, type)
 
     def _simple(self, name: str, call: _Call, type: Type, over: str) -> str:
-        return (
-            f"{name}({'distinct ' * call.is_distinct}{self._filtered(call, call.arguments[0], type)}){over}"
-        )
+        value = self._filtered(call, call.arguments[0], type)
+        return f"{name}({'distinct ' * call.is_distinct}{value}){over}"
 
     def _count(self, call: _Call, type: Type, over: str) -> str:
         call.arguments = [one for one in call.arguments if not isinstance(one, exp.Star)] or [exp.true()]
@@ -136,9 +135,8 @@ class Aggregates:
     def _sum(self, call: _Call, type: Type, over: str) -> str:
         if call.name == "count_if":
             call.arguments = [converted(call.arguments[0], BOOLEAN)]
-        if type is not None and type.id not in (
-            SIGNED if call.name.startswith("bit") else (*NUMBERS, "boolean")
-        ):
+        allowed = SIGNED if call.name.startswith("bit") else (*NUMBERS, "boolean")
+        if type is not None and type.id not in allowed:
             raise self._refusal(call, "cast its argument to bigint or double")
         return self._simple("sum" if call.name == "count_if" else call.name, call, type, over)
 
@@ -179,9 +177,8 @@ class Aggregates:
         value = self._scalars.sql_as(call.arguments[0], VARCHAR if is_text else None)
         # A window meets its rows in its own order. The struct keeps a null, which Spark would drop.
         key = None if " order by " in over.replace("(", " ") else self._sorting(call)
-        entry = self._guarded(
-            call, f"named_struct('key', {key or 0}, 'value', {value})", is_text or call.ignores_nulls
-        )
+        pair = f"named_struct('key', {key or 0}, 'value', {value})"
+        entry = self._guarded(call, pair, is_text or call.ignores_nulls)
         entries = f"collect_list({entry}){over}"
         values = f"array_sort({entries}, {_BY_KEY}).value" if key else f"({entries}).value"
         values = f"array_distinct({values})" if call.is_distinct else values
@@ -195,9 +192,8 @@ class Aggregates:
         is_discrete = call.name == "quantile_disc"
         is_number = type is not None and type.id in ("double", *((*INTEGERS, "float") * is_discrete))
         if not is_number or call.order or call.is_distinct or "order by" in over or share.find(exp.Neg):
-            raise self._refusal(
-                call, "write quantile_cont(cast(x as double), q), for one q and a whole group"
-            )
+            fix = "write quantile_cont(cast(x as double), q), for one q and a whole group"
+            raise self._refusal(call, fix)
         name = "percentile_disc" if is_discrete else "percentile_cont"
         value = self._filtered(call, call.arguments[0], DOUBLE)
         if type.id in INTEGERS:

@@ -71,16 +71,13 @@ class Binder:
         return isinstance(node, _WRAPPERS) or (is_aggregate(node) and not is_udf)
 
     def _refuse_unsupported(self, node: exp.Expr) -> None:
-        if isinstance(node, exp.Columns) or (
-            isinstance(node, exp.Star) and node.parent_select is node.parent
-        ):
+        is_star = isinstance(node, exp.Star) and node.parent_select is node.parent
+        if is_star or isinstance(node, exp.Columns):
             raise self._state.refusal(node, "a pattern of columns", "list the columns, with a Jinja loop")
-        if isinstance(node, exp.Array) and any(
-            isinstance(one, exp.Select | exp.SetOperation) for one in node.expressions
-        ):
-            raise self._state.refusal(
-                node, "`array(select ...)`", "write (select list(x order by ...) from ...)"
-            )
+        elements = node.expressions if isinstance(node, exp.Array) else []
+        if any(isinstance(one, exp.Select | exp.SetOperation) for one in elements):
+            fix = "write (select list(x order by ...) from ...)"
+            raise self._state.refusal(node, "`array(select ...)`", fix)
         if isinstance(node, exp.Collate):
             raise self._state.refusal(node, "`collate`", "compare lower(x) or strip_accents(x)")
         if isinstance(node, exp.Any | exp.All) and node.find(exp.Select):
@@ -100,10 +97,8 @@ class Binder:
             finally:
                 self.aliases[first], self.group_keys = alias, keys
         if (found := found or self._scope.find_further(path)) is None:
-            alternative = (
-                "use the column's alias; reach out one subquery at most, and from `from` with `lateral`"
-            )
-            raise self._state.refusal(node, f"the name `{'.'.join(path)}`", alternative)
+            fix = "use the column's alias; reach out one subquery at most, and from `from` with `lateral`"
+            raise self._state.refusal(node, f"the name `{'.'.join(path)}`", fix)
         return _at_line_of(node, found)
 
     def _subquery(self, node: exp.Expr, shadowed: Collection[str]) -> exp.Expr:
@@ -146,9 +141,7 @@ class Binder:
         arguments = [self.bind(one) for one in node.iter_expressions()]
         if isinstance(node, exp.Anonymous):
             arguments = [exp.GenerateSeries(start=exp.Literal.number(1), end=exp.Length(this=arguments[0]))]
-        is_nested = any(
-            lifted.field in self._state.fields_in(arguments[0]) for lifted in self.unnests.values()
-        )
+        is_nested = any(one.field in self._state.fields_in(arguments[0]) for one in self.unnests.values())
         type = self._state.type_of(arguments[0])
         if len(arguments) > 1 or is_nested or kind_of(type) not in ("list", "array", "unknown"):
             alternative = "unnest one list in each step, and spread a struct with `name.*`"

@@ -258,9 +258,8 @@ class Native:
         return form.format(*self._texts(arguments))
 
     def _member(self, node: exp.Dot) -> str:
-        _require(
-            isinstance(node.expression, exp.Identifier) and self._state.type_of(node.this).id == "struct"
-        )
+        _require(isinstance(node.expression, exp.Identifier))
+        _require(self._state.type_of(node.this).id == "struct")
         return f"({self.sql(node.this)}).{backticked(node.name)}"
 
     def _list(self, node: exp.Array) -> str:

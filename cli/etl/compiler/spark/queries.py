@@ -104,14 +104,12 @@ class _Queries:
         fields = []
         for column in columns:
             given = [one for one in column if one]
-            fields.append(
-                state.new_field(given[0].name, state.united_type((one.type for one in given), node), *given)
-            )
+            type = state.united_type((one.type for one in given), node)
+            fields.append(state.new_field(given[0].name, type, *given))
 
         # Of a stream's branches only one has rows, whose first place must still name their part.
-        streamed = [
-            one.order[0].field for one in branches if one.order and PART_TABLE in one.order[0].field.reads
-        ]
+        firsts = (one.order[0].field for one in branches if one.order)
+        streamed = [first for first in firsts if PART_TABLE in first.reads]
         places = [
             [*([] if streamed else [f"{at}L"]), *_places(branch)] if operator == "union all" else []
             for at, branch in enumerate(branches)
@@ -172,12 +170,10 @@ class _Queries:
         fields = [state.new_field(name, duckdb.sqltype(type)) for name, type in version.columns]
         for one in fields:
             one.reads = frozenset([one.id])
-        scan = Scan(
-            state.unique(version.relation), table.name, version, fields, state.new_field("place", BIGINT)
-        )
-        scan.place.reads = frozenset([table.name])
-        state.scans.append(scan)
-        return Relation(scan.view, fields, [Key(scan.place)])
+        view, place = state.unique(version.relation), state.new_field("place", BIGINT)
+        place.reads = frozenset([table.name])
+        state.scans.append(Scan(view, table.name, version, fields, place))
+        return Relation(view, fields, [Key(place)])
 
 
 def _places(branch: Relation) -> list[str]:

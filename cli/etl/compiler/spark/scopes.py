@@ -53,12 +53,10 @@ class Scope:
             table = written.text("table")
             return written.name.lower() == name.lower() and (not table or self.find([table, name]) == column)
 
-        expanded = []
+        expanded, replacements = [], star.args.get("replace") or []
         for name, column in columns:
             if not any(means(one, name, column) for one in star.args.get("except_") or []):
-                new = [
-                    one.this for one in star.args.get("replace") or [] if one.alias.lower() == name.lower()
-                ]
+                new = [one.this for one in replacements if one.alias.lower() == name.lower()]
                 names = [one.alias for one in star.args.get("rename") or [] if means(one.this, name, column)]
                 expanded.append(([*names, name][0], [*new, column][0], not new))
         return expanded

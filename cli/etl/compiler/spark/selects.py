@@ -86,13 +86,11 @@ class Select:
         if not (group := self._node.args.get("group")):
             return []
         if group.find(exp.Rollup, exp.Cube, exp.GroupingSets):
-            raise self._state.refusal(
-                group, "a rollup, cube or grouping set", "unite one query for each grouping"
-            )
+            fix = "unite one query for each grouping"
+            raise self._state.refusal(group, "a rollup, cube or grouping set", fix)
         if group.args.get("all"):
-            lifted = {
-                one.field for one in [*self._binder.aggregates.values(), *self._binder.windows.values()]
-            }
+            binder = self._binder
+            lifted = {one.field for one in (*binder.aggregates.values(), *binder.windows.values())}
             found = [(item.bound, set(self._state.fields_in(item.bound))) for item in self._items]
             return [bound.unnest() for bound, fields in found if fields and not fields & lifted]
         written = (one.expressions if isinstance(one, exp.Tuple) else [one] for one in group.expressions)
@@ -145,20 +143,13 @@ class Select:
         state, rows = self._state, self._rows
         if not (lists := {state.unique("list"): lifted for lifted in self._binder.unnests.values()}):
             return
-        values = {
-            name: self._scalars.sql(self._grouped(one.bound), runs_once=True) for name, one in lists.items()
-        }
-        rows.with_columns(*(f"{sql} as {name}" for name, sql in values.items()))
-        index, entry, position = (
-            state.unique("index"),
-            state.unique("entry"),
-            state.new_field("position", BIGINT),
-        )
-        whole = listed(f"coalesce({name}, array()) as {name}_all" for name in lists)
-        rows.with_columns(whole)
-        rows.with_columns(
-            f"posexplode(arrays_zip({listed(f'{name}_all' for name in lists)})) as ({index}, {entry})"
-        )
+        values = [self._scalars.sql(self._grouped(one.bound), runs_once=True) for one in lists.values()]
+        rows.with_columns(*(f"{sql} as {name}" for name, sql in zip(lists, values, strict=True)))
+        index, entry = state.unique("index"), state.unique("entry")
+        position = state.new_field("position", BIGINT)
+        rows.with_columns(*(f"coalesce({name}, array()) as {name}_all" for name in lists))
+        zipped = f"arrays_zip({listed(f'{name}_all' for name in lists)})"
+        rows.with_columns(f"posexplode({zipped}) as ({index}, {entry})")
         elements = (f"{entry}.{name}_all as {lifted.field.id}" for name, lifted in lists.items())
         rows.with_columns(*elements, f"{cast(index, BIGINT)} as {position.id}")
         rows.order = [*rows.order, Key(position)]
@@ -173,9 +164,8 @@ class Select:
         ]
         partition = listed(scalars.sql(self._grouped(key)) for key in keys)
         sorting += map(str, rows.order)
-        rows.with_columns(
-            f"row_number() over (partition by {partition} order by {listed(sorting) or 'true'}) as {number}"
-        )
+        window = f"partition by {partition} order by {listed(sorting) or 'true'}"
+        rows.with_columns(f"row_number() over ({window}) as {number}")
         rows.keep(f"{number} = 1")
 
     def _projected(self, order: list[tuple[exp.Expr, bool, bool]], is_distinct: bool) -> Relation:

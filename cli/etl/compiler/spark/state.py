@@ -140,9 +140,7 @@ class State:
             return None
         if any(map(self.states_a_type, bound.find_all(exp.Cast))):
             bound = bound.transform(
-                lambda node: (
-                    exp.Cast(this=exp.null(), to=node.to.copy()) if self.states_a_type(node) else node
-                )
+                lambda one: exp.Cast(this=exp.null(), to=one.to.copy()) if self.states_a_type(one) else one
             )
         if (sql := to_sql(bound)) not in self._types:
             given = ", ".join(f"{typed_null(one.type)} as {one.id}" for one in self.fields_in(bound))
@@ -153,9 +151,8 @@ class State:
         distinct = {str(one): one for one in types}
         if len(distinct) == 1 or "None" in distinct:
             return distinct.get("None", next(iter(distinct.values())))
-        return self._types_of(" union all ".join(f"select {typed_null(t)}" for t in distinct.values()), node)[
-            0
-        ]
+        union = " union all ".join(f"select {typed_null(one)}" for one in distinct.values())
+        return self._types_of(union, node)[0]
 
     def is_untyped(self, bound: exp.Expr) -> bool:
         return any(
@@ -177,9 +174,8 @@ class State:
     def check_comparable(self, node: exp.Expr, *types: Type) -> None:
         """For what is grouped or matched. An interval travels as text, and Spark cannot compare maps."""
         if any(re.search(r"\b(MAP\(|INTERVAL\b)", str(type)) for type in types):
-            raise self.refusal(
-                node, "grouping or matching by a map or an interval", "cast it to text or a number"
-            )
+            what = "grouping or matching by a map or an interval"
+            raise self.refusal(node, what, "cast it to text or a number")
 
     def text_of(self, constant: exp.Expr) -> str | None:
         """Raises EtlError if computing it fails."""

@@ -94,9 +94,8 @@ class Tables:
         elif isinstance(node, exp.Subquery | exp.Values | exp.Lateral) and not _is_series(node):
             with self._state.nesting() if isinstance(node, exp.Lateral) else nullcontext():
                 relation = self._translate(node if isinstance(node, exp.Values) else node.this, outer)
-            relation = replace(
-                relation, sql=f"{'lateral ' * isinstance(node, exp.Lateral)}(\n{relation.sql}\n)"
-            )
+            lateral = "lateral " * isinstance(node, exp.Lateral)
+            relation = replace(relation, sql=f"{lateral}(\n{relation.sql}\n)")
         else:
             raise self._state.refusal(node, "a table function", "declare the file as a source or a seed")
         fields = renamed(relation.fields, node.alias_column_names)
@@ -104,9 +103,8 @@ class Tables:
 
     def _join(self, left: Rows, join: exp.Join) -> None:
         if join.method:
-            raise self._state.refusal(
-                join, f"a {join.method.lower()} join", "use `on`, with a window if need be"
-            )
+            what = f"a {join.method.lower()} join"
+            raise self._state.refusal(join, what, "use `on`, with a window if need be")
         on, side = join.args.get("on"), join.side.lower()
         kind = join.kind.lower() if join.kind in ("SEMI", "ANTI") else ""
         if _is_series(join.this) and not self._is_fixed_range(join.this):
@@ -130,12 +128,10 @@ class Tables:
         ]
         terms = [one.column.eq(other.column) for one, other in pairs] + ([self._bind(on, both)] if on else [])
         own = {one.id for fields in right.scope.tables.values() for one in fields}
-        condition = (
-            self._scalars.join_condition(exp.and_(*terms), own, not (side or kind)) if terms else "true"
-        )
-        left.sql = (
-            f"{left.source}\n{f'left {kind}' if kind else side or 'inner'} join {right.sql} on {condition}"
-        )
+        is_inner = not (side or kind)
+        condition = self._scalars.join_condition(exp.and_(*terms), own, is_inner) if terms else "true"
+        manner = f"left {kind}" if kind else side or "inner"
+        left.sql = f"{left.source}\n{manner} join {right.sql} on {condition}"
         if kind:
             return
         left.scope, left.order = both, left.order + right.order
@@ -157,9 +153,8 @@ class Tables:
             raise state.refusal(node, "this use of `unnest`", "unnest one list at a time")
         state.need(bound)
         element, position = state.new_field("", type.children[0][1]), state.new_field("position", BIGINT)
-        element.name = node.alias or (
-            _series_name(call) if isinstance(call, exp.GenerateSeries) else "unnest"
-        )
+        usual_name = _series_name(call) if isinstance(call, exp.GenerateSeries) else "unnest"
+        element.name = node.alias or usual_name
         values, index = state.unique("list"), state.unique("index")
         rows.with_columns(f"{self._scalars.sql(bound, runs_once=True)} as {values}")
         rows.with_columns(f"posexplode{'_outer' * keeps_empty}({values}) as ({index}, {element.id})")
@@ -170,21 +165,17 @@ class Tables:
             fields.append(position)
         aliased = node if node.args.get("alias") else call
         fields = renamed(fields, aliased.alias_column_names)
-        scope = rows.scope
-        rows.scope = Scope(
-            scope.tables | {aliased.alias.lower(): fields}, scope.visible + fields, scope.outer
-        )
+        tables = rows.scope.tables | {aliased.alias.lower(): fields}
+        rows.scope = Scope(tables, rows.scope.visible + fields, rows.scope.outer)
         rows.order = [*rows.order, Key(position)]
 
     def _is_fixed_range(self, node: exp.Expr) -> bool:
         is_series = isinstance(node, exp.Table) and isinstance(node.this, exp.GenerateSeries)
-        return (
-            is_series
-            and not node.args.get("ordinality")
-            and all(
-                not one.find(exp.Column, exp.Query) and self._state.type_of(one).id in ("integer", "bigint")
-                for one in node.this.iter_expressions()
-            )
+        if not is_series or node.args.get("ordinality"):
+            return False
+        return all(
+            not one.find(exp.Column, exp.Query) and self._state.type_of(one).id in ("integer", "bigint")
+            for one in node.this.iter_expressions()
         )
 
     def _range(self, node: exp.Expr) -> Relation:
@@ -196,10 +187,8 @@ class Tables:
         end += 0 if series.args.get("is_end_exclusive") else 1 if step > 0 else -1
         value = self._state.new_field(node.alias or _series_name(series), BIGINT)
         place = self._state.new_field("place", BIGINT)
-        sql = (
-            f"(select id as {value.id}, abs(id - {start}L) as {place.id} from range({start}, {end}, {step}))"
-        )
-        return Relation(sql, [value], [Key(place)])
+        columns = f"id as {value.id}, abs(id - {start}L) as {place.id}"
+        return Relation(f"(select {columns} from range({start}, {end}, {step}))", [value], [Key(place)])
 
     def _bind(self, node: exp.Expr, scope: Scope) -> exp.Expr:
         return Binder(self._state, scope, self._translate).bind(node)

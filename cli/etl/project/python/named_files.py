@@ -30,7 +30,7 @@ def data_files(tree: SourceTree) -> Iterator[Path]:
 
 def named_files(tree: SourceTree, file: Path) -> Iterator[Path]:
     """By a whole path, one that is joined from pieces, one within SQL, or an f-string that leaves a gap."""
-    nodes = [node for statement in tree.statements(file) for node in ast.walk(statement)]
+    nodes = tree.nodes(file)
     texts = {_UNKNOWN_START.sub("", _as_glob(node)) for node in nodes if isinstance(node, ast.expr)}
     texts -= {_UNKNOWN_START.sub("", _as_glob(node.args[0])) for node in nodes if _opens_to_write(node)}
     texts |= {quoted for text in texts for quoted in _QUOTED.findall(text)}
@@ -42,7 +42,7 @@ def named_files(tree: SourceTree, file: Path) -> Iterator[Path]:
 
 def loaded_paths(tree: SourceTree, file: Path) -> Iterator[Path]:
     """The folders, and the files of any name, that are given to a function such as `from_pretrained`."""
-    nodes = [node for statement in tree.statements(file) for node in ast.walk(statement)]
+    nodes = tree.nodes(file)
     values = {
         ast.unparse(target): node.value
         for node in nodes

@@ -63,14 +63,10 @@ class Reads:
     def named(self, definitions: Iterable[Definition]) -> list[object]:
         """The state of each data file that their code names or has beside it, except for its logs."""
         found: dict[str, str] = {}
-        for one in (one for one in definitions if not one.tree.is_library):
-            for file in one.tree.imported_files(one.path):
+        for tree, start in ((one.tree, one.path) for one in definitions if not one.tree.is_library):
+            for file in tree.imported_files(start):
                 if file not in self._named:
-                    paths = (
-                        *data_files(one.tree),
-                        *named_files(one.tree, file),
-                        *loaded_paths(one.tree, file),
-                    )
+                    paths = (*data_files(tree), *named_files(tree, file), *loaded_paths(tree, file))
                     names = {os.path.normpath(path).removeprefix(f"{self._root}/") for path in paths}
                     written = _written(self._noted)
                     states = {name: self._content(name, written) for name in names - written}
@@ -127,9 +123,8 @@ class Reads:
         except OSError:
             return "missing"
         if read.kind == VARIABLES:
-            return digest(
-                {name: one for name, one in self._environment.items() if name.startswith(read.name)}
-            )
+            names = (name for name in self._environment if name.startswith(read.name))
+            return digest({name: self._environment[name] for name in names})
         return digest(self._environment.get(read.name)) if read.kind == VARIABLE else ""
 
 

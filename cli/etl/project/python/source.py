@@ -58,12 +58,14 @@ class SourceTree:
                 raise ProjectError(cause, file=path, line=error.lineno, fix="correct the syntax") from error
         return self._statements[path]
 
+    def nodes(self, path: Path) -> list[ast.AST]:
+        return [node for statement in self.statements(path) for node in ast.walk(statement)]
+
     def fingerprint(self, path: Path, name: str) -> str:
         """Comments are not in it, nor the docstrings and definitions that cannot affect it."""
         if (path, name) not in self._fingerprints:
-            self._fingerprints[path, name] = self.recall(
-                partial(self._closure_digest, path, name), path, name
-            )
+            work_out = partial(self._closure_digest, path, name)
+            self._fingerprints[path, name] = self.recall(work_out, path, name)
         return self._fingerprints[path, name]
 
     def recall(self, work_out: Callable[[], Any], *question: object) -> Any:
@@ -91,8 +93,7 @@ class SourceTree:
                 files.add(file)
                 folders = (folder for folder in file.parents if folder.is_relative_to(self.folder))
                 pending += filter(Path.is_file, (folder / "__init__.py" for folder in folders))
-                walked = (node for statement in self.statements(file) for node in ast.walk(statement))
-                for node in walked:
+                for node in self.nodes(file):
                     if isinstance(node, _Import):
                         pending += [local for _, local, _ in self._imports(file, node) if local]
         return files
@@ -162,9 +163,7 @@ class SourceTree:
         if not level and parts[0] == "udfs":
             parts = parts[1:]
         stem = (file.parents[level - 1] if level else self.folder).joinpath(*parts)
-        return next(
-            (path for path in (stem / "__init__.py", stem.with_suffix(".py")) if path.is_file()), None
-        )
+        return next(filter(Path.is_file, (stem / "__init__.py", stem.with_suffix(".py"))), None)
 
 
 def _may_affect(statement: ast.stmt, name: str) -> bool:
@@ -183,18 +182,18 @@ def _may_affect(statement: ast.stmt, name: str) -> bool:
 
 def _is_handed_over(definition: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> bool:
     calls = (one.func if isinstance(one, ast.Call) else one for one in definition.decorator_list)
-    return (
-        not {getattr(call, "attr", None) or getattr(call, "id", None) for call in calls} <= _PLAIN_DECORATORS
-    )
+    return not set(map(_last_name, calls)) <= _PLAIN_DECORATORS
+
+
+def _last_name(node: ast.AST) -> str | None:
+    return getattr(node, "id", None) or getattr(node, "attr", None)
 
 
 def _runs_code(statement: ast.stmt) -> bool:
     """On import, though it only seems to define a name. A class may register itself with its base."""
     if isinstance(statement, ast.ClassDef):
-        bases = {ast.unparse(base).rpartition(".")[2] for base in statement.bases} - {
-            "TypedDict",
-            "NamedTuple",
-        }
+        bases = {ast.unparse(base).rpartition(".")[2] for base in statement.bases}
+        bases -= {"TypedDict", "NamedTuple"}
         return bool(bases or statement.keywords) or any(map(_runs_code, statement.body))
     if isinstance(statement, ast.If) and not _may_affect(statement, ""):
         return False
@@ -212,9 +211,7 @@ def _docstrings_in_use(statements: list[ast.stmt]) -> list[str | None]:
     """A library may read that of a class, or of a function that it is given, as for a prompt."""
     nodes = [node for statement in statements for node in ast.walk(statement)]
     called = {id(node.func) for node in nodes if isinstance(node, ast.Call)}
-    given = {
-        getattr(node, "id", None) or getattr(node, "attr", None) for node in nodes if id(node) not in called
-    }
+    given = {_last_name(node) for node in nodes if id(node) not in called}
     return [
         ast.get_docstring(node)
         for node in nodes

@@ -55,9 +55,8 @@ class UdfIndex:
             name = "udfs" if folder == project else f"_etl_package_{number}" if number else "_etl_library"
             tree = SourceTree(folder, name, project.parent, folder == library)
             indexes = {"udf": self.functions, "trainer": self.trainers, "expectation": self.expectations}
-            for role, key, name, file, line, options in tree.recall(
-                partial(_find, tree), folder, "definitions"
-            ):
+            found = tree.recall(partial(_find, tree), folder, "definitions")
+            for role, key, name, file, line, options in found:
                 _add(indexes[role], key, Definition(name, Path(file), line, tree, **options))
 
 
