@@ -1,1 +1,1 @@
-"""From Jinja to a parsed query and its fingerprint."""
+"""Turn a model's Jinja into a parsed query, a fingerprint and a plan for running it."""

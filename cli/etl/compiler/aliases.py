@@ -16,7 +16,7 @@ Columns = Mapping[str, Collection[str]]
 
 
 def write_out_aliases(tree: exp.Query, udfs: Mapping[str, Definition], columns: Columns) -> None:
-    """`columns` are those of each relation. A column that is read wins over an alias of the same name."""
+    """Replace each use of a UDF call's alias with the call. An input column of that name wins."""
     for select in reversed(list(tree.find_all(exp.Select))):
         for at in range(len(select.expressions)):
             item = select.expressions[at]
@@ -50,7 +50,7 @@ def _put(value: exp.Expr, column: exp.Column) -> None:
 
 
 def _read_by(select: exp.Select, columns: Columns) -> set[str] | None:
-    """Every name that its `from` may give, or None if only the engine can tell."""
+    """Return every name that a select's `from` may provide, or None if only the engine can tell."""
     found: set[str] = set()
     for clause in filter(None, [select.args.get("from_"), *(select.args.get("joins") or [])]):
         source = clause.this

@@ -44,13 +44,13 @@ class Compiled:
     node: Node
     text: str
     written_line: Callable[[int], int | None]
-    # A build that has nothing to do needs only what is remembered of the tree.
+    # Parsing is put off, since a build with nothing to do needs only the cached fields below.
     parse: Callable[[], exp.Query]
     # The query without its comments and layout.
     sql: str
     udfs: list[str]
     may_read_files: bool
-    # If a macro has a form of its own for Spark.
+    # The same model rendered for Spark, if it uses a macro that has a Spark form.
     for_spark: "Compiled | None" = None
 
     def on(self, engine: str) -> "Compiled":
@@ -83,15 +83,15 @@ class Compiler:
         return Graph(enabled)
 
     def parsed(self, node: Node) -> str:
-        """Each node is parsed once, when its turn comes or when another asks about it."""
+        """Return a node's SQL. It is parsed once: in its turn, or earlier if another asks about it."""
         if node not in self._parsed:
             self._parsed[node] = ""
             try:
                 self._parsed[node] = self._parse(node)
             except MissingRelationError as error:
-                # A project that does without a model also does without what the package adds to it.
+                # If a project leaves a model out, the package nodes that read it are disabled too.
                 if not node.package or (node.is_enabled and not node.package.is_shipped):
-                    # A package's model that asked about it would take the error for its own, and hide it.
+                    # Otherwise a package's model that asked about it would hide the error as its own.
                     del self._parsed[node]
                     raise
                 node.lacks = error.cause.partition(" (in the macro")[0]
@@ -144,18 +144,18 @@ class Compiler:
 
     @cached_property
     def _parser(self) -> str:
-        """All that a query's tree depends on, besides the query and its node."""
+        """Hash all that a parsed query depends on, besides its text and its node."""
         code = [file_digest(Path(__file__).with_name(f"{name}.py")) for name in _PARSING_MODULES]
         udfs = self.project.udfs.functions
         purity = [[name, one.deterministic, one.side_effects] for name, one in udfs.items()]
         return digest(code, library_version("sqlglot"), purity)
 
     def arguments(self, check: Node) -> dict[str, Any]:
-        """A check's arguments, with their Jinja evaluated."""
+        """Return a check's arguments, with their Jinja evaluated."""
         return self._evaluate(check.arguments, self._context(check, Mode())[1], check)
 
     def relation_in(self, expression: str, check: Node) -> str:
-        """The relation that `ref('x')`, `source('x', 'y')` or `this` stands for."""
+        """Return the name of the relation that `ref('x')`, `source('x', 'y')` or `this` stands for."""
         _, context = self._context(check, Mode())
         with self._templates.locating_errors(str(check.path), check.line, context):
             relation = self._templates.evaluate(expression, context)
@@ -167,12 +167,12 @@ class Compiler:
         return fixture_files(home.folder, home.settings)
 
     def render(self, code: str) -> str:
-        """Jinja that is no node's."""
+        """Render Jinja that belongs to no node of the project."""
         node = Node("model", "inline_query", self.project.settings.name, _INLINE, code=code)
         return self._render(node, self._context(node, Mode())[1])
 
     def inline(self, code: str) -> Node:
-        """A query from the command line, which may also name models without ref(), and read `dropped`."""
+        """Make a node of a command-line query, which may name models without ref() and read `dropped`."""
         node = Node("model", "inline_query", self.project.settings.name, _INLINE, code=code)
         self.relations.setdefault(DROPPED, Node("model", DROPPED, node.project, _INLINE))
         self._parse(node)
@@ -203,13 +203,13 @@ class Compiler:
         adapter.macros = self._templates.with_macros(builtins, overrides)
         dbt = DbtMacros(adapter.macros)
         adapter.macros.setdefault("dbt", dbt)
-        # In dbt they also answer without the prefix.
+        # In a dbt project, these macros also work without the `dbt.` prefix.
         for name in MACROS if self.project.settings.is_dbt else ():
             adapter.macros.setdefault(name, getattr(dbt, name))
         return adapter.macros
 
     def _model_over(self, scope: Scope, context: Context, name: str, rows: str) -> str:
-        """Another model's SQL, reading the table or CTE `rows` in place of its documents."""
+        """Render another model's SQL so that it reads the table or CTE `rows` in place of its input."""
         replaced = scope.input_of(name).name
 
         def ref(*names: str) -> Relation:
@@ -281,7 +281,7 @@ class Compiler:
             column = {"column_name": check.column} if check.column else {}
             arguments = {"model": model} | column | arguments
             call = {"test": context[f"test_{check.test_name}"], "arguments": arguments}
-            # Through a template, which gives an error the macro's own line numbers.
+            # Calling it from a template gives an error the macro's own line numbers.
             return self._templates.render("{{ test(**arguments) }}", "", call)
 
     def _evaluate(

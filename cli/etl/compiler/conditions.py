@@ -1,4 +1,4 @@
-"""The rules of a filter, read from its `where`."""
+"""Split a filter's `where` into its rules, the conditions that `and` joins."""
 
 from sqlglot import exp
 
@@ -18,7 +18,7 @@ def terms_of(condition: exp.Expr) -> list[exp.Expr]:
 
 
 def row_conditions(view: Version | None, judged: Version | None) -> dict[str, str]:
-    """By a short label, the rules of a view that need only one row of `judged`."""
+    """Map a short label to the SQL of each rule of a view that needs only one row of `judged`."""
     if not (view and view.sql and judged):
         return {}
     known = {name.lower() for name in judged.column_names}
@@ -34,6 +34,6 @@ def row_conditions(view: Version | None, judged: Version | None) -> dict[str, st
 
 
 def usual_value(node: exp.Expr) -> exp.Expr:
-    """A threshold is shown without its overrides."""
+    """Reduce a threshold with overrides, which is a `case`, to its default number."""
     default = node.args.get("default") if isinstance(node, exp.Case) else None
     return default if default is not None and default.is_number else node

@@ -1,4 +1,4 @@
-"""The names that Jinja in a project can use."""
+"""Provide the functions and values that a project's Jinja can use."""
 
 import fnmatch
 import json
@@ -35,14 +35,14 @@ _SECRETS = (
 
 @dataclass(frozen=True)
 class Mode:
-    """The circumstances of one rendering."""
+    """A Mode holds the circumstances of one rendering, such as the engine and the built parents."""
 
     # Absent while the project is being parsed, when `execute` is false.
     run_query: Callable[[str], Rows] | None = None
     log: Callable[[str, str], None] = lambda level, message: None
     incremental: bool = False
     first_round: bool = True
-    # Whose macros `dispatch` prefers.
+    # The engine whose forms of a macro `dispatch` prefers.
     engine: str = "duckdb"
     # The parents that are built.
     inputs: Mapping[str, Version] = field(default_factory=dict)
@@ -67,7 +67,7 @@ class Relation:
 
 
 class StandIn(Relation):
-    """Rows that a model's SQL is run over by `model_over`. No stored model has anything about them."""
+    """This is the table or CTE that `model_over` gives a model as its input. Nothing is stored of it."""
 
     stands_in = True
 
@@ -76,7 +76,7 @@ class StandIn(Relation):
 
 
 class _Values(tuple[Any, ...]):
-    """A row or the columns of a result, by position or by name, as in dbt's tables."""
+    """This tuple, a result's row or its columns, is indexed by position or by name, as in dbt."""
 
     names: Sequence[str] = ()
 
@@ -112,24 +112,24 @@ class QueryResult:
 
 
 class _NotYetRun(ChainableUndefined):
-    """What run_query gives while the project is parsed: empty, whatever is asked of it."""
+    """run_query returns this while the project is parsed. Whatever is asked of it is empty."""
 
     def __call__(self, *arguments: Any, **keywords: Any) -> "_NotYetRun":  # type: ignore[override]
         return self
 
 
 class Others(Protocol):
-    """The rest of the project."""
+    """A Scope asks this about the project's other nodes. The compiler implements it."""
 
     relations: dict[str, Node]
     udfs: Collection[str]
 
     def parsed(self, node: Node) -> str:
-        """Its SQL. By then it has its config and its parents."""
+        """Return a node's SQL, after giving the node its config and its parents."""
 
 
 class Scope:
-    """Gives one rendering its functions, and notes what it asks for."""
+    """A Scope gives one rendering its functions, and notes the parents, vars and config that it uses."""
 
     def __init__(self, node: Node, mode: Mode, settings: Settings, others: Others) -> None:
         self._node = node
@@ -216,7 +216,7 @@ class Scope:
         return [self.source(*node.name.split(".")) for node in enabled]
 
     def input_of(self, name: str) -> Relation:
-        """So that a package's models follow a stage of the project, wherever that is pointed."""
+        """Return the relation that a stage reads, so that a package's models can follow its input."""
         if not self.is_enabled(name):
             raise MissingRelationError(f"input_of('{name}') names no enabled model", fix="correct the name")
         stage = self._relations[name]
@@ -259,7 +259,7 @@ class Scope:
         return value
 
     def seed_has_rows(self, name: str) -> bool:
-        """From its file, so that `enabled` can ask. False if there is no such seed."""
+        """Tell whether a seed exists and has rows. It reads the file, so that `enabled` can ask."""
         if not (seed := self._relations.get(name)) or seed.kind != "seed":
             return False
         with (self._settings.root / seed.path).open("rb") as file:

@@ -1,4 +1,4 @@
-"""dbt's cross-database macros, `dbt.dateadd` and the like, in DuckDB's SQL. Arguments are SQL too."""
+"""Implement dbt's cross-database macros, such as `dbt.dateadd`, for DuckDB. Their arguments are SQL."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -21,7 +21,7 @@ def _dateadd(datepart: str, interval: object, from_date_or_timestamp: str) -> st
 
 
 def _datediff(first_date: str, second_date: str, datepart: str) -> str:
-    """It counts the boundaries between them. dbt's weeks start on Sunday, and DuckDB's on Monday."""
+    """Count the boundaries between two dates. dbt's weeks start on Sunday, and DuckDB's on Monday."""
     start, end = (f"cast({one} as timestamp)" for one in (first_date, second_date))
     if datepart.lower() != "week":
         return f"date_diff('{datepart}', {start}, {end})"
@@ -99,7 +99,7 @@ MACROS: dict[str, Callable[..., str]] = {
 
 
 class DbtMacros:
-    """The name `dbt` in Jinja. A unit test's override wins, and then a project's own form of the macro."""
+    """This is `dbt` in Jinja. A unit test's override of a macro wins, and then the project's own form."""
 
     def __init__(self, context: Mapping[str, Any]) -> None:
         self._context = context

@@ -1,4 +1,4 @@
-"""dbt's `adapter.dispatch`: a macro that has a form for each engine."""
+"""Implement dbt's `adapter.dispatch`, which picks the form of a macro for the engine."""
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -12,7 +12,7 @@ from etl.compiler.names import quoted
 from etl.compiler.templates import Context
 from etl.errors import ProjectError
 
-# Starts the name of a function that is Spark's own.
+# This prefix marks a call to one of Spark's own functions.
 SPARK_MARK = "spark:"
 # These shape the query, so the translation must know them.
 _STRUCTURAL = ("cast", "try_cast", "extract", "unnest", "list", "row_number", "generate_subscripts")

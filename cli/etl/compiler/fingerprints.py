@@ -1,4 +1,4 @@
-"""What a model's version depends on."""
+"""Compute a model's fingerprint, a hash of all that its rows depend on."""
 
 import glob
 import os
@@ -23,7 +23,7 @@ SHAPING_KEYS = ("unique_key", "incremental_strategy", "trainer", "arguments")
 
 def model_fingerprint(project: Project, queries: Sequence[Compiled], inputs: Mapping[str, Version]) -> str:
     node = queries[0].node
-    # Both forms, so that the engine is not in it.
+    # Both engines' forms are hashed, so that the fingerprint is the same on either.
     queries = [*queries, *(query.for_spark for query in queries if query.for_spark)]
     trainer = project.udfs.trainers.get(node.config.get("trainer", ""))
     return digest(
@@ -35,7 +35,7 @@ def model_fingerprint(project: Project, queries: Sequence[Compiled], inputs: Map
         [udf_fingerprints(project.udfs, query.udfs) for query in queries],
         trainer and trainer.fingerprint,
         file_fingerprints(project, queries),
-        # A wrong one changes rows.
+        # Unlike other hints, a wrong `commute` changes rows.
         *node.config.get("commute", []),
     )
 
@@ -45,7 +45,7 @@ def udf_fingerprints(udfs: UdfIndex, names: Sequence[str]) -> dict[str, str]:
 
 
 def file_fingerprints(project: Project, queries: Sequence[Compiled]) -> list[object]:
-    """Of the files that a model lists under `files` or reads in its SQL, and of what its Python has read."""
+    """Return the states of the files that a model lists under `files`, or reads in SQL or Python."""
     node, udfs = queries[0].node, project.udfs
     found: list[object] = []
     for pattern in as_list(node.config.get("files")):
@@ -63,7 +63,7 @@ def file_fingerprints(project: Project, queries: Sequence[Compiled]) -> list[obj
 
 
 def _states(project: Project, pattern: str) -> list[object]:
-    """With each file's path from where the pattern starts, since a folder's name may be a column."""
+    """Return each matching file's state and relative path, since a folder's name may be a column."""
     if is_url(pattern := pattern.removeprefix("file://")):
         from etl.sources.remote import expand_url
 

@@ -1,4 +1,4 @@
-"""Language codes as people write them, in the spelling of whatever detects the language."""
+"""Convert language codes as people write them to those that the language detector gives."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +16,7 @@ _OF_CLD2 = {"iw": "he", "jw": "jv"}
 
 
 def language_codes(written: object, is_cld2: bool = True) -> list[str]:
-    """CLD2's code for each language. For another model, all that it may give, as `de` and `deu`."""
+    """Return CLD2's code for each language, or all codes that another model may give, as `de`, `deu`."""
     names = written if isinstance(written, list | tuple) else str(written).replace(",", " ").split()
     names = [str(name).strip() for name in names]
 

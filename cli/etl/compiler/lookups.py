@@ -12,18 +12,18 @@ from etl.compiler.sql_trees import clauses_of, has_recursive_cte
 
 class KeyedJoin(NamedTuple):
     join: exp.Join
-    # Each of the driver's stored columns with the column of the joined rows that must equal it.
+    # Pairs of a stored column of the streamed table and the joined column that must equal it.
     keys: list[tuple[str, str]]
 
     @property
     def rows(self) -> exp.Select:
-        """What is joined, as a query that stands alone."""
+        """Return the joined side as a query that stands alone."""
         using = self.join.args.get("using") if self.join.kind in ("SEMI", "ANTI") else None
         columns = [exp.column(name.name, quoted=True) for name in using] if using else [exp.Star()]
         return exp.select(*columns).from_(_standing_alone(self.join.this))
 
     def read_from(self, name: str) -> None:
-        """Join a stored table of that name instead."""
+        """Change the join so that it reads the stored table of this name instead."""
         alias = self.join.this.alias_or_name
         table = exp.table_(name, STORED_SCHEMA, quoted=True)
         self.join.set("this", table.as_(alias, quoted=True) if alias else table)
@@ -56,7 +56,7 @@ def _is_plain(join: exp.Join) -> bool:
 
 
 def _standing_alone(node: exp.Expr) -> exp.Expr:
-    """A copy, with the `with` entries that it names written out."""
+    """Return a copy of a table or subquery, with the CTEs that it reads inlined."""
     holder = exp.Paren(this=node.copy())
     pairs = zip(node.find_all(exp.Table), holder.find_all(exp.Table), strict=True)
     for original, copied in list(pairs):
@@ -68,9 +68,9 @@ def _standing_alone(node: exp.Expr) -> exp.Expr:
 
 
 def _equalities(join: exp.Join, left: str) -> list[tuple[str, str]]:
-    """Pairs of columns, of the `from` side and of the joined side, that a match needs to be equal.
+    """Return the pairs of columns, of the `from` side and the joined side, that a match makes equal.
 
-    None if more decides it: keys such as `source` alone could give every part the whole lookup.
+    There are none if more decides a match: a key like `source` alone could give each part the whole lookup.
     """
     pairs = [(name.name, name.name) for name in join.args.get("using") or []]
     condition, right = join.args.get("on"), join.this.alias_or_name.lower()
@@ -86,7 +86,7 @@ def _equalities(join: exp.Join, left: str) -> list[tuple[str, str]]:
 
 
 def _origin(node: exp.Expr, name: str, driver: exp.Table) -> str | None:
-    """The driver's column that reaches a relation's column unchanged."""
+    """Return the column of the streamed table that reaches `node` unchanged as `name`, if any."""
     if node.alias_column_names:
         return None
     if node is driver:
@@ -105,7 +105,7 @@ def _origin(node: exp.Expr, name: str, driver: exp.Table) -> str | None:
 
 
 def _selected(select: exp.Select, name: str) -> str | None:
-    """The name in the `from` side of one of a select's columns, if it is passed on as it is."""
+    """Return the name that a select's column has in its `from`, if it is passed on unchanged."""
     own = ("", select.args["from_"].this.alias_or_name.lower())
     for item in select.expressions:
         value = item.unalias()

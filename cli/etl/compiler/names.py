@@ -1,6 +1,6 @@
-"""Quoting, so that names and users' text stay what they are inside SQL."""
+"""Quote names and values, so that SQL reads them as they are meant."""
 
-# What each stage lost. It is no model, unless the project has one of this name.
+# The built-in relation of the documents that each stage lost. A model of this name hides it.
 DROPPED = "dropped"
 # DuckDB's functions that give another result at each call.
 VOLATILE = ("random", "uuid", "uuidv4", "uuidv7", "gen_random_uuid", "nextval", "setseed")
@@ -11,7 +11,7 @@ def quoted(name: str) -> str:
 
 
 def split_relation(relation: str) -> tuple[str, str]:
-    """Its schema and its name."""
+    """Split a relation's name into its schema and its table."""
     schema, _, name = relation.rpartition(".")
     return schema or "main", name
 

@@ -19,7 +19,7 @@ _CUT = "\0"
 
 
 def without_off_rules(sql: str) -> tuple[str, list[int]]:
-    """Also, for each line that is left, the number that it had."""
+    """Return the SQL without the rules that are off, and the old number of each line that is left."""
     try:
         tokens = tokenize(sql, read="duckdb")
     except TokenError:  # parsing will say where
@@ -49,7 +49,7 @@ def without_off_rules(sql: str) -> tuple[str, list[int]]:
 
 
 def _rules(tokens: list[Token], keyword: int) -> list[tuple[int, int]]:
-    """The first and the last token of each condition that `and` joins in this clause."""
+    """Return the first and the last token of each condition that `and` joins in a clause."""
     starts, is_between, stop = [keyword + 1], False, keyword + 1
     kinds = set()
     for at, kind in _outermost(tokens, keyword + 1):
@@ -65,7 +65,7 @@ def _rules(tokens: list[Token], keyword: int) -> list[tuple[int, int]]:
 
 
 def _outermost(tokens: list[Token], start: int) -> Iterator[tuple[int, TokenType]]:
-    """Up to the end of the clause. Of what is in brackets, only the closing one."""
+    """Yield the tokens up to the end of a clause. Of a bracketed stretch, only the last is yielded."""
     depth = 0
     for at in range(start, len(tokens)):
         kind = tokens[at].token_type

@@ -1,4 +1,4 @@
-"""From rendered SQL to a sqlglot tree, and back."""
+"""Parse rendered SQL with sqlglot, print it again, and find the tables, UDFs and files that it names."""
 
 import logging
 import re
@@ -21,7 +21,7 @@ logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
 
 def parse_query(sql: str, udfs: Collection[str]) -> exp.Query:
-    """An error's line is that of `sql`."""
+    """Parse one DuckDB query. An error's line counts in `sql`, not in the model's file."""
     try:
         tokens = _DUCKDB.tokenize(sql)
         # sqlglot knows many engines' functions, and would rewrite a UDF that shares a name with one.
@@ -72,7 +72,7 @@ def parse_query(sql: str, udfs: Collection[str]) -> exp.Query:
 
 
 def _with_json_arrows_marked(tokens: list[Token]) -> list[Token]:
-    """sqlglot takes an argument like `meta -> '$.a'` for a lambda, but not after a `+`, which it drops."""
+    """Put a `+` before an argument like `meta -> '$.a'`. sqlglot drops it, and then sees no lambda."""
     marked: list[Token] = tokens[:1]
     calls: list[str] = []
     for before, token, after in zip(tokens, tokens[1:], [*tokens[2:], *tokens[-1:]], strict=False):
@@ -103,7 +103,7 @@ def relation_name(schema: str, name: str) -> str:
 
 
 def find_cte(table: exp.Table) -> exp.CTE | None:
-    """The `with` entry that a table name means, if any."""
+    """Return the CTE that a table's name refers to, if any."""
     child: exp.Expr = table
     while not table.db and (holder := child.parent):
         if isinstance(holder, exp.With):
@@ -119,7 +119,7 @@ def find_cte(table: exp.Table) -> exp.CTE | None:
 
 
 def named_tables(tree: exp.Expr) -> Iterator[exp.Table]:
-    """The tables that are neither `with` entries nor table functions."""
+    """Yield the tables that are neither CTEs nor table functions."""
     for table in tree.find_all(exp.Table, bfs=False):
         if isinstance(table.this, exp.Identifier) and not find_cte(table):
             yield table
@@ -130,7 +130,7 @@ def table_functions(tree: exp.Expr) -> list[exp.Func]:
 
 
 def files_read(tree: exp.Expr) -> list[str]:
-    """The paths given to `read_parquet` and its kin. A computed one is refused."""
+    """Return the paths given to functions like `read_parquet`. A computed path is refused."""
     paths: list[str] = []
     for call in table_functions(tree):
         name = call.name.lower() if isinstance(call, exp.Anonymous) else call.key
@@ -157,7 +157,7 @@ def _constant(text: exp.Expr) -> str:
 
 
 def pivots_on_data(tree: exp.Expr) -> bool:
-    """Whether a `pivot` has a column whose values it does not list."""
+    """Tell whether a `pivot` does not list its values, so that the data decides its columns."""
     pivots = (pivot for pivot in tree.find_all(exp.Pivot) if pivot.this and not pivot.args.get("unpivot"))
     columns = (on for pivot in pivots for on in pivot.expressions)
     return any(not isinstance(on, exp.In) or on.args.get("query") for on in columns)

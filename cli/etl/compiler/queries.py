@@ -13,15 +13,15 @@ from etl.store.records import Version
 from etl.store.store import Store, artifact_name
 
 STORED_SCHEMA = "_store"
-# In the `meta` of a view's or an ephemeral model's query: its relation and its version's id.
+# A key in the `meta` of an inlined view or ephemeral model, for its relation and its version's id.
 INLINED = "inlined"
-# In the `meta` of the literal that names a fitted model's folder.
+# A key in the `meta` of the literal that names a fitted model's folder, for the size of its files.
 _ARTIFACT_BYTES = "artifact bytes"
 
 
 @dataclass
 class Query:
-    """A query that reads only stored parts: views are written out in it."""
+    """A Query reads only stored parts, since its views and ephemeral models are inlined."""
 
     tree: exp.Query
     tables: dict[str, Version] = field(default_factory=dict)  # by their names in STORED_SCHEMA
@@ -29,7 +29,7 @@ class Query:
 
     @cached_property
     def sql(self) -> str:
-        """Whoever changes the tree makes a new query of it."""
+        """Return the tree as SQL. This is cached, so make a new Query after changing the tree."""
         return to_sql(self.tree)
 
     @property
@@ -38,7 +38,7 @@ class Query:
 
     @property
     def artifact_bytes(self) -> int:
-        """Of the files of the fitted models that it hands to UDFs."""
+        """Return the size of the files of the fitted models that the query passes to UDFs."""
         sizes = {one.this: one.meta.get(_ARTIFACT_BYTES, 0) for one in self.tree.find_all(exp.Literal)}
         return sum(sizes.values())
 
@@ -80,12 +80,12 @@ def resolve(
 
 @lru_cache(maxsize=64)
 def _parsed(sql: str, udfs: frozenset[str]) -> exp.Query:
-    """Every later model and gate reads a view again, and a copy costs a tenth of parsing."""
+    """Parse a view once. Each later model and gate reads it, and a copy costs a tenth of a parse."""
     return parse_query(sql, udfs)
 
 
 def _without_schema(column: exp.Column, relations: Collection[str]) -> exp.Expr:
-    """Three or more names start with a relation, or else reach into a struct within a struct."""
+    """Drop the schema from a column of three or more names, or read them as members of structs."""
     names: list[exp.Expr] = [part.copy() for part in column.parts]
     if relation_name(names[0].name, names[1].name) in relations:
         del names[0]
@@ -94,7 +94,7 @@ def _without_schema(column: exp.Column, relations: Collection[str]) -> exp.Expr:
 
 
 def _artifact(version: Version) -> exp.Literal:
-    """Relative to the store, so that no key depends on where the store is."""
+    """Return a fitted model's folder as a literal. It is relative, so no key depends on the store's place."""
     if version.materialized != "fitted":
         fix = "put it after `from`; only a fitted model can be the argument of a UDF"
         raise EtlError(f"ref('{version.relation}') is used as a value", fix=fix)

@@ -1,4 +1,4 @@
-"""Whether the documents of a model can come from a source without passing a given stage."""
+"""Find out whether a model's documents can come from a source without passing a given stage."""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -13,9 +13,9 @@ _KEY, _TEXT = "doc_id", "text"
 
 
 class _Flow(NamedTuple):
-    """Where some rows come from. With neither field they are no documents, as a seed's or a count's."""
+    """A flow says where rows come from. If it is empty they are no documents, as a seed's or a count's."""
 
-    # The relations from a source on, by which some avoid the stage.
+    # A route that avoids the stage: the relations that it passes, from a source on.
     around: tuple[str, ...] = ()
     is_through: bool = False
 
@@ -35,7 +35,7 @@ class Routes:
         columns: Callable[[str], list[str] | None],
         query: Callable[[str], exp.Query | None],
     ) -> None:
-        """Both functions give None for what is known only once its parents are built."""
+        """`columns` and `query` return None for a model that is known only once its parents are built."""
         self._nodes, self._columns, self._query = nodes, columns, query
         self._flows = {stage: _Flow(is_through=True)} if stage in nodes else {}
         self._open: set[int] = set()
@@ -105,7 +105,7 @@ class Routes:
         return flow | other if self._has_documents(join.this, (_TEXT,)) else flow
 
     def _has_documents(self, node: exp.Expr, marks: tuple[str, ...] = (_KEY, _TEXT)) -> bool:
-        """Not a summary of them. What may have them, by a star or under another name, counts."""
+        """Tell whether rows may be documents and not a summary. A star or a renamed column counts."""
         if isinstance(node, exp.Table) and not (cte := find_cte(node)):
             name = relation_name(node.db, node.name)
             columns = self._columns(name) if name in self._nodes else []
@@ -122,7 +122,7 @@ class Routes:
 
 
 def _limited(flow: _Flow, other: _Flow) -> _Flow:
-    """Of rows that must also be among the others."""
+    """Return the flow of rows that are kept only if they are also among the `other` rows."""
     return other if other.is_only_through else flow
 
 

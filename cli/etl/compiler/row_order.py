@@ -1,18 +1,18 @@
-"""Keep a streamed part in order through joins, which give rows as their hash tables have them."""
+"""Keep the rows of a streamed part in order through hash joins, which return them in any order."""
 
 from sqlglot import exp
 
 from etl.compiler.names import quoted
 from etl.compiler.parser import find_cte
 
-# The stored row's number in the high bits. The low ones tell apart the rows that `unnest` makes of it.
+# This column has the stored row's number in its high bits. The low bits number the rows of an `unnest`.
 PLACE = "place in part"
 _FIRST = f"select *, row_number() over () << 32 as {quoted(PLACE)}"
 _RENUMBERED = f"select * replace (({quoted(PLACE)} >> 32 << 32) + row_number() over () as {quoted(PLACE)})"
 
 
 def with_places(tree: exp.Query) -> exp.Query | None:
-    """A streaming query with a last column PLACE. None if it needs none, or if its SQL would see it."""
+    """Add the last column PLACE to a query. Return None if it needs none, or if its SQL would see it."""
     holder = exp.Subquery(this=tree.copy())
     if not may_lose_order(tree):
         return None
@@ -24,14 +24,14 @@ def may_lose_order(tree: exp.Query) -> bool:
 
 
 def only_filters(tree: exp.Query) -> bool:
-    """Whether it has joins, and they only keep or drop each row by one key."""
+    """Tell whether a query has joins, and they are all semi or anti joins on a single key."""
     joins = list(tree.find_all(exp.Join))
     are_filters = all(one.kind in ("SEMI", "ANTI") and len(one.args.get("using") or []) == 1 for one in joins)
     return bool(joins) and are_filters and not subqueries(tree)
 
 
 def subqueries(tree: exp.Query) -> list[exp.Select]:
-    """Outside of `from` and `with`."""
+    """Return the subqueries that stand in an expression or a join, not in a `from` or a `with`."""
     holders = ((one, one.find_ancestor(exp.Select, exp.CTE, exp.From)) for one in tree.find_all(exp.Select))
     return [one for one, holder in holders if isinstance(holder, exp.Select)]
 
@@ -73,7 +73,7 @@ def _through_select(select: exp.Select) -> bool:
 
 
 def _is_whole_row(name: exp.Identifier, select: exp.Select) -> bool:
-    """As in `t`, `t.to_json()`, and a `t.*` that is not the select's own."""
+    """Tell whether a name means a table's whole row: `t`, `t.to_json()`, or a `t.*` in an expression."""
     holder = name.parent
     if isinstance(holder, exp.Column):
         return not holder.table or (holder.is_star and holder.parent is not select)

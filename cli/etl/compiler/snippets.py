@@ -1,4 +1,4 @@
-"""What macros may ask about a piece of SQL. The answers are remembered, since every command renders them."""
+"""Answer macros' questions about a piece of SQL. Answers are cached, since every command asks them."""
 
 from collections.abc import Collection, Mapping
 from functools import cache
@@ -15,7 +15,7 @@ from etl.project.python.source import library_version
 
 
 def with_columns_as(expression: str, others: Mapping[str, str], udfs: Collection[str]) -> str:
-    """The expression, with other SQL in the place of the columns that are named."""
+    """Return a SQL expression with each column that `others` names replaced by the SQL given for it."""
 
     def parsed(sql: str) -> exp.Expr:
         try:
@@ -32,7 +32,7 @@ def with_columns_as(expression: str, others: Mapping[str, str], udfs: Collection
 
 
 def main_input(sql: str) -> str | None:
-    """The relation after `from`, through any `with` entries and subqueries."""
+    """Return the relation that a query's `from` leads to, through any CTEs and subqueries."""
 
     def work_out() -> str | None:
         try:

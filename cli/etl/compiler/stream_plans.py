@@ -26,7 +26,7 @@ _WORTH_SLICING_ROWS = 50_000
 
 
 class Slice(NamedTuple):
-    """A lookup, of which a part needs only the `rows` that match its own in the `keys` of a KeyedJoin."""
+    """A slice is a joined table of which a part needs only the `rows` that match its own in `keys`."""
 
     name: str
     rows: exp.Query
@@ -35,12 +35,12 @@ class Slice(NamedTuple):
 
 @dataclass(frozen=True)
 class Stream:
-    """A query to run once for each part of `driver`, which it reads as PART_TABLE."""
+    """A stream is a query that runs once for each part of `driver`, which it reads as PART_TABLE."""
 
     driver: Version
     sql: str
     lookups: dict[str, Version]
-    # The same with the column PLACE, if the rows can change their order.
+    # The same query with the column PLACE, if its rows can change their order.
     placed_sql: str | None
     # The same rows, from a query that reads each of `slices` as a table.
     sliced: "Stream | None" = None
@@ -56,7 +56,7 @@ class SortKey(NamedTuple):
 
 
 def split_into_streams(query: Query) -> list[Stream] | None:
-    """Streams whose results add up to the query's, or None if it must see all rows at once."""
+    """Return streams whose results add up to the query's, or None if it must see all rows at once."""
     tree = query.tree.copy()
     drivers = _drivers(tree, tree, query.udfs)
     if not drivers:
@@ -103,7 +103,7 @@ def _with_slices(
 
 
 def _is_worth_slicing(keyed: KeyedJoin, driver: Version, lookups: dict[str, Version]) -> bool:
-    """The lookup is large, and its rows are short enough for a part's share to fit in memory."""
+    """Tell whether a lookup is large, with rows short enough for a part's share to fit in memory."""
     read = [version for version in _tables_in(keyed.rows, lookups) if version.rows]
     row_bytes = max((version.usual_bytes / (version.rows or 1) for version in read), default=0)
     is_large = sum(version.rows or 0 for version in read) > _WORTH_SLICING_ROWS or _bytes(read) > PART_BYTES
@@ -115,7 +115,7 @@ def _tables_in(tree: exp.Expr, lookups: dict[str, Version]) -> list[Version]:
 
 
 def take_order(query: Query, columns: Sequence[Column]) -> tuple[Query, list[SortKey]]:
-    """Lift out a last `order by` over the result's own columns, for a sort in bounded memory."""
+    """Take a last `order by` on the result's columns out of a query, to sort it in bounded memory."""
     order = query.tree.args.get("order")
     if not order or query.tree.args.get("limit") or query.tree.args.get("offset"):
         return query, []
@@ -145,7 +145,7 @@ def with_row_hash(query: Query) -> Query:
 
 
 def scrambles_order(query: Query) -> bool:
-    """Whether the order of the rows is left to the threads."""
+    """Tell whether the order of a query's rows depends on the timing of DuckDB's threads."""
     if query.tree.args.get("order"):
         return False
     hashed = query.tree.find(*_HASHED)
@@ -154,7 +154,7 @@ def scrambles_order(query: Query) -> bool:
 
 
 def _may_be_a_join(subquery: exp.Select) -> bool:
-    """One that gives a single value is none, unless its `where` reads the outer row."""
+    """Tell whether a subquery may run as a join. A scalar one does only if its `where` is correlated."""
     holder = subquery.parent.parent if isinstance(subquery.parent, exp.Subquery) else subquery.parent
     return isinstance(holder, exp.Exists | exp.In | exp.Any | exp.All) or bool(subquery.args.get("where"))
 
@@ -164,7 +164,7 @@ def _bytes(versions: Sequence[Version]) -> int:
 
 
 def _drivers(node: exp.Expr, root: exp.Expr, udfs: Sequence[str]) -> list[exp.Table] | None:
-    """The stored tables whose rows pass through `node` one by one."""
+    """Return the stored tables whose rows pass through `node` one by one, or None if it cannot stream."""
     clauses = clauses_of(node)
     if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
         if clauses - {"this", "db", "alias"}:
@@ -195,7 +195,7 @@ def _stops_streaming(part: exp.Expr, udfs: Sequence[str]) -> bool:
 
 
 def _repeats_udfs(lookup: exp.Expr, udfs: Sequence[str]) -> bool:
-    """Whether a lookup calls a UDF, which would then run again for every part."""
+    """Tell whether a lookup calls a UDF, which would then run again for every part."""
     if isinstance(lookup, exp.Table):
         cte = find_cte(lookup)
         return cte is not None and not cte.parent.recursive and _repeats_udfs(cte.this, udfs)  # type: ignore[union-attr]

@@ -1,4 +1,4 @@
-"""Jinja templates and macros, compiled on first use."""
+"""Render Jinja templates and macros, each of which is compiled on first use."""
 
 import re
 import traceback
@@ -106,7 +106,7 @@ class Templates:
         return str(value) if isinstance(value, jinja2.Undefined) else value
 
     def written_line(self, code: str, context: Context, rendered_line: int) -> int:
-        """The line of `code` that made a line of its output. A macro's lines belong to the call."""
+        """Return the line of `code` that made a line of its output. A macro's lines belong to its call."""
         tree = self._jinja.parse(code)
         for data in tree.find_all(nodes.TemplateData):
             lines = enumerate(data.data.split("\n"), data.lineno)

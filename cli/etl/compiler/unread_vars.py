@@ -1,4 +1,4 @@
-"""Vars that nothing reads. A misspelt one would leave its rule off without a word."""
+"""Find the vars that nothing reads, since a misspelt one would silently leave its rule off."""
 
 import difflib
 import re
@@ -14,7 +14,7 @@ _ALIKE = 0.8
 
 
 def check_vars(project: Project, macro_sources: Iterable[str], macro_names: Iterable[str]) -> list[str]:
-    """The warnings. A disabled model's vars count as read, and so do those in a branch that is not taken."""
+    """Refuse misspelt vars and return warnings of other unread ones. Reads in disabled code count too."""
     settings = project.settings
     read = _READ_BY_COMMANDS.union(*(node.vars_read for node in project.nodes))
     if not (unread := (settings.declared_vars.keys() | settings.options.vars.keys()) - read):
@@ -33,7 +33,7 @@ def check_vars(project: Project, macro_sources: Iterable[str], macro_names: Iter
     warnings = []
     for section, name in ((one, name) for one in settings.var_sections for name in one if name in unread):
         nearest = difflib.get_close_matches(name.lower(), read, n=1, cutoff=_ALIKE)
-        # One of the standard pipeline's is spelt right, and its rule was taken out.
+        # A var of the standard pipeline is spelt right: it is unread because its rule was taken out.
         if nearest and name not in default_vars([shipped_package("standard")]):
             raise section.error(f"nothing reads the var `{name}`", name, f"did you mean `{nearest[0]}`?")
         warnings.append(str(section.error(f"nothing reads the var `{name}`", name, "remove it, or use it")))

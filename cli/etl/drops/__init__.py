@@ -1,1 +1,1 @@
-"""Why a model drops documents, read from its SQL."""
+"""Work out from a model's SQL why it drops documents."""

@@ -1,4 +1,4 @@
-"""The query behind `dropped`: each document that a stage lost, with every rule that it failed."""
+"""Build the query behind `dropped`: each document that a stage lost, with every rule that it failed."""
 
 import json
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -28,7 +28,7 @@ _MISSING = '"missing documents"'
 
 
 class _Scope(NamedTuple):
-    # A list of doc_ids, which every table is asked for, and a condition that only the parents are.
+    # `only` picks doc_ids in every table that is read, and `condition` picks rows only in the parents.
     only: str | None = None
     condition: str = "true"
     has_content: bool = False
@@ -43,7 +43,7 @@ def among(column: str, values: Collection[object]) -> str:
 
 
 def attempts(stages: Stages, accepts: Callable[[str], bool], has_udfs: bool = True) -> list["Dropped"]:
-    """To try in turn. Rules seldom fail to run, so they are checked one by one only then."""
+    """Return ever more careful ways to build the query. Rules seldom fail, so the first checks none."""
     return [
         Dropped(stages, bool, has_udfs),
         Dropped(stages, accepts, has_udfs),
@@ -55,12 +55,12 @@ class Dropped:
     def __init__(
         self, stages: Stages, accepts: Callable[[str], bool], has_udfs: bool = True, is_cautious: bool = False
     ) -> None:
-        """`accepts` says whether the engine can run a query. Be cautious after a UDF has raised an error."""
+        """`accepts` tells whether the engine can run a query. Set `is_cautious` after a UDF has failed."""
         self._is_cautious = is_cautious
         self._stages = stages
         self._accepts = accepts
         self._udfs = stages.udfs.functions
-        # One that costs money or varies is not called a second time.
+        # A UDF that costs money or varies is not called a second time.
         self._withheld = {name for name, one in self._udfs.items() if not has_udfs or not one.is_pure}
 
     def whole_sql(self) -> str:
@@ -72,11 +72,11 @@ class Dropped:
         return " union all ".join([*queries, *(sql for name in stages.names for sql in self._rejected(name))])
 
     def sql(self, stage: str, documents: Collection[str] | None = None) -> str:
-        """Of all documents, or of those with these doc_ids. It also has `reasons` and `usual_rules`."""
+        """Return a stage's drops, of all or of these doc_ids, with `reasons` and `usual_rules` added."""
         return self._explained(stage, _Scope(only=among("doc_id", documents) if documents else None))
 
     def sql_where(self, stage: str, condition: str) -> str:
-        """As `sql`, of the documents whose `doc_id`, `id` and `source` meet a condition."""
+        """Return the same as `sql`, for the documents whose `doc_id`, `id` and `source` meet a condition."""
         return self._explained(stage, _Scope(condition=condition))
 
     def _explained(self, stage: str, scope: _Scope) -> str:
@@ -89,7 +89,7 @@ class Dropped:
         return self._sql(stage, scope, fit, untested)
 
     def probes(self, stage: str) -> tuple[list[Probe], list[str]]:
-        """What can be tested, and the labels of the rest."""
+        """Return the probes that can run on a stage, and the labels of the clauses that cannot be tested."""
         probes: list[Probe] = []
         untested: list[str] = []
         tree = self._stages.tree(stage)
@@ -162,7 +162,7 @@ class Dropped:
         return f"select {named} from {qualified(parent)} where {scope.only or 'true'}"
 
     def _otherwise(self, stage: str, untested: Sequence[str]) -> tuple[str, str]:
-        """The rule and the reason of a document that fails no test."""
+        """Return the rule and the reason to show for a lost document that fails no probe."""
         if self._stages.is_behind(stage):
             return "out of date", f"{stage} was built before its parents last changed; run `etl build`"
         if not untested:
@@ -171,7 +171,7 @@ class Dropped:
         return rule, f"dropped by {rule}"
 
     def _rejected(self, stage: str) -> Iterator[str]:
-        """The funnel counts these as lost by the first stage."""
+        """Yield queries for the records that a stage's sources rejected, which count as its loss."""
         for parent in self._stages.parents(stage):
             if self._stages.versions[parent].facts.get("rejected"):
                 place = "concat(file, ':' || line, ': ', reason)"

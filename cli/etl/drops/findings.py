@@ -1,4 +1,4 @@
-"""In SQL: what one test found of a document, and the sentence that says so."""
+"""Write the SQL for a finding, which is one rule that a document failed, and for its sentence."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ _LONGEST_VALUE = 80
 def finding_sql(
     label: str, words: Sequence[str], values: Sequence[str] = (), details: str = "null", own: str = "null"
 ) -> str:
-    """Its reason is the first of the `words`, the first of the `values`, and so on.
+    """Return SQL for a finding's struct. Its reason alternates between the `words` and the `values`.
 
     `own` is SQL for the label with the document's own threshold, or for null if that is the usual one.
     """
@@ -21,12 +21,12 @@ def finding_sql(
 
 
 def first_findings_sql(findings: str, measures: str) -> str:
-    """A join may have made several rows of one document."""
+    """Return SQL that keeps one list of findings for a document, of which a join may make several rows."""
     return f"select document, min({findings}) as findings from ({measures}) group by document"
 
 
 def reason_sql(finding: str) -> str:
-    """Written once for all rules: formatting each rule's values in place makes a query slow to plan."""
+    """Return SQL for a finding's sentence. One form serves all rules, since one each is slow to plan."""
     value = f"json_extract({finding}.shown, place - 1)"
     text = f"({value} ->> '$')"
     short = f"if(length({text}) > {_LONGEST_VALUE}, left({text}, {_LONGEST_VALUE}) || '...', {text})"

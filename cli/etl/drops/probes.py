@@ -1,4 +1,4 @@
-"""Queries that test a model's conditions and joins one by one, in the place where each is written."""
+"""Build probes: queries that test a model's conditions and joins one by one, where each is written."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import deepcopy
@@ -28,9 +28,9 @@ _NEVER_FAILING = (exp.Case, exp.If, exp.Connector, exp.Coalesce)
 
 @dataclass
 class Conditions:
-    """Those of one `where` or `qualify`."""
+    """This probe tests the conditions of one `where` or `qualify`."""
 
-    # The model's whole query, and the `select` without them and without what comes after them.
+    # The model's whole query, and the `select` without these conditions and the clauses after them.
     tree: exp.Query
     rows: exp.Select
     rules: list[Rule]
@@ -45,7 +45,7 @@ class Conditions:
         return [rule.label + self.suffix for rule in self.rules]
 
     def measuring(self, only: exp.Expr | None, udfs: Collection[str], exempt: bool = False) -> exp.Query:
-        """`document`, and for rule 0 `passes 0`, its values from `value 0 0` on, and if asked `exempt 0`."""
+        """Return a query of `document`, and for each rule N `passes N`, `value N i` and maybe `exempt N`."""
         aliased = _aliases_needed(self.rows, [rule.condition for rule in self.rules])
         select = self.rows.copy()
         select.set("expressions", [*aliased, _document(select)])
@@ -58,7 +58,7 @@ class Conditions:
         return with_ctes_of(self.tree, select if only is None else restricted(select, only))
 
     def _guarded(self, item: exp.Expr, at: int, aliased: list[exp.Expr], udfs: Collection[str]) -> exp.Expr:
-        """An earlier rule may have kept from it the rows on which it fails."""
+        """Keep an expression from raising an error on rows that an earlier rule would have dropped."""
         if all(isinstance(one, _NEVER_FAILING) for one in item.find_all(exp.Func)):
             return item
         has_udf = any(called(one, udfs) for one in (item, *aliased))
@@ -92,7 +92,7 @@ class Conditions:
 
 @dataclass
 class Lookup:
-    """A join that a document must have a match in, or must have none."""
+    """This probe tests a join in which a document must have a match, or must have none."""
 
     # The model's whole query, and the documents that the join drops.
     tree: exp.Query
@@ -126,7 +126,7 @@ Probe = Conditions | Lookup
 
 
 def probes_of(tree: exp.Query, versions: Mapping[str, Version]) -> Iterator[Probe | str]:
-    """Of a tree whose spine is marked. A clause that cannot be tested on one document comes as its label."""
+    """Yield the probes of a tree with a marked spine, and a label for each clause that cannot be probed."""
     parents = [name_of(table) for table in tree.find_all(exp.Table) if on_spine(table)]
     for step in steps_of(tree):
         suffix = f" (in {model})" if (model := ephemeral_around(step)) else ""
@@ -214,7 +214,7 @@ def _document(select: exp.Select) -> exp.Expr:
 
 
 def _aliases_needed(select: exp.Select, users: Sequence[exp.Expr]) -> list[exp.Expr]:
-    """A condition may name a column that its own `select` computes."""
+    """Return the select's aliased columns that these conditions use, directly or through each other."""
     users = [*users, select.args.get("where") or exp.true()]
     names = {column.name.lower() for user in users for column in user.find_all(exp.Column)}
     needed: list[exp.Expr] = []

@@ -1,4 +1,4 @@
-"""One condition of a model, taken apart into what it measures and what it asks of that."""
+"""Take a model's conditions apart into rules: what each measures, and what it asks of that."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -32,7 +32,7 @@ class Rule:
     bound: exp.Expr | None = None
     # The other sides of its `or`.
     exemptions: list[exp.Expr] = field(default_factory=list)
-    # The side that the rest describes.
+    # The side of its `or` that the subject, the operator and the bound come from.
     test: exp.Expr | None = None
     # The column that explains its subject, as `junk_reason` does `junk_score`.
     note: exp.Column | None = None
@@ -43,7 +43,7 @@ class Rule:
 
     @cached_property
     def around_threshold(self) -> list[str] | None:
-        """The label's text before and after a threshold that has overrides."""
+        """Return the label's text before and after a threshold that has overrides."""
         if self.bound is None or self.threshold is None or not self.bound.find(exp.Case):
             return None
         gap = exp.Var(this=_GAP)
@@ -52,7 +52,7 @@ class Rule:
 
     @cached_property
     def threshold(self) -> float | None:
-        """The usual one, if it limits a number from one side."""
+        """Return the threshold without overrides, if the rule limits a number from one side."""
         if self.bound is None or self.operator not in _MIRRORED:
             return None
         usual = self.bound.transform(usual_value).unnest()
@@ -60,7 +60,7 @@ class Rule:
 
     @property
     def is_exempt(self) -> exp.Expr:
-        """Holds for a document that its usual threshold does not decide: an override's, too."""
+        """Return a condition for the documents that an exemption or an override decides instead."""
         cases = [] if self.bound is None else list(self.bound.find_all(exp.Case))
         overrides = [
             exp.EQ(this=case.this.copy(), expression=branch.this.copy()) if case.this else branch.this
@@ -71,7 +71,7 @@ class Rule:
 
     @property
     def values(self) -> Sequence[exp.Expr]:
-        """What its reason shows."""
+        """Return the expressions whose values the rule's reason shows."""
         if self.subject is not None and self.bound is not None:
             return [self.subject, self.bound, *filter(None, [self.note])]
         test = self.test or self.condition
@@ -80,7 +80,7 @@ class Rule:
         return list(dict.fromkeys(telling))[:3]
 
     def words(self, suffix: str) -> list[str]:
-        """Those around its `values` in `word_count = 31, needs >= 50`."""
+        """Return the text around the `values` in a reason such as `word_count = 31, needs >= 50`."""
         end = (f" (unless {' or '.join(map(shown, self.exemptions))})" if self.exemptions else "") + suffix
         if self.subject is not None:
             note = [", for "] if self.note else []
@@ -120,7 +120,7 @@ def _comparison(condition: exp.Expr, test: exp.Expr) -> Rule:
 
 
 def shown(node: exp.Expr) -> str:
-    """With a threshold's usual value, and without its overrides."""
+    """Return an expression as a short label, with each threshold's usual value and no overrides."""
 
     def plain(inner: exp.Expr) -> exp.Expr:
         if isinstance(inner, exp.Table) and inner.db == "main":

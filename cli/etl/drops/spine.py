@@ -1,4 +1,4 @@
-"""The way that documents take through a model: from a parent, through one `from` after another."""
+"""Find a model's spine: the path of its documents from a parent, through one `from` after another."""
 
 from collections.abc import Callable, Collection, Iterator
 
@@ -38,14 +38,14 @@ def name_of(table: exp.Table) -> str:
 
 
 def relation_of(source: exp.Expr) -> str:
-    """Empty for a query that the model itself holds."""
+    """Return the table or ephemeral model that is read here, or "" for a subquery of the model's own."""
     if isinstance(source, exp.Table):
         return name_of(source)
     return source.this.meta.get(_MODEL, "") if isinstance(source, exp.Subquery) else ""
 
 
 def mark_spine(node: exp.Expr, candidates: Collection[str]) -> list[str]:
-    """Those of the candidates whose documents reach this query's result. The others are only looked up."""
+    """Mark the spine, and return the candidates whose documents reach the result, not just a lookup."""
     found: list[str] = []
     if isinstance(node, exp.Table) and (cte := find_cte(node)):
         read = map(name_of, tables_read(cte.this, in_unused_ctes=True))
@@ -83,7 +83,7 @@ def on_spine(node: exp.Expr) -> bool:
 
 
 def steps_of(tree: exp.Query) -> Iterator[exp.Query]:
-    """The innermost first."""
+    """Yield the selects and set operations on the spine, innermost first."""
     queries = tree.find_all(exp.Select, exp.SetOperation)
     return (query for query in reversed(list(queries)) if on_spine(query))
 
@@ -93,7 +93,7 @@ def ephemeral_around(node: exp.Expr) -> str | None:
 
 
 def restricted(query: exp.Select, condition: exp.Expr) -> exp.Select:
-    """Change it to read only the documents which meet the condition, where the others make no difference."""
+    """Make a query read only the documents that meet a condition, where the others make no difference."""
     for table in [table for table in query.find_all(exp.Table) if on_spine(table)]:
         holders = (holder for holder in ancestors(table) if isinstance(holder, exp.Query))
         if not table.args.get("sample") and all(map(_keeps_rows_apart, holders)):
@@ -103,7 +103,7 @@ def restricted(query: exp.Select, condition: exp.Expr) -> exp.Select:
 
 
 def decides_alone(select: exp.Expr, clause: str) -> bool:
-    """Whether a row that passes this clause is in the result, whatever becomes of the other rows."""
+    """Tell whether a row that passes this clause is in the result, whatever becomes of the other rows."""
     after = {"limit", "offset", "distinct"} if clause == "qualify" else None
     if clauses_of(select) & after if after else not _keeps_rows_apart(select):
         return False

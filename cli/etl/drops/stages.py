@@ -1,4 +1,4 @@
-"""The models that documents pass through, and which of their parents the documents come from."""
+"""Find the models that documents pass through, and which of their parents the documents come from."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -14,7 +14,7 @@ from etl.project.graph import Graph
 from etl.project.python.udf_index import UdfIndex
 from etl.store.records import Version
 
-# Of a document that is one piece of another, and has a doc_id of its own.
+# The column that names the original of a document that is one piece of it, with a doc_id of its own.
 PIECE_OF = "parent_doc_id"
 _REPEATING = re.compile(r"\b(join|unnest|union)\b", re.IGNORECASE)
 _NO_ROWS = ("ephemeral", "fitted")
@@ -46,13 +46,13 @@ class Stages:
         return self._has(name, "doc_id", "text") and self.versions[name].materialized not in _NO_ROWS
 
     def taken_down_sql(self, name: str) -> str | None:
-        """Whether a row of that relation must not be shown. None if the build takes nothing down."""
+        """Return SQL that is true for a relation's taken-down rows, or None if there can be none."""
         listed = f"(select cast(doc_id as varchar) from {qualified(self._taken_down)})"
         keys = [f"cast({key} as varchar) in {listed}" for key in ("doc_id", PIECE_OF) if self._has(name, key)]
         return " or ".join(keys) if keys and self._has(self._taken_down, "doc_id") else None
 
     def key(self, name: str) -> str | None:
-        """The column by which a document is found in it."""
+        """Return the column by which a parent's document is found in this relation."""
         is_split = not any(self._has(parent, PIECE_OF) for parent in self._candidates(name))
         keys = [key for key in (*[PIECE_OF] * is_split, "doc_id", "id") if self._has(name, key)]
         return keys[0] if keys and self.versions[name].materialized not in _NO_ROWS else None
@@ -65,11 +65,11 @@ class Stages:
         return candidates if len(candidates) < 2 else self._read(name)[1] or candidates
 
     def tree(self, name: str) -> exp.Query | None:
-        """With its spine marked. None if its SQL is recursive, or no longer known."""
+        """Return a model's tree with its spine marked, or None if its SQL is recursive or no longer known."""
         return self._read(name)[0]
 
     def leading_to(self, end: str) -> list[str]:
-        """The sources and stages that its documents come through, and itself."""
+        """Return `end` and the sources and stages that its documents come through, in build order."""
         found, pending = set[str](), [end]
         while pending:
             found.add(name := pending.pop())
@@ -78,7 +78,7 @@ class Stages:
 
     @cached_property
     def end(self) -> str | None:
-        """The stage with the longest way behind it. One that is exported, or whose reader is, goes first."""
+        """Return the last stage of the longest path, preferring one that is exported or whose reader is."""
 
         def standing(name: str) -> tuple[bool, int]:
             readers = [name, *(one for one in self.graph.children[name] if not self.has_documents(one))]
@@ -88,13 +88,13 @@ class Stages:
         return max(reversed(self.names), key=standing, default=None)
 
     def branches(self, end: str) -> list[str]:
-        """The models with text that are beside the way to `end` or after it, and that it does not read."""
+        """Return the models with text beside or after the path to `end`, which `end` does not read."""
         needed = set(self.graph.with_inputs([end]))
         others = (name for name in self.graph.order if name not in needed and self._has(name, "text"))
         return [name for name in others if self.key(name) and self.parents(name)]
 
     def may_lose(self, name: str) -> bool:
-        """Not with as many rows as it reads, unless it could have repeated some in place of others."""
+        """Tell whether a stage may lose documents. Equal row counts rule that out, unless rows can repeat."""
         read = sum(self.versions[parent].rows or 0 for parent in self.parents(name))
         is_direct = set(self.parents(name)) <= set(self.graph.nodes[name].parents)
         is_plain = is_direct and not _REPEATING.search(self._sql_of(name) or "join")
@@ -102,7 +102,7 @@ class Stages:
         return self.versions[name].rows != read or not is_plain or is_incremental or self.is_behind(name)
 
     def is_behind(self, name: str) -> bool:
-        """Whether a parent has been built again since."""
+        """Tell whether one of a model's parents has been built again since the model was."""
         read = self.versions[name].parents
         return any(parent in self.versions and self.versions[parent].id != read[parent] for parent in read)
 

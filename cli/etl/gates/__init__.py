@@ -1,1 +1,1 @@
-"""Expectations, data tests and unit tests."""
+"""Run the checks that gate a build: expectations, data tests and unit tests."""

@@ -1,4 +1,4 @@
-"""Great Expectations' names, known here so that a typo is caught without importing it."""
+"""List Great Expectations' names, so that a typo is caught without importing the library."""
 
 from collections.abc import Iterable
 

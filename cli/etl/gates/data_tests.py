@@ -1,4 +1,4 @@
-"""dbt's data tests: a query that returns the rows at fault."""
+"""Run dbt's data tests, each of which is a query that returns the rows at fault."""
 
 from etl.compiler.queries import Query
 from etl.display import counted

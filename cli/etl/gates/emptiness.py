@@ -14,7 +14,7 @@ from etl.errors import EtlError
 
 
 def explain_empty(engine: Engine, query: Query) -> str:
-    """Name the conditions that took the most rows, in the last `where` that had rows to take."""
+    """Name the conditions that dropped the most rows, in the last `where` that had rows to drop."""
     for select in query.tree.find_all(exp.Select):
         if not (rules := rules_of(select)):
             continue

@@ -19,15 +19,15 @@ from etl.project.config import as_list
 from etl.project.nodes import Node
 from etl.store.records import Version
 
-# `etl test` hands Great Expectations what is no more than this.
+# `etl test` has Great Expectations itself judge a relation of at most this many rows.
 _FEW_ROWS = 10_000
 _BATCH_BYTES = 32 << 20
-# The most that it gets at once, for a verdict that needs all rows together.
+# The most that Great Expectations gets at once, for a verdict that needs all rows together.
 _WHOLE_BYTES = 1 << 30
 _IN_ORDER = ("expect_column_values_to_be_increasing", "expect_column_values_to_be_decreasing")
-# Their verdict on a row depends on the other rows.
+# These expectations' verdict on a row depends on the other rows.
 _TOGETHER = re.compile("_to_be_unique$|z_scores|outliers")
-# A large sample says nearly the same as all rows.
+# For these, a large sample says nearly the same as all rows.
 _ESTIMATES = re.compile(
     "_(mean|median|stdev|quantile_values|kl_divergence|most_common_value|non_null_values)_"
 )
@@ -56,7 +56,7 @@ class _Expectation:
 
     @property
     def rows(self) -> str:
-        """SQL that names the rows to judge `model`."""
+        """Return a `with` clause that defines the rows to judge as `model`."""
         where = self.check.config.get("where", "true")
         # To Great Expectations, NaN is a missing value. A user's own query sees it as it is.
         floats = [] if self.name == "unexpected_rows_expectation" else list(map(quoted, self.floats))
@@ -150,7 +150,7 @@ class ExpectationRunner:
         return ", ".join(map(quoted, dict.fromkeys(needed) if is_narrow else names))
 
     def _size(self, one: _Expectation) -> tuple[int, int]:
-        """The rows to judge, and their bytes."""
+        """Return the number of rows to judge, and their size in bytes."""
         if one.size is None:
             size = f"coalesce(sum(strlen(cast(row({self._needed_columns(one)}) as varchar))), 0)"
             rows, size_in_bytes = self._aggregate(one, ["count(*)", size])

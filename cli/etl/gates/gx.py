@@ -38,7 +38,7 @@ def is_about_each_row(name: str) -> bool:
 
 
 def judge(name: str, arguments: dict[str, Any], tables: Iterable[Any], is_in_order: bool = False) -> Verdict:
-    """The verdict on Arrow tables together. If it `is_in_order`, a row is compared with the one before."""
+    """Judge Arrow tables as one. With `is_in_order`, each row is compared with the one before."""
     import pyarrow as pa
 
     verdicts, last, repeated = [], None, 0
@@ -83,7 +83,7 @@ def _verdict(name: str, arguments: dict[str, Any], table: Any) -> Verdict:
 
 
 def _frame(table: Any) -> Any:
-    """Beside a null, pandas makes floats of integers, and those beyond 2**53 would come out the same."""
+    """Convert a table for pandas, where a null makes floats of integers and so merges those over 2**53."""
     import pyarrow as pa
     import pyarrow.compute as pc
 

@@ -1,4 +1,4 @@
-"""The common expectations as SQL aggregates, with Great Expectations' verdicts and counts.
+"""Compute the common expectations as SQL aggregates, with Great Expectations' verdicts and counts.
 
 Each function takes the expectation's own arguments. The SQL reads the rows as `model`.
 """
@@ -17,7 +17,7 @@ from etl.gates.regexes import to_re2
 class Verdict(NamedTuple):
     success: bool
     message: str
-    # Under the keys of Great Expectations' results.
+    # What was measured, under the keys of Great Expectations' results.
     found: dict[str, Any]
 
 
@@ -85,7 +85,7 @@ def _rows(judged: str, expected: str, mostly: float) -> Measure:
 
 
 def _values(column: str, expected: str, mostly: float) -> Measure:
-    """Nulls are not judged."""
+    """Measure a condition on a column's values, leaving out its nulls."""
     return _rows(f"{quoted(column)} is not null", expected, mostly)
 
 
@@ -142,7 +142,7 @@ def _likes(
 
 
 def _unique(column_list: list[str], mostly: float = 1) -> Measure:
-    """Every member of a group of equal rows counts."""
+    """Measure uniqueness. Every member of a group of equal rows counts as unexpected."""
     names = list(map(quoted, _listed(column_list)))
     judged = "(" + " or ".join(f"{name} is not null" for name in names) + ")"
     groups = (
@@ -230,7 +230,7 @@ MEASURES: dict[str, Callable[..., Measure]] = {
 
 
 def measure(name: str, arguments: dict[str, Any], columns: Sequence[str]) -> Measure | None:
-    """None if Great Expectations must judge it, or say what is wrong with its arguments."""
+    """Return an expectation as SQL, or None if Great Expectations must judge it or fault its arguments."""
     if name == "expect_column_to_exist" and arguments.keys() == {"column"}:
         found = arguments["column"] in columns
         return Measure([], lambda: Verdict(found, f"the columns are {', '.join(columns)}", {}))

@@ -1,4 +1,4 @@
-"""What a check found."""
+"""Hold the outcome of one check."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,7 +14,7 @@ class Outcome:
     message: str = ""
     failures: int = 0
     examples: Rows = field(default_factory=lambda: ([], []))
-    # Of an expectation: what was found, as in Great Expectations' results, and its sample, if it took one.
+    # An expectation also has what was found, as in Great Expectations' results, and any sample that it took.
     found: dict[str, Any] = field(default_factory=dict)
     sample: str | None = None
 

@@ -8,7 +8,7 @@ _ESCAPE = re.compile(r"\\u[0-9a-fA-F]{4}|\\.", re.DOTALL)
 
 
 def to_re2(pattern: str) -> str:
-    """Raises TypeError for what RE2 would accept and read otherwise."""
+    """Rewrite a Python pattern for RE2. Raise TypeError for one that RE2 would accept but read otherwise."""
     is_multiline = re.search(r"\(\?[a-z]*m", pattern) is not None
     pieces = []
     for piece in _PIECE.findall(pattern):

@@ -1,4 +1,4 @@
-"""The gate of every source: no record is lost, and few are rejected."""
+"""Check that a source has lost no record, and has rejected few."""
 
 import difflib
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ def source_fault(node: Node, version: Version) -> EtlError | None:
 
 
 def source_warnings(node: Node, version: Version) -> Iterator[str]:
-    """What it lost within its gate's allowance. Every build says so, also one that reads nothing."""
+    """Yield warnings of the losses that a source's gate allows, for every build to show."""
     facts = version.facts
     troubled = facts["troubled_files"]
     if faulty := [file for file in troubled if file["rejected"] or file.get("damage") or _is_barren(file)]:
@@ -49,7 +49,7 @@ def source_warnings(node: Node, version: Version) -> Iterator[str]:
 
 
 def _field_fault(node: Node, facts: dict[str, Any]) -> EtlError | None:
-    """Of a list of fields to try, some may be for other data. One that resembles a field is a mistake."""
+    """Report a configured field that no record has. In a list of fields to try, only a likely typo counts."""
     missing = facts.get("missing_fields", ())
     for key in ("text_field", "license_field", "id_field", "url_field"):
         named = as_list(node.config.get(key))
@@ -63,7 +63,7 @@ def _field_fault(node: Node, facts: dict[str, Any]) -> EtlError | None:
 
 
 def _is_barren(file: dict[str, Any]) -> bool:
-    """A table without rows is only empty, however long its footer, and so is a scan, however large."""
+    """Tell whether a sizeable file had content but gave no document. Empty tables and scans don't count."""
     if file["first_rejected"] and file["first_rejected"][1] == NO_TEXT:
         return False
     has_content = file["rejected"] or file["excused"] or file["format"] == "warc"

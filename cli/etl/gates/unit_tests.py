@@ -1,4 +1,4 @@
-"""dbt's unit tests: a model's SQL on given rows must give the expected ones."""
+"""Run dbt's unit tests, in which a model's SQL on given rows must give the expected ones."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -25,7 +25,7 @@ from etl.store.records import Column, Version
 def run_unit_test(
     engine: Engine, compiler: Compiler, check: Node, model: Node, parents: Mapping[str, Version], mode: Mode
 ) -> Outcome:
-    """An input that is not given has no rows. A fitted one is the real thing."""
+    """Run a unit test. An input that is not given has no rows, but a fitted model is used as it is built."""
     files = compiler.fixtures(check)
     overrides = check.arguments.section("overrides")
     # Macros see the columns of the parents, as in a build, but not their rows.
@@ -73,7 +73,7 @@ def _lacking(wanted: list[tuple[Any, ...]], found: list[tuple[Any, ...]]) -> lis
 def _fixture(
     engine: Engine, files: Sequence[Path], spec: Section, columns: Sequence[Column], every_column: bool
 ) -> str:
-    """A query for the fixture's rows, in the types of `columns`."""
+    """Return a query for a fixture's rows, in the types of `columns`."""
     form = spec.typed("format", str, "dict")
     if form not in ("dict", "csv", "sql"):
         raise spec.error(f"unknown format `{form}`", "format", "use dict, csv or sql")

@@ -16,10 +16,10 @@ from etl.project.config import as_list
 from etl.project.graph import Graph
 from etl.store.records import Version
 
-# Of text in the store's Parquet, as it is before compression.
+# These are for text in the store's Parquet, by its size before compression.
 _WRITING_SECONDS_PER_BYTE, _READING_SECONDS_PER_BYTE = 6e-9, 3e-9
 _WORTH_KEEPING_SECONDS = 0.2
-# SQL alone takes too little on fewer rows.
+# On fewer rows, SQL without UDFs takes too little time to be worth storing.
 _LEAST_ROWS_WITHOUT_UDFS = 5000
 _MOST_OF_FREE_DISK = 0.25
 _SLOW_FUNCTION = re.compile("regexp|md5|sha|json|split|normalize|accents|levenshtein|jaccard|jaro")
@@ -39,7 +39,7 @@ def remember(plan: Plan) -> None:
 
 
 def calls_udfs_on_a_selection(query: Query) -> bool:
-    """Whether it reads a view that drops rows. A new threshold there gives its UDFs most of the same rows."""
+    """Tell whether a query calls UDFs on a filtered view, whose rows mostly survive a new threshold."""
     views = (node for node in query.tree.find_all(exp.Query) if INLINED in node.meta)
     return bool(query.udfs) and any(view.find(exp.Where, exp.Join) for view in views)
 
@@ -49,7 +49,7 @@ def keep_ephemerals(plan: Plan) -> None:
     # Storing would lose a collation.
     if plan.query.tree.find(exp.Collate):
         return
-    _ = plan.hints  # of the models that are about to leave the tree
+    _ = plan.hints  # read them now, since some models are about to leave the tree
     for name, version_id in dict.fromkeys((name, version_id) for _, name, version_id in found):
         places = [node for node, *which in plan.inlined_models() if which == [name, version_id]]
         version = store.get(name, version_id)
@@ -84,7 +84,7 @@ def _read_from(plan: Plan, places: list[exp.Query], kept: Version) -> None:
 
 
 def _weigh(plan: Plan, model: exp.Query, reads: int) -> tuple[bool, str]:
-    """Whether to keep it, and why. No reason if there is nothing to weigh."""
+    """Decide whether to store an ephemeral model, and say why. The reason is empty if nothing is weighed."""
     source, root = largest_table(plan.query, model), plan.setting.duckdb.store.root
     is_costly = called(model, plan.variants) or (
         source and (source.rows or 0) >= _LEAST_ROWS_WITHOUT_UDFS and _computes(model)
@@ -114,7 +114,7 @@ def _weigh(plan: Plan, model: exp.Query, reads: int) -> tuple[bool, str]:
 
 
 def _share_of(whole: Sampled, reader: Sampled) -> float:
-    """How much of a model's work a reader needs. By its calls, since a busy machine blurs brief times."""
+    """Estimate the share of a model's work that a reader needs, by UDF calls since short times are noisy."""
     needed, total = reader.seconds, whole.seconds
     if costs := {udf: usage.seconds / usage.rows for udf, usage in whole.usages.items() if usage.rows}:
         needed, total = (
@@ -125,14 +125,14 @@ def _share_of(whole: Sampled, reader: Sampled) -> float:
 
 
 def _computes(model: exp.Query) -> bool:
-    """Whether its SQL does more than pick rows and columns, which costs less than reading them again."""
+    """Tell whether a model's SQL computes much. Picking rows and columns costs less than storing them."""
     functions = model.find_all(exp.Func)
     calls = (one.name.lower() if isinstance(one, exp.Anonymous) else one.key for one in functions)
     return bool(model.find(exp.Group, exp.Window, exp.Distinct)) or any(map(_SLOW_FUNCTION.search, calls))
 
 
 def _stored_readers(graph: Graph, name: str) -> set[str]:
-    """Also through views and other ephemeral models."""
+    """Return the stored models that read a relation, directly or through views and ephemeral models."""
     models = [graph.nodes[key] for key in graph.children.get(name, []) if graph.nodes[key].kind == "model"]
     through = [_stored_readers(graph, one.key) for one in models if one.materialized in ("view", "ephemeral")]
     stored = {one.key for one in models if one.materialized not in ("view", "ephemeral", "fitted")}

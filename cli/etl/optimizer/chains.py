@@ -1,4 +1,4 @@
-"""Selects that take each other's rows one by one, as one list of steps. The passes rearrange that list."""
+"""Represent nested row-by-row selects as a chain: one list of steps, which the passes rearrange."""
 
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -17,15 +17,15 @@ _CITED_WIDTH = 60
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """A value to compute, or a condition to keep rows by. Its columns are the ids of inputs and steps."""
+    """A step computes a value or keeps rows by a condition. Its columns are ids of inputs and steps."""
 
     id: str
     value: exp.Expr
-    # What a hint may call it: its model, its `with` entry and its UDFs.
+    # The names by which a hint may refer to it: those of its model, its CTE and its UDFs.
     names: frozenset[str]
     udfs: tuple[str, ...] = ()
     is_condition: bool = False
-    # Nothing moves across it.
+    # Nothing moves across a fixed step. A hint fixes it, and so does a value that varies.
     is_fixed: bool = False
     # Its value may differ from one call to the next.
     varies: bool = False
@@ -46,7 +46,7 @@ class Step:
         return isinstance(self.value, exp.Anonymous) and self.udfs[:1] == (self.value.name.lower(),)
 
     def reading(self, other_ids: Mapping[str, str]) -> "Step":
-        """The same, with some of its columns exchanged."""
+        """Return a copy of the step that reads other columns in place of some of its own."""
         value = with_ids(self.value, lambda one: column(other_ids.get(one, one)))
         return replace(self, value=value, edits=other_ids.get(self.edits or "", self.edits))
 
@@ -57,7 +57,7 @@ class Chain:
     select: exp.Select
     # The select whose `from` and joins give the rows.
     base: exp.Select
-    # By id: the column of those rows.
+    # The columns of those rows, by their ids.
     inputs: dict[str, exp.Column] = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
     # Each column's name and id.
@@ -76,7 +76,7 @@ class Chain:
         return f"{_ID_PREFIX}{self._count}"
 
     def needed_by(self, ids: Iterable[str]) -> list[Step]:
-        """The steps with these ids and those that they are made from, in order."""
+        """Return the steps with these ids and those that they depend on, in order."""
         wanted = set(ids)
         for step in reversed(self.steps):
             if step.id in wanted:
@@ -90,7 +90,7 @@ class Chain:
         self.steps = needed
 
     def as_select(self, steps: Sequence[Step], items: Sequence[exp.Expr]) -> exp.Select:
-        """A select for each run of steps that can be computed together, and last the `items`."""
+        """Build nested selects, one for each run of steps that can go together, and last one of `items`."""
         used = {one for value in (*items, *(step.value for step in steps)) for one in ids_in(value)}
         inputs = [source.as_(one, quoted=True) for one, source in self.inputs.items() if one in used]
         rows = exp.Select(expressions=inputs or [exp.Literal.number(1)], from_=self.base.args["from_"].copy())
@@ -116,7 +116,7 @@ class Chain:
         return f"`{textwrap.shorten(self.shown(step), _CITED_WIDTH, placeholder=' ...')}`"
 
     def shown(self, step: Step) -> str:
-        """Its SQL in the names that the models use."""
+        """Return a step's SQL with the column names that the models use."""
         by_id = {one.id: one for one in self.steps}
 
         def named(one: str) -> exp.Expr:
@@ -129,7 +129,7 @@ class Chain:
 
 
 def in_layers(steps: Sequence[Step]) -> list[list[Step]]:
-    """Each reads only those in earlier layers."""
+    """Group steps into layers, so that each step reads only steps of earlier layers."""
     depths: dict[str, int] = {}
     for step in steps:
         depths[step.id] = 1 + max((depths.get(one, 0) for one in step.reads), default=0)

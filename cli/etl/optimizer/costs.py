@@ -1,4 +1,4 @@
-"""What UDFs have cost and conditions have passed, kept between builds. It is safe to delete."""
+"""Keep UDFs' measured costs and conditions' pass rates between builds. The file is safe to delete."""
 
 import json
 import threading
@@ -18,14 +18,14 @@ _TELLING_ROWS = 1000
 
 
 class Trial(NamedTuple):
-    """Some conditions, and the calls that they need, on a sample."""
+    """A trial is the result of running some conditions, and the calls that they need, on a sample."""
 
-    # Of the stored rows that the sample came from.
+    # This identifies the stored rows that the sample came from.
     content_id: str
     rows: int
     # For each condition, the rows that passed it and those before it.
     passed: list[int]
-    # By UDF, what one of its calls is given for each row.
+    # For each UDF, the bytes that one call of it is given for each row.
     bytes_per_row: dict[str, float]
 
 
@@ -56,7 +56,7 @@ class CostHistory:
                     self._usages[self._key(udf)], self._is_changed = usage, True
 
     def note_trial(self, key: str, trial: Trial) -> Trial:
-        """With half the weight of the earlier ones added, so that rates sharpen and still follow the data."""
+        """Record a trial, adding earlier ones at half weight so that rates sharpen yet follow the data."""
         with self._lock:
             if earlier := self._trials.pop(key, None):
                 passed = [new + old // 2 for new, old in zip(trial.passed, earlier.passed, strict=True)]

@@ -1,4 +1,4 @@
-"""Put a query's `with` entries where they are read, so that selects can be followed through them."""
+"""Inline a query's CTEs, so that the optimizer can follow its selects through them."""
 
 from collections import Counter
 
@@ -27,7 +27,7 @@ def inline_ctes(tree: exp.Query) -> None:
 
 
 def _is_read_whole(node: exp.Expr) -> bool:
-    """Whether only `from` clauses lead to it. In an expression or a join, it could see an outer row."""
+    """Tell whether only `from` clauses lead to a table. Elsewhere, a subquery could see an outer row."""
     through = (exp.From, exp.Subquery, exp.SetOperation, exp.CTE, exp.With)
     while holder := node.parent:
         if not isinstance(holder, through) and not (

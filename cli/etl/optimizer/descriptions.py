@@ -1,4 +1,4 @@
-"""A plan, in lines for a reader."""
+"""Describe an optimized plan in lines of text, for `etl explain`."""
 
 import textwrap
 
@@ -43,7 +43,7 @@ def _table(plan: Plan, chain: Chain) -> list[str]:
     total = rows * estimates.total(chain.steps)
     cells = [("rows in", "step", "passes", "a row", "a byte", "in all")]
     for step in chain.steps:
-        # What only picks a member out of a struct says nothing.
+        # A step that only picks a member of a struct is not worth showing.
         if step.udfs or step.is_condition or step.value.key != "dot":
             rate = (f"{estimates.rate(step):.0%}" if step.id in estimates.rates else "?") * step.is_condition
             cells.append((f"{rows:,.0f}", _step(plan, chain, step), rate, *_costs(estimates, step, rows)))

@@ -1,4 +1,4 @@
-"""What each step of a chain costs, and what share of the rows each condition passes."""
+"""Estimate what each step of a chain costs, and what share of the rows each condition passes."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -15,12 +15,12 @@ from etl.optimizer.plan import Plan
 from etl.optimizer.samples import largest_table
 
 _GUESSED_RATE = 0.5
-# For a row: of a batch function, a row function, and one that may not be tried, such as a paid service.
+# Seconds for a row in a batch function, a row function, and one that may not be tried, like a paid one.
 _GUESSED_SECONDS = {"batch": 2e-5, "row": 2e-4, "untried": 1.0}
 
 
 class Estimates:
-    """SQL counts as free: beside a UDF it nearly is, and the engines move it as they like."""
+    """Only UDFs are given a cost. Beside them SQL is nearly free, and the engines move it as they like."""
 
     def __init__(self, plan: Plan, chain: Chain) -> None:
         self._plan = plan
@@ -31,7 +31,7 @@ class Estimates:
         self._bytes_per_row: dict[str, float] = {}
 
     def measure(self, steps: Sequence[Step], filters: Sequence[Step]) -> bool:
-        """On rows that pass the `filters`. False if that raised an error."""
+        """Measure steps on sample rows that pass the `filters`. Return False if that raised an error."""
         plan, chain, history = self._plan, self._chain, self._plan.setting.history
         conditions = [step for step in steps if step.is_condition]
         guards = chain.needed_by(step.id for step in filters)
@@ -71,7 +71,7 @@ class Estimates:
         return True
 
     def measure_in_order(self, wanted: Collection[Step]) -> None:
-        """Each after the conditions in plain SQL, or after all earlier ones if it needs them."""
+        """Measure each wanted step after the plain SQL conditions or, if it needs them, all earlier ones."""
         chain, filters = self._chain, list[Step]()
         is_guarded = any(step.is_fixed for step in chain.steps)
         for are_conditions, grouped in groupby(chain.steps, key=lambda step: step.is_condition):
@@ -86,7 +86,7 @@ class Estimates:
         return self.rates.get(step.id, _GUESSED_RATE) if step.is_condition else 1
 
     def seconds(self, step: Step) -> float:
-        """For each row that reaches it."""
+        """Estimate a step's seconds for each row that reaches it."""
         return sum(map(self._seconds_of, self._udfs(step)))
 
     def seconds_per_byte(self, step: Step) -> float:
@@ -94,12 +94,12 @@ class Estimates:
         return sum(usage.seconds_per_byte for usage in usages if usage)
 
     def is_measured(self, step: Step) -> bool:
-        """What has side effects is taken to be costly, however little time it takes."""
+        """Tell whether a step's cost is known. A UDF with side effects counts as costly, however fast."""
         usage, udfs = self._plan.setting.history.usage, self._plan.setting.duckdb.udfs.functions
         return all(usage(udf) and not udfs[udf].side_effects for udf in self._udfs(step))
 
     def total(self, steps: Sequence[Step]) -> float:
-        """Seconds for each row that enters."""
+        """Estimate the seconds that these steps take for each row that enters the first."""
         seconds, share = 0.0, 1.0
         for step in steps:
             seconds, share = seconds + share * self.seconds(step), share * self.rate(step)

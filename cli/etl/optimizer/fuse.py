@@ -33,7 +33,7 @@ def merge_repeats(plan: Plan) -> None:
 
 
 def _reusing(plan: Plan, step: Step, first: dict[str, str]) -> Step:
-    """With what is already computed in place of itself, or of the calls in it."""
+    """Return the step, reading earlier steps' results in place of its own value or the calls in it."""
 
     def reused(node: exp.Expr) -> exp.Expr:
         is_call = isinstance(node, exp.Anonymous) and node.name.lower() in step.udfs
@@ -63,7 +63,7 @@ def share_hand_overs(plan: Plan) -> None:
 
 
 def _hand_over(plan: Plan, step: Step) -> tuple[str, bool, bool] | None:
-    """Calls with the same one can go together: they take the same text, in the same manner."""
+    """Return a key that calls share if they take the same text in the same way, and so can be bundled."""
     if not step.is_call or step.varies or plan.variants[step.udfs[0]].salt is not None:
         return None
     first = plan.setting.duckdb.registry.get(step.udfs[0]).signature.parameters[0]

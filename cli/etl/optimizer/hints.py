@@ -1,4 +1,4 @@
-"""What the models in a query say, in `pin` and `commute`, about the order of their steps."""
+"""Collect what models say, in the config keys `pin` and `commute`, about the order of their steps."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -36,7 +36,7 @@ _VOLATILE = {"error", "nextval", "currval", "setseed", "uuidv4", "uuidv7", "gen_
 _UNFOLLOWED = (exp.Explode, exp.Unnest, exp.Columns, exp.PositionalColumn, exp.Star, exp.Collate, exp.Filter)
 # Of these, only the first operand is computed for every row.
 _GUARDING = (exp.And, exp.Or, exp.Coalesce, exp.If, exp.In)
-# Each becomes a few nested selects, and the parsers' stacks are not endless.
+# Each stage becomes a few nested selects, and the parsers' stacks are not endless.
 _MOST_STAGES = 16
 
 
@@ -54,7 +54,7 @@ class Surroundings:
 
 
 def read_chains(surroundings: Surroundings) -> list[Chain]:
-    """Those that call UDFs, outermost first. The tree is changed, and gives the same rows."""
+    """Return the chains that call UDFs, outermost first. This changes the tree, but not its rows."""
     tree = surroundings.query.tree
     if tree.find(exp.Collate) or has_recursive_cte(tree):
         return []
@@ -104,7 +104,7 @@ def _read(select: exp.Select, surroundings: Surroundings) -> Chain | None:
 
 
 def _read_where(select: exp.Select, surroundings: Surroundings) -> Chain | None:
-    """Of a select that does more, such as grouping. Its `where` moves into a select of its own."""
+    """Read a chain from the `where` of a select that does more, such as grouping, by moving it inward."""
     source, where = select.args.get("from_"), select.args.get("where")
     if not (source and where) or clauses_of(select) - _AFTER_WHERE - {"expressions", "from_", "where"}:
         return None
@@ -120,7 +120,7 @@ def _read_where(select: exp.Select, surroundings: Surroundings) -> Chain | None:
 
 
 class _Select:
-    """Adds one select's steps to a chain, after those of the selects that it reads."""
+    """This adds one select's steps to a chain, after those of the selects that it reads."""
 
     def __init__(self, chain: Chain, select: exp.Select, surroundings: Surroundings) -> None:
         self._chain = chain
@@ -229,7 +229,7 @@ class _Select:
         return found
 
     def _mark_edits(self, start: int, before: str) -> None:
-        """The steps from `start` on make a new form of a column, one from another."""
+        """Mark the steps from `start` on that edit the column `before`, or an edited form of it."""
         forms, steps = {before}, self._chain.steps
         for at in range(start, len(steps)):
             if len(read := forms.intersection(steps[at].reads)) == 1:
@@ -259,7 +259,7 @@ class _Select:
     def _bind(
         self, node: exp.Expr, is_certain: bool = True, variables: frozenset[str] = frozenset()
     ) -> exp.Expr:
-        """A copy over ids. A call that is certain to run for every row becomes a step of its own."""
+        """Copy an expression with ids for its columns. A call that runs for every row becomes a step."""
         is_udf = isinstance(node, exp.Anonymous) and node.name.lower() in self._surroundings.udfs
         is_method = isinstance(node, exp.Dot) and not isinstance(node.expression, exp.Identifier)
         if isinstance(node, exp.Query):
@@ -323,7 +323,7 @@ def _terms(condition: exp.Expr) -> list[exp.Expr]:
 
 
 def _short_circuiting(condition: exp.Expr, udfs: Collection[str]) -> exp.Expr:
-    """True for the same rows. Outside a `where`, `and` and `or` would compute both sides, and `case` not."""
+    """Rewrite `and` and `or` around UDFs as `case`, since outside a `where` they compute both sides."""
     while isinstance(condition, exp.Paren):
         condition = condition.this
     if not isinstance(condition, exp.And | exp.Or) or not called(condition, udfs):
@@ -336,7 +336,7 @@ def _short_circuiting(condition: exp.Expr, udfs: Collection[str]) -> exp.Expr:
 
 
 def _takes_a_name(node: exp.Expr) -> bool:
-    """Whether a column's name becomes a part of its value, as in `struct_pack(n)`."""
+    """Tell whether a call makes a column's name a part of its value, as `struct_pack(n)` does."""
     name = node.name.lower() if isinstance(node, exp.Anonymous) else ""
     is_naming = isinstance(node, exp.Struct) or name in ("struct_insert", "struct_update", "union_value")
     members = node.expressions[name.startswith("struct") :] if is_naming else []

@@ -1,4 +1,4 @@
-"""Let UDFs that hold Python's lock move to worker processes."""
+"""Move UDFs that hold Python's global interpreter lock to worker processes, where that pays."""
 
 from etl.compiler.parser import called
 from etl.engines.udfs.meters import Usage
@@ -34,13 +34,13 @@ def offload(plan: Plan) -> None:
 
 
 def _shares_reaching(plan: Plan, names: list[str]) -> dict[str, float]:
-    """For each, the share of the rows that the conditions before it let through."""
+    """Return, for each UDF, the share of the rows that the conditions before it let through."""
     shares: dict[str, float] = {}
     for chain in plan.known_chains:
         calls = (at for at, step in enumerate(chain.steps) if set(step.udfs).intersection(names))
         last = max(calls, default=0)
         unknown = [step for step in chain.steps[:last] if step.is_condition and step.id not in chain.rates]
-        # With a pin, the sample would run all the earlier steps too.
+        # With a fixed step, the sample would run all the earlier steps too.
         if unknown and not any(step.is_fixed for step in chain.steps):
             Estimates(plan, chain).measure_in_order(unknown)
         share = 1.0
@@ -51,7 +51,7 @@ def _shares_reaching(plan: Plan, names: list[str]) -> dict[str, float]:
 
 
 def _still_called(plan: Plan) -> list[str]:
-    """Not the UDFs that are now only called together with others."""
+    """Return the names that the plan calls, without the UDFs that are now called only in a bundle."""
     in_steps = {name for chain in plan.known_chains for step in chain.steps for name in step.udfs}
     bundled = {udf for variant in plan.variants.values() if variant.places for udf in variant.udfs}
     return sorted(in_steps | (set(called(plan.query.tree, plan.variants)) - bundled))

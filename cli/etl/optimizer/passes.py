@@ -1,4 +1,4 @@
-"""The passes, in order."""
+"""Run the optimizer's passes over a query, in order."""
 
 from collections.abc import Callable, Collection
 

@@ -1,4 +1,4 @@
-"""A query on its way through the passes."""
+"""Hold a query while the optimizer's passes change it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -25,20 +25,20 @@ from etl.store.records import Column, Version
 
 @dataclass(frozen=True)
 class Setting:
-    """What the passes know besides the query."""
+    """A Setting is what the passes know besides the query."""
 
     model: str
     graph: Graph
-    # It gives types and runs samples, whichever engine runs the query.
+    # DuckDB gives types and runs samples, whichever engine runs the query.
     duckdb: DuckDBEngine
     history: CostHistory
     sampler: Sampler
     is_on_spark: bool
     # Whether the engine's Python runs on this machine alone.
     is_local: bool
-    # Of remembered results.
+    # This goes into the keys of remembered UDF results.
     salt: str
-    # Stores an ephemeral model's rows. None if that fails.
+    # This stores an ephemeral model's rows, and returns None if that fails.
     keep: Callable[[Version], Version | None]
 
 
@@ -53,13 +53,13 @@ class Plan:
         self.setting = setting
         self.query = replace(query, tree=query.tree.copy(), tables=dict(query.tables))
         self.notes: list[Note] = []
-        # By the name that is called: how it is to be called.
+        # How each UDF or bundle is to be called, by its name in the tree.
         self.variants = {name: Variant((name,)) for name in query.udfs}
         self.reads_kept_rows = False
 
     @property
     def is_rearranged(self) -> bool:
-        """Whether a UDF or a cast may now meet a row that it would not as written."""
+        """Tell whether a UDF or a cast may now meet a row that it would not in the query as written."""
         return self.reads_kept_rows or any(chain.is_changed for chain in self.known_chains)
 
     @property
@@ -68,12 +68,12 @@ class Plan:
 
     @property
     def known_chains(self) -> list[Chain]:
-        """None, unless they have been asked for."""
+        """Return the chains if they have been read already, and otherwise an empty list."""
         return vars(self).get("chains", [])
 
     @property
     def chains_with_choices(self) -> list[Chain]:
-        """Reading them takes time, and one call with no `where` at or after it leaves nothing to choose."""
+        """Return the chains, but do not spend time reading them for one call with no `where` after it."""
         calls = [one for one in self.query.tree.find_all(exp.Anonymous) if one.name.lower() in self.variants]
         select = calls[0].parent_select if calls else None
         while select and not select.args.get("where"):
@@ -99,20 +99,20 @@ class Plan:
         return [node for name in names if (node := self.setting.graph.nodes.get(name))]
 
     def inlined_models(self) -> list[tuple[exp.Query, str, str]]:
-        """The query of each view and ephemeral model, with its name and version, outermost first."""
+        """Return each inlined view or ephemeral model's query, name and version id, outermost first."""
         nodes = self.query.tree.find_all(exp.Query)
-        return [(node, *node.meta[INLINED]) for node in nodes if INLINED in node.meta]
+        return [(node, mark[0], mark[1]) for node in nodes if (mark := node.meta.get(INLINED))]
 
     def definitions(self, name: str) -> list[Definition]:
         return [self.setting.duckdb.udfs.functions[udf] for udf in self.variants[name].udfs]
 
     def may_try(self, tree: exp.Expr) -> bool:
-        """Whether its UDFs may be called once more, on rows of our choosing."""
+        """Tell whether the UDFs in a tree may be called an extra time, on sample rows."""
         udfs = (one for name in called(tree, self.variants) for one in self.definitions(name))
         return all(one.is_pure for one in udfs)
 
     def query_of(self, tree: exp.Query) -> Query:
-        """A tree of this plan's tables and calls, as an engine takes it."""
+        """Turn a tree over this plan's tables and calls into a Query that an engine can run."""
         tree = tree.copy()
         renamed = {name: variant.name for name, variant in self.variants.items() if variant.name != name}
         for item in [item for select in tree.find_all(exp.Select) for item in select.expressions]:

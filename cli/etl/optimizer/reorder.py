@@ -22,13 +22,13 @@ def reorder(plan: Plan) -> None:
 
 
 def _read_before_edits(plan: Plan, chain: Chain) -> None:
-    """A condition that commutes with an edit, by a hint, reads the column as it was before."""
+    """Let a condition that a `commute` hint pairs with an edit read the column from before the edit."""
     if not plan.hints.commuting:
         return
     steps, by_id = list[Step](), {step.id: step for step in chain.steps}
 
     def earlier(step: Step, readers: frozenset[str]) -> dict[str, str]:
-        """For the columns that it reads, those that will do instead."""
+        """Map the columns that a step reads to the unedited ones that will do instead."""
         found = {one: unedited(one, readers | step.names) for one in step.reads}
         return {old: new for old, new in found.items() if old != new}
 
@@ -62,7 +62,7 @@ class _Ordering:
         self._estimates = Estimates(plan, chain)
         self._written = list(chain.steps)
         self._done: list[Step] = []
-        # What must not meet a row that the conditions written before it drop.
+        # These steps must not meet a row that the conditions written before them drop.
         self._guarded = {step for step in chain.steps if not plan.may_try(step.value)}
 
     def apply(self) -> None:
@@ -110,12 +110,12 @@ class _Ordering:
         return by_cost if total(by_cost[:end]) < _WORTH_MOVING * total(as_written[:end]) else as_written
 
     def _with_needs(self, conditions: Sequence[Step], rest: Sequence[Step]) -> list[Step]:
-        """Each after the values that it needs, and then the rest."""
+        """Order steps so that each condition follows the values that it needs, and `rest` comes last."""
         needs = (one for step in conditions for one in self._chain.needed_by([step.id]))
         return [step for step in dict.fromkeys([*needs, *rest]) if step not in self._done]
 
     def _calls(self, condition: Step, placed: Sequence[Step]) -> list[Step]:
-        """Those that it still needs."""
+        """Return the UDF calls that a condition needs and that are not placed yet."""
         return [step for step in self._with_needs([condition], []) if step.udfs and step not in placed]
 
     def _may_follow(self, group: list[Step], placed: list[Step]) -> bool:
@@ -124,14 +124,14 @@ class _Ordering:
         return all(step in (*self._done, *placed, *own) for step in self._written[:last] if step.is_condition)
 
     def _rank(self, group: list[Step], groups: list[list[Step]], placed: list[Step]) -> float:
-        """What it costs to drop a row this way, with all the conditions that the same calls decide."""
+        """Return the cost of dropping a row by this group and the others that the same calls decide."""
         calls = self._calls(group[0], placed)
         decided = [step for other in groups if not self._calls(other[0], [*placed, *calls]) for step in other]
         dropped = 1 - math.prod(map(self._estimates.rate, decided))
         return sum(map(self._estimates.seconds, calls)) / max(dropped, _LEAST_DROP)
 
     def _explain(self) -> bool:
-        """A note for each call that now sees fewer rows. False if there is none."""
+        """Add a note for each call that now sees fewer rows, and return whether there is any."""
         estimates, before = self._estimates, len(self._plan.notes)
         for at, call in enumerate(self._done):
             later = self._written[self._written.index(call) :]

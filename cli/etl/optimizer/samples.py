@@ -17,7 +17,7 @@ from etl.formats.arrays import integers
 from etl.optimizer.costs import CostHistory
 from etl.store.records import Version
 
-# Fewer are not worth measuring.
+# A table with fewer rows is not worth measuring.
 LEAST_ROWS = 50
 # The first row pays for what a UDF loads, and is not counted.
 _SLICES = (4, 16, 64, 256, 1024)
@@ -29,7 +29,7 @@ _BRIEF_SECONDS, _LONG_SECONDS = 0.03, 0.5
 
 class Sampled(NamedTuple):
     results: pa.Table
-    # Of the last and largest slice, in which a call's own overhead counts least.
+    # The rest is measured on the last and largest slice, in which a call's overhead counts least.
     stored_rows: int
     result_rows: int
     result_bytes: int
@@ -50,7 +50,7 @@ class Sampler:
         self._pools: dict[str, pa.Table] = {}
 
     def run(self, query: Query, source: Version) -> Sampled | None:
-        """On rows of `source`, and one part of each other table. It raises what the query raises."""
+        """Run a query on a sample of `source` and one part of each other table. Its errors are raised."""
         if (total := source.rows or 0) < LEAST_ROWS or not source.parts:
             return None
         tree, tables = query.tree.copy(), {}
@@ -87,7 +87,7 @@ class Sampler:
         return Sampled(pa.concat_tables(results), count, len(rows), rows.nbytes, seconds, usages)
 
     def _pool(self, source: Version) -> pa.Table:
-        """Shuffled rows, from parts all through the version."""
+        """Return shuffled rows to sample from, taken from parts spread over the whole version."""
         if source.content_id not in self._pools:
             parts = [part for part in source.parts if part.rows]
             parts = parts[:: -(-len(parts) // _PARTS)]

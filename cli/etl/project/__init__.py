@@ -1,1 +1,1 @@
-"""A project's files, its graph and the selectors over it."""
+"""Load a project's files and settings, build its graph, and select nodes in it."""

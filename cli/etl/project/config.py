@@ -1,4 +1,4 @@
-"""The config keys of each kind of node, and their precedence."""
+"""Define the config keys of each kind of node, and check and merge their values."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,7 +15,7 @@ from etl.store.compression import COMPRESSION_FIX, compression_in
 _TEXTS = (str, list)
 _ENGINES = {"duckdb", "spark"}
 _COMMON: dict[str, Any] = {"enabled": bool, "tags": _TEXTS, "meta": dict, "docs": dict}
-# Another name for it in the warehouse.
+# These give a relation another name in the warehouse.
 _NAMING: dict[str, Any] = {"schema": str, "alias": str}
 _RELATION: dict[str, Any] = _COMMON | {"allow_empty": bool}
 
@@ -185,7 +185,7 @@ def _is_encoding(name: str) -> bool:
 
 
 def folder_layers(kind: str, tree: Section, project: str, path: Sequence[str]) -> list[Section]:
-    """The settings in `project.yml` that reach a node, outermost first."""
+    """Return the layers of settings in `project.yml` that reach a node, outermost first."""
     layers = [_own_settings(kind, tree)]
     # As in dbt, the folders may stand under the project's name.
     for level in ([tree[project]] if isinstance(tree.get(project), Section) else []) + [tree]:
@@ -200,7 +200,7 @@ def folder_layers(kind: str, tree: Section, project: str, path: Sequence[str]) -
 
 
 def check_folders(kind: str, tree: Section, project: str, paths: Sequence[Sequence[str]]) -> list[str]:
-    """Warnings about settings that reach no node."""
+    """Return warnings about the settings in `project.yml` that reach no node."""
     warnings = []
     for name, level in tree.items():
         if _is_setting(kind, name, level) or level is None:

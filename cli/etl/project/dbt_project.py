@@ -1,4 +1,4 @@
-"""`dbt_project.yml`, and the dbt-duckdb profile that it names."""
+"""Read `dbt_project.yml`, and the dbt-duckdb profile that it names."""
 
 import os
 from collections.abc import Iterator
@@ -49,7 +49,7 @@ def dbt_faults(project: Section) -> Iterator[ProjectError]:
 
 
 def dbt_target(root: Path, project: Section, options: Options) -> tuple[str, Section]:
-    """Its name and its profile. A file in profiles/ wins, so that Spark needs no entry that dbt refuses."""
+    """Return the target's name and profile. A file in profiles/ wins, since dbt would refuse Spark's."""
     own = profile_files(root)
     if options.target in own or not project.get("profile"):
         return options.target or "dev", load_profile(root, options.target or "dev")

@@ -25,7 +25,7 @@ from etl.project.yaml_file import Section, load_yaml
 class MacroFile(NamedTuple):
     path: Path
     folder: Path
-    # Its macros also answer to this name and a dot.
+    # The file's macros can also be called as `namespace.macro`.
     namespace: str | None
 
 
@@ -111,13 +111,13 @@ def macro_files(root: Path, written: Section, packages: list[Package]) -> list[M
 
 
 def udf_folders(root: Path, packages: list[Package]) -> list[Path]:
-    """The library's first, and the project's last."""
+    """Return the `udfs/` folders, the library's first and the project's last."""
     shared = (feature.folder / "udfs" for package in packages for feature in package.features)
     return [SHIPPED / "udfs", *filter(Path.is_dir, shared), root / "udfs"]
 
 
 def package_copies(packages: list[Package]) -> dict[Path, Path]:
-    """Each file that defines a package which etl does not ship, and its place in a copy of the project."""
+    """Map each file of the packages that etl does not ship to its place in a copy of the project."""
     copies: dict[Path, Path] = {}
     for package, feature in ((one, feature) for one in packages for feature in one.features):
         if not package.is_shipped:
@@ -128,7 +128,7 @@ def package_copies(packages: list[Package]) -> dict[Path, Path]:
 
 
 def _winners(homes: list[Home], suffixes: dict[str, str]) -> dict[str, Node]:
-    """A project's file takes the place of a package's of the same name, and keeps its settings and gates."""
+    """Return one node for each name. A project's file replaces a package's but keeps its config and gates."""
     nodes: dict[str, Node] = {}
     for home in homes:
         own: dict[str, Node] = {}

@@ -1,4 +1,4 @@
-"""dbt's `{% docs name %}` blocks in Markdown files, which descriptions quote with `doc('name')`."""
+"""Read dbt's `{% docs name %}` blocks in Markdown files, which descriptions quote with `doc('name')`."""
 
 import re
 from collections.abc import Sequence
@@ -13,20 +13,20 @@ from etl.project.yaml_file import Section
 
 _START = re.compile(r"\{%[-+]?\s*docs\s+(\w+)\s*[-+]?%\}")
 _END = re.compile(r"\{%[-+]?\s*enddocs\s*[-+]?%\}")
-# A raw stretch keeps its text, and a comment goes.
+# A raw block keeps its text, and a Jinja comment is dropped.
 _MARKUP = re.compile(r"\{%-?\s*raw\s*-?%\}(.*?)\{%-?\s*endraw\s*-?%\}|\{#.*?#\}", re.DOTALL)
 _CALL = re.compile(r"""\{\{-?\s*doc\(\s*(?:['"]([\w-]+)['"]\s*,\s*)?['"]([^'"]*)['"]\s*\)\s*-?\}\}""")
 
 
 class DocBlocks:
     def __init__(self, root: Path, homes: Sequence[tuple[str, Feature]]) -> None:
-        """`homes` have the name of their package or project. Later ones win."""
+        """`homes` pairs each folder with the name of its package or project. Later ones win."""
         self._root = root
         self._homes = homes
 
     @cached_property
     def texts(self) -> dict[str, str]:
-        """By `name` and by `package.name`. The files are read only if something asks."""
+        """Return the blocks' texts by `name` and by `package.name`. The files are read on first use."""
         texts: dict[str, str] = {}
         for owner, home in self._homes:
             folders = ("docs",) if "docs-paths" in home.settings else ("models", "seeds", "macros", "tests")

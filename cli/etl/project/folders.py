@@ -1,4 +1,4 @@
-"""Where a project keeps its settings and its code. A dbt project says so itself."""
+"""Find where a project keeps its settings and its code. A dbt project may name the folders itself."""
 
 import os
 from pathlib import Path
@@ -52,7 +52,7 @@ def files_in(home: Path, settings: Section, usual: str, *suffixes: str) -> list[
 
 
 def code_files(home: Path, settings: Section) -> list[Path]:
-    """With the unit tests' fixtures. Not the profiles, which may hold credentials."""
+    """Return a project's code files and fixtures, but not its profiles, which may hold credentials."""
     files = [path for one, kinds in CODE_SUFFIXES.items() for path in files_in(home, settings, one, *kinds)]
     return list(dict.fromkeys([*files, *fixture_files(home, settings)]))
 
@@ -63,7 +63,7 @@ def fixture_files(home: Path, settings: Section) -> list[Path]:
 
 
 def files_under(folder: Path, *suffixes: str) -> list[Path]:
-    """Of any suffix, if none is given. Hidden files, caches and editors' lock files are left out."""
+    """List the files with these suffixes, or with any. Hidden files, caches and lock files are left out."""
     return sorted(
         path
         for path in folder.rglob("*")
@@ -74,5 +74,5 @@ def files_under(folder: Path, *suffixes: str) -> list[Path]:
 
 
 def shown_path(root: Path, path: Path) -> Path:
-    """From the project's folder, if it is within that."""
+    """Return a path relative to the project's folder, if it is within that folder."""
     return path.relative_to(root) if path.is_relative_to(root) else path

@@ -1,4 +1,4 @@
-"""Packages from git. Each commit is fetched once, into the user's cache."""
+"""Fetch packages from git. Each commit is fetched once, into the user's cache."""
 
 import re
 import tempfile
@@ -18,7 +18,7 @@ def lock_key(url: str, revision: str | None) -> str:
 
 
 def locked_commit(lock: LockFile, url: str, revision: str | None) -> str:
-    """A branch moves, so the commit that it had at first is kept until `etl upgrade`."""
+    """Return the commit in the lock file. A branch moves, so its first commit is kept until `etl upgrade`."""
     if (key := lock_key(url, revision)) not in lock.commits:
         lock.commits[key] = fetch(lock.root, url, revision)
         lock.save()
@@ -34,7 +34,7 @@ def checkout_of(root: Path, url: str, commit: str) -> Path:
 
 
 def fetch(root: Path, url: str, revision: str | None) -> str:
-    """The commit that the revision has now."""
+    """Fetch a revision into the cache, and return the commit that it names now."""
     (home := cache_folder("packages")).mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=home) as scratch:
         clone = Path(scratch, "clone")

@@ -1,4 +1,4 @@
-"""Which node reads which."""
+"""Hold the graph of which node reads which, and the order in which to build them."""
 
 from collections.abc import Callable, Iterable
 
@@ -23,7 +23,7 @@ class Graph:
         return _reach(keys, self.children.__getitem__, depth)
 
     def with_inputs(self, keys: Iterable[str]) -> list[str]:
-        """These relations and all that building and gating them reads, parents first."""
+        """Return these relations and all that building and gating them reads, parents first."""
         wanted = set(keys)
         wanted |= _reach(wanted, lambda key: [*self.nodes[key].parents, *self._gate_inputs(key)], None)
         return [key for key in self.order if key in wanted]
@@ -32,7 +32,7 @@ class Graph:
         return [self.nodes[child] for child in self.children[key] if not self.nodes[child].is_relation]
 
     def _gate_inputs(self, key: str) -> list[str]:
-        """What a relation's own checks compare it with, unless that is made from it."""
+        """Return what a relation's own checks compare it with, except for its descendants."""
         read = {parent for check in self.checks_on(key) if check.subject == key for parent in check.parents}
         return sorted(read - {key} - self.descendants([key])) if len(read) > 1 else []
 
@@ -64,7 +64,7 @@ class Graph:
 
 
 def enabled_nodes(nodes: list[Node]) -> list[Node]:
-    """A check or a package's model goes with what it reads. A project's own model must not lose that."""
+    """Return the enabled nodes. A check or package model goes with a disabled parent; other models fail."""
     relations = {node.name: node for node in nodes if node.is_relation}
     while losing := [
         (node, relations[parent])

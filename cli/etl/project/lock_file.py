@@ -1,4 +1,4 @@
-"""`packages.lock`: the commit of each git package, and each ejected file as it was in its package."""
+"""Read and write `packages.lock`: each git package's commit, and each ejected file's original text."""
 
 from dataclasses import dataclass
 from pathlib import Path

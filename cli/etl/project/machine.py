@@ -1,4 +1,4 @@
-"""The cores and memory that this process can really use, with a container's limits."""
+"""Find the cores and memory that this process can really use, within a container's limits."""
 
 import math
 import os
@@ -28,19 +28,19 @@ def container_memory(root: Path = _ROOT) -> int | None:
 
 
 def free_memory(root: Path = _ROOT) -> int | None:
-    """Of the whole machine."""
+    """Return the bytes of memory that are available on the whole machine."""
     found = re.search(r"MemAvailable: *(\d+) kB", _text(root / "proc/meminfo"))
     return int(found[1]) << 10 if found else None
 
 
 def own_memory(root: Path = _ROOT) -> int | None:
-    """What this process holds, without the files that it shares with others."""
+    """Return the bytes that this process holds, without the mapped files that it shares with others."""
     found = re.search(r"RssAnon:\s*(\d+) kB", _text(root / "proc/self/status"))
     return int(found[1]) << 10 if found else None
 
 
 def _groups(root: Path, controller: str) -> Iterator[Path]:
-    """The process's control group and those above it, since each can set a limit."""
+    """Yield the process's control group and those above it, since each can set a limit."""
     for line in _text(root / "proc/self/cgroup").splitlines():
         _, controllers, path = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
@@ -49,7 +49,7 @@ def _groups(root: Path, controller: str) -> Iterator[Path]:
 
 
 def _numbers(*files: Path) -> list[int]:
-    """None at all if one says `max` or -1."""
+    """Return the numbers in these files, or none at all if one says `max` or -1."""
     words = [word for file in files for word in _text(file).split()]
     return list(map(int, words)) if all(map(str.isdigit, words)) else []
 

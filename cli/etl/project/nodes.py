@@ -1,4 +1,4 @@
-"""The things that a project declares."""
+"""Define a node: a model, seed, source or check that a project declares."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +13,7 @@ class Node:
     kind: str  # model, seed, source, test or unit_test
     name: str  # for a source, `group.table`
     project: str
-    path: Path  # from the project's folder, or whole if it is outside
+    path: Path  # relative to the project's folder, or absolute if it is outside
     folders: tuple[str, ...] = ()
     line: int | None = None
     code: str = ""
@@ -29,7 +29,7 @@ class Node:
     # The package's node that it takes the place of.
     replaces: "Node | None" = None
 
-    # Of a check that YAML declares: what it is on, which test it is, and with which arguments.
+    # For a check that YAML declares: the relation that it is on, its test, its column and its arguments.
     subject: str | None = None
     test_name: str | None = None
     column: str | None = None
@@ -51,7 +51,7 @@ class Node:
 
     @property
     def place(self) -> Path:
-        """The path that it has in the project, or would have once it is ejected."""
+        """Return the path that the node's file has in the project, or would have once it is ejected."""
         return self.place_in_feature or self.path
 
     @property
@@ -60,7 +60,7 @@ class Node:
 
     @property
     def key(self) -> str:
-        """Its name in the graph. Only relations can be parents."""
+        """Return the node's name in the graph. Only relations can be parents."""
         return self.name if self.is_relation else self.unique_id
 
     @property

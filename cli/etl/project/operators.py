@@ -1,4 +1,4 @@
-"""Every SQL function, trainer and macro, with what its own docstring or comment says of it."""
+"""List every SQL function, trainer and macro, with what its docstring or comment says of it."""
 
 import ast
 import inspect
@@ -34,7 +34,7 @@ class Operator:
     call: str
     description: str
     examples: list[Example]
-    # Of a macro that only a project with this package has.
+    # The package that a project needs in order to have this macro.
     package: str | None = None
 
     @property
@@ -46,7 +46,7 @@ class Operator:
 
 
 def list_operators(root: Path | None) -> list[Operator]:
-    """The library's, and those of the project at `root` and of its packages, which win on a clash."""
+    """Return the library's operators and those of the project at `root` and its packages, which win."""
     home = root or SHIPPED
     written = load_project_file(home, home)
     packages = load_packages(home, written)

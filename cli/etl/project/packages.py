@@ -1,4 +1,4 @@
-"""The packages that a project lists: shipped ones, folders and git repositories."""
+"""Load the packages that a project lists: shipped ones, folders and git repositories."""
 
 import re
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ _FORMS = "write `standard`, a folder like ../ours, or {git: URL, revision: v1}"
 
 @dataclass(frozen=True)
 class Feature:
-    """A folder of a package that is laid out like a project."""
+    """A feature is a folder of a package that is laid out like a project."""
 
     folder: Path
     settings: Section
@@ -57,7 +57,7 @@ class Package:
 
 
 def load_packages(root: Path, project: Section, lock: LockFile | None = None) -> list[Package]:
-    """A later one wins over an earlier one."""
+    """Load a project's packages in the order of its list, where a later one wins over an earlier one."""
     packages: dict[str, Package] = {}
     for entry in project.typed("packages", list, []):
         package = _load(root, _entry(project, entry), lock)
@@ -79,7 +79,7 @@ def shipped_package(name: str) -> Package:
 
 
 def git_origins(project: Section) -> list[tuple[str, str | None]]:
-    """The address and the revision of each package from git."""
+    """Return the address and the revision of each package from git."""
     entries = (_entry(project, written) for written in project.typed("packages", list, []))
     return [_origin(entry) for entry in entries if "git" in entry]
 
@@ -139,7 +139,7 @@ def _settings(root: Path, folder: Path) -> Section:
 
 
 def load_project_file(root: Path, folder: Path) -> Section:
-    """Empty if there is none."""
+    """Read a folder's `project.yml` or `dbt_project.yml`. The result is empty if it has neither."""
     if not (name := project_file(folder)):
         return Section()
     settings = load_yaml(root, shown_path(root, folder / name))

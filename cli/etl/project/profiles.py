@@ -1,4 +1,4 @@
-"""A target: its file in `profiles/`, with the command line's flags over it."""
+"""Make a target from its profile in `profiles/`, with the command line's flags over it."""
 
 import os
 import re
@@ -35,7 +35,7 @@ _UNITS |= {"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40}
 
 @dataclass(frozen=True)
 class Options:
-    """The flags that every command shares."""
+    """These are the flags that every command shares."""
 
     project_dir: Path | None = None
     target: str | None = None
@@ -51,7 +51,7 @@ class Options:
     # A pinned build to look at, in place of the published one.
     pin: str | None = None
     skipped_passes: tuple[str, ...] = ()
-    # Of earlier builds. Commands that only look at a build use them, so as to rebuild nothing.
+    # The vars of earlier builds. Commands that only look at a build use them, so as to rebuild nothing.
     remembered_vars: dict[str, Any] = field(default_factory=dict)
     # A trial of `etl tune` is built on this machine, in an area of its own, and may have its own seed files.
     is_trial: bool = False
@@ -82,7 +82,7 @@ class Target:
 
     @property
     def workers(self) -> int:
-        """The threads that the memory limit can feed."""
+        """Return the number of threads that the memory limit leaves room for."""
         if not self.memory_limit:
             return self.threads
         return min(self.threads, max(1, self.memory_limit // _WORKER_BYTES))
@@ -93,7 +93,7 @@ class Target:
 
     @property
     def secrets(self) -> dict[str, str]:
-        """The Spark settings that look like credentials."""
+        """Return the Spark settings that look like credentials."""
         return {name: value for name, value in self.conf.items() if looks_secret(name) or holds_secret(value)}
 
     def open_store(self, scratch: Path | None = None) -> Store:
@@ -105,7 +105,7 @@ class Target:
 
 
 def profile_files(root: Path) -> dict[str, Path]:
-    """By the name of its target."""
+    """Return the path of each file in `profiles/`, by the name of its target."""
     return {path.stem: path.relative_to(root) for path in (root / "profiles").glob("*.y*ml")}
 
 
@@ -135,7 +135,7 @@ def checked_profile(profile: Section) -> Section:
 
 
 def make_target(root: Path, profile: Section, options: Options, home: str = "target") -> Target:
-    """`home` holds the usual target paths."""
+    """Make the target that a profile and the flags describe. Its folder is in `home` by default."""
     name = options.target or "dev"
     if options.target_path and options.target_path.parts[:1] == ("s3:",):
         fix = f"set `store` and `export` in profiles/{name}.yml, which may be on S3"
@@ -210,7 +210,7 @@ def _keep_builds(profile: Section) -> int:
 
 
 def _container_share() -> int | None:
-    """Each of DuckDB's instances would take most of it, and Python and the parts in hand come on top."""
+    """Return half of a container's memory. Each DuckDB instance would take most, and Python needs some."""
     whole = machine.container_memory()
     return whole and whole // 2
 

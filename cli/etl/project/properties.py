@@ -1,4 +1,4 @@
-"""The YAML beside the models: descriptions, settings, sources and checks."""
+"""Read the YAML beside the models, with its descriptions, settings, sources and checks."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from etl.store.records import REJECTED_SUFFIX
 
 
 class Home(NamedTuple):
-    """The project's own folder, or one in a package."""
+    """A home is a folder that holds nodes: the project's own, or one in a package."""
 
     settings: Settings
     feature: Feature
@@ -44,7 +44,7 @@ class Home(NamedTuple):
         return node.package is self.package and (not self.package or node.feature is self.feature)
 
     def node(self, kind: str, name: str, file: object, folders: tuple[str, ...] = ()) -> Node:
-        """A package's node counts as the project's, so that ejecting it changes no id and no selector."""
+        """Make a node. A package's counts as the project's, so ejecting it changes no id and no selector."""
         root = self.settings.root
         node = Node(kind, name, self.settings.name, shown_path(root, path := root / str(file)), folders)
         if self.package:
@@ -70,7 +70,7 @@ def read_properties(file: Section, home: Home, relations: dict[str, Node]) -> li
             checks += _describe(node, entry, home)
     for entry in file.sections("unit_tests"):
         model = _named(entry, "model", "model", relations, home)
-        # A package's unit test is of the package's SQL.
+        # A package's unit test applies only to the package's own SQL, not to a replacement.
         if model and (home.package is None or model.package is home.package):
             check = _check_on(model, "unit_test", entry.required("name"), entry, home)
             check.arguments, check.layers = entry, [entry.section("config")]
@@ -79,7 +79,7 @@ def read_properties(file: Section, home: Home, relations: dict[str, Node]) -> li
 
 
 def _named(entry: Section, key: str, kind: str, relations: dict[str, Node], home: Home) -> Node | None:
-    """A shipped package may describe a model that the project has done without."""
+    """Return the node that an entry names. A shipped package may name one that the project leaves out."""
     name = entry.required(key)
     known = {node.name: node for node in relations.values() if node.kind == kind}
     if name not in known and not (home.package and home.package.is_shipped):

@@ -1,4 +1,4 @@
-"""The keys that a property file may hold. All others in a file are reported at once."""
+"""Check the keys of a property file, so that all unknown ones are reported at once."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The relations that the tool's own commands read, under the names that a package gives them."""
+"""Name the relations that the tool's own commands read, as the packages declare them."""
 
 from dataclasses import dataclass, fields
 
@@ -27,7 +27,7 @@ class Roles:
 
 
 def roles_of(packages: list[Package]) -> Roles:
-    """A later package wins. The standard names also hold without that package, for a project's own models."""
+    """Collect the roles. A later package wins, and the standard names hold even without that package."""
     if not any(one.is_shipped and one.name == "standard" for one in packages):
         packages = [shipped_package("standard"), *packages]
     names: dict[str, str] = {}

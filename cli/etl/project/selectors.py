@@ -1,4 +1,4 @@
-"""dbt's node selection syntax."""
+"""Select nodes with dbt's selector syntax."""
 
 import os
 import re
@@ -28,7 +28,7 @@ class Selection:
 class Selector:
     graph: Graph
     root: Path
-    # Both by unique id, and read only if a term asks for them.
+    # Both give their values by unique id, and are called only if a term asks for them.
     earlier_checksums: Callable[[], dict[str, str]]
     earlier_statuses: Callable[[], dict[str, str]]
 
@@ -105,7 +105,7 @@ class Selector:
 
 
 def _names_by(method: str) -> Callable[[Node], list[str]]:
-    """For a method, the names that a node answers to."""
+    """Return a function that lists the names which a node matches under a selector method."""
     if method.startswith("config."):
         first, *rest = method.split(".")[1:]
         _expect(first, [key for keys in KEYS.values() for key in keys], "config key")

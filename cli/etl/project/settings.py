@@ -1,4 +1,4 @@
-"""`project.yml`, the target's profile and the command line, merged."""
+"""Merge `project.yml`, the target's profile and the command line into one set of settings."""
 
 import re
 from collections.abc import Iterator
@@ -119,7 +119,7 @@ def _target_home(project: Section) -> str:
 
 
 def _scoped_vars(project: Section, name: str) -> Section:
-    """As in dbt, vars may stand under the project's name."""
+    """Return the vars that stand under the project's name, as dbt allows."""
     scoped = project.section("vars").get(name)
     return scoped if isinstance(scoped, Section) else Section()
 

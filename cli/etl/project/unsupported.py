@@ -1,4 +1,4 @@
-"""What dbt has and etl has not. Each is refused by name, with what to do instead."""
+"""Refuse the features of dbt that etl lacks, each by name and with what to do instead."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ _FILES = "a source is files: name them with `path`"
 _ONE_DATABASE = "remove it: all models are in one database"
 _BATCHES = "use an incremental model with a `unique_key`, and filter under is_incremental()"
 
-# By key, the fix.
+# These map each refused key to its fix.
 IN_CONFIG = {
     **dict.fromkeys(("pre-hook", "post-hook", "pre_hook", "post_hook", "sql_header"), _HOOK),
     **dict.fromkeys(("persist_docs", "grants", "group", "access", "quoting", "indexes"), _NO_EFFECT),
@@ -73,7 +73,7 @@ _NAMING_MACRO = re.compile(r"\{%[-+]?\s*macro\s+(generate_(?:schema|alias|databa
 
 
 def check_files(root: Path, home: Path, settings: Section) -> list[str]:
-    """The warnings. Outside a dbt project, a file that may be something else draws only that."""
+    """Refuse unsupported files. Outside dbt, return only a warning for one that may be something else."""
     faults, warnings = [], []
     for path, what, fix, is_sure in _strays(home, settings):
         shown = shown_path(root, path)
@@ -114,7 +114,7 @@ def _strays(home: Path, settings: Section) -> Iterator[tuple[Path, str, str, boo
 
 
 def _near(home: Path, settings: Section, usual: str, suffixes: Sequence[str]) -> list[Path]:
-    """Outside dbt, snapshots/ may hold a crawl, which would take long to walk."""
+    """List a folder's files. Outside dbt only its top is read, since snapshots/ may hold a large crawl."""
     if is_dbt(settings):
         return files_in(home, settings, usual, *suffixes)
     (folder,) = folders_of(home, settings, usual)

@@ -1,4 +1,4 @@
-"""Every var of a project and its packages, with what its comment says of it."""
+"""List every var of a project and its packages, with what its comment says of it."""
 
 import re
 from typing import Any, NamedTuple
@@ -20,7 +20,7 @@ class Var(NamedTuple):
 
 
 def list_vars(settings: Settings) -> list[Var]:
-    """A var that only the project has is its own default."""
+    """Return every var. For one that only the project declares, the default is the project's value."""
     features = (feature for package in settings.packages for feature in package.features)
     sections = [(one.folder.name, one.settings.section("vars")) for one in features]
     sections += [("project", section) for section in settings.var_sections]
@@ -33,7 +33,7 @@ def list_vars(settings: Settings) -> list[Var]:
 
 
 def _remarks(settings: Settings, section: Section) -> dict[str, str]:
-    """The comment after each entry, or else the one above it."""
+    """Return, for each var, the comment after its entry or else the one above it."""
     lines = ["", *read_text(settings.root / str(section.file)).splitlines()] if section else []
     remarks = {}
     for name in section:

@@ -1,4 +1,4 @@
-"""YAML that remembers its lines, so that errors can point at them."""
+"""Load YAML with its line numbers, so that errors can point at them."""
 
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
@@ -20,20 +20,20 @@ KIND_NAMES = {
 
 
 class Switch(str):
-    """`yes`, `no`, `on` or `off`. In YAML 1.2 it is text, and it still says what it means to an `if`."""
+    """A switch is `yes`, `no`, `on` or `off`. It is text, as in YAML 1.2, but true or false to an `if`."""
 
     def __bool__(self) -> bool:
         return self.lower() in ("yes", "on")
 
 
 def switched(key: str, value: Any) -> Any:
-    """As a language, `no` is Norwegian."""
+    """Make a Switch of a word like `no`, unless the key is about languages, where `no` is Norwegian."""
     is_switch = isinstance(value, str) and value.lower() in ("yes", "no", "on", "off") and "lang" not in key
     return Switch(value) if is_switch else value
 
 
 class Section(dict[str, Any]):
-    """A mapping in a YAML file."""
+    """A section is a mapping in a YAML file, which knows the file and the line of each key."""
 
     def __init__(self, file: object = None, line: int | None = None) -> None:
         super().__init__()
@@ -50,7 +50,7 @@ class Section(dict[str, Any]):
     def unknown(
         self, known: Collection[str], refused: Mapping[str, str] | None = None
     ) -> Iterator[ProjectError]:
-        """`refused` has the fixes for keys that are dbt's. Left empty, those ask for nothing."""
+        """Yield an error for each unknown key. `refused` has fixes for dbt's keys, which pass if empty."""
         for key in (key for key in self if key not in known):
             if not refused or key not in refused:
                 yield self.error(f"unknown key `{key}`", key, suggest(key, known))

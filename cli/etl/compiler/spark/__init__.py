@@ -1,1 +1,1 @@
-"""DuckDB's SQL as Spark SQL that gives the same rows, or a refusal."""
+"""Translate DuckDB's SQL to Spark SQL that gives the same rows, or refuse it."""

@@ -1,4 +1,4 @@
-"""Aggregates and window functions."""
+"""Translate aggregates and window functions to Spark SQL."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -48,7 +48,7 @@ def _direction(item: exp.Expr) -> str:
 
 class Aggregates:
     def __init__(self, state: State, scalars: Scalars, order: list[Key]) -> None:
-        """`order` is that in which DuckDB would meet the rows."""
+        """`order` is the order in which DuckDB would meet the rows."""
         self._state = state
         self._scalars = scalars
         self._order = order
@@ -120,7 +120,7 @@ class Aggregates:
         return self._state.refusal(call.node, f"this use of `{call.name}`", alternative)
 
     def _filtered(self, call: _Call, value: exp.Expr, type: Type = None) -> str:
-        """An aggregate that passes over nulls needs no `filter`, which Spark's windows lack."""
+        """Apply a call's `filter` by making the other values null, since Spark's windows lack `filter`."""
         value = exp.case().when(call.filter, value) if call.filter else value
         return self._scalars.sql_as(value, type)
 

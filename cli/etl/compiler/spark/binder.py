@@ -1,4 +1,4 @@
-"""Bind the expressions of one `select`. What is more than a scalar becomes a column of an earlier step."""
+"""Bind the expressions of one `select`. Aggregates, windows and unnests become columns of earlier steps."""
 
 from collections.abc import Callable, Collection
 from typing import NamedTuple
@@ -36,7 +36,7 @@ class Binder:
         self.unnests: dict[str, Lifted] = {}
 
     def bind(self, node: exp.Expr, shadowed: Collection[str] = ()) -> exp.Expr:
-        """`shadowed` are the variables of the enclosing lambdas."""
+        """Return a copy whose columns go by their unique ids. `shadowed` are enclosing lambdas' variables."""
         if isinstance(node, exp.Column):
             return self._name(node, [part.name for part in node.parts], shadowed)
         if isinstance(node, exp.Dot) and isinstance(node.expression, exp.Func) and (path := _path(node.this)):
@@ -122,7 +122,7 @@ class Binder:
         return exp.In(this=self.bind(node.this, shadowed), expressions=[field.column])
 
     def _call(self, node: exp.Expr) -> exp.Expr:
-        """An aggregate or a window function, with its arguments bound."""
+        """Return an aggregate or a window function with its arguments bound."""
         if isinstance(node, _WRAPPERS):
             return _rebuilt(node, lambda child: self._call(child) if child is node.this else self.bind(child))
         return _rebuilt(node, self.bind)

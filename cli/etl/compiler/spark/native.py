@@ -1,4 +1,4 @@
-"""The scalar expressions that Spark computes itself. Each rule holds only for the types that it checks."""
+"""Translate the scalar expressions that Spark computes itself. A rule holds only for the types it checks."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -60,7 +60,7 @@ FUNCTIONS |= {"greatest", "least", "nullif", "substring", "xor"}
 
 
 class UnlikeError(Exception):
-    """Spark has no exact counterpart."""
+    """Spark has no exact counterpart of an expression, so DuckDB must compute it."""
 
 
 def _require(condition: object) -> None:
@@ -103,7 +103,7 @@ class Native:
         }
 
     def sql(self, node: exp.Expr) -> str:
-        """Its type on Spark is that which `spark_type` gives for DuckDB's."""
+        """Return Spark SQL for an expression, of the type that `spark_type` gives for its DuckDB type."""
         if self.is_constant(node) and (literal := self._literal(node)):
             return literal
         return self._rules.get(type(node), self._text_function)(node)
@@ -114,7 +114,7 @@ class Native:
         return not any(function_name(inner) in VOLATILE for inner in node.find_all(exp.Func))
 
     def common_type(self, nodes: Sequence[exp.Expr]) -> Type:
-        """The type in which DuckDB compares them."""
+        """Return the type in which DuckDB compares these expressions."""
         first, *others = (node.copy() for node in nodes)
         try:
             return self._state.type_of(exp.Coalesce(this=first, expressions=others))
@@ -243,7 +243,7 @@ class Native:
         return f"substring({listed([*self._texts([node.this]), *(one.name for one in bounds)])})"
 
     def _like(self, node: exp.Like) -> str:
-        """Spark runs any other pattern as one of Java's regular expressions."""
+        """Translate a `like` with `%` only at its ends. Spark runs others as Java regular expressions."""
         shape = re.fullmatch(r"(%?)([^%_]*)(%?)", node.expression.name) if node.expression.is_string else None
         if not shape:
             raise UnlikeError

@@ -1,4 +1,4 @@
-"""Whole queries: `with`, set operations, and the stored tables."""
+"""Translate whole queries to Spark SQL: their CTEs, set operations and stored tables."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -27,7 +27,7 @@ class Translation:
 
     @property
     def text(self) -> str:
-        """For a reader."""
+        """Return the SQL for a reader, with comments that explain its views and functions."""
         notes = [f"{scan.view} is {scan.version.relation}" for scan in self.state.scans]
         notes += [f"{call.name}() is DuckDB's {call.expression}" for call in self.state.calls]
         return "".join(f"-- {' '.join(note.splitlines())}\n" for note in notes) + self.relation.sql
@@ -46,7 +46,7 @@ class _Queries:
         self._scalars = scalars
         self._stored = stored
         self._tables = Tables(state, scalars, self.query, self._read)
-        # By the node's identity. Each one's SQL is its name.
+        # The translated CTEs, by the `id` of their nodes. The `sql` of each is its name.
         self._ctes: dict[int, Relation] = {}
 
     def query(self, node: exp.Expr, outer: Scope | None) -> Relation:
@@ -177,7 +177,7 @@ class _Queries:
 
 
 def _places(branch: Relation) -> list[str]:
-    """Its order as ascending numbers, which can share columns with another branch's."""
+    """Express a union branch's order as ascending numbers, which can share columns with another's."""
     if any(key != Key(key.field) or key.field.type != BIGINT for key in branch.order):
         return [f"cast(row_number() over (order by {listed(branch.order)}) as bigint)"]
     return [key.field.id for key in branch.order]

@@ -1,6 +1,6 @@
-"""Scalar expressions. One that Spark cannot compute exactly goes whole to DuckDB, on the executors.
+"""Translate scalar expressions. One that Spark cannot compute exactly goes to DuckDB, on the executors.
 
-Whole, since Spark would run a Python function for every row even behind a `case`, and not at all
+It goes whole, since Spark would run a Python function for every row even behind a `case`, and not at all
 within a lambda.
 """
 
@@ -17,7 +17,7 @@ from etl.compiler.spark.state import OUTER, Call, Field, State, function_name, i
 from etl.compiler.spark.types import BOOLEAN, Type, carrier, cast, is_plain, spark_type
 from etl.errors import EtlError
 
-# The tests hold these to DuckDB's results on Spark, where their namesakes differ or do not exist.
+# Tests check that these give DuckDB's results on Spark, where their namesakes differ or do not exist.
 _TESTED = """
     array_contains array_to_string bit_count ceil chr create_sort_key error floor from_json generate_series
     hash json_extract json_extract_string list_concat list_cosine_similarity list_distinct list_extract
@@ -34,7 +34,7 @@ class Scalars:
         self._native = Native(state)
 
     def sql(self, bound: exp.Expr, runs_once: bool = False) -> str:
-        """`runs_once` is not allowed in an aggregate or a join's condition."""
+        """Return Spark SQL for a bound expression. `runs_once` must be off in aggregates and joins."""
         bound = bound.copy().transform(self._lifted, copy=False)
         if self._state.is_untyped(bound):
             if not isinstance(bound.unnest(), exp.Column) and not is_sparks_own(bound.unnest()):
@@ -54,7 +54,7 @@ class Scalars:
         return False
 
     def condition(self, bound: exp.Expr) -> list[str]:
-        """Filters to apply in turn: Spark's own terms drop rows before Python sees them."""
+        """Split a condition into filters to apply in turn, so that Spark's drop rows before Python's."""
         terms = self._terms(bound)
         own = [self.sql_as(term, BOOLEAN) for term in terms if self.is_native(term)]
         foreign = [term.copy() for term in terms if not self.is_native(term)]
@@ -63,7 +63,7 @@ class Scalars:
         return [" and ".join(own)] * bool(own) + rest
 
     def join_condition(self, bound: exp.Expr, right: Collection[str], is_inner: bool) -> str:
-        """`right` are the ids of one side. Python can see both sides only after an inner join."""
+        """Translate a join's condition. `right` has one side's ids; only an inner join gives Python both."""
         state = self._state
 
         def is_one_sided(node: exp.Expr) -> bool:
@@ -103,7 +103,7 @@ class Scalars:
             raise self._state.refusal(nodes[0], "comparing unlike types", "cast one side") from None
 
     def orderable(self, bound: exp.Expr) -> exp.Expr:
-        """Something that Spark sorts as DuckDB sorts the expression."""
+        """Return an expression that Spark sorts as DuckDB sorts this one."""
         if is_plain(self._state.type_of(bound)):
             return bound
         return exp.case().when(is_present(bound), sort_key([(bound, "asc nulls last")]))
@@ -115,7 +115,7 @@ class Scalars:
         raise self._state.refusal(bound, f"{what} that is no fixed whole number", "write the number")
 
     def _lifted(self, node: exp.Expr) -> exp.Expr:
-        """What only Spark can compute becomes a leaf, like a column."""
+        """Replace what only Spark can compute with a field, which the rest treats like a column."""
         if self._state.states_a_type(node):
             typed = self._state.new_field("typed", self._state.type_of(node), node)
             inner = node.this.copy().transform(self._lifted, copy=False)
@@ -138,11 +138,11 @@ class Scalars:
         return lifted.column
 
     def _fenced(self, sql: str) -> str:
-        """Spark moves nothing past an expression that is not deterministic."""
+        """Make an expression look non-deterministic, so that Spark moves nothing past it."""
         return sql if self._state.is_nested else f"if(spark_partition_id() >= 0, {sql}, null)"
 
     def _argument(self, field: Field) -> str:
-        """Spark cannot hand a subquery to Python."""
+        """Return a column that holds a field's value, since Spark cannot pass a subquery to Python."""
         if not field.inline:
             return field.id
         name = self._state.unique("argument")
@@ -170,7 +170,7 @@ class Scalars:
         return f"{name}({listed(map(self._argument, fields)) or 'true'})"
 
     def _unchecked(self, bound: exp.Expr) -> str:
-        """Around one of Spark's own functions, types are unknown until a cast states one."""
+        """Translate what surrounds one of Spark's own functions, where types are unknown until a cast."""
         state = self._state
         if isinstance(bound, exp.Column):
             return state.fields[bound.name].inline or bound.name
@@ -193,6 +193,6 @@ def is_present(value: exp.Expr) -> exp.Expr:
 
 
 def sort_key(keys: list[tuple[exp.Expr, str]]) -> exp.Expr:
-    """Bytes that sort as these expressions do, in these directions."""
+    """Return an expression for bytes that sort as these expressions do, in these directions."""
     arguments = [one for key, direction in keys for one in (key.copy(), exp.Literal.string(direction))]
     return exp.Anonymous(this="create_sort_key", expressions=arguments)

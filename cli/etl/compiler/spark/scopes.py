@@ -1,4 +1,4 @@
-"""Which column a name means, and which columns a star stands for."""
+"""Resolve which column a name means, and which columns a star stands for."""
 
 from dataclasses import dataclass, field
 
@@ -18,14 +18,14 @@ class Scope:
     outer: "Scope | None" = None
 
     def find(self, path: list[str]) -> exp.Expr | None:
-        """A column, with or without its table, and then members of it."""
+        """Resolve a dotted name to a column, with or without its table, and then to members of it."""
         if len(path) > 1 and (found := named(self.tables.get(path[0].lower(), []), path[1])):
             return with_members(found.column, path[2:])
         found = named(self.visible, path[0])
         return with_members(found.column, path[1:]) if found else None
 
     def find_further(self, path: list[str]) -> exp.Expr | None:
-        """A table as a struct, or a column of the enclosing query. Spark looks no further out."""
+        """Resolve a name to a table as a struct, or to a column one query out, as far as Spark looks."""
         if len(path) == 1 and (fields := self.tables.get(path[0].lower())):
             pairs = ((exp.to_identifier(one.name, quoted=True), one.column) for one in fields)
             return exp.Struct(expressions=[exp.PropertyEQ(this=key, expression=one) for key, one in pairs])
@@ -35,7 +35,7 @@ class Scope:
         return found
 
     def expand(self, item: exp.Expr, state: State) -> list[tuple[str, exp.Expr, bool]]:
-        """Each column's name and expression, and whether that is bound."""
+        """Expand a star to each column's name and expression, and whether that is already bound."""
         star = item if isinstance(item, exp.Star) else item.this
         path = [part.name for part in item.parts[:-1]] if isinstance(item, exp.Column) else []
         if not isinstance(star, exp.Star) or star.args.get("ilike"):

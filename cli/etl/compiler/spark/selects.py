@@ -1,4 +1,4 @@
-"""One `select`, as steps in the order in which DuckDB takes them."""
+"""Translate one `select` to Spark SQL, clause by clause in the order in which DuckDB applies them."""
 
 from dataclasses import dataclass
 
@@ -72,7 +72,7 @@ class Select:
                 self._items.append(_Item(name, self._binder.bind(item.unalias())))
 
     def _item_or(self, node: exp.Expr, by_name: bool = True) -> exp.Expr:
-        """A number, or a bare name, can stand for one of the result's columns."""
+        """Bind a key of a clause like `order by`, where a number or a bare name can mean a result column."""
         node = node.unnest() if isinstance(node, exp.Paren) and not node.find(exp.Query) else node
         if node.is_int and 0 < node.to_py() <= len(self._items):
             return self._items[node.to_py() - 1].bound
@@ -139,7 +139,7 @@ class Select:
             self._rows.with_columns(*columns)
 
     def _unnest(self) -> None:
-        """Several lists go side by side, and the shorter ones are filled up with nulls."""
+        """Unnest the select's lists side by side, filling up the shorter ones with nulls."""
         state, rows = self._state, self._rows
         if not (lists := {state.unique("list"): lifted for lifted in self._binder.unnests.values()}):
             return

@@ -1,4 +1,4 @@
-"""What one translation knows and collects.
+"""Hold what one translation to Spark SQL knows and collects.
 
 Every column gets a name that is unique in the whole query, so Spark has nothing to resolve. A
 "bound" expression is a DuckDB tree whose columns go by those names.
@@ -18,17 +18,17 @@ from etl.compiler.spark.types import Type
 from etl.errors import EtlError, ProjectError
 from etl.store.records import Version
 
-# Gives the types of a query on DuckDB or, with True, its first row. It raises EtlError.
+# A function that gives the types of a query on DuckDB or, with True, its first row. It raises EtlError.
 Ask = Callable[[str, bool], Any]
 
-# In the `meta` of a bound column: it belongs to an enclosing query.
+# A key in the `meta` of a bound column, which says that it belongs to an enclosing query.
 OUTER = "outer"
 
 _OR_DUCKDB = "or run the model on DuckDB with {{ config(engine='duckdb') }}"
 
 
 class NotPortableError(ProjectError):
-    """`line` is that of the rendered SQL."""
+    """A query cannot run on Spark with the same result. `line` counts in the rendered SQL."""
 
 
 @dataclass(eq=False)
@@ -38,7 +38,7 @@ class Field:
     type: Type
     # The ids of the stored columns that it is made from.
     reads: frozenset[str]
-    # The SQL of one that is no column, like a subquery. For a subquery after `in`, the id of its column.
+    # The SQL of a field that is no column, like a subquery. For a subquery after `in`, also its column's id.
     inline: str | None = None
     member: str | None = None
 
@@ -66,7 +66,7 @@ class Key(NamedTuple):
 
 @dataclass
 class Relation:
-    """Spark keeps no order, so `order` holds further columns that say where DuckDB would put each row."""
+    """This is a translated query. Spark keeps no order, so `order` says where DuckDB would put each row."""
 
     sql: str
     fields: list[Field]
@@ -75,7 +75,7 @@ class Relation:
 
 @dataclass
 class Scan:
-    """A view that the engine must define: stored columns, and each row's place."""
+    """A scan is a view that the engine must define, with stored columns and each row's position."""
 
     view: str
     table: str
@@ -86,7 +86,7 @@ class Scan:
 
 @dataclass(frozen=True)
 class Call:
-    """A function that the engine must define: an expression for DuckDB to compute on executors."""
+    """A call is a function that the engine must define, in which DuckDB computes an expression."""
 
     name: str
     expression: str
@@ -130,7 +130,7 @@ class State:
         return list(dict.fromkeys(self.fields[column.name] for column in bound.find_all(exp.Column)))
 
     def need(self, *origins: Field | exp.Expr) -> None:
-        """These decide which rows there are, so they are read even if no column shows them."""
+        """Mark the stored columns behind these values as needed, even if the result shows none of them."""
         self.needed |= self._reads(origins)
 
     def type_of(self, bound: exp.Expr) -> Type:
@@ -172,13 +172,13 @@ class State:
             self.is_nested = was_nested
 
     def check_comparable(self, node: exp.Expr, *types: Type) -> None:
-        """For what is grouped or matched. An interval travels as text, and Spark cannot compare maps."""
+        """Refuse to group or match by intervals, which travel as text, or maps, which Spark can't compare."""
         if any(re.search(r"\b(MAP\(|INTERVAL\b)", str(type)) for type in types):
             what = "grouping or matching by a map or an interval"
             raise self.refusal(node, what, "cast it to text or a number")
 
     def text_of(self, constant: exp.Expr) -> str | None:
-        """Raises EtlError if computing it fails."""
+        """Compute a constant on DuckDB and return it as text. This raises EtlError if that fails."""
         return self._ask(f"select cast(({to_sql(constant)}) as varchar)", True)[0]
 
     def refusal(self, node: exp.Expr, what: str, alternative: str) -> NotPortableError:
@@ -205,7 +205,7 @@ def typed_null(type: Type) -> str:
 
 
 def restored(field: Field) -> str:
-    """SQL for DuckDB, which gives a column that came from Spark its own type again."""
+    """Return DuckDB SQL that casts a column that came from Spark back to its own type."""
     if field.type is None:
         return field.id
     return "null" if field.type.id == "null" else f"cast({field.id} as {field.type})"
@@ -216,7 +216,7 @@ def is_sparks_own(node: exp.Expr) -> bool:
 
 
 def function_name(node: exp.Expr) -> str:
-    """As DuckDB knows it. Empty for an operator."""
+    """Return a function's name in DuckDB, or an empty string for an operator."""
     if isinstance(node, exp.Anonymous):
         return node.name.lower()
     called = re.match(r"(\w+)\(", to_sql(node)) if isinstance(node, exp.Func) else None

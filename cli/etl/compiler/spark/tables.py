@@ -1,4 +1,4 @@
-"""A `from` clause, with its joins."""
+"""Translate a `from` clause and its joins to Spark SQL."""
 
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -23,7 +23,7 @@ _UNSUPPORTED = {
 
 @dataclass
 class Rows:
-    """What can stand after `from`. All its columns go by their ids."""
+    """This is SQL that can stand after `from`, built up step by step. Its columns go by their ids."""
 
     state: State
     sql: str
@@ -32,7 +32,7 @@ class Rows:
 
     @property
     def source(self) -> str:
-        """With the columns that the SQL made since the last step needs."""
+        """Return the SQL, after adding the columns that the newly translated expressions need."""
         if needed := self.state.prerequisites:
             self.sql = f"(select *, {listed(needed)}\nfrom {self.sql})"
             needed.clear()
@@ -56,7 +56,7 @@ class Tables:
     def __init__(
         self, state: State, scalars: Scalars, translate: Translate, read: Callable[[exp.Table], Relation]
     ) -> None:
-        """`read` gives a stored table or a `with` entry, whose SQL can stand after `from` as it is."""
+        """`read` translates a stored table or a CTE to SQL that can stand after `from` as it is."""
         self._state = state
         self._scalars = scalars
         self._translate = translate
@@ -84,7 +84,7 @@ class Tables:
         if joins := node.args.get("joins"):
             first = node.copy()
             first.set("joins", None)
-            first.parent = node.parent  # so that it still finds the `with` entries
+            first.parent = node.parent  # so that it still finds the CTEs
             return self.joined(first, joins, outer)
         name = node.alias
         if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
@@ -204,7 +204,7 @@ def _series_name(series: exp.Expr) -> str:
 
 
 def renamed(fields: list[Field], names: list[str]) -> list[Field]:
-    """As in DuckDB, a name that repeats gets a number."""
+    """Give the fields these names. As in DuckDB, a name that repeats gets a number."""
     made: list[Field] = []
     for at, one in enumerate(fields):
         name = names[at] if at < len(names) else one.name

@@ -1,4 +1,4 @@
-"""How Spark holds each of DuckDB's types. What it lacks travels as text."""
+"""Map DuckDB's types to Spark's. A type that Spark lacks travels as text."""
 
 from typing import Any
 
@@ -37,12 +37,12 @@ def kind_of(type: Type) -> str:
 
 
 def is_plain(type: Type) -> bool:
-    """Whether both engines compare and order its values alike."""
+    """Tell whether both engines compare and order the values of a type alike."""
     return kind_of(type) in (*_SHARED, "varchar", "null", "unknown")
 
 
 def carrier(type: Type) -> str:
-    """The DuckDB type that has the same Arrow form as `spark_type`."""
+    """Return the DuckDB type that has the same Arrow form as `spark_type(type)`."""
     if type.id in ("list", "array"):
         return f"{carrier(type.children[0][1])}[]"
     if type.id == "map":
@@ -71,7 +71,7 @@ def backticked(name: str) -> str:
 
 
 def spark_text(text: str) -> str:
-    """Spark reads escapes in a string, and can fill in `${name}`."""
+    """Quote a string for Spark, which would otherwise read its escapes and fill in `${name}`."""
     escaped = (f"\\u{ord(one):04x}" if one in "\\'$" or one < " " else one for one in text)
     return f"'{''.join(escaped)}'"
 

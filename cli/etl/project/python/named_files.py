@@ -1,4 +1,4 @@
-"""The data files that a project's Python names. A compiled library opens those without any sign."""
+"""Find the data files that a project's Python names, since a compiled library opens them unseen."""
 
 import ast
 import glob
@@ -23,13 +23,13 @@ _UNUSED = re.compile(r"(^|/)(\.|__pycache__/)|(~|\.py)$")
 
 
 def data_files(tree: SourceTree) -> Iterator[Path]:
-    """Any code may open these, beside it."""
+    """Yield the data files in a `udfs/` folder, which any code there may open."""
     paths = (path for path in tree.folder.rglob("*") if path.is_file())
     return (path for path in paths if not _UNUSED.search(str(path.relative_to(tree.folder))))
 
 
 def named_files(tree: SourceTree, file: Path) -> Iterator[Path]:
-    """By a whole path, one that is joined from pieces, one within SQL, or an f-string that leaves a gap."""
+    """Yield the files that a module names by a path: whole, joined, within SQL or in an f-string."""
     nodes = tree.nodes(file)
     texts = {_UNKNOWN_START.sub("", _as_glob(node)) for node in nodes if isinstance(node, ast.expr)}
     texts -= {_UNKNOWN_START.sub("", _as_glob(node.args[0])) for node in nodes if _opens_to_write(node)}
@@ -41,7 +41,7 @@ def named_files(tree: SourceTree, file: Path) -> Iterator[Path]:
 
 
 def loaded_paths(tree: SourceTree, file: Path) -> Iterator[Path]:
-    """The folders, and the files of any name, that are given to a function such as `from_pretrained`."""
+    """Yield the folders and files, of any name, that a module passes to a function like `from_pretrained`."""
     nodes = tree.nodes(file)
     values = {
         ast.unparse(target): node.value
@@ -62,7 +62,7 @@ def loaded_paths(tree: SourceTree, file: Path) -> Iterator[Path]:
 
 
 def is_data_folder(path: Path, root: Path) -> bool:
-    """A word or a path in a text must not make a disk, a home or the whole project an input."""
+    """Tell whether a folder may count as an input. A disk, a home or the whole project must not."""
     if not os.path.isdir(path) or root.is_relative_to(path) or is_target(path):
         return False
     return path.is_relative_to(root) or len(path.parts) > 3

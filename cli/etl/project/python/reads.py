@@ -1,4 +1,4 @@
-"""The files, folders and environment variables that a project's own Python depends on.
+"""Track the files, folders and environment variables that a project's own Python depends on.
 
 What it is seen to read is noted once, with its state at that time. A state that differs today is part of the
 fingerprints. So noting changes no fingerprint, and an edit does.
@@ -19,7 +19,7 @@ from etl.store.files import Place, children
 from etl.store.ownership import is_target
 
 FILE, FOLDER, TREE, VARIABLE, WRITTEN = "file", "folder", "tree", "variable", "written"
-# All those whose names start so.
+# A read of all the environment variables whose names have a given prefix.
 VARIABLES = "variables"
 _MOST_HASHED = 200
 
@@ -27,7 +27,7 @@ _MOST_HASHED = 200
 class Read(NamedTuple):
     udf: str
     kind: str
-    # A path within the project starts there.
+    # A variable's name or a path, which is relative if it is within the project.
     name: str
 
 
@@ -46,13 +46,13 @@ class Reads:
         self._named: dict[Path, dict[str, str]] = {}
 
     def note(self, read: Read) -> None:
-        """In a file of its own, since any process on any machine may do it."""
+        """Record a read in a file of its own, since any process on any machine may record one."""
         path = self._store / ".reads" / f"{digest(read)}.json"
         if read not in self._noted and read_record(path) is None:
             write_record(path, {"read": read, "state": self._state(read)})
 
     def changed(self, definitions: Iterable[Definition]) -> list[object]:
-        """Each thing is looked at once in a command."""
+        """Return the reads of these UDFs whose state has changed. Each is checked once in a command."""
         if not (own := {one.name: one for one in definitions if not one.tree.is_library}):
             return []
         for read, noted in self._noted.items():
@@ -61,7 +61,7 @@ class Reads:
         return [[*read, mark] for read, mark in sorted(self._marks.items()) if read.udf in own and mark]
 
     def named(self, definitions: Iterable[Definition]) -> list[object]:
-        """The state of each data file that their code names or has beside it, except for its logs."""
+        """Return the state of each data file that these UDFs name or have beside them and do not write."""
         found: dict[str, str] = {}
         for tree, start in ((one.tree, one.path) for one in definitions if not one.tree.is_library):
             for file in tree.imported_files(start):
@@ -75,7 +75,7 @@ class Reads:
         return [*sorted(found.items())]
 
     def settled(self) -> list[list[str]]:
-        """All notes after a build, for the manifest. What the code itself wrote to a file is no edit."""
+        """Return all reads after a build, for the manifest. What the code itself wrote counts as no edit."""
         noted = self._load()
         written = _written(noted)
         for read in noted:
@@ -100,7 +100,7 @@ class Reads:
         return dict(filter(None, (read_record(path, parse) for path in new))) | noted
 
     def _content(self, name: str, written: set[str]) -> str:
-        """Of a file or a folder. A checkout or a copy changes times, so they stand only for many files."""
+        """Hash a file or a folder. A checkout changes file times, so those are used only for many files."""
         if not (path := self._root / name).is_dir():
             return self._state(Read("", FILE, name))
         files = [str(one).removeprefix(f"{self._root}/") for one in islice(_files_below(path), _MOST_HASHED)]

@@ -1,4 +1,4 @@
-"""Fingerprints of Python functions: their code, the code that they use, and their libraries."""
+"""Fingerprint Python functions by their code, the code that they use, and their libraries' versions."""
 
 import ast
 import copy
@@ -37,7 +37,7 @@ _Binding = tuple[str, Path | None, str]
 
 
 class SourceTree:
-    """A `udfs/` folder, which is imported as the package `package`."""
+    """A source tree is a `udfs/` folder, which is imported as the package `package`."""
 
     def __init__(self, folder: Path, package: str, root: Path, is_library: bool = False) -> None:
         self.root = root  # of the project
@@ -62,14 +62,14 @@ class SourceTree:
         return [node for statement in self.statements(path) for node in ast.walk(statement)]
 
     def fingerprint(self, path: Path, name: str) -> str:
-        """Comments are not in it, nor the docstrings and definitions that cannot affect it."""
+        """Hash a definition, without comments and the docstrings and definitions that cannot affect it."""
         if (path, name) not in self._fingerprints:
             work_out = partial(self._closure_digest, path, name)
             self._fingerprints[path, name] = self.recall(work_out, path, name)
         return self._fingerprints[path, name]
 
     def recall(self, work_out: Callable[[], Any], *question: object) -> Any:
-        """What an earlier command found in these files. A user's folder may import through unlisted links."""
+        """Cache a result for the library only, since a user's folder may import through unlisted links."""
         return remembered(work_out, self._state, *question) if self.is_library else work_out()
 
     @cached_property
@@ -78,7 +78,7 @@ class SourceTree:
         return digest([(path, file_digest(path)) for path in files if path.is_file()], _installed())
 
     def files_digest(self, path: Path) -> str:
-        """A hash of a file and of all the files here that it imports."""
+        """Hash a file and all the files in this tree that it imports."""
         if path not in self._file_digests:
             self._file_digests[path] = self.recall(
                 lambda: digest(sorted(map(file_digest, self.imported_files(path)))), path
@@ -86,7 +86,7 @@ class SourceTree:
         return self._file_digests[path]
 
     def imported_files(self, path: Path) -> set[Path]:
-        """The file, and all here that run when it is imported or its functions are called."""
+        """Return a file and all others here that run when it is imported or its functions are called."""
         files, pending = set(), [path]
         while pending:
             if (file := pending.pop()) not in files:
@@ -190,7 +190,7 @@ def _last_name(node: ast.AST) -> str | None:
 
 
 def _runs_code(statement: ast.stmt) -> bool:
-    """On import, though it only seems to define a name. A class may register itself with its base."""
+    """Tell whether a statement runs code on import. Even a class may, by registering with its base."""
     if isinstance(statement, ast.ClassDef):
         bases = {ast.unparse(base).rpartition(".")[2] for base in statement.bases}
         bases -= {"TypedDict", "NamedTuple"}
@@ -208,7 +208,7 @@ def _has_an_effect(node: ast.AST) -> bool:
 
 
 def _docstrings_in_use(statements: list[ast.stmt]) -> list[str | None]:
-    """A library may read that of a class, or of a function that it is given, as for a prompt."""
+    """Return the docstrings that a library may read, as for a prompt: of classes and passed functions."""
     nodes = [node for statement in statements for node in ast.walk(statement)]
     called = {id(node.func) for node in nodes if isinstance(node, ast.Call)}
     given = {_last_name(node) for node in nodes if id(node) not in called}
@@ -225,7 +225,7 @@ def _docstrings_in_use(statements: list[ast.stmt]) -> list[str | None]:
 
 @cache
 def _summary(statement: ast.stmt) -> tuple[str, set[str], list[_Import]]:
-    """A statement's code without docstrings, the names in it, and the imports inside it."""
+    """Return a statement's code without docstrings, the names in it, and the imports inside it."""
     names, imports, statement = set(), [], copy.deepcopy(statement)
     for node in ast.walk(statement):
         if isinstance(node, ast.Name):
@@ -243,7 +243,7 @@ def _is_docstring(statement: ast.stmt) -> bool:
 
 @cache
 def library_version(module: str) -> str:
-    """The installed version of what provides a top-level module, read from folder names."""
+    """Return the installed version of what provides a top-level module, read from folder names."""
     if module in sys.stdlib_module_names or module == "etl":
         return ""
     installed = _installed()

@@ -1,4 +1,4 @@
-"""The UDFs, trainers and custom expectations in `udfs/`, found without importing them."""
+"""Find the UDFs, trainers and custom expectations in `udfs/` without importing them."""
 
 import ast
 import os
@@ -33,7 +33,7 @@ class Definition:
 
     @property
     def is_pure(self) -> bool:
-        """Whether a call can be repeated, skipped or made elsewhere without a difference."""
+        """Tell whether a call can be repeated, skipped or made elsewhere without any difference."""
         return self.deterministic and not self.side_effects
 
     @property
@@ -43,7 +43,7 @@ class Definition:
 
 
 class UdfIndex:
-    """The project's definitions win over its packages', and those over the library's."""
+    """The index holds definitions by name. The project's win over packages', and those over the library's."""
 
     def __init__(self, *folders: Path) -> None:
         self.folders = folders
@@ -61,7 +61,7 @@ class UdfIndex:
 
 
 def _find(tree: SourceTree) -> list[tuple[str, str, str, str, int, dict[str, Any]]]:
-    """Each definition's role, its name in SQL or YAML and in Python, its place and its options."""
+    """List each definition's role, its name in SQL or YAML and in Python, its place and its options."""
     return [
         (role, key, statement.name, str(path), statement.lineno, options)
         for path in sorted(tree.folder.rglob("*.py"))
