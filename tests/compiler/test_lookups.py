@@ -12,6 +12,8 @@ QUERIES = {
     f"select id, n from (select text as id from {DOCS}) join {MARKS} using (id)": True,
     f"""with sums as (select id, sum(n) total from {MARKS} group by id), best as (from sums where total > 9)
         select id, total from {DOCS} join best using (id)""": True,
+    f"""with known as (from {MARKS})
+        select id, n from {DOCS} left join (from known tablesample 0% (bernoulli)) using (id)""": True,
     f"""select id, n
         from (select id, text from {DOCS} union all by name select id as text, text as id from {DOCS})
         join {MARKS} using (id)""": True,

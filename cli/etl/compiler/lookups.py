@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from etl.compiler.parser import find_cte
 from etl.compiler.queries import STORED_SCHEMA
-from etl.compiler.sql_trees import clauses_of, has_recursive_cte
+from etl.compiler.sql_trees import clauses_of, has_recursive_cte, inline
 
 
 class KeyedJoin(NamedTuple):
@@ -63,7 +63,8 @@ def _standing_alone(node: exp.Expr) -> exp.Expr:
         if cte := find_cte(original):
             alias = (original.args.get("alias") or cte.args["alias"]).copy()
             alias.set("columns", alias.columns or [one.copy() for one in cte.args["alias"].columns])
-            copied.replace(exp.Subquery(this=_standing_alone(cte.this), alias=alias))
+            copied.set("alias", alias)
+            inline(copied, _standing_alone(cte.this))
     return holder.this
 
 

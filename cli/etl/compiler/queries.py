@@ -9,8 +9,9 @@ from sqlglot import exp
 from etl.compiler.parser import called, named_tables, parse_query, relation_name, to_sql
 from etl.compiler.sql_trees import inline
 from etl.errors import EtlError
+from etl.store.folder import artifact_name
 from etl.store.records import Version
-from etl.store.store import Store, artifact_name
+from etl.store.store import Store
 
 STORED_SCHEMA = "_store"
 # A key in the `meta` of an inlined view or ephemeral model, for its relation and its version's id.

@@ -8,7 +8,7 @@ unit_tests:
         rows:
           - {doc_id: a, position: 0, split: train, text: a}
           - {doc_id: b, position: 1, split: test, text: "7"}
-          - {doc_id: c, position: 2, split: train, text: a, label: false}
+          - {doc_id: c, position: 2, split: train, text: a, label: false, messages: [{role: user, content: a}]}
     expect:
       rows:
         - {doc_id: a, position: 0, split: train, tokens: [97, END_TOKEN]}
