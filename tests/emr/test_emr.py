@@ -18,6 +18,7 @@ from pathlib import Path
 import boto3
 import pytest
 
+from buckets import read
 from clusters import need_all_engines, on_target
 from projects import SOURCE, documents, read_until, wait_until
 from servers import serving
@@ -131,10 +132,6 @@ def configure(project, way, **more):
         **more,
     }
     return project.write(MODELS | {"profiles/emr.yml": json.dumps(profile)})
-
-
-def read(s3, url):
-    return s3.get_object(Bucket="corpus", Key=url.removeprefix("s3://corpus/"))["Body"].read()
 
 
 def replay(s3, job, folder):

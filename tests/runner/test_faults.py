@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import signal
-import subprocess
 import sys
 import time
 from contextlib import suppress
@@ -15,6 +14,7 @@ import pytest
 
 from clusters import files_under
 from projects import Project, Reader, documents, jsonl, read_until, wait_until
+from small_disks import small_disk
 
 # A build stops in `hold` for as long as the file `hold-<text>` exists.
 UDFS = """
@@ -242,62 +242,31 @@ def test_a_second_build_waits_and_says_for_whom(stale, editions, start):
     assert (first.wait(), second.returncode, contents(stale)) == (0, 0, editions[1])
 
 
-@pytest.fixture
-def small_disk(tmp_path):
-    """A file system of its own, which lives as long as the process that holds its namespace."""
-    folder = tmp_path / "disk"
-    folder.mkdir()
-    script = 'mount -t tmpfs -o size=100m tmpfs "$0" && echo mounted && read _'
-    command = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", script, folder]
-    if not shutil.which("unshare"):
-        pytest.skip("needs unshare, to mount a small file system")
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
-        if not holder.stdout.readline():
-            pytest.skip("this system lets no user mount a small file system")
-        yield folder, holder.pid
-
-
-def test_a_full_disk(reader, editions, small_disk):
-    folder, holder = small_disk
-    seen = Path(f"/proc/{holder}/root{folder}")
-
-    def inside(*arguments):
-        enter = [
-            "nsenter",
-            "--target",
-            holder,
-            "--user",
-            "--mount",
-            "--preserve-credentials",
-            f"--wd={reader.root}",
-        ]
-        done = subprocess.run(
-            list(map(str, [*enter, sys.executable, *arguments])), capture_output=True, text=True
-        )
-        return done.returncode, done.stdout + done.stderr
+def test_a_full_disk(reader, editions, tmp_path):
+    target = tmp_path / "disk/target"
 
     def build():
-        return inside("-m", "etl", "build", "--target-path", folder / "target")
+        return disk.build(reader, "--target-path", target)
 
     def copied_out():
-        """To the same path outside, since the warehouse holds absolute ones."""
-        shutil.rmtree(folder / "target", ignore_errors=True)
+        """Copy the target to the same path outside, since the warehouse holds absolute paths."""
+        shutil.rmtree(target, ignore_errors=True)
         project = Project(reader.root)
-        project.target = shutil.copytree(seen / "target", folder / "target")
+        project.target = shutil.copytree(disk.seen / "target", target)
         return project
 
-    reader.write(MODELS | corpus("old"))
-    assert build()[0] == 0
-    reader.write(corpus("new"))
-    failures = 0
-    for megabytes in (0, 1, 3, 4, 8, 12, 16, 20):
-        (seen / "filler").unlink(missing_ok=True)
-        (seen / "filler").write_bytes(bytes(shutil.disk_usage(seen).free - (megabytes << 20)))
-        code, output = build()
-        if code:
-            failures += 1
-            assert code == 1 and "No space left" in output and "unexpected" not in output, output
-        assert_whole(copied_out(), editions)
-    (seen / "filler").unlink()
-    assert failures >= 4 and build()[0] == 0
-    assert contents(copied_out()) == editions[1]
+    with small_disk(target.parent) as disk:
+        reader.write(MODELS | corpus("old"))
+        assert build()[0] == 0
+        reader.write(corpus("new"))
+        failures = 0
+        for megabytes in (0, 1, 3, 4, 8, 12, 16, 20):
+            disk.leave_free(megabytes << 20)
+            code, output = build()
+            if code:
+                failures += 1
+                assert code == 1 and "No space left" in output and "unexpected" not in output, output
+            assert_whole(copied_out(), editions)
+        (disk.seen / "filler").unlink()
+        assert failures >= 4 and build()[0] == 0
+        assert contents(copied_out()) == editions[1]

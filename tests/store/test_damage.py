@@ -8,8 +8,8 @@ from random import Random
 
 import pyarrow.parquet as pq
 import pytest
-from test_s3_store import PROFILE, keys, read
 
+from buckets import PROFILE, keys, read
 from clusters import files_under
 from damage import FAULTS, flip, unseen, zero
 from etl.store.checksums import read_record, write_record

@@ -4,11 +4,11 @@ import json
 import shutil
 
 import pytest
-from test_s3_store import keys, read
 
+from buckets import keys, read
 from clusters import files_under
 from projects import SOURCE, Project, documents, jsonl, words
-from upkeep.test_takedowns import PROJECT
+from takedowns import PROJECT
 
 EXPORTED = SOURCE | {
     "data/a.jsonl": documents("a"),

@@ -10,12 +10,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from buckets import PROFILE, keys, read
 from clusters import files_under, need_all_engines, on_target
 from projects import SOURCE, documents, read_until, wait_until
 
-PROFILE = {
-    "profiles/s3.yml": "store: s3://corpus/my store\nexport: s3://{{ env_var('BUCKET', 'corpus') }}/out\n"
-}
 LOUD = SOURCE | {
     "data/a.jsonl": documents("a"),
     "udfs/hold.py": """
@@ -35,14 +33,6 @@ LOUD = SOURCE | {
         select upper(hold(text)) as text from {{ ref('docs') }}
     """,
 }
-
-
-def keys(s3, prefix):
-    return [entry["Key"] for entry in s3.list_objects_v2(Bucket="corpus", Prefix=prefix).get("Contents", [])]
-
-
-def read(s3, key):
-    return s3.get_object(Bucket="corpus", Key=key.removeprefix("s3://corpus/"))["Body"].read()
 
 
 def exported(s3, model):

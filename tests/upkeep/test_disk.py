@@ -3,11 +3,7 @@
 import json
 import os
 import re
-import shutil
 import signal
-import subprocess
-import sys
-from pathlib import Path
 from random import Random
 
 import pyarrow.parquet as pq
@@ -16,10 +12,9 @@ import pytest
 from clusters import need_all_engines
 from etl.store.files import make_once
 from projects import SOURCE, documents, prose, wait_until
-from runner.test_faults import UDFS, hold_at, small_disk  # noqa: F401
+from small_disks import small_disk
 
 MODELS = SOURCE | {
-    "udfs/hold.py": UDFS,
     "models/loud.sql": """
         {{ config(materialized='external') }}
         select doc_id, upper(text) as text from {{ ref('docs') }}
@@ -207,26 +202,18 @@ def test_the_estimate_is_near_what_is_written(project):
     assert grown["store"] == pytest.approx(bytes_in(store, "*.parquet") - first, rel=0.1)
 
 
-def test_a_build_that_will_not_fit_stops_before_it_starts(project, small_disk):  # noqa: F811
-    folder, holder = small_disk
-    seen = Path(f"/proc/{holder}/root{folder}")
-    enter = ["nsenter", "--target", str(holder), "--user", "--mount", "--preserve-credentials"]
+def test_a_build_that_will_not_fit_stops_before_it_starts(project, tmp_path):
+    with small_disk(tmp_path / "disk") as disk:
+        disk.leave_free(8_000_000)
+        project.write(MODELS | noise(1, 3500) | {"profiles/dev.yml": f"spill: {disk.folder}"})
+        code, output = disk.build(project)
+        refusal = rf"at {disk.folder} \(spill 1[01]\.\d MB\), where 8.0 MB is free"
+        assert code == 2 and re.search(refusal, output), output
+        assert "put `spill` on another disk" in output and not (project.target / "store").exists()
 
-    def build(*flags):
-        command = [*enter, f"--wd={project.root}", sys.executable, "-m", "etl", "build", *flags]
-        done = subprocess.run(command, capture_output=True, text=True)
-        return done.returncode, done.stdout + done.stderr
-
-    (seen / "filler").write_bytes(bytes(shutil.disk_usage(seen).free - 8_000_000))
-    project.write(MODELS | noise(1, 3500) | {"profiles/dev.yml": f"spill: {folder}"})
-    code, output = build()
-    assert code == 2 and re.search(rf"at {folder} \(spill 1[01]\.\d MB\), where 8.0 MB is free", output), (
-        output
-    )
-    assert "put `spill` on another disk" in output and not (project.target / "store").exists()
-    code, output = build("--no-space-check")
-    assert code == 1 and "No space left" in output, output
-    assert os.listdir(seen) == ["filler"]
+        code, output = disk.build(project, "--no-space-check")
+        assert code == 1 and "No space left" in output, output
+        assert os.listdir(disk.seen) == ["filler"]
 
 
 def test_of_two_workers_that_make_one_folder_the_first_keeps_it(tmp_path):

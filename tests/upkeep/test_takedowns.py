@@ -14,18 +14,10 @@ from clusters import files_under, has_all_engines
 from etl.store.ownership import claim
 from projects import Project, jsonl, words
 from searching import files_holding
+from takedowns import PROJECT, STORED
 
 SECRET, OTHER, THIRD = (" ".join(words(seed, 60)) for seed in range(3))
 PHRASE = " ".join(SECRET.split()[:4])
-STORED = "{{ config(materialized='external', allow_empty=true) }}\n"
-PROJECT = {
-    "seeds/takedowns.csv": "kind,entry\n",
-    "seeds/seeds.yml": "seeds: [{name: takedowns, config: {column_types: {kind: varchar, entry: varchar}}}]",
-    "models/entries.sql": STORED + "{{ takedown_entries(ref('takedowns')) }}",
-    "models/taken_down.sql": STORED + "{{ takedown_matches(ref('docs'), ref('entries')) }}",
-    "models/docs.sql": "from {{ source('raw', 'corpus') }}",
-    "models/kept.sql": "{{ config(export=['jsonl.gz']) }} from {{ ref('docs') }} {{ without_taken_down() }}",
-}
 DERIVED = {
     "udfs/own.py": """
         import pyarrow as pa
