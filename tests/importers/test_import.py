@@ -273,16 +273,13 @@ def test_a_folder_that_is_in_use_is_left_alone(project):
 
 
 def test_every_operator_of_the_peers_is_mapped_or_refused_for_a_reason():
-    reference = REPOSITORY.parent / "shared/reference/peers.md"
-    if not reference.exists():
-        pytest.skip("../shared/reference/peers.md is absent")
-    juicer, _, verse = reference.read_text().partition("## 3. cedar")[0].partition("## 2. Dataverse")
-    names = set(
-        re.findall(r"`(\w+_(?:filter|mapper|deduplicator|selector|grouper|aggregator|pipeline))`", juicer)
-    )
+    def listed(peer):
+        _comment, *lines = (REPOSITORY / f"tests/fixtures/peers/{peer}.txt").read_text().splitlines()
+        return set(lines)
+
+    names, endings = listed("datajuicer"), listed("dataverse")
     assert len(names) > 120
     assert names - set(operators("datajuicer")) == set()
-    endings = set(re.findall(r"`(\w+___\w+)`", verse)) - {"category___"}
     assert len(endings) > 40
     assert [one for one in endings if not any(name.endswith(one) for name in operators("dataverse"))] == []
 
