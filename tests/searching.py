@@ -10,7 +10,8 @@ import pyarrow.parquet as pq
 
 def files_holding(folder, phrase, decode=None):
     """`decode` turns token ids into text."""
-    files = (path for path in folder.rglob("*") if path.is_file())
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    assert files, f"there is nothing to search in {folder}"
     return {str(path.relative_to(folder)) for path in files if phrase in _content(path, decode)}
 
 

@@ -66,9 +66,9 @@ def test_a_rule_that_is_off_is_not_in_the_compiled_sql(pipeline):
     def compiled(**variables):
         return pipeline.run("compile", "-s", "filtered", **variables).stdout
 
-    assert not re.search(
-        "toxicity|language_score|pii_count|quality_score|true|1e18", compiled().split("select")[1]
-    )
+    rules = compiled().split("select")[1]
+    assert "word_count >=" in rules
+    assert not re.search("toxicity|language_score|pii_count|quality_score|true|1e18", rules)
     assert "and toxicity <= 0.01" in compiled(max_toxicity=0.01)
     assert "when source = 'a' then 0.1" in compiled(thresholds_by_source={"a": {"max_toxicity": 0.1}})
 

@@ -112,7 +112,7 @@ def test_importing_the_package_loads_no_other():
 
 
 def test_examples_use_only_the_public_api_and_each_has_a_test():
-    tests = "".join(path.read_text() for path in (REPOSITORY / "tests").glob("test_*.py"))
+    tests = "".join(path.read_text() for path in (REPOSITORY / "tests").rglob("test_*.py"))
     examples = list((REPOSITORY / "examples").glob("*.py"))
     assert examples
     for path in examples:

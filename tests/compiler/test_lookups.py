@@ -64,6 +64,7 @@ def test_each_part_meets_all_the_rows_that_it_joins(project):
         for at, (sql, is_sliced) in enumerate(QUERIES.items()):
             expected = warehouse.execute(sql.replace(DOCS, "docs").replace(MARKS, "marks")).fetchall()
             rows = warehouse.execute(f"from joined_{at}").fetchall()
+            assert rows, sql
             assert sorted(map(repr, rows)) == sorted(repr((*row, is_sliced)) for row in expected), sql
 
 

@@ -104,6 +104,7 @@ def test_an_empty_model_fails_and_names_the_rule_that_took_most(numbers):
         ("m", "BIGINT"),
     ]
     assert numbers.query("from child") == numbers.exported("child") == []
+    assert (numbers.target / "export/child/_manifest.json").exists()
 
 
 def test_require_gates_refuses_a_model_without_one(numbers):
@@ -206,7 +207,7 @@ def test_other_and_custom_expectations_run_in_gx_on_every_row(numbers):
     numbers.write({"udfs/checks.py": custom} | gate("numbers", *checks)).run("build", expect=1, rows=40_000)
     results = numbers.results()
     assert (results["rises"]["status"], results["small"]["status"]) == ("pass", "fail")
-    assert "sample" not in (results["rises"]["message"] or "") and results["small"]["failures"] == 19_999
+    assert "on all rows" in results["rises"]["message"] and results["small"]["failures"] == 19_999
 
 
 @pytest.mark.parametrize("opening", ["read_only=True)", "); db.execute('create table notes as select 1')"])

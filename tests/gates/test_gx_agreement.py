@@ -114,6 +114,7 @@ def test_same_verdicts_and_counts(verdicts, table):
     checks = list(cases())
     ours, theirs = ([found[f"{table}_{at}"] for at in range(len(checks))] for found in verdicts)
     assert sum("Great Expectations" not in (one["message"] or "") for one in ours) > 0.9 * len(checks)
+    assert table == "empty" or any("unexpected" in one["message"] for one in ours), "no count is compared"
     differences = []
     for check, one, other in zip(checks, ours, theirs, strict=True):
         assert "judged by Great Expectations on all rows" in other["message"]

@@ -77,7 +77,7 @@ def test_spark_keeps_the_same(tmp_path, request):
     project = imported(tmp_path, steps, dataset=dataset)
     project.run("build")
     project.run("build", "--target", "spark")
-    assert contents(on_target(project, "spark"), "kept") == contents(project, "kept") != []
+    assert contents(on_target(project, "spark"), "kept") == contents(project, "kept") and kept(project)
 
 
 def test_datasets_are_mixed_by_their_weights_and_exported_as_asked(tmp_path):
@@ -216,7 +216,8 @@ def test_all_that_cannot_be_carried_over_is_named_and_no_code_is_run(tmp_path):
     project = imported(tmp_path, steps, PAGES, "--skip-unsupported", encrypt_before_export=True)
     written = "".join(path.read_text() for path in project.root.rglob("*.sql"))
     assert [name for name in names if f"-- SKIPPED {name}" not in written] == []
-    assert "min_num_words" not in (project.root / "project.yml").read_text()
+    settings = (project.root / "project.yml").read_text()
+    assert "min_text_len" in settings and "min_num_words" not in settings
     project.run("build")
     assert set(kept(project)) == {"unloved", "first", "shouted", "near"}
     assert not (tmp_path / "ran").exists()

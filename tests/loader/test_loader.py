@@ -73,7 +73,7 @@ def test_a_window_is_a_slice_with_positions_that_start_again_in_each_document(sm
         own = set(range(start + 1, min(start + length + 1, 200)))
         assert own - learned
         learned |= own
-    assert stride > length or learned == set(range(1, 200))
+    assert learned == {at for at in range(1, 200) if (at - 1) % stride < length}
 
 
 @given(st.integers(1, 3000), st.integers(0, 9))

@@ -141,7 +141,7 @@ def test_a_disguised_item_is_found_and_cut(cases):
 
 
 def test_the_same_documents_stay_on_any_engine_and_in_any_files(cases, tmp_path, request):
-    is_spark = "spark" in (cases.root / "project.yml").read_text()
+    is_spark = request.node.callspec.params["cases"] == "spark"
     for files in [3] if is_spark else [1, 8] if has_all_engines(request) else [8]:
         other = built(tmp_path / f"in{files}", "duckdb", files)
         for sql in (
@@ -151,4 +151,5 @@ def test_the_same_documents_stay_on_any_engine_and_in_any_files(cases, tmp_path,
             assert sorted(other.query(sql)) == sorted(cases.query(sql))
     if is_spark:
         models = cases.having("success") & set(cases.column("show tables"))
+        assert {"signatures", "duplicates", "simhashed"} <= models
         assert [one for one in models if contents(cases, one) != contents(other, one)] == []

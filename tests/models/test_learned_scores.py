@@ -128,7 +128,7 @@ def test_topics_come_from_clusters_or_from_a_language_model(unfiltered, server, 
     )
     pairs = unfiltered.query("select distinct meta ->> 'meant', topic from mixed")
     assert len(pairs) == 3
-    assert all(set(found.split()) <= {meant, *TOPICS[meant].split()} for meant, found in pairs)
+    assert all(set() < set(found.split()) <= {meant, *TOPICS[meant].split()} for meant, found in pairs)
 
 
 def test_a_published_fasttext_model_is_one_var(pipeline):

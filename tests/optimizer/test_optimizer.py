@@ -265,7 +265,8 @@ def test_an_ephemeral_model_is_inlined_if_each_reader_needs_few_of_its_rows(call
     readers = {
         name: stored(f"from {{{{ ref('sized') }}}} where id like '%0{at}'") for at, name in enumerate("ab")
     }
-    assert calls(sized=ephemeral(f"select *, slow(text) as size from {DOCS}"), **readers)["slow"] < ROWS / 5
+    sized = ephemeral(f"select *, slow(text) as size from {DOCS}")
+    assert 0 < calls(sized=sized, **readers)["slow"] < ROWS / 5
 
 
 def test_nothing_is_kept_past_a_udf_that_is_not_deterministic(calls):

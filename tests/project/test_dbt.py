@@ -352,6 +352,7 @@ def test_empty_builds_apart_and_reads_no_input(project):
     project.write({"models/out.sql": export, "profiles/dev.yml": "store: kept\nexport: sent"}).run("build")
     places = project.root / "kept", project.root / "sent"
     before = list(map(files_under, places))
+    assert all(before)
     (project.root / "data/a.jsonl").unlink()
     project.run("build", "--empty")
     assert list(map(files_under, places)) == before and project.column("select text from out") == ["one"]
@@ -414,6 +415,7 @@ def test_a_purge_erases_stored_failures(pipeline):
     pipeline.write({"tests/every_text.sql": test, "data/a.jsonl": documents(text, prose(72), prose(73))})
     pipeline.run("build", "-s", "documents", corpus="data")
     assert text in pipeline.column("from main_dbt_test__audit.every_text")
+    assert (pipeline.target / "failures").exists()
     (doc_id,) = [one for one, said in pipeline.query("select doc_id, text from documents") if said == text]
     pipeline.write({"seeds/takedowns.csv": f"kind,entry\nid,{doc_id}\n"})
     assert "failures" in pipeline.run("purge", "--yes").output

@@ -72,6 +72,7 @@ def editions(tmp_path_factory):
     for edition in ("old", "new"):
         project.write(corpus(edition)).run("build")
         found.append(contents(project))
+    assert len(found[0]) == 5 and all(found[0][name] != found[1][name] for name in found[0])
     return found
 
 
@@ -102,8 +103,22 @@ def assert_recovers(project, editions):
 
 
 def test_killed_at_random_moments(stale, editions, start):
-    random, before = Random(1), stale.root.parent / "before"
-    shutil.copytree(stale.target, before)
+    def is_interrupted(moment, seconds):
+        """Kill a build some seconds after it says `moment`, and tell whether it was still at work."""
+        build = start(stale)
+        has_said_it = any(moment in line for line in build.stdout)
+        time.sleep(seconds * has_said_it)
+        build.kill()
+        rest = build.communicate()[0]  # ends only once no worker is left either
+        assert_whole(stale, editions)
+        return has_said_it and build.returncode == -signal.SIGKILL and "Done." not in rest
+
+    def is_interrupted_from_the_start(moment, seconds):
+        shutil.rmtree(stale.target)
+        shutil.copytree(before, stale.target)
+        return is_interrupted(moment, seconds)
+
+    random, before, killed_twice = Random(1), shutil.copytree(stale.target, stale.root.parent / "before"), 0
     # Timed from the build's own lines, so that the kills fall in each step on a machine of any speed.
     for moment in (
         "START source",
@@ -112,16 +127,13 @@ def test_killed_at_random_moments(stale, editions, start):
         "Exported loud",
         "Exported shuffled",
     ):
-        shutil.rmtree(stale.target)
-        shutil.copytree(before, stale.target)
-        for _ in range(2):
-            build = start(stale)
-            any(moment in line for line in build.stdout)
-            time.sleep(random.uniform(0, 0.3))
-            build.kill()
-            build.communicate()  # ends only once no worker is left either
-            assert_whole(stale, editions)
+        # A build that ends before its kill is run again, and killed sooner.
+        delay = random.uniform(0, 0.3)
+        assert any(is_interrupted_from_the_start(moment, delay / 4**tries) for tries in range(5)), moment
+        # The next build may be past that moment, and then runs to its end.
+        killed_twice += is_interrupted(moment, random.uniform(0, 0.3))
         assert_recovers(stale, editions)
+    assert killed_twice
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT], ids=["kill", "ctrl-c"])
@@ -156,7 +168,8 @@ def test_ctrl_c_within_a_query(project, start, sql):
     read_until(build, "START")
     if "hold" in sql:
         wait_until((project.root / "holding").exists)
-    time.sleep(1.5)
+    else:
+        time.sleep(1.5)
     os.killpg(build.pid, signal.SIGINT)
     assert "Interrupted. The next build" in build.communicate(timeout=60)[0]
     assert (build.returncode, project.having("skipped")) == (130, {"slow"})

@@ -144,7 +144,9 @@ def test_every_starter_is_a_recipe_and_repeats_the_standard_rules():
     assert starters.keys() == {*STARTERS, "common", "releases"}
     for name in ("models/filter/filtered.sql", "models/ingest/sources.yml"):
         standard = set((REPOSITORY / name).read_text().splitlines())
-        for path in REPOSITORY.glob(f"starters/*/{name}"):
+        own = list(REPOSITORY.glob(f"starters/*/{name}"))
+        assert own
+        for path in own:
             lacking = standard - set(path.read_text().splitlines())
             assert [line for line in lacking if "symbol_word_share" not in line] == [], path
 

@@ -92,6 +92,7 @@ def test_a_damaged_or_linked_export_is_written_again_in_place(project, tmp_path)
     (project.target / "export/mixed").symlink_to(tmp_path / "disk")
     project.write(EXPORTED).run("build")
     before = files_under(tmp_path / "disk")
+    assert "part-00000.jsonl" in before
     (tmp_path / "disk/_manifest.json").write_text("")
     project.run("build")
     assert files_under(tmp_path / "disk") == before and (project.target / "export/mixed").is_symlink()

@@ -17,6 +17,7 @@ from projects import REPOSITORY, Project, jsonl, run_etl
 from releases.freeze import EDITS, crawl, page
 
 ARCHIVES = sorted((REPOSITORY / "tests" / "releases").glob("*.tar.xz"))
+assert ARCHIVES, "without any, pytest would skip these tests"
 MONTHS = {f"{month}{number}" for month in ("jan", "feb") for number in range(10)} - {"jan3", "jan5"}
 
 
@@ -32,7 +33,9 @@ def ids_in(project):
 
 
 def data_in(folder):
-    return {name: data for name, data in files_under(folder).items() if "_card" not in name}
+    files = {name: data for name, data in files_under(folder).items() if "_card" not in name}
+    assert files
+    return files
 
 
 @pytest.mark.parametrize("name", ["standard", "edited", "web", "code", "multilingual", "chat"])

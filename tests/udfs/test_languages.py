@@ -31,9 +31,11 @@ def test_a_language_has_its_own_limits_and_stop_words(mixed_languages):
         "fr": {"stop_words": ["der"], "min_stop_words": 1},
     }
     assert kept(mixed_languages, thresholds_by_language=own) == {"en": 120, "de": 120}
-    for wrong in ({"klingonese": {"min_words": 1}}, {"de": {"min_wrods": 1}}):
-        said = mixed_languages.run("ls", expect=2, thresholds_by_language=wrong).output
-        assert "klingonese" in said or "min_words" in said
+    for said, wrong in {
+        "klingonese": {"klingonese": {"min_words": 1}},
+        "did you mean `min_words`": {"de": {"min_wrods": 1}},
+    }.items():
+        assert said in mixed_languages.run("ls", expect=2, thresholds_by_language=wrong).output
 
 
 def test_derived_settings_can_be_pasted_and_drop_the_outliers(mixed_languages):
@@ -42,9 +44,8 @@ def test_derived_settings_can_be_pasted_and_drop_the_outliers(mixed_languages):
     settings = yaml.safe_load("\n".join(row["setting"] for row in derived))
     assert settings.keys() == {"en", "de", "fr"} and "der" in settings["de"]["stop_words"]
     assert settings["de"]["max_mean_word_length"] > settings["en"]["max_mean_word_length"]
-    assert all(
-        105 <= count < 120 for count in kept(mixed_languages, thresholds_by_language=settings).values()
-    )
+    counts = kept(mixed_languages, thresholds_by_language=settings)
+    assert counts.keys() == settings.keys() and all(105 <= count < 120 for count in counts.values())
 
 
 def test_no_translation_of_the_declaration_is_dropped_as_english(pipeline):

@@ -48,7 +48,7 @@ def test_the_cap_stops_a_build_and_the_next_goes_on(asking, server):
 
 def test_a_look_at_a_few_rows_asks_about_those_alone(asking, server):
     asking.run("show", "--inline", "select llm(text) from docs", "--limit", 3)
-    assert len(server.requests) <= 4
+    assert 3 <= len(server.requests) <= 4
 
 
 def test_a_rate_limit_is_waited_out(project, server):

@@ -53,7 +53,9 @@ def codecs(paths):
 
 
 def exported(folder):
-    return {path.name: path.read_bytes() for path in (folder / "export").rglob("*") if path.is_file()}
+    files = {path.name: path.read_bytes() for path in (folder / "export").rglob("*") if path.is_file()}
+    assert files
+    return files
 
 
 def test_du_counts_each_file_once_and_says_what_a_build_would_free(project):
@@ -113,7 +115,7 @@ def test_compression_changes_no_key_and_no_export(project, tmp_path):
     project.write({"profiles/dev.yml": "compression: zstd:15"})
     project.run("build", "--target-path", tmp_path / "small")
     assert codecs((tmp_path / "small").glob("store/raw.corpus/parts/*")) == {"LZ4"}
-    assert bytes_in(tmp_path / "small/store/loud/parts") < bytes_in(project.target / "store/loud/parts")
+    assert 0 < bytes_in(tmp_path / "small/store/loud/parts") < bytes_in(project.target / "store/loud/parts")
 
 
 def test_compression_does_not_decide_whether_a_join_keeps_its_order(project):
@@ -142,9 +144,8 @@ def test_builds_share_a_spill_folder_and_remove_only_leftovers(project, start, t
     spill, other = tmp_path / "spill", ["--target-path", tmp_path / "other", "--select", "loud"]
     project.write(MODELS | {"profiles/dev.yml": "spill: ../spill", "../spill/.etl-spill-notes/a": "mine"})
     project.write({"data/1.jsonl": documents("1"), "data/2.jsonl": documents("2")})
-    held = (
-        "import time, etl.engines.disk_sort as sorting; sorting.Sorter.buckets = lambda *_: time.sleep(600)"
-    )
+    held = "import time, unittest.mock\n"
+    held += "unittest.mock.patch('etl.engines.disk_sort.Sorter.buckets', lambda *_: time.sleep(600)).start()"
     build = start(project, "--threads", 1, prelude=held)
     (run,) = wait_until(lambda: list(spill.glob("*/*/sort/0-0.rows")))
     project.run("build", *other)

@@ -131,7 +131,7 @@ def test_a_record_that_moved_into_its_place_is_spared(small, tmp_path):
     small.run("pin", "old")
     take_down(small, "id,secret").read({"a.jsonl": pages(other=OTHER, third=THIRD)})
     assert "lacks 1 row" in small.run("export", "old", tmp_path / "out").output
-    assert files_holding(tmp_path / "out", PHRASE) == set()
+    assert files_holding(tmp_path / "out", PHRASE) == set() != files_holding(tmp_path / "out", OTHER)
     small.run("purge", "--yes")
     assert files_holding(small.target, PHRASE) == set()
     assert small.column("select id from kept") == ["other", "third"]
@@ -195,8 +195,9 @@ def test_a_purge_that_is_killed_leaves_a_store_that_opens(small, tmp_path, reque
         assert files_holding(project.target, PHRASE) == set()
         assert project.column("select id from kept") == ["other", "third"]
         assert files_holding(project.target / "export", OTHER)
-        assert all(json.loads(path.read_text())["finished_at"] for path in project.target.glob("receipts/*"))
-    assert stages == {2, 3}
+        receipts = [json.loads(path.read_text()) for path in project.target.glob("receipts/*")]
+        assert receipts and all(receipt["finished_at"] for receipt in receipts)
+    assert (code, stages) == (0, {2, 3})
 
 
 def test_a_purge_reaches_a_store_on_s3(small, s3, tmp_path):
@@ -256,7 +257,7 @@ def test_a_pin_is_restored_without_rows_that_only_their_text_gives_away(small, t
     small.write({"models/bare.sql": bare}).run("build")
     small.run("pin", "old")
     take_down(small, "id,secret").run("export", "old", tmp_path / "out")
-    assert files_holding(tmp_path / "out", PHRASE) == set()
+    assert files_holding(tmp_path / "out", PHRASE) == set() != files_holding(tmp_path / "out", OTHER)
     assert "bare has no doc_id" in small.run("rollback", "old").output
     assert small.exported("bare") == [{"text": OTHER}, {"text": THIRD}]
 
