@@ -8,6 +8,7 @@ import zipfile
 
 import pytest
 
+from clusters import files_under
 from projects import REPOSITORY, Project
 
 
@@ -33,20 +34,20 @@ def checkout(tmp_path_factory):
     return copy
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_init_build_and_extend(checkout, tmp_path, origin):
-    package = f"git+{checkout.as_uri()}"
-    if origin == "wheel":
-        run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, checkout)
-        (package,) = tmp_path.glob("*.whl")
-        assert {name.split("/")[0].split("-")[0] for name in zipfile.ZipFile(package).namelist()} == {
-            "etl",
-            "corpus_etl",
-        }
+def install(package, site):
+    flags = "--no-deps", "--no-build-isolation", "--no-compile", "--target", site
+    run(sys.executable, "-m", "pip", "install", *flags, package)
+    return files_under(site / "etl"), (site / "bin/etl").read_text()
+
+
+def test_init_build_and_extend(checkout, tmp_path):
+    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, checkout)
+    (wheel,) = tmp_path.glob("*.whl")
+    folders = {name.split("/")[0].split("-")[0] for name in zipfile.ZipFile(wheel).namelist()}
+    assert folders == {"etl", "corpus_etl"}
+    # Both ways install the same files, so one build tests them both.
     site = tmp_path / "site"
-    run(
-        sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation", "--target", site, package
-    )
+    assert install(wheel, site) == install(f"git+{checkout.as_uri()}", tmp_path / "from_git")
     installed = {"env": os.environ | {"PYTHONPATH": str(site)}}
     assert str(site) in run(sys.executable, "-c", "import etl; print(etl.__file__)", **installed)
 

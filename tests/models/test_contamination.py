@@ -17,13 +17,19 @@ def own(seed, count):
     return " ".join(words(seed, count))
 
 
+@pytest.fixture
+def only_cleaned(pipeline):
+    """The starter with its documents going from cleaning straight to decontamination, which is quicker."""
+    return pipeline.write({"models/curate/curated.sql": "from {{ ref('cleaned') }}"})
+
+
 def leaks(project, records, items, **variables):
     project.write({"data/a.jsonl": records, "held/quiz.jsonl": jsonl(items)})
     project.run("build", "-s", "decontaminated", corpus="data", benchmarks="held", **variables)
     return dict(project.query("select id, item from contamination"))
 
 
-def test_short_items_must_match_whole_and_counting_is_no_leak(unfiltered):
+def test_short_items_must_match_whole_and_counting_is_no_leak(only_cleaned):
     numbers, chinese = " ".join(map(str, range(30))), "小明有五个苹果又在市场买了三个现在共有几个"
     items = [
         {"id": "long", "question": own(1, 25)},
@@ -36,20 +42,20 @@ def test_short_items_must_match_whole_and_counting_is_no_leak(unfiltered):
     texts = [own(1, 13), own(2, 9), own(3, 8), f"问：{chinese[:5]}，{chinese[5:]}？"]
     texts += [own(1, 12), own(1, 13) + "s", own(2, 8), own(4, 7), numbers, own(5, 7)]
     records = documents(*(f"{prose(at)} {text} {prose(at + 20)}" for at, text in enumerate(texts)))
-    assert leaks(unfiltered, records, items) == {
+    assert leaks(only_cleaned, records, items) == {
         "0": "long",
         "1": "brief",
         "2": "brief question",
         "3": "chinese",
     }
-    assert unfiltered.column("select items_too_short from benchmark_ngrams") == [2]
+    assert only_cleaned.column("select items_too_short from benchmark_ngrams") == [2]
 
-    unfiltered.write({"held/b.jsonl": ""})
-    failed = unfiltered.run("build", "-s", "decontaminated", expect=1, corpus="data", benchmarks="held")
+    only_cleaned.write({"held/b.jsonl": ""})
+    failed = only_cleaned.run("build", "-s", "decontaminated", expect=1, corpus="data", benchmarks="held")
     assert "b.jsonl: the file holds no records" in failed.output
 
 
-def test_stock_phrases_and_templates_are_no_leak_but_a_popular_question_is(unfiltered):
+def test_stock_phrases_and_templates_are_no_leak_but_a_popular_question_is(only_cleaned):
     phrase, template = own("phrase", 20), own("template", 15)
     items = [{"id": "quoting", "question": f"{phrase} {own(1, 30)}"}]
     items += [{"id": "popular", "question": own(2, 20), "answer": own(3, 90)}]
@@ -57,8 +63,8 @@ def test_stock_phrases_and_templates_are_no_leak_but_a_popular_question_is(unfil
     texts = [*[phrase] * 11, *[own(2, 20)] * 11, template, f"{phrase} {own(1, 2)}"]
     records = documents(*(f"{own(f'page {at}', 50)} {text}" for at, text in enumerate(texts)))
     popular = dict.fromkeys(map(str, range(11, 22)), "popular")
-    assert leaks(unfiltered, records, items) == popular | {"23": "quoting"}
-    assert len(leaks(unfiltered, records, items, max_ngram_documents=12)) == 23
+    assert leaks(only_cleaned, records, items) == popular | {"23": "quoting"}
+    assert len(leaks(only_cleaned, records, items, max_ngram_documents=12)) == 23
 
 
 def test_only_the_named_fields_count_and_a_leak_is_dropped_cut_or_flagged(unfiltered):
@@ -156,7 +162,7 @@ def test_choices_with_letters_and_changed_words_are_found_and_cut(unfiltered):
     ]
 
 
-def test_a_common_formula_and_a_quotation_are_no_leak_but_a_question_of_formulas_is(unfiltered):
+def test_a_common_formula_and_a_quotation_are_no_leak_but_a_question_of_formulas_is(only_cleaned):
     formula = r"$\sin(a+b) = \sin a \cos b + \cos a \sin b$"
     roots = r"$x = \frac{-b \pm \sqrt{b^2 - 4ac}}{2a}$ for $ax^2 + bx + c = 0$"
     task = r"Simplify $\frac{x^2 + 3y}{z - 7} + \sqrt{w + 11 k} \cdot (p + q)^5$"
@@ -168,7 +174,7 @@ def test_a_common_formula_and_a_quotation_are_no_leak_but_a_question_of_formulas
     ]
     texts = [f"Recall that {formula} and use it.", roots, own(6, 16), task, f"{own(5, 15)} {own(6, 16)}"]
     records = documents(*(f"{prose(at)} {text}" for at, text in enumerate(texts)))
-    assert leaks(unfiltered, records, items) == {"3": "task", "4": "speech"}
+    assert leaks(only_cleaned, records, items) == {"3": "task", "4": "speech"}
 
 
 def test_a_short_program_of_common_words_is_not_found_in_another(tmp_path):
@@ -195,7 +201,7 @@ def test_mmlu_is_found_after_editing_and_real_pages_are_spared(unfiltered):
     assert "untouched" not in found
 
 
-def test_an_embedding_model_finds_an_item_in_other_words(unfiltered):
+def test_an_embedding_model_finds_an_item_in_other_words(only_cleaned):
     need_embedder()
     item = "A baker makes 24 rolls every morning and sells 17 of them before noon. How many are left then?"
     texts = [
@@ -205,7 +211,7 @@ def test_an_embedding_model_finds_an_item_in_other_words(unfiltered):
     records = documents(
         *(f"{prose(at, sentences=7)} {text} {prose(9, sentences=4)}" for at, text in enumerate(texts))
     )
-    assert leaks(unfiltered, records, [{"id": "rolls", "question": item}]) == {}
-    found = leaks(unfiltered, records, [{"id": "rolls", "question": item}], contamination_model=EMBEDDER)
+    assert leaks(only_cleaned, records, [{"id": "rolls", "question": item}]) == {}
+    found = leaks(only_cleaned, records, [{"id": "rolls", "question": item}], contamination_model=EMBEDDER)
     assert found == {"0": "rolls"}
-    assert unfiltered.column("select matched_text from contamination") == texts[:1]
+    assert only_cleaned.column("select matched_text from contamination") == texts[:1]

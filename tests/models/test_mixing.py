@@ -161,7 +161,7 @@ def test_a_key_keeps_documents_together_and_those_without_one_are_still_split(mi
 
 def test_pieces_that_are_cut_after_dedup_stay_in_their_parents_split(pipeline):
     splits = {"splits": {"test": 0.3}}
-    pipeline.run("build", **splits)
+    pipeline.run("build", "-s", "+mix_documents", **splits)
     before = dict(pipeline.query("select doc_id, split from mix_documents"))
     pieces = (
         "{{ config(materialized='external') }} {{ child_rows(ref('deduped'), '[text[:200], text[200:]]') }}"

@@ -208,10 +208,3 @@ def test_real_pages_go_through(pipeline):
     rows = {name: result["rows"] for name, result in pipeline.results().items()}
     assert rows["documents"] == 1981
     assert 0.8 * 1981 < rows["tokenized"] < rows["filtered"] < 1981
-
-
-def test_nearly_every_translation_of_the_udhr_is_kept(pipeline):
-    pipeline.run("build", "-s", "filtered", corpus=shared_file("labelled/udhr.jsonl.gz"))
-    kept = set(pipeline.column("select meta ->> 'lang' from filtered"))
-    assert {"cmn", "jpn", "tha", "khm", "mya", "hin", "arb", "kor", "amh"} <= kept
-    assert pipeline.results()["filtered"]["rows"] > 0.9 * 383

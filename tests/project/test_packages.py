@@ -109,9 +109,8 @@ def test_errors_and_the_site_show_where_a_packages_sql_is(project, shared):
 )
 def test_a_wrong_package_is_named(project, shared, tmp_path, packages, message):
     commit(shared.root)
-    assert (
-        message in using(project, *packages).run("ls", expect=2, env={"XDG_CACHE_HOME": str(tmp_path)}).output
-    )
+    cache = {"XDG_CACHE_HOME": str(tmp_path)} if "git" in str(packages) else None  # for its clone
+    assert message in using(project, *packages).run("ls", expect=2, env=cache).output
 
 
 def test_a_project_without_packages_has_none_of_their_models(project):

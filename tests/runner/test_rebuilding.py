@@ -175,7 +175,7 @@ def test_a_store_from_a_later_release_is_refused(built):
 
 def test_a_damaged_or_unusable_cache_changes_nothing(project, tmp_path):
     cache = {"XDG_CACHE_HOME": str(tmp_path / "cache")}
-    model = "{{ config(materialized='table') }} select mask_pii('b') as b, {{ sql_string('a') }} as a"
+    model = "{{ config(materialized='table') }} select canonical_url('b') as b, {{ sql_string('a') }} as a"
     project.write({"models/m.sql": model}).run("build", env=cache)
     kept = list(tmp_path.glob("cache/corpus-etl/compiled/*"))
     assert len(kept) > 2

@@ -3,7 +3,6 @@
 import pytest
 import yaml
 
-from benchmarks.labelled import records
 from projects import jsonl, prose, shared_file
 from udf_calls import library
 
@@ -48,9 +47,11 @@ def test_derived_settings_can_be_pasted_and_drop_the_outliers(mixed_languages):
     assert counts.keys() == settings.keys() and all(105 <= count < 120 for count in counts.values())
 
 
-def test_no_translation_of_the_declaration_is_dropped_as_english(pipeline):
-    pipeline.write({"data/a.jsonl": jsonl(records(shared_file("labelled/udhr.jsonl.gz")))})
-    kept(pipeline)
+def test_nearly_every_translation_of_the_declaration_is_kept_and_none_is_dropped_as_english(pipeline):
+    pipeline.run("build", "-s", "filtered", corpus=shared_file("labelled/udhr.jsonl.gz"))
+    languages = set(pipeline.column("select meta ->> 'lang' from filtered"))
+    assert {"cmn", "jpn", "tha", "khm", "mya", "hin", "arb", "kor", "amh"} <= languages
+    assert pipeline.results()["filtered"]["rows"] > 0.9 * 383
     assert (
         pipeline.column("select id from scored anti join filtered using (doc_id) where word_count >= 50")
         == []

@@ -1,10 +1,11 @@
 """In the standard pipeline a take-down follows its text: not its place in a file, and into longer pages."""
 
 import json
+import shutil
 
 import pytest
 
-from projects import jsonl, prose
+from projects import Project, jsonl, prose
 from searching import files_holding
 
 TEXTS = {name: prose(seed) for seed, name in enumerate(("first", "named", "third", "top"))}
@@ -18,11 +19,17 @@ def exported(project):
     return {row["id"] for row in project.exported("mixed")}
 
 
+@pytest.fixture(scope="module")
+def original(built_starter, tmp_path_factory):
+    made = Project(shutil.copytree(built_starter.root, tmp_path_factory.mktemp("reach") / "starter"))
+    made.edit("project.yml", "corpus: tests/sample/corpus", "corpus: data")
+    made.write({"data/a.jsonl": records("first", "named", "third")}).run("build")
+    return made
+
+
 @pytest.fixture
-def built(pipeline):
-    pipeline.edit("project.yml", "corpus: tests/sample/corpus", "corpus: data")
-    pipeline.write({"data/a.jsonl": records("first", "named", "third")}).run("build")
-    return pipeline
+def built(original, tmp_path):
+    return Project(shutil.copytree(original.root, tmp_path / "starter"))
 
 
 @pytest.mark.parametrize("is_built_between", [True, False])
