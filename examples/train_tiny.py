@@ -42,6 +42,7 @@ def main() -> None:
     options = parser.parse_args()
 
     torch.manual_seed(1)
+    torch.set_num_threads(1)  # a model this small gains little from more, and they stall on a busy machine
     windows = Windows(options.folder, LENGTH)
     loader = Loader(windows, batch_size=16, workers="auto")
     model = TinyTransformer(windows.vocab_size)
