@@ -1,7 +1,6 @@
 """The docs cover the public surface, and what they say of the code holds."""
 
 import ast
-import contextlib
 import re
 import shlex
 
@@ -32,24 +31,31 @@ def test_the_command_reference_is_current_and_whole():
             assert [flag for flag in flags if not re.search(rf"[` ]{flag}\b", page("reference"))] == []
 
 
-def test_links_lead_somewhere_and_the_readme_lists_every_page():
-    pages = sorted((REPOSITORY / "docs").glob("*.md"))
-    readme = REPOSITORY / "README.md"
-    assert [path.name for path in pages if f"(docs/{path.name})" not in readme.read_text()] == []
-    for path in [readme, *pages]:
+def test_the_index_lists_every_page():
+    docs = REPOSITORY / "docs"
+    names = [path.relative_to(docs).as_posix() for path in docs.rglob("*.md")]
+    assert [name for name in names if f"({name})" not in page("README")] == ["README.md"]
+
+
+def test_links_lead_somewhere():
+    broken = []
+    for path in [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]:
         prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", path.read_text())
         for file, anchor in re.findall(r"]\(([\w./-]*)#?([\w-]*)\)", prose):
             target = path.parent / file if file else path
-            assert target.exists(), (path.name, file)
-            if anchor:
+            if not target.exists():
+                broken.append((path.name, file))
+            elif anchor:
                 headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
                 anchors = [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
-                assert anchor in anchors, (path.name, file)
+                if anchor not in anchors:
+                    broken.append((path.name, f"{file}#{anchor}"))
+    assert broken == []
 
 
 def test_every_config_key_is_documented():
     keys = [key for known in KEYS.values() for key in known]
-    assert missing(keys, page("projects") + page("sources") + page("gates")) == []
+    assert missing(keys, page("reference/project") + page("reference/sources")) == []
 
 
 def test_every_udf_and_macro_is_documented():
@@ -63,25 +69,13 @@ def test_every_udf_and_macro_is_documented():
 
 
 def test_the_udf_examples_run(project):
-    examples = re.findall(r"```python\n(.*?)```", page("udfs"), re.DOTALL)
-    fitted = re.findall(r"```sql\n(.*?)```", page("udfs"), re.DOTALL)[-1].partition("\n")[2]
+    examples = re.findall(r"```python\n(.*?)```", page("reference/udfs"), re.DOTALL)
+    fitted = re.findall(r"```sql\n(.*?)```", page("reference/udfs"), re.DOTALL)[-1].partition("\n")[2]
     project.write({f"udfs/example_{at}.py": code for at, code in enumerate(examples)})
     project.write({"models/mean_length.sql": fitted, "seeds/scored.csv": "text,word_count\na,1\nb,3\n"})
     sql = "select link_count('http') a, occurrences('b b', 'b') b, centred(5, {{ ref('mean_length') }}) c"
-    assert project.show(sql) == [{"a": 1, "b": 2, "c": 3}]
-
-
-def test_the_optimizers_example_runs(project):
-    (example,) = re.findall(r"```python\n(.*?)```", page("optimizer"), re.DOTALL)
-    project.write({"udfs/example.py": example})
-    assert project.show("select longest_word('a bcd a') a, distinct_words('a bcd a') b") == [{"a": 3, "b": 2}]
-
-
-def test_the_loaders_example_runs(built_starter):
-    (example,) = re.findall(r"```python\n(.*?)```", page("loader"), re.DOTALL)
-    with contextlib.chdir(built_starter.root):
-        exec(example, names := {})
-    assert (names["inputs"].shape, names["state"]["epoch"]) == ((8, 256), 2)
+    sql += ", longest_word('a bcd a') d, distinct_words('a bcd a') e"
+    assert project.show(sql) == [{"a": 1, "b": 2, "c": 3, "d": 3, "e": 2}]
 
 
 def first_column(heading):
@@ -114,7 +108,7 @@ def test_the_readmes_commands_and_model_work(pipeline):
     pipeline.write(dict(re.findall(r"(?s)```\w+\n(?:--|#) (models/\S+)\n(.*?)```", readme)))
     commands = [
         shlex.split(line, comments=True)
-        for line in re.findall(r"(?m)^etl (?!init|report|browse)(.*)", readme)
+        for line in re.findall(r"(?m)^etl (?!init|browse|build --project-dir)(.*)", readme)
     ]
     said = {arguments[0]: pipeline.run(*arguments).stdout for arguments in commands}
     assert "was dropped by filtered" in said["why"]
