@@ -18,7 +18,7 @@ from manual import (
 from projects import REPOSITORY
 
 GUIDES = sorted((DOCS / "guides").glob("*.md"))
-SLOW = {"compare", "inspect", "mix", "releases"}
+SLOW = {"compare", "mix", "releases", "scoring"}
 
 
 def commands_of(*pages):
