@@ -7,10 +7,11 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --no-deps
 LOCKED_EXTRAS := aws chinese dev documents fasttext kenlm semantic spark trafilatura tune
 # transformers needs an older tokenizers than a plain install gets, so its tests have an environment of their own.
 MODELS := .venv/models
-MODEL_TESTS := chat_templates devices evaluate import_mappings llama_server loader scorers sequences tokens transformers
+MODEL_TESTS := chat_templates devices evaluate import_mappings llama_server loader scorers sequences tokens transformers tutorial_training
+MARKERS := not slow and not spark and not browser
 BENCH ?= target/bench
 
-.PHONY: setup kenlm demo test test-models lint shards bench docs lock
+.PHONY: setup kenlm demo test test-all test-models lint shards bench docs lock
 
 setup: $(READY)
 
@@ -23,7 +24,10 @@ demo: setup
 	$(BIN)/etl show --inline "select id, source, language, text from {{ ref('mixed') }}"
 
 test: setup
-	$(BIN)/pytest --numprocesses auto --dist loadgroup --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses auto --dist loadgroup --no-loadscope-reorder -m "$(MARKERS)"
+
+test-all:
+	$(MAKE) test MARKERS=
 
 test-models: $(MODELS)/.ready
 	$(MODELS)/bin/python -m pytest --numprocesses auto --dist loadgroup $(MODEL_TESTS:%=tests/*/test_%.py)
@@ -46,8 +50,8 @@ $(BENCH)/corpus:
 	mv $@.new $@
 
 docs: setup
-	$(BIN)/etl ops --output markdown > docs/operators.md
-	$(BIN)/python -m etl.commands.support.reference > docs/reference.md
+	$(BIN)/etl ops --output markdown > docs/reference/operators.md
+	$(BIN)/python -m etl.commands.support.reference > docs/reference/commands.md
 
 # Needs uv.
 lock:

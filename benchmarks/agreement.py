@@ -39,7 +39,7 @@ def agreement(options: argparse.Namespace, work: Path) -> None:
     _run([install_peer("datajuicer", options.peers), script, work, *recipes], places)
 
     print(f"{'':100} documents  affected    agree")
-    listed, unlisted = (HERE.parent / "docs/importing.md").read_text(), []
+    listed, unlisted = (HERE.parent / "docs/reference/importing.md").read_text(), []
     for case, recipe in zip(ready, recipes, strict=True):
         share = _compare(case, recipe, texts[case.get("texts", "text")], places)
         if share < _ENOUGH and not any(f"`{name}`" in listed for name in case["step"]):
@@ -48,7 +48,7 @@ def agreement(options: argparse.Namespace, work: Path) -> None:
         if case not in ready:
             print(f"{_label(case):100} not run: it needs {', '.join(case.get('files') or [case['texts']])}")
     if unlisted:
-        sys.exit(f"Below {_ENOUGH:.0%}, and not listed in docs/importing.md: {', '.join(unlisted)}")
+        sys.exit(f"Below {_ENOUGH:.0%}, and not listed in docs/reference/importing.md: {', '.join(unlisted)}")
 
 
 def _read_texts(folder: Path) -> dict[str, Texts]:

@@ -1,5 +1,5 @@
 # A recipe for each case, mostly of one step: the defaults, and limits that part real text. `texts` picks those
-# that it is for, and `files` must be in --models. A case below 99% needs its operator in docs/importing.md.
+# that it is for, and `files` must be in --models. A case below 99% needs its operator in docs/reference/importing.md.
 - step: {alphanumeric_filter: }
 - step: {alphanumeric_filter: {min_ratio: 0.76, max_ratio: 0.8}}
 - step: {average_line_length_filter: {min_len: 60, max_len: 200}}

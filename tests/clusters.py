@@ -1,31 +1,8 @@
 """What the tests of Spark share."""
 
 import json
-import os
 
-import pytest
-
-from etl.engines.spark.requirements import require_spark
-from etl.errors import EtlError
 from projects import Project
-
-
-def need_spark():
-    try:
-        require_spark()
-    except EtlError as error:
-        (pytest.fail if os.environ.get("ETL_TEST_SPARK") else pytest.skip)(str(error))
-
-
-def has_all_engines(request):
-    return request.config.getoption("--all-engines")
-
-
-def need_all_engines(request, spark=True):
-    if not has_all_engines(request):
-        pytest.skip("too slow for every change; pass --all-engines")
-    if spark:
-        need_spark()
 
 
 def on_target(project, name):
@@ -45,4 +22,5 @@ def contents(project, model):
 
 
 def files_under(folder):
+    assert folder.is_dir(), folder
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}

@@ -7,6 +7,8 @@ import sys
 import pytest
 from hypothesis import settings
 
+from etl.engines.spark.requirements import require_spark
+from etl.errors import EtlError
 from projects import UNFILTERED, Project, Reader, run_etl
 
 LONGEST = [
@@ -19,15 +21,12 @@ LONGEST = [
     "test_why",
     "test_releases",
 ]
+MARKED_BY_FIXTURE = {"browser": "browser", "spark_project": "spark"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
-# Spark lives too briefly here for Java's optimizing compiler to pay, and has too few rows for its own.
+# Spark lives too briefly here for Java's optimizing compiler to pay.
 BRIEF_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Xverify:none"
-INTERPRETED_SPARK = (
-    "-Dspark.sql.codegen.wholeStage=false -Dspark.sql.codegen.factoryMode=NO_CODEGEN "
-    "-Dspark.sql.artifact.isolation.enabled=false"
-)
 
 
 @pytest.fixture
@@ -127,7 +126,6 @@ def start():
 
 
 def pytest_addoption(parser):
-    parser.addoption("--all-engines", action="store_true", help="also the slow tests of Spark, EMR and S3")
     parser.addoption("--pipeline-seeds", type=int, default=1, help="projects of random pipelines")
     parser.addoption("--fuzz-rounds", type=int, default=300, help="mutations of each sample file")
 
@@ -135,14 +133,24 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     # A shell's background job ignores Ctrl-C, and so would the builds that tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    options = BRIEF_JAVA if config.getoption("--all-engines") else f"{BRIEF_JAVA} {INTERPRETED_SPARK}"
-    os.environ.setdefault("JAVA_TOOL_OPTIONS", options)
+    os.environ.setdefault("JAVA_TOOL_OPTIONS", BRIEF_JAVA)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("spark"):
+        try:
+            require_spark()
+        except EtlError as error:
+            (pytest.fail if os.environ.get("ETL_TEST_SPARK") else pytest.skip)(str(error))
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Tests that share a browser or a build go to one worker. The longest go first, so all end together."""
     for item in items:
+        for fixture, marker in MARKED_BY_FIXTURE.items():
+            if fixture in item.fixturenames:
+                item.add_marker(marker)
         shared = [one.scope for found in item._fixtureinfo.name2fixturedefs.values() for one in found]
         if "browser" in item.fixturenames or item.path.stem == "test_site":
             item.add_marker(pytest.mark.xdist_group("pages"))

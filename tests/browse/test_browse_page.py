@@ -64,8 +64,8 @@ def page(request, server, browser):
     width = 390 if "390" in request.param else 1280
     yield Page(request.getfixturevalue("firefox") if is_firefox else browser, server, width)
     if not is_firefox:
-        assert [one for one in browser.errors() if "400" not in one] == []
-        assert all(url.startswith(server.url) for url in browser.requests())
+        assert [one for one in browser.errors() if "status of 400" not in one] == []
+        assert {url.startswith(server.url) for url in browser.requests()} == {True}
 
 
 def test_find(page):

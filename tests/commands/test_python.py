@@ -95,7 +95,9 @@ def test_the_examples_run_and_why_is_the_commands(pipeline):
         "select count(*) from filtered union all select count(*) from scored order by 1"
     )
 
-    page = "".join(re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs/python.md").read_text(), re.DOTALL))
+    page = "".join(
+        re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs/reference/python.md").read_text(), re.DOTALL)
+    )
     exec(page.replace("my_corpus", str(pipeline.root)), names := {})
     assert names["failed"] == ["every_license_is_allowed", "filtered"]
     assert "en" in set(names["languages"].language)

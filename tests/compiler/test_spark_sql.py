@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from clusters import contents, need_spark, on_target
+from clusters import contents, on_target
 from projects import REPOSITORY, Project
 
 FOLDER = REPOSITORY / "tests" / "fixtures" / "constructs"
@@ -33,7 +33,6 @@ EXPRESSIONS, QUERIES, REFUSED = map(lines_of, ("expressions.sql", "queries.sql",
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     """The project on DuckDB and on Spark, and what Spark's build said."""
-    need_spark()
     project = Project(tmp_path_factory.mktemp("constructs")).write(BASE)
     for start in range(0, len(EXPRESSIONS), COLUMNS_PER_MODEL):
         numbered = list(enumerate(EXPRESSIONS))[start : start + COLUMNS_PER_MODEL]
@@ -44,6 +43,7 @@ def built(tmp_path_factory):
     return project, on_target(project, "spark"), project.run("build", "--target", "spark").output
 
 
+@pytest.mark.spark
 def test_expressions_agree(built):
     duckdb, spark, said = built
     differing = {}
@@ -56,6 +56,7 @@ def test_expressions_agree(built):
     assert "not known to agree" not in said
 
 
+@pytest.mark.spark
 @pytest.mark.parametrize("number", range(len(QUERIES)), ids=lambda number: QUERIES[number][:60])
 def test_queries_agree(built, number):
     (types, wanted), (spark_types, found) = (contents(project, f"q{number}") for project in built[:2])

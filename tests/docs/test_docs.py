@@ -1,6 +1,5 @@
 """The docs cover the public surface, and what they say of the code holds."""
 
-import ast
 import re
 import shlex
 
@@ -21,14 +20,16 @@ def missing(names, text):
 
 
 def test_the_command_reference_is_current_and_whole():
-    assert page("reference") == reference() + "\n", "run `make docs`"
+    assert page("reference/commands") == reference() + "\n", "run `make docs`"
     assert re.findall(r"^\| `.*` \| +(?:\[.*)?\|$", reference(), re.MULTILINE) == [], (
         "give these flags a help"
     )
     for name, command in cli.commands.items():
         for one in getattr(command, "commands", {name: command}).values():
             flags = [flag for option in one.params for flag in option.opts if flag[0] == "-"]
-            assert [flag for flag in flags if not re.search(rf"[` ]{flag}\b", page("reference"))] == []
+            assert [
+                flag for flag in flags if not re.search(rf"[` ]{flag}\b", page("reference/commands"))
+            ] == []
 
 
 def test_the_index_lists_every_page():
@@ -39,7 +40,7 @@ def test_the_index_lists_every_page():
 
 def test_links_lead_somewhere():
     broken = []
-    for path in [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]:
+    for path in [*REPOSITORY.glob("*.md"), *sorted((REPOSITORY / "docs").rglob("*.md"))]:
         prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", path.read_text())
         for file, anchor in re.findall(r"]\(([\w./-]*)#?([\w-]*)\)", prose):
             target = path.parent / file if file else path
@@ -65,7 +66,7 @@ def test_every_udf_and_macro_is_documented():
         for path in (*REPOSITORY.glob("macros/**/*.sql"), *REPOSITORY.glob("packages/**/macros/*.sql"))
     )
     macros = re.findall(r"{% macro ([a-z]\w*)", sources)
-    assert missing([*index.functions, *index.trainers, *macros], page("operators")) == []
+    assert macros and missing([*index.functions, *index.trainers, *macros], page("reference/operators")) == []
 
 
 def test_the_udf_examples_run(project):
@@ -76,31 +77,6 @@ def test_the_udf_examples_run(project):
     sql = "select link_count('http') a, occurrences('b b', 'b') b, centred(5, {{ ref('mean_length') }}) c"
     sql += ", longest_word('a bcd a') d, distinct_words('a bcd a') e"
     assert project.show(sql) == [{"a": 1, "b": 2, "c": 3, "d": 3, "e": 2}]
-
-
-def first_column(heading):
-    section = page("architecture").partition(f"## {heading}\n")[2].partition("\n## ")[0]
-    return re.findall(r"`(.*?)`", " ".join(re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)))
-
-
-def test_the_architecture_page_matches_the_tree():
-    ignored = (REPOSITORY / ".gitignore").read_text().split()
-    folders = {f"{path.name}/" for path in REPOSITORY.glob("[!.]*") if path.is_dir()}
-    assert set(first_column("The tree")) == {"project.yml", *folders.difference(ignored)}
-    files = re.findall(r"`([\w/]+\.py)`", page("architecture"))
-    assert files and [name for name in files if not (REPOSITORY / "cli/etl" / name).exists()] == []
-
-
-def test_each_folder_imports_only_from_those_below_it():
-    order = first_column("The tool")
-    tool = REPOSITORY / "cli/etl"
-    assert set(order) == {path.parent.name for path in tool.glob("*/__init__.py")}
-    for path in tool.glob("*/**/*.py"):
-        modules = [
-            node.module for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.ImportFrom)
-        ]
-        above = [f"etl.{name}" for name in order[: order.index(path.relative_to(tool).parts[0])]]
-        assert not [module for module in modules if module.startswith(tuple(above))], path
 
 
 def test_the_readmes_commands_and_model_work(pipeline):

@@ -19,7 +19,7 @@ import boto3
 import pytest
 
 from buckets import read
-from clusters import need_all_engines, on_target
+from clusters import on_target
 from projects import SOURCE, documents, read_until, wait_until
 from servers import serving
 
@@ -163,8 +163,8 @@ def replay(s3, job, folder):
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 
 
-def test_the_submitted_job_runs_under_spark_submit(project, s3, emr, start, tmp_path, monkeypatch, request):
-    need_all_engines(request)
+@pytest.mark.spark
+def test_the_submitted_job_runs_under_spark_submit(project, s3, emr, start, tmp_path, monkeypatch):
     here = {"python": "{}.{}".format(*sys.version_info), "architecture": os.uname().machine}
     if sys.platform != "linux":
         pytest.skip("the packed environment is for Linux")

@@ -7,7 +7,6 @@ from random import Random
 import pyarrow as pa
 import pytest
 
-from clusters import need_spark
 from etl import devices
 from projects import SOURCE, documents
 
@@ -106,8 +105,8 @@ def test_a_users_udf_gets_the_same_treatment_and_the_device_rebuilds_nothing(tor
     assert not project.having("success")
 
 
+@pytest.mark.spark
 def test_spark_gives_a_gpu_to_the_tasks_that_ask_for_one_and_to_no_others(project):
-    need_spark()
     given = "(text: str) -> str:\n    from etl import devices\n    return ','.join(devices._share.gpus)\n"
     script = project.root / "gpus.sh"
     conf = {"spark.executor.resource.gpu.amount": 1, "spark.worker.resource.gpu.amount": 1}

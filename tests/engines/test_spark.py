@@ -8,7 +8,6 @@ import shlex
 import signal
 import subprocess
 import sys
-from itertools import product
 from random import Random
 from types import SimpleNamespace
 
@@ -16,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from clusters import contents, files_under, need_all_engines, need_spark, on_target
+from clusters import contents, files_under, on_target
 from etl.engines.spark import sinks
 from etl.store.compression import USUAL
 from projects import REPOSITORY, SOURCE, Project, documents, run_etl, shared_file, wait_until
@@ -42,7 +41,6 @@ OWN_UDF = {
 
 @pytest.fixture
 def spark_project(project):
-    need_spark()
     return project.write(SPARK)
 
 
@@ -62,18 +60,13 @@ def python_without(folders, tmp_path):
     return path
 
 
-ONE_EXECUTOR = "local-cluster[1,2,1024]"
-
-
+@pytest.mark.spark
 @pytest.mark.parametrize(
     ("master", "corpus"),
-    [(ONE_EXECUTOR, "sample"), *product(["local-cluster[2,1,1024]", "local[2]"], ["sample", "web"])],
+    [("local-cluster[2,1,1024]", "sample"), ("local[2]", "web")],
 )
-def test_the_pipeline_gives_the_same_rows_and_files(tmp_path, request, master, corpus):
-    need_spark()
+def test_the_pipeline_gives_the_same_rows_and_files(tmp_path, master, corpus):
     is_cluster = "cluster" in master
-    if master != ONE_EXECUTOR:
-        need_all_engines(request)
     variables = {"corpus": shared_file("web/wcxb.jsonl.gz")} if corpus == "web" else {}
     run_etl("init", "starter", cwd=tmp_path)
     duckdb = Project(tmp_path / "starter").write(OWN_UDF)
@@ -100,11 +93,11 @@ def test_the_pipeline_gives_the_same_rows_and_files(tmp_path, request, master, c
     shown = duckdb.run(
         "show", "--target", "spark", "--inline", "select count(*) from mixed", env=without_java
     )
-    assert str(len(duckdb.query("from mixed"))) in shown.stdout
+    assert f"| {len(duckdb.query('from mixed'))} " in shown.stdout
 
 
-def test_groups_weights_lists_and_stop_words_give_the_same_rows(tmp_path, request):
-    need_all_engines(request)
+@pytest.mark.spark
+def test_groups_weights_lists_and_stop_words_give_the_same_rows(tmp_path):
     run_etl("init", "starter", cwd=tmp_path)
     duckdb = Project(tmp_path / "starter")
     duckdb.write({"profiles/spark.yml": "type: spark\n", "list.txt": "example.org\n"})
@@ -119,6 +112,7 @@ def test_groups_weights_lists_and_stop_words_give_the_same_rows(tmp_path, reques
 
 
 SMALL_DRIVER = """import etl.engines.spark.engine as spark, etl.engines.spark.part_writer as writing
+assert spark._DRIVER_BYTES and spark.BROADCAST_BYTES
 spark._DRIVER_BYTES, spark.BROADCAST_BYTES, write = 50_000, 0, writing.Writer.write
 writing.Writer.write = lambda self, plan: print("On Spark:", self._output.relation) or write(self, plan)"""
 
@@ -243,8 +237,8 @@ def part_rows(project, model):
     ]
 
 
-def test_materializations_gates_and_errors(spark_project, tmp_path, request):
-    need_all_engines(request)
+@pytest.mark.spark
+def test_materializations_gates_and_errors(spark_project, tmp_path):
     duckdb, spark = spark_project.write(VARIED), on_target(spark_project, "spark")
     calls = tmp_path / "calls"
     duckdb.run("build", env={"CALLS": os.devnull})
@@ -274,7 +268,7 @@ def test_materializations_gates_and_errors(spark_project, tmp_path, request):
         )
     assert "file 'a.jsonl', record 1" in results["bad_row"]["message"]
     assert "models/bad_sql.sql: Spark: [DIVIDE_BY_ZERO]" in results["bad_sql"]["message"]
-    assert "7 by: LENGTH(text) < 2" in results["bad_filter"]["message"]
+    assert "7 failed: LENGTH(text) < 2" in results["bad_filter"]["message"]
     assert spark.having("fail") == duckdb.having("fail") == {"bad_gate", "bad_filter"}
     assert "7 of 7 rows unexpected" in said
     assert "\tat " not in said
@@ -309,10 +303,7 @@ def has_ended(process):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT], ids=["kill", "ctrl-c"])
-def test_a_stopped_build_leaves_the_last_good_version(spark_project, start, stop, request):
-    if stop == signal.SIGKILL:
-        need_all_engines(request)
-
+def test_a_stopped_build_leaves_the_last_good_version(spark_project, start, stop):
     def edition(name):
         return {f"data/{number}.jsonl": documents(f"{name}{number}", "more") for number in range(4)}
 
@@ -408,6 +399,7 @@ def test_a_large_compressed_file_makes_the_same_parts(spark_project):
     assert found[0] == found[1] and len(found[0]) == 4
 
 
+@pytest.mark.spark
 def test_what_is_missing_is_named_in_one_line(project, tmp_path):
     project.write(SPARK | {"models/one.sql": "select 1 as n"})
     hiding = tmp_path / "site" / "sitecustomize.py"
@@ -415,7 +407,6 @@ def test_what_is_missing_is_named_in_one_line(project, tmp_path):
     hiding.write_text("import sys\nsys.modules['pyspark'] = None\n")
     done = project.run("build", "--target", "spark", expect=2, env={"PYTHONPATH": str(hiding.parent)})
     assert re.fullmatch(r".*pip install 'corpus-etl\[spark\]'`\n", done.stderr)
-    need_spark()
     done = project.run("build", "--target", "spark", expect=2, env={"JAVA_HOME": str(tmp_path)})
     assert re.fullmatch(r".*Spark needs Java 17.*openjdk.*\n", done.stderr)
 

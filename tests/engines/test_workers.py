@@ -9,6 +9,7 @@ import pytest
 from projects import jsonl, wait_until
 
 ALWAYS = """import etl.engines.duckdb_engine as engine, etl.engines.part_workers as workers
+assert workers._WORTH_PROCESSES_BYTES and engine._LEAST_STORED_BYTES
 workers._WORTH_PROCESSES_BYTES = engine._LEAST_STORED_BYTES = 1"""
 UDFS = """
     import multiprocessing, os, time
@@ -100,7 +101,7 @@ def test_which_parts_go_to_workers(reader, build, call, flags, is_in_worker):
 def test_workers_write_to_a_store_on_s3(reader, build, s3):
     reader.write({"profiles/dev.yml": "type: duckdb\nstore: s3://corpus/store\n"})
     assert "ERROR=0" in build("where_batch(text) as moved")
-    assert "12" in reader.run("show", "--inline", "select count(*) from out where moved").stdout
+    assert reader.show("select count(*) as n from out where moved") == [{"n": 12}]
 
 
 def test_an_error_in_a_worker_names_the_document(build):
@@ -144,5 +145,9 @@ def test_the_pipeline_exports_the_same_from_workers(pipeline, start):
         return {path: path.read_bytes() for path in files if path.suffix in (".jsonl", ".bin", ".idx")}
 
     before = exported()
-    assert "ERROR=0" in start(pipeline, "--threads", 2, "--full-refresh", prelude=ALWAYS).communicate()[0]
+    saying = """
+caller = workers.PartWorkers.caller
+workers.PartWorkers.caller = lambda *given: print("In workers") or caller(*given)"""
+    said = start(pipeline, "--threads", 2, "--full-refresh", prelude=ALWAYS + saying).communicate()[0]
+    assert "ERROR=0" in said and "In workers" in said
     assert exported() == before != {}

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from clusters import contents, need_spark, on_target
+from clusters import contents, on_target
 from projects import SOURCE, documents, jsonl
 
 JOINED = """{{ config(materialized='table') }}
@@ -160,8 +160,8 @@ def test_a_remote_table(project, s3):
     assert rows(project) == [("007", 1), ("008", 0.5)]
 
 
+@pytest.mark.spark
 def test_spark_joins_the_same_rows(project):
-    need_spark()
     files = {"data/a.jsonl": documents("a", "b", "c"), "profiles/spark.yml": "type: spark"}
     project.write(SOURCE | files | {"models/joined.sql": JOINED})
     read(project, {"a.csv": "id,score\n0,0.5\n01,1\n", "b.parquet": parquet(id=[2], score=[3], tags=[["x"]])})

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 import yaml
 
-from clusters import contents, need_all_engines, on_target
+from clusters import contents, on_target
 from etl.importers.catalog import find_entry, operators
 from etl.importers.recipe import NotCarried
 from model_files import LANGUAGE_MODEL
@@ -65,8 +65,8 @@ def test_a_recipe_becomes_gated_models_in_its_order_with_its_thresholds_as_vars(
     assert project.rebuilt_by(min_text_len_2=100) == {"filtered_2", "kept"}
 
 
-def test_spark_keeps_the_same(tmp_path, request):
-    need_all_engines(request)
+@pytest.mark.spark
+def test_spark_keeps_the_same(tmp_path):
     lines = [
         {"document_line_deduplicator": {"frequency_threshold": 1}},
         {"text_chunk_mapper": {"max_len": 500}},
@@ -286,7 +286,7 @@ def test_every_operator_of_the_peers_is_mapped_or_refused_for_a_reason():
 
 
 def test_the_docs_list_each_operator_that_is_refused():
-    page = (REPOSITORY / "docs/importing.md").read_text()
+    page = (REPOSITORY / "docs/reference/importing.md").read_text()
     for peer in ("datajuicer", "dataverse"):
         refused = [name for name in operators(peer) if "unsupported" in find_entry(peer, name)]
         assert refused and [name for name in refused if f"`{name}`" not in page] == []

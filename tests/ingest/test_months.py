@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from clusters import files_under, need_all_engines, on_target
+from clusters import files_under, on_target
 from projects import Project, jsonl, run_etl, tokenizer_in
 from searching import files_holding
 
@@ -94,10 +94,8 @@ def decoder(project):
     return tokenizer_in(project.target / "export/tokenized/tokenizer.json").decode
 
 
-@pytest.mark.parametrize("target", ["dev", "spark"])
-def test_three_months(tmp_path, request, target):
-    if target == "spark":
-        need_all_engines(request)
+@pytest.mark.parametrize("target", ["dev", pytest.param("spark", marks=pytest.mark.spark)])
+def test_three_months(tmp_path, target):
     months = Months(tmp_path, target)
     project = months.project
 

@@ -7,7 +7,7 @@ from random import Random
 
 import pytest
 
-from clusters import need_spark, on_target
+from clusters import on_target
 from packing import response, warc_gz
 from projects import documents, jsonl
 
@@ -152,8 +152,8 @@ def test_workers_extract_pages(reader):
     assert len(set(reader.texts())) == 2
 
 
+@pytest.mark.spark
 def test_executors_extract_pages(reader):
-    need_spark()
     reader.write({"profiles/spark.yml": "type: spark\n"} | extractor("return __file__"))
     reader.read(FILES, "--target", "spark", extractor="own")
     spark = on_target(reader, "spark")

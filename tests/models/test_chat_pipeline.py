@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from chats import answer, call, chat, chat_project, learned, manifest_of, pair, tool, turn, user
-from clusters import contents, files_under, need_spark, on_target
+from clusters import contents, files_under, on_target
 from projects import REPOSITORY, jsonl, need_embedder, prose, shared_file
 
 SCHEMA = {"type": "object", "properties": {"day": {"type": "integer"}}, "required": ["day"]}
@@ -140,8 +140,8 @@ def test_no_export_holds_personal_data(built):
     assert files["part-00000.dpo.trl.jsonl"].count(b"<EMAIL>") == 4
 
 
+@pytest.mark.spark
 def test_spark_gives_the_same_rows_and_files(built):
-    need_spark()
     built.write({"profiles/spark.yml": "type: spark\n"}).run("build", "--target", "spark")
     spark = on_target(built, "spark")
     models = ["cleaned", "scored", "signatures", "near_pairs", "duplicates", "mixed", "tokenized"]
@@ -157,8 +157,7 @@ def test_the_report_shows_turns_and_how_often_the_chosen_answer_is_longer(tmp_pa
     browser.open((project.target / "report.html").as_uri(), 1280)
     assert "the longer one in 75.0% of 4 pairs" in browser.find("#chats").text
     assert browser.texts("#chats tbody tr:nth-child(3) td") == ["Labelled bad", "1", "1"]
-    browser.wait("document.querySelector('#chats .ytick')")
-    assert browser.texts("#chats .ytick") == ["2 turns", "4 turns"]
+    assert browser.texts("#chats .chart > span") == ["2 turns", "4 turns"]
 
 
 def test_a_dropped_chat_has_its_own_threshold_in_rules_and_in_reason(pipeline):
@@ -230,7 +229,7 @@ def test_without_a_template_no_bad_answer_gets_tokens(pipeline):
 
 def test_the_manuals_recipe_takes_each_topics_best_and_semantic_dedup_minds_the_answers(tmp_path):
     need_embedder()
-    page = (REPOSITORY / "docs/chats.md").read_text()
+    page = (REPOSITORY / "docs/guides/chats.md").read_text()
     asked = "What is the capital of France?"
     records = {f"day {one}": chat(f"Tell of day {one}.", prose(one, sentences=2)) for one in range(60)}
     records |= {

@@ -113,7 +113,7 @@ def test_a_wrong_setting_is_refused_before_anything_runs(built_starter, variable
 
 
 def test_the_recipes_in_the_manual_run(project):
-    page = (REPOSITORY / "docs" / "dedup.md").read_text()
+    page = (REPOSITORY / "docs/guides/dedup.md").read_text()
     recipes = dict(
         re.findall(r"^-- (models/\w+\.sql)\n(.*?)(?=^-- models|^```)", page, re.DOTALL | re.MULTILINE)
     )
@@ -259,7 +259,9 @@ def test_near_copies_that_stay_in_their_groups_share_a_split(unfiltered):
 def test_the_manuals_lookup_with_datasketch_finds_near_copies(unfiltered, monkeypatch):
     page = words(0, 200)
     survivors(unfiltered, documents(" ".join(page), " ".join(words(1, 200)), " ".join(page[2:])))
-    (program,) = re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs" / "dedup.md").read_text(), re.DOTALL)
+    (program,) = re.findall(
+        r"```python\n(.*?)```", (REPOSITORY / "docs/guides/dedup.md").read_text(), re.DOTALL
+    )
     monkeypatch.chdir(unfiltered.root)
     exec(program, names := {})
     found = names["near_copies"](" ".join(page[1:]).upper() + " it's {{ this }}")

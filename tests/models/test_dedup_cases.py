@@ -2,7 +2,7 @@
 
 import pytest
 
-from clusters import contents, has_all_engines, need_all_engines
+from clusters import contents
 from projects import UNFILTERED, Project, jsonl, prose, run_etl, words
 
 ITEM = " ".join(words("item", 25))
@@ -80,10 +80,8 @@ def built(root, engine, files):
     return project
 
 
-@pytest.fixture(scope="module", params=["duckdb", "spark"])
+@pytest.fixture(scope="module", params=["duckdb", pytest.param("spark", marks=pytest.mark.spark)])
 def cases(request, tmp_path_factory):
-    if request.param == "spark":
-        need_all_engines(request)
     return built(tmp_path_factory.mktemp("cases") / "cases", request.param, 3)
 
 
@@ -142,7 +140,7 @@ def test_a_disguised_item_is_found_and_cut(cases):
 
 def test_the_same_documents_stay_on_any_engine_and_in_any_files(cases, tmp_path, request):
     is_spark = request.node.callspec.params["cases"] == "spark"
-    for files in [3] if is_spark else [1, 8] if has_all_engines(request) else [8]:
+    for files in [3] if is_spark else [1, 8]:
         other = built(tmp_path / f"in{files}", "duckdb", files)
         for sql in (
             "select id, text from decontaminated",

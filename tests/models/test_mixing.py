@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from clusters import contents, need_all_engines, on_target
+from clusters import contents, on_target
 from projects import jsonl, prose
 
 SIZES = {"web": 3000, "books": 600, "code": 150}
@@ -122,8 +122,8 @@ def test_phases_follow_each_other_and_repeat_nothing_early(mix):
     assert set(totals(mix, of="max(epoch)").values()) == {0}
 
 
-def test_spark_plans_the_same_mix(mix, request):
-    need_all_engines(request)
+@pytest.mark.spark
+def test_spark_plans_the_same_mix(mix):
     settings = {"mix_budget": 250_000, "mix_priority": "round(score, 1)", "splits": {"test": 0.1}}
     settings |= {"mix_temperature": 2, "split_key": "id", "keep_together": ["substr(id, 1, 6)", "id"]}
     settings |= {"mix_weight": "1 + round(score, 1)"}

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from huggingface_hub import hf_hub_download
 
-from clusters import contents, need_all_engines
+from clusters import contents
 from projects import EMBEDDER, jsonl, need_embedder, prose
 
 HEADER = prose(0, sentences=25)
@@ -49,8 +49,8 @@ def test_rewordings_are_copies_and_a_shared_opening_is_not(semantic):
     assert "there is no file" in build(semantic, "folder", expect=1).output
 
 
-def test_spark_finds_the_same_rewordings(semantic, request):
-    need_all_engines(request)
+@pytest.mark.spark
+def test_spark_finds_the_same_rewordings(semantic):
     models = ["embeddings", "semantic_pairs", "semantic_clusters", "semantic_duplicates"]
     build(semantic, EMBEDDER)
     expected = [contents(semantic, model) for model in models]

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from clusters import contents, need_all_engines, on_target
+from clusters import contents, on_target
 from pipelines import random_project
 
 PROFILES = {"profiles/plain.yml": "type: duckdb", "profiles/spark.yml": "type: spark"}
@@ -38,9 +38,9 @@ def test_on_duckdb(project, request):
         assert_same(project, "dev", models)
 
 
+@pytest.mark.spark
 @pytest.mark.parametrize("is_optimized", [True, False])
-def test_on_spark(project, request, is_optimized):
-    need_all_engines(request)
+def test_on_spark(project, is_optimized):
     files, models = random_project(1000, 12)
     project.write(files | PROFILES).run("build", "--target", "plain", "--no-optimize")
     flags = [] if is_optimized else ["--no-optimize"]

@@ -5,7 +5,6 @@ import subprocess
 
 import pytest
 
-from clusters import need_spark
 from projects import Project
 
 SHARED = {
@@ -79,8 +78,8 @@ def test_a_folder_brings_models_seeds_macros_udfs_vars_and_gates(project, shared
     assert lines_of(project.write({"models/a.yml": looser, "macros/a.sql": louder})) == ["oh, hello CY?"] * 2
 
 
+@pytest.mark.spark
 def test_a_packages_udf_runs_on_spark(project, shared):
-    need_spark()
     using(project, {"local": "../shared"}, models={"greet": {"+engine": "spark"}})
     assert lines_of(project) == ["hello ANN!", "hello BO!"]
 

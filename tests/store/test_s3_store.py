@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from buckets import PROFILE, keys, read
-from clusters import files_under, need_all_engines, on_target
+from clusters import files_under, on_target
 from projects import SOURCE, documents, read_until, wait_until
 
 LOUD = SOURCE | {
@@ -40,8 +40,8 @@ def exported(s3, model):
     return {f"{model}/{file['url'].rpartition('/')[2]}": read(s3, file["url"]) for file in manifest["files"]}
 
 
-def test_the_pipeline(pipeline, s3, request):
-    need_all_engines(request, spark=False)
+@pytest.mark.slow
+def test_the_pipeline(pipeline, s3):
     pipeline.write(PROFILE).run("build", "--target", "s3")
     remote = on_target(pipeline, "s3")
     data = {name: one for name, one in files_under(pipeline.target / "export").items() if "/_" not in name}

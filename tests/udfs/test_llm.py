@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from clusters import contents, need_all_engines, need_spark, on_target
+from clusters import contents, on_target
 from endpoints import KEY, answering, saying
 from projects import SOURCE, documents
 from udf_calls import library
@@ -162,8 +162,8 @@ def test_a_dry_run_counts_what_is_still_to_pay_for_and_asks_nothing(asking, serv
     assert "would spend 8 calls" in asking.run("build", "--dry-run").output
 
 
+@pytest.mark.spark
 def test_on_spark_the_cap_holds_for_the_whole_build(asking, server):
-    need_spark()
     files = {f"data/{name}.jsonl": documents(*(f"{name} {n}" for n in range(10))) for name in "bcd"}
     asking.write(files | {"profiles/spark.yml": "type: spark\nmaster: local[2]\n"})
     said = asking.run("build", "--target", "spark", env={"ETL_LLM_MAX_CALLS": "35"}, expect=1).output
@@ -208,8 +208,8 @@ def test_the_macros(macros, server):
     assert macros.column("select length(summary) from summed") == [30]
 
 
-def test_spark_asks_the_same(macros, server, request):
-    need_all_engines(request)
+@pytest.mark.spark
+def test_spark_asks_the_same(macros, server):
     before = len(server.requests)
     assert "agree" not in macros.run("build", "--target", "spark").output
     for model in ("asked", "summed"):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from benchmarks.growth import calls_on_text
-from clusters import contents, need_all_engines, on_target
+from clusters import contents, on_target
 from etl.project.operators import list_operators
 from projects import REPOSITORY, SOURCE, Project, documents
 from udf_calls import apply
@@ -60,8 +60,8 @@ def test_long_runs_go_through_every_operator(built):
     assert built.query(kept) == [(text,) * 4 for text in HOSTILE[:2]]
 
 
-def test_spark_gives_the_same(built, request):
-    need_all_engines(request)
+@pytest.mark.spark
+def test_spark_gives_the_same(built):
     assert "agree" not in built.run("build", "--target", "spark", env=KEY).output
     spark = on_target(built, "spark")
     assert wrong_examples(spark) == {}
@@ -82,7 +82,7 @@ def test_the_reference_page_is_current_and_describes_everything(project):
     assert [one.name for one in OPERATORS if not one.description] == []
     project.write({"project.yml": "{name: demo, packages: [standard]}"})
     written = project.run("ops", "--output", "markdown").stdout
-    assert written == (REPOSITORY / "docs/operators.md").read_text(), "run `make docs`"
+    assert written == (REPOSITORY / "docs/reference/operators.md").read_text(), "run `make docs`"
 
 
 def test_ops_finds_an_operator_by_a_peers_name_and_lists_the_projects_own(project):

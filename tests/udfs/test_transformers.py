@@ -156,7 +156,7 @@ def test_the_manuals_recipes_run_on_stand_ins(unfiltered, monkeypatch, tmp_path,
     (tmp_path / "dclm/model.bin").write_bytes(
         LANGUAGE_MODEL.read_bytes().replace(b"__label__en\0", b"__label__hq\0")
     )
-    page = (REPOSITORY / "docs/recipes.md").read_text()
+    page = (REPOSITORY / "docs/guides/recipes.md").read_text()
     for name, stand_in in {r"\w+/[\w-]+-classifier": "edu", "mlfoundations/[\\w-]+": "dclm"}.items():
         page = re.sub(name, str(tmp_path / stand_in), page)
     page = page.replace("Snowflake/snowflake-arctic-embed-m", SMALL)

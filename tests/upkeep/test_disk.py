@@ -9,7 +9,6 @@ from random import Random
 import pyarrow.parquet as pq
 import pytest
 
-from clusters import need_all_engines
 from etl.store.files import make_once
 from projects import SOURCE, documents, prose, wait_until
 from small_disks import small_disk
@@ -87,8 +86,8 @@ def test_du_counts_each_file_once_and_says_what_a_build_would_free(project):
     assert (after["store"], after["unreached"]) == (usage["areas"]["store"] - pinned["exclusive"], 0)
 
 
+@pytest.mark.slow
 def test_du_follows_the_places_that_a_profile_names(project, request):
-    need_all_engines(request, spark=False)
     s3 = request.getfixturevalue("s3")
     profile = "{store: 's3://corpus/store', export: ../out}"
     project.write(MODELS | month(1) | {"profiles/dev.yml": profile}).run("build")
@@ -157,8 +156,8 @@ def test_builds_share_a_spill_folder_and_remove_only_leftovers(project, start, t
     assert [path.name for path in spill.rglob("*")] == [".etl-spill-notes", "a"]
 
 
-def test_the_settings_reach_spark(project, request, tmp_path):
-    need_all_engines(request)
+@pytest.mark.spark
+def test_the_settings_reach_spark(project, tmp_path):
     spill = tmp_path / "spill"
     where = "from etl import udf\n@udf\ndef home(n: int) -> str:\n    import pyspark\n"
     where += "    return pyspark.SparkFiles.getRootDirectory()"

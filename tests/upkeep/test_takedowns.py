@@ -10,7 +10,7 @@ from contextlib import closing
 
 import pytest
 
-from clusters import files_under, has_all_engines
+from clusters import files_under
 from etl.store.ownership import claim
 from projects import Project, jsonl, words
 from searching import files_holding
@@ -174,13 +174,13 @@ def test_a_purge_erases_what_udfs_gave_for_a_part(small):
     assert not is_held()
 
 
-def test_a_purge_that_is_killed_leaves_a_store_that_opens(small, tmp_path, request):
+def test_a_purge_that_is_killed_leaves_a_store_that_opens(small, tmp_path):
     small.write({"models/copy.sql": STORED + "from {{ ref('docs') }}"}).read(append_only=True)
     small.run("pin", "old")
     shutil.rmtree(small.root / "data")
     take_down(small, "id,secret").run("build")
-    step, stages = 1 if has_all_engines(request) else 7, set()
-    for dies_at in range(1, 1000, step):
+    stages = set()
+    for dies_at in range(1, 1000):
         project = Project(shutil.copytree(small.root, tmp_path / str(dies_at)))
         command = [sys.executable, "-c", DYING, str(dies_at), "purge", "--yes"]
         if (code := subprocess.run(command, cwd=project.root, capture_output=True).returncode) == 0:

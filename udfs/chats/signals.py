@@ -43,9 +43,10 @@ class ChatSignals(TypedDict):
 
 @udf
 def chat_signals(chat: str | None) -> ChatSignals:
-    """Return the [faults](chats.md#rules) of a chat that `chat_json` wrote. A text that is no chat has none.
+    """Return the [faults](../guides/chats.md#choose-which-chats-to-drop) of a chat from `chat_json`.
 
-    Only the answers to be learned are judged, since one that is rejected or labelled bad is meant to be poor.
+    A text that is no chat has none. Only the answers to be learned are judged, since one
+    that is rejected or labelled bad is meant to be poor.
     """
     record = read_chat(chat or "{}")
     learned = record.learned

@@ -23,7 +23,7 @@ _ENDINGS, _OPENINGS = tuple(".!?,;:。！？，；："), ('"', "“", "'", "‘"
 
 @udf
 def remove_boilerplate(text: Batch[str]) -> Batch[str]:
-    r"""Remove the [buttons and menus](filters.md#boilerplate) of a web page, if they are lines of their own.
+    r"""Remove the [buttons and menus](pipeline.md#boilerplate) of a web page, if they are lines of their own.
 
     Example: remove_boilerplate(e'Skip to content\nTea is a drink.\nShare on Facebook') => 'Tea is a drink.'
     """

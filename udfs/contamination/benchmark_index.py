@@ -49,7 +49,7 @@ class Index(NamedTuple):
 def index_ngrams(
     rows: pa.Table, folder: Artifact, words: int = 13, max_items: int = 10, min_overlap: float | None = None
 ) -> dict[str, int]:
-    """Index the runs of `words` words in [benchmarks](dedup.md#benchmarks-to-keep-out).
+    """Index the runs of `words` words in [benchmarks](pipeline.md#what-counts-as-a-leak).
 
     It reads the columns `item` and `text`, and if they are there `benchmark` and `meta`, which holds the
     fields. With `min_overlap`, a text also matches if it holds that share of an item's rare words.

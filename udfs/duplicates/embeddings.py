@@ -20,7 +20,7 @@ class Nearby(TypedDict):
 
 @trainer
 def fetch_embedder(rows: pa.Table, folder: Artifact, name: str, file: str | None = None) -> dict[str, Any]:
-    """Fetch an [embedding model](scorers.md#embeddings) from the Hugging Face hub or a folder.
+    """Fetch an [embedding model](library.md#embeddings) from the Hugging Face hub or a folder.
 
     It may be a transformer or static. `file` chooses one of its ONNX files.
     """

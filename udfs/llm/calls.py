@@ -17,7 +17,7 @@ _FENCED = re.compile(r"\s*(?:```(?:json)?)?(.*)", re.DOTALL)
 
 @udf(env=["OPENAI_BASE_URL", "OPENAI_MODEL"], cost="_cost_of_llm")
 def llm(prompt: Batch[str], model: str | None = None, options: str = "{}") -> Batch[str | None]:
-    """Ask an OpenAI-compatible [endpoint](llm.md), and return its answer.
+    """Ask an OpenAI-compatible [endpoint](../guides/scoring.md#ask-a-language-model), and return its answer.
 
     That is null if the model declined or was cut short. Its reasoning and a preamble such as "Here is a
     rewritten version:" are left out. `options` is JSON that joins the request, such as `{"temperature":

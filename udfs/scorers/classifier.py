@@ -34,7 +34,7 @@ _MOST_CLASSES = 100
 def fit_classifier(
     rows: pa.Table, folder: Artifact, features: str = "both", held_out: float = 0.2, seed: int = 1
 ) -> dict[str, Any]:
-    """Fit a [linear model](scorers.md#a-model-of-your-own) from the columns `text` and `label`.
+    """Fit a [linear model](../guides/scoring.md#train-your-own-classifier) from columns `text` and `label`.
 
     A label is true or false, a number such as a grade, or a class as text. It learns from `embedding`,
     or else from `features`: `words` (1 or 2 in a row), `characters` (1 to 4) or `both`. Words alone

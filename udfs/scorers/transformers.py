@@ -33,7 +33,7 @@ def fetch_transformer(
     file: str | None = None,
     max_tokens: int = 512,
 ) -> dict[str, Any]:
-    """Fetch a [transformer](scorers.md#transformers) from the Hugging Face hub or a folder.
+    """Fetch a [transformer](library.md#transformers) from the Hugging Face hub or a folder.
 
     `task` is `classifier`, `entities` or `causal`. `file` chooses one of its ONNX files. For embeddings, see
     `fetch_embedder`.

@@ -1,4 +1,7 @@
-"""Compute the quality and repetition signals of Gopher (Rae et al., 2021). docs/library.md defines each."""
+"""Compute the quality and repetition signals of Gopher (Rae et al., 2021).
+
+docs/reference/library.md defines each.
+"""
 
 from typing import TypedDict
 

@@ -1,4 +1,7 @@
-"""Judge whether a page is spam, a listing, an error page or pornography. docs/filters.md has the method."""
+"""Judge whether a page is spam, a listing, an error page or pornography.
+
+docs/reference/pipeline.md#junk has the method.
+"""
 
 from typing import NamedTuple, TypedDict
 
@@ -47,7 +50,7 @@ class Measured(NamedTuple):
 
 @udf
 def junk_signals(text: Batch[str], language: Batch[str]) -> Batch[JunkSignals]:
-    """Return a page's [`junk_score`](filters.md#junk) from 0 to 1, its `junk_reason`, and its `adult_share`.
+    """Return a page's [`junk_score`](pipeline.md#junk) from 0 to 1, its `junk_reason`, and its `adult_share`.
 
     Example: junk_signals(repeat('Not found. Access denied. ', 5), 'en').junk_reason => 'an error page'
     """

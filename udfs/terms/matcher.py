@@ -58,7 +58,8 @@ def stop_word_share(text: Batch[str], language: Batch[str]) -> Batch[float]:
 def flagged_word_share(text: Batch[str], language: Batch[str]) -> Batch[float]:
     """Return the share of the words that are obscene or slurs, as a score of toxicity.
 
-    The library has [lists](filters.md#block-lists-and-flagged-words) for 32 languages. It is 0 for others.
+    The library has [lists](../guides/filter.md#drop-documents-with-offensive-words) for 32 languages.
+    It is 0 for others.
 
     Example: flagged_word_share('What a load of bullshit', 'en') => 0.2
     """

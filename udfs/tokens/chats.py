@@ -27,8 +27,9 @@ class Encoding(TypedDict):
 def tokenize_turns(
     text: str, messages: str | None, tokenizer: Artifact, tools: str | None = None
 ) -> Encoding:
-    """Return the `tokens` of a chat under the tokenizer's [template](tokens.md#chats), and their `loss_mask`.
+    """Return the `tokens` of a chat under the tokenizer's template, and their `loss_mask`.
 
+    [The guide](../guides/chats.md#tokenize-chats-with-a-loss-mask) has an example.
     `messages` and `tools` are JSON. The mask is true for what the assistant says, with the end of its turn,
     unless the turn's `weight` is 0. A text that is no chat is encoded as by `tokenize`, and all of it is
     learned.

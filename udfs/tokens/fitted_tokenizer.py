@@ -32,7 +32,10 @@ def fit_tokenizer(
     end_token: str | None = None,
     chat_template: str | None = None,
 ) -> dict[str, Any]:
-    """Fetch a [tokenizer](tokens.md) from a file or the hub, or without a `name` train one on `text`."""
+    """Fetch a [tokenizer](../guides/mix.md#choose-a-tokenizer) from a file or the hub, or train one.
+
+    Without a `name`, it is trained on `text`.
+    """
     path = folder / "tokenizer.json"
     declared: dict[str, Any] = {}
     model = None

@@ -21,7 +21,7 @@ _FEW = 4
 _HEADING = """\
 # Operators
 
-Every project can call these, apart from those of a [package](packages.md) that it does not list.
+Every project can call these, apart from those of a [package](../guides/packages.md) that it does not list.
 [The library](library.md) is a guide to them. `etl ops --output markdown`
 writes this page from their docstrings and comments, and the tests run its examples.
 

@@ -1,4 +1,4 @@
-"""Define the records of what a comparison finds. They are also its JSON: see docs/ci.md."""
+"""Define what a comparison finds. These records are also its JSON: see docs/reference/cli.md#etl-diff."""
 
 from dataclasses import dataclass, field
 

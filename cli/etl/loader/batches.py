@@ -17,7 +17,7 @@ _PLANNED_SAMPLES = 8192
 
 
 class Loader:
-    """Each loop over a loader gives the rest of an epoch, in batches. See docs/loader.md.
+    """Each loop over a loader gives the rest of an epoch, in batches. See docs/guides/train.md.
 
     All ranks walk one order together, a batch each at every step. So a state is only a place in that order.
     """

@@ -21,8 +21,11 @@ class Var(NamedTuple):
 
 def list_vars(settings: Settings) -> list[Var]:
     """Return every var. For one that only the project declares, the default is the project's value."""
-    features = (feature for package in settings.packages for feature in package.features)
-    sections = [(one.folder.name, one.settings.section("vars")) for one in features]
+    sections = [
+        (package.name if one.folder == package.folder else one.folder.name, one.settings.section("vars"))
+        for package in settings.packages
+        for one in package.features
+    ]
     sections += [("project", section) for section in settings.var_sections]
     found: dict[str, Var] = {}
     for topic, section in sections:

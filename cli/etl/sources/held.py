@@ -1,4 +1,4 @@
-"""Track what an append-only source keeps even when its files are gone: `held.json` in docs/store.md."""
+"""Track what an append-only source keeps after its files go: `held.json` in docs/reference/store.md."""
 
 import hashlib
 import os

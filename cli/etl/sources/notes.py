@@ -1,4 +1,4 @@
-"""Note what each file gave, so that no file is read twice: `inputs.jsonl` in docs/store.md."""
+"""Note what each file gave, so that no file is read twice: `inputs.jsonl` in docs/reference/store.md."""
 
 from collections.abc import Iterable
 

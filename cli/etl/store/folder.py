@@ -1,4 +1,4 @@
-"""Say where each file lies in a store's folder, which docs/store.md describes. `Store` builds on this."""
+"""Say where each file lies in a store's folder, as docs/reference/store.md describes."""
 
 from collections.abc import Callable, Iterable
 

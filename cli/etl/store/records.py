@@ -1,4 +1,4 @@
-"""These records describe the store's data. They are the stored format: see docs/store.md."""
+"""These records describe the store's data. They are the stored format: see docs/reference/store.md."""
 
 import re
 from collections.abc import Iterable, Mapping

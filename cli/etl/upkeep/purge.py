@@ -36,7 +36,8 @@ def purge_takedowns(options: Options, console: Console, confirm: Callable[[str],
                 f"nothing is taken down: that needs entries in the seed `{seed}`, and a model `{model}`",
                 file=workspace.settings.root / "seeds" / f"{seed}.csv",
                 fix="add a line like `url,https://example.org/page`. If the project lacks the model, "
-                "take it from the package `standard`, as docs/takedowns.md says",
+                "take it from the package `standard`, as "
+                "docs/reference/store.md#take-downs-without-the-standard-pipeline says",
             )
         if not workspace.store.manifest.published:
             raise ProjectError(

@@ -1,4 +1,4 @@
-"""Print docs/reference.md, from the help of the commands. `make docs` runs this."""
+"""Print docs/reference/commands.md, from the help of the commands. `make docs` runs this."""
 
 import inspect
 import re
@@ -14,7 +14,7 @@ _HEADING = """\
 # Command reference
 
 `make docs` writes this page from the commands' own help, which `etl COMMAND --help` prints.
-[Commands](commands.md) has the selectors, the exit codes and the output files."""
+[Commands](cli.md) has the selectors, the exit codes and the output files."""
 
 
 @click.command()

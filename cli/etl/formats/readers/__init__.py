@@ -9,5 +9,5 @@
 4. `detect.py`: add its magic bytes to `_SIGNATURE` and its name to `_WITH_SIGNATURE`, or, for a text format,
    a branch to `detect_format`.
 5. `plain_tables.py`, only if `format: table` should read it too: add a branch to `read_table`.
-6. docs/sources.md and tests/formats/test_formats.py.
+6. docs/reference/sources.md and tests/formats/test_formats.py.
 """

@@ -1,6 +1,6 @@
 {#
   Return the documents with `quality_score`, `quality_tier`, `is_trusted`, `perplexity` and `topic`, as far as [their
-  vars](scorers.md) are set. Use it after `from`.
+  vars](../guides/scoring.md) are set. Use it after `from`.
 #}
 {% macro with_learned_scores(documents) -%}
 {% if _quality_source() or var('topics') -%}

@@ -1,5 +1,5 @@
 {#
-  Return the documents, and their [rewrites](llm.md#rewrite-documents) if the var `rewrites` is set. Use it after
+  Return the documents, and their [rewrites](../guides/scoring.md#rewrite-documents) if the var `rewrites` is set. Use it after
   `from`.
 #}
 {% macro with_rewrites(documents) %}
