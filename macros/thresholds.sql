@@ -1,5 +1,5 @@
 {#
-  Return a min_ or max_ var as SQL, with its overrides in `thresholds_by_source`, `thresholds_by_kind` and
+  Return a var whose name starts with `min_` or `max_` as SQL, with its overrides in `thresholds_by_source`, `thresholds_by_kind` and
   `thresholds_by_language`, of which the first wins. Null is no limit, and a rule that has none for any document is
   left out of its `where`.
 #}
@@ -16,6 +16,8 @@
   {%- endfor -%}
   {%- if not limits | reject('none') | list -%}
     {{ _bound(name, none) }} /* off */
+  {%- elif none in limits and not name.startswith(('min_', 'max_')) -%}
+    {{ exceptions.raise_compiler_error('`' ~ name ~ '` is null for some documents, which needs a name that starts with min_ or max_ to tell which way it limits them; rename the var') }}
   {%- elif branches -%}
     case {{ branches | join(' ') }} else {{ _bound(name, var(name)) }} end
   {%- else -%}

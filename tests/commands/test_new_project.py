@@ -102,6 +102,17 @@ def test_only_whole_rules_that_always_hold_are_left_out(project, rules, kept, le
         assert " ".join(project.run("compile", "--inline", query).stdout.split()).endswith(f"where {left}")
 
 
+def test_a_null_override_needs_a_name_that_tells_which_way_it_limits(project):
+    sql = "select 1 from (select 'news' as source, 5 as n) where n >= {{ threshold('least') }}"
+    settings = "{name: demo, vars: {least: 3, thresholds_by_source: {news: {least: null}}}}"
+    assert (
+        "min_ or max_"
+        in project.write({"project.yml": settings}).run("show", "--inline", sql, expect=2).output
+    )
+    project.write({"project.yml": settings.replace("least", "min_n")})
+    assert project.show(sql.replace("least", "min_n")) == [{"1": 1}]
+
+
 def test_every_mistake_is_found_at_its_line_before_anything_is_built(pipeline):
     pipeline.edit("models/mix/mixed.sql", "plan.epoch", "plan.epoc")
     pipeline.write({"models/mine.sql": "select wrod_count from {{ ref('deduped') }}"})

@@ -268,7 +268,7 @@ def test_materializations_gates_and_errors(spark_project, tmp_path):
         )
     assert "file 'a.jsonl', record 1" in results["bad_row"]["message"]
     assert "models/bad_sql.sql: Spark: [DIVIDE_BY_ZERO]" in results["bad_sql"]["message"]
-    assert "7 failed: LENGTH(text) < 2" in results["bad_filter"]["message"]
+    assert "7 did not meet: LENGTH(text) < 2" in results["bad_filter"]["message"]
     assert spark.having("fail") == duckdb.having("fail") == {"bad_gate", "bad_filter"}
     assert "7 of 7 rows unexpected" in said
     assert "\tat " not in said

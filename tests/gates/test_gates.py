@@ -89,7 +89,7 @@ def test_an_empty_model_fails_and_names_the_rule_that_took_most(numbers):
         "n + 1 as m from {{ ref('numbers') }}) select * from few where n < 8 and m > 100"
     )
     output = numbers.write({"models/child.sql": sql}).run("build", expect=1).output
-    assert output.index("10 failed: m > 100") < output.index("2 failed: n < 8")
+    assert output.index("10 did not meet: m > 100") < output.index("2 did not meet: n < 8")
     numbers.write(
         {
             "models/child.sql": (

@@ -24,7 +24,7 @@ def explain_empty(engine: Engine, query: Query) -> str:
             continue  # a correlated subquery cannot run alone
         if total and any(taken):
             ranked = sorted(zip(taken, map(to_sql, rules), strict=True), key=lambda pair: -pair[0])
-            lines = [f"\n  {count:,} failed: {rule[:300]}" for count, rule in ranked[:3] if count]
+            lines = [f"\n  {count:,} did not meet: {rule[:300]}" for count, rule in ranked[:3] if count]
             return f"Of {counted(total, 'row')}, the most were dropped by these rules:{''.join(lines)}"
     return "Its inputs or its joins gave no rows."
 
