@@ -2,14 +2,13 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 
 import pytest
 from hypothesis import settings
 
 from etl.engines.spark.requirements import require_spark
 from etl.errors import EtlError
-from projects import UNFILTERED, Project, Reader, run_etl
+from projects import UNFILTERED, Project, Reader, etl_command, run_etl
 
 LONGEST = [
     "test_spark",
@@ -108,11 +107,7 @@ def start():
     started = []
 
     def start_build(project, *flags, prelude=None):
-        """`prelude` is Python to run first in the build's process."""
-        entry = (
-            ["-c", f"{prelude}\nimport etl.commands.main as etl; etl.main()"] if prelude else ["-m", "etl"]
-        )
-        command = [sys.executable, *entry, "build", *map(str, flags)]
+        command = [*etl_command(prelude), "build", *map(str, flags)]
         output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         started.append(subprocess.Popen(command, cwd=project.root, start_new_session=True, **output))
         return started[-1]

@@ -24,14 +24,20 @@ SOURCE = {
 }
 
 
-def run_etl(*arguments, cwd, expect=0, env=None):
-    """Python starts afresh for an empty `env`, and for one with what is read as modules load."""
-    is_fresh = env == {} or any(name.startswith(("PYTHON", "XDG_")) for name in env or ())
+def etl_command(prelude=None):
+    """`prelude` is Python to run first in the command's process."""
+    entry = ["-c", f"{prelude}\nimport etl.commands.main as etl; etl.main()"] if prelude else ["-m", "etl"]
+    return [sys.executable, *entry]
+
+
+def run_etl(*arguments, cwd, expect=0, env=None, prelude=None):
+    """Python starts afresh for a `prelude`, an empty `env`, or an `env` that is read as modules load."""
+    is_fresh = prelude or env == {} or any(name.startswith(("PYTHON", "XDG_")) for name in env or ())
     environment = os.environ | (env or {})
     if sys.platform == "linux" and not is_fresh:
         done = launch(list(map(str, arguments)), cwd, environment)
     else:
-        command = [sys.executable, "-m", "etl", *map(str, arguments)]
+        command = [*etl_command(prelude), *map(str, arguments)]
         done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
     done.output = done.stdout + done.stderr
     assert done.returncode == expect, f"exit code {done.returncode}\n{done.output}"
@@ -123,9 +129,9 @@ class Project:
         assert old in path.read_text()
         path.write_text(path.read_text().replace(old, new))
 
-    def run(self, *arguments, expect=0, env=None, **variables):
+    def run(self, *arguments, expect=0, env=None, prelude=None, **variables):
         flags = ["--vars", json.dumps(variables, default=str)] if variables else []
-        return run_etl(*arguments, *flags, cwd=self.root, expect=expect, env=env)
+        return run_etl(*arguments, *flags, cwd=self.root, expect=expect, env=env, prelude=prelude)
 
     def results(self):
         found = json.loads((self.target / "run_results.json").read_text())["results"]

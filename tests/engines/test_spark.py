@@ -22,6 +22,8 @@ from projects import REPOSITORY, SOURCE, Project, documents, run_etl, shared_fil
 
 TABLE = "{{ config(materialized='external') }}\n"
 SPARK = {"profiles/spark.yml": "type: spark\n"}
+# The driver would otherwise run the checks, since they read so little.
+NO_DRIVER = "import etl.engines.spark.engine as spark; assert spark._DRIVER_BYTES; spark._DRIVER_BYTES = 0"
 OWN_UDF = {
     "udfs/helpers/words.txt": "the",
     "udfs/own.py": """
@@ -75,7 +77,7 @@ def test_the_pipeline_gives_the_same_rows_and_files(tmp_path, master, corpus):
         python = python_without([duckdb.root, REPOSITORY / "udfs"], tmp_path)
         profile += f"store: ../store\nexport: ../export\nconf: {{spark.pyspark.python: {python}}}\n"
     duckdb.write({"profiles/spark.yml": profile}).run("build", **variables)
-    said = duckdb.run("build", "--target", "spark", **variables).output
+    said = duckdb.run("build", "--target", "spark", prelude=NO_DRIVER * is_cluster, **variables).output
     spark = on_target(duckdb, "spark")
 
     models = duckdb.having("success")
@@ -242,7 +244,7 @@ def test_materializations_gates_and_errors(spark_project, tmp_path):
     duckdb, spark = spark_project.write(VARIED), on_target(spark_project, "spark")
     calls = tmp_path / "calls"
     duckdb.run("build", env={"CALLS": os.devnull})
-    duckdb.run("build", "--target", "spark", env={"CALLS": str(calls)})
+    duckdb.run("build", "--target", "spark", env={"CALLS": str(calls)}, prelude=NO_DRIVER)
     # Two documents have the id 0, and the filter drops one of them before `m` is needed.
     assert sorted(calls.read_text().split()) == ["all"] * 6 + ["some"]
     assert (duckdb.column("from used"), spark.column("from used")[0][:2]) == (["duckdb"], "4.")
@@ -253,7 +255,9 @@ def test_materializations_gates_and_errors(spark_project, tmp_path):
 
     duckdb.write(FAULTY | {"data/c.jsonl": documents("later")})
     duckdb.run("build", env={"CALLS": os.devnull}, expect=1)
-    said = duckdb.run("build", "--target", "spark", env={"CALLS": str(calls)}, expect=1).output
+    said = duckdb.run(
+        "build", "--target", "spark", env={"CALLS": str(calls)}, prelude=NO_DRIVER, expect=1
+    ).output
     for model in ("sizes", "exported", "added", "masked", "once", "many", "small"):
         assert contents(spark, model) == contents(duckdb, model), model
     assert set(spark.column("select among from added")) == {6, 7}

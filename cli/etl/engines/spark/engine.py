@@ -51,7 +51,7 @@ class SparkEngine(Engine):
         return self.duckdb.describe(query)
 
     def fetch(self, query: Query, around: str = "{}") -> Rows:
-        if self._suits_the_driver(query, around):
+        if self._suits_the_driver(query, around, is_model=False):
             return self.duckdb.fetch(query, around.replace(self.row_position, self.duckdb.row_position))
         with self._collected(query, around) as relation:
             return relation.columns, relation.fetchall()
@@ -67,17 +67,21 @@ class SparkEngine(Engine):
             return self.duckdb.write(planned, output)
         return Writer(self._cluster, output).write(planned)
 
-    def _suits_the_driver(self, query: Query, around: str = "{}") -> bool:
-        """Tell whether the driver should run a query: plain SQL on little input, within a large build.
+    def _suits_the_driver(self, query: Query, around: str = "{}", is_model: bool = True) -> bool:
+        """Tell whether the driver should run a query, because it is plain SQL on little input.
 
-        A small build stays on Spark, since its purpose is to try the cluster.
+        The models of a small build stay on Spark, since its purpose is to try the cluster.
         """
         if self._spends(query):
             return True
         stored = query.stored_bytes
         is_small = stored < _DRIVER_BYTES
         self._is_build_large |= not is_small
-        if not self._is_build_large or query.udfs or stored > _MOST_TABLE_RATIO * _DRIVER_BYTES:
+        if (
+            (is_model and not self._is_build_large)
+            or query.udfs
+            or stored > _MOST_TABLE_RATIO * _DRIVER_BYTES
+        ):
             return False
         whole = self._within(query, around)
         if whole.udfs or any(map(is_sparks_own, whole.tree.walk())):

@@ -8,6 +8,7 @@
    and its extensions to `_EXTENSIONS`. Take those out of "other" and `_UNREADABLE`, if they are there.
 4. `detect.py`: add its magic bytes to `_SIGNATURE` and its name to `_WITH_SIGNATURE`, or, for a text format,
    a branch to `detect_format`. A format that is a zip file inside needs a case like that of `docx`.
-5. `plain_tables.py`, for one of the `RECORD_FORMATS`, which `format: table` reads too: add a branch to `read_table`.
+5. `plain_tables.py`, for one of the `RECORD_FORMATS`, which `format: table` reads too: add a branch
+   to `read_table`.
 6. docs/reference/sources.md and tests/formats/test_formats.py.
 """
