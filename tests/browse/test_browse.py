@@ -10,6 +10,8 @@ from browsing import browsing, build_corpus
 from projects import SOURCE, documents, jsonl, prose
 from udf_calls import udf
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def corpus(pipeline):

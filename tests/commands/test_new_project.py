@@ -21,6 +21,7 @@ def lint(project):
     return {file["filepath"]: {one["code"] for one in file["violations"]} for file in json.loads(done.stdout)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", [None, *STARTERS])
 def test_a_new_project_is_ten_plain_models_that_sqlfluff_passes(tmp_path, recipe):
     run_etl("init", "new", *["--recipe", recipe] * bool(recipe), cwd=tmp_path)
@@ -48,6 +49,7 @@ def test_the_projects_vars_repeat_the_packages_and_one_command_lists_them_all(bu
     assert "did you mean `min_words`" in built_starter.run("vars", "min_wrods", expect=2).output
 
 
+@pytest.mark.slow
 def test_the_log_is_short_and_a_flag_brings_the_detail_back(pipeline):
     said = pipeline.run("build", "--target-path", "other").output
     assert len(said.splitlines()) <= 55
@@ -113,6 +115,7 @@ def test_a_null_override_needs_a_name_that_tells_which_way_it_limits(project):
     assert project.show(sql.replace("least", "min_n")) == [{"1": 1}]
 
 
+@pytest.mark.slow
 def test_every_mistake_is_found_at_its_line_before_anything_is_built(pipeline):
     pipeline.edit("models/mix/mixed.sql", "plan.epoch", "plan.epoc")
     pipeline.write({"models/mine.sql": "select wrod_count from {{ ref('deduped') }}"})
@@ -164,6 +167,7 @@ def test_a_cleaning_step_is_written_once_for_texts_and_turns(unfiltered):
     ]
 
 
+@pytest.mark.slow
 def test_the_scores_and_a_users_columns_and_rows_reach_the_export(pipeline):
     pieces = "{{ child_rows(ref('deduped'), \"chunk_text(text, 60, 0, 'word')\") }}"
     pipeline.write({CURATED: f"{STORED}select *, length(text) as size from ({pieces})"}).run("build")
@@ -173,6 +177,7 @@ def test_the_scores_and_a_users_columns_and_rows_reach_the_export(pipeline):
     assert pipeline.column("select count(*) from tokenized") == [len(rows)]
 
 
+@pytest.mark.slow
 def test_a_leak_does_not_survive_being_cut_into_small_pieces(pipeline):
     leaking = pipeline.column("select doc_id from contamination")
     pieces = "{{ child_rows(ref('deduped'), \"chunk_text(text, 10, 0, 'word')\") }}"
@@ -186,6 +191,7 @@ QUESTION = json.loads((REPOSITORY / "tests/sample/benchmarks/sums.jsonl").read_t
 ADDED = "case when record = 7 then {{ sql_string(var('question')) }} end"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "old", "new"),
     [
@@ -206,6 +212,7 @@ def test_a_leak_fails_the_gate_of_mixed_however_it_gets_there(pipeline, file, ol
     assert pipeline.exported("mixed") == before
 
 
+@pytest.mark.slow
 def test_the_machinery_follows_a_stage_that_is_pointed_elsewhere(pipeline):
     gate = "models: [{name: %s, columns: [{name: doc_id, data_tests: [not_null]}]}]"
     rewritten = f"select * replace (concat(text, ' ', {ADDED}) as text) from {{{{ ref('curated') }}}}"
@@ -223,6 +230,7 @@ def test_the_machinery_follows_a_stage_that_is_pointed_elsewhere(pipeline):
     assert pipeline.column("select count(*) from deduped where record < 9") == [1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sql", "is_refused"),
     [
@@ -260,6 +268,7 @@ def test_a_wiring_in_which_documents_go_around_dedup_is_refused(built_starter, t
     assert (f"{CURATED}: documents reach `mixed` without going through `deduped`" in said) == is_refused
 
 
+@pytest.mark.slow
 def test_going_around_a_stage_is_refused_after_a_partial_build_too_and_can_be_allowed(pipeline):
     pipeline.write({CURATED: "from {{ ref('filtered') }}"}).run("build", "-s", "curated")
     assert "filtered -> curated -> decontaminated -> mixed" in pipeline.run("build", expect=2).output
@@ -273,6 +282,7 @@ def test_going_around_a_stage_is_refused_after_a_partial_build_too_and_can_be_al
     assert "without going through `mixed`" in pipeline.run("build", expect=2).output
 
 
+@pytest.mark.slow
 def test_dedup_must_have_seen_every_document_that_it_passes_on(pipeline):
     pipeline.run("eject", "dedup_input")
     pipeline.edit("models/dedup/dedup_input.sql", "from pooled", "from pooled where source = 'web'")
@@ -280,6 +290,7 @@ def test_dedup_must_have_seen_every_document_that_it_passes_on(pipeline):
     assert pipeline.having("fail", "test") == {"is_deduplicated_deduped"}
 
 
+@pytest.mark.slow
 def test_tokenizing_and_decontamination_each_go_with_one_edit(pipeline):
     before = [row["doc_id"] for row in pipeline.exported("mixed")]
     pipeline.edit("models/tokenize/tokenized.sql", "materialized=", "enabled=false, materialized=")
@@ -312,6 +323,7 @@ def test_a_misspelt_ref_is_named_in_a_stage_that_the_package_follows(pipeline, f
     assert f"did you mean `{name}`" in said
 
 
+@pytest.mark.slow
 def test_added_columns_are_exported_as_valid_json_whatever_their_names(pipeline):
     added = """'utf-8' as encoding, 'nan'::double as "My Score", ['1.5', 'inf']::float[2] as vector,
         {'a b': [['-inf'::double, 2]], 'c': 'DOUBLE'} as parts, map {'k': 'nan'::float} as scores,
@@ -329,6 +341,7 @@ def test_added_columns_are_exported_as_valid_json_whatever_their_names(pipeline)
     assert {name: pipeline.exported("mixed")[0][name] for name in expected} == expected
 
 
+@pytest.mark.slow
 def test_a_rewrite_that_gives_no_text_is_not_exported(pipeline):
     before = pipeline.exported("mixed")
     pipeline.write(
@@ -338,6 +351,7 @@ def test_a_rewrite_that_gives_no_text_is_not_exported(pipeline):
     assert pipeline.exported("mixed") == before
 
 
+@pytest.mark.slow
 def test_changing_only_a_chats_text_or_only_its_turns_draws_a_warning(unfiltered):
     turns = ({"role": "user", "content": prose(number)} for number in range(4))
     chats = [{"id": f"c{number}", "messages": [turn]} for number, turn in enumerate(turns)]

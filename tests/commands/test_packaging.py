@@ -40,6 +40,7 @@ def install(package, site):
     return files_under(site / "etl"), (site / "bin/etl").read_text()
 
 
+@pytest.mark.slow
 def test_init_build_and_extend(checkout, tmp_path):
     run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, checkout)
     (wheel,) = tmp_path.glob("*.whl")

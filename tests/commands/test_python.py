@@ -25,6 +25,7 @@ def with_udf(project, body):
     return project.write(files | {"models/numbers.sql": MODEL, "models/numbers.yml": GATE})
 
 
+@pytest.mark.slow
 def test_calls_see_edits_and_leave_the_caller_as_it_was(project, tmp_path, capsys):
     def state():
         return os.getcwd(), dict(os.environ), signal.getsignal(signal.SIGINT), sys.getswitchinterval()
@@ -46,6 +47,7 @@ def test_calls_see_edits_and_leave_the_caller_as_it_was(project, tmp_path, capsy
     assert state() == before
 
 
+@pytest.mark.slow
 def test_failures_raise_with_the_commands_words(project):
     with pytest.raises(etl.Error, match=r"there is no project\.yml here"):
         etl.Project(project.root / "elsewhere")
@@ -85,6 +87,7 @@ def test_a_build_ends_with_its_caller(project, ending):
     assert "Waiting" not in with_udf(project, "return n").run("build").output
 
 
+@pytest.mark.slow
 def test_the_examples_run_and_why_is_the_commands(pipeline):
     script = [sys.executable, REPOSITORY / "examples/try_thresholds.py", pipeline.root]
     strict, usual, lost = map(

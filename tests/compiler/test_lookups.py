@@ -1,6 +1,7 @@
 """A large lookup is dealt out to the parts that need its rows, and the result stays the same."""
 
 import duckdb
+import pytest
 
 from projects import SOURCE, documents
 
@@ -40,6 +41,7 @@ SPY = """
 """
 
 
+@pytest.mark.slow
 def test_each_part_meets_all_the_rows_that_it_joins(project):
     # Each branch of the union is a part, and the last matches nothing.
     docs = """

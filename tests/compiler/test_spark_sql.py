@@ -64,6 +64,7 @@ def test_queries_agree(built, number):
     assert (spark_types, arranged(found)) == (types, arranged(wanted))
 
 
+@pytest.mark.slow
 def test_what_would_differ_is_refused_with_its_line_and_an_alternative(project):
     project.write(BASE | {f"models/r{number}.sql": model(sql) for number, sql in enumerate(REFUSED)})
     project.run("compile")

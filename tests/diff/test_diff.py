@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 
+import pytest
 from markdown_it import MarkdownIt
 
 from projects import SOURCE, Project, documents, jsonl
@@ -34,6 +35,7 @@ def counts(found):
     return {name: (one["gained"], one["lost"], one["changed"]) for name, one in found["models"].items()}
 
 
+@pytest.mark.slow
 def test_the_last_two_versions_outlast_partial_idle_and_unrelated_builds(project):
     project.write(STAGES)
     assert "nothing built" in project.run("diff", expect=2).output
@@ -131,6 +133,7 @@ def snapshot(folder):
     return {path: path.read_bytes() for path in files if not {".diff", "__pycache__"} & set(path.parts)}
 
 
+@pytest.mark.slow
 def test_a_revision_is_built_on_the_working_trees_files_and_nothing_is_touched(tmp_path):
     udf = "from etl import udf\n\n@udf\ndef styled(text: str) -> str:\n    return text.{}()\n"
     styled = "{{ config(materialized='incremental', export='jsonl') }} select doc_id, styled(text) as text "
@@ -180,6 +183,7 @@ def losses(model):
     return {(one["model"], one["rule"]): (one["documents"], one["alone"]) for one in model["lost_by"]}
 
 
+@pytest.mark.slow
 def test_each_lost_document_has_its_rule_in_any_later_model(project):
     project.write(STAGES | {"data/b.jsonl": documents("gone")}).run("build")
     project.run("build", "--target-path", "before")
@@ -200,6 +204,7 @@ def test_each_lost_document_has_its_rule_in_any_later_model(project):
     assert "| `size >= 3` | `kept` | 2 | 1 |" in project.run("diff", "--output", "markdown").stdout
 
 
+@pytest.mark.slow
 def test_rules_are_found_by_id_and_for_pieces(project):
     pieces = "from ({{ child_rows(ref('kept'), \"string_split(text, ' ')\") }})"
     project.write(STAGES | {"data/a.jsonl": documents("a b", "long text"), "models/pieces.sql": pieces})

@@ -3,6 +3,8 @@
 import re
 import shlex
 
+import pytest
+
 from etl.commands.main import cli
 from etl.commands.support.reference import reference
 from etl.project.config import KEYS
@@ -79,6 +81,7 @@ def test_the_udf_examples_run(project):
     assert project.show(sql) == [{"a": 1, "b": 2, "c": 3, "d": 3, "e": 2}]
 
 
+@pytest.mark.slow
 def test_the_readmes_commands_and_model_work(pipeline):
     readme = (REPOSITORY / "README.md").read_text()
     pipeline.write(dict(re.findall(r"(?s)```\w+\n(?:--|#) (models/\S+)\n(.*?)```", readme)))

@@ -205,6 +205,7 @@ def test_the_submitted_job_runs_under_spark_submit(project, s3, emr, start, tmp_
     shutil.rmtree(tmp_path / "driver")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("way", "starting", "stopping"),
     [
@@ -314,6 +315,7 @@ def test_a_data_set_that_needs_a_login_is_refused(reader, s3, tmp_path):
         assert "needs a login to the hub" in reader.run(*arguments, env=login, expect=2).output
 
 
+@pytest.mark.slow
 def test_the_shipped_profile_has_a_dry_run(pipeline, s3):
     requests = json.loads(pipeline.run("build", "--target", "emr", "--dry-run").stdout)
     assert [request["operation"] for request in requests] == [*["upload_file"] * 4, "start_job_run"]

@@ -45,6 +45,7 @@ def test_small_files_are_batched_and_a_new_one_is_the_only_one_processed(reader)
     assert sorted(reader.column("from out")) == sorted({*texts, "new", "else"} - {"0007", "2050"})
 
 
+@pytest.mark.slow
 def test_a_large_file_is_cut_without_changing_its_rows(reader):
     rows = [{"body": f"{number} " + "word " * 2000} for number in range(4000)]
     content = b"\xef\xbb\xbf" + jsonl(rows[:3000]) + b"\n\n{broken\n" + jsonl(rows[3000:])
@@ -68,6 +69,7 @@ def test_a_large_file_is_cut_without_changing_its_rows(reader):
     assert (reader.query(summary), len(in_spans)) == (in_spans, 4000)
 
 
+@pytest.mark.slow
 def test_a_large_parquet_file_is_cut_by_its_row_groups(reader):
     texts = [None if number == 14_000 else f"{number} " + "word " * 2000 for number in range(15_000)]
     (reader.root / "data").mkdir()

@@ -99,6 +99,7 @@ def test_results_go_with_the_part_that_they_came_from(reader, seen):
     assert results(reader) and first not in results(reader)
 
 
+@pytest.mark.slow
 def test_a_full_refresh_forgets_the_results_of_an_ephemeral_model(reader, seen):
     slow = "select text, scaled(text, 2) as n, slow(text) from {{ ref('kept') }}"
     sleeping = """

@@ -431,6 +431,7 @@ def test_a_refusal_comes_before_any_work(spark_project):
     assert "models/m.sql:1: `using sample` cannot run on Spark" in said and "START" not in said
 
 
+@pytest.mark.slow
 def test_the_form_of_a_macro_for_spark_is_in_the_fingerprint(project):
     project.write(
         {name: VARIED[name] for name in (*SOURCE, "data/a.jsonl", "macros/size.sql", "models/sizes.sql")}

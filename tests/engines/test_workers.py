@@ -80,6 +80,7 @@ def build(reader, start):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("call", "flags", "is_in_worker"),
     [
@@ -98,6 +99,7 @@ def test_which_parts_go_to_workers(reader, build, call, flags, is_in_worker):
     assert reader.column("from out") == [is_in_worker] * 12
 
 
+@pytest.mark.slow
 def test_workers_write_to_a_store_on_s3(reader, build, s3):
     reader.write({"profiles/dev.yml": "type: duckdb\nstore: s3://corpus/store\n"})
     assert "ERROR=0" in build("where_batch(text) as moved")
@@ -124,6 +126,7 @@ def test_ctrl_c_ends_the_workers(reader, build, text):
     assert started.returncode == 130 and not Path(f"/proc/{worker}").exists()
 
 
+@pytest.mark.slow
 def test_a_file_that_only_a_worker_read_makes_the_model_stale(reader, build):
     for suffix in ("!", "?"):
         reader.write({"suffix.txt": suffix})
@@ -131,6 +134,7 @@ def test_a_file_that_only_a_worker_read_makes_the_model_stale(reader, build):
         assert reader.column("from out") == [text + suffix for text in reader.texts()]
 
 
+@pytest.mark.slow
 def test_a_data_test_counts_the_rows_of_every_part(reader, start):
     files = {f"data/{file}.jsonl": jsonl([{"text": "ann@mailroom.zz"}, {"text": "no"}]) for file in range(4)}
     test = "from {{ ref('docs') }} where mask_pii(text) <> text"
@@ -139,6 +143,7 @@ def test_a_data_test_counts_the_rows_of_every_part(reader, start):
     assert "the test found 4 rows" in said and "the test found 3 rows" in said
 
 
+@pytest.mark.slow
 def test_the_pipeline_exports_the_same_from_workers(pipeline, start):
     def exported():
         files = sorted((pipeline.target / "export").rglob("*"))

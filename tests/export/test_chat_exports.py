@@ -137,6 +137,7 @@ def test_an_export_reads_back_as_the_same_records(project, tmp_path, form, lost)
     assert comparable(back, "docs", "id") == wanted
 
 
+@pytest.mark.slow
 def test_real_chats_read_back_as_they_came_unless_masked(tmp_path):
     project = chat_project(tmp_path, {})
     project.run("build", "-s", "+mixed", corpus=shared_file("chat"))

@@ -88,6 +88,7 @@ def need_instruct():
         pytest.skip(f"{INSTRUCT} cannot be downloaded: {error}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "template", "ending"), [(None, "chatml", "<|endoftext|>"), (INSTRUCT, "tokenizer", "")]
 )
@@ -135,6 +136,7 @@ def test_best_fit_keeps_the_phases_apart(project):
     assert ids[ids > 0].tolist() == project.column("select unnest(tokens) from out")
 
 
+@pytest.mark.slow
 def test_tools_reach_the_template_and_one_that_loses_something_is_refused(unfiltered):
     call = {"type": "function", "function": {"name": "lookup", "arguments": "{}"}}
     turns = [*CHATS[1][:2], {"role": "assistant", "tool_calls": [call]}, *CHATS[1][1:]]

@@ -9,6 +9,7 @@ import os
 
 import docx
 import pyarrow as pa
+import pytest
 
 from benchmarks.reading import overlap_scores
 from packing import arrow, parquet, pdf, response, table_text, tar, warc_gz, warc_record, zipped, zstd
@@ -209,6 +210,7 @@ def test_a_stated_encoding_and_delimiter(reader):
     assert "`encoding` cannot be 'klingon'" in reader.read(encoding="klingon", expect=2)
 
 
+@pytest.mark.slow
 def test_several_sources_go_through_the_pipeline(pipeline):
     tables = """      - {name: novels, path: novels, kind: book, license: CC0}
       - {name: forum, path: posts.dat, format: tsv, text_field: post, id_field: key}
@@ -224,6 +226,7 @@ def test_several_sources_go_through_the_pipeline(pipeline):
     assert pipeline.query(own) == [("forum", "k1", "web", "unknown"), ("novels", "one.txt", "book", "CC0")]
 
 
+@pytest.mark.slow
 def test_every_real_file_loads(reader):
     folders = [str(shared_file(name)) for name in ("web", "warc", "chat")]
     reader.read(path=[*folders, str(shared_file("labelled/offensive-tweets.csv"))])

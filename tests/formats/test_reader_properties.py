@@ -204,6 +204,7 @@ def mutated(content, random):
     return content
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SAMPLES)
 def test_a_mutated_file_is_read_or_named_as_damaged(read, name, fuzz_rounds):
     random, readable = Random(name), 0

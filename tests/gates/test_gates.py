@@ -251,6 +251,7 @@ def test_a_model_that_cannot_be_exported_is_not_published(numbers):
     assert numbers.column("show tables") == []
 
 
+@pytest.mark.slow
 def test_one_bad_row_among_many_fails_an_expectation_that_only_gx_can_judge(project):
     """Python's `\\b` knows every alphabet, and DuckDB's does not. The rows fill several batches."""
     text = "repeat('word ', 80) || case when range = {{ var('bad') }} then 'forbidden' else '' end"

@@ -109,6 +109,7 @@ def verdicts(tmp_path_factory):
     return ours, project.results()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("table", TABLES)
 def test_same_verdicts_and_counts(verdicts, table):
     checks = list(cases())

@@ -36,6 +36,7 @@ def stats(project, columns):
     return project.query(f"select {columns} from kept order by id")
 
 
+@pytest.mark.slow
 def test_every_operator_that_needs_no_model_builds(tmp_path):
     wide = {"min_ratio": 0, "max_ratio": 1, "min_len": 0, "min_num": 0, "field_key": "n", "topk": 5}
     wide |= {
@@ -146,6 +147,7 @@ def test_model_files_get_vars_and_are_found_in_datajuicers_cache(tmp_path, built
     assert stats(project, "perplexity, alpha_token_ratio * num_token")[0] == (10, pytest.approx(6))
 
 
+@pytest.mark.slow
 def test_every_operator_that_asks_a_language_model_builds(tmp_path, monkeypatch):
     (tmp_path / "x").write_bytes(jsonl([{"messages": [{"content": "Who?"}, {"content": "Ann."}]}]))
     asking = {name: entry for name, entry in entries("datajuicer").items() if "llm" in entry["let"]}
@@ -215,6 +217,7 @@ def test_blank_documents_to_fill(tmp_path):
     assert [row["text"] for row in project.exported("kept")] == [""] * 3
 
 
+@pytest.mark.slow
 def test_operators_that_embed(tmp_path):
     need_model(name := "Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
     like = {

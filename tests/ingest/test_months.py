@@ -94,6 +94,7 @@ def decoder(project):
     return tokenizer_in(project.target / "export/tokenized/tokenizer.json").decode
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["dev", pytest.param("spark", marks=pytest.mark.spark)])
 def test_three_months(tmp_path, target):
     months = Months(tmp_path, target)

@@ -105,6 +105,7 @@ def why(project, *arguments):
     ]
 
 
+@pytest.mark.slow
 def test_each_way_of_dropping_is_explained(analysts):
     calls = (analysts.root / "calls.txt").read_text()
     (journey,) = why(analysts, "a")

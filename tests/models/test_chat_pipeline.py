@@ -107,6 +107,7 @@ def built(tmp_path_factory):
     return project
 
 
+@pytest.mark.slow
 def test_turns_stay_as_written(built):
     found = dict(built.query("select id, [one.content for one in messages] from mixed"))
     for id, record in AS_WRITTEN.items():
@@ -167,6 +168,7 @@ def test_a_dropped_chat_has_its_own_threshold_in_rules_and_in_reason(pipeline):
     assert rules[0] == "word_count >= 7" and "needs >= 7" in reason
 
 
+@pytest.mark.slow
 def test_chats_with_one_prompt_share_a_split(tmp_path):
     records = {
         f"{one}-{at}": chat(f"Tell of day {one}.", prose(one * 3 + at, sentences=2))
@@ -179,6 +181,7 @@ def test_chats_with_one_prompt_share_a_split(tmp_path):
     assert len(splits) == 30 and set(map(tuple, splits)) == {("train",), ("validation",)}
 
 
+@pytest.mark.slow
 def test_a_benchmark_is_found_in_the_prompt_and_in_both_answers(tmp_path):
     item = prose(1, sentences=3)
     records = {
@@ -193,6 +196,7 @@ def test_a_benchmark_is_found_in_the_prompt_and_in_both_answers(tmp_path):
         assert project.column("select id from mixed") == ["clean"]
 
 
+@pytest.mark.slow
 def test_a_long_chat_is_dropped_or_counted_and_never_cut_in_silence(tmp_path):
     long = prose(1, sentences=30)
     records = {
@@ -216,6 +220,7 @@ def test_a_long_chat_is_dropped_or_counted_and_never_cut_in_silence(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_without_a_template_no_bad_answer_gets_tokens(pipeline):
     records = [
         chat("Add two and two.", "It makes five.", label=False),
@@ -227,6 +232,7 @@ def test_without_a_template_no_bad_answer_gets_tokens(pipeline):
     assert pipeline.column("select count(*) from tokenized where len(tokens) > 0") == [1]
 
 
+@pytest.mark.slow
 def test_the_manuals_recipe_takes_each_topics_best_and_semantic_dedup_minds_the_answers(tmp_path):
     need_embedder()
     page = (REPOSITORY / "docs/guides/chats.md").read_text()
@@ -249,6 +255,7 @@ def test_the_manuals_recipe_takes_each_topics_best_and_semantic_dedup_minds_the_
     assert 500 < project.column("select sum(len(tokens)) from tokenized")[0] < 700
 
 
+@pytest.mark.slow
 def test_real_chats_keep_their_turns_and_calls(pipeline):
     pipeline.run("build", "-s", "+filtered", corpus=shared_file("chat"))
     unlike = (
@@ -261,6 +268,7 @@ def test_real_chats_keep_their_turns_and_calls(pipeline):
     assert pipeline.column("select count(*) from filtered")[0] > 0.99 * 2638
 
 
+@pytest.mark.slow
 def test_worked_problems_and_code_are_unharmed_and_their_copies_found(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", [str(REPOSITORY), *sys.path])
     from benchmarks import chats

@@ -67,6 +67,7 @@ def test_stock_phrases_and_templates_are_no_leak_but_a_popular_question_is(only_
     assert len(leaks(only_cleaned, records, items, max_ngram_documents=12)) == 23
 
 
+@pytest.mark.slow
 def test_only_the_named_fields_count_and_a_leak_is_dropped_cut_or_flagged(unfiltered):
     items = [
         {"task_id": f"t{at}", "ask": {"text": own(at, 20 + at)}, "context": own(9, 30)} for at in range(2)
@@ -92,6 +93,7 @@ def test_only_the_named_fields_count_and_a_leak_is_dropped_cut_or_flagged(unfilt
     assert "no record has text in `a or b`. The fields found are: ask.text, context, task_id" in failed.output
 
 
+@pytest.mark.slow
 def test_every_build_says_when_no_benchmark_is_set(unfiltered):
     assert "does nothing" not in unfiltered.run("build", "-s", "decontaminate").output
     unfiltered.write({"data/a.jsonl": documents(prose(1))})
@@ -127,6 +129,7 @@ def test_the_overlap_of_a_text_is_its_first_item_and_a_count(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_gsm8k_and_humaneval_are_found_in_real_pages_under_any_disguise(unfiltered):
     (test_sets := unfiltered.root / "sets").mkdir()
     for name in ("gsm8k-test.jsonl", "humaneval.jsonl.gz"):
@@ -142,6 +145,7 @@ def test_gsm8k_and_humaneval_are_found_in_real_pages_under_any_disguise(unfilter
     assert unfiltered.column("select count(*) from contamination where id = item")[0] >= 0.99 * len(records)
 
 
+@pytest.mark.slow
 def test_choices_with_letters_and_changed_words_are_found_and_cut(unfiltered):
     gas = {"question": "Which gas do plants take in?", "subject": "biology", "answer": 0}
     gas["choices"] = ["Carbon dioxide from air", "Helium from the soil", "Neon from rain water", "Old argon"]
@@ -162,6 +166,7 @@ def test_choices_with_letters_and_changed_words_are_found_and_cut(unfiltered):
     ]
 
 
+@pytest.mark.slow
 def test_a_common_formula_and_a_quotation_are_no_leak_but_a_question_of_formulas_is(only_cleaned):
     formula = r"$\sin(a+b) = \sin a \cos b + \cos a \sin b$"
     roots = r"$x = \frac{-b \pm \sqrt{b^2 - 4ac}}{2a}$ for $ax^2 + bx + c = 0$"
@@ -184,6 +189,7 @@ def test_a_short_program_of_common_words_is_not_found_in_another(tmp_path):
     assert [bool(found) for found in apply("benchmark_matches", [item, other], tmp_path)] == [True, False]
 
 
+@pytest.mark.slow
 def test_mmlu_is_found_after_editing_and_real_pages_are_spared(unfiltered):
     items, random = labelled.records(shared_file("eval/mmlu-test.jsonl.gz")), Random(1)
     pages = [one["text"] for one in labelled.records(shared_file("web/wcxb.jsonl.gz"))]
@@ -201,6 +207,7 @@ def test_mmlu_is_found_after_editing_and_real_pages_are_spared(unfiltered):
     assert "untouched" not in found
 
 
+@pytest.mark.slow
 def test_an_embedding_model_finds_an_item_in_other_words(only_cleaned):
     need_embedder()
     item = "A baker makes 24 rolls every morning and sells 17 of them before noon. How many are left then?"

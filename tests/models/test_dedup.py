@@ -14,6 +14,7 @@ def survivors(project, records, **variables):
     return project.column("select id from deduped order by id")
 
 
+@pytest.mark.slow
 def test_the_threshold_is_applied_to_the_true_similarity(unfiltered):
     """By their signatures alone, a third of these pairs would fall on the wrong side."""
     texts = []
@@ -29,6 +30,7 @@ def test_the_threshold_is_applied_to_the_true_similarity(unfiltered):
     assert len(survivors(unfiltered, documents(*texts, texts[0]), near_threshold=None)) == 120
 
 
+@pytest.mark.slow
 def test_character_shingles_see_through_moved_spaces(unfiltered):
     text = " ".join(words(0, 80))
     records = documents(text, re.sub(r"(\d{4})", r"\1 ", text))
@@ -45,6 +47,7 @@ def test_a_shared_system_prompt_makes_no_copies(unfiltered):
     assert survivors(unfiltered, jsonl(chats), survivor_order="id") == ["a", "b", "c"]
 
 
+@pytest.mark.slow
 def test_the_order_chooses_the_survivor_through_every_stage_without_signing_again(unfiltered):
     page = words(0, 200)
     records = jsonl(
@@ -67,6 +70,7 @@ def test_the_order_chooses_the_survivor_through_every_stage_without_signing_agai
     assert "is disabled" in unfiltered.run("show", "--inline", "from passage_cuts", expect=2).output
 
 
+@pytest.mark.slow
 def test_an_earlier_export_is_a_reference_and_only_new_files_are_signed(unfiltered):
     old, new = ([" ".join(words(seed, 100)) for seed in seeds] for seeds in (range(5), range(5, 8)))
     unfiltered.write({"old/a.jsonl": documents(*old)}).run("build", corpus="old")
@@ -226,6 +230,7 @@ def test_a_killed_fixpoint_goes_on_after_its_last_round(project, start):
     assert len(list((project.target / "store" / "halved" / "versions").iterdir())) == 1
 
 
+@pytest.mark.slow
 def test_one_copy_stays_in_each_group_and_knows_how_many_it_stands_for(unfiltered):
     page = words(0, 200)
     texts = {"a": page, "b": page, "c": page[1:], "d": page, "e": page[2:], "f": words(1, 200), "g": page}
@@ -243,6 +248,7 @@ def test_one_copy_stays_in_each_group_and_knows_how_many_it_stands_for(unfiltere
     assert sorted(row["id"] for row in unfiltered.exported("mixed")) == list("aaaddfg")
 
 
+@pytest.mark.slow
 def test_near_copies_that_stay_in_their_groups_share_a_split(unfiltered):
     records = jsonl(
         {"id": str(page), "dump": dump, "text": " ".join(words(page, 200)[dump:])}
@@ -256,6 +262,7 @@ def test_near_copies_that_stay_in_their_groups_share_a_split(unfiltered):
     ]
 
 
+@pytest.mark.slow
 def test_the_manuals_lookup_with_datasketch_finds_near_copies(unfiltered, monkeypatch):
     page = words(0, 200)
     survivors(unfiltered, documents(" ".join(page), " ".join(words(1, 200)), " ".join(page[2:])))

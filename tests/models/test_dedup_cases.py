@@ -89,6 +89,7 @@ def kept(project, *sources):
     return sorted(project.column(f"select text from deduped where source in {list(sources)}"))
 
 
+@pytest.mark.slow
 def test_short_and_empty_texts_are_copies_only_of_themselves(cases):
     assert kept(cases, "short") == ["", "!!!", "???", "blue whale", "four times", "hi", "red fox", "yo"]
 
@@ -138,6 +139,7 @@ def test_a_disguised_item_is_found_and_cut(cases):
     assert cases.column("select text from decontaminated where id = 'leak 0'") == [text]
 
 
+@pytest.mark.slow
 def test_the_same_documents_stay_on_any_engine_and_in_any_files(cases, tmp_path, request):
     is_spark = request.node.callspec.params["cases"] == "spark"
     for files in [3] if is_spark else [1, 8]:

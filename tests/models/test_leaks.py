@@ -61,6 +61,7 @@ def leaky(pipeline):
     return pipeline.write({"hal@mailroom.zz/gus@mailroom.zz/a.jsonl": jsonl(RECORDS) + escaped.encode()})
 
 
+@pytest.mark.slow
 def test_no_exported_file_holds_personal_data(leaky):
     leaky.run("build", export_formats=["jsonl", "huggingface"])
     text = exported_text(leaky.target / "export").replace("\\_", "_")
@@ -79,6 +80,7 @@ def test_no_exported_file_holds_personal_data(leaky):
         assert json.loads(leaky.run("why", name, "--output", "json").stdout)["doc_id"] == rows[1]["doc_id"]
 
 
+@pytest.mark.slow
 def test_the_gate_reads_every_column(leaky):
     leaky.edit("models/clean/cleaned.sql", "{{ redact_field('url') }} as url,", "")
     leaky.edit(
@@ -91,6 +93,7 @@ def test_the_gate_reads_every_column(leaky):
     assert (said.count("| url "), said.count("| added ")) == (2, 1) and leaky.exported("mixed") == before
 
 
+@pytest.mark.slow
 def test_masking_neither_joins_documents_nor_unblocks_them(pipeline):
     hosts = ["93.184.216.34", "93.184.216.35", "93.184.216.36"]
     records = [{"id": str(at), "url": f"http://{host}/", "text": prose(at)} for at, host in enumerate(hosts)]
@@ -100,6 +103,7 @@ def test_masking_neither_joins_documents_nor_unblocks_them(pipeline):
     assert hosts[2] in pipeline.run("why", "2").stdout
 
 
+@pytest.mark.slow
 def test_a_key_tells_masked_values_apart(pipeline):
     records = [
         {
@@ -199,6 +203,7 @@ def test_junit_xml_holds_no_half_of_a_value(reader):
     assert written.count("xxx") > 3 and [one for one in ("margaret", "4111", "555-") if one in written] == []
 
 
+@pytest.mark.slow
 def test_secrets_that_only_a_prefix_or_a_name_gives_away(pipeline):
     letters = "qTzLmWkRbXnPvYcHdJsGfAeUoIwNtMxBrK"
     fields = {

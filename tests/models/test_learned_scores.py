@@ -10,6 +10,8 @@ from endpoints import answering, saying
 from model_files import LANGUAGE_MODEL
 from projects import EMBEDDER, SOURCE, jsonl, need_embedder, prose, shared_file
 
+pytestmark = pytest.mark.slow
+
 TOPICS = {
     "cooking": "butter oven flour garlic recipe simmer onion dough",
     "football": "goalkeeper penalty striker referee league stadium midfield coach",

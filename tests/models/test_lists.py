@@ -29,6 +29,7 @@ def test_the_block_list_names_the_entry(pipeline):
     assert pipeline.column("select url from filtered") == [url for url, entry in URLS.items() if not entry]
 
 
+@pytest.mark.slow
 def test_public_lists_block_sites_and_score_nothing_again(pipeline):
     urls = ["http://a.SPAM.example/x", "https://www.hosts.example", "ads.example/a", "example.org/ads/1?a"]
     spared = ["http://notspam.example/spam.example", "example.org/adsl", "third.example", "localhost", None]
@@ -63,6 +64,7 @@ def biased(pipeline):
     return pipeline.write({"seeds/identity_terms.csv": terms, "data/a.jsonl": documents(*texts)})
 
 
+@pytest.mark.slow
 def test_a_rule_that_drops_an_identity_more_is_named_and_can_stop_the_mix(biased):
     said = biased.run("build", "-s", "+filter.bias", corpus="data", measure_bias=True).output
     assert "no_rule_drops_an_identity_more" in said
@@ -77,6 +79,7 @@ def test_a_rule_that_drops_an_identity_more_is_named_and_can_stop_the_mix(biased
     assert "mixed" in biased.having("skipped")
 
 
+@pytest.mark.slow
 def test_reweighting_restores_an_identitys_share(biased):
     biased.run("build", corpus="data", max_identity_weight=3)
     assert biased.column("select distinct weight from identity_weights") == [pytest.approx(0.9 / 0.5)]
@@ -90,6 +93,7 @@ def test_reweighting_restores_an_identitys_share(biased):
     ]
 
 
+@pytest.mark.slow
 def test_an_entry_that_is_replaced_by_another_takes_effect(pipeline):
     """The fitted list then reports the same count, and only its files differ."""
     records = jsonl({"url": f"{name}.example", "text": prose(name)} for name in "ab")

@@ -159,6 +159,7 @@ def test_a_key_keeps_documents_together_and_those_without_one_are_still_split(mi
     assert "`val-2` cannot name a split" in mix.run("build", expect=2, splits={"val-2": 0.1}).output
 
 
+@pytest.mark.slow
 def test_pieces_that_are_cut_after_dedup_stay_in_their_parents_split(pipeline):
     splits = {"splits": {"test": 0.3}}
     pipeline.run("build", "-s", "+mix_documents", **splits)

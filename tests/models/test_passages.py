@@ -1,5 +1,7 @@
 """Passages that repeat across the corpus are cut."""
 
+import pytest
+
 from projects import jsonl, words
 
 QUOTE = " ".join(words("quote", 50))
@@ -34,6 +36,7 @@ def test_boilerplate_goes_from_every_page_and_spares_code_and_refrains(unfiltere
     ]
 
 
+@pytest.mark.slow
 def test_the_first_document_keeps_a_span_or_a_run_of_sentences(unfiltered):
     texts = {
         "a": f"{own(0)} {QUOTE} {own(1)}. {SENTENCES}",

@@ -94,6 +94,7 @@ def test_the_export_holds_each_survivor_once_in_shuffled_order(built_starter):
     assert all(row["meta"]["planted"] for row in exported)
 
 
+@pytest.mark.slow
 def test_selecting_dedup_onward_works_as_the_first_command(tmp_path):
     run_etl("init", "fresh", cwd=tmp_path)
     fresh = Project(tmp_path / "fresh")
@@ -103,6 +104,7 @@ def test_selecting_dedup_onward_works_as_the_first_command(tmp_path):
     assert {"documents", "filtered", "deduped", "tokenized"} <= fresh.having("success")
 
 
+@pytest.mark.slow
 def test_changing_min_words_reruns_nothing_before_filtered(pipeline):
     rebuilt = pipeline.rebuilt_by(min_words=150)
     assert {"filtered", "deduped", "tokenized"} <= rebuilt
@@ -110,6 +112,7 @@ def test_changing_min_words_reruns_nothing_before_filtered(pipeline):
     assert pipeline.column("select min(word_count) from filtered where kind = 'web'") == [150]
 
 
+@pytest.mark.slow
 def test_the_result_does_not_depend_on_threads_memory_or_files(built_starter, pipeline):
     pipeline.write({f"data/{at}.jsonl": jsonl(RECORDS[::-1][at::7]) for at in range(7)})
     pipeline.run(
@@ -125,6 +128,7 @@ def test_the_result_does_not_depend_on_threads_memory_or_files(built_starter, pi
     assert pipeline.query(sql) == built_starter.query(sql)
 
 
+@pytest.mark.slow
 def test_another_seed_gives_another_order(built_starter, pipeline):
     pipeline.run("build", seed=2)
     texts = "select text from mixed where id not in (select kept_id from duplicates) order by position"
@@ -193,6 +197,7 @@ def test_masking_finds_addresses_and_spares_lookalikes(pipeline):
     ]
 
 
+@pytest.mark.slow
 def test_a_sample_build_leaves_the_full_one_alone(pipeline):
     pipeline.run("build", "--sample", 100)
     assert pipeline.show(
@@ -201,6 +206,7 @@ def test_a_sample_build_leaves_the_full_one_alone(pipeline):
     assert pipeline.rebuilt_by() == set()
 
 
+@pytest.mark.slow
 def test_real_pages_go_through(pipeline):
     pipeline.run(
         "build", corpus=shared_file("web/wcxb.jsonl.gz"), benchmarks=shared_file("eval/gsm8k-test.jsonl")

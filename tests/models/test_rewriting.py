@@ -39,6 +39,7 @@ def rewriting(pipeline, server):
     return pipeline.write({"data/a.jsonl": jsonl(records), "test.jsonl": jsonl([{"question": QUESTION}])})
 
 
+@pytest.mark.slow
 def test_rewrites_keep_their_parent_and_pass_every_stage(rewriting, server):
     rewriting.edit("models/filter/scored.sql", "    gopher.*", "    length(text) as letters,\n    gopher.*")
     rewriting.write({"models/curate/curated.sql": "select *, upper(id) as own from {{ ref('deduped') }}"})
@@ -65,6 +66,7 @@ def test_rewrites_keep_their_parent_and_pass_every_stage(rewriting, server):
     rewriting.run("report", **SETTINGS)
 
 
+@pytest.mark.slow
 def test_a_rewrite_shares_its_parents_split_and_goes_when_that_is_taken_down(rewriting, tmp_path):
     for seed in range(1, 4):
         rewriting.run("build", "-s", "+mixed", splits={"test": 0.5}, seed=seed, **SETTINGS)
@@ -77,6 +79,7 @@ def test_a_rewrite_shares_its_parents_split_and_goes_when_that_is_taken_down(rew
     assert prose(101)[:60].encode() not in (tmp_path / "answers.sqlite").read_bytes()
 
 
+@pytest.mark.slow
 def test_rewrites_of_chunks_get_learned_scores_too(rewriting):
     chunks = "{{ config(materialized='external') }} {{ child_rows(ref('deduped'), '[text]') }}"
     rewriting.write({"models/curate/curated.sql": chunks}).run("build", topics=2, **SETTINGS)

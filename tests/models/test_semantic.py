@@ -32,6 +32,7 @@ def build(project, model, *flags, **options):
     return project.run("build", "-s", "duplicates", *flags, survivor_order="id desc", **variables, **options)
 
 
+@pytest.mark.slow
 def test_rewordings_are_copies_and_a_shared_opening_is_not(semantic):
     build(semantic, EMBEDDER)
     rows = semantic.query("select id, kept_id, kind, similarity from duplicates order by id")

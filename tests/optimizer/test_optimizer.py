@@ -105,6 +105,7 @@ def calls(project):
     return build
 
 
+@pytest.mark.slow
 def test_a_costly_udf_sees_only_the_survivors_of_a_later_model(project, calls):
     models = {
         "scored": ephemeral(f"select *, slow(text) as size from {DOCS} where slow(text) > 0"),
@@ -237,6 +238,7 @@ READERS = {
 }
 
 
+@pytest.mark.slow
 def test_a_costly_ephemeral_model_is_computed_once_and_kept(project, calls):
     sized = ephemeral(f"select *, slow(text) as size from {DOCS}")
     assert ROWS <= calls(sized=sized, **READERS)["slow"] <= ROWS + 4 * SAMPLE
@@ -249,6 +251,7 @@ def test_a_costly_ephemeral_model_is_computed_once_and_kept(project, calls):
     assert not list(project.target.glob("store/sized/parts/*")), "a cheap one is inlined, and the old rows go"
 
 
+@pytest.mark.slow
 def test_kept_rows_do_not_outlive_a_refresh_of_their_readers_or_the_files_that_these_list(project, calls):
     project.edit("udfs/spies.py", "return len(text)\n", "return int(open('size.txt').read())\n")
     project.write({"size.txt": "7"})
@@ -269,6 +272,7 @@ def test_an_ephemeral_model_is_inlined_if_each_reader_needs_few_of_its_rows(call
     assert 0 < calls(sized=sized, **readers)["slow"] < ROWS / 5
 
 
+@pytest.mark.slow
 def test_nothing_is_kept_past_a_udf_that_is_not_deterministic(calls):
     drawn = ephemeral(f"select *, draw(text) as drawn from {DOCS}")
     sized = ephemeral("select *, slow(text) + drawn as size from {{ ref('drawn') }}")
@@ -311,6 +315,7 @@ def test_wrong_options_of_a_udf_are_refused(project, calls, options, said):
     assert said in project.run("build", expect=2).output
 
 
+@pytest.mark.slow
 def test_a_slow_row_function_moves_to_processes_and_a_quick_one_stays(project, calls):
     def processes(*flags, **models):
         calls("-f", "--threads", 2, *flags, **models)
@@ -338,6 +343,7 @@ FRAIL = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "said"),
     [

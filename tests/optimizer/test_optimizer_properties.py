@@ -27,6 +27,7 @@ def assert_same(project, other, models):
     assert filled > len(models) / 2
 
 
+@pytest.mark.slow
 def test_on_duckdb(project, request):
     for seed in range(request.config.getoption("--pipeline-seeds")):
         files, models = random_project(seed, 20)

@@ -379,6 +379,7 @@ def test_empty_skips_a_trainer_that_needs_rows(project):
     assert "--empty skips fit and all that reads it" in project.run("build", "--empty").output
 
 
+@pytest.mark.slow
 def test_the_standard_pipeline_builds_empty(pipeline):
     pipeline.run("build", "--empty")
     assert pipeline.column("select count(*) > 0 from tokenized") == [True]
@@ -409,6 +410,7 @@ def test_stored_failures_follow_their_test(library):
     assert not (library.target / "failures").exists()
 
 
+@pytest.mark.slow
 def test_a_purge_erases_stored_failures(pipeline):
     test = "{{ config(store_failures=true, severity='warn') }} select text from {{ ref('documents') }}"
     text = prose(71)

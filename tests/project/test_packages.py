@@ -116,6 +116,7 @@ def test_a_project_without_packages_has_none_of_their_models(project):
     assert project.write({"models/one.sql": "select 1"}).run("ls").stdout == "demo.one\n"
 
 
+@pytest.mark.slow
 def test_a_git_package_stays_at_its_commit_until_it_is_upgraded(project, shared, tmp_path):
     commit(shared.root)
     here, elsewhere = ({"XDG_CACHE_HOME": str(tmp_path / name)} for name in ("here", "elsewhere"))

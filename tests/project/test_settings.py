@@ -20,6 +20,7 @@ def languages(pipeline):
     return pipeline.write({"a.jsonl": jsonl({"text": text} for text in texts)})
 
 
+@pytest.mark.slow
 def test_languages_in_any_form(languages):
     for written, kept in {
         "[en, no]": ["en", "no"],

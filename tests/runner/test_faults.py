@@ -16,6 +16,8 @@ from clusters import files_under
 from projects import Project, Reader, documents, jsonl, read_until, wait_until
 from small_disks import small_disk
 
+pytestmark = pytest.mark.slow
+
 # A build stops in `hold` for as long as the file `hold-<text>` exists.
 UDFS = """
     import time

@@ -99,6 +99,7 @@ def test_every_aggregate_of_duckdb_is_known():
     assert [name for name, call in calls.items() if not any(map(is_aggregate, call.find_all(exp.Func)))] == []
 
 
+@pytest.mark.slow
 def test_long_texts_are_sorted_and_cut_into_bounded_parts(project):
     texts = [f"{number * 37 % 300:03} " * 125_000 for number in range(300)]
     sql = (

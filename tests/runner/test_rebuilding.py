@@ -112,6 +112,7 @@ def test_only_a_new_file_is_processed_and_a_failed_build_resumes(project):
     assert project.column("select text from out") == ["c", "a", "b"]
 
 
+@pytest.mark.slow
 def test_a_kernel_sees_an_edit_to_a_helper_in_another_file(project, tmp_path):
     helper = "from numba import njit\n\n@njit(cache=True)\ndef step():\n    return 1\n"
     kernel = """
@@ -173,6 +174,7 @@ def test_a_store_from_a_later_release_is_refused(built):
     assert "upgrade corpus-etl" in built.run("build", expect=2).output
 
 
+@pytest.mark.slow
 def test_a_damaged_or_unusable_cache_changes_nothing(project, tmp_path):
     cache = {"XDG_CACHE_HOME": str(tmp_path / "cache")}
     model = "{{ config(materialized='table') }} select canonical_url('b') as b, {{ sql_string('a') }} as a"

@@ -50,6 +50,7 @@ CHECKS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("files", CHECKS.values(), ids=CHECKS)
 def test_a_changed_check_runs_again(project, files):
     project.write(NUMBERS | files).run("build")
@@ -311,6 +312,7 @@ def test_a_look_at_stale_data_says_so(reader):
     assert "This data is stale" in (reader.target / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_long_chain_of_views(project):
     views = {
         f"models/v{at}.sql": f"select n + 1 as n from {{{{ ref('v{at - 1}') }}}}" for at in range(1, 101)
@@ -376,6 +378,7 @@ def test_variables_that_change_no_result_rebuild_nothing(project):
         assert (project.having(status), project.column("from m")) == ({"m"}, [mode])
 
 
+@pytest.mark.slow
 def test_a_custom_expectation_that_reads_a_file(project):
     custom = """
         from great_expectations.expectations import ExpectColumnValuesToNotBeInSet
@@ -400,6 +403,7 @@ def test_other_ways_to_read_a_file_in_sql(project, table):
     assert "hidden in a string" in project.run("build", expect=1).output
 
 
+@pytest.mark.slow
 def test_large_integers_beside_a_null_are_told_apart(project):
     condition = "row_condition: 'k == 1', condition_parser: pandas"
     check = f"expect_column_values_to_be_in_set: {{column: n, value_set: [{2**53}], {condition}}}"

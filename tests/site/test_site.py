@@ -217,6 +217,7 @@ def test_columns_are_followed_through_stars_structs_windows_and_unions(troubled)
     assert origins(nodes["after"]) == {"count_star()": set()}
 
 
+@pytest.mark.slow
 def test_every_column_of_the_starter_is_followed_before_it_is_built(unbuilt_starter):
     nodes = data_of(unbuilt_starter)
     models = [node for node in nodes.values() if node["code"] and node["kind"] != "fitted"]

@@ -23,6 +23,7 @@ def site(monkeypatch, tmp_path):
         yield server
 
 
+@pytest.mark.slow
 def test_s3(reader, s3, caplog):
     def put(name, content):
         s3.put_object(Bucket="corpus", Key=f"crawl/{name}", Body=content)
@@ -84,6 +85,7 @@ def test_s3_is_anonymous_without_credentials_and_pays_only_if_told(reader, site,
     assert site.last_headers["x-amz-request-payer"] == "requester"
 
 
+@pytest.mark.slow
 def test_the_hubs_folder_is_listed_once_and_its_rate_limit_is_heeded(reader, site):
     site.files = {f"data/{n}.jsonl": documents(str(n)) for n in range(4)}
     site.faults, site.fault_headers = {"data/1.jsonl": [429]}, {"RateLimit": '"resolvers";r=0;t=2'}
@@ -92,6 +94,7 @@ def test_the_hubs_folder_is_listed_once_and_its_rate_limit_is_heeded(reader, sit
     assert (reader.texts(), site.listings) == (["0", "1", "2", "3"], 1)
 
 
+@pytest.mark.slow
 def test_a_crawl_waits_out_rate_limits_and_is_not_asked_about_again(reader, site):
     names = [f"crawl-data/CC-MAIN-2024-22/{n}.jsonl" for n in range(2)]
     site.files = {name: documents(name) for name in names}
@@ -120,6 +123,7 @@ def test_ctrl_c_ends_the_wait_for_a_rate_limit(reader, site, start):
     assert build.wait(60) == 130
 
 
+@pytest.mark.slow
 def test_the_hub(reader, site):
     site.files = {
         "README.md": b"A card",

@@ -27,6 +27,7 @@ def assert_filtered(project, key, rules):
     assert {name: rules.get(name) in reason and rules[name] for name, reason in reasons.items()} == rules
 
 
+@pytest.mark.slow
 def test_web_turns_a_crawl_into_tokens(tmp_path):
     project = built("web", tmp_path)
     page = "split_part(s.url, '/', 4)"
@@ -54,6 +55,7 @@ def test_web_turns_a_crawl_into_tokens(tmp_path):
     assert len(start) > 16 and project.exported("mixed")[0]["text"].startswith(start)
 
 
+@pytest.mark.slow
 def test_code_keeps_what_a_person_wrote(tmp_path):
     project = built("code", tmp_path)
     rules = {
@@ -80,6 +82,7 @@ def test_code_keeps_what_a_person_wrote(tmp_path):
     assert all(row["text"] == f"File: {row['id']}\n{rows[row['id']]['text']}" for row in laid_out)
 
 
+@pytest.mark.slow
 def test_multilingual_lifts_small_languages(tmp_path):
     project = built("multilingual", tmp_path)
     assert_filtered(project, "s.id", {"too-short": "word_count", "mixed-languages": "language_score"})
@@ -106,6 +109,7 @@ def test_multilingual_lifts_small_languages(tmp_path):
     assert set(project.column(drawn)) == set(tokens)
 
 
+@pytest.mark.slow
 def test_chat_learns_only_the_assistant(tmp_path):
     project = built("chat", tmp_path)
     rules = {

@@ -104,6 +104,7 @@ def test_an_export_and_a_pin_verify_what_they_read(built):
     )
 
 
+@pytest.mark.slow
 def test_every_file_of_the_store_may_go_bad(built, original, tmp_path):
     random, whole = Random(0), shutil.copytree(built.target, tmp_path / "whole")
     kinds = {
@@ -149,6 +150,7 @@ def test_a_record_that_nothing_could_replace_is_kept_twice(reader, name):
     assert len(reader.exported("docs")) == 60
 
 
+@pytest.mark.slow
 def test_a_lost_tokenizer_and_a_corrupt_warehouse_are_made_again(pipeline):
     pipeline.run("build")
     before = files_under(pipeline.target / "export")
@@ -187,6 +189,7 @@ def test_what_was_made_from_a_model_that_comes_out_otherwise_is_built_again(proj
     assert project.query("from child") == project.query("from drawn")
 
 
+@pytest.mark.slow
 def test_on_s3(reader, s3):
     reader.write(MODELS | PROFILE).read(FILES, "-t", "s3")
     key = keys(s3, "my store/loud/parts/")[0]

@@ -38,6 +38,7 @@ def data_in(folder):
     return files
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["standard", "edited", "web", "code", "multilingual", "chat"])
 def test_a_project_builds_and_keeps_the_same_documents(frozen, name):
     project = Project(frozen / name)
@@ -48,6 +49,7 @@ def test_a_project_builds_and_keeps_the_same_documents(frozen, name):
     )
 
 
+@pytest.mark.slow
 def test_its_build_can_be_browsed_as_it_is(frozen):
     with browsing(Project(frozen / "months")) as server:
         assert set(server.ids(fate="kept")) == MONTHS
@@ -56,6 +58,7 @@ def test_its_build_can_be_browsed_as_it_is(frozen):
         assert read["text"] and "word_count" in {rule["signal"] for rule in read["rules"]}
 
 
+@pytest.mark.slow
 def test_a_pin_exports_the_same_files_before_and_after_a_build(frozen):
     project = Project(frozen / "months")
     assert {row["id"] for row in project.show("select id from mixed")} == MONTHS
@@ -76,6 +79,7 @@ def test_a_chat_export_of_format_1_has_only_the_turns_and_tools(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_store_keeps_what_it_held_and_what_it_took_down(frozen):
     project = Project(frozen / "months")
     mirror = jsonl([{"id": "mirror", "text": page("jan3")}])
@@ -124,6 +128,7 @@ def code_of(project):
     return {name: data for name, data in files_under(project.root).items() if not name.startswith("target/")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["standard", "edited", "web", "code", "multilingual", "chat"])
 def test_an_upgraded_project_has_its_edits_and_keeps_the_same_documents(frozen, name):
     project = Project(frozen / name)
@@ -159,6 +164,7 @@ def test_an_upgraded_project_has_its_edits_and_keeps_the_same_documents(frozen, 
     assert project.run("vars", "pii_in_meta").stdout.splitlines()[1] == "  pii_in_meta: true"
 
 
+@pytest.mark.slow
 def test_the_new_rules_wait_for_the_new_signals(frozen):
     project, scored = Project(frozen / "standard"), frozen / "standard/models/filter/scored.sql"
     scored.write_text("-- Ours.\n" + scored.read_text())
@@ -170,6 +176,7 @@ def test_the_new_rules_wait_for_the_new_signals(frozen):
     assert project.column("select count(*) from dropped where reason like '%junk_score%'")[0] > 0
 
 
+@pytest.mark.slow
 def test_an_upgraded_store_keeps_its_pin_its_held_documents_and_its_take_downs(frozen):
     project = Project(frozen / "months")
     project.run("upgrade")

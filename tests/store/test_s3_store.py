@@ -57,6 +57,7 @@ def test_the_pipeline(pipeline, s3):
     assert b"dummy-secret-key" not in b"".join(files_under(remote.target).values())
 
 
+@pytest.mark.slow
 def test_an_export_gets_a_fresh_prefix_and_then_its_manifest(project, s3, caplog):
     caplog.set_level("INFO", "werkzeug")
     project.write(PROFILE | LOUD)
@@ -80,6 +81,7 @@ def test_an_export_gets_a_fresh_prefix_and_then_its_manifest(project, s3, caplog
     assert keys(s3, "my store/manifest.json") and not keys(s3, "my store/.")
 
 
+@pytest.mark.slow
 def test_one_build_at_a_time_and_a_frozen_one_loses_its_turn(project, s3, start, tmp_path):
     project.write(PROFILE | LOUD | {"hold": ""})
     first = start(project, "--target", "s3")
@@ -125,6 +127,7 @@ def test_a_place_that_cannot_be_used(project, s3, profile, flags, code, words):
     assert words in said and "dummy-secret-key" not in said
 
 
+@pytest.mark.slow
 def test_threads_that_read_one_file_get_their_own_columns(s3, tmp_path):
     table = pa.table({name: [f"{name}{number}" for number in range(600)] for name in "abcdef"})
     pq.write_table(table, tmp_path / "a.parquet", compression="zstd", row_group_size=100)

@@ -80,6 +80,7 @@ def test_junk_goes_with_its_reason_and_what_resembles_it_stays(pipeline):
     assert "porn" in pipeline.column("select id from filtered")
 
 
+@pytest.mark.slow
 def test_the_defaults_drop_labelled_junk_and_keep_the_rest(pipeline):
     data = shared_file("labelled/hplt-inspection.jsonl.gz").parents[1]
     pipeline.write({"data/a.jsonl": jsonl(labelled(data))}).run("build", "-s", "+filtered", corpus="data")

@@ -18,6 +18,7 @@ def kept(project, **variables):
     return dict(project.query("select language, count(*) from filtered group by 1"))
 
 
+@pytest.mark.slow
 def test_a_language_has_its_own_limits_and_stop_words(mixed_languages):
     everything = kept(mixed_languages, max_mean_word_length=2)
     assert everything == {"de": 120, "fr": 120}

@@ -51,6 +51,7 @@ def test_a_look_at_a_few_rows_asks_about_those_alone(asking, server):
     assert 3 <= len(server.requests) <= 4
 
 
+@pytest.mark.slow
 def test_a_rate_limit_is_waited_out(project, server):
     server.script = [429, 503]
     assert project.show("select llm('hi') as answer") == [{"answer": "HI"}]

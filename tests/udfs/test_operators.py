@@ -49,6 +49,7 @@ def wrong_examples(project):
     }
 
 
+@pytest.mark.slow
 def test_the_examples_give_what_they_say(built):
     assert len(EXPRESSIONS) > 50
     assert wrong_examples(built) == {}

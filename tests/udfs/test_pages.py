@@ -356,6 +356,7 @@ def test_the_code_names_its_weights():
     assert hashlib.sha256(model.WEIGHTS.read_bytes()).hexdigest() == model.WEIGHTS_SHA256
 
 
+@pytest.mark.slow
 def test_the_main_text_of_unseen_sites_is_found():
     pages = labelled_pages(shared_file("web/wcxb-html-dev.jsonl.gz").parent)
     scores = [

@@ -212,6 +212,7 @@ def test_recall_on_labelled_pages():
     assert [kind for kind, found in hidden.items() if sum(found) / len(found) < wanted[kind]] == []
 
 
+@pytest.mark.slow
 def test_nothing_reaches_the_export_from_texts_turns_or_tool_calls(unfiltered):
     call = {"function": {"name": "by_ssn", "arguments": '{"n": 536904399, "to": "a@mailroom.zz"}'}}
     turns = [
@@ -245,6 +246,7 @@ def test_nothing_reaches_the_export_from_texts_turns_or_tool_calls(unfiltered):
     assert {row["id"]: row for row in unfiltered.exported("mixed")} == rows
 
 
+@pytest.mark.slow
 def test_the_other_actions(pipeline):
     texts = [f"{prose(1)} a@mailroom.zz 93.184.216.34", f"{prose(2)} A@Mailroom.zz b@mailroom.zz", prose(3)]
     pipeline.write({"data/a.jsonl": documents(*texts)})

@@ -35,6 +35,7 @@ def test_languages_of_web_pages(project):
     assert sum(codes[row["code"]] == row["found"] for row in rows) / len(rows) >= 0.99
 
 
+@pytest.mark.slow
 def test_the_classifier_ranks_unnatural_pages_first(project):
     """Every fifth row is held out here, as it was for the baseline that set this limit."""
     rows = "select text, (meta ->> 'unnatural')::boolean as label from {{ ref('docs') }} where record % 5"
@@ -57,6 +58,7 @@ def test_the_classifier_reports_how_well_it_finds_offensive_tweets(project):
     assert f"f1 {f1}" in said.output
 
 
+@pytest.mark.slow
 def test_trusted_text_teaches_quality_and_perplexity(pipeline):
     def shuffled(seed):
         return " ".join(sorted(prose(seed).split(), key=lambda word: (len(word) * 7 + seed) % 5))
@@ -87,6 +89,7 @@ def test_too_few_examples_are_an_error(project):
     assert "1 examples have the label true" in project.run("build", expect=1).output
 
 
+@pytest.mark.slow
 def test_a_fasttext_model_replaces_the_language_detector(pipeline):
     model = LANGUAGE_MODEL
     pipeline.write({"data/a.jsonl": documents(prose(1), prose(2, "ru"))})

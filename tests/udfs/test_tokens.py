@@ -72,6 +72,7 @@ def test_the_trained_tokenizer_compresses_and_gives_the_text_back(built_starter)
     assert sum(map(len, sequences)) < sum(len(text.encode()) for text in texts) / 4
 
 
+@pytest.mark.slow
 def test_gpt2_gives_the_librarys_ids_and_a_spelled_end_token_is_text(pipeline):
     try:
         path = hf_hub_download("openai-community/gpt2", "tokenizer.json")
@@ -85,6 +86,7 @@ def test_gpt2_gives_the_librarys_ids_and_a_spelled_end_token_is_text(pipeline):
     assert spelled.count(50256) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("template", [["<s>", "A"], ["<s>", "A", "</s>"]])
 def test_a_large_vocabulary_with_its_own_start_and_end(pipeline, template):
     pipeline.write({"own.json": word_tokenizer(70_000, template)}).run("build", tokenizer="own.json")
@@ -95,6 +97,7 @@ def test_a_large_vocabulary_with_its_own_start_and_end(pipeline, template):
     assert {(ids[0], ids[-1], ids.count(1), ids.count(2)) for ids in sequences} == {(1, 2, 1, 1)}
 
 
+@pytest.mark.slow
 def test_an_edited_tokenizer_file_is_noticed_and_16_bits_cannot_be_forced(pipeline):
     pipeline.edit("models/tokenize/tokenized.sql", "export=", "token_bits=16, export=")
     pipeline.write({"own.json": word_tokenizer(100, ["A"])}).run("build", tokenizer="own.json")

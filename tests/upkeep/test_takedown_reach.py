@@ -8,6 +8,8 @@ import pytest
 from projects import Project, jsonl, prose
 from searching import files_holding
 
+pytestmark = pytest.mark.slow
+
 TEXTS = {name: prose(seed) for seed, name in enumerate(("first", "named", "third", "top"))}
 
 

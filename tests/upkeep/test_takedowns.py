@@ -80,6 +80,7 @@ def test_each_kind_of_entry_matches_only_what_it_names(small):
     assert small.column("select text from kept") == ["below", "lookalike", "7", "nameless"]
 
 
+@pytest.mark.slow
 def test_a_purge_finds_the_text_where_no_id_names_it(small, tmp_path):
     unreadable = b'{"url": "https://lost.example/a", "text": "only here and nowhere else\n'
     small.write(DERIVED | {"data/b.jsonl": pages(fourth="a fourth") + unreadable}).run("build")
@@ -126,6 +127,7 @@ def test_a_purge_finds_the_text_where_no_id_names_it(small, tmp_path):
     assert files_holding(small.target, PHRASE) == set()
 
 
+@pytest.mark.slow
 def test_a_record_that_moved_into_its_place_is_spared(small, tmp_path):
     small.run("build")
     small.run("pin", "old")
@@ -174,6 +176,7 @@ def test_a_purge_erases_what_udfs_gave_for_a_part(small):
     assert not is_held()
 
 
+@pytest.mark.slow
 def test_a_purge_that_is_killed_leaves_a_store_that_opens(small, tmp_path):
     small.write({"models/copy.sql": STORED + "from {{ ref('docs') }}"}).read(append_only=True)
     small.run("pin", "old")
@@ -200,6 +203,7 @@ def test_a_purge_that_is_killed_leaves_a_store_that_opens(small, tmp_path):
     assert (code, stages) == (0, {2, 3})
 
 
+@pytest.mark.slow
 def test_a_purge_reaches_a_store_on_s3(small, s3, tmp_path):
     small.write({"profiles/dev.yml": "store: s3://corpus/store\nexport: s3://corpus/export"}).read(
         append_only=True
@@ -221,6 +225,7 @@ def test_a_purge_reaches_a_store_on_s3(small, s3, tmp_path):
     assert small.show("select id from kept") == [{"id": "other"}, {"id": "third"}]
 
 
+@pytest.mark.slow
 def test_a_purged_record_is_not_stored_again_while_it_is_listed(small):
     whole_file = " ".join(words(7, 3000))
     small.write({"data/b.jsonl": pages(long=whole_file)})
@@ -241,6 +246,7 @@ def test_a_record_in_the_place_of_a_purged_one_is_read(small):
     assert small.column("select id from kept") == ["other", "third"]
 
 
+@pytest.mark.slow
 def test_a_purged_text_that_moves_in_its_file_is_purged_again(small):
     take_down(small, "id,secret").run("build")
     small.run("pin", "old")

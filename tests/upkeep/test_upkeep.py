@@ -86,6 +86,7 @@ def test_retention_keeps_that_many_builds(loud):
     assert stored_versions(loud, "loud") == 3
 
 
+@pytest.mark.slow
 def test_a_pin_is_the_reference_for_dedup(pipeline):
     pipeline.run("pin", "first")
     copy = pipeline.query("select text from deduped where kind = 'web' and language = 'en' limit 1")[0][0]
