@@ -13,6 +13,10 @@ from projects import UNFILTERED, Project, Reader, etl_command, run_etl
 LONGEST = [
     "test_spark",
     "test_spark_sql",
+    "test_emr",
+    "test_chat_pipeline",
+    "test_optimizer_properties",
+    "test_manual",
     "test_months",
     "test_site",
     "test_faults",

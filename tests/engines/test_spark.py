@@ -65,7 +65,7 @@ def python_without(folders, tmp_path):
 @pytest.mark.spark
 @pytest.mark.parametrize(
     ("master", "corpus"),
-    [("local-cluster[2,1,1024]", "sample"), ("local[2]", "web")],
+    [("local-cluster[2,1,1024]", "sample"), pytest.param("local[2]", "web", marks=pytest.mark.exhaustive)],
 )
 def test_the_pipeline_gives_the_same_rows_and_files(tmp_path, master, corpus):
     is_cluster = "cluster" in master
@@ -99,6 +99,7 @@ def test_the_pipeline_gives_the_same_rows_and_files(tmp_path, master, corpus):
 
 
 @pytest.mark.spark
+@pytest.mark.exhaustive
 def test_groups_weights_lists_and_stop_words_give_the_same_rows(tmp_path):
     run_etl("init", "starter", cwd=tmp_path)
     duckdb = Project(tmp_path / "starter")
@@ -124,7 +125,8 @@ def test_the_driver_takes_the_small_plain_queries_of_a_large_build(spark_project
     models = {
         "wide": "select doc_id, record, text from {{ ref('docs') }}",
         "narrow": "select record % 3 as rest, count(*) as n from {{ ref('wide') }} group by rest",
-        "huge": "select record, sha256(text || n) as hash from {{ ref('docs') }}, range(200) as numbers(n)",
+        "huge": "select record, sha256(doc_id || n) as hash "
+        "from (select doc_id, record, unnest(range(200)) as n from {{ ref('docs') }})",
         "of_huge": "select max(record) as last from {{ ref('huge') }}",
         "own": "select {{ size_of('cast(n as varchar)') }} as size from {{ ref('narrow') }}",
         "python": "select repair_unicode(cast(n as varchar)) as n from {{ ref('narrow') }}",
@@ -138,13 +140,8 @@ def test_the_driver_takes_the_small_plain_queries_of_a_large_build(spark_project
     """
     spark_project.write(SOURCE | files).run("build")
     said = start(spark_project, "--target", "spark", prelude=SMALL_DRIVER).communicate()[0]
-    assert "ERROR=0" in said and set(re.findall(r"On Spark: (\w+)", said)) >= {
-        "wide",
-        "own",
-        "python",
-        "of_huge",
-    }
-    assert "On Spark: narrow" not in said
+    on_spark = set(re.findall(r"On Spark: (\w+)", said))
+    assert "ERROR=0" in said and on_spark == models.keys() - {"narrow"}
     for model in models:
         assert contents(on_target(spark_project, "spark"), model) == contents(spark_project, model)
 

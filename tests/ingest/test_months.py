@@ -95,7 +95,9 @@ def decoder(project):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("target", ["dev", pytest.param("spark", marks=pytest.mark.spark)])
+@pytest.mark.parametrize(
+    "target", ["dev", pytest.param("spark", marks=[pytest.mark.spark, pytest.mark.exhaustive])]
+)
 def test_three_months(tmp_path, target):
     months = Months(tmp_path, target)
     project = months.project

@@ -80,7 +80,10 @@ def built(root, engine, files):
     return project
 
 
-@pytest.fixture(scope="module", params=["duckdb", pytest.param("spark", marks=pytest.mark.spark)])
+@pytest.fixture(
+    scope="module",
+    params=["duckdb", pytest.param("spark", marks=[pytest.mark.spark, pytest.mark.exhaustive])],
+)
 def cases(request, tmp_path_factory):
     return built(tmp_path_factory.mktemp("cases") / "cases", request.param, 3)
 
