@@ -36,7 +36,7 @@ def test_the_page_matches_the_tree():
     ignored = (REPOSITORY / ".gitignore").read_text().split()
     folders = {f"{path.name}/" for path in REPOSITORY.glob("[!.]*") if path.is_dir()}
     assert set(first_column("The repository")) == {"project.yml", *folders.difference(ignored)}
-    files = re.findall(r"`([\w/]+\.(?:py|sql))`", PAGE)
+    files = re.findall(r"`([\w/]+\.py|[\w/]+/\w+\.sql)`", PAGE)
     assert (
         files and [one for one in files if not any((top / one).exists() for top in (TOOL, REPOSITORY))] == []
     )

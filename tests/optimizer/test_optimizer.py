@@ -428,9 +428,9 @@ def test_explain_shows_both_plans_and_the_reasons_and_stores_no_model(project, c
 
 def test_a_dry_run_names_what_changed_and_writes_nothing(project, calls):
     def would_build(*flags, **variables):
-        files = files_under(project.root / "target")
+        files = files_under(project.root)
         lines = project.run("build", "--dry-run", "--log-format", "json", *flags, **variables).stdout
-        assert files_under(project.root / "target") == files
+        assert files_under(project.root) == files
         events = [json.loads(line)["data"] for line in lines.splitlines()]
         return {one["unique_id"].split(".", 2)[2]: one["reasons"] for one in events if "reasons" in one}
 
