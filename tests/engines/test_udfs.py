@@ -190,7 +190,7 @@ def test_the_alias_of_a_call_works_like_any_other(project):
     assert sorted((project.root / "calls").read_text().split()) == ["1", "2"]
 
     for sql, said in {
-        "select drawn(n) as d from numbers where d > 1": "give the call its name in a `with` entry",
+        "select drawn(n) as d from numbers where d > 1": "give the call its name in a CTE",
         "select doubled(n) as d from numbers where d > 1 and nn > 1": "did you mean `n`?",
     }.items():
         assert said in project.run("show", "--inline", sql, expect=1).output

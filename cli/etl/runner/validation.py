@@ -57,7 +57,7 @@ def _check_hints(state: ProjectState, node: Node) -> None:
     ctes = re.findall(r"(\w+)\"?\s+as\s*\(", code.lower())
     known = {*state.project.udfs.functions, *map(str.lower, state.graph.order), *ctes}
     if unknown := [name for name in names if name not in known]:
-        fix = suggest(unknown[0], known, "name a UDF, a model or a `with` entry")
+        fix = suggest(unknown[0], known, "name a UDF, a model or a CTE")
         raise ProjectError(f"a hint names `{unknown[0]}`, which is no step", file=node.path, fix=fix)
 
 

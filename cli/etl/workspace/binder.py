@@ -72,7 +72,7 @@ class Binder:
 
     def _fix_for(self, cause: str, inputs: Inputs) -> str:
         if _ALIASED.search(cause) or "cannot be volatile" in cause:
-            return "give the call its name in a `with` entry, and use that name in the next select"
+            return "give the call its name in a CTE, and use that name in the next select"
         if udf := re.search(r"Macro (\w+)\(\) does not support", cause):
             return f"give it the arguments that `etl ops {udf[1]}` shows"
         if function := re.search(r"Function with name \"?(\w+)\"? does not exist", cause):
