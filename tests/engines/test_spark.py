@@ -141,7 +141,7 @@ def test_the_driver_takes_the_small_plain_queries_of_a_large_build(spark_project
     spark_project.write(SOURCE | files).run("build")
     said = start(spark_project, "--target", "spark", prelude=SMALL_DRIVER).communicate()[0]
     on_spark = set(re.findall(r"On Spark: (\w+)", said))
-    assert "ERROR=0" in said and on_spark == models.keys() - {"narrow"}
+    assert "ERROR=0" in said and on_spark == models.keys() - {"narrow", "huge"}
     for model in models:
         assert contents(on_target(spark_project, "spark"), model) == contents(spark_project, model)
 
