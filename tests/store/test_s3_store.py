@@ -44,10 +44,12 @@ def exported(s3, model):
 def test_the_pipeline(pipeline, s3):
     pipeline.write(PROFILE).run("build", "--target", "s3")
     remote = on_target(pipeline, "s3")
-    data = {name: one for name, one in files_under(pipeline.target / "export").items() if "/_" not in name}
+    files = files_under(pipeline.target / "export")
+    data = {name: one for name, one in files.items() if "/_" not in name and "/." not in name}
     assert exported(s3, "mixed") | exported(s3, "tokenized") == data
-    (card,) = (key for key in keys(s3, "out/mixed/") if key.endswith("/_card.md"))
-    assert read(s3, f"s3://corpus/{card}") == (pipeline.target / "export/mixed/_card.md").read_bytes()
+    for name in ("_card.md", ".huggingface.yaml"):
+        (key,) = (key for key in keys(s3, "out/mixed/") if key.endswith(f"/{name}"))
+        assert read(s3, key) == files[f"mixed/{name}"]
     assert not (remote.target / "store").exists()
     assert remote.query("from duplicates") == pipeline.query("from duplicates")
     sql = "select doc_id, count_tokens(text, {{ ref('tokenizer') }}) from mixed"

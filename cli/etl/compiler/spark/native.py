@@ -88,7 +88,6 @@ class Native:
             exp.Div: self._division,
             exp.DPipe: lambda node: f"({' || '.join(self._texts([node.this, node.expression]))})",
             exp.Substring: self._substring,
-            exp.Repeat: self._repeat,
             exp.Like: self._like,
             exp.Dot: self._member,
             exp.Array: self._list,
@@ -242,10 +241,6 @@ class Native:
         bounds = [node.args[key] for key in ("start", "length") if node.args.get(key)]
         _require(bounds and all(one.is_int and 0 < one.to_py() < 1 << 30 for one in bounds))
         return f"substring({listed([*self._texts([node.this]), *(one.name for one in bounds)])})"
-
-    def _repeat(self, node: exp.Repeat) -> str:
-        _require((times := node.args["times"]).is_int and 0 <= times.to_py() < 1 << 16)
-        return f"repeat({listed([*self._texts([node.this]), times.name])})"
 
     def _like(self, node: exp.Like) -> str:
         """Translate a `like` with `%` only at its ends. Spark runs others as Java regular expressions."""

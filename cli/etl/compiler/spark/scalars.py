@@ -22,8 +22,8 @@ _TESTED = """
     array_contains array_to_string bit_count ceil chr create_sort_key error floor from_json generate_series
     hash json_extract json_extract_string list_concat list_cosine_similarity list_distinct list_extract
     list_filter list_max list_sort list_sum list_transform lower ltrim md5_number_lower nfc_normalize power
-    range regexp_extract regexp_extract_all regexp_full_match regexp_matches regexp_replace round row rtrim
-    split_part str_split str_split_regex struct_update to_json trim upper
+    range regexp_extract regexp_extract_all regexp_full_match regexp_matches regexp_replace repeat round row
+    rtrim split_part str_split str_split_regex struct_update to_json trim upper
 """
 _KNOWN = {"", *FUNCTIONS, *_TESTED.split()}
 
