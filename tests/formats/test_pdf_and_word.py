@@ -10,6 +10,8 @@ from docx.opc.part import Part
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
+from packing import pdf_of_objects
+
 FONTS = {"R": "Helvetica", "B": "Helvetica-Bold", "T": "Courier"}
 PROSE = [
     "The river runs past the mill and under the old bridge, and",
@@ -32,13 +34,7 @@ def pdf(*pages):
         resources = f"/Resources << /Font << {fonts} >> >>"
         objects.append(f"<< /Type /Page /Parent 2 0 R {resources} /Contents {len(objects) + 2} 0 R >>")
         objects.append(f"<< /Length {len(drawing)} >>\nstream\n{drawing}\nendstream")
-    body, index = "%PDF-1.4\n", "0000000000 65535 f \n"
-    for number, content in enumerate(objects, 1):
-        index += f"{len(body):010} 00000 n \n"
-        body += f"{number} 0 obj\n{content}\nendobj\n"
-    size = len(objects) + 1
-    trailer = f"trailer\n<< /Size {size} /Root 1 0 R >>\nstartxref\n{len(body)}\n%%EOF\n"
-    return f"{body}xref\n0 {size}\n{index}{trailer}".encode("cp1252")
+    return pdf_of_objects(objects, "cp1252")
 
 
 def lines(y, *texts, x=40, font="R", size=10):

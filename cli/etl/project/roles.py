@@ -28,10 +28,9 @@ class Roles:
 
 def roles_of(packages: list[Package]) -> Roles:
     """Collect the roles. A later package wins, and the standard names hold even without that package."""
-    if not any(one.is_shipped and one.name == "standard" for one in packages):
-        packages = [shipped_package("standard"), *packages]
+    shipped = [one for one in packages if one.is_shipped] or [shipped_package("standard")]
     names: dict[str, str] = {}
-    for package in sorted(packages, key=lambda one: not one.is_shipped):
+    for package in (*shipped, *(one for one in packages if not one.is_shipped)):
         for declared in (feature.settings.section("roles") for feature in package.features):
             raise_together(declared.unknown([one.name for one in fields(Roles)]))
             names |= {role: declared.required(role) for role in declared}

@@ -67,7 +67,7 @@ class Companions:
         idle = workspace.settings.target.workers - self._width(node, planned, versions)
         for other, is_forced in ready:
             if idle > 0 and other.key not in (*self.seconds, *self._passed_over) and self._can_share(other):
-                lane = replace(workspace, engines=workspace.engines.sibling())
+                lane = replace(workspace, uses_spark=False, lender=workspace.engines)
                 with suppress(EtlError):  # reported when the model's own turn comes
                     own = plan(lane, other, workspace.inputs_of(other, versions), is_forced)
                     if not own.existing and (width := self._width(other, own, versions)) <= idle:

@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from etl.console import Console
@@ -58,7 +57,8 @@ def build_trial(
             raise TrialBuildError(error.cause, file=error.file, line=error.line, fix=error.fix) from error
         try:
             rebuilt = _build(workspace, job)
-            yield Trial(replace(workspace, console=console), rebuilt)
+            workspace.console = console
+            yield Trial(workspace, rebuilt)
         finally:
             workspace.engines.close()
             workspace.store.collect_garbage(spare=_worth_keeping(workspace, space))

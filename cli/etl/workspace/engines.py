@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 
 class Engines:
-    def __init__(self, state: ProjectState, uses_spark: bool, lender: "Engines | None" = None) -> None:
+    def __init__(self, state: ProjectState, uses_spark: bool, lender: "Engines | None") -> None:
+        """With a `lender`, they share its UDFs and its costs, and get one thread's share of the memory."""
         self._lender = lender
         self._state = state
         self._uses_spark = uses_spark
@@ -51,6 +52,8 @@ class Engines:
 
     @property
     def costs(self) -> "CostHistory":
+        if self._lender:
+            return self._lender.costs
         if self._costs is None:
             from etl.optimizer.costs import CostHistory
 
@@ -59,12 +62,6 @@ class Engines:
 
     def for_node(self, node: Node) -> "Engine":
         return self.spark if self._uses_spark and self._state.engine_name(node) == "spark" else self.duckdb
-
-    def sibling(self) -> "Engines":
-        """Return engines that build another model at the same time, in one thread's share of the memory."""
-        sibling = Engines(self._state, uses_spark=False, lender=self)
-        sibling._costs = self.costs
-        return sibling
 
     def note_costs(self) -> None:
         """Record the time that UDFs have taken since the last call."""

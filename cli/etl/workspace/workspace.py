@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,7 +26,13 @@ if TYPE_CHECKING:
 class Workspace(ProjectState):
     """The project's state with its engines. Code that needs only one of the two takes only that."""
 
-    engines: Engines
+    uses_spark: bool
+    # The engines of another workspace, if this one builds a model beside it.
+    lender: Engines | None = None
+
+    @cached_property
+    def engines(self) -> Engines:
+        return Engines(self, self.uses_spark, self.lender)
 
     @property
     def engine(self) -> "DuckDBEngine":
@@ -56,8 +63,10 @@ def open_workspace(
         )
         settings = replace(settings, target=target)
     path, store = area or settings.target.path, LazyStore(settings, scratch)
-    state = ProjectState(settings, project, compiler, graph, console, path, store, located={})
-    return Workspace(**vars(state), engines=Engines(state, uses_spark and scratch is None))
+    uses_spark = uses_spark and scratch is None
+    return Workspace(
+        settings, project, compiler, graph, console, path, store, located={}, uses_spark=uses_spark
+    )
 
 
 @contextmanager
