@@ -5,8 +5,7 @@
   Example: select list(id) from ({{ top_k(example_documents(), 'length(text)', count=1) }}) => ['c']
 #}
 {% macro top_k(documents, by, count=none, share=none, per=none, lowest=false) -%}
-{% set direction = ') nulls last' if lowest else ') desc nulls last' -%}
-{{ _ranked(documents, '(' ~ _as_list(by) | join(direction ~ ', (') ~ direction, per, _within_first(count, share)) }}
+{{ _ranked(documents, _as_list(by), 'nulls last' if lowest else 'desc nulls last', per, _within_first(count, share)) }}
 {%- endmacro %}
 
 {#
@@ -17,7 +16,7 @@
 {% macro percentile_range(documents, by, lower=0, upper=1, lower_rank=0, upper_rank=none, per=none) -%}
   {%- set above = 'place > greatest(floor(' ~ _number('lower', lower, 0, 1) ~ ' * total), ' ~ lower_rank ~ ')' -%}
   {%- set known = '(select * from ' ~ documents ~ ' where (' ~ by ~ ') is not null)' -%}
-  {{ _ranked(known, by, per, above ~ ' and ' ~ _within_first(upper_rank, upper)) }}
+  {{ _ranked(known, [by], 'asc', per, above ~ ' and ' ~ _within_first(upper_rank, upper)) }}
 {%- endmacro %}
 
 {#
@@ -25,7 +24,7 @@
   Example: select count(*) as n from ({{ random_sample(example_documents(), share=0.7) }}) => 2
 #}
 {% macro random_sample(documents, count=none, share=none, per=none) -%}
-{{ _ranked(documents, none, per, _within_first(count, share)) }}
+{{ _ranked(documents, [], none, per, _within_first(count, share)) }}
 {%- endmacro %}
 
 {#
@@ -140,20 +139,61 @@ list_has_all(
 )
 {%- endmacro %}
 
-{% macro _ranked(documents, order, per, condition) -%}
+{% macro _ranked(documents, by, direction, per, condition) -%}
 {% set group = 'partition by ' ~ _as_list(per) | join(', ') if per -%}
+{% set order %}{% for key in by %}sort_key_{{ loop.index }} {{ direction }}, {% endfor %}draw{% endset -%}
 -- Only the keys are sorted, not the texts.
+{% if not per and adapter.type() == 'spark' -%}
+with sort_keys as (
+    select doc_id, {% for key in by %}({{ key }}) as sort_key_{{ loop.index }}, {% endfor %}{{ seeded_hash("'rank'", 'text') }} as draw
+    from {{ documents }}
+),
+
+in_ranges as ({{ _in_ranges('sort_keys', order) }}),
+
+ranked as (
+    select doc_id, running_total as place, total
+    from ({{ running_totals('in_ranges', 1, ['order_range'], order ~ ', doc_id') }})
+)
+{%- else -%}
 with ranked as (
     select
         doc_id,
-        row_number() over ({{ group }} order by {{ order ~ ', ' if order }}{{ seeded_hash("'rank'", 'text') }}, doc_id) as place,
+        row_number() over ({{ group }} order by {% for key in by %}({{ key }}) {{ direction }}, {% endfor %}{{ seeded_hash("'rank'", 'text') }}, doc_id) as place,
         count(*) over ({{ group }}) as total
     from {{ documents }}
 )
+{%- endif %}
 
 select documents.*
 from {{ documents }} as documents
 semi join (select doc_id from ranked where {{ condition }}) as chosen using (doc_id)
+{%- endmacro %}
+
+{# Return the documents with an `order_range` that rises with the `order`, so that Spark can sort each range in a task of its own. #}
+{% macro _in_ranges(documents, order) -%}
+-- 256 documents split the order. Each shard sorts its rows with a copy of those splitters, and counts the
+-- splitters that come before each row.
+with splitters as (
+    select * from {{ documents }} semi join (select doc_id from {{ documents }} order by doc_id limit 256) using (doc_id)
+),
+
+sharded as (
+    select *, left(md5(cast(doc_id as varchar)), 2) as order_shard, 0 as is_splitter from {{ documents }}
+),
+
+with_splitters as (
+    select * from sharded
+    union all
+    select splitters.*, order_shard, 1 from splitters, (select distinct order_shard from sharded)
+),
+
+ranged as (
+    select *, sum(is_splitter) over (partition by order_shard order by {{ order }}, doc_id, is_splitter) as order_range
+    from with_splitters
+)
+
+select * from ranged where is_splitter = 0
 {%- endmacro %}
 
 {% macro _within_first(count, share) -%}

@@ -61,32 +61,10 @@ left join numbered as kept on kept.place = kept_place
 {# Return each `doc_id` with a unique, positive `place` that rises with the `order`. #}
 {% macro _numbers_in_order(documents, order) -%}
 {% if adapter.type() == 'spark' -%}
--- One window over all rows would be one Spark task. So 256 documents split the order into ranges: each
--- shard sorts its rows with a copy of those splitters, and counts the splitters that come before each row.
-with splitters as (
-    select * from {{ documents }} semi join (select doc_id from {{ documents }} order by doc_id limit 256) using (doc_id)
-),
-
-sharded as (
-    select *, left(md5(cast(doc_id as varchar)), 2) as order_shard, 0 as is_splitter from {{ documents }}
-),
-
-with_splitters as (
-    select * from sharded
-    union all
-    select splitters.*, order_shard, 1 from splitters, (select distinct order_shard from sharded)
-),
-
-ranged as (
-    select *, sum(is_splitter) over (partition by order_shard order by {{ order }}, doc_id, is_splitter) as order_range
-    from with_splitters
-)
-
 select
     doc_id,
     cast(order_range as bigint) * 1000000000000 + row_number() over (partition by order_range order by {{ order }}, doc_id) as place
-from ranged
-where is_splitter = 0
+from ({{ _in_ranges(documents, order) }})
 {%- else -%}
 select doc_id, row_number() over (order by {{ order }}) as place
     from {{ documents }}

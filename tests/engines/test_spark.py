@@ -120,7 +120,7 @@ spark._DRIVER_BYTES, spark.BROADCAST_BYTES, write = 50_000, 0, writing.Writer.wr
 writing.Writer.write = lambda self, plan: print("On Spark:", self._output.relation) or write(self, plan)"""
 
 
-def test_the_driver_takes_the_small_plain_queries_of_a_large_build(spark_project, start):
+def test_the_driver_takes_the_small_quick_queries_of_a_large_build(spark_project, start):
     texts = [Random(number).randbytes(500).hex() for number in range(400)]
     models = {
         "wide": "select doc_id, record, text from {{ ref('docs') }}",
@@ -129,10 +129,13 @@ def test_the_driver_takes_the_small_plain_queries_of_a_large_build(spark_project
         "from (select doc_id, record, unnest(range(200)) as n from {{ ref('docs') }})",
         "of_huge": "select max(record) as last from {{ ref('huge') }}",
         "own": "select {{ size_of('cast(n as varchar)') }} as size from {{ ref('narrow') }}",
-        "python": "select repair_unicode(cast(n as varchar)) as n from {{ ref('narrow') }}",
+        "library": "select repair_unicode(cast(n as varchar)) as n from {{ ref('narrow') }}",
+        "library_on_much": "select repair_unicode(text) as text from {{ ref('wide') }}",
+        "python": "select doubled(n) as n from {{ ref('narrow') }}",
     }
     files = {f"models/{name}.sql": TABLE + sql for name, sql in models.items()}
     files |= {"data/a.jsonl": documents(*texts), "macros/size.sql": VARIED["macros/size.sql"]}
+    files["udfs/own.py"] = "from etl import udf\n@udf\ndef doubled(n: int) -> int:\n    return 2 * n"
     files["models/narrow.yml"] = """
         models:
           - name: narrow
@@ -141,7 +144,7 @@ def test_the_driver_takes_the_small_plain_queries_of_a_large_build(spark_project
     spark_project.write(SOURCE | files).run("build")
     said = start(spark_project, "--target", "spark", prelude=SMALL_DRIVER).communicate()[0]
     on_spark = set(re.findall(r"On Spark: (\w+)", said))
-    assert "ERROR=0" in said and on_spark == models.keys() - {"narrow", "huge"}
+    assert "ERROR=0" in said and on_spark == models.keys() - {"narrow", "huge", "library"}
     for model in models:
         assert contents(on_target(spark_project, "spark"), model) == contents(spark_project, model)
 
@@ -453,3 +456,21 @@ def test_passages_are_kept_by_the_same_documents_without_a_window_over_all(spark
     assert contents(spark, "cuts") == contents(spark_project, "cuts")
     assert spark.query("select count(*), count(distinct kept_doc_id) from cuts") == [(650, 50)]
     assert "No Partition Defined" not in (spark.target / "spark.log").read_text()
+
+
+def test_selections_keep_the_same_documents_without_a_window_over_all(spark_project):
+    texts = ["x" * Random(number).randrange(1, 40) + str(number % 500) for number in range(700)]
+    calls = {
+        "highest": "top_k(ref('docs'), ['nullif(length(text) % 5, 0)', 'length(text)'], count=333)",
+        "middle": "percentile_range(ref('docs'), 'length(text)', 0.3, 0.55)",
+        "sampled": "random_sample(ref('docs'), share=0.4)",
+    }
+    files = {f"models/{name}.sql": TABLE + "{{ " + call + " }}" for name, call in calls.items()}
+    spark_project.write(SOURCE | files | {"data/a.jsonl": documents(*texts)}).run("build")
+    spark_project.run("build", "--target", "spark")
+    for name, count in zip(calls, (333, 175, 280), strict=True):
+        sql = f"select record from {name} order by record"
+        assert on_target(spark_project, "spark").query(sql) == spark_project.query(sql)
+        assert len(spark_project.query(sql)) == count
+        (compiled,) = spark_project.root.glob(f"target/spark/compiled/**/{name}.sql")
+        assert "partition by order_range" in compiled.read_text()

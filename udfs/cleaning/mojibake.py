@@ -1,5 +1,6 @@
 """Find UTF-8 that was read in a one-byte code page, and let ftfy mend it where it cannot be correct text."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -142,7 +143,7 @@ def _decoded(text: str, page: str, has_lost_spaces: bool = False) -> str | None:
     if has_lost_spaces:
         text = _lost_space_pattern(page).sub("\xa0", text)
     try:
-        return text.translate(_byte_table(page)).encode("latin-1").decode()
+        return codecs.charmap_encode(text, "strict", _byte_table(page))[0].decode()
     except UnicodeError:
         return None
 
@@ -159,9 +160,7 @@ def _bytes_of(page: str) -> dict[str, int]:
 
 @cache
 def _byte_table(page: str) -> dict[int, int]:
-    return dict.fromkeys(range(0x80, 0x100), 0xFFFD) | {
-        ord(one): byte for one, byte in _bytes_of(page).items()
-    }
+    return {byte: byte for byte in range(0x80)} | {ord(one): byte for one, byte in _bytes_of(page).items()}
 
 
 def _among(page: str, first: int, last: int) -> str:

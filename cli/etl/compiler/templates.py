@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from types import CodeType, SimpleNamespace
+from types import CodeType, MethodType, SimpleNamespace
 from typing import Any, NoReturn
 
 import jinja2
@@ -31,6 +31,8 @@ _CLOSE_TAGS = "close each {{ with }}, each {% with %}, and each block with its e
 _COMPILER = jinja2.__version__, file_digest(Path(__file__))
 
 Context = dict[str, Any]
+# Calls a macro, given the context and then its own arguments.
+_Caller = Callable[..., Any]
 
 
 class _Return(Exception):
@@ -60,21 +62,21 @@ class Templates:
         )
         self._jinja.filters |= {"as_bool": _as_bool, "as_number": _as_number, "as_text": str}
         self._sources: dict[str, str] = {}
-        self._macro_file: dict[str, str] = {}
+        self._macros: dict[str, _Caller] = {}
         self._trees: dict[str, nodes.Template] = {}
         self._compiled: dict[tuple[str, str], jinja2.Template] = {}
         self._expressions: dict[str, Callable[..., Any]] = {}
-        # By the name of a package or of the project, the file of each of its own macros.
-        self._namespaces: dict[str, dict[str, str]] = {}
+        # By the name of a package or of the project, its own macros.
+        self._namespaces: dict[str, dict[str, _Caller]] = {}
         for path, _, namespace in macro_files:
             found = self._index(path, str(shown_path(root, path)))
-            self._macro_file |= found
+            self._macros |= found
             if namespace:
                 self._namespaces.setdefault(namespace, {}).update(found)
 
     @property
     def macro_names(self) -> list[str]:
-        return list(self._macro_file)
+        return list(self._macros)
 
     @property
     def macro_sources(self) -> list[str]:
@@ -83,11 +85,12 @@ class Templates:
     def with_macros(self, builtins: Context, overrides: Context) -> Context:
         context: Context = {"return": _leave_macro}
 
-        def bound(files: dict[str, str]) -> Context:
-            return {name: partial(self._call_macro, file, name, context) for name, file in files.items()}
+        def bound(macros: dict[str, _Caller]) -> Context:
+            # A build binds hundreds of macros hundreds of times, and a method is the smallest closure.
+            return {name: MethodType(call, context) for name, call in macros.items()}
 
-        context |= {name: SimpleNamespace(**bound(files)) for name, files in self._namespaces.items()}
-        context |= bound(self._macro_file) | builtins | overrides
+        context |= {name: SimpleNamespace(**bound(own)) for name, own in self._namespaces.items()}
+        context |= bound(self._macros) | builtins | overrides
         return context
 
     def render(self, code: str, file: str, context: Context) -> str:
@@ -141,10 +144,11 @@ class Templates:
                 raise
             raise located from error
 
-    def _index(self, path: Path, file: str) -> dict[str, str]:
+    def _index(self, path: Path, file: str) -> dict[str, _Caller]:
         source = _TEST_END.sub(r"\1endmacro", _TEST_START.sub(r"\1macro test_", read_text(path)))
         self._sources[file] = source
-        return dict.fromkeys(_DEFINITION.findall(_COMMENT.sub("", source)), file)
+        names = _DEFINITION.findall(_COMMENT.sub("", source))
+        return {name: partial(self._call_macro, file, name) for name in names}
 
     def _compile(self, tree: nodes.Template, file: str) -> CodeType:
         return self._jinja.compile(tree.set_environment(self._jinja), filename=file)  # type: ignore[call-overload]

@@ -100,6 +100,7 @@ class Connection:
         )
         # It would gather 2,048 rows after each filter or join, however long their texts.
         self.duckdb.execute("set enable_caching_operators = false")
+        self._joins_as_written = False
         self._views: set[str] = set()
         self._functions: set[str] = set()
         self._udf_error: EtlError | None = None
@@ -115,8 +116,10 @@ class Connection:
         self.define(name, f"select {_casts(columns)} from {quoted(f'rows of {name}')} order by all")
 
     def join_as_written(self, is_on: bool) -> None:
-        names = "join_order,build_side_probe_side" if is_on else ""
-        self.duckdb.execute(f"set disabled_optimizers = '{names}'")
+        if is_on != self._joins_as_written:
+            names = "join_order,build_side_probe_side" if is_on else ""
+            self.duckdb.execute(f"set disabled_optimizers = '{names}'")
+            self._joins_as_written = is_on
 
     def copy(
         self, sql: str, columns: Sequence[Column], destination: Path, format: str, aside: str = ""

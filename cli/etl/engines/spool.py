@@ -14,9 +14,16 @@ def append(path: Path, table: pa.Table) -> None:
 def pieces(path: Path) -> Iterator[pa.Table]:
     """Read the tables back one by one, as they were appended."""
     with pa.OSFile(str(path)) as file:
-        while file.tell() < file.size():
-            yield pa.ipc.open_stream(file).read_all()
+        yield from _tables_in(file)
 
 
 def read(path: Path) -> pa.Table:
-    return pa.concat_tables(pieces(path))
+    """Map a whole file into memory, which spares a copy."""
+    with pa.memory_map(str(path)) as file:
+        return pa.concat_tables(_tables_in(file))
+
+
+def _tables_in(file: pa.NativeFile) -> Iterator[pa.Table]:
+    size = file.size()
+    while file.tell() < size:
+        yield pa.ipc.open_stream(file).read_all()

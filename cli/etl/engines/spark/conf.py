@@ -21,6 +21,7 @@ _FIXED = {
 # Over TCP, Java and a Python worker that both send megabytes can stall for good.
 SOCKETS = {"spark.python.unix.domain.socket.enabled": "true", "spark.python.unix.domain.socket.dir": "/tmp"}
 _DEFAULTS = {
+    "spark.python.daemon.module": "etl.engines.spark.daemon",
     "spark.sql.adaptive.autoBroadcastJoinThreshold": "10MB",
     "spark.sql.execution.arrow.maxBytesPerBatch": str(ROW_GROUP_BYTES),
     "spark.sql.inMemoryColumnarStorage.batchSize": "256",
@@ -29,7 +30,13 @@ _DEFAULTS = {
     "spark.python.sql.dataFrameDebugging.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
 }
+# Each query is new code to Java. At its usual thresholds, optimizing all of that takes one core of a build.
+_OPTIMIZE_LESS = (
+    "-XX:Tier4InvocationThreshold=150000 -XX:Tier4MinInvocationThreshold=20000 "
+    "-XX:Tier4CompileThreshold=450000 -XX:Tier4BackEdgeThreshold=1000000"
+)
 _ON_ONE_MACHINE = {
+    "spark.driver.defaultJavaOptions": _OPTIMIZE_LESS,
     "spark.driver.host": "127.0.0.1",
     "spark.ui.enabled": "false",
 }

@@ -29,6 +29,8 @@ from etl.store.records import Column
 _DRIVER_BYTES = 64 << 20
 # The share of some columns in a table is a guess, so the whole must not be much larger.
 _MOST_TABLE_RATIO = 32
+# The library's UDFs are slower than plain SQL by up to this factor, apart from those that need a GPU.
+_UDF_SLOWDOWN = 16
 
 
 class SparkEngine(Engine):
@@ -68,27 +70,30 @@ class SparkEngine(Engine):
         return Writer(self._cluster, output).write(planned)
 
     def _suits_the_driver(self, query: Query, around: str = "{}", is_model: bool = True) -> bool:
-        """Tell whether the driver should run a query, because it is plain SQL on little input.
+        """Tell whether the driver should run a query, because it is quick and has little input.
 
         The models of a small build stay on Spark, since its purpose is to try the cluster.
         """
         if self._spends(query):
             return True
         stored = query.stored_bytes
-        is_small = stored < _DRIVER_BYTES
-        self._is_build_large |= not is_small
-        if (
-            (is_model and not self._is_build_large)
-            or query.udfs
-            or stored > _MOST_TABLE_RATIO * _DRIVER_BYTES
-        ):
+        self._is_build_large |= max(stored, self._largest_source()) >= _DRIVER_BYTES
+        if (is_model and not self._is_build_large) or stored > _MOST_TABLE_RATIO * _DRIVER_BYTES:
             return False
         whole = self._within(query, around)
-        if whole.udfs or any(map(is_sparks_own, whole.tree.walk())):
+        if any(map(is_sparks_own, whole.tree.walk())):
             return False
+        if whole.udfs:
+            definitions = self.duckdb.registry.definitions(*whole.udfs)
+            are_quick = all(one.tree.is_library and not one.gpu for one in definitions)
+            return self._is_build_large and are_quick and _UDF_SLOWDOWN * stored < _DRIVER_BYTES
         with suppress(NotPortableError):  # Spark's own attempt will say so
-            return is_small or self._bytes_read(to_spark(self.duckdb, whole)) < _DRIVER_BYTES
+            return stored < _DRIVER_BYTES or self._bytes_read(to_spark(self.duckdb, whole)) < _DRIVER_BYTES
         return False
+
+    def _largest_source(self) -> int:
+        sources = (self.store.published(name) for name in list(self.store.manifest.published) if "." in name)
+        return max((one.stored_bytes for one in sources if one), default=0)
 
     def _spends(self, query: Query) -> bool:
         """Tell whether a query calls a paid UDF. Those run on the driver, so that one limit covers them."""

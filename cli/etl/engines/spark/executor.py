@@ -76,11 +76,15 @@ def _gpus_of_the_task() -> tuple[str, ...]:
     return tuple(f"cuda:{address}" for address in (given.addresses if given else ()))
 
 
+def stop_indexing_archives() -> None:
+    """Stop a worker from reading the index of Spark's archives again in every task."""
+    zipimport.zipimporter.invalidate_caches = lambda self: None  # type: ignore[method-assign]
+
+
 @cache
 def _spare_later_tasks(modules: int) -> None:
-    """Stop a worker from indexing Spark's archives and collecting its libraries' garbage in every task."""
-    zipimport.zipimporter.invalidate_caches = lambda self: None  # type: ignore[method-assign]
-    gc.collect()
+    """Keep the modules that a task has imported out of the collection that Spark runs after each task."""
+    stop_indexing_archives()  # for a cluster with a daemon of its own
     gc.freeze()
 
 

@@ -80,6 +80,8 @@ class UdfLoader:
         self._lock = threading.RLock()
         self._is_listening = False
         os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = f"{__name__}.KernelCache,{_NUMBA_LOCATORS}"
+        if numba := sys.modules.get("numba.core.config"):  # it read the environment when it was imported
+            numba.reload_config()
 
     def load(self, definition: Definition) -> Any:
         tree = definition.tree
