@@ -25,7 +25,11 @@ def spark(options: argparse.Namespace, work: Path) -> None:
         print(f"{len(exports[0])} exported files, {len(exports[0] ^ exports[1])} not on both engines")
     added = folder_bytes(large) - folder_bytes(options.corpus)
     for target, (once, more) in seconds.items():
-        print(f"{target:5} {added / 1e6 / (more - once):.1f} MB/s for the added text")
+        rate = added / (more - once)
+        fixed = once - folder_bytes(options.corpus) / rate
+        print(
+            f"{target:5} {rate / 1e6:.1f} MB/s for the added text, and {fixed:.0f} s that do not grow with it"
+        )
 
 
 def _digests(folder: Path) -> set[tuple[Path, str]]:

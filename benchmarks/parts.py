@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.commands import WORKERS
-from benchmarks.measure import Cost, measure
+from benchmarks.measure import Cost, measure, middle
 
 _PART_BYTES, _ROWS_IN_PART = 16 << 10, 64
 # The size is a constant, so that parts never depend on the machine.
@@ -26,9 +26,12 @@ _PROJECT = {
 
 
 def parts(options: argparse.Namespace, work: Path) -> None:
-    small, large = (_costs(work / str(count), count) for count in (options.parts // 10, options.parts))
+    # The small runs stand on both sides of the large one, since the machine's speed drifts.
+    counts = options.parts // 10, options.parts, options.parts // 10
+    before, large, after = (_costs(work / str(turn), count) for turn, count in enumerate(counts))
     for name, cost in large.items():
-        print(f"{name:14} {small[name]}, then {cost}: {cost.cpu_seconds / small[name].cpu_seconds:.1f} times")
+        small = middle([before[name], after[name]])
+        print(f"{name:14} {small}, then {cost}: {cost.cpu_seconds / small.cpu_seconds:.1f} times")
 
 
 def _costs(project: Path, count: int) -> dict[str, Cost]:

@@ -46,7 +46,10 @@ def pipeline(options: argparse.Namespace, work: Path) -> None:
         "times the input"
     )
     print(f"nothing to do       {middle([build(project, target, variables) for _ in range(options.runs)])}")
-    print(f"min_words changed   {build(project, target, variables | {'min_words': 80})}")
+    changed = build(project, target, variables | {"min_words": 80})
+    print(
+        f"min_words changed   {changed}   {changed.cpu_seconds / full.cpu_seconds:.0%} of the full build's CPU"
+    )
     results = json.loads((target / "run_results.json").read_text())["results"]
     print(
         "  which reran:",
