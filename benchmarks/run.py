@@ -47,9 +47,7 @@ def pipeline(options: argparse.Namespace, work: Path) -> None:
     )
     print(f"nothing to do       {middle([build(project, target, variables) for _ in range(options.runs)])}")
     changed = build(project, target, variables | {"min_words": 80})
-    print(
-        f"min_words changed   {changed}   {changed.cpu_seconds / full.cpu_seconds:.0%} of the full build's CPU"
-    )
+    print(f"min_words changed   {changed}   {changed.cpu_seconds / full.cpu_seconds:.0%} of the full CPU")
     results = json.loads((target / "run_results.json").read_text())["results"]
     print(
         "  which reran:",

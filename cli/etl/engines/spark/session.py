@@ -34,6 +34,8 @@ class Session:
         target = settings.target
         self._secrets = list(target.secrets.values())
         self._log = "the driver's log" if is_submitted() else claim(target.path, "spark.log")
+        # Our UDFs take Arrow's arrays. A filter that was added within the next block would end with it.
+        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
         with self.explaining_errors():
             self.spark = _start(settings, store, self._log)
             self.context = self.spark.sparkContext
@@ -162,8 +164,6 @@ def _start(settings: Settings, store: Store, log: Path | str) -> Any:
     if tuple(map(int, pyspark.__version__.split(".")[:2])) < (4, 1):
         fix = "use Spark 4.1 or later, which on EMR is emr-spark-8.2.0"
         raise EtlError(f"Spark {pyspark.__version__} has no Arrow UDFs", fix=fix)
-    # Our UDFs take Arrow's arrays.
-    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
     for name in ("py4j", "SQLQueryContextLogger", "DataFrameQueryContextLogger"):
         logging.getLogger(name).disabled = True
     builder = SparkSession.builder.config(map=session_conf(settings.name, settings.target, store.spill))
