@@ -30,13 +30,9 @@ _DEFAULTS = {
     "spark.python.sql.dataFrameDebugging.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
 }
-# Each query is new code to Java. At its usual thresholds, optimizing all of that takes one core of a build.
-_OPTIMIZE_LESS = (
-    "-XX:Tier4InvocationThreshold=150000 -XX:Tier4MinInvocationThreshold=20000 "
-    "-XX:Tier4CompileThreshold=450000 -XX:Tier4BackEdgeThreshold=1000000"
-)
 _ON_ONE_MACHINE = {
-    "spark.driver.defaultJavaOptions": _OPTIMIZE_LESS,
+    # Each query is new code to Java, and its optimizing compiler would keep one core busy throughout.
+    "spark.driver.defaultJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m",
     "spark.driver.host": "127.0.0.1",
     "spark.ui.enabled": "false",
 }

@@ -19,7 +19,8 @@ from etl.engines.duckdb_engine import DuckDBEngine
 from etl.engines.engine import Engine, Output, WritePlan, Written
 from etl.engines.spark.cluster import BROADCAST_BYTES, Cluster, to_spark
 from etl.engines.spark.part_writer import Writer
-from etl.engines.workers import Item, Result
+from etl.engines.workers import Item, NoProgress, Result
+from etl.engines.write_plan import plan_writing
 from etl.project.settings import Settings
 from etl.store.files import Place
 from etl.store.parts import share_of_columns
@@ -68,6 +69,12 @@ class SparkEngine(Engine):
         if self._suits_the_driver(planned.query):
             return self.duckdb.write(planned, output)
         return Writer(self._cluster, output).write(planned)
+
+    def count_by_parts(self, query: Query) -> int | None:
+        if not query.udfs or self._suits_the_driver(query, is_model=False):
+            return None
+        output = Output("", [], NoProgress(), None)
+        return Writer(self._cluster, output).count(plan_writing(query, output, self.udfs))
 
     def _suits_the_driver(self, query: Query, around: str = "{}", is_model: bool = True) -> bool:
         """Tell whether the driver should run a query, because it is quick and has little input.

@@ -61,6 +61,14 @@ class Writer:
             raise EtlError("a part that a task has reported is missing", file=self._sink.folder, fix=fix)
         return written
 
+    def count(self, planned: WritePlan) -> int | None:
+        """Count a query's rows in the Python workers alone, or return None if it needs Spark SQL."""
+        query, tasks, *_ = planned
+        if not tasks or not _only_feeds_python(query, tasks):
+            return None
+        count, resources = partial(sinks.count_in_place, query.udfs), self._cluster.resources_for(query.udfs)
+        return sum(self._cluster.spread(count, list(map(_lean, tasks)), resources))
+
     def _write_tasks(self, tasks: list[Task], query: Query) -> Written:
         """Write all the parts that are not stored yet, in one job."""
         store, relation = self._cluster.store, self._output.relation
@@ -80,11 +88,8 @@ class Writer:
         return Written.of(tasks, log.finished, stale)
 
     def _in_place(self, tasks: list[Task], udfs: list[str]) -> Iterator[tuple[str, list[Part]]]:
-        def lean(task: Task) -> Task:
-            return replace(task, stream=replace(task.stream, driver=replace(task.stream.driver, parts=[])))
-
         write = partial(sinks.write_in_place, replace(self._output, progress=NoProgress()), udfs)
-        return self._cluster.spread(write, list(map(lean, tasks)), self._resources)
+        return self._cluster.spread(write, list(map(_lean, tasks)), self._resources)
 
     def _through_spark(self, tasks: list[Task], udfs: list[str]) -> Iterator[tuple[str, list[Part]]]:
         keys = self._cluster.session.context.broadcast([task.key for task in tasks])
@@ -161,6 +166,11 @@ class Writer:
             return sum(row[0] for row in counts.collect())
 
         return session.run(job)
+
+
+def _lean(task: Task) -> Task:
+    """Drop the list of all parts, which would be sent with each task."""
+    return replace(task, stream=replace(task.stream, driver=replace(task.stream.driver, parts=[])))
 
 
 def _only_feeds_python(query: Query, tasks: list[Task]) -> bool:

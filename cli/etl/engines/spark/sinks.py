@@ -79,6 +79,10 @@ def write_in_place(
     return task.key, PartQueries([task], output.columns, udfs).store(output.relation, engine, 0)
 
 
+def count_in_place(udfs: list[str], engine: Connections, task: Task) -> int:
+    return PartQueries([task], [], udfs).count(engine, 0)
+
+
 def stage(sink: Sink, restore: Restore, batches: Batches) -> Iterator[Staged]:
     from pyspark import TaskContext
 
