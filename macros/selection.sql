@@ -179,7 +179,7 @@ with splitters as (
 ),
 
 sharded as (
-    select *, left(md5(cast(doc_id as varchar)), 2) as order_shard, 0 as is_splitter from {{ documents }}
+    select *, substr(md5(cast(doc_id as varchar)), 1, 2) as order_shard, 0 as is_splitter from {{ documents }}
 ),
 
 with_splitters as (
