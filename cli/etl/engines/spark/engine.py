@@ -30,7 +30,7 @@ from etl.store.records import Column
 _DRIVER_BYTES = 64 << 20
 # The share of some columns in a table is a guess, so the whole must not be much larger.
 _MOST_TABLE_RATIO = 32
-# The library's UDFs are slower than plain SQL by up to this factor, apart from those that need a GPU.
+# UDFs are slower than plain SQL, so the driver runs them only on this many times less input.
 _UDF_SLOWDOWN = 16
 
 
@@ -84,7 +84,7 @@ class SparkEngine(Engine):
         if self._spends(query):
             return True
         stored = query.stored_bytes
-        self._is_build_large |= max(stored, self._largest_source()) >= _DRIVER_BYTES
+        self._is_build_large = self._is_build_large or max(stored, self._largest_source()) >= _DRIVER_BYTES
         if (is_model and not self._is_build_large) or stored > _MOST_TABLE_RATIO * _DRIVER_BYTES:
             return False
         whole = self._within(query, around)
