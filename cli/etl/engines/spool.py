@@ -5,9 +5,13 @@ from pathlib import Path
 
 import pyarrow as pa
 
+# Arrow writes each header, buffer and padding by itself. Larger buffers go past this one without a copy.
+_BUFFER_BYTES = 64 << 10
+
 
 def append(path: Path, table: pa.Table) -> None:
-    with pa.OSFile(str(path), "ab") as file, pa.ipc.new_stream(file, table.schema) as writer:
+    file = pa.BufferedOutputStream(pa.OSFile(str(path), "ab"), _BUFFER_BYTES)
+    with file, pa.ipc.new_stream(file, table.schema) as writer:
         writer.write_table(table)
 
 
