@@ -97,13 +97,14 @@ select * from {{ documents }}
   {% set share = _number('count', count, 1) * (_number('weights', weight, 0) / weights | sum) -%}
   {% do wanted.append([share | round(0, 'ceil') | int, count - wanted | sum] | min) -%}
 {% endfor -%}
-with ranked as (
-    select
-        doc_id,
-        {{ wanted }}[{{ by }}] as wanted,
-        row_number() over (partition by {{ by }} order by {{ seeded_hash("'mix'", 'text') }}, doc_id) as place,
-        count(*) over (partition by {{ by }}) as total
-    from {{ documents }}
+with drawn as (
+    select *, substr(draw, 1, 2) as draw_bucket
+    from (select doc_id, {{ by }} as weight_number, {{ seeded_hash("'mix'", 'text') }} as draw from {{ documents }})
+),
+
+ranked as (
+    select doc_id, {{ wanted }}[weight_number] as wanted, running_total as place, total
+    from ({{ running_totals('drawn', 1, ['draw_bucket'], 'draw, doc_id', per=['weight_number']) }})
 ),
 
 copies as (

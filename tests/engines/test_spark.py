@@ -63,10 +63,7 @@ def python_without(folders, tmp_path):
 
 
 @pytest.mark.spark
-@pytest.mark.parametrize(
-    ("master", "corpus"),
-    [("local-cluster[2,1,1024]", "sample"), pytest.param("local[2]", "web", marks=pytest.mark.exhaustive)],
-)
+@pytest.mark.parametrize(("master", "corpus"), [("local-cluster[2,1,1024]", "sample"), ("local[2]", "web")])
 def test_the_pipeline_gives_the_same_rows_and_files(tmp_path, master, corpus):
     is_cluster = "cluster" in master
     variables = {"corpus": shared_file("web/wcxb.jsonl.gz")} if corpus == "web" else {}
@@ -99,7 +96,6 @@ def test_the_pipeline_gives_the_same_rows_and_files(tmp_path, master, corpus):
 
 
 @pytest.mark.spark
-@pytest.mark.exhaustive
 def test_groups_weights_lists_and_stop_words_give_the_same_rows(tmp_path):
     run_etl("init", "starter", cwd=tmp_path)
     duckdb = Project(tmp_path / "starter")
@@ -228,6 +224,8 @@ FAULTY = {
         models: [{name: bad_gate, columns: [{name: id, expectations: [expect_column_values_to_be_unique]}]}]
     """,
     "models/bad_filter.sql": TABLE + "from {{ ref('docs') }} where record > 0 and length(text) < 2",
+    "models/bad_tested.sql": TABLE + "select text from {{ ref('docs') }}",
+    "tests/bad_test.sql": "select text from {{ ref('bad_tested') }} where noted(text, 'test') > 3",
 }
 
 
@@ -273,7 +271,8 @@ def test_materializations_gates_and_errors(spark_project, tmp_path):
     assert "file 'a.jsonl', record 1" in results["bad_row"]["message"]
     assert "models/bad_sql.sql: Spark: [DIVIDE_BY_ZERO]" in results["bad_sql"]["message"]
     assert "7 did not meet: LENGTH(text) < 2" in results["bad_filter"]["message"]
-    assert spark.having("fail") == duckdb.having("fail") == {"bad_gate", "bad_filter"}
+    assert spark.having("fail") == duckdb.having("fail") == {"bad_gate", "bad_filter", "bad_tested"}
+    assert results["bad_test"]["failures"] == duckdb.results()["bad_test"]["failures"] == 6
     assert "7 of 7 rows unexpected" in said
     assert "\tat " not in said
 
@@ -464,13 +463,14 @@ def test_selections_keep_the_same_documents_without_a_window_over_all(spark_proj
         "highest": "top_k(ref('docs'), ['nullif(length(text) % 5, 0)', 'length(text)'], count=333)",
         "middle": "percentile_range(ref('docs'), 'length(text)', 0.3, 0.55)",
         "sampled": "random_sample(ref('docs'), share=0.4)",
+        "weighted": "weighted_sample(ref('docs'), 'nullif(record % 3, 0)', [1, 3], 400)",
     }
     files = {f"models/{name}.sql": TABLE + "{{ " + call + " }}" for name, call in calls.items()}
     spark_project.write(SOURCE | files | {"data/a.jsonl": documents(*texts)}).run("build")
     spark_project.run("build", "--target", "spark")
-    for name, count in zip(calls, (333, 175, 280), strict=True):
+    for name, count in zip(calls, (333, 175, 280, 400), strict=True):
         sql = f"select record from {name} order by record"
         assert on_target(spark_project, "spark").query(sql) == spark_project.query(sql)
         assert len(spark_project.query(sql)) == count
         (compiled,) = spark_project.root.glob(f"target/spark/compiled/**/{name}.sql")
-        assert "partition by order_range" in compiled.read_text()
+        assert re.search("partition by (order_range|weight_number, draw_bucket)", compiled.read_text())
