@@ -73,7 +73,7 @@ $(READY): pyproject.toml requirements.lock | $(EMPTY)
 
 # It sees the packages of .venv after its own.
 $(MODELS)/.ready: $(READY) tests/requirements-models.txt
-	$(PYTHON) -m venv --without-pip $(MODELS)
+	$(BIN)/python -m venv --without-pip $(MODELS)
 	$(BIN)/python -c 'import site; print(f"import site; site.addsitedir({site.getsitepackages()[0]!r})")' \
 		> $$(echo $(MODELS)/lib/*/site-packages)/shared.pth
 	$(MODELS)/bin/python -m pip install --quiet --disable-pip-version-check --requirement tests/requirements-models.txt

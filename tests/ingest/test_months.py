@@ -95,9 +95,7 @@ def decoder(project):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "target", ["dev", pytest.param("spark", marks=[pytest.mark.spark, pytest.mark.exhaustive])]
-)
+@pytest.mark.parametrize("target", ["dev", pytest.param("spark", marks=pytest.mark.spark)])
 def test_three_months(tmp_path, target):
     months = Months(tmp_path, target)
     project = months.project

@@ -80,10 +80,7 @@ def built(root, engine, files):
     return project
 
 
-@pytest.fixture(
-    scope="module",
-    params=["duckdb", pytest.param("spark", marks=[pytest.mark.spark, pytest.mark.exhaustive])],
-)
+@pytest.fixture(scope="module", params=["duckdb", pytest.param("spark", marks=pytest.mark.spark)])
 def cases(request, tmp_path_factory):
     return built(tmp_path_factory.mktemp("cases") / "cases", request.param, 3)
 

@@ -51,7 +51,6 @@ def test_rewordings_are_copies_and_a_shared_opening_is_not(semantic):
 
 
 @pytest.mark.spark
-@pytest.mark.exhaustive
 def test_spark_finds_the_same_rewordings(semantic):
     models = ["embeddings", "semantic_pairs", "semantic_clusters", "semantic_duplicates"]
     build(semantic, EMBEDDER)

@@ -40,7 +40,7 @@ def test_on_duckdb(project, request):
 
 
 @pytest.mark.spark
-@pytest.mark.parametrize("is_optimized", [True, pytest.param(False, marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize("is_optimized", [True, False])
 def test_on_spark(project, is_optimized):
     files, models = random_project(1000, 12)
     project.write(files | PROFILES).run("build", "--target", "plain", "--no-optimize")

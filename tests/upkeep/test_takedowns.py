@@ -177,14 +177,13 @@ def test_a_purge_erases_what_udfs_gave_for_a_part(small):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("step", [7, pytest.param(1, marks=pytest.mark.exhaustive)])
-def test_a_purge_that_is_killed_leaves_a_store_that_opens(small, tmp_path, step):
+def test_a_purge_that_is_killed_leaves_a_store_that_opens(small, tmp_path):
     small.write({"models/copy.sql": STORED + "from {{ ref('docs') }}"}).read(append_only=True)
     small.run("pin", "old")
     shutil.rmtree(small.root / "data")
     take_down(small, "id,secret").run("build")
     stages = set()
-    for dies_at in range(1, 1000, step):
+    for dies_at in range(1, 1000):
         project = Project(shutil.copytree(small.root, tmp_path / str(dies_at)))
         command = [sys.executable, "-c", DYING, str(dies_at), "purge", "--yes"]
         if (code := subprocess.run(command, cwd=project.root, capture_output=True).returncode) == 0:
