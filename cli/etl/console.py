@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from etl._interrupts import stop_if_interrupted
 from etl.display import printable
 
 _COLORS = {"warn": "yellow", "error": "red"}
@@ -99,6 +100,7 @@ class Meter:
         self._total += total_bytes
 
     def advance(self, rows: int, done_bytes: int) -> None:
+        stop_if_interrupted()
         self._rows += rows
         self._bytes += done_bytes
         now = time.monotonic()

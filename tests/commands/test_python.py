@@ -77,7 +77,10 @@ def test_a_build_ends_with_its_caller(project, ending):
     with subprocess.Popen([sys.executable, "-c", script], cwd=project.root, stderr=subprocess.PIPE) as caller:
         builder = wait_until(lambda: started.exists() and started.read_text()).split()[0]
         caller.send_signal(ending)
-        assert (b"KeyboardInterrupt" in caller.communicate()[1]) == (ending == signal.SIGINT)
+        try:
+            assert (b"KeyboardInterrupt" in caller.communicate(timeout=120)[1]) == (ending == signal.SIGINT)
+        finally:
+            caller.kill()
 
     def has_ended():
         state = subprocess.run(["ps", "-o", "stat=", "-p", builder], capture_output=True, text=True).stdout

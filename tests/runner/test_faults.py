@@ -285,3 +285,18 @@ def test_a_full_disk(reader, editions, tmp_path):
         (disk.seen / "filler").unlink()
         assert failures >= 4 and build()[0] == 0
         assert contents(copied_out()) == editions[1]
+
+
+SWALLOWING = """import contextlib, signal, etl.engines.part_writer as writing
+write = writing.Writer.write
+def swallowing(self):
+    with contextlib.suppress(KeyboardInterrupt):
+        signal.raise_signal(signal.SIGINT)
+    return write(self)
+writing.Writer.write = swallowing"""
+
+
+def test_a_ctrl_c_that_a_library_swallows_still_stops_the_model(project):
+    project.write({"models/numbers.sql": "{{ config(materialized='external') }} from range(10)"})
+    project.run("build", prelude=SWALLOWING, expect=130)
+    assert project.rebuilt_by() == {"numbers"}

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol, TypeVar
 
+from etl._interrupts import stop_if_interrupted
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -33,6 +35,7 @@ def map_in_order(
         running: deque[Future[Result]] = deque()
         try:
             for item in items:
+                stop_if_interrupted()
                 running.append(pool.submit(function, item))
                 if len(running) > ahead * threads:
                     yield running.popleft().result()

@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from etl._interrupts import stop_if_interrupted
 from etl.credentials import without_credentials
 from etl.errors import EtlError, TrainingError, file_error
 from etl.export.exporter import export
@@ -69,6 +70,7 @@ class Builder:
         while True:
             try:
                 for key in (key for key in self._job.relations if key not in self._visited):
+                    stop_if_interrupted()
                     self._take(key)
                     self._visited.add(key)
                 break

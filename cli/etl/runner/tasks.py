@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from etl._interrupts import remembering_interrupts
 from etl.display import counted
 from etl.errors import EtlError
 from etl.export.exporter import withdraw_unused_exports
@@ -110,7 +111,8 @@ def run_job(workspace: Workspace, job: Job, report: Report, is_whole: bool = Fal
     builder = Builder(workspace, job, report)
     try:
         bind_takedowns(workspace, job)
-        builder.run()
+        with remembering_interrupts():
+            builder.run()
         if is_whole and report.succeeded:
             _forget_removed_nodes(workspace)
         try:

@@ -167,6 +167,7 @@ def _start(settings: Settings, store: Store, log: Path | str) -> Any:
     for name in ("py4j", "SQLQueryContextLogger", "DataFrameQueryContextLogger"):
         logging.getLogger(name).disabled = True
     builder = SparkSession.builder.config(map=session_conf(settings.name, settings.target, store.spill))
+    on_ctrl_c = signal.getsignal(signal.SIGINT)
     try:
         if isinstance(log, str):
             return builder.getOrCreate()
@@ -174,7 +175,7 @@ def _start(settings: Settings, store: Store, log: Path | str) -> Any:
         with _output_into(log):
             return builder.getOrCreate()
     finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)  # Spark's own talks to Java in mid-call
+        signal.signal(signal.SIGINT, on_ctrl_c)  # Spark's own talks to Java in mid-call
 
 
 @contextmanager
