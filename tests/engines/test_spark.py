@@ -473,4 +473,5 @@ def test_selections_keep_the_same_documents_without_a_window_over_all(spark_proj
         assert on_target(spark_project, "spark").query(sql) == spark_project.query(sql)
         assert len(spark_project.query(sql)) == count
         (compiled,) = spark_project.root.glob(f"target/spark/compiled/**/{name}.sql")
-        assert re.search("partition by (order_range|weight_number, draw_bucket)", compiled.read_text())
+        buckets = "weight_number, draw_bucket" if name == "weighted" else "order_range"
+        assert f"partition by {buckets}" in compiled.read_text()
