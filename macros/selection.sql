@@ -40,13 +40,20 @@ with counted as (
     group by 1
 ),
 
+{% set order = 'holders ' ~ ('asc' if rarest else 'desc') ~ ', common_value' -%}
+{% if adapter.type() == 'spark' -%}
+sort_keys as materialized (select *, md5(cast(common_value as varchar)) as doc_id from counted),
+
+ranked as ({{ _places_on_a_cluster('sort_keys', order) }})
+{%- else -%}
 ranked as (
     select
         common_value,
-        row_number() over (order by holders {{ 'asc' if rarest else 'desc' }}, common_value) as place,
+        row_number() over (order by {{ order }}) as place,
         count(*) over () as total
     from counted
 )
+{%- endif %}
 
 select *
 from {{ documents }}
@@ -144,18 +151,18 @@ list_has_all(
 {% set group = 'partition by ' ~ _as_list(per) | join(', ') if per -%}
 {% set order %}{% for key in by %}sort_key_{{ loop.index }} {{ direction }}, {% endfor %}draw{% endset -%}
 -- Only the keys are sorted, not the texts.
-{% if not per and adapter.type() == 'spark' -%}
-with sort_keys as (
-    select doc_id, {% for key in by %}({{ key }}) as sort_key_{{ loop.index }}, {% endfor %}{{ seeded_hash("'rank'", 'text') }} as draw
+{% if adapter.type() == 'spark' -%}
+with sort_keys as materialized (
+    select
+        doc_id,
+        {% for key in by %}({{ key }}) as sort_key_{{ loop.index }}, {% endfor %}
+        {#- A struct is never null, so the group of nulls can be joined too. #}
+        {% if per %}struct_pack({% for key in _as_list(per) %}key_{{ loop.index }} := ({{ key }}){{ ', ' if not loop.last }}{% endfor %}) as sort_group,{% endif %}
+        {{ seeded_hash("'rank'", 'text') }} as draw
     from {{ documents }}
 ),
 
-in_ranges as ({{ _in_ranges('sort_keys', order) }}),
-
-ranked as (
-    select doc_id, running_total as place, total
-    from ({{ running_totals('in_ranges', 1, ['order_range'], order ~ ', doc_id') }})
-)
+ranked as ({{ _places_on_a_cluster('sort_keys', order, ['sort_group'] if per else []) }})
 {%- else -%}
 with ranked as (
     select
@@ -171,8 +178,11 @@ from {{ documents }} as documents
 semi join (select doc_id from ranked where {{ condition }}) as chosen using (doc_id)
 {%- endmacro %}
 
-{# Return the documents with an `order_range` that rises with the `order`, so that Spark can sort each range in a task of its own. #}
-{% macro _in_ranges(documents, order) -%}
+{#
+  Return the documents with their `place` in the `order` and the `total`, for each value of `per`. It cuts the order into
+  ranges, so that Spark can sort each in a task of its own.
+#}
+{% macro _places_on_a_cluster(documents, order, per=[]) -%}
 -- 256 documents split the order. Each shard sorts its rows with a copy of those splitters, and counts the
 -- splitters that come before each row.
 with splitters as (
@@ -192,9 +202,12 @@ with_splitters as (
 ranged as (
     select *, sum(is_splitter) over (partition by order_shard order by {{ order }}, doc_id, is_splitter) as order_range
     from with_splitters
-)
+),
 
-select * from ranged where is_splitter = 0
+in_ranges as (select * from ranged where is_splitter = 0)
+
+select *, running_total as place
+from ({{ running_totals('in_ranges', 1, ['order_range'], order ~ ', doc_id', per) }})
 {%- endmacro %}
 
 {% macro _within_first(count, share) -%}

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from itertools import accumulate
 from typing import Any
 
@@ -42,13 +42,15 @@ class Frame:
 
 def to_spark(duckdb: DuckDBEngine, query: Query) -> Translation:
     """Translate a query to Spark SQL. This needs no Spark, since DuckDB supplies the types."""
+    return translate(query, partial(_ask, duckdb, tuple(query.udfs)))
 
-    def ask(sql: str, fetch: bool) -> Any:
-        with duckdb.whole({}, query.udfs) as connection:
-            relation = connection.duckdb.sql(sql)
-            return relation.fetchall()[0] if fetch else relation.types
 
-    return translate(query, ask)
+# Each query over a view asks about the same constants again.
+@lru_cache(maxsize=8192)
+def _ask(duckdb: DuckDBEngine, udfs: tuple[str, ...], sql: str, fetch: bool) -> Any:
+    with duckdb.whole({}, udfs) as connection:
+        relation = connection.duckdb.sql(sql)
+        return relation.fetchall()[0] if fetch else relation.types
 
 
 class Cluster:
