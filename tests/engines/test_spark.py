@@ -464,7 +464,7 @@ def test_selections_keep_the_same_documents_without_a_window_over_all(spark_proj
         "middle": "percentile_range(ref('docs'), 'length(text)', 0.3, 0.55)",
         "sampled": "random_sample(ref('docs'), share=0.4)",
         "weighted": "weighted_sample(ref('docs'), 'nullif(record % 3, 0)', [1, 3], 400)",
-        "in_groups": "top_k(ref('docs'), 'length(text)', share=0.5, per=['nullif(record % 2, 0)', 'record > 100'])",
+        "grouped": "top_k(ref('docs'), 'length(text)', none, 0.5, ['nullif(record % 2, 0)', 'record > 100'])",
         "common": "most_frequent(ref('docs'), 'nullif(record % 300, 0)', count=150)",
     }
     files = {f"models/{name}.sql": TABLE + "{{ " + call + " }}" for name, call in calls.items()}
@@ -475,5 +475,5 @@ def test_selections_keep_the_same_documents_without_a_window_over_all(spark_proj
         assert on_target(spark_project, "spark").query(sql) == spark_project.query(sql)
         assert len(spark_project.query(sql)) == count
         (compiled,) = spark_project.root.glob(f"target/spark/compiled/**/{name}.sql")
-        buckets = {"weighted": "weight_number, draw_bucket", "in_groups": "sort_group, order_range"}
+        buckets = {"weighted": "weight_number, draw_bucket", "grouped": "sort_group, order_range"}
         assert f"partition by {buckets.get(name, 'order_range')}" in compiled.read_text()
