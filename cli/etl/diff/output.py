@@ -142,7 +142,7 @@ def _details(model: ModelDiff, style: _Terminal, told: set[Fact]) -> Iterator[st
             ]
             for one in losses[:_MOST_ROWS]
         ]
-        yield style.table(["lost to the rule", "in", "documents", "to it alone"], rows)
+        yield style.table(["lost to the rule", "in", "documents", "to no other"], rows)
         if rest := losses[_MOST_ROWS:]:
             yield f"The JSON has {counted(len(rest), 'more rule')}."
     groups = []

@@ -77,7 +77,7 @@ class Gatekeeper:
 
         engine = self._workspace.engines.for_node(node)
         reason = explain_empty(engine, engine.prepare(plan.compiled.on(engine.name).tree, inputs))
-        fix = "loosen the rule, or, if no rows is right, add {{ config(allow_empty=true) }}"
+        fix = "loosen the rule, or add {{ config(allow_empty=true) }} if the model may be empty"
         return EtlError(f"{node.name} is empty. {reason}", file=node.path, fix=fix)
 
     def _expectations(self, checks: Sequence[Node], version: Version) -> list[Node]:

@@ -10,5 +10,6 @@
    a branch to `detect_format`. A format that is a zip file inside needs a case like that of `docx`.
 5. `plain_tables.py`, for one of the `RECORD_FORMATS`, which `format: table` reads too: add a branch
    to `read_table`.
-6. docs/reference/sources.md and tests/formats/test_formats.py.
+6. If it needs a heavy library, add an extra to `pyproject.toml` and to `emr/environment.py`.
+7. docs/reference/sources.md and tests/formats/test_formats.py.
 """

@@ -1,5 +1,6 @@
 // A layered (Sugiyama) graph layout, with parents above children. A node has `id`, `parents` and `width`.
 // It runs in the page, since it fits each sub-graph that a reader chooses to the width of the screen.
+// Graphviz would add 110 MB to an install, and could only lay out every view beforehand, for one width.
 
 const ROW_GAP = 32;
 const ROOM_FOR_LINES = 40;
