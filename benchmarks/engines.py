@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from statistics import median
 
 from benchmarks.commands import HERE, TOKENIZER, fresh_build
 from benchmarks.copies import KEEP_SHUFFLED, write_copies
@@ -17,9 +18,14 @@ def spark(options: argparse.Namespace, work: Path) -> None:
     fresh_build(HERE.parent, work / "dev", {"tokenizer": TOKENIZER})  # compiles and downloads
     seconds: dict[str, list[float]] = {"dev": [], "spark": []}
     for corpus in (options.corpus, large):
+        variables = {"corpus": corpus, "tokenizer": TOKENIZER, **KEEP_SHUFFLED}
+        # The fixed cost is a small difference of large times, so one slow run would distort it.
+        rounds = [
+            {one: fresh_build(HERE.parent, work / one, variables, "--target", one) for one in seconds}
+            for _ in range(options.runs)
+        ]
         for target, taken in seconds.items():
-            variables = {"corpus": corpus, "tokenizer": TOKENIZER, **KEEP_SHUFFLED}
-            taken.append(fresh_build(HERE.parent, work / target, variables, "--target", target).wall_seconds)
+            taken.append(median(costs[target].wall_seconds for costs in rounds))
             print(f"{target:5} {folder_bytes(corpus) / 1e6:6.0f} MB {taken[-1]:7.1f} wall s")
         exports = [_digests(work / target / "export") for target in seconds]
         print(f"{len(exports[0])} exported files, {len(exports[0] ^ exports[1])} not on both engines")
