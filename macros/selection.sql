@@ -178,11 +178,16 @@ from {{ documents }} as documents
 semi join (select doc_id from ranked where {{ condition }}) as chosen using (doc_id)
 {%- endmacro %}
 
-{#
-  Return the documents with their `place` in the `order` and the `total`, for each value of `per`. It cuts the order into
-  ranges, so that Spark can sort each in a task of its own.
-#}
+{# Return the documents with their `place` in the `order` and the `total`, for each value of `per`. #}
 {% macro _places_on_a_cluster(documents, order, per=[]) -%}
+with in_ranges as ({{ _in_ranges(documents, order) }})
+
+select *, running_total as place
+from ({{ running_totals('in_ranges', 1, ['order_range'], order ~ ', doc_id', per) }})
+{%- endmacro %}
+
+{# Return the documents with an `order_range` that rises with the `order`, so that Spark can sort each range in a task of its own. #}
+{% macro _in_ranges(documents, order) -%}
 -- 256 documents split the order. Each shard sorts its rows with a copy of those splitters, and counts the
 -- splitters that come before each row.
 with splitters as (
@@ -202,12 +207,9 @@ with_splitters as (
 ranged as (
     select *, sum(is_splitter) over (partition by order_shard order by {{ order }}, doc_id, is_splitter) as order_range
     from with_splitters
-),
+)
 
-in_ranges as (select * from ranged where is_splitter = 0)
-
-select *, running_total as place
-from ({{ running_totals('in_ranges', 1, ['order_range'], order ~ ', doc_id', per) }})
+select * from ranged where is_splitter = 0
 {%- endmacro %}
 
 {% macro _within_first(count, share) -%}
