@@ -2,11 +2,10 @@
 
 import argparse
 from pathlib import Path
-from statistics import median
 
 from benchmarks.commands import HERE, TOKENIZER, fresh_build
 from benchmarks.copies import KEEP_SHUFFLED, write_copies
-from benchmarks.measure import folder_bytes
+from benchmarks.measure import folder_bytes, middle
 from etl._hashes import file_digest
 
 _COPIES = 4
@@ -25,7 +24,7 @@ def spark(options: argparse.Namespace, work: Path) -> None:
             for _ in range(options.runs)
         ]
         for target, taken in seconds.items():
-            taken.append(median(costs[target].wall_seconds for costs in rounds))
+            taken.append(middle([costs[target] for costs in rounds]).wall_seconds)
             print(f"{target:5} {folder_bytes(corpus) / 1e6:6.0f} MB {taken[-1]:7.1f} wall s")
         exports = [_digests(work / target / "export") for target in seconds]
         print(f"{len(exports[0])} exported files, {len(exports[0] ^ exports[1])} not on both engines")

@@ -140,10 +140,11 @@ class _Queries:
 
         if not _is_recursive(cte):
             define(relation := self.query(body, outer))
-            if cte.args.get("materialized") and not self._state.is_nested:
-                # Spark copies a CTE to each of its readers, unless it takes the rows for unrepeatable.
-                return f"{name} as (\nselect * from ({relation.sql}) where spark_partition_id() >= 0\n)"
-            return f"{name} as (\n{relation.sql}\n)"
+            sql = relation.sql
+            if cte.args.get("materialized"):
+                # Spark copies a CTE to each of its readers, unless the CTE holds a fence.
+                sql = f"select * from ({sql}) where {self._scalars.fenced('true')}"
+            return f"{name} as (\n{sql}\n)"
         if not isinstance(body, exp.Union) or body.args.get("distinct") or cte.args.get("key_expressions"):
             raise self._state.refusal(cte, "a recursive `union`", "use `union all`, or a `fixpoint` model")
         with self._state.nesting():

@@ -59,7 +59,7 @@ class Scalars:
         own = [self.sql_as(term, BOOLEAN) for term in terms if self.is_native(term)]
         foreign = [term.copy() for term in terms if not self.is_native(term)]
         # The fence keeps later filters behind this one, since they may fail on the rows that it drops.
-        rest = [self._fenced(self.sql_as(exp.and_(*foreign), BOOLEAN))] if foreign else []
+        rest = [self.fenced(self.sql_as(exp.and_(*foreign), BOOLEAN))] if foreign else []
         return [" and ".join(own)] * bool(own) + rest
 
     def join_condition(self, bound: exp.Expr, right: Collection[str], is_inner: bool) -> str:
@@ -137,7 +137,7 @@ class Scalars:
         )
         return lifted.column
 
-    def _fenced(self, sql: str) -> str:
+    def fenced(self, sql: str) -> str:
         """Make an expression look non-deterministic, so that Spark moves nothing past it."""
         return sql if self._state.is_nested else f"if(spark_partition_id() >= 0, {sql}, null)"
 
@@ -146,7 +146,7 @@ class Scalars:
         if not field.inline:
             return field.id
         name = self._state.unique("argument")
-        self._state.prerequisites.append(f"{self._fenced(field.inline)} as {name}")
+        self._state.prerequisites.append(f"{self.fenced(field.inline)} as {name}")
         return name
 
     def _by_duckdb(self, bound: exp.Expr, runs_once: bool) -> str:
