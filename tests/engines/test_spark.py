@@ -477,3 +477,22 @@ def test_selections_keep_the_same_documents_without_a_window_over_all(spark_proj
         (compiled,) = spark_project.root.glob(f"target/spark/compiled/**/{name}.sql")
         buckets = {"weighted": "weight_number, draw_bucket", "grouped": "sort_group, order_range"}
         assert f"partition by {buckets.get(name, 'order_range')}" in compiled.read_text()
+
+
+@pytest.mark.spark
+def test_a_materialized_cte_reads_its_input_once_for_two_readers(project, tmp_path):
+    (events := tmp_path / "events").mkdir()
+    logging = {"enabled": True, "dir": str(events), "compress": False, "rolling.enabled": False}
+    profile = {"type": "spark", "conf": {f"spark.eventLog.{key}": value for key, value in logging.items()}}
+    model = """
+        with measured as materialized (select record, length(text) as size from {{ ref('docs') }})
+        select record, size from measured where size > (select avg(size) from measured)
+    """
+    corpus = documents(*("x" * size for size in range(1, 101)))
+    files = {"profiles/spark.yml": json.dumps(profile), "models/long.sql": TABLE + model}
+    project.write(SOURCE | files | {"data/a.jsonl": corpus}).run("build", "--target", "spark")
+    assert on_target(project, "spark").query("select count(*) from long") == [(50,)]
+    (log,) = events.glob("local-*")
+    tasks = filter(None, (json.loads(line).get("Task Metrics") for line in log.read_text().splitlines()))
+    # To Spark, a scan reads one record for each of its tasks, and here there is one part.
+    assert sum(task["Input Metrics"]["Records Read"] for task in tasks) == 1
