@@ -25,6 +25,11 @@ _CTRL_C = re.compile(r"Query interrupted|.*executing the UDF: KeyboardInterrupt"
 _FLOATING = re.compile(r"\b(FLOAT|DOUBLE)\b")
 # Few enough for their buffer to be reused, and to stay in the processor's cache.
 _LINES_AT_ONCE = 128
+_COPY_OPTIONS = {
+    "parquet": "format parquet, compression zstd, compression_level 1, row_group_size 8192",
+    "jsonl.gz": "format json, compression gzip",
+    "jsonl.zst": "format json, compression zstd",
+}
 
 
 class SqlError(EtlError):
@@ -128,10 +133,7 @@ class Connection:
 
         For plain JSONL, the values of the expressions `aside` go to a file with the suffix `.arrow`.
         """
-        options = "format parquet, compression zstd, compression_level 1, row_group_size 8192"
         if format.startswith("jsonl"):
-            compression = {"jsonl.gz": "gzip", "jsonl.zst": "zstd"}.get(format, "uncompressed")
-            options = f"format json, compression {compression}"
             changed = [
                 f"{_finite(quoted(name), duckdb.sqltype(type))} as {quoted(name)}"
                 for name, type in columns
@@ -145,9 +147,8 @@ class Connection:
                 sql = f"select * replace ({', '.join(changed)}) from ({sql})"
         if format == "jsonl":
             return self._write_lines(sql, destination, aside)
-        return self.duckdb.execute(f"copy ({sql}) to {literal(str(destination))} ({options})").fetchall()[0][
-            0
-        ]
+        statement = f"copy ({sql}) to {literal(str(destination))} ({_COPY_OPTIONS[format]})"
+        return self.duckdb.execute(statement).fetchall()[0][0]
 
     def _write_lines(self, sql: str, destination: Path, aside: str) -> int:
         """Write the same bytes as DuckDB's `copy`, which would scan each line again for what to quote."""

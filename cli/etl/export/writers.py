@@ -2,8 +2,8 @@
 
 The code for a new format goes into one of three places, and `export/__init__.py` lists the other steps:
 
-- If DuckDB's COPY can write it, add its options to `Connection.copy` in `engines/connection.py`, which
-  otherwise writes Parquet. Nothing changes here.
+- If DuckDB's COPY can write it, add its options to `_COPY_OPTIONS` in `engines/connection.py`. Nothing
+  changes here.
 - For a chat form, write a function like those in `message_forms.py`, and add it to `_FORMS` in
   `chat_forms.py`. Nothing changes here.
 - For any other, write a `Writer` like `_tokens` below, and give it a branch in `FileWriter.write`.
